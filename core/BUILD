@@ -1,0 +1,21 @@
+package_group(
+    name = "users",
+    packages = [
+        "//agent/...",
+        "//client/...",
+        "//core/...",
+        "//daemon/...",
+        "//tests/...",
+    ],
+)
+
+cc_library(
+    name = "basics",
+    srcs = ["byte_count.cc"],
+    hdrs = [
+        "byte_count.h",
+        "check.h",
+        "version.h",
+    ],
+    visibility = [":users"],
+)

@@ -1,0 +1,17 @@
+cc_library(
+    name = "layout",
+    srcs = [
+        "layout.cc",
+        "rectangle.cc",
+    ],
+    hdrs = [
+        "layout.h",
+        "rectangle.h",
+    ],
+    visibility = ["//core:users"],
+    deps = [
+        "//core:basics",
+        "//kernels/sdk",
+        "@conda//:absl",
+    ],
+)

@@ -1,0 +1,115 @@
+#include "core/layout/layout.h"
+
+#include "core/byte_count.h"
+
+namespace tileyard {
+namespace {
+
+constexpr double kMaxArrayBytes = 0x1p60;
+
+template <class... Parts>
+absl::Status invalid(const Parts&... parts) {
+  return absl::InvalidArgumentError(concat(parts...));
+}
+
+Index tiles_along(Index extent, Index tile) { return extent == 0 ? 0 : (extent - 1) / tile + 1; }
+
+absl::Status resolve_kinds(ty_array& a) {
+  if (a.type == 0) a.type = TY_FLOAT64;
+  if (a.structure == 0) a.structure = TY_FULL;
+  if (a.distribution == 0) a.distribution = TY_BLOCK_CYCLIC;
+  if (a.dimensions == 0) a.dimensions = 2;
+  if (a.type < TY_FLOAT32 || a.type > TY_INT64) return invalid("element type ", a.type, " is unknown");
+  if (a.structure < TY_FULL || a.structure > TY_SYMMETRIC)
+    return invalid("structure ", a.structure, " is unknown");
+  if (a.distribution < TY_BLOCK_CYCLIC || a.distribution > TY_REPLICATED) {
+    return invalid("distribution ", a.distribution, " is unknown");
+  }
+  if (a.dimensions != 1 && a.dimensions != 2)
+    return invalid("an array has 1 or 2 dimensions, not ", a.dimensions);
+  if (a.rows < 0 || a.cols < 0) return invalid("an array cannot be ", a.rows, " x ", a.cols);
+  if (a.dimensions == 1 && (a.cols != 1 || a.structure != TY_FULL))
+    return invalid("a vector is full, and has one column");
+  if (a.structure == TY_SYMMETRIC && a.rows != a.cols) {
+    return invalid("a symmetric array is square, not ", a.rows, " x ", a.cols);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status resolve_tiles(ty_array& a) {
+  if (a.tile_height < 0 || a.tile_width < 0) return invalid("a tile size must be positive");
+  if (a.tile_height == 0) a.tile_height = a.tile_width > 0 ? a.tile_width : default_tile_size(a.rows, a.cols);
+  if (a.tile_width == 0) a.tile_width = a.tile_height;
+  if (a.structure != TY_FULL && a.tile_height != a.tile_width)
+    return invalid("a triangle needs square tiles");
+  a.tile_rows = tiles_along(a.rows, a.tile_height);
+  a.tile_cols = tiles_along(a.cols, a.tile_width);
+
+  const auto product = [](Index x, Index y) { return static_cast<double>(x) * static_cast<double>(y); };
+  const double bytes =
+      product(a.rows, a.cols) * static_cast<double>(size_of(static_cast<ElementType>(a.type)));
+  const std::string array = concat("a ", a.rows, " x ", a.cols, " array (", format_bytes(bytes), ")");
+  if (bytes > kMaxArrayBytes) return absl::ResourceExhaustedError(array + " is too large");
+  if (product(std::max<Index>(a.tile_rows, 1), std::max<Index>(a.tile_cols, 1)) > kMaxTiles) {
+    return absl::ResourceExhaustedError(concat(array, " would have more than ", kMaxTiles, " tiles of ",
+                                               a.tile_height, " x ", a.tile_width, ": use larger tiles"));
+  }
+  if (product(std::min(a.rows, a.tile_height), std::min(a.cols, a.tile_width)) > kMaxTileElements ||
+      std::max(a.tile_height, a.tile_width) > kMaxTileElements) {
+    return invalid("tiles of ", a.tile_height, " x ", a.tile_width, " are too large: a tile holds at most ",
+                   kMaxTileElements, " elements");
+  }
+  return absl::OkStatus();
+}
+
+// The squarest grid that leaves no agent without tiles, with more rows than columns so that a panel is
+// shared.
+void choose_grid(ty_array& a, std::int32_t agents) {
+  a.grid_cols = 1;
+  for (std::int32_t cols = 2; cols <= agents && cols <= a.tile_cols; ++cols) {
+    if (agents % cols == 0 && (cols * cols <= agents || agents / a.grid_cols > a.tile_rows))
+      a.grid_cols = cols;
+  }
+  a.grid_rows = agents / a.grid_cols;
+}
+
+absl::Status resolve_grid(ty_array& a, std::int32_t agents) {
+  if (a.distribution != TY_BLOCK_CYCLIC) {
+    a.grid_rows = a.distribution == TY_ROW_CYCLIC || a.distribution == TY_BLOCKS ? agents : 1;
+    a.grid_cols = a.distribution == TY_COLUMN_CYCLIC ? agents : 1;
+  } else if (a.grid_rows == 0 && a.grid_cols == 0) {
+    choose_grid(a, agents);
+  } else if (a.grid_rows < 1 || a.grid_cols < 1 || Index{a.grid_rows} * a.grid_cols > agents) {
+    return invalid("a grid of ", a.grid_rows, " x ", a.grid_cols, " does not fit ", agents, " agents");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+Index default_tile_size(Index rows, Index cols) {
+  const Index extent = std::max(rows, cols);
+  Index tile = extent <= 3072 ? 256 : 512;
+  while (extent / tile > 128 && tile < 2048) tile *= 2;
+  return tile;
+}
+
+absl::StatusOr<Layout> Layout::resolve(const ty_array& request, std::int32_t agents) {
+  ty_array info = request;
+  info.name = nullptr;
+  absl::Status status = resolve_kinds(info);
+  if (status.ok()) status = resolve_tiles(info);
+  if (status.ok()) status = resolve_grid(info, agents);
+  if (!status.ok()) return status;
+  return Layout(info);
+}
+
+std::vector<Index> Layout::bytes_by_agent(std::int32_t agents) const {
+  std::vector<Index> bytes(agents, 0);
+  for_each_tile(
+      [&](Index i, Index j) { bytes[replicated() ? 0 : index_of(owner(i, j))] += tile_bytes(i, j); });
+  if (replicated()) std::ranges::fill(bytes, Index{bytes[0]});
+  return bytes;
+}
+
+}  // namespace tileyard

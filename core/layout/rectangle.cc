@@ -1,0 +1,65 @@
+#include "core/layout/rectangle.h"
+
+#include <cstring>
+#include <utility>
+
+namespace tileyard {
+namespace {
+
+// In blocks that fit the first-level cache on both sides, even when a stride is a power of two.
+template <Index Size>
+void copy_blocked(Index rows, Index cols, const std::byte* from, Strides f, std::byte* to, Strides t) {
+  constexpr Index kBlock = 8;
+  for (Index j0 = 0; j0 < cols; j0 += kBlock) {
+    const Index j1 = std::min(cols, j0 + kBlock);
+    for (Index i0 = 0; i0 < rows; i0 += kBlock) {
+      const Index i1 = std::min(rows, i0 + kBlock);
+      for (Index j = j0; j < j1; ++j) {
+        for (Index i = i0; i < i1; ++i)
+          std::memcpy(to + t.offset(i, j) * Size, from + f.offset(i, j) * Size, Size);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+void copy_elements(ElementType type, Index rows, Index cols, const std::byte* from, Strides from_strides,
+                   std::byte* to, Strides to_strides) {
+  if (rows == 0 || cols == 0) return;
+  if (to_strides.row != 1 || (rows == 1 && to_strides.col == 1)) {  // walk along the destination's memory
+    std::swap(rows, cols);
+    std::swap(from_strides.row, from_strides.col);
+    std::swap(to_strides.row, to_strides.col);
+  }
+  const Index size = size_of(type);
+  if (from_strides.row == 1 && to_strides.row == 1) {
+    for (Index j = 0; j < cols; ++j)
+      std::memcpy(to + j * to_strides.col * size, from + j * from_strides.col * size, rows * size);
+    return;
+  }
+  const auto copy = size == 4 ? copy_blocked<4> : size == 8 ? copy_blocked<8> : copy_blocked<16>;
+  copy(rows, cols, from, from_strides, to, to_strides);
+}
+
+void complete_structure(ElementType type, Structure structure, const Rectangle& area, std::byte* data,
+                        Strides strides, const std::byte* mirror, Strides mirror_strides) {
+  if (structure == Structure::full) return;
+  with_type(type, [&]<class T>() {
+    for (Index j = 0; j < area.cols; ++j) {
+      const Index diagonal = area.col + j - area.row;
+      const Index begin = structure == Structure::upper ? std::max<Index>(diagonal + 1, 0) : 0;
+      const Index end = structure == Structure::upper ? area.rows : std::min(diagonal, area.rows);
+      for (Index i = begin; i < end; ++i) {
+        T value{};
+        if (structure == Structure::symmetric) {
+          std::memcpy(&value, mirror + mirror_strides.offset(j, i) * sizeof(T), sizeof(T));
+          value = conjugate(value);
+        }
+        std::memcpy(data + strides.offset(i, j) * sizeof(T), &value, sizeof(T));
+      }
+    }
+  });
+}
+
+}  // namespace tileyard

@@ -1,0 +1,10 @@
+// The versions that programs print, and that a daemon and its agents compare.
+#pragma once
+
+namespace tileyard {
+
+inline constexpr const char* kVersion = "0.1.0";
+// Of proto/tileyard/internal and the fabric's messages.
+inline constexpr int kProtocolVersion = 1;
+
+}  // namespace tileyard

@@ -1,0 +1,175 @@
+// The sequential program of kernel calls that a routine writes.
+//
+// Every agent runs the same routine, so its calls may depend only on shapes, tile sizes, parameters and what
+// `read` returns. Any method may suspend the routine and resume it on another thread, so use no thread-local
+// state, and call none from a catch block. Each throws Stopped once the job has failed or was cancelled.
+#pragma once
+
+#include <tileyard/value.h>
+
+#include <atomic>
+#include <initializer_list>
+#include <span>
+
+namespace tileyard {
+
+// Names a kernel, built in or from any plugin: `const Kernel gemm("gemm");`.
+class Kernel {
+ public:
+  constexpr explicit Kernel(const char* name) noexcept : name_(name) {}
+
+  const ty_kernel* find(ty_flow* flow) const {
+    const ty_kernel* kernel = found_.load(std::memory_order_relaxed);
+    if (kernel != nullptr) return kernel;
+    kernel = flow->host->find_kernel(flow, name_);
+    if (kernel == nullptr) throw Stopped{};
+    found_.store(kernel, std::memory_order_relaxed);
+    return kernel;
+  }
+
+ private:
+  const char* name_;
+  mutable std::atomic<const ty_kernel*> found_{nullptr};
+};
+
+// `{.priority = 3}`, or `{.place = a(i, j)}` to run where that tile lives.
+using CallOptions = ty_call_options;
+
+// An argument of Flow::invoke, by position or as {"name", value}.
+struct Argument {
+  template <class T>
+  Argument(const T& given) : value(given) {}  // NOLINT(google-explicit-constructor)
+  Argument(const char* parameter, Value given) : name(parameter), value(std::move(given)) {}
+
+  const char* name = nullptr;
+  Value value;
+};
+
+namespace detail {
+
+// Sets only the fields in use, since this is on every task's path.
+template <class T>
+void pack(ty_value& value, const T& given) {
+  if constexpr (std::is_same_v<T, ty_tile_range>) {
+    value.kind = TY_TILES, value.as.tiles = given;
+  } else if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
+    value.kind = TY_INTEGER, value.as.integer = static_cast<Index>(given);
+  } else if constexpr (std::is_floating_point_v<T>) {
+    value.kind = TY_REAL, value.as.number[0] = given;
+  } else if constexpr (std::is_same_v<T, std::string>) {
+    value.kind = TY_TEXT, value.as.text = given.c_str();
+  } else if constexpr (std::is_convertible_v<T, const char*>) {
+    value.kind = TY_TEXT, value.as.text = given;
+  } else if constexpr (std::is_same_v<T, Value>) {
+    value = given.raw();
+  } else {
+    value.kind = TY_COMPLEX, value.as.number[0] = given.real(), value.as.number[1] = given.imag();
+  }
+}
+
+}  // namespace detail
+
+class Flow {
+ public:
+  explicit Flow(ty_flow* flow) : flow_(flow) {}
+
+  // Adds one task. Arguments go by position, and those left out take their defaults.
+  template <class... Arguments>
+  void call(const Kernel& kernel, const Arguments&... arguments) {
+    submit(nullptr, kernel, arguments...);
+  }
+  template <class... Arguments>
+  void call(const CallOptions& options, const Kernel& kernel, const Arguments&... arguments) {
+    submit(&options, kernel, arguments...);
+  }
+
+  // Runs a routine, built in or from any plugin: `flow.invoke("cholesky", {a, {"overwrite", true}})`.
+  Value invoke(const char* routine, std::span<const Argument> arguments) {
+    std::vector<ty_value> values;
+    std::vector<const char*> names;
+    for (const Argument& argument : arguments) {
+      values.push_back(argument.value.raw());
+      names.push_back(argument.name);
+    }
+    ty_value result{};
+    detail::check(host().invoke(flow_, routine, values.data(), names.data(),
+                                static_cast<std::int32_t>(values.size()), &result));
+    return Value::adopt(flow_, result);
+  }
+  Value invoke(const char* routine, std::initializer_list<Argument> arguments) {
+    return invoke(routine, std::span(arguments.begin(), arguments.size()));
+  }
+
+  // A temporary array with unspecified contents. Its memory is freed after its last reference and last task.
+  Array create(const ArraySpec& spec) {
+    const ty_array request{spec.rows,
+                           spec.cols,
+                           spec.tile_height,
+                           spec.tile_width,
+                           0,
+                           0,
+                           static_cast<std::int32_t>(spec.type),
+                           static_cast<std::int32_t>(spec.structure),
+                           static_cast<std::int32_t>(spec.distribution),
+                           spec.grid_rows,
+                           spec.grid_cols,
+                           spec.dimensions,
+                           spec.name.empty() ? nullptr : spec.name.c_str()};
+    ty_value value{TY_ARRAY, {}};
+    detail::check(host().create(flow_, &request, &value.as.array));
+    return Value::adopt(flow_, value).array();
+  }
+
+  // Changes what the stored tiles mean for later tasks: between lower and symmetric, vector and column, or
+  // the name. Earlier tasks keep the description that they were called with.
+  void relabel(const Array& array, Structure structure, std::int32_t dimensions, const char* name = nullptr) {
+    detail::check(
+        host().relabel(flow_, &array.info(), static_cast<std::int32_t>(structure), dimensions, name));
+  }
+
+  Record record(const std::string& kind) {
+    return Value::adopt(flow_, {TY_RECORD, {.record = host().record_create(flow_, kind.c_str())}}).record();
+  }
+
+  // Waits for computed elements, from (row, col) down, within one tile. They are the same on every agent.
+  // A survey leaves `elements` as they are: preset the values that lead to the most memory and to no failure.
+  template <class T>
+  void read(const Array& array, Index row, Index col, std::span<T> elements) {
+    if (array.type() != type_of<T>) throw invalid_input(array.name(), " does not hold ", name_of(type_of<T>));
+    detail::check(
+        host().read(flow_, &array.info(), row, col, static_cast<Index>(elements.size()), elements.data()));
+  }
+  template <class T>
+  T read(const Array& array, Index row, Index col, T assumed) {
+    read(array, row, col, std::span<T>(&assumed, 1));
+    return assumed;
+  }
+
+  // Waits until every earlier task has finished on every agent.
+  void fence() { detail::check(host().fence(flow_)); }
+
+  // Puts a number or a text among the job's named scalars.
+  void report(const std::string& name, const Value& value) {
+    const ty_value raw = value.raw();
+    detail::check(host().report(flow_, name.c_str(), &raw));
+  }
+
+  // True in the pass that sizes a job before it starts. No task runs then, so keep iterations few.
+  bool surveying() const { return flow_->surveying != 0; }
+  ty_flow* raw() const { return flow_; }
+
+ private:
+  const ty_host& host() const { return *flow_->host; }
+
+  template <class... Arguments>
+  void submit(const CallOptions* options, const Kernel& kernel, const Arguments&... arguments) {
+    ty_value values[sizeof...(Arguments)];
+    ty_value* next = values;
+    (detail::pack(*next++, arguments), ...);
+    detail::check(host().call(flow_, kernel.find(flow_), values, sizeof...(Arguments), options));
+  }
+
+  ty_flow* flow_;
+};
+
+}  // namespace tileyard
