@@ -19,3 +19,11 @@ cc_library(
     ],
     visibility = [":users"],
 )
+
+cc_library(
+    name = "cluster_directory",
+    srcs = ["cluster_directory.cc"],
+    hdrs = ["cluster_directory.h"],
+    visibility = [":users"],
+    deps = ["@conda//:absl"],
+)

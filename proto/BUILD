@@ -73,3 +73,14 @@ cc_proto(
         "@conda//:grpc",
     ],
 )
+
+cc_library(
+    name = "transport",
+    srcs = ["transport.cc"],
+    hdrs = ["transport.h"],
+    visibility = [":programs"],
+    deps = [
+        ":workflow",
+        "@conda//:grpc",
+    ],
+)
