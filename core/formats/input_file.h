@@ -1,0 +1,41 @@
+// Opening and reading the bytes of a file, with errors that a user can act on.
+#pragma once
+
+#include <absl/status/statusor.h>
+#include <tileyard/types.h>
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace tileyard {
+
+// Owns a file descriptor.
+class FileDescriptor {
+ public:
+  explicit FileDescriptor(int number = -1) : number_(number) {}
+  FileDescriptor(FileDescriptor&& other) noexcept : number_(other.release()) {}
+  FileDescriptor& operator=(FileDescriptor&& other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  ~FileDescriptor();
+
+  int get() const { return number_; }
+  int release() { return std::exchange(number_, -1); }
+
+ private:
+  int number_;
+};
+
+// Refuses all but regular files: the readers seek, and a pipe could make them wait for ever.
+absl::StatusOr<FileDescriptor> open_input(const std::string& path);
+
+// Fills `into` from `offset`. It is an error if the file ends first.
+absl::Status read_exactly(int descriptor, const std::string& name, Index offset, std::span<char> into);
+
+// Text from a file, in quotes, cut short and made printable, for an error message.
+std::string quoted_excerpt(std::string_view text);
+
+}  // namespace tileyard

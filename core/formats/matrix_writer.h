@@ -1,0 +1,34 @@
+// Writing a matrix file of any format in bounded memory.
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "core/formats/matrix_header.h"
+
+namespace tileyard {
+
+// Owned by one thread. The file appears, whole, in commit(); until then what had the path stays as it was.
+// A writer that is destroyed first leaves nothing behind. An error is one sentence that names the file.
+class MatrixWriter {
+ public:
+  // Chooses the format by the path (see docs/files.md). It fails at once if the format is unknown or the file
+  // could not be written, so call it before the work whose result it is to hold.
+  static absl::StatusOr<std::unique_ptr<MatrixWriter>> create(const std::string& path);
+
+  virtual ~MatrixWriter() = default;
+
+  // Whether write() takes the elements column by column; otherwise it takes them row by row.
+  virtual bool column_major() const = 0;
+  // Once, before write().
+  virtual absl::Status begin(const MatrixHeader& header) = 0;
+  // The next elements, any whole number of them, little-endian, in the header's type.
+  virtual absl::Status write(std::string_view elements) = 0;
+  // Fails unless every element has been written.
+  virtual absl::Status commit() = 0;
+};
+
+}  // namespace tileyard
