@@ -29,13 +29,12 @@ absl::StatusOr<FileDescriptor> open_input(const std::string& path) {
   struct stat status = {};
   if (file.get() < 0 || ::fstat(file.get(), &status) != 0) return cannot_read(path);
   if (S_ISDIR(status.st_mode)) {
-    return absl::InvalidArgumentError(absl::StrCat(path, " is a directory. Name a matrix file."));
+    return bad_file(path, " is a directory. Name a matrix file.");
   }
   if (!S_ISREG(status.st_mode)) {
-    return absl::InvalidArgumentError(
-        absl::StrCat(path, " is a pipe or a device. Save the matrix to a file first."));
+    return bad_file(path, " is a pipe or a device. Save the matrix to a file first.");
   }
-  if (status.st_size == 0) return absl::InvalidArgumentError(absl::StrCat(path, " is empty."));
+  if (status.st_size == 0) return bad_file(path, " is empty.");
   return file;
 }
 
@@ -45,8 +44,7 @@ absl::Status read_exactly(int descriptor, const std::string& name, Index offset,
     if (count < 0 && errno == EINTR) continue;
     if (count < 0) return cannot_read(name);
     if (count == 0) {
-      return absl::InvalidArgumentError(
-          absl::StrCat(name, " is cut short: it ends at byte ", offset, ". Copy or save it again."));
+      return bad_file(name, " is cut short: it ends at byte ", offset, ". Copy or save it again.");
     }
     offset += count;
     into = into.subspan(count);

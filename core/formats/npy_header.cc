@@ -33,13 +33,13 @@ class Dictionary {
       if (!take(",") && !rest_.starts_with('}')) return false;
     }
     rest_ = absl::StripLeadingAsciiWhitespace(rest_);
-    return rest_.empty() && description && fortran_order && shape;
+    return rest_.empty() && description && fortran_order && has_shape_;
   }
   std::string_view unparsed() const { return rest_; }
 
   std::optional<std::string_view> description;
   std::optional<bool> fortran_order;
-  std::optional<std::vector<Index>> shape;
+  std::vector<Index> shape;
   // The elements have named fields.
   bool structured = false;
 
@@ -70,12 +70,13 @@ class Dictionary {
       return *fortran_order || take("False");
     }
     if (key != "shape" || !take("(")) return false;
-    shape.emplace();
+    has_shape_ = true;
+    shape.clear();
     while (!take(")")) {
       Index extent = 0;
       const auto [end, error] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), extent);
       if (error != std::errc() || extent < 0) return false;
-      shape->push_back(extent);
+      shape.push_back(extent);
       rest_.remove_prefix(end - rest_.data());
       take("L");  // Python 2 wrote this after a long integer.
       if (!take(",") && !rest_.starts_with(')')) return false;
@@ -84,31 +85,27 @@ class Dictionary {
   }
 
   std::string_view rest_;
+  bool has_shape_ = false;
 };
-
-template <class... Parts>
-absl::Status invalid(const Parts&... parts) {
-  return absl::InvalidArgumentError(absl::StrCat(parts...));
-}
 
 absl::StatusOr<NpyHeader> interpret(std::string_view text, Index data_offset, const std::string& name) {
   Dictionary dictionary(text);
   const bool parsed = dictionary.parse();
   if (dictionary.structured) {
-    return invalid(name, " holds records with named fields. Save a plain array of numbers.");
+    return bad_file(name, " holds records with named fields. Save a plain array of numbers.");
   }
-  if (!parsed || !dictionary.description || !dictionary.shape) {
-    return invalid(name, " has a damaged header at byte ", data_offset - std::ssize(dictionary.unparsed()),
-                   ". Save it again with numpy.save.");
+  if (!parsed || !dictionary.description) {
+    return bad_file(name, " has a damaged header at byte ", data_offset - std::ssize(dictionary.unparsed()),
+                    ". Save it again with numpy.save.");
   }
   const std::optional<NpyDtype> dtype = NpyDtype::parse(*dictionary.description);
   if (!dtype) {
-    return invalid(name, " holds elements of type ", quoted_excerpt(*dictionary.description),
-                   ", which Tileyard cannot hold. Convert it first, as with astype(float).");
+    return bad_file(name, " holds elements of type ", quoted_excerpt(*dictionary.description),
+                    ", which Tileyard cannot hold. Convert it first, as with astype(float).");
   }
-  const std::vector<Index>& shape = *dictionary.shape;
+  const std::vector<Index>& shape = dictionary.shape;
   if (shape.size() > 2) {
-    return invalid(name, " has ", shape.size(), " dimensions. Reshape it to a vector or a matrix first.");
+    return bad_file(name, " has ", shape.size(), " dimensions. Reshape it to a vector or a matrix first.");
   }
   return NpyHeader{.matrix = {.rows = shape.empty() ? 1 : shape[0],
                               .cols = shape.size() == 2 ? shape[1] : 1,
@@ -126,9 +123,9 @@ absl::Status check_length(const NpyHeader& header, Index length, const std::stri
       __builtin_mul_overflow(claimed, header.dtype.size, &claimed) || claimed > held) {
     const double bytes = static_cast<double>(header.matrix.rows) * static_cast<double>(header.matrix.cols) *
                          static_cast<double>(header.dtype.size);
-    return invalid(name, " is cut short at byte ", length, ": its header claims ", header.matrix.rows, " x ",
-                   header.matrix.cols, " elements, or ", format_bytes(bytes), ", but it holds ",
-                   format_bytes(static_cast<double>(held)), ". Copy or save it again.");
+    return bad_file(name, " is cut short at byte ", length, ": its header claims ", header.matrix.rows, " x ",
+                    header.matrix.cols, " elements, or ", format_bytes(bytes), ", but it holds ",
+                    format_bytes(static_cast<double>(held)), ". Copy or save it again.");
   }
   // As in numpy.load, what follows the array is no concern of ours.
   return absl::OkStatus();
@@ -146,29 +143,31 @@ absl::StatusOr<NpyHeader> read_npy_header(int descriptor, const std::string& nam
   struct stat status = {};
   if (::fstat(descriptor, &status) != 0) return absl::ErrnoToStatus(errno, "cannot read " + name);
 
-  // The magic string, two bytes of version, and the dictionary's length in two bytes or, after version 1, four.
+  // The magic string, two bytes of version, and the dictionary's length in two bytes or, after version 1,
+  // four.
   std::string start(std::min<Index>(status.st_size, 12), '\0');
   if (absl::Status read = read_exactly(descriptor, name, 0, start); !read.ok()) return read;
   if (start.starts_with("PK")) {
-    return invalid(name, " is a zip archive, as numpy.savez writes. Save one array with numpy.save.");
+    return bad_file(name, " is a zip archive, as numpy.savez writes. Save one array with numpy.save.");
   }
   if (!kMagic.starts_with(start.substr(0, kMagic.size()))) {
-    return invalid(name, " is not a .npy file: it starts with ", quoted_excerpt(start),
-                   " at byte 0. Give it the extension of its format.");
+    return bad_file(name, " is not a .npy file: it starts with ", quoted_excerpt(start),
+                    " at byte 0. Give it the extension of its format.");
   }
   const auto cut_short = [&] {
-    return invalid(name, " is cut short at byte ", status.st_size, ", in its header. Copy or save it again.");
+    return bad_file(name, " is cut short at byte ", status.st_size,
+                    ", in its header. Copy or save it again.");
   };
   if (start.size() < 12) return cut_short();
   const int version = static_cast<unsigned char>(start[6]);
   if (version < 1 || version > 3) {
-    return invalid(name, " has .npy version ", version, " at byte 6. Save it in version 1, 2 or 3.");
+    return bad_file(name, " has .npy version ", version, " at byte 6. Save it in version 1, 2 or 3.");
   }
   const Index text_offset = version == 1 ? 10 : 12;
   Index text_size = 0;
   std::memcpy(&text_size, &start[8], text_offset - 8);
   if (text_size > kLongestHeader) {
-    return invalid(name, " has a damaged header at byte 8. Save it again with numpy.save.");
+    return bad_file(name, " has a damaged header at byte 8. Save it again with numpy.save.");
   }
   if (text_offset + text_size > status.st_size) return cut_short();
 
@@ -181,10 +180,10 @@ absl::StatusOr<NpyHeader> read_npy_header(int descriptor, const std::string& nam
 }
 
 std::string make_npy_header(const MatrixHeader& matrix, bool column_major) {
-  std::string text = absl::StrCat("{'descr': '", NpyDtype::of(matrix.type).description(),
-                                  "', 'fortran_order': ", column_major && !matrix.vector ? "True" : "False",
-                                  ", 'shape': (", matrix.rows,
-                                  matrix.vector ? "," : absl::StrCat(", ", matrix.cols), "), }");
+  std::string text =
+      absl::StrCat("{'descr': '", NpyDtype::of(matrix.type).description(),
+                   "', 'fortran_order': ", column_major && !matrix.vector ? "True" : "False", ", 'shape': (",
+                   matrix.rows, matrix.vector ? "," : absl::StrCat(", ", matrix.cols), "), }");
   constexpr std::size_t kSize = 128;  // Enough for any two extents.
   constexpr std::size_t kTextSize = kSize - 10;
   text.resize(kTextSize - 1, ' ');

@@ -1,0 +1,27 @@
+// Telling a decimal point from a decimal comma, and either from a mark between thousands.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "core/formats/line_reader.h"
+
+namespace tileyard {
+
+// Sees the cells of a table until one settles the question: "0,5" does, and "1,250" does not.
+class DecimalMarkCensus {
+ public:
+  void see(std::string_view cell, Index line);
+  bool settled() const { return mark_ != 0; }
+
+  absl::StatusOr<char> verdict(char separator, const LineReader& lines) const;
+
+ private:
+  char mark_ = 0;
+  // The first cell such as "1,250" or "1.250".
+  std::string doubtful_;
+  Index doubtful_line_ = 0;
+  bool saw_integer_ = false;
+};
+
+}  // namespace tileyard

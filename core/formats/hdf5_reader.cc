@@ -1,0 +1,183 @@
+#include "core/formats/hdf5_reader.h"
+
+#include <absl/strings/str_join.h>
+
+#include <array>
+#include <bit>
+#include <limits>
+
+#include "core/formats/hdf5_library.h"
+#include "core/formats/input_file.h"
+#include "core/formats/npy_dtype.h"
+#include "core/formats/raster.h"
+
+namespace tileyard {
+namespace {
+
+// A stored chunk up to this size is decompressed only once.
+constexpr std::size_t kChunkCacheBytes = std::size_t{64} << 20;
+constexpr std::size_t kMostNamesListed = 8;
+
+class Hdf5Reader final : public MatrixReader {
+ public:
+  Hdf5Reader(const Hdf5Library& h5, std::string file) : h5_(h5), name_(std::move(file)) {}
+
+  absl::Status open(std::string dataset) {
+    const Hdf5Id access(h5_, h5_.H5Pcreate(h5_.constant("H5P_CLS_FILE_ACCESS_ID")));
+    // Some cluster file systems refuse locks.
+    h5_.H5Pset_file_locking(access.get(), false, true);
+    file_ = Hdf5Id(h5_, h5_.H5Fopen(name_.c_str(), H5F_ACC_RDONLY, access.get()));
+    if (!file_.valid()) return damaged();
+
+    if (dataset.empty()) {
+      const std::vector<std::string> names = dataset_names();
+      if (names.size() != 1) return no_such_dataset("needs the name of a dataset");
+      dataset = names[0];
+    }
+    const Hdf5Id cache(h5_, h5_.H5Pcreate(h5_.constant("H5P_CLS_DATASET_ACCESS_ID")));
+    h5_.H5Pset_chunk_cache(cache.get(), H5D_CHUNK_CACHE_NSLOTS_DEFAULT, kChunkCacheBytes, 1);
+    dataset_ = Hdf5Id(h5_, h5_.H5Dopen2(file_.get(), dataset.c_str(), cache.get()));
+    if (!dataset_.valid()) return no_such_dataset("has no dataset " + dataset);
+    absl::StrAppend(&name_, ":", dataset);
+
+    if (absl::Status shape = read_shape(); !shape.ok()) return shape;
+    if (!choose_type()) return bad_file(name_, " does not hold numbers of a type that Tileyard can hold.");
+    choose_panel();
+    return absl::OkStatus();
+  }
+
+  const MatrixHeader& header() const override { return header_; }
+
+  absl::StatusOr<bool> next(MatrixChunk& chunk) override {
+    if (raster_.done()) {
+      if (panel_.row >= header_.rows || header_.cols == 0) return false;
+      raster_ = Raster({panel_.row, panel_.col, std::min(panel_.rows, header_.rows - panel_.row),
+                        std::min(panel_.cols, header_.cols - panel_.col)},
+                       false, header_.type);
+      panel_.col = header_.cols - panel_.col > panel_.cols ? panel_.col + panel_.cols : 0;
+      if (panel_.col == 0) panel_.row += panel_.rows;
+    }
+    raster_.advance(chunk);
+    const Hdf5Selection selection(h5_, dataset_, chunk.area);
+    if (h5_.H5Dread(dataset_.get(), memory_type_.get(), selection.in_memory.get(), selection.in_file.get(),
+                    H5P_DEFAULT, chunk.data.data()) < 0) {
+      return damaged();
+    }
+    return true;
+  }
+
+ private:
+  absl::Status damaged() const {
+    return bad_file("cannot read ", name_, " as HDF5: ", h5_.last_error(), ".");
+  }
+
+  // At most one more than are ever listed.
+  std::vector<std::string> dataset_names() const {
+    std::vector<std::string> found;
+    const auto visit = [](hid_t, const char* name, const H5O_info2_t* info, void* into) -> herr_t {
+      auto& names = *static_cast<std::vector<std::string>*>(into);
+      if (info->type == H5O_TYPE_DATASET) names.push_back(absl::StrCat("/", name));
+      return names.size() > kMostNamesListed ? 1 : 0;
+    };
+    h5_.H5Ovisit3(file_.get(), H5_INDEX_NAME, H5_ITER_INC, visit, &found, H5O_INFO_BASIC);
+    return found;
+  }
+
+  absl::Status no_such_dataset(std::string_view problem) const {
+    std::vector<std::string> names = dataset_names();
+    if (names.empty()) return bad_file(name_, " holds no dataset.");
+    if (names.size() > kMostNamesListed) names.back() = "...";
+    return bad_file(name_, " ", problem, ": it holds ", absl::StrJoin(names, ", "), ". Name one, as in ",
+                    name_, ":", names[0], ".");
+  }
+
+  absl::Status read_shape() {
+    const Hdf5Id space(h5_, h5_.H5Dget_space(dataset_.get()));
+    std::array<hsize_t, H5S_MAX_RANK> extents = {1, 1};
+    const int rank = h5_.H5Sget_simple_extent_dims(space.get(), extents.data(), nullptr);
+    if (rank < 0) return damaged();
+    if (rank > 2)
+      return bad_file(name_, " has ", rank, " dimensions. Reshape it to a vector or a matrix first.");
+    if (h5_.H5Sget_simple_extent_type(space.get()) == H5S_NULL) extents[0] = 0;
+    if (std::max(extents[0], extents[1]) > hsize_t{std::numeric_limits<Index>::max() / 2}) {
+      return bad_file(name_, " claims ", extents[0], " x ", extents[1], " elements, which no memory holds.");
+    }
+    header_.rows = static_cast<Index>(extents[0]);
+    header_.cols = static_cast<Index>(extents[1]);
+    header_.vector = rank < 2;
+    return absl::OkStatus();
+  }
+
+  // Types widen as those of a .npy file do. The library converts the elements.
+  bool choose_type() {
+    const Hdf5Id stored(h5_, h5_.H5Dget_type(dataset_.get()));
+    const H5T_class_t kind = h5_.H5Tget_class(stored.get());
+    const auto size = static_cast<Index>(h5_.H5Tget_size(stored.get()));
+    const ElementType complex_type = size <= 8 ? ElementType::complex64 : ElementType::complex128;
+    if (kind == H5T_COMPOUND) return choose_compound(stored, complex_type);
+    if (kind == H5T_COMPLEX) {
+      header_.type = complex_type;
+      const char* name = size <= 8 ? "H5T_COMPLEX_IEEE_F32LE" : "H5T_COMPLEX_IEEE_F64LE";
+      memory_type_ = Hdf5Id(h5_, h5_.H5Tcopy(h5_.constant(name)));
+      return size <= 16;
+    }
+    // h5py stores a bool as an enumeration.
+    if ((kind != H5T_FLOAT && kind != H5T_INTEGER && kind != H5T_ENUM) || size > 8) return false;
+    const char letter = kind == H5T_FLOAT ? 'f' : (h5_.H5Tget_sign(stored.get()) == H5T_SGN_NONE ? 'u' : 'i');
+    header_.type = NpyDtype{letter, static_cast<Index>(std::bit_ceil<std::size_t>(size))}.element_type();
+    memory_type_ = make_hdf5_type(h5_, header_.type);
+    return true;
+  }
+
+  bool choose_compound(const Hdf5Id& stored, ElementType type) {
+    constexpr std::pair<const char*, const char*> kFields[] = {{"r", "i"}, {"re", "im"}, {"real", "imag"}};
+    const auto is_float = [&](const char* field) {
+      const int index = h5_.H5Tget_member_index(stored.get(), field);
+      return index >= 0 &&
+             h5_.H5Tget_class(Hdf5Id(h5_, h5_.H5Tget_member_type(stored.get(), index)).get()) == H5T_FLOAT;
+    };
+    for (const auto& [real, imaginary] : kFields) {
+      if (h5_.H5Tget_nmembers(stored.get()) != 2 || !is_float(real) || !is_float(imaginary)) continue;
+      header_.type = type;
+      memory_type_ = make_hdf5_type(h5_, type, real, imaginary);
+      return true;
+    }
+    return false;
+  }
+
+  // A dataset stored in chunks is read in panels of whole ones, as many as fill a chunk of ours.
+  void choose_panel() {
+    panel_ = {0, 0, header_.rows, header_.cols};
+    const Hdf5Id creation(h5_, h5_.H5Dget_create_plist(dataset_.get()));
+    std::array<hsize_t, 2> stored = {1, 1};
+    if (h5_.H5Pget_chunk(creation.get(), 2, stored.data()) < 0 || header_.cols == 0) return;
+    const Index most = kMatrixChunkBytes / size_of(header_.type);
+    const auto height = static_cast<Index>(std::clamp<hsize_t>(stored[0], 1, hsize_t{1} << 32));
+    const auto width = static_cast<Index>(std::clamp<hsize_t>(stored[1], 1, hsize_t{1} << 32));
+    panel_.cols = std::min(header_.cols, width * std::max<Index>(1, most / height / width));
+    panel_.rows = height * std::max<Index>(1, most / height / panel_.cols);
+  }
+
+  const Hdf5Library& h5_;
+  std::string name_;
+  Hdf5Id file_;
+  Hdf5Id dataset_;
+  Hdf5Id memory_type_;
+  MatrixHeader header_;
+  // The next one.
+  Rectangle panel_;
+  Raster raster_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<MatrixReader>> open_hdf5(const MatrixPath& path) {
+  if (absl::Status readable = open_input(path.file).status(); !readable.ok()) return readable;
+  const absl::StatusOr<const Hdf5Library*> h5 = Hdf5Library::load(path.file);
+  if (!h5.ok()) return h5.status();
+  auto reader = std::make_unique<Hdf5Reader>(**h5, path.file);
+  if (absl::Status opened = reader->open(path.dataset); !opened.ok()) return opened;
+  return reader;
+}
+
+}  // namespace tileyard

@@ -1,0 +1,11 @@
+// Reading the Matrix Market format.
+#pragma once
+
+#include "core/formats/line_reader.h"
+#include "core/formats/matrix_reader.h"
+
+namespace tileyard {
+
+absl::StatusOr<std::unique_ptr<MatrixReader>> open_matrix_market(LineReader lines);
+
+}  // namespace tileyard

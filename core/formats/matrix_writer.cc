@@ -1,0 +1,102 @@
+#include "core/formats/matrix_writer.h"
+
+#include <optional>
+
+#include "core/formats/hdf5_encoder.h"
+#include "core/formats/npy_header.h"
+#include "core/formats/text_encoder.h"
+
+namespace tileyard {
+namespace {
+
+class NpyEncoder final : public Encoder {
+ public:
+  absl::Status begin(const MatrixHeader& header, AtomicFile& file) override {
+    file_ = &file;
+    return file.append(make_npy_header(header, /*column_major=*/false));
+  }
+  absl::Status write(std::string_view elements) override { return file_->append(elements); }
+  absl::Status finish() override { return absl::OkStatus(); }
+
+ private:
+  AtomicFile* file_ = nullptr;
+};
+
+class FileWriter final : public MatrixWriter {
+ public:
+  FileWriter(MatrixPath path, std::unique_ptr<Encoder> encoder)
+      : path_(std::move(path)), encoder_(std::move(encoder)) {}
+
+  bool column_major() const override { return path_.format == FileFormat::matrix_market; }
+
+  absl::Status begin(const MatrixHeader& header) override {
+    if (file_) return misuse("was begun twice");
+    absl::StatusOr<AtomicFile> file = AtomicFile::create(path_.file);
+    if (!file.ok()) return file.status();
+    element_size_ = size_of(header.type);
+    missing_ = header.rows * header.cols;
+    return note(encoder_->begin(header, file_.emplace(*std::move(file))));
+  }
+
+  absl::Status write(std::string_view elements) override {
+    if (!open_) return misuse("is not open");
+    const Index count = std::ssize(elements) / element_size_;
+    if (count * element_size_ != std::ssize(elements) || count > missing_) {
+      return note(misuse("was given elements that do not fit its shape"));
+    }
+    missing_ -= count;
+    return note(encoder_->write(elements));
+  }
+
+  absl::Status commit() override {
+    if (!open_ || !file_ || missing_ != 0) return misuse("was not given all its elements");
+    open_ = false;
+    const absl::Status finished = encoder_->finish();
+    return finished.ok() ? file_->commit() : finished;
+  }
+
+ private:
+  // After one failure, the file can never be committed.
+  absl::Status note(absl::Status status) {
+    open_ = status.ok();
+    return status;
+  }
+
+  absl::Status misuse(std::string_view what) const {
+    return absl::InternalError(absl::StrCat(path_.file, " ", what, ", so it was not written."));
+  }
+
+  MatrixPath path_;
+  std::optional<AtomicFile> file_;
+  std::unique_ptr<Encoder> encoder_;
+  Index element_size_ = 1;
+  Index missing_ = 0;
+  bool open_ = false;
+};
+
+absl::StatusOr<std::unique_ptr<Encoder>> make_encoder(const MatrixPath& path) {
+  switch (path.format) {
+    case FileFormat::unknown:
+      return bad_file("cannot tell what format ", path.file, " should have. End its name in ",
+                      kKnownExtensions, ".");
+    case FileFormat::npy:
+      return std::make_unique<NpyEncoder>();
+    case FileFormat::hdf5:
+      return make_hdf5_encoder(path);
+    default:
+      return make_text_encoder(path);
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<MatrixWriter>> MatrixWriter::create(const std::string& path) {
+  MatrixPath parsed = MatrixPath::parse(path);
+  absl::StatusOr<std::unique_ptr<Encoder>> encoder = make_encoder(parsed);
+  if (!encoder.ok()) return encoder.status();
+  // Only a trial: where the file needs a temporary name, a process killed before begin() must not leave it.
+  if (absl::Status trial = AtomicFile::create(parsed.file).status(); !trial.ok()) return trial;
+  return std::make_unique<FileWriter>(std::move(parsed), *std::move(encoder));
+}
+
+}  // namespace tileyard

@@ -1,0 +1,55 @@
+#include "core/formats/npy_reader.h"
+
+#include "core/formats/input_file.h"
+#include "core/formats/npy_header.h"
+#include "core/formats/raster.h"
+
+namespace tileyard {
+namespace {
+
+class NpyReader final : public MatrixReader {
+ public:
+  NpyReader(std::string path, FileDescriptor file, const NpyHeader& header)
+      : path_(std::move(path)),
+        file_(std::move(file)),
+        header_(header),
+        raster_({0, 0, header.matrix.rows, header.matrix.cols}, header.column_major, header.matrix.type),
+        offset_(header.data_offset) {}
+
+  const MatrixHeader& header() const override { return header_.matrix; }
+
+  absl::StatusOr<bool> next(MatrixChunk& chunk) override {
+    if (raster_.done()) return false;
+    raster_.advance(chunk);
+    const bool plain = header_.dtype.is_plain_copy();
+    std::string& bytes = plain ? chunk.data : unconverted_;
+    bytes.resize(chunk.area.size() * header_.dtype.size);
+    if (absl::Status read = read_exactly(file_.get(), path_, offset_, bytes); !read.ok()) return read;
+    offset_ += std::ssize(bytes);
+    if (!plain) {
+      header_.dtype.convert(reinterpret_cast<const std::byte*>(bytes.data()), chunk.area.size(),
+                            reinterpret_cast<std::byte*>(chunk.data.data()));
+    }
+    return true;
+  }
+
+ private:
+  std::string path_;
+  FileDescriptor file_;
+  NpyHeader header_;
+  Raster raster_;
+  Index offset_;
+  std::string unconverted_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<MatrixReader>> open_npy(const std::string& path) {
+  absl::StatusOr<FileDescriptor> file = open_input(path);
+  if (!file.ok()) return file.status();
+  const absl::StatusOr<NpyHeader> header = read_npy_header(file->get(), path);
+  if (!header.ok()) return header.status();
+  return std::make_unique<NpyReader>(path, *std::move(file), *header);
+}
+
+}  // namespace tileyard

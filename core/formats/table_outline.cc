@@ -1,0 +1,158 @@
+#include "core/formats/table_outline.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_split.h>
+
+#include <algorithm>
+#include <map>
+#include <span>
+
+#include "core/formats/number_text.h"
+#include "core/formats/table_cells.h"
+
+namespace tileyard {
+namespace {
+
+constexpr std::size_t kSampleLines = 200;
+constexpr std::size_t kSampleBytes = std::size_t{1} << 20;
+
+using Cells = std::span<const std::string_view>;
+
+struct Line {
+  Index number;
+  std::string text;
+  std::vector<std::string_view> cells;
+};
+
+bool is_number(std::string_view cell) { return parse_complex(cell, '.') || parse_complex(cell, ','); }
+bool is_digits(std::string_view text) {
+  return !text.empty() && std::ranges::all_of(text, absl::ascii_isdigit);
+}
+bool is_word(std::string_view cell) { return !cell.empty() && !resembles_number(cell); }
+Index filled(Cells cells) { return std::ssize(cells) - std::ranges::count(cells, ""); }
+
+bool all_numbers(Cells cells) {
+  return filled(cells) > 0 && std::ranges::count_if(cells, is_number) == filled(cells);
+}
+
+// The names that pandas gives to columns that have none.
+bool counts_from_zero(Cells cells) {
+  for (std::size_t k = 0; k < cells.size(); ++k) {
+    if (cells[k] != std::to_string(k)) return false;
+  }
+  return true;
+}
+
+// That of most lines of numbers. Tabs count one by one, so that an empty cell shows, if all have equally
+// many.
+char choose_separator(const std::vector<Line>& sample) {
+  std::map<char, int> votes;
+  std::map<Index, int> tab_counts;
+  for (const Line& line : sample) {
+    Index balance = 0;
+    for (const std::string_view word :
+         absl::StrSplit(line.text, absl::ByAnyChar(" \t,;|"), absl::SkipEmpty())) {
+      balance += resembles_number(word) ? 1 : -1;
+    }
+    if (balance < 0) continue;
+    ++votes[guess_separator(line.text)];
+    ++tab_counts[std::ranges::count(line.text, '\t')];
+  }
+  if (votes.empty()) return guess_separator(sample.back().text);
+  const char separator =
+      std::ranges::max_element(votes, {}, [](const auto& vote) { return vote.second; })->first;
+  return separator == kBlanks && tab_counts.size() == 1 && !tab_counts.contains(0) ? '\t' : separator;
+}
+
+// Whether `above` names the columns of `row`, and leaves the corner over the rows' names empty or, as R's
+// write.table does, out.
+bool heads_labelled_rows(const Line& above, const Line& row) {
+  if (row.cells.size() < 2 || row.cells[0].empty() || !all_numbers(Cells(row.cells).subspan(1))) return false;
+  if (above.cells.size() + 1 == row.cells.size()) {
+    return above.text.starts_with('"') && row.text.starts_with('"') && !row.text.ends_with('"');
+  }
+  if (above.cells.size() != row.cells.size() || !above.cells[0].empty()) return false;
+  const Cells names = Cells(above.cells).subspan(1);
+  return counts_from_zero(names) || !all_numbers(names);
+}
+
+// A row of numbers with a slip in it must not pass for one.
+bool is_heading(Cells cells, Index columns) {
+  if (std::ranges::none_of(cells, is_word)) return false;
+  const Index numbers = std::ranges::count_if(cells, is_number);
+  return numbers == 0 || (filled(cells) != columns && numbers < filled(cells) - numbers + 2);
+}
+
+// "1,5" on every line is two integers, unless something suggests one number with a decimal comma.
+bool may_be_decimal_commas(std::span<const Line> rows, const Line* heading) {
+  bool suggested = heading != nullptr && heading->cells.size() == 1 &&
+                   heading->text.find_first_of(" ,") == std::string::npos;
+  bool all_long = true;
+  for (const Line& row : rows) {
+    if (row.cells.size() != 2 || row.text.find_first_of(" .\"") != std::string::npos ||
+        !parse_real(row.text, ',')) {
+      return false;
+    }
+    const std::string_view fraction = row.cells[1];
+    suggested |= row.cells[0] == "-0" || (fraction.size() > 1 && fraction[0] == '0');
+    all_long &= fraction.size() >= 6;
+  }
+  return suggested || all_long;
+}
+
+absl::Status check_unambiguous(const LineReader& lines, std::span<const Line> rows, const Line* heading) {
+  const Line& first = rows[0];
+  if (heading == nullptr && rows.size() > 1 && first.cells.size() > 2 && counts_from_zero(first.cells) &&
+      std::ranges::none_of(rows[1].cells, is_digits) && all_numbers(rows[1].cells)) {
+    return lines.error_at(first.number, "0, 1, 2 ... may be the names of the columns or their first values. ",
+                          "Start the line with # if they are names, and write 0.0 if not.");
+  }
+  if (may_be_decimal_commas(rows, heading)) {
+    return lines.error_at(first.number, quoted_excerpt(first.text),
+                          " may be one number or two. End each line ",
+                          "with ; if the comma is a decimal mark, and put a space after it if not.");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<TableOutline> read_table_outline(LineReader& lines) {
+  std::vector<Line> sample;
+  std::size_t bytes = 0;
+  for (std::string_view text; sample.size() < kSampleLines && (bytes < kSampleBytes || sample.size() < 3) &&
+                              next_table_line(lines, text);) {
+    sample.push_back({lines.number(), std::string(text)});
+    bytes += text.size();
+  }
+  if (!lines.status().ok()) return lines.status();
+  if (sample.empty()) return bad_file(lines.path(), " holds no numbers.");
+
+  TableOutline outline{.separator = choose_separator(sample)};
+  for (Line& line : sample) split_cells(line.text, outline.separator, line.cells);
+
+  std::size_t first = 0;
+  for (; first < sample.size(); ++first) {
+    outline.row_labels = first + 1 < sample.size() && heads_labelled_rows(sample[first], sample[first + 1]);
+    if (outline.row_labels || all_numbers(sample[first].cells)) break;
+  }
+  // With no clean row, the first one that is no heading has the fault, which the reader will name.
+  const Index columns =
+      filled(sample[std::min(first + (outline.row_labels ? 1 : 0), sample.size() - 1)].cells);
+  for (std::size_t k = 0; k < first; ++k) {
+    if (is_heading(sample[k].cells, columns)) continue;
+    outline.row_labels = false;
+    first = k;
+  }
+  if (outline.row_labels) ++first;
+  if (first == sample.size()) {
+    return lines.error("no row of numbers comes in the lines up to this one. Start comments with #.");
+  }
+  outline.first_line = sample[first].number;
+  const absl::Status clear =
+      check_unambiguous(lines, std::span(sample).subspan(first), first > 0 ? &sample[first - 1] : nullptr);
+  if (!clear.ok()) return clear;
+  return outline;
+}
+
+}  // namespace tileyard
