@@ -1,0 +1,130 @@
+"""The fixtures of the system tests, which run the programs in out/bin/. See docs/development.md."""
+
+import contextlib
+import functools
+import importlib
+import subprocess
+from pathlib import Path
+
+import pytest
+
+# The harness imports the stubs.
+subprocess.run(["tools/stubs"], cwd=Path(__file__).resolve().parents[2], check=True)
+importlib.invalidate_caches()
+pytest.register_assert_rewrite("harness")
+
+from harness import ROOT, Cli, Cluster, compile_plugin  # noqa: E402
+
+TRANSPORTS = {
+    "shm": [],
+    "tcp": ["--no-shared-memory", "--provider", "tcp"],
+    "strict": ["--no-shared-memory", "--provider", "tcp", "--strict-registration"],
+}
+SHAPES = [
+    (1, "shm"),
+    (2, "shm"),
+    (3, "shm"),
+    (5, "shm"),
+    (2, "tcp"),
+    (3, "tcp"),
+    (2, "strict"),
+    (5, "strict"),
+]
+
+
+@pytest.fixture
+def cli(tmp_path, tmp_path_factory):
+    """The CLI in tmp_path, with no cluster."""
+    with contextlib.closing(Cli(tmp_path, tmp_path_factory.mktemp("home"))) as runner:
+        yield runner
+
+
+@pytest.fixture
+def new_cluster(tmp_path, tmp_path_factory):
+    """new_cluster(*options of `up`) starts a cluster that is this test's to break."""
+    with contextlib.ExitStack() as stack:
+
+        def start(*options, env=None):
+            cluster = Cluster(tmp_path_factory.mktemp("home"), *options, env=env)
+            cluster.cli.cwd = tmp_path
+            return stack.enter_context(contextlib.closing(cluster))
+
+        yield start
+
+
+@pytest.fixture(scope="session")
+def _shared_clusters():
+    clusters = {}
+    yield clusters
+    with contextlib.ExitStack() as stack:
+        for cluster in clusters.values():
+            stack.callback(cluster.close)
+
+
+@pytest.fixture(scope="session")
+def shared_cluster(_shared_clusters, tmp_path_factory):
+    """shared_cluster(agents, transport) starts each kind once. Every tmp_path lies under its data root."""
+
+    def get(agents=2, transport="shm"):
+        key = (agents, transport)
+        if key in _shared_clusters and not _shared_clusters[key].healthy():
+            _shared_clusters.pop(key).close()
+        if key not in _shared_clusters:
+            options = ["--agents", agents, "--memory", "256M", "--data-root", tmp_path_factory.getbasetemp()]
+            _shared_clusters[key] = Cluster(tmp_path_factory.mktemp("home"), *options, *TRANSPORTS[transport])
+        return _shared_clusters[key]
+
+    return get
+
+
+@contextlib.contextmanager
+def _lent(cluster, directory):
+    """For one test, the cluster's CLI works in that test's directory."""
+    before, cluster.cli.cwd = cluster.cli.cwd, directory
+    yield cluster
+    cluster.cli.close()
+    cluster.cli.cwd = before
+
+
+@pytest.fixture
+def cluster(shared_cluster, tmp_path):
+    """Two agents that share memory."""
+    with _lent(shared_cluster(), tmp_path) as lent:
+        yield lent
+
+
+@pytest.fixture(params=SHAPES, ids=lambda shape: f"{shape[0]}-{shape[1]}")
+def any_cluster(request, shared_cluster, tmp_path):
+    """Runs the test on each size and transport."""
+    with _lent(shared_cluster(*request.param), tmp_path) as lent:
+        yield lent
+
+
+@pytest.fixture(scope="session")
+def build_plugin(tmp_path_factory):
+    """build_plugin(source) gives the library. A source is a path, a list of paths, or the text of `name`."""
+
+    @functools.cache
+    def build(sources, name, extra_flags):
+        directory = tmp_path_factory.mktemp("plugin")
+        if isinstance(sources[0], str) and "\n" in sources[0]:
+            (directory / name).write_text(sources[0])
+            sources = [directory / name]
+        paths = [ROOT / source for source in sources]
+        return compile_plugin(paths, directory / f"{paths[-1].stem}.so", extra_flags)
+
+    def build_once(source, name="plugin.cc", extra_flags=()):
+        return build(
+            tuple(source) if isinstance(source, list | tuple) else (source,), name, tuple(extra_flags)
+        )
+
+    return build_once
+
+
+@pytest.fixture(scope="session")
+def matrices():
+    """A folder of public Matrix Market files, which is no part of the repository."""
+    folder = ROOT.parent / "shared" / "matrices"
+    if not folder.is_dir():
+        pytest.skip("the folder of public matrices is not there")
+    return folder
