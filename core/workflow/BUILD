@@ -15,3 +15,89 @@ cc_library(
     hdrs = ["runtime.h"],
     deps = ["//kernels/sdk"],
 )
+
+cc_library(
+    name = "language",
+    srcs = [
+        "arithmetic.cc",
+        "lexer.cc",
+        "parser.cc",
+        "paths.cc",
+    ],
+    hdrs = [
+        "arithmetic.h",
+        "lexer.h",
+        "parser.h",
+        "paths.h",
+        "size_limits.h",
+    ],
+    visibility = ["//tests:__subpackages__"],
+    deps = [
+        "//kernels/sdk",
+        "@conda//:absl",
+    ],
+)
+
+cc_library(
+    name = "workflow_file",
+    srcs = [
+        "workflow_file.cc",
+        "workflow_reader.cc",
+        "workflow_reader.h",
+        "yaml_tree.cc",
+        "yaml_tree.h",
+    ],
+    hdrs = [
+        "workflow_file.h",
+    ],
+    deps = [
+        ":language",
+        "//core/signature",
+        "//proto:workflow",
+        "@conda//:absl",
+        "@conda//:yaml",
+    ],
+)
+
+cc_library(
+    name = "program",
+    srcs = [
+        "array_compiler.cc",
+        "array_compiler.h",
+        "code.h",
+        "evaluator.cc",
+        "evaluator.h",
+        "expression_compiler.cc",
+        "expression_compiler.h",
+        "interpreter.cc",
+        "interpreter.h",
+        "liveness.cc",
+        "liveness.h",
+        "outputs.cc",
+        "outputs.h",
+        "program.cc",
+        "scope.cc",
+        "scope.h",
+        "sources.cc",
+        "sources.h",
+        "step_compiler.cc",
+        "step_compiler.h",
+        "task_stream.cc",
+        "task_stream.h",
+        "tile_caller.cc",
+        "tile_caller.h",
+        "variables.cc",
+        "variables.h",
+    ],
+    hdrs = [
+        "program.h",
+    ],
+    deps = [
+        ":language",
+        ":messages",
+        ":runtime",
+        "//core/signature",
+        "//proto:workflow",
+        "@conda//:absl",
+    ],
+)

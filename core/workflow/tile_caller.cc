@@ -1,0 +1,72 @@
+#include "core/workflow/tile_caller.h"
+
+namespace tileyard::workflow {
+
+TileCaller::TileCaller(const Code& code, WorkflowRuntime& runtime, const Variables& variables,
+                       Evaluator& evaluator)
+    : code_(code),
+      runtime_(runtime),
+      flow_(runtime.flow().raw()),
+      variables_(variables),
+      evaluator_(evaluator) {
+  sites_.reserve(code.tile_calls.size());
+  for (const TileCall& call : code.tile_calls) sites_.push_back({.call = &call});
+}
+
+void TileCaller::prepare(Site& site) {
+  const TileCall& call = *site.call;
+  site.kernel = flow_->host->find_kernel(flow_, call.kernel->name.c_str());
+  if (site.kernel == nullptr) throw Stopped{};
+  site.arguments.clear();
+  for (const Parameter& parameter : call.kernel->parameters) {
+    site.arguments.push_back(parameter.takes_tiles() ? ty_value{TY_TILES, {}} : parameter.fallback());
+  }
+  for (const auto& [position, expression] : call.invariant) {
+    site.arguments[position] = evaluator_.evaluate(expression);
+    coerce_argument(*call.kernel, position, site.arguments[position]);
+  }
+  site.count = static_cast<std::int32_t>(site.arguments.size());
+  site.has_options = call.priority || call.place;
+  site.varies = site.has_options || !call.varying.empty();
+  site.epoch = variables_.epoch();
+}
+
+bool TileCaller::vary(Site& site) {
+  const TileCall& call = *site.call;
+  for (const auto& [position, expression] : call.varying) {
+    const Parameter& parameter = call.kernel->parameters[position];
+    ty_value& argument = site.arguments[position];
+    if (parameter.kind == Parameter::Kind::integer) {
+      argument.kind = TY_INTEGER;
+      if (!evaluator_.integer(expression, argument.as.integer, parameter.name.c_str())) return false;
+      continue;
+    }
+    argument = evaluator_.evaluate(expression);
+    if (argument.kind == kUnknown && !stand_in(parameter, argument)) return false;
+    coerce_argument(*call.kernel, position, argument);
+  }
+  // An unknown priority changes nothing that a survey counts.
+  if (call.priority && !evaluator_.integer(*call.priority, site.options.priority, "priority"))
+    site.options.priority = 0;
+  return !call.place || select(*call.place, site.options.place);
+}
+
+void TileCaller::complete(const TileArgument& tiles, ty_tile_range& range) const {
+  if (tiles.indices == 0) {
+    range.rows = range.array->tile_rows;
+    range.cols = range.array->tile_cols;
+  } else if (range.array->tile_cols > 1) {
+    throw invalid_input(code_.names[tiles.array], " has ", range.array->tile_cols,
+                        " columns of tiles, so a tile needs two indices");
+  }
+}
+
+bool TileCaller::refuse_unless_unknown(const TileArgument& tiles) const {
+  const ty_value& value = variables_[tiles.array];
+  if (value.kind == kUnknown) return false;
+  if (value.kind == TY_NONE) variables_.refuse_empty(tiles.array);
+  throw invalid_input(code_.names[tiles.array], " is ", describe(value), ", which has no tiles",
+                      value.kind == TY_RECORD ? ": assign one of its fields to a variable" : "");
+}
+
+}  // namespace tileyard::workflow
