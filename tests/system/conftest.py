@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 # The harness imports the stubs.
-subprocess.run(["tools/stubs"], cwd=Path(__file__).resolve().parents[2], check=True)
+subprocess.run(["tools/stubs.sh"], cwd=Path(__file__).resolve().parents[2], check=True)
 importlib.invalidate_caches()
 pytest.register_assert_rewrite("harness")
 

@@ -1,0 +1,83 @@
+"""Builds Catch2 binaries with Bazel, runs them, and counts their test cases."""
+
+import os
+import re
+import signal
+import subprocess
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+TIMEOUT_SECONDS = 600
+
+ENVIRONMENT = {
+    "OPENBLAS_NUM_THREADS": "1",
+    # The prebuilt libraries are not instrumented.
+    "ASAN_OPTIONS": "detect_container_overflow=0",
+    "TSAN_OPTIONS": "ignore_noninstrumented_modules=1",
+    "UBSAN_OPTIONS": "print_stacktrace=1",
+}
+
+
+@dataclass(frozen=True)
+class Tally:
+    passed: int = 0
+    failed: int = 0
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(self.passed + other.passed, self.failed + other.failed)
+
+    def __str__(self) -> str:
+        return f"{self.passed} passed, {self.failed} failed"
+
+    def exit_code(self) -> int:
+        return 0 if self.passed > 0 and self.failed == 0 else 1
+
+
+def _count(output: str) -> Tally:
+    if clean := re.search(r"^All tests passed \(\d+ assertions? in (\d+) test case", output, re.MULTILINE):
+        return Tally(int(clean[1]))
+    summary = re.search(r"^test cases:.*", output, re.MULTILINE)
+    counts = {word: int(n) for n, word in re.findall(r"(\d+) (passed|failed)", summary[0] if summary else "")}
+    return Tally(**counts)
+
+
+def _run(binary: Path) -> Tally:
+    with subprocess.Popen(
+        [binary, "--colour-mode", "none"],
+        env=os.environ | ENVIRONMENT,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        errors="replace",
+    ) as process:
+        try:
+            output = process.communicate(timeout=TIMEOUT_SECONDS)[0]
+        except subprocess.TimeoutExpired:
+            process.send_signal(signal.SIGABRT)  # Catch2 then names the test that hung.
+            output = process.communicate()[0] + f"\nStopped after {TIMEOUT_SECONDS} s.\n"
+    tally = _count(output)
+    if process.returncode != 0:
+        # A crash or a sanitizer's report fails the binary, even if no assertion did.
+        tally = Tally(tally.passed, max(tally.failed, 1))
+        print(output)
+    print(f"{str(binary).rpartition('/bin/')[2]}: {tally.passed} ok, {tally.failed} failing", flush=True)
+    return tally
+
+
+def run_unit_tests(patterns: Sequence[str], flags: Sequence[str] = ()) -> Tally:
+    """A build that fails counts as one failure."""
+    if subprocess.run(["bazel", "build", "--keep_going", *flags, *patterns]).returncode != 0:
+        return Tally(failed=1)
+
+    def ask(*arguments: str) -> list[str]:
+        done = subprocess.run(["bazel", *arguments, *flags], capture_output=True, text=True)
+        if done.returncode != 0:
+            raise SystemExit(done.stderr)
+        return done.stdout.splitlines()
+
+    root = Path(ask("info", "execution_root")[0])
+    binaries = ask("cquery", "--output=files", f"kind(cc_test,{'+'.join(patterns)})")
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        return sum(pool.map(_run, (root / binary for binary in binaries)), Tally())
