@@ -1,0 +1,24 @@
+// Condition estimates from a factorisation, and what the solvers make of them.
+#pragma once
+
+#include "kernels/routines/solvers/factors.h"
+
+namespace tileyard {
+
+// Waits for a lower bound of the 1-norm condition of the scaled matrix. Each round costs two solves with one
+// column. One finds a matrix that is nearly singular; more sharpen the figure. Factors that are not finite
+// give infinity, and a survey gives 1.
+double estimate_condition(Flow& flow, const Factors& factors, const Scaling& scaling, int rounds = 1);
+
+// The condition beyond which a matrix of this order is singular to working precision.
+double condition_limit(ElementType type, Index order);
+
+// Both report `condition`, with a `warning` if it leaves a solution few correct digits.
+// Beyond the limit, the second fails with Reason::singular.
+void report_condition(Flow& flow, const Factors& factors);
+void require_regular(Flow& flow, const Factors& factors);
+
+// "3.1e+17".
+std::string roughly(double number);
+
+}  // namespace tileyard

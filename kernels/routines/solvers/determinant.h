@@ -1,0 +1,16 @@
+#pragma once
+
+#include "kernels/routines/solvers/factors.h"
+
+namespace tileyard {
+
+// sign exp(logarithm). A singular matrix has 0 and minus infinity.
+struct Determinant {
+  Complex sign;
+  double logarithm;
+};
+
+// Waits for the determinant of factors whose rows were not scaled. A survey gives 1.
+Determinant determinant(Flow& flow, const Factors& factors);
+
+}  // namespace tileyard

@@ -1,0 +1,124 @@
+#include "kernels/routines/solvers/factors.h"
+
+#include <cmath>
+
+#include "kernels/routines/checks.h"
+#include "kernels/routines/cholesky.h"
+#include "kernels/routines/conform.h"
+#include "kernels/routines/solve_triangular.h"
+#include "kernels/routines/solvers/condition.h"
+#include "kernels/routines/solvers/getrf.h"
+#include "kernels/routines/solvers/operands.h"
+
+namespace tileyard {
+namespace {
+
+Factors factor_hermitian(Flow& flow, const Coefficients& a) {
+  ArraySpec spec = a.matrix.spec();
+  spec.structure = Structure::lower;
+  const Array l = a.writable ? a.matrix : copy_as(flow, a.matrix, spec);
+  cholesky_in_place(flow, l);
+  if (l.structure() == Structure::symmetric) flow.relabel(l, Structure::lower, 2);
+  return {.matrix = l};
+}
+
+Factors factor_general(Flow& flow, const Coefficients& a, const Array& rows) {
+  const Array lu = a.writable ? a.matrix : flow.create(a.matrix.spec());
+  if (a.writable) {
+    scale_rows(flow, rows, Scale::divide, lu);
+  } else {
+    for_each_tile(
+        lu, [&](Index i, Index j) { flow.call(tile::copy_scaled, rows(i, 0), a.matrix(i, j), lu(i, j)); });
+  }
+  return {.matrix = lu, .pivots = lu_in_place(flow, lu, ZeroPivot::fail), .row_sizes = rows};
+}
+
+void permute(Flow& flow, const Array& pivots, const Array& x, bool reverse) {
+  for (Index j = 0; j < x.tile_cols(); ++j) {
+    flow.call(tile::laswp, pivots(all_rows(pivots), 0), x(all_rows(x), j), reverse);
+  }
+}
+
+}  // namespace
+
+Coefficients coefficients(Flow& flow, const Array& a, ElementType type, Assume assume, bool overwrite,
+                          bool check, std::string_view purpose) {
+  require_square(a, purpose);
+  if (check) assume == Assume::pos ? require_hermitian(flow, a) : require_finite(flow, a);
+  ArraySpec spec = working_spec(a);
+  spec.type = type;
+  if (assume == Assume::pos && a.structure() != Structure::full) spec.structure = Structure::symmetric;
+  if (suits(a, spec)) return {a, assume, overwrite};
+
+  const Array copy = flow.create(spec);
+  const bool mirrored = assume == Assume::pos && a.structure() == Structure::upper;
+  assign(flow, a, copy, {.trans = mirrored ? Trans::c : Trans::n});
+  return {copy, assume, true};
+}
+
+Scaling scaling_of(Flow& flow, const Coefficients& a) {
+  if (a.assume == Assume::pos) return hermitian_scaling(flow, a.matrix);
+  return general_scaling(flow, a.matrix, row_sizes(flow, a.matrix));
+}
+
+Factors factor(Flow& flow, const Coefficients& a, bool estimate) {
+  const Scaling scaling = estimate ? scaling_of(flow, a) : Scaling{};
+  Factors factors = a.assume == Assume::pos
+                        ? factor_hermitian(flow, a)
+                        : factor_general(flow, a, estimate ? scaling.rows : row_sizes(flow, a.matrix));
+  if (estimate) factors.condition = estimate_condition(flow, factors, scaling);
+  return factors;
+}
+
+Factors factors_of(const Record& record, std::string_view purpose) {
+  if (record.kind() != "lu" && record.kind() != "cholesky") {
+    throw invalid_input(purpose, " needs a matrix or the result of lu or cho_factor, not a ", record.kind(),
+                        " result");
+  }
+  Factors factors;
+  factors.matrix = record[record.kind() == "lu" ? "LU" : "L"].array();
+  if (record.kind() == "lu") factors.pivots = record["pivots"].array();
+  for (const auto& [name, value] : record.fields()) {
+    if (name == "condition") factors.condition = value;
+  }
+  require_square(factors.matrix, purpose);
+  return factors;
+}
+
+Factors regular_factors_of(Flow& flow, const Record& record, bool check, std::string_view purpose) {
+  Factors factors = factors_of(record, purpose);
+  // An exact zero makes the condition infinite, and has an index to report.
+  if (!check || factors.condition.empty()) return factors;
+  if (std::isinf(factors.condition.real())) require_nonzero_diagonal(flow, factors.matrix);
+  require_regular(flow, factors);
+  return factors;
+}
+
+void solve_in_place(Flow& flow, const Factors& factors, const Array& x, Trans trans) {
+  if (x.rows() == 0 || x.cols() == 0) return;
+  const Array a = conform(flow, factors.matrix, x.type(), x.tile_height(), x.tile_height());
+  if (factors.is_cholesky()) {
+    // Aᵀ = conj(L) conj(L)ᴴ.
+    const Array l = trans == Trans::t && is_complex(a.type()) ? flow.invoke("conj", {a}).array() : a;
+    solve_triangular_in_place(flow, l, x, Uplo::lower);
+    solve_triangular_in_place(flow, l, x, Uplo::lower, Trans::c);
+  } else if (trans == Trans::n) {
+    scale_rows(flow, factors.row_sizes, Scale::divide, x);
+    permute(flow, factors.pivots, x, false);
+    solve_triangular_in_place(flow, a, x, Uplo::lower, Trans::n, Diag::unit);
+    solve_triangular_in_place(flow, a, x, Uplo::upper);
+  } else {
+    solve_triangular_in_place(flow, a, x, Uplo::upper, trans);
+    solve_triangular_in_place(flow, a, x, Uplo::lower, trans, Diag::unit);
+    permute(flow, factors.pivots, x, true);
+    scale_rows(flow, factors.row_sizes, Scale::divide, x);
+  }
+}
+
+void require_matrix_or_factors(const Value& a, std::string_view purpose) {
+  if (!a.is_array() && !a.is_record()) {
+    throw invalid_input(purpose, " needs a matrix or a factorisation as its first argument");
+  }
+}
+
+}  // namespace tileyard

@@ -1,0 +1,109 @@
+#include "kernels/routines/solvers/refine.h"
+
+#include <cmath>
+
+#include "kernels/routines/conform.h"
+#include "kernels/routines/solvers/condition.h"
+#include "kernels/routines/solvers/getrf.h"
+#include "kernels/routines/solvers/operands.h"
+#include "kernels/routines/solvers/residual.h"
+#include "kernels/tile/handles.h"
+
+namespace tileyard {
+namespace {
+
+constexpr Index kMostCorrections = 30;
+
+// L_kk = chol(A_kk),  L_ik = A_ik L_kk⁻ᴴ,  A_ij -= L_ik L_jkᴴ,  without failing the job.
+void try_cholesky(Flow& flow, const Array& a) {
+  const Index n = a.tile_rows();
+  for (Index k = 0; k < n; ++k) {
+    flow.call({.priority = 1}, tile::try_potrf, a(k, k));
+    for (Index i = k + 1; i < n; ++i) {
+      flow.call({.priority = 1}, tile::trsm, a(k, k), a(i, k), Side::right, Uplo::lower, Trans::c);
+    }
+    for (Index j = k + 1; j < n; ++j) {
+      flow.call(tile::syrk, a(j, k), a(j, j), -1.0);
+      for (Index i = j + 1; i < n; ++i) {
+        flow.call(tile::gemm, a(i, k), a(j, k), a(i, j), -1.0, 1.0, Trans::n, Trans::c);
+      }
+    }
+  }
+}
+
+// Of A for Cholesky, and of diag(rows)⁻¹ A for LU. A breakdown leaves NaN in them.
+Factors factor_in_single(Flow& flow, const Coefficients& a, const Array& rows) {
+  ArraySpec spec = a.matrix.spec();
+  spec.type = is_complex(spec.type) ? ElementType::complex64 : ElementType::float32;
+  if (a.assume == Assume::pos) {
+    spec.structure = Structure::lower;
+    const Array l = copy_as(flow, a.matrix, spec);
+    try_cholesky(flow, l);
+    return {.matrix = l};
+  }
+  const Array lu = flow.create(spec);
+  for_each_tile(
+      lu, [&](Index i, Index j) { flow.call(tile::copy_scaled, rows(i, 0), a.matrix(i, j), lu(i, j)); });
+  return {.matrix = lu, .pivots = lu_in_place(flow, lu, ZeroPivot::poison)};
+}
+
+// R = op(A)⁻¹ R, roughly. The rows are scaled in double precision, where there is range for it.
+void solve_in_single(Flow& flow, const Factors& factors, const Array& rows, Trans trans, const Array& r) {
+  if (trans == Trans::n) scale_rows(flow, rows, Scale::divide, r);
+  ArraySpec spec = r.spec();
+  spec.type = factors.matrix.type();
+  const Array single = copy_as(flow, r, spec);
+  solve_in_place(flow, factors, single, trans);
+  assign(flow, single, r);
+  if (trans != Trans::n) scale_rows(flow, rows, Scale::divide, r);
+}
+
+// The largest ‖r̂‖₁ / (‖Â‖₁ ‖x̂‖₁ ε) of the columns, in the equilibrated system.
+double backward_error(Flow& flow, const Scaling& scaling, Trans trans, const Array& x, const Array& r) {
+  const bool plain = trans == Trans::n;
+  const Array residuals = column_sums(flow, r, plain ? scaling.rows : scaling.cols, Scale::divide);
+  const Array sizes = column_sums(flow, x, plain ? scaling.cols : scaling.rows, Scale::multiply);
+  return largest_ratio(flow, residuals, sizes) / scaling.norm / epsilon(x.type());
+}
+
+}  // namespace
+
+// X = Ã⁻¹ B, and then  R = B - A X,  X += Ã⁻¹ R,  with Ã the factors in single precision.
+Refinement solve_by_refinement(Flow& flow, const Coefficients& a, const Array& b, Trans trans, bool check) {
+  const Scaling scaling = scaling_of(flow, a);
+  const Array rows = a.assume == Assume::gen ? scaling.rows : Array();
+  const Factors factors = factor_in_single(flow, a, scaling.rows);
+
+  // Refinement also converges on a singular system that is consistent, which must not pass in silence.
+  const Scaling remaining{rows.empty() ? scaling.rows : Array(), scaling.cols, scaling.norm};
+  const double condition = check ? estimate_condition(flow, factors, remaining) : 1;
+  const char* const breakdown = "it overflows or breaks down in single precision";
+  if (std::isinf(condition)) return {.obstacle = breakdown};
+  if (condition > condition_limit(factors.matrix.type(), b.rows())) {
+    return {.obstacle = concat("its condition number is at least ", roughly(condition))};
+  }
+
+  const Array x = solution_from(flow, a.matrix, b);
+  solve_in_single(flow, factors, rows, trans, x);
+  double previous = HUGE_VAL;
+  for (Index iterations = 0;; ++iterations) {
+    const Array r = residual_of(flow, a.matrix, trans, x, b);
+    const double error = backward_error(flow, scaling, trans, x, r);
+    // Rounding in R may stop the descent short of 1. LAPACK accepts √n from the start.
+    const bool stalled = !(error < previous / 2) || iterations == kMostCorrections;
+    const double enough = stalled ? std::sqrt(static_cast<double>(b.rows())) : 1;
+    if (error <= enough && !flow.surveying()) {
+      if (check) flow.report("condition", condition);
+      return {x, r, iterations};
+    }
+    if (stalled) {
+      return {.iterations = iterations,
+              .obstacle = std::isfinite(error) ? "refinement did not converge" : breakdown};
+    }
+    previous = error;
+    solve_in_single(flow, factors, rows, trans, r);
+    for_each_tile(x, [&](Index i, Index j) { flow.call(tile::axpy, r(i, j), x(i, j)); });
+  }
+}
+
+}  // namespace tileyard

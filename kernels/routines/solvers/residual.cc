@@ -1,0 +1,33 @@
+#include "kernels/routines/solvers/residual.h"
+
+#include "kernels/routines/conform.h"
+#include "kernels/routines/matmul.h"
+#include "kernels/routines/norm.h"
+#include "kernels/routines/solvers/condition.h"
+#include "kernels/routines/solvers/operands.h"
+#include "kernels/routines/solvers/scaling.h"
+
+namespace tileyard {
+
+Array residual_of(Flow& flow, const Array& a, Trans trans, const Array& x, const Array& b) {
+  Array r = copy_as(flow, b, x.spec());
+  multiply_add(flow, -1, a, trans, x, Trans::n, 1, r);
+  return r;
+}
+
+void report_residual(Flow& flow, const Array& a, Trans trans, const Array& x, const Array& r) {
+  constexpr double kLargestSound = 30;  // as in LAPACK's tests
+  double residual = largest_ratio(flow, column_sums(flow, r), column_sums(flow, x));
+  if (residual != 0) {
+    residual /= norm(flow, a, trans == Trans::n ? Norm::one : Norm::inf);
+    residual /= static_cast<double>(a.rows()) * epsilon(x.type());
+  }
+  flow.report("residual", residual);
+  if (!flow.surveying() && !(residual < kLargestSound)) {
+    flow.report("warning", concat("the solution for ", a.name(), " is inaccurate: its scaled residual is ",
+                                  roughly(residual), ", where a sound one is below ", kLargestSound,
+                                  ". Rescale the system if it overflowed, or solve it by lstsq."));
+  }
+}
+
+}  // namespace tileyard

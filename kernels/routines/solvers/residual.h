@@ -1,0 +1,15 @@
+// How well X solves op(A) X = B.
+#pragma once
+
+#include <tileyard/flow.h>
+
+namespace tileyard {
+
+// A new array like `x`, with B - op(A) X.
+Array residual_of(Flow& flow, const Array& a, Trans trans, const Array& x, const Array& b);
+
+// Reports `residual`, the largest ‖r‖₁ / (‖op(A)‖₁ ‖x‖₁ n ε) of the columns, and a `warning` if that is
+// large.
+void report_residual(Flow& flow, const Array& a, Trans trans, const Array& x, const Array& r);
+
+}  // namespace tileyard
