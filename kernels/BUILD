@@ -1,0 +1,14 @@
+# Every built-in kernel and routine. They register themselves through the SDK, as a plugin's do.
+cc_library(
+    name = "builtin",
+    visibility = [
+        "//agent:__subpackages__",
+        "//tests:__subpackages__",
+    ],
+    deps = [
+        "//kernels/routines",
+        "//kernels/routines/solvers",
+        "//kernels/tile",
+    ],
+    alwayslink = True,
+)

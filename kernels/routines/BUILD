@@ -1,0 +1,14 @@
+cc_library(
+    name = "routines",
+    srcs = glob(["*.cc"]),
+    hdrs = glob(["*.h"]),
+    visibility = [
+        "//kernels:__subpackages__",
+        "//tests:__subpackages__",
+    ],
+    deps = [
+        "//kernels/sdk",
+        "//kernels/tile:headers",
+    ],
+    alwayslink = True,
+)

@@ -1,0 +1,29 @@
+#include "kernels/routines/fill.h"
+
+#include <tileyard/routine.h>
+
+#include "kernels/routines/conform.h"
+
+namespace tileyard {
+namespace {
+
+constinit const Kernel generate("generate");
+
+}  // namespace
+
+void fill(Flow& flow, const InPlace& a, Pattern kind, Index seed) {
+  if (kind == Pattern::spd && a.rows() != a.cols()) {
+    throw invalid_input(a.name(), " is ", a.rows(), " x ", a.cols(),
+                        ", but a positive definite matrix must be square");
+  }
+  if (kind == Pattern::normal && is_integer(a.type())) {
+    throw invalid_input(a.name(), " holds ", name_of(a.type()),
+                        ", but normal numbers need a floating-point type");
+  }
+  for_each_tile(a, [&](Index i, Index j) { flow.call(generate, a(i, j), kind, seed); });
+}
+
+TILEYARD_ROUTINE(fill, .parameters = "A, kind, seed=0",
+                 .summary = "Fills A in place with values that depend only on their positions and the seed.");
+
+}  // namespace tileyard

@@ -1,0 +1,106 @@
+#include "kernels/routines/matmul.h"
+
+#include <tileyard/routine.h>
+
+#include "kernels/routines/checks.h"
+#include "kernels/routines/conform.h"
+#include "kernels/routines/operand.h"
+#include "kernels/routines/promotion.h"
+#include "kernels/tile/handles.h"
+
+namespace tileyard {
+namespace {
+
+// A product with at most this many tiles, and a long inner dimension, is summed in several chains at once.
+constexpr Index kFewTiles = 4;
+// Many cluster sizes divide it, and a chain then lies with the tile rows that it reads.
+constexpr Index kChains = 12;
+
+// C_ij += alpha Σ_k A_ik B_kj, as partial sums over k modulo the number of chains.
+void add_in_chains(Flow& flow, Complex alpha, const Operand& a, const Operand& b, const Array& c, Index i,
+                   Index j) {
+  const Index chains = std::min(kChains, a.tile_cols() / 2);
+  const Array sums = flow.create({.rows = chains * c.height(i),
+                                  .cols = c.width(j),
+                                  .type = c.type(),
+                                  .tile_height = c.height(i),
+                                  .tile_width = c.width(j),
+                                  .distribution = Distribution::row_cyclic});
+  set_all(flow, sums);
+  for (Index k = 0; k < a.tile_cols(); ++k) {
+    if (a.is_zero(i, k) || b.is_zero(k, j)) continue;
+    flow.call(a.options(i, k, sums), tile::gemm, a(i, k).tile, b(k, j).tile, sums(k % chains, 0), alpha, 1.0,
+              a(i, k).trans, b(k, j).trans);
+  }
+  for (Index chain = 0; chain < chains; ++chain) flow.call(tile::axpy, sums(chain, 0), c(i, j));
+}
+
+}  // namespace
+
+// One outer product after another:  C_ij += alpha A_ik B_kj  for all i and j, so that each copy of a tile of
+// A or B is fetched once and dropped soon.
+void multiply_add(Flow& flow, Complex alpha, const Array& a, Trans trans_a, const Array& b, Trans trans_b,
+                  Complex beta, const Array& c) {
+  const Index inner = tile_width_of(a, trans_a);
+  const Operand left(flow, a, trans_a, c.type(), c.tile_height(), inner);
+  const Operand right(flow, b, trans_b, c.type(), inner, c.tile_width());
+  const Index steps = left.tile_cols();
+  const bool chained = c.tile_rows() * c.tile_cols() <= kFewTiles && steps >= 8;
+  const auto adds = [&](Index i, Index j, Index k) { return !left.is_zero(i, k) && !right.is_zero(k, j); };
+  // The first outer product applies beta wherever it reaches.
+  for_each_tile(c, [&](Index i, Index j) {
+    if (beta != 1.0 && (chained || steps == 0 || !adds(i, j, 0))) flow.call(tile::scal, c(i, j), beta);
+    if (chained) add_in_chains(flow, alpha, left, right, c, i, j);
+  });
+  for (Index k = 0; k < steps && !chained; ++k) {
+    for_each_tile(c, [&](Index i, Index j) {
+      if (!adds(i, j, k)) return;
+      const Operand::Part x = left(i, k);
+      const Operand::Part y = right(k, j);
+      const CallOptions options = c.rows() < c.cols() ? right.options(k, j, c) : left.options(i, k, c);
+      flow.call(options, tile::gemm, x.tile, y.tile, c(i, j), alpha, k == 0 ? beta : 1.0, x.trans, y.trans);
+    });
+  }
+}
+
+Array matmul(Flow& flow, const Array& a, const Array& b, Trans trans_a, Trans trans_b) {
+  if (cols_of(a, trans_a) != rows_of(b, trans_b)) {
+    throw invalid_input("the shapes of ", describe(a), " and ", describe(b),
+                        " do not match: a product needs as many ", trans_a == Trans::n ? "columns" : "rows",
+                        " in the first as ", trans_b == Trans::n ? "rows" : "columns", " in the second");
+  }
+  Array c = flow.create({
+      .rows = rows_of(a, trans_a),
+      .cols = cols_of(b, trans_b),
+      .type = floating(promote(a.type(), b.type())),
+      .tile_height = tile_height_of(a, trans_a),
+      .tile_width = tile_width_of(b, trans_b),
+      .distribution = a.distribution() == b.distribution() ? a.distribution() : Distribution::block_cyclic,
+      .dimensions = b.is_vector() && trans_b == Trans::n ? 1 : 2,
+  });
+  multiply_add(flow, 1, a, trans_a, b, trans_b, 0, c);
+  return c;
+}
+
+namespace {
+
+// As in NumPy, a vector on the left is a row, and the result is then a vector. With trans_b, though, two
+// vectors give their outer product.
+Array numpy_matmul(Flow& flow, const Array& a, const Array& b, Trans trans_a, Trans trans_b) {
+  if (!a.is_vector() || (b.is_vector() && trans_b != Trans::n && trans_a == Trans::n)) {
+    return matmul(flow, a, b, trans_a, trans_b);
+  }
+  if (a.rows() != rows_of(b, trans_b)) {
+    throw invalid_input("the shapes of ", describe(a), " and ", describe(b),
+                        " do not match: a product needs as many ", "elements in the first as ",
+                        trans_b == Trans::n ? "rows" : "columns", " in the second");
+  }
+  const Array row = matmul(flow, a, b, trans_a == Trans::n ? Trans::t : trans_a, trans_b);
+  return copy_transposed(flow, row, Trans::t, 1);
+}
+
+TILEYARD_ROUTINE(numpy_matmul, .parameters = "A, B, trans_a=n, trans_b=n",
+                 .summary = "The product op(A) op(B).", .name = "matmul");
+
+}  // namespace
+}  // namespace tileyard

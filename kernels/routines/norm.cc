@@ -1,0 +1,29 @@
+#include "kernels/routines/norm.h"
+
+#include <tileyard/routine.h>
+
+#include "kernels/routines/reduce.h"
+#include "kernels/routines/sum.h"
+
+namespace tileyard {
+namespace {
+
+constinit const Kernel max_norm("max_norm");
+constinit const Kernel frobenius_norm("frobenius_norm");
+
+}  // namespace
+
+double norm(Flow& flow, const Array& a, Norm ord) {
+  if (ord == Norm::one || ord == Norm::inf) {
+    if (ord == Norm::inf && a.cols() == 1) return norm(flow, a, Norm::max);
+    return norm(flow, sum_along(flow, a, ord == Norm::one ? 0 : 1, true), Norm::max);
+  }
+  const Kernel& measure = ord == Norm::max ? max_norm : frobenius_norm;
+  return reduce(flow, a, ord == Norm::max ? Fold::max : Fold::hypot, 1,
+                [&](Index i, Index j, ty_tile_range out) { flow.call(measure, a(i, j), out); });
+}
+
+TILEYARD_ROUTINE(norm, .parameters = "A, ord=fro",
+                 .summary = "The Frobenius norm, the largest column or row sum, or the largest magnitude.");
+
+}  // namespace tileyard

@@ -1,0 +1,45 @@
+package(default_visibility = [
+    "//kernels:__subpackages__",
+    "//tests:__subpackages__",
+])
+
+BLAS_SOURCES = [
+    "blas.cc",
+    "blas_trsm.cc",
+]
+
+cc_library(
+    name = "headers",
+    hdrs = glob(["*.h"]),
+    deps = ["//kernels/sdk"],
+)
+
+cc_library(
+    name = "blas",
+    srcs = BLAS_SOURCES,
+    copts = ["-O3"],
+    deps = [
+        ":headers",
+        "@conda//:openblas",
+    ],
+)
+
+cc_library(
+    name = "tile",
+    srcs = glob(
+        ["*.cc"],
+        exclude = BLAS_SOURCES,
+    ),
+    # Without fused multiply-adds, every width of vector gives the same bits.
+    copts = [
+        "-O3",
+        "-ffp-contract=off",
+        "-fno-math-errno",
+        "-fno-trapping-math",
+    ],
+    deps = [
+        ":blas",
+        ":headers",
+    ],
+    alwayslink = True,
+)
