@@ -1,0 +1,191 @@
+// put, get, ls, rm, show and gen.
+#include <algorithm>
+#include <filesystem>
+
+#include "client/cli/array_report.h"
+#include "client/cli/command.h"
+#include "client/cli/corner.h"
+#include "client/cli/failure.h"
+#include "client/cli/job_report.h"
+#include "client/cli/job_runner.h"
+#include "client/cli/operand.h"
+#include "client/cli/staged_workflow.h"
+#include "core/formats/matrix_path.h"
+
+namespace tileyard {
+namespace {
+
+// The array A, from `source` to `operand`.
+v1::SubmitJobRequest passage(const std::string& name, const v1::ArraySource& source,
+                             const std::string& operand) {
+  v1::SubmitJobRequest request;
+  v1::Workflow& workflow = *request.mutable_workflow();
+  workflow.set_name(name);
+  (*workflow.mutable_arrays())["A"] = source;
+  send_to((*workflow.mutable_outputs())["A"], operand);
+  return request;
+}
+
+Report put(const Arguments& arguments) {
+  const std::string path = arguments.text("FILE");
+  if (MatrixPath::parse(arguments.text("NAME")).format != FileFormat::unknown) {
+    throw bad_input("the file comes first and the name second, as in: tileyard put A.npy A");
+  }
+  const std::string name = kept_name(arguments.text("NAME"));
+  v1::ArraySource source = source_of(path);
+  apply_layout_options(arguments, source);
+  std::optional<InputFile> file(path);
+  Session session = Session::connect_ready(arguments);
+  v1::Array array;
+  if (source.type().empty() && !path_for_agents(session.cluster(), path)) {
+    array.set_name(name);
+    *array.mutable_layout() = requested_layout(source, {});
+    file->check_fits(session, array.layout().structure());
+    array = file->upload(session, array);
+  } else {
+    file.reset();
+    array = StagedWorkflow(passage("put", source, "@" + name)).run(session).kept().at("A");
+  }
+  return {array_json(array), absl::StrCat("@", name, ": ", shape_text(header_of(array.layout())), "\n")};
+}
+
+Report get(const Arguments& arguments) {
+  const std::string name = kept_name(arguments.text("NAME"));
+  OutputFile file(arguments.text("FILE"));
+  Session session = Session::connect_ready(arguments);
+  const v1::Array array = must(session.client().get_array(name, true));
+  if (array.has_record() && !array.record().arrays().empty()) {
+    throw bad_input("@", name, " has several parts; get one at a time, such as ", name, ".",
+                    sorted(array.record().arrays()).begin()->first);
+  }
+  if (const std::optional<std::string> reachable = path_for_agents(session.cluster(), file.path)) {
+    run_job(session, passage("get", source_of("@" + name), *reachable));
+  } else {
+    file.download(session, name);
+  }
+  Report report{array_json(array),
+                absl::StrCat(file.path, ": ", shape_text(header_of(array.layout())), "\n")};
+  report.json.set("file", file.path);
+  return report;
+}
+
+Report list(const Arguments& arguments) {
+  const std::vector<v1::Array> arrays = must(Session::connect(arguments).client().list_arrays());
+  std::vector<std::vector<std::string>> rows = {array_heading()};
+  for (const v1::Array& array : arrays) rows.push_back(array_row(array));
+  return {{{"arrays", Json::list(arrays, array_json)}}, arrays.empty() ? "" : format_table(rows)};
+}
+
+Report remove(const Arguments& arguments) {
+  std::vector<std::string> names = arguments.all("MORE");
+  names.insert(names.begin(), arguments.text("NAME"));
+  for (std::string& name : names) name = kept_name(name);
+  std::ranges::sort(names);
+  names.erase(std::ranges::unique(names).begin(), names.end());
+  const Session session = Session::connect(arguments);
+  // A misspelt name leaves all of them in place.
+  for (const std::string& name : names) must(session.client().get_array(name));
+  for (const std::string& name : names) must(session.client().delete_array(name));
+  return {{{"removed", Json::list(names)}}};
+}
+
+void add_corner(Report& report, const Corner& corner, const MatrixHeader& header) {
+  report.json.set("values", elements_json(corner.elements()));
+  report.text += elements_text(corner.elements());
+  if (corner.rows() < header.rows || corner.cols() < header.cols) {
+    absl::StrAppend(&report.text, "(the first ", counted(corner.rows(), "row"),
+                    header.vector ? "" : " and " + counted(corner.cols(), "column"), ")\n");
+  }
+}
+
+Report show(const Arguments& arguments) {
+  constexpr Index kMost = 1000;
+  const Index rows = arguments.integer("--rows", 0, kMost).value_or(8);
+  const Index cols = arguments.integer("--cols", 1, kMost).value_or(6);
+  const std::string operand = arguments.text("A");
+  std::error_code ignored;
+  if (!is_kept(operand) &&
+      (MatrixPath::parse(operand).format != FileFormat::unknown || operand.find('/') != std::string::npos ||
+       std::filesystem::exists(operand, ignored))) {
+    const InputFile file(operand);
+    const MatrixHeader header = file.reader->header();
+    Report report{shape_json(header), absl::StrCat(operand, ": ", shape_text(header), "\n")};
+    report.json.set("file", operand);
+    add_corner(report, Corner::of_file(*file.reader, rows, cols), header);
+    return report;
+  }
+  const std::string name = kept_name(operand);
+  const Session session = Session::connect(arguments);
+  const v1::Array array = must(session.client().get_array(name));
+  Report report{array_json(array), format_table({array_heading(), array_row(array)})};
+  if (array.has_error()) absl::StrAppend(&report.text, array.error().message(), "\n");
+  for (const auto& [field, layout] : sorted(array.record().arrays())) {
+    absl::StrAppend(&report.text, name, ".", field, ": ", shape_text(header_of(layout)), "\n");
+  }
+  for (const auto& [field, scalar] : sorted(array.record().scalars())) {
+    absl::StrAppend(&report.text, name, ".", field, " = ", scalar_text(scalar), "\n");
+  }
+  if (array.state() == v1::Array::READY && !array.has_record()) {
+    const MatrixHeader header = header_of(array.layout());
+    add_corner(report, Corner::of_kept(session.client(), name, header, rows, cols), header);
+  }
+  return report;
+}
+
+Report generate(const Arguments& arguments) {
+  const std::string kind = arguments.choice("KIND", {"spd", "random", "normal", "ones", "zeros", "identity"});
+  const std::int64_t rows = arguments.integer("ROWS", 0).value_or(0);
+  std::optional<std::int64_t> cols = arguments.integer("COLS", 0);
+  if (kind == "spd" && cols.value_or(rows) != rows)
+    throw bad_input("an spd matrix is square: leave out COLS");
+  if (!cols && (kind == "spd" || kind == "identity")) cols = rows;
+  v1::ArraySource source;
+  source.set_label(source_of(arguments.text("--output")).label());
+  source.set_fill(kind);
+  source.set_rows(absl::StrCat(rows));
+  if (cols) source.set_cols(absl::StrCat(*cols));
+  source.set_seed(absl::StrCat(arguments.integer("--seed", 0).value_or(0)));
+  apply_layout_options(arguments, source);
+  StagedWorkflow workflow(passage("gen", source, arguments.text("--output")));
+  return describe_job(run_for_command(workflow, arguments));
+}
+
+}  // namespace
+
+CommandGroup array_commands() {
+  const Option name{"NAME", "", "The array's name in the cluster, with or without its @.", Option::required};
+  const Option file{"FILE", "", "A .npy, .mtx, .mtx.gz or .csv file, or FILE.h5:/name.", Option::required};
+  return {"Arrays",
+          {{"put",
+            "Load a file into the cluster, under a name.",
+            Options{file, name} + layout_options(),
+            {"put K.mtx K", "put K.npy K --structure symmetric --tile 512"},
+            put},
+           {"get", "Write a kept array to a file.", {name, file}, {"get K K.npy", "get F.R R.csv"}, get},
+           {"ls", "List the arrays that the cluster keeps.", {}, {"ls"}, list},
+           {"rm",
+            "Delete kept arrays.",
+            {name, {"MORE", "", "Further names.", Option::repeated}},
+            {"rm K F"},
+            remove},
+           {"show",
+            "Print an array's shape and its first elements.",
+            {{"A", "", "A file, or @name.", Option::required},
+             {"--rows", "N", "How many rows. Default: 8."},
+             {"--cols", "N", "How many columns. Default: 6."}},
+            {"show @K", "show x.npy --rows 20"},
+            show},
+           {"gen",
+            "Generate a matrix or a vector.",
+            Options{{"KIND", "", "spd, random (uniform), normal, ones, zeros or identity.", Option::required},
+                    {"ROWS", "", "How many rows.", Option::required},
+                    {"COLS", "",
+                     "How many columns. Without it, spd and identity are square, and the rest vectors."},
+                    {"-o,--output", "A", "A file, or @name.", Option::required},
+                    {"--seed", "S", "Values depend on this and on their position alone. Default: 0."}} +
+                layout_options() + Session::options(),
+            {"gen spd 4096 -o @K", "gen random 1000 20 --seed 7 -o B.npy", "gen ones 1000 -o b.npy"},
+            generate}}};
+}
+
+}  // namespace tileyard

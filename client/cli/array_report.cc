@@ -1,0 +1,139 @@
+#include "client/cli/array_report.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
+
+#include <cstring>
+
+#include "core/byte_count.h"
+
+namespace tileyard {
+namespace {
+
+std::string lower(std::string_view name) { return absl::AsciiStrToLower(name); }
+
+JsonObject layout_json(const v1::Layout& layout) {
+  JsonObject json = shape_json(header_of(layout));
+  json.set("tile", layout.tile_height());
+  json.set("tile_width", layout.tile_width());
+  json.set("structure", lower(v1::Structure_Name(layout.structure())));
+  json.set("distribution", lower(v1::Distribution_Name(layout.distribution())));
+  json.set("grid", std::vector<Json>{layout.grid_rows(), layout.grid_cols()});
+  return json;
+}
+
+std::vector<std::vector<v1::Scalar>> rows_of(const v1::InlineArray& array) {
+  const Index cols = array.shape_size() == 2 ? array.shape(1) : 1;
+  std::vector<std::vector<v1::Scalar>> rows(array.shape(0));
+  with_type(static_cast<ElementType>(array.type()), [&]<class T>() {
+    for (std::size_t i = 0; i < array.data().size() / sizeof(T); ++i) {
+      T value{};
+      std::memcpy(&value, array.data().data() + i * sizeof(T), sizeof(T));
+      v1::Scalar& scalar = rows.at(i / cols).emplace_back();
+      if constexpr (is_complex(type_of<T>)) {
+        scalar.mutable_complex()->set_real(value.real());
+        scalar.mutable_complex()->set_imaginary(value.imag());
+      } else if constexpr (is_integer(type_of<T>)) {
+        scalar.set_integer(value);
+      } else {
+        scalar.set_real(value);
+      }
+    }
+  });
+  return rows;
+}
+
+std::string with_digits(const v1::Scalar& scalar, int digits) {
+  if (scalar.has_integer()) return absl::StrCat(scalar.integer());
+  if (scalar.has_real()) return absl::StrFormat("%.*g", digits, scalar.real());
+  if (!scalar.has_complex()) return scalar.text();
+  return absl::StrFormat("%.*g%+.*gj", digits, scalar.complex().real(), digits, scalar.complex().imaginary());
+}
+
+}  // namespace
+
+MatrixHeader header_of(const v1::Layout& layout) {
+  if (layout.shape().empty()) return {};
+  const bool vector = layout.shape_size() == 1;
+  return {layout.shape(0), vector ? 1 : layout.shape(1), vector, static_cast<ElementType>(layout.type())};
+}
+
+std::string shape_text(const MatrixHeader& header) {
+  return absl::StrCat(header.rows, header.vector ? "" : absl::StrCat(" x ", header.cols), " ",
+                      name_of(header.type));
+}
+
+JsonObject shape_json(const MatrixHeader& header) {
+  std::vector<Json> shape = {header.rows};
+  if (!header.vector) shape.emplace_back(header.cols);
+  return {{"shape", shape}, {"type", name_of(header.type)}};
+}
+
+std::vector<std::string> array_heading() { return {"NAME", "STATE", "SIZE", "CONTENTS", "LAYOUT"}; }
+
+std::vector<std::string> array_row(const v1::Array& array) {
+  std::vector<std::string> row = {array.name(), lower(v1::Array::State_Name(array.state())),
+                                  format_bytes(static_cast<double>(array.bytes()))};
+  if (array.has_record()) {
+    std::vector<std::string> fields;
+    for (const auto& [field, layout] : sorted(array.record().arrays())) fields.push_back(field);
+    for (const auto& [field, scalar] : sorted(array.record().scalars())) fields.push_back(field);
+    row.push_back(absl::StrCat(array.record().kind(), " {", absl::StrJoin(fields, ", "), "}"));
+  } else if (const v1::Layout& layout = array.layout(); !layout.shape().empty()) {
+    row.push_back(shape_text(header_of(layout)));
+    row.push_back(absl::StrCat(lower(v1::Structure_Name(layout.structure())), ", tiles ",
+                               layout.tile_height(), " x ", layout.tile_width(), ", ",
+                               lower(v1::Distribution_Name(layout.distribution()))));
+  }
+  return row;
+}
+
+JsonObject array_json(const v1::Array& array) {
+  JsonObject json = array.layout().shape().empty() ? JsonObject() : layout_json(array.layout());
+  json.set("name", array.name());
+  json.set("state", lower(v1::Array::State_Name(array.state())));
+  json.set("bytes", array.bytes());
+  if (!array.lease().empty()) json.set("lease", array.lease());
+  if (array.has_error()) json.set("error", JsonObject{{"message", array.error().message()}});
+  if (!array.has_record()) return json;
+  JsonObject arrays;
+  for (const auto& [field, layout] : sorted(array.record().arrays())) arrays.set(field, layout_json(layout));
+  JsonObject scalars;
+  for (const auto& [field, scalar] : sorted(array.record().scalars()))
+    scalars.set(field, scalar_json(scalar));
+  json.set("record", JsonObject{{"kind", array.record().kind()}, {"arrays", arrays}, {"scalars", scalars}});
+  return json;
+}
+
+std::string scalar_text(const v1::Scalar& scalar) { return with_digits(scalar, 15); }
+
+Json scalar_json(const v1::Scalar& scalar) {
+  if (scalar.has_integer()) return scalar.integer();
+  if (scalar.has_real()) return scalar.real();
+  if (!scalar.has_complex()) return scalar.text();
+  return JsonObject{{"real", scalar.complex().real()}, {"imaginary", scalar.complex().imaginary()}};
+}
+
+std::string elements_text(const v1::InlineArray& array) {
+  const bool single = array.type() == v1::FLOAT32 || array.type() == v1::COMPLEX64;
+  const int digits = array.shape_size() == 1 && !single ? 15 : 7;
+  std::vector<std::vector<std::string>> table;
+  for (const auto& row : rows_of(array)) {
+    std::vector<std::string>& cells = table.emplace_back(1);
+    for (const v1::Scalar& scalar : row) {
+      const std::string number = with_digits(scalar, digits);
+      cells.push_back(number.starts_with('-') ? number : " " + number);
+    }
+  }
+  return format_table(table);
+}
+
+Json elements_json(const v1::InlineArray& array) {
+  return Json::list(rows_of(array), [&](const std::vector<v1::Scalar>& row) {
+    return array.shape_size() == 1 ? scalar_json(row.at(0)) : Json::list(row, scalar_json);
+  });
+}
+
+}  // namespace tileyard

@@ -1,0 +1,65 @@
+#include "client/cli/interruption.h"
+
+#include <unistd.h>
+
+#include <atomic>
+#include <condition_variable>
+#include <csignal>
+#include <mutex>
+#include <thread>
+
+#include "client/cli/failure.h"
+
+namespace tileyard {
+namespace {
+
+std::atomic<pid_t> heir = 0;
+
+const std::stop_source& source() {
+  static const std::stop_source stop;
+  return stop;
+}
+
+[[noreturn]] void listen(const sigset_t& signals, const std::stop_source& stop) {
+  while (true) {
+    siginfo_t info{};
+    if (sigwaitinfo(&signals, &info) < 0) continue;
+    if (const pid_t child = heir; child != 0) {
+      // The terminal's signals reach the child without our help.
+      if (info.si_code != SI_KERNEL) kill(child, info.si_signo);
+    } else if (!stop.request_stop() && info.si_signo == SIGINT && info.si_code == SI_KERNEL) {
+      _exit(static_cast<int>(Exit::job_failed));
+    }
+  }
+}
+
+}  // namespace
+
+void catch_interruptions() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGINT);
+  sigaddset(&signals, SIGTERM);
+  struct sigaction hangup{};
+  sigaction(SIGHUP, nullptr, &hangup);
+  if (hangup.sa_handler != SIG_IGN) sigaddset(&signals, SIGHUP);  // as under nohup
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  // A parent that ignores SIGCHLD would otherwise hide our children's exit codes from us.
+  (void)std::signal(SIGCHLD, SIG_DFL);
+  std::thread(listen, signals, source()).detach();
+}
+
+std::stop_token interruption() { return source().get_token(); }
+
+void pause_for(std::chrono::milliseconds time) {
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  const std::stop_token stop = interruption();
+  if (std::condition_variable_any().wait_for(lock, stop, time, [&] { return stop.stop_requested(); })) {
+    throw Failure(Exit::job_failed, "cancelled", "interrupted");
+  }
+}
+
+void pass_interruptions_to(pid_t child) { heir = child; }
+
+}  // namespace tileyard

@@ -1,0 +1,64 @@
+// Starting a cluster, and stopping the one that was started.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "client/cli/agent_starter.h"
+#include "client/cli/cluster_location.h"
+#include "client/cpp/client.h"
+
+namespace tileyard {
+
+// A daemon and its agents, started by this process. Destroying it stops them, unless it was detached. The
+// main thread owns it.
+class LaunchedCluster {
+ public:
+  enum class Lifetime : std::uint8_t {
+    // It stays when this process ends, after detach().
+    lasting,
+    // It ends with this process, even if that is killed.
+    tied,
+    // Tied, in a directory of its own that goes with it.
+    temporary
+  };
+
+  // Returns once every agent is ready; otherwise it leaves nothing running, and throws a Failure with the
+  // cause. A temporary cluster ignores `location`.
+  static std::unique_ptr<LaunchedCluster> launch(const ClusterLocation& location, Lifetime lifetime,
+                                                 const LaunchOptions& options, AgentStarter& agents);
+  LaunchedCluster(const LaunchedCluster&) = delete;
+  LaunchedCluster& operator=(const LaunchedCluster&) = delete;
+  ~LaunchedCluster();
+
+  const std::string& directory() const { return location_.directory; }
+  // As it was when it became ready.
+  const v1::Cluster& description() const { return description_; }
+  Process& daemon() { return processes_.front(); }
+
+  void detach() { processes_.clear(); }
+
+ private:
+  LaunchedCluster(ClusterLocation location, Lifetime lifetime)
+      : location_(std::move(location)), lifetime_(lifetime) {}
+
+  void start_daemon(const LaunchOptions& options, std::int64_t agents);
+  ClusterAccess await_address();
+  void await_agents(const Client& client);
+  void check_processes();
+
+  const ClusterLocation location_;
+  const Lifetime lifetime_;
+  // The daemon, then the agents.
+  std::vector<Process> processes_;
+  // The daemon stops when this closes.
+  FileDescriptor lifeline_;
+  v1::Cluster description_;
+};
+
+// How long processes that were told to stop may take before they are killed.
+inline constexpr std::chrono::seconds kStopGrace{3};
+
+}  // namespace tileyard

@@ -1,0 +1,44 @@
+// The `tileyard` program.
+#include <algorithm>
+#include <cstdio>
+
+#include "client/cli/command_line.h"
+#include "client/cli/failure.h"
+#include "client/cli/interruption.h"
+
+namespace tileyard {
+namespace {
+
+int fail(const Failure& failure, bool as_json) {
+  note(failure.sentence());
+  JsonObject json = failure.context;
+  json.set("error", failure.to_json());
+  if (as_json) (void)std::puts(Json(json).text().c_str());
+  return static_cast<int>(failure.exit);
+}
+
+int run(const std::vector<std::string>& words) {
+  const auto end = std::ranges::find(words, "--");
+  const bool as_json = std::find(words.begin(), end, "--json") != end;
+  try {
+    catch_interruptions();
+    const std::vector<CommandGroup> groups = {
+        cluster_commands(),  array_commands(), routine_commands(),
+        workflow_commands(), job_commands(),   bench_commands(),
+    };
+    const Report report = run_command_line(groups, words);
+    if (!report.printed) print(report, as_json);
+    return report.exit;
+  } catch (const Failure& failure) {
+    return fail(failure, as_json);
+  } catch (const std::system_error& error) {  // such as a path that cannot be resolved
+    return fail(bad_input(error.what()), as_json);
+  } catch (const std::exception& error) {
+    return fail(Failure(Exit::job_failed, "failed", error.what()), as_json);
+  }
+}
+
+}  // namespace
+}  // namespace tileyard
+
+int main(int argc, char** argv) { return tileyard::run({argv + 1, argv + argc}); }

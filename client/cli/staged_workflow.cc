@@ -1,0 +1,141 @@
+#include "client/cli/staged_workflow.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/numbers.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "client/cli/array_report.h"
+#include "client/cli/failure.h"
+#include "client/cli/job_runner.h"
+#include "client/cli/utf8.h"
+
+namespace tileyard {
+
+v1::Layout requested_layout(const v1::ArraySource& source, const v1::Workflow& workflow) {
+  const auto value = [&](const std::string& text) {
+    const auto parameter = workflow.params().find(text);
+    return absl::AsciiStrToUpper(parameter == workflow.params().end() ? text : parameter->second);
+  };
+  v1::Layout layout;
+  std::int64_t size = 0;
+  if (absl::SimpleAtoi(value(source.tile()), &size) && size > 0) layout.set_tile_height(size);
+  if (absl::SimpleAtoi(value(source.tile_width()), &size) && size > 0) layout.set_tile_width(size);
+  if (v1::Structure structure{}; v1::Structure_Parse(value(source.structure()), &structure)) {
+    layout.set_structure(structure);
+  }
+  if (v1::Distribution distribution{}; v1::Distribution_Parse(value(source.distribution()), &distribution)) {
+    layout.set_distribution(distribution);
+  }
+  return layout;
+}
+
+StagedWorkflow::StagedWorkflow(v1::SubmitJobRequest request) : request_(std::move(request)) {
+  for (const auto& [key, source] : sorted(request_.workflow().arrays())) {
+    if (!source.file().empty()) inputs_.try_emplace(key, source.file());
+  }
+  std::set<std::filesystem::path> taken;
+  for (const auto& [key, output] : sorted(request_.workflow().outputs())) {
+    if (output.file().empty()) continue;
+    outputs_.try_emplace(key, output.file());
+    if (!taken.insert(std::filesystem::weakly_canonical(std::filesystem::absolute(output.file()))).second) {
+      throw bad_input("two results would go to ", output.file(), ": give each its own file");
+    }
+  }
+}
+
+bool StagedWorkflow::uses_kept_arrays() const {
+  return std::ranges::any_of(request_.workflow().arrays(),
+                             [](const auto& entry) { return !entry.second.use().empty(); });
+}
+
+bool StagedWorkflow::keeps_arrays() const {
+  return std::ranges::any_of(request_.workflow().outputs(),
+                             [](const auto& entry) { return !entry.second.keep().empty(); });
+}
+
+void StagedWorkflow::stage_inputs(Session& session) {
+  v1::Workflow& workflow = *request_.mutable_workflow();
+  for (const auto& [key, input] : inputs_) {
+    input.check_fits(session, requested_layout(workflow.arrays().at(key), workflow).structure());
+  }
+  v1::SubmitJobRequest loading;
+  loading.set_priority(request_.priority());
+  loading.mutable_workflow()->set_name("load");
+  for (auto& [key, input] : inputs_) {
+    v1::ArraySource& source = workflow.mutable_arrays()->at(key);
+    const std::optional<std::string> reachable = path_for_agents(session.cluster(), input.path);
+    if (reachable) source.set_file(*reachable);
+    if (reachable && !load_first_) continue;
+    const std::string name = session.temporary_name();
+    if (reachable) {
+      (*loading.mutable_workflow()->mutable_arrays())[key] = source;
+      v1::Output& output = (*loading.mutable_workflow()->mutable_outputs())[key];
+      output.set_keep(name);
+      output.set_lease(session.lease());
+    } else {
+      v1::Array target;
+      target.set_name(name);
+      target.set_lease(session.lease());
+      *target.mutable_layout() = requested_layout(source, workflow);
+      input.upload(session, target);
+    }
+    source.clear_file();
+    source.set_use(name);
+    source.set_consume(!preserve_inputs_);
+  }
+  if (!loading.workflow().arrays().empty()) run_job(session, loading);
+}
+
+v1::Job StagedWorkflow::run(Session& session) {
+  stage_inputs(session);
+  std::map<std::string, std::string> downloads;
+  for (const auto& [key, file] : outputs_) {
+    v1::Output& output = request_.mutable_workflow()->mutable_outputs()->at(key);
+    const std::optional<std::string> reachable = path_for_agents(session.cluster(), file.path);
+    output.set_file(reachable.value_or(""));
+    if (reachable) continue;
+    if (output.keep().empty()) {
+      output.set_keep(session.temporary_name());
+      output.set_lease(session.lease());
+    }
+    downloads[key] = output.keep();
+  }
+  v1::Job job = run_job(session, request_);
+  for (const auto& [key, name] : downloads) {
+    if (const auto kept = job.kept().find(key); kept != job.kept().end() && kept->second.has_record()) {
+      throw bad_input(key, " has several parts, so it cannot go to ", outputs_.at(key).path,
+                      ": keep it in the cluster, or give each part its own file");
+    }
+  }
+  for (const auto& [key, name] : downloads) outputs_.at(key).download(session, name);
+  return job;
+}
+
+v1::Job StagedWorkflow::detach(Session& session) {
+  for (const auto& [key, file] : outputs_) {
+    const std::optional<std::string> reachable = path_for_agents(session.cluster(), file.path);
+    if (!reachable) {
+      Failure failure = bad_input("with --detach nobody would be left to write ", file.path,
+                                  ", since agents write only .npy files under a data root");
+      failure.remedy =
+          absl::StrCat("Write the output as ", key,
+                       ": {keep: NAME} and 'tileyard get' it later, or start the cluster with --data-root.");
+      throw Failure(failure);
+    }
+    request_.mutable_workflow()->mutable_outputs()->at(key).set_file(*reachable);
+  }
+  // The uploads lose their names with this process's lease, but the job pins them until it has ended.
+  stage_inputs(session);
+  request_.mutable_workflow()->set_name(valid_utf8(request_.workflow().name()));
+  return must(session.client().submit_job(request_));
+}
+
+v1::Job run_for_command(StagedWorkflow& workflow, const Arguments& arguments) {
+  const bool lasting = workflow.uses_kept_arrays() || workflow.keeps_arrays();
+  Session session = lasting ? Session::connect_ready(arguments) : Session::for_computing(arguments);
+  return workflow.run(session);
+}
+
+}  // namespace tileyard

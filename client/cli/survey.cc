@@ -1,0 +1,119 @@
+#include "client/cli/survey.h"
+
+#include <absl/strings/strip.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "client/cli/failure.h"
+#include "client/cli/interruption.h"
+#include "client/cli/transfer.h"
+
+namespace tileyard {
+namespace {
+
+// Files in memory, unlike pipes, cannot fill up while the other side waits.
+FileDescriptor memory_file() {
+  FileDescriptor file(memfd_create("tileyard", MFD_CLOEXEC));
+  if (file.get() < 0)
+    throw std::system_error(errno, std::generic_category(), "cannot create a file in memory");
+  return file;
+}
+
+template <class Reply>
+Reply ask_agent(const std::string& mode, const google::protobuf::Message& request,
+                const std::vector<std::string>& plugins) {
+  const FileDescriptor input = memory_file();
+  const FileDescriptor output = memory_file();
+  const FileDescriptor errors = memory_file();
+  if (!request.SerializeToFileDescriptor(input.get())) throw bad_input("the workflow is too large");
+  lseek(input.get(), 0, SEEK_SET);
+  ProcessSpec spec{.words = {sibling_program("tileyard-agent"), mode},
+                   .environment = {"OPENBLAS_NUM_THREADS=1"},
+                   .input = input.get(),
+                   .output = output.get(),
+                   .errors = errors.get(),
+                   .orphan_signal = SIGKILL};
+  for (const std::string& plugin : plugins) spec.words.insert(spec.words.end(), {"--plugin", plugin});
+  Process agent = Process::start(spec);
+  while (agent.running()) pause_for(std::chrono::milliseconds(2));
+  Reply reply;
+  lseek(output.get(), 0, SEEK_SET);
+  const int code = agent.wait();
+  if (code == 0 && reply.ParseFromFileDescriptor(output.get())) return reply;
+  const std::string why = last_line(errors.get());
+  if (why.empty()) throw bad_input("tileyard-agent ", mode, " failed with exit code ", code);
+  throw bad_input(absl::StripPrefix(why, "tileyard-agent: "));
+}
+
+// Leaves only the files that the agents of `cluster` can reach. The others become shapes, and kept outputs.
+void stand_in_for_files(v1::Workflow& workflow, const v1::Cluster& cluster) {
+  for (auto& [key, source] : *workflow.mutable_arrays()) {
+    if (source.file().empty()) continue;
+    const MatrixHeader header = InputFile(source.file()).reader->header();
+    source.set_file(path_for_agents(cluster, source.file()).value_or(""));
+    if (!source.file().empty()) continue;
+    source.set_rows(absl::StrCat(header.rows));
+    if (!header.vector) source.set_cols(absl::StrCat(header.cols));
+    if (source.type().empty()) source.set_type(name_of(header.type));
+  }
+  int count = 0;
+  for (auto& [key, output] : *workflow.mutable_outputs()) {
+    if (output.file().empty()) continue;
+    output.set_file(path_for_agents(cluster, output.file()).value_or(""));
+    if (output.file().empty() && output.keep().empty())
+      output.set_keep(absl::StrCat("tmp-dry-run-", ++count));
+  }
+}
+
+// Describes a kept array or record as it would lie on `agents`.
+internal::StoredValue stored(const v1::Array& array, bool same_agents, std::uint64_t& storage) {
+  const auto fill = [&](internal::StoredArray& into, const v1::Layout& layout) {
+    into.set_storage(++storage);
+    *into.mutable_layout() = layout;
+    if (same_agents) return;
+    into.mutable_layout()->clear_grid_rows();
+    into.mutable_layout()->clear_grid_cols();
+  };
+  internal::StoredValue value;
+  if (!array.has_record()) fill(*value.mutable_array(), array.layout());
+  value.set_record_kind(array.record().kind());
+  for (const auto& [field, layout] : array.record().arrays()) fill((*value.mutable_arrays())[field], layout);
+  *value.mutable_scalars() = array.record().scalars();
+  return value;
+}
+
+}  // namespace
+
+std::vector<v1::Function> local_functions(const std::vector<std::string>& plugins) {
+  const auto reply = ask_agent<internal::Register>("--describe", internal::Survey(), plugins);
+  return {reply.functions().begin(), reply.functions().end()};
+}
+
+internal::SurveyResult survey_locally(internal::Survey survey, const Session* session,
+                                      const std::vector<std::string>& plugins) {
+  v1::Cluster here;
+  here.add_data_roots("/");
+  survey.add_data_roots("/");
+  internal::Submission& submission = *survey.mutable_submission();
+  stand_in_for_files(*submission.mutable_workflow(), here);
+  std::uint64_t storage = 0;
+  for (const auto& [key, source] : submission.workflow().arrays()) {
+    if (source.use().empty() || session == nullptr) continue;
+    (*submission.mutable_inputs())[source.use()] =
+        stored(must(session->client().get_array(source.use(), true)),
+               survey.agents() == session->cluster().agents_size(), storage);
+  }
+  submission.set_job(static_cast<std::int64_t>(storage) + 1);
+  auto result = ask_agent<internal::SurveyResult>("--survey", survey, plugins);
+  if (result.has_error()) throw Failure::from(result.error());
+  return result;
+}
+
+v1::Estimate estimate_in(Session& session, v1::Workflow workflow) {
+  stand_in_for_files(workflow, session.cluster());
+  return must(session.client().estimate_job(workflow));
+}
+
+}  // namespace tileyard

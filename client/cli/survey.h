@@ -1,0 +1,24 @@
+// What an agent can tell without a cluster: the functions on offer, and what a workflow would need.
+#pragma once
+
+#include <tileyard/internal/link.pb.h>
+
+#include <string>
+#include <vector>
+
+namespace tileyard {
+
+class Session;
+
+// These run `tileyard-agent` with the plugins, and throw a Failure if it objects.
+std::vector<v1::Function> local_functions(const std::vector<std::string>& plugins);
+
+// `survey` has all but the inputs. Files that only this program can read go as their shapes, and so do kept
+// arrays, which are looked up in `session`. That may be null if the workflow uses none.
+internal::SurveyResult survey_locally(internal::Survey survey, const Session* session,
+                                      const std::vector<std::string>& plugins);
+
+// The same counts from the session's cluster, with its plugins.
+v1::Estimate estimate_in(Session& session, v1::Workflow workflow);
+
+}  // namespace tileyard

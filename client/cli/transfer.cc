@@ -1,0 +1,124 @@
+#include "client/cli/transfer.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "client/cli/array_report.h"
+#include "client/cli/failure.h"
+#include "client/cli/progress_bar.h"
+#include "client/cli/utf8.h"
+#include "core/byte_count.h"
+
+namespace tileyard {
+namespace {
+
+namespace fs = std::filesystem;
+
+void move_into(MatrixChunk& chunk, v1::UploadArrayRequest& message) {
+  if (chunk.kind == MatrixChunk::Kind::entries) {
+    v1::Entries& entries = *message.mutable_entries();
+    entries.mutable_rows()->Assign(chunk.rows.begin(), chunk.rows.end());
+    entries.mutable_cols()->Assign(chunk.cols.begin(), chunk.cols.end());
+    entries.mutable_data()->swap(chunk.data);
+    return;
+  }
+  v1::Block& block = *message.mutable_block();
+  block.set_row(chunk.area.row);
+  block.set_col(chunk.area.col);
+  block.set_rows(chunk.area.rows);
+  block.set_cols(chunk.area.cols);
+  block.set_column_major(chunk.column_major);
+  block.mutable_data()->swap(chunk.data);
+}
+
+std::string file_name(const std::string& path) { return fs::path(path).filename(); }
+
+}  // namespace
+
+InputFile::InputFile(std::string file_path)
+    : path(std::move(file_path)), reader(must_accept(MatrixReader::open(path))) {}
+
+void InputFile::check_fits(const Session& session, v1::Structure structure) const {
+  const MatrixHeader& header = reader->header();
+  const double bytes = header.bytes() / (structure > v1::FULL ? 2 : 1);
+  const auto memory = static_cast<double>(session.memory());
+  if (bytes <= memory) return;
+  Failure failure(Exit::bad_input, "out_of_memory",
+                  absl::StrCat(path, " holds a ", header.rows, " x ", header.cols, " matrix, which needs ",
+                               format_bytes(bytes), ", but the cluster has ", format_bytes(memory)));
+  failure.remedy = "Start one with more --agents or --memory.";
+  throw Failure(failure);
+}
+
+v1::Array InputFile::upload(const Session& session, v1::Array target) {
+  const MatrixHeader& header = reader->header();
+  v1::Layout& layout = *target.mutable_layout();
+  layout.add_shape(header.rows);
+  if (!header.vector) layout.add_shape(header.cols);
+  layout.set_type(static_cast<v1::ElementType>(header.type));
+
+  ProgressBar bar("reading " + file_name(path));
+  MatrixChunk chunk;
+  double sent = 0;
+  absl::Status fault;
+  absl::StatusOr<v1::Array> stored =
+      session.client().upload_array(target, [&](v1::UploadArrayRequest& message) {
+        absl::StatusOr<bool> more = reader->next(chunk);
+        fault = more.status();
+        if (!more.ok() || !*more) return more;
+        sent += static_cast<double>(chunk.data.size());
+        bar.show(sent, chunk.kind == MatrixChunk::Kind::block ? header.bytes() : 0, format_bytes(sent));
+        move_into(chunk, message);
+        return more;
+      });
+  must_accept(fault);
+  if (stored.ok()) return *std::move(stored);
+  v1::Error error = error_of(stored.status());
+  error.set_message(absl::StrCat("cannot load ", path, ": ", error.message()));
+  throw Failure::from(error);
+}
+
+OutputFile::OutputFile(std::string file_path)
+    : path(std::move(file_path)), writer(must_accept(MatrixWriter::create(path))) {}
+
+v1::Layout OutputFile::download(const Session& session, const std::string& name) {
+  v1::DownloadArrayRequest request;
+  request.set_name(name);
+  request.set_column_major(writer->column_major());
+  ProgressBar bar("writing " + file_name(path));
+  v1::Layout layout;
+  double received = 0;
+  absl::Status fault;
+  const absl::Status status =
+      session.client().download_array(request, [&](const v1::DownloadArrayResponse& part) {
+        if (part.has_layout()) {
+          layout = part.layout();
+          fault = writer->begin(header_of(layout));
+        }
+        if (fault.ok() && !part.block().data().empty()) fault = writer->write(part.block().data());
+        received += static_cast<double>(part.block().data().size());
+        bar.show(received, header_of(layout).bytes(), format_bytes(received));
+        return fault;
+      });
+  must_accept(fault);
+  must(status);
+  must_accept(writer->commit());
+  return layout;
+}
+
+std::optional<std::string> path_for_agents(const v1::Cluster& cluster, const std::string& path) {
+  std::error_code error;
+  const fs::path real = fs::weakly_canonical(fs::absolute(path), error);
+  // A workflow would take braces for a parameter.
+  if (error || !path.ends_with(".npy") || real.extension() != ".npy" ||
+      real.string().find_first_of("{}") != std::string::npos || valid_utf8(real) != real.string()) {
+    return std::nullopt;
+  }
+  for (const std::string& root : cluster.data_roots()) {
+    const fs::path relative = real.lexically_relative(root);
+    if (!relative.empty() && *relative.begin() != "..") return real;
+  }
+  return std::nullopt;
+}
+
+}  // namespace tileyard

@@ -1,0 +1,28 @@
+cc_library(
+    name = "client",
+    srcs = [
+        "client.cc",
+        "connection.h",
+        "errors.cc",
+        "lease.cc",
+        "streams.cc",
+        "watchdog.cc",
+        "watchdog.h",
+    ],
+    hdrs = [
+        "client.h",
+        "errors.h",
+        "lease.h",
+    ],
+    visibility = [
+        "//client:__subpackages__",
+        "//tests:__subpackages__",
+    ],
+    deps = [
+        "//core:cluster_directory",
+        "//proto:api",
+        "//proto:api_grpc",
+        "//proto:transport",
+        "@conda//:absl",
+    ],
+)
