@@ -10,12 +10,10 @@
 
 namespace tileyard {
 
-// The name in a certificate that the daemon makes, since its address may be that of a tunnel.
-inline constexpr const char* kCertificateName = "tileyard";
 // The daemon refuses a larger message from a client.
 inline constexpr int kMaxRequestBytes = 4 << 20;
 // Longer error texts are cut, since they travel in trailers.
-inline constexpr std::size_t kMaxErrorBytes = 1500;
+inline constexpr std::size_t kMaxErrorBytes = 1000;
 
 // A channel with its own connection, which ignores proxies and notices a dead daemon within half a minute.
 // With a certificate it uses TLS, and accepts only a server that presents the first one in `certificate_pem`.

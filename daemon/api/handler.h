@@ -1,0 +1,86 @@
+// The two ways to write a method: a class for one that waits or streams, and a function for any other.
+#pragma once
+
+#include "daemon/api/method.h"
+#include "daemon/state/cluster.h"
+
+namespace tileyard {
+
+template <class R>
+class HandlerOf : public Handler {
+ public:
+  using Request = R;
+
+  HandlerOf(Cluster& cluster, Call& call)
+      : cluster_(cluster), call_(call), waker_(cluster.resources().strand, [this] {
+          if (!finished_) look();
+        }) {}
+
+  void on_message(google::protobuf::MessageLite& message) final { take(static_cast<Request&>(message)); }
+
+ protected:
+  virtual void take(Request& request) = 0;
+  // Runs after `wake()` has been called, unless the call is finished.
+  virtual void look() {}
+
+  Cluster& cluster() const { return cluster_; }
+  Resources& resources() const { return cluster_.resources(); }
+  Call& call() const { return call_; }
+  Wake wake() const { return waker_.wake(); }
+
+  void finish(const absl::Status& status) {
+    finished_ = true;
+    call_.finish(status);
+  }
+  void reply(const google::protobuf::MessageLite& message) {
+    call_.write(message);
+    finish(absl::OkStatus());
+  }
+  // Finishes the call with `status` unless that is OK.
+  bool refused(const absl::Status& status) {
+    if (!status.ok()) finish(status);
+    return !status.ok();
+  }
+  // Finishes the call unless the cluster is ready, and otherwise asks to be woken if that changes.
+  bool cluster_lost() {
+    resources().membership.changed().wait(wake());
+    return refused(resources().membership.check_ready());
+  }
+
+ private:
+  Cluster& cluster_;
+  Call& call_;
+  bool finished_ = false;
+  Waker waker_;
+};
+
+inline constexpr std::string_view kApi = "/tileyard.v1.Tileyard/";
+
+template <class H>
+Method handled_by(std::string_view name, Method::Access access, std::string_view service = kApi) {
+  return {absl::StrCat(service, name), access, &H::Request::default_instance(),
+          [](Cluster& cluster, Call& call) -> std::unique_ptr<Handler> {
+            return std::make_unique<H>(cluster, call);
+          }};
+}
+
+template <auto Answer>
+class AnswerAtOnce;
+template <class Request, class Response, absl::StatusOr<Response> (*Answer)(Cluster&, const Request&)>
+class AnswerAtOnce<Answer> : public HandlerOf<Request> {
+ public:
+  using HandlerOf<Request>::HandlerOf;
+
+ private:
+  void take(Request& request) override {
+    const absl::StatusOr<Response> response = Answer(this->cluster(), request);
+    if (!this->refused(response.status())) this->reply(*response);
+  }
+};
+
+template <auto Answer>
+Method answered_by(std::string_view name, Method::Access access, std::string_view service = kApi) {
+  return handled_by<AnswerAtOnce<Answer>>(name, access, service);
+}
+
+}  // namespace tileyard

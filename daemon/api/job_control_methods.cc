@@ -1,0 +1,164 @@
+// Submitting jobs, and changing their course.
+#include "daemon/api/handler.h"
+
+namespace tileyard {
+namespace {
+
+class SubmitJob : public HandlerOf<v1::SubmitJobRequest> {
+ public:
+  using HandlerOf::HandlerOf;
+
+ private:
+  void take(Request& request) override {
+    wait_ = request.wait();
+    const auto job = cluster().jobs().submit(std::move(request), false);
+    if (refused(job.status())) return;
+    job_ = *job;
+    wake()();  // after the job's first step, which finds out what it waits for
+  }
+
+  void look() override {
+    if (!wait_ || job_->finished()) return reply(job_->describe(true));
+    job_->changed.wait(wake());
+  }
+
+  std::shared_ptr<Job> job_;
+  bool wait_ = false;
+};
+
+class EstimateJob : public HandlerOf<v1::EstimateJobRequest> {
+ public:
+  using HandlerOf::HandlerOf;
+
+ private:
+  void take(Request& request) override {
+    auto checked = CheckedWorkflow::check(resources(), std::move(*request.mutable_workflow()), false);
+    if (refused(checked.status())) return;
+    workflow_ = *std::move(checked);
+    workflow_.submission->set_job(resources().next_number());
+    look();
+  }
+
+  void look() override {
+    if (cluster_lost()) return;
+    if (!survey_) {
+      const auto awaited = workflow_.inputs.awaited({}, wake());
+      if (refused(awaited.status()) || !awaited->empty()) return;
+      if (refused(workflow_.inputs.fill(*workflow_.submission))) return;
+      workflow_.inputs = {};  // a survey reads no tile
+      survey_ = std::make_unique<Survey>(resources().links, *workflow_.submission, true, wake());
+    }
+    const auto& result = survey_->result();
+    if (result && !refused(result->status())) reply((*result)->estimate());
+  }
+
+  CheckedWorkflow workflow_;
+  std::unique_ptr<Survey> survey_;
+};
+
+class StreamJob : public HandlerOf<v1::StreamJobRequest> {
+ public:
+  using HandlerOf::HandlerOf;
+  ~StreamJob() override {
+    if (feeding_) job_->cancel(", because its client went away before closing the stream of tasks");
+  }
+
+ private:
+  void take(Request& request) override {
+    if (request.has_open() == (job_ != nullptr)) {
+      return finish(bad_input("the first message of StreamJob has `open`, and no other does"));
+    }
+    if (request.has_open() && !open(*request.mutable_open())) return;
+    if (feeding_ && !job_->finished() && (request.batch().tasks_size() > 0 || request.close())) {
+      internal::Batch batch;
+      *batch.mutable_batch() = std::move(*request.mutable_batch());
+      batch.set_last(request.close());
+      job_->run->feed(std::move(batch));
+    }
+    feeding_ = feeding_ && !request.close();
+    reading_ = !request.close();
+    look();
+  }
+
+  // A retried stream only follows the job that it opened before, and its tasks are ignored.
+  bool open(v1::SubmitJobRequest& request) {
+    const bool retried = cluster().jobs().retried(request) != nullptr;
+    const auto job = cluster().jobs().submit(std::move(request), true);
+    if (refused(job.status())) return false;
+    job_ = *job;
+    feeding_ = !retried;
+    if (!job_->finished()) call().write(job_->describe(false));
+    return true;
+  }
+
+  void look() override {
+    if (job_->finished()) return reply(job_->describe(true));
+    job_->changed.wait(wake());
+    if (reading_ && (!feeding_ || job_->run->wants_batch())) call().read();
+  }
+
+  void on_end_of_stream() override {
+    reading_ = false;
+    if (std::exchange(feeding_, false)) job_->cancel(", because its stream of tasks ended without `close`");
+  }
+
+  std::shared_ptr<Job> job_;
+  bool feeding_ = false;
+  bool reading_ = false;
+};
+
+absl::StatusOr<v1::Job> cancel_job(Cluster& cluster, const v1::CancelJobRequest& request) {
+  const auto job = cluster.jobs().find(request.id());
+  if (!job.ok()) return job.status();
+  (*job)->cancel("");
+  return (*job)->describe(true);
+}
+
+class SteerJob : public HandlerOf<v1::SteerJobRequest> {
+ public:
+  using HandlerOf::HandlerOf;
+
+ private:
+  void take(Request& request) override {
+    const auto job = cluster().jobs().find(request.id());
+    if (refused(job.status())) return;
+    if (request.params().empty()) return finish(bad_input("name at least one parameter to change"));
+    job_ = *job;
+    order_->params.insert(request.params().begin(), request.params().end());
+    order_->on_result = wake();
+    look();
+  }
+
+  void look() override {
+    if (const auto& iteration = order_->iteration) {
+      if (refused(iteration->status())) return;
+      v1::SteerJobResponse response;
+      response.set_iteration(**iteration);
+      return reply(response);
+    }
+    if (cluster_lost()) return;
+    if (job_->finished()) {
+      return finish(failure(v1::Error::WRONG_STATE, "job ", job_->description.id(),
+                            " cannot be steered: it has ended"));
+    }
+    job_->changed.wait(wake());
+    if (!ordered_ && !job_->run->starting()) ordered_ = !refused(job_->run->steer(order_));
+  }
+
+  std::shared_ptr<Job> job_;
+  std::shared_ptr<SteeringOrder> order_ = std::make_shared<SteeringOrder>();
+  bool ordered_ = false;
+};
+
+}  // namespace
+
+void add_job_control_methods(std::vector<Method>& methods) {
+  using enum Method::Access;
+  methods.push_back(handled_by<SubmitJob>("SubmitJob", work));
+  methods.push_back(handled_by<EstimateJob>("EstimateJob", work));
+  methods.push_back(handled_by<StreamJob>("StreamJob", work));
+  methods.push_back(answered_by<cancel_job>("CancelJob", work));
+  methods.push_back(handled_by<SteerJob>("SteerJob", work));
+}
+
+}  // namespace tileyard

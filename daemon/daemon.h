@@ -1,0 +1,26 @@
+// A daemon's life, from claiming its directory to leaving the reason why it stopped.
+#pragma once
+
+#include <absl/status/status.h>
+
+#include "daemon/state/settings.h"
+
+namespace tileyard {
+
+struct DaemonOptions {
+  Settings settings;
+  std::string directory;
+  std::string listen = "127.0.0.1:0";
+  std::string metrics_listen;  // none if empty
+  std::string token_file;      // a random token if empty
+  std::string tls_certificate;
+  std::string tls_key;
+  int lifeline = -1;
+  bool temporary = false;
+};
+
+// Returns once the daemon has stopped, or with the reason why it could not start. Call before any thread
+// exists.
+absl::Status run_daemon(DaemonOptions options);
+
+}  // namespace tileyard

@@ -1,0 +1,69 @@
+// The streams to the agents: commands and data go down, and what comes up goes to whoever waits for it.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+#include <tileyard/internal/link.pb.h>
+
+#include <deque>
+#include <vector>
+
+#include "core/layout/layout.h"
+#include "daemon/state/call.h"
+#include "daemon/state/handle.h"
+
+namespace tileyard {
+
+// Hears what agents say about one job. It must not destroy itself meanwhile.
+class JobListener {
+ public:
+  virtual ~JobListener() = default;
+  virtual void on_message(AgentId agent, internal::AgentMessage& message) = 0;
+  virtual void on_progress(AgentId /*agent*/, internal::JobProgress& /*progress*/) {}
+};
+
+// What is sent to an agent without a stream is dropped, since Membership has failed the cluster by then. The
+// senders bound the queues: jobs by their limits, transfers by their windows. Owned by the strand.
+class AgentLinks {
+ public:
+  using OnReply = std::function<void(internal::DataReply&)>;
+
+  explicit AgentLinks(std::int32_t agents) : links_(agents) {}
+
+  std::int32_t agents() const { return static_cast<std::int32_t>(links_.size()); }
+
+  // `sent` messages have gone down this stream already.
+  void attach_control(AgentId agent, Call& call, std::int64_t sent);
+  void attach_data(AgentId agent, Call& call);
+  bool has_data(AgentId agent) const { return links_[index_of(agent)].data != nullptr; }
+  // Finishes both streams, and forgets the replies that are due.
+  void close(AgentId agent, const absl::Status& status);
+
+  void send(AgentId agent, const internal::DaemonMessage& message);
+  void broadcast(const internal::DaemonMessage& message);
+  // The number of the next StartJob.
+  std::uint64_t next_run() { return ++runs_; }
+
+  // The agent serves `request` after every RetireJob and DropArray sent so far.
+  void request(AgentId agent, internal::DataRequest& request, OnReply on_reply);
+  // False if no reply was due.
+  bool take_reply(AgentId agent, internal::DataReply& reply);
+
+  // One listener a job, for as long as the handle lives.
+  Handle listen(std::int64_t job, JobListener& listener);
+  void deliver(AgentId agent, internal::AgentMessage& message);
+
+ private:
+  struct Link {
+    Call* control = nullptr;
+    Call* data = nullptr;
+    std::int64_t sent = 0;
+    std::int64_t sync = 0;
+    std::deque<OnReply> replies_due;
+  };
+
+  std::vector<Link> links_;
+  absl::flat_hash_map<std::int64_t, JobListener*> listeners_;
+  std::uint64_t runs_ = 0;
+};
+
+}  // namespace tileyard

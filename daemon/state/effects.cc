@@ -1,0 +1,93 @@
+#include "daemon/state/effects.h"
+
+namespace tileyard {
+namespace {
+
+std::string name_in(const std::string& use) { return use.substr(0, use.find('.')); }
+
+}  // namespace
+
+absl::Status Effects::check(const Catalogue& catalogue, const v1::Workflow& workflow) {
+  std::set<std::string> names;
+  for (const auto& [key, output] : workflow.outputs()) {
+    if (output.keep().empty()) continue;
+    absl::Status status = catalogue.check_new(output.keep(), output.lease(), output.labels());
+    if (!names.insert(output.keep()).second) {
+      status = bad_input("two outputs are kept as ", in_quotes(output.keep()), ": give each its own name");
+    }
+    if (!status.ok()) return located(status, workflow, output.line());
+  }
+  return absl::OkStatus();
+}
+
+Effects::Effects(Catalogue& catalogue, const v1::Workflow& workflow, const Inputs& inputs,
+                 const std::set<std::string>& written)
+    : catalogue_(catalogue) {
+  std::set<std::string> consumed;
+  for (const auto& [variable, source] : workflow.arrays()) {
+    if (source.consume() && inputs.has(source.use())) consumed.insert(source.use());
+  }
+  for (const std::string& use : written) exclusive_.insert(name_in(use));
+  // An input that is kept under its own name again may keep its tiles, which a later writer then takes over.
+  for (const auto& [key, output] : workflow.outputs()) {
+    if (inputs.has(output.keep())) exclusive_.insert(output.keep());
+  }
+  for (const std::string& name : exclusive_) {
+    if (consumed.contains(name)) continue;
+    const v1::Array& before = inputs.version(name).description;
+    const auto& after = changed_[name] = catalogue_.promise(name, before.lease(), before.labels());
+    if (before.has_layout()) *after->description.mutable_layout() = before.layout();
+  }
+  for (const std::string& name : consumed) {
+    exclusive_.insert(name);
+    catalogue_.remove(name).IgnoreError();
+  }
+  for (const auto& [key, output] : workflow.outputs()) {
+    if (!output.keep().empty())
+      kept_[key] = catalogue_.promise(output.keep(), output.lease(), output.labels());
+  }
+}
+
+void Effects::foresee(const google::protobuf::Map<std::string, v1::Layout>& layouts) {
+  for (const auto& [key, version] : kept_) {
+    const auto found = layouts.find(key);
+    if (found != layouts.end()) *version->description.mutable_layout() = found->second;
+  }
+}
+
+void Effects::commit(const Inputs& inputs, const Outputs& outputs, const std::set<std::string>& given_up,
+                     v1::Job& job) {
+  for (const auto& [name, version] : changed_) {
+    if (std::ranges::any_of(given_up, [&](const std::string& use) { return name_in(use) == name; })) {
+      catalogue_.give_up(*version, failure(v1::Error::NOT_FOUND, "the array ", in_quotes(name),
+                                           " is gone: job ", job.id(), " was told to overwrite it"));
+    } else {
+      catalogue_.fulfil(*version, inputs.version(name).contents);
+    }
+  }
+  for (const auto& [key, version] : kept_) {
+    catalogue_.fulfil(*version, outputs.at(key));
+    (*job.mutable_kept())[key] = version->description;
+  }
+}
+
+void Effects::fail(const Inputs& inputs, const absl::Status& cause, const std::set<std::uint64_t>& written,
+                   std::int64_t job) {
+  for (const auto& [name, version] : changed_) {
+    const auto& contents = inputs.version(name).contents;
+    const auto touched = [&](const auto& array) { return written.contains(array.second->storage()); };
+    if (!contents || std::ranges::none_of(arrays_of(contents->value), touched)) {
+      catalogue_.abandon(*version, cause);
+      continue;
+    }
+    v1::Error error;
+    error.set_reason(v1::Error::WRONG_STATE);
+    error.set_job(job);
+    error.set_message(absl::StrCat("the array ", in_quotes(name), " was left half written by job ", job, " (",
+                                   cause.message(), "): make it again"));
+    catalogue_.spoil(*version, as_status(std::move(error)));
+  }
+  for (const auto& [key, version] : kept_) catalogue_.abandon(*version, cause);
+}
+
+}  // namespace tileyard

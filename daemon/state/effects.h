@@ -1,0 +1,42 @@
+// What a job does to the catalogue. It is promised on submission, so that later arrivals wait for it, and
+// settled when the job ends.
+#pragma once
+
+#include <tileyard/v1/job.pb.h>
+
+#include "daemon/state/inputs.h"
+
+namespace tileyard {
+
+// By key in the workflow.
+using Outputs = std::map<std::string, std::shared_ptr<const Contents>>;
+
+// Its owner must call `commit` or `fail`, once. Owned by the strand.
+class Effects {
+ public:
+  // Whether the workflow's outputs can be kept.
+  static absl::Status check(const Catalogue& catalogue, const v1::Workflow& workflow);
+  // Removes the consumed names, and promises the others. `written` holds texts of `use`.
+  Effects(Catalogue& catalogue, const v1::Workflow& workflow, const Inputs& inputs,
+          const std::set<std::string>& written);
+
+  // The names of the inputs that no one else may use while the job runs.
+  const std::set<std::string>& exclusive() const { return exclusive_; }
+  // Shows the shapes that a survey found, by key, on the pending arrays.
+  void foresee(const google::protobuf::Map<std::string, v1::Layout>& layouts);
+
+  // `outputs` has every key with `keep`. `given_up` holds texts of `use`. Fills in the job's `kept`.
+  void commit(const Inputs& inputs, const Outputs& outputs, const std::set<std::string>& given_up,
+              v1::Job& job);
+  // `written` is the storage that the job may have changed.
+  void fail(const Inputs& inputs, const absl::Status& cause, const std::set<std::uint64_t>& written,
+            std::int64_t job);
+
+ private:
+  Catalogue& catalogue_;
+  std::set<std::string> exclusive_;
+  std::map<std::string, std::shared_ptr<ArrayVersion>> changed_;  // inputs after the job, by name
+  std::map<std::string, std::shared_ptr<ArrayVersion>> kept_;     // by key
+};
+
+}  // namespace tileyard

@@ -1,0 +1,86 @@
+// A job on the agents, from StartJob until every agent has reported it quiet.
+#pragma once
+
+#include <set>
+
+#include "daemon/state/admission.h"
+#include "daemon/state/membership.h"
+#include "daemon/state/steering.h"
+
+namespace tileyard {
+
+struct Trace {
+  std::vector<v1::TraceChunk> chunks;
+  std::size_t bytes = 0;
+};
+
+// Owned by the strand.
+class Execution : private JobListener {
+ public:
+  // Sends `start` to each agent with its own byte counts. `wake` follows progress, room for a batch, and
+  // quiet.
+  Execution(AgentLinks& links, const Membership& membership, internal::StartJob start,
+            const BytesByAgent& array_bytes, const BytesByAgent& copy_bytes, Wake wake);
+  Execution(const Execution&) = delete;
+  Execution& operator=(const Execution&) = delete;
+
+  // The job succeeds all the same if every agent has finished it before hearing of this.
+  void stop(const absl::Status& reason);
+  // At most a few batches are ahead of the slowest agent.
+  bool wants_batch() const;
+  void send(internal::Batch batch);
+  Steering& steering() { return steering_; }
+  // Fills in the counters and scalars.
+  void describe(v1::Job& job) const;
+
+  bool quiet() const { return reports_due_ == 0; }
+  // The rest needs `quiet`.
+  absl::Status verdict() const;
+  // As the first agent reported them.
+  const google::protobuf::Map<std::string, internal::StoredValue>& outputs() const { return outputs_; }
+  const std::set<std::uint64_t>& written() const { return written_; }
+  const std::set<std::string>& given_up() const { return given_up_; }
+  Trace take_trace() { return std::move(trace_); }
+  void retire(bool commit);
+
+ private:
+  struct AgentState {
+    internal::JobProgress progress;
+    bool heard = false;  // in this round of heartbeats
+    bool reported = false;
+    bool finished = false;
+    std::int64_t batches_taken = 0;
+  };
+
+  void on_message(AgentId agent, internal::AgentMessage& message) override;
+  void on_progress(AgentId agent, internal::JobProgress& progress) override;
+  void take_report(AgentId agent, internal::JobReport& report);
+  void take_trace_chunk(AgentId agent, v1::TraceChunk& chunk);
+  void end_round();
+  void fail(const absl::Status& error);
+  std::int64_t batches_ahead() const;
+  std::string positions() const;
+
+  AgentLinks& links_;
+  const Membership& membership_;
+  std::int64_t job_;
+  Wake wake_;
+  std::vector<AgentState> agents_;
+  std::int32_t reports_due_;
+  std::int32_t heartbeats_due_;
+  std::vector<std::int64_t> last_counts_;
+  int still_rounds_ = 0;
+  bool stream_open_;
+  std::int64_t batches_sent_ = 0;
+  std::int64_t replicated_bytes_ = 0;
+  absl::Status first_error_;  // or the reason to stop
+  bool failed_ = false;
+  google::protobuf::Map<std::string, internal::StoredValue> outputs_;
+  std::set<std::uint64_t> written_;
+  std::set<std::string> given_up_;
+  Trace trace_;
+  Steering steering_;
+  Handle listening_;
+};
+
+}  // namespace tileyard

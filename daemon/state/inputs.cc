@@ -1,0 +1,64 @@
+#include "daemon/state/inputs.h"
+
+namespace tileyard {
+
+absl::Status located(const absl::Status& status, const v1::Workflow& workflow, std::int32_t line) {
+  if (status.ok() || line <= 0) return status;
+  v1::Error error = as_error(status);
+  error.set_line(line);
+  error.set_message(
+      absl::StrCat(workflow.name().empty() ? "line " : workflow.name() + ":", line, ": ", error.message()));
+  return as_status(std::move(error));
+}
+
+absl::StatusOr<Inputs> Inputs::bind(const Catalogue& catalogue, const v1::Workflow& workflow) {
+  Inputs inputs;
+  for (const auto& [variable, source] : workflow.arrays()) {
+    if (source.use().empty()) continue;
+    const auto path = ArrayPath::parse(source.use());
+    if (!path.ok()) return located(path.status(), workflow, source.line());
+    if (source.consume() && !path->field.empty()) {
+      return located(
+          bad_input("only a whole record can be consumed, not its field ", in_quotes(source.use())), workflow,
+          source.line());
+    }
+    const auto version = catalogue.find(path->name);
+    if (!version.ok()) return located(version.status(), workflow, source.line());
+    inputs.uses_.emplace(source.use(), *path);
+    if (!inputs.has(path->name)) inputs.by_name_.emplace(path->name, Input{*version, pin(*version)});
+  }
+  return inputs;
+}
+
+absl::StatusOr<std::string> Inputs::awaited(const std::set<std::string>& exclusive, const Wake& wake) const {
+  std::string awaited;
+  for (const auto& [name, input] : by_name_) {
+    ArrayVersion& version = *input.version;
+    if (absl::Status error = version.error(); !error.ok()) return error;
+    if (!version.pending() && (version.pins == 1 || !exclusive.contains(name))) continue;
+    version.changed.wait(wake);
+    awaited = absl::StrCat(version.pending() ? "the array " : "earlier users of the array ", in_quotes(name));
+  }
+  return awaited;
+}
+
+absl::Status Inputs::fill(internal::Submission& submission) const {
+  for (const auto& [use, path] : uses_) {
+    auto value = version(path.name).contents->select(path.name, path.field);
+    if (!value.ok()) return value.status();
+    (*submission.mutable_inputs())[use] = *std::move(value);
+  }
+  return absl::OkStatus();
+}
+
+BytesByAgent Inputs::bytes(std::int32_t agents) const {
+  BytesByAgent total(agents, 0);
+  for (const auto& [name, input] : by_name_) {
+    for (const auto& storage : input.version->contents->storages) {
+      std::ranges::transform(total, storage->bytes, total.begin(), std::plus());
+    }
+  }
+  return total;
+}
+
+}  // namespace tileyard

@@ -1,0 +1,39 @@
+// The kept arrays that a workflow uses, bound when it arrives and pinned until it is over.
+#pragma once
+
+#include <set>
+
+#include "daemon/state/catalogue.h"
+
+namespace tileyard {
+
+// Owned by the strand.
+class Inputs {
+ public:
+  static absl::StatusOr<Inputs> bind(const Catalogue& catalogue, const v1::Workflow& workflow);
+
+  // What is still awaited, in words, or nothing. `wake` follows a change. An input in `exclusive` also waits
+  // for all who were bound to it earlier. A failed input gives its error.
+  absl::StatusOr<std::string> awaited(const std::set<std::string>& exclusive, const Wake& wake) const;
+
+  // These two need nothing to be awaited.
+  absl::Status fill(internal::Submission& submission) const;
+  BytesByAgent bytes(std::int32_t agents) const;
+
+  bool has(const std::string& name) const { return by_name_.contains(name); }
+  const ArrayVersion& version(const std::string& name) const { return *by_name_.at(name).version; }
+
+ private:
+  struct Input {
+    std::shared_ptr<ArrayVersion> version;
+    Handle pin;
+  };
+
+  std::map<std::string, Input> by_name_;
+  std::map<std::string, ArrayPath> uses_;
+};
+
+// `status`, with the workflow's name and `line` in front if the line is known.
+absl::Status located(const absl::Status& status, const v1::Workflow& workflow, std::int32_t line);
+
+}  // namespace tileyard

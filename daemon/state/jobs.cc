@@ -1,0 +1,150 @@
+#include "daemon/state/jobs.h"
+
+#include "core/byte_count.h"
+
+namespace tileyard {
+namespace {
+
+constexpr std::size_t kMaxWorkflowNameBytes = 4096;
+
+double seconds_since(std::chrono::steady_clock::time_point start) {
+  return Seconds(std::chrono::steady_clock::now() - start).count();
+}
+
+}  // namespace
+
+v1::Job Job::describe(bool with_results) const {
+  v1::Job job = description;
+  if (!finished()) job.set_seconds(seconds_since(submitted));
+  if (with_results) *job.mutable_results() = results;
+  return job;
+}
+
+void Job::cancel(std::string_view why) const {
+  if (run) run->stop(failure(v1::Error::CANCELLED, "job ", description.id(), " was cancelled", why));
+}
+
+std::shared_ptr<Job> Jobs::retried(const v1::SubmitJobRequest& request) const {
+  const auto found = by_request_.find(request.request_id());
+  return found == by_request_.end() ? nullptr : jobs_.at(found->second);
+}
+
+absl::Status Jobs::check_request(const v1::SubmitJobRequest& request, std::size_t bytes) const {
+  if (request.priority() < -kMaxPriority || request.priority() > kMaxPriority) {
+    return bad_input("a priority goes from ", -kMaxPriority, " to ", kMaxPriority, ", not ",
+                     request.priority());
+  }
+  if (request.request_id().size() > kMaxNameBytes)
+    return bad_input("a request id has at most ", kMaxNameBytes, " bytes");
+  if (request.workflow().name().size() > kMaxWorkflowNameBytes) {
+    return bad_input("a workflow's name has at most ", kMaxWorkflowNameBytes, " bytes");
+  }
+  if (unfinished_.size() >= kMaxUnfinishedJobs || unfinished_bytes_ + bytes > kMaxUnfinishedJobBytes) {
+    return failure(v1::Error::LIMIT_EXCEEDED, "the queue is full, at ", kMaxUnfinishedJobs, " jobs or ",
+                   format_bytes(kMaxUnfinishedJobBytes), " of workflows: wait for some to finish");
+  }
+  absl::Status status = check_labels(request.labels());
+  status.Update(resources_.leases.check_alive(request.lease()));
+  return status;
+}
+
+absl::StatusOr<std::shared_ptr<Job>> Jobs::submit(v1::SubmitJobRequest request, bool streamed) {
+  if (auto earlier = retried(request)) return earlier;
+  const std::size_t bytes = request.workflow().ByteSizeLong();
+  if (absl::Status status = check_request(request, bytes); !status.ok()) return status;
+  auto workflow = CheckedWorkflow::check(resources_, std::move(*request.mutable_workflow()), streamed);
+  if (!workflow.ok()) return workflow.status();
+
+  auto job = std::make_shared<Job>();
+  v1::Job& description = job->description;
+  description.set_id(resources_.next_number());
+  description.set_name(workflow->submission->workflow().name());
+  description.set_state(v1::Job::QUEUED);
+  description.set_priority(request.priority());
+  description.set_agents(resources_.links.agents());
+  *description.mutable_labels() = std::move(*request.mutable_labels());
+  *description.mutable_create_time() = wall_time();
+  job->request_id = request.request_id();
+  job->lease = request.lease();
+  job->traced = request.trace();
+  job->bytes = bytes;
+  job->waker = std::make_unique<Waker>(resources_.strand, [this, raw = job.get()] { advance(*raw); });
+  job->run = std::make_unique<JobRun>(resources_, *std::move(workflow), job->traced, description,
+                                      job->waker->wake());
+  jobs_.emplace(description.id(), job);
+  unfinished_.emplace(description.id(), job);
+  unfinished_bytes_ += bytes;
+  if (!job->request_id.empty()) by_request_.emplace(job->request_id, description.id());
+  return job;
+}
+
+absl::StatusOr<std::shared_ptr<Job>> Jobs::find(std::int64_t id) const {
+  if (const auto found = jobs_.find(id); found != jobs_.end()) return found->second;
+  const bool forgotten = id > 0 && !jobs_.empty() && id < jobs_.rbegin()->first;
+  return failure(v1::Error::NOT_FOUND, "there is no job ", id,
+                 forgotten ? ", or it is too old to be retained" : "");
+}
+
+void Jobs::cancel_leased(const std::string& lease) {
+  for (const auto& [id, job] : unfinished_) {
+    if (job->lease == lease) job->cancel(", because its lease ended");
+  }
+}
+
+void Jobs::wake_all() {
+  for (const auto& [id, job] : unfinished_) (*job->waker)();
+}
+
+void Jobs::advance(Job& job) {
+  // Before the job's arrays are settled, so that its own watchers hear first.
+  job.changed.notify();
+  if (const auto outcome = job.run->advance()) finish(job, *outcome);
+}
+
+void Jobs::finish(Job& job, const absl::Status& outcome) {
+  v1::Job& description = job.description;
+  description.set_state(v1::Job::SUCCEEDED);
+  if (!outcome.ok()) {
+    const v1::Error& error = *description.mutable_error() = as_error(outcome);
+    const bool cancelled = error.reason() == v1::Error::CANCELLED && error.job() == description.id();
+    description.set_state(cancelled ? v1::Job::CANCELLED : v1::Job::FAILED);
+    resources_.settings.log(absl::StrCat("job ", description.id(), " did not succeed: ", error.message()));
+  }
+  description.clear_waiting_for();
+  description.set_seconds(seconds_since(job.submitted));
+  *description.mutable_end_time() = wall_time();
+  ++ended_.at(description.state());
+  if (job.traced) job.trace = std::make_shared<Trace>(job.run->take_trace());
+  job.run = nullptr;
+  job.waker = nullptr;
+  unfinished_bytes_ -= job.bytes;
+  job.bytes = description.ByteSizeLong();
+  job.results.swap(*description.mutable_results());
+  unfinished_.erase(description.id());
+  retain(job);
+}
+
+void Jobs::retain(Job& job) {
+  retained_.push_back(job.description.id());
+  retained_bytes_ += job.bytes;
+  if (job.trace) {
+    traced_.push_back(job.description.id());
+    trace_bytes_ += job.trace->bytes;
+  }
+  const auto drop_oldest_trace = [&] {
+    trace_bytes_ -= std::exchange(jobs_.at(traced_.front())->trace, nullptr)->bytes;
+    traced_.pop_front();
+  };
+  while (trace_bytes_ > kMaxTraceBytes) drop_oldest_trace();
+  while (retained_.size() > kMaxRetainedJobs ||
+         (retained_bytes_ > kMaxRetainedJobBytes && retained_.size() > 1)) {
+    const auto oldest = jobs_.find(retained_.front());
+    if (oldest->second->trace) drop_oldest_trace();
+    retained_bytes_ -= oldest->second->bytes;
+    by_request_.erase(oldest->second->request_id);
+    jobs_.erase(oldest);
+    retained_.pop_front();
+  }
+}
+
+}  // namespace tileyard

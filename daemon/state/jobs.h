@@ -1,0 +1,70 @@
+// All jobs that are unfinished or retained.
+#pragma once
+
+#include <tileyard/v1/tileyard.pb.h>
+
+#include "daemon/state/job_run.h"
+
+namespace tileyard {
+
+// A call that holds one sees its end, even if retention has forgotten the job meanwhile.
+struct Job {
+  // Without results; `seconds` is set only at the end.
+  v1::Job description;
+  Replies::Results results;
+  std::string request_id;
+  std::string lease;
+  std::chrono::steady_clock::time_point submitted = std::chrono::steady_clock::now();
+  bool traced = false;
+  std::shared_ptr<const Trace> trace;  // at the end, and until it makes way for newer ones
+  std::size_t bytes = 0;               // of its workflow while it is unfinished, and then of its results
+  Signal changed;
+  std::unique_ptr<Waker> waker;
+  std::unique_ptr<JobRun> run;  // null once it is finished
+
+  bool finished() const { return run == nullptr; }
+  v1::Job describe(bool with_results) const;
+  // `why` continues "job 7 was cancelled".
+  void cancel(std::string_view why) const;
+};
+
+// Owned by the strand.
+class Jobs {
+ public:
+  using ById = std::map<std::int64_t, std::shared_ptr<Job>>;
+
+  explicit Jobs(Resources& resources) : resources_(resources) {}
+
+  // The job that has this request id, if any.
+  std::shared_ptr<Job> retried(const v1::SubmitJobRequest& request) const;
+  // A refusal changes nothing.
+  absl::StatusOr<std::shared_ptr<Job>> submit(v1::SubmitJobRequest request, bool streamed);
+  absl::StatusOr<std::shared_ptr<Job>> find(std::int64_t id) const;
+  const ById& all() const { return jobs_; }
+  std::size_t unfinished() const { return unfinished_.size(); }
+  // How many have ever ended in this state.
+  std::int64_t ended(v1::Job::State state) const { return ended_.at(state); }
+
+  void cancel_leased(const std::string& lease);
+  // Has every job look at the cluster, which has failed or is stopping.
+  void wake_all();
+
+ private:
+  absl::Status check_request(const v1::SubmitJobRequest& request, std::size_t bytes) const;
+  void advance(Job& job);
+  void finish(Job& job, const absl::Status& outcome);
+  void retain(Job& job);
+
+  Resources& resources_;
+  ById jobs_;
+  ById unfinished_;
+  absl::flat_hash_map<std::string, std::int64_t> by_request_;
+  std::deque<std::int64_t> retained_;  // in the order in which they ended
+  std::deque<std::int64_t> traced_;    // those of them that have a trace
+  std::size_t unfinished_bytes_ = 0;
+  std::size_t retained_bytes_ = 0;
+  std::size_t trace_bytes_ = 0;
+  std::array<std::int64_t, v1::Job::State_ARRAYSIZE> ended_{};
+};
+
+}  // namespace tileyard

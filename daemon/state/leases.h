@@ -1,0 +1,43 @@
+// Promises that clients are still there.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/status/statusor.h>
+
+#include <string>
+
+#include "daemon/state/strand.h"
+
+namespace tileyard {
+
+// Owned by the strand.
+class Leases {
+ public:
+  // `on_end` is given a lease that has just run out or been deleted.
+  Leases(Strand& strand, std::function<void(const std::string&)> on_end)
+      : strand_(strand), on_end_(std::move(on_end)) {}
+
+  // Returns its id.
+  absl::StatusOr<std::string> create(Seconds ttl);
+  // Returns its time to live.
+  absl::StatusOr<Seconds> renew(const std::string& id);
+  absl::Status end(const std::string& id);
+
+  // An empty id stands for no lease, which never ends.
+  bool alive(const std::string& id) const { return id.empty() || leases_.contains(id); }
+  absl::Status check_alive(const std::string& id) const;
+
+ private:
+  struct Lease {
+    Seconds ttl;
+    Handle alarm;
+  };
+
+  Handle set_alarm(const std::string& id, Seconds ttl);
+
+  Strand& strand_;
+  std::function<void(const std::string&)> on_end_;
+  absl::flat_hash_map<std::string, Lease> leases_;
+};
+
+}  // namespace tileyard

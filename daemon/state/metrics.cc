@@ -1,0 +1,97 @@
+#include "daemon/state/metrics.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_replace.h>
+
+#include "daemon/state/cluster.h"
+
+namespace tileyard {
+namespace {
+
+// Each running job is a series of its own, and a scraper should not be flooded.
+constexpr std::size_t kMaxJobSeries = 100;
+
+std::string label(std::string_view name, const absl::AlphaNum& value) {
+  return absl::StrCat(
+      name, "=\"", absl::StrReplaceAll(value.Piece(), {{"\\", "\\\\"}, {"\"", "\\\""}, {"\n", "\\n"}}), "\"");
+}
+
+class Exposition {
+ public:
+  // Starts a metric. One whose name ends in _total is a counter.
+  Exposition& metric(std::string_view name, std::string_view help) {
+    name_ = absl::StrCat("tileyard_", name);
+    absl::StrAppend(&text_, "# HELP ", name_, " ", help, "\n# TYPE ", name_,
+                    name.ends_with("_total") ? " counter\n" : " gauge\n");
+    return *this;
+  }
+  template <class Number>
+  void sample(Number value, const std::string& labels = "") {
+    absl::StrAppendFormat(&text_, "%s%s %.17g\n", name_, labels.empty() ? "" : "{" + labels + "}",
+                          static_cast<double>(value));
+  }
+  const std::string& text() const { return text_; }
+
+ private:
+  std::string name_;
+  std::string text_;
+};
+
+void add_agents(Exposition& out, const v1::Cluster& cluster) {
+  const auto each = [&](std::string_view name, std::string_view help, const auto& value) {
+    out.metric(name, help);
+    for (const v1::Agent& agent : cluster.agents()) {
+      out.sample(std::invoke(value, agent), label("agent", agent.id()) + "," + label("host", agent.host()));
+    }
+  };
+  each("agent_ready", "1 if the agent can work.",
+       [](const v1::Agent& a) { return a.state() == v1::Agent::READY; });
+  each("agent_cores", "Workers.", &v1::Agent::cores);
+  each("agent_memory_bytes", "The memory budget.", &v1::Agent::memory);
+  each("agent_memory_used_bytes", "The part of the budget in use.", &v1::Agent::memory_used);
+  each("agent_busy_seconds_total", "Time that workers have spent in tasks.", &v1::Agent::busy_seconds);
+  each("agent_tasks_total", "Tasks finished.", &v1::Agent::tasks);
+  each("agent_fabric_bytes_total", "Bytes of tiles moved over libfabric.", &v1::Agent::fabric_bytes);
+}
+
+void add_jobs(Exposition& out, const Jobs& jobs) {
+  const auto state_label = [](v1::Job::State state) {
+    return label("state", absl::AsciiStrToLower(v1::Job::State_Name(state)));
+  };
+  std::vector<const v1::Job*> running;
+  for (const auto& [id, job] : jobs.all()) {
+    if (job->description.state() == v1::Job::RUNNING) running.push_back(&job->description);
+  }
+  out.metric("jobs", "Unfinished jobs.")
+      .sample(jobs.unfinished() - running.size(), state_label(v1::Job::QUEUED));
+  out.sample(running.size(), state_label(v1::Job::RUNNING));
+  out.metric("jobs_ended_total", "Jobs that have reached a final state.");
+  for (const auto state : {v1::Job::SUCCEEDED, v1::Job::FAILED, v1::Job::CANCELLED}) {
+    out.sample(jobs.ended(state), state_label(state));
+  }
+  running.resize(std::min(running.size(), kMaxJobSeries));
+  out.metric("job_tasks", "Tasks that a running job has finished.");
+  for (const v1::Job* job : running)
+    out.sample(job->tasks(), label("id", job->id()) + "," + label("name", job->name()));
+}
+
+}  // namespace
+
+std::string prometheus_text(Cluster& cluster) {
+  const v1::Cluster description = cluster.describe();
+  const Resources& resources = cluster.resources();
+  Exposition out;
+  out.metric("ready", "1 if the cluster takes work.").sample(description.state() == v1::Cluster::READY);
+  out.metric("info", "Which cluster this is.")
+      .sample(1, label("cluster", description.id()) + "," + label("version", description.version()));
+  add_agents(out, description);
+  add_jobs(out, cluster.jobs());
+  const BytesByAgent& reserved = resources.admission.used();
+  out.metric("arrays", "Named arrays and records.").sample(resources.catalogue.entries().size());
+  out.metric("reserved_bytes", "Memory that arrays and running jobs hold or may take.")
+      .sample(std::accumulate(reserved.begin(), reserved.end(), Index{0}));
+  return out.text();
+}
+
+}  // namespace tileyard

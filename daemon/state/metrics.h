@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+namespace tileyard {
+
+class Cluster;
+
+// The metrics that docs/api.md lists, in Prometheus's text format. Call within a turn.
+std::string prometheus_text(Cluster& cluster);
+
+}  // namespace tileyard

@@ -1,0 +1,120 @@
+#include "daemon/state/upload.h"
+
+#include "daemon/state/failure.h"
+#include "daemon/state/limits.h"
+
+namespace tileyard {
+namespace {
+
+std::byte* bytes_of(std::string& text) { return reinterpret_cast<std::byte*>(text.data()); }
+
+}  // namespace
+
+Upload::Upload(AgentLinks& links, std::shared_ptr<const Contents> contents, const Layout& layout, Wake wake)
+    : links_(links),
+      layout_(layout),
+      progress_(std::make_shared<Progress>(std::move(contents), std::move(wake))) {
+  Requests requests;
+  *requests[kEveryAgent].mutable_create() = progress_->contents->value.array().layout();
+  send(requests);
+}
+
+bool Upload::has_room() const { return progress_->steps_due < kBlocksInFlight; }
+
+absl::Status Upload::store(v1::Block& block) {
+  const Rectangle area{block.row(), block.col(), block.rows(), block.cols()};
+  if (!contains(layout_, area)) {
+    return bad_input("a block of ", area.rows, " x ", area.cols, " at (", area.row, ", ", area.col,
+                     ") does not lie within the ", layout_.rows(), " x ", layout_.cols(), " array");
+  }
+  const ElementType type = layout_.type();
+  const Index size = size_of(type);
+  if (std::ssize(block.data()) != area.size() * size) {
+    return bad_input("a block of ", area.rows, " x ", area.cols, " ", name_of(type), " has ",
+                     area.size() * size, " bytes, not ", block.data().size());
+  }
+  std::map<AgentId, Index> bytes;
+  for_each_piece(layout_, area, [&](Index i, Index j, const Rectangle& piece) {
+    if (layout_.stores(i, j)) bytes[layout_.owner(i, j)] += piece.size() * size;
+  });
+
+  const Structure triangle =
+      layout_.structure() == Structure::symmetric ? Structure::lower : layout_.structure();
+  const Strides strides = Strides::packed(area.rows, area.cols, block.column_major());
+  Requests requests;
+  for_each_piece(layout_, area, [&](Index i, Index j, const Rectangle& piece) {
+    if (!layout_.stores(i, j)) return;
+    internal::DataRequest& request = requests[layout_.owner(i, j)];
+    request.set_column_major(block.column_major());
+    internal::Piece& message = *request.add_pieces();
+    message.set_row(piece.row);
+    message.set_col(piece.col);
+    message.set_rows(piece.rows);
+    message.set_cols(piece.cols);
+
+    std::string& data = *request.mutable_data();
+    const Index start = std::ssize(data);
+    const Strides packed = Strides::packed(piece.rows, piece.cols, block.column_major());
+    if (piece == area) {
+      data = std::move(*block.mutable_data());
+    } else {
+      data.reserve(bytes[layout_.owner(i, j)]);
+      data.resize(start + piece.size() * size);
+      const Index offset = strides.offset(piece.row - area.row, piece.col - area.col);
+      copy_elements(type, piece.rows, piece.cols, bytes_of(*block.mutable_data()) + offset * size, strides,
+                    bytes_of(data) + start, packed);
+    }
+    if (i == j) complete_structure(type, triangle, piece, bytes_of(data) + start, packed, nullptr, packed);
+  });
+  send(requests);
+  return absl::OkStatus();
+}
+
+absl::Status Upload::add(const v1::Entries& entries) {
+  const Index size = size_of(layout_.type());
+  const int count = entries.rows_size();
+  if (entries.cols_size() != count || std::ssize(entries.data()) != count * size) {
+    return bad_input("entries with ", count, " rows need as many columns and ", count * size, " bytes, not ",
+                     entries.cols_size(), " and ", entries.data().size());
+  }
+  const Structure structure = layout_.structure();
+  Requests requests;
+  for (int k = 0; k < count; ++k) {
+    const Index row = entries.rows(k);
+    const Index col = entries.cols(k);
+    if (!contains(layout_, {row, col, 1, 1})) {
+      return bad_input("the entry at (", row, ", ", col, ") does not lie within the ", layout_.rows(), " x ",
+                       layout_.cols(), " array, whose indices start at 0");
+    }
+    if (structure != Structure::full && (structure == Structure::upper ? row > col : row < col)) continue;
+    const AgentId owner = layout_.owner(row / layout_.info().tile_height, col / layout_.info().tile_width);
+    v1::Entries& part = *requests[owner].mutable_entries();
+    part.add_rows(row);
+    part.add_cols(col);
+    part.mutable_data()->append(entries.data(), k * size, size);
+  }
+  send(requests);
+  return absl::OkStatus();
+}
+
+void Upload::send(Requests& requests) {
+  ++progress_->steps_due;
+  const auto step = std::make_shared<Handle>([progress = progress_] {
+    --progress->steps_due;
+    progress->wake();
+  });
+  const auto on_reply = [step, progress = progress_](const internal::DataReply& reply) {
+    if (reply.has_error()) progress->status.Update(as_status(reply.error()));
+  };
+  for (auto& [owner, request] : requests) {
+    request.set_storage(progress_->contents->value.array().storage());
+    if (owner != kEveryAgent) {
+      links_.request(owner, request, on_reply);
+      continue;
+    }
+    for (std::int32_t agent = 0; agent < links_.agents(); ++agent)
+      links_.request(AgentId{agent}, request, on_reply);
+  }
+}
+
+}  // namespace tileyard
