@@ -22,6 +22,12 @@ Array working_copy(Flow& flow, const Array& a, const ArraySpec& spec, bool overw
   return overwrite && suits(a, spec) ? a : copy_as(flow, a, spec);
 }
 
+bool is_given_up(const Value& overwrite, const Array& a, const Array& b) {
+  if (overwrite.empty()) return false;
+  if (!overwrite.is_integer()) throw invalid_input("overwrite must be true or false");
+  return overwrite.integer() != 0 && &a.info() != &b.info();
+}
+
 ArraySpec spec_beside(const Array& a, Index rows, Index cols, ElementType type) {
   return {.rows = rows,
           .cols = cols,

@@ -11,6 +11,10 @@ ArraySpec working_spec(const Array& a);
 // An array of that layout which the caller may overwrite: `a` itself if it suits and has been given up.
 Array working_copy(Flow& flow, const Array& a, const ArraySpec& spec, bool overwrite);
 
+// The `overwrite` of a routine that reports a residual. It is not a bool, or a workflow would set it for
+// every temporary. It does not hold if B is A itself, since B is read after the factorisation.
+bool is_given_up(const Value& overwrite, const Array& a, const Array& b);
+
 // `rows` x `cols`, in the square tiles of `a`, with the default distribution.
 ArraySpec spec_beside(const Array& a, Index rows, Index cols, ElementType type);
 

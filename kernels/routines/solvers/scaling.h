@@ -28,7 +28,7 @@ void scale_rows(Flow& flow, const Array& sizes, Scale how, const Array& a);
 // The 1-norm of each column, were the rows scaled.
 Array column_sums(Flow& flow, const Array& a, const Array& sizes = {}, Scale how = Scale::divide);
 
-// The Euclidean norm of each column of a full array.
+// The Euclidean norm of each column of a full or an upper array.
 Array column_norms(Flow& flow, const Array& a);
 
 // Waits for the largest x / y of two such vectors. 0 / 0 is 0, a NaN wins, and a survey gives 1.

@@ -38,12 +38,9 @@ Refinement try_refinement(Flow& flow, const Coefficients& a, const Array& b, Tra
   return refined;
 }
 
-// `overwrite` is not a bool, or a workflow would set it for every temporary and lose the residual.
 Array solve(Flow& flow, const Value& a_or_factors, const Array& b, Assume assume, bool refine,
             const Value& overwrite, bool check, Trans trans, bool residual) {
   require_matrix_or_factors(a_or_factors, "solve");
-  if (!overwrite.empty() && !overwrite.is_integer())
-    throw invalid_input("solve's overwrite is true or false");
   if (a_or_factors.is_record()) {
     if (refine) throw invalid_input("refinement needs the matrix, not its factorisation: leave out refine");
     return solve_factored(flow, a_or_factors.record(), b, check, trans);
@@ -53,8 +50,7 @@ Array solve(Flow& flow, const Value& a_or_factors, const Array& b, Assume assume
   require_rows(given, b, given.rows());
   if (check) require_finite(flow, b);
 
-  // B may be A itself, and is still needed after the factorisation.
-  const bool given_up = !overwrite.empty() && overwrite.integer() != 0 && &given.info() != &b.info();
+  const bool given_up = is_given_up(overwrite, given, b);
   const ElementType type = floating(promote(given.type(), b.type()));
   Coefficients a = coefficients(flow, given, type, assume, given_up, check, "solve");
   if (refine) {

@@ -5,6 +5,10 @@
 
 namespace tileyard::lapack {
 
+using Int = const int*;
+using Letter = const char*;
+using Length = std::size_t;  // of each Letter, after all other arguments
+
 // An integer argument, which Fortran takes by address. It lasts until the end of the call's statement.
 struct Integer {
   explicit Integer(Index given) : value(static_cast<int>(given)) {}

@@ -40,4 +40,16 @@ inline constinit const Kernel largest_ratio("largest_ratio");  // (X, Y, ratio)
 inline constinit const Kernel estimate_step("estimate_step");  // (X, estimate, step)
 inline constinit const Kernel log_product("log_product");      // (diagonal, pivots, result)
 
+inline constinit const Kernel geqrt("geqrt");    // (A, T)
+inline constinit const Kernel gemqrt("gemqrt");  // (V, T, C, adjoint=false)
+inline constinit const Kernel tpqrt("tpqrt");    // (A, R, T, triangular=false)
+inline constinit const Kernel tpmqrt("tpmqrt");  // (V, T, C, top, adjoint=false, triangular=false)
+
+inline constinit const Kernel store_block("store_block");        // (W, V, col=0)
+inline constinit const Kernel basis_perturb("basis_perturb");    // (norms, noise, W)
+inline constinit const Kernel ritz_pairs("ritz_pairs");          // (H, Y, values, which=largest)
+inline constinit const Kernel ritz_triplets("ritz_triplets");    // (H, left, right, values)
+inline constinit const Kernel ritz_direction("ritz_direction");  // (Y, P)
+inline constinit const Kernel ritz_residual("ritz_residual");    // (values, X, R)
+
 }  // namespace tileyard::tile

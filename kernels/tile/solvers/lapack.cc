@@ -4,8 +4,6 @@
 
 namespace tileyard::lapack {
 
-using Int = const int*;
-
 template <class T>
 using Getrf = void(Int m, Int n, T* a, Int lda, int* pivots, int* info);
 TILEYARD_FORTRAN(getrf, Getrf);

@@ -10,6 +10,27 @@ namespace tileyard::lapack {
 template <class T>
 void getrf(Block<T> a, int* pivots);
 
+// A = Q R, with Q in blocks of reflectors as wide as T is high; then C = Q C or Qᴴ C.
+template <class T>
+void geqrt(Block<T> a, Block<T> t);
+template <class T>
+void gemqrt(bool adjoint, Block<const T> v, Block<const T> t, Block<T> c);
+
+// The same for an upper triangular R stacked on A, which with `triangular` is upper trapezoidal itself.
+template <class T>
+void tpqrt(bool triangular, Block<T> r, Block<T> a, Block<T> t);
+template <class T>
+void tpmqrt(bool adjoint, bool triangular, Block<const T> v, Block<const T> t, Block<T> top, Block<T> c);
+
+// Replaces a Hermitian A, of which it reads the lower triangle, by its eigenvectors. The values ascend.
+// Returns whether it converged.
+template <class T>
+bool heevd(Block<T> a, Real<T>* values);
+
+// A = U Σ Vᴴ for a square A, which it destroys. The values descend. Returns whether it converged.
+template <class T>
+bool gesdd(Block<T> a, Real<T>* values, Block<T> u, Block<T> vh);
+
 // The Euclidean norm, without overflow.
 template <class T>
 Real<T> nrm2(const T* x, Index count);

@@ -62,7 +62,10 @@ void scaled_sums(Tile<const T> a, Tiles<const double> sizes, Tile<double> sums, 
 
 template <class T>
 void column_norms(Tile<const T> a, Tile<double> norms) {
-  for (Index j = 0; j < a.cols(); ++j) norms[j] = std::hypot(norms[j], lapack::nrm2(a.column(j), a.rows()));
+  const bool half = a.structure() == Structure::upper && a.first_row() == a.first_col();
+  for (Index j = 0; j < a.cols(); ++j) {
+    norms[j] = std::hypot(norms[j], lapack::nrm2(a.column(j), half ? std::min(j + 1, a.rows()) : a.rows()));
+  }
 }
 
 void largest_ratio(Tile<const double> x, Tile<const double> y, Tile<double> ratio) {

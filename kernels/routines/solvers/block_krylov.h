@@ -1,0 +1,15 @@
+// A few eigenpairs or singular triplets at one end of a spectrum, from products with the matrix.
+#pragma once
+
+#include "kernels/routines/solvers/spectrum.h"
+
+namespace tileyard {
+
+// Whether the basis would fill so much of the space that a dense method is cheaper.
+bool is_small(const Array& a, Index k);
+
+// `a` is floating-point and not small. Reports `iterations`, and fails with Reason::not_converged at the
+// limit.
+Spectrum block_krylov(Flow& flow, const Array& a, const SpectrumRequest& request);
+
+}  // namespace tileyard

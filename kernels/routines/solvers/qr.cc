@@ -1,0 +1,40 @@
+// The QR factorisation as a record, and what can be done with its Q.
+#include <tileyard/routine.h>
+
+#include "kernels/routines/checks.h"
+#include "kernels/routines/solvers/geqrf.h"
+#include "kernels/routines/solvers/operands.h"
+
+namespace tileyard {
+namespace {
+
+Record qr(Flow& flow, const Array& a, bool overwrite, bool check) {
+  if (check) require_finite(flow, a);
+  const Reflectors q = qr_in_place(flow, working_copy(flow, a, working_spec(a), overwrite));
+  Record record = flow.record("qr");
+  record.set("R", economic_r(flow, q)).set("V", q.v).set("T", q.t).set("T_tree", q.t_tree);
+  return record;
+}
+
+Array form_q(Flow& flow, const Record& factors) { return economic_q(flow, reflectors_of(factors, "form_q")); }
+
+// Q B is also defined for the economic Q, by the number of rows in B.
+Array apply_q(Flow& flow, const Record& factors, const Array& b, Trans trans) {
+  const Reflectors q = reflectors_of(factors, "apply_q");
+  if (trans != Trans::n || b.rows() != std::min(q.v.rows(), q.v.cols())) require_rows(q.v, b, q.v.rows());
+  // Qᵀ B = conj(Qᴴ conj(B)).
+  const bool conjugated = trans == Trans::t && is_complex(q.v.type());
+  const auto conj = [&](const Array& x) { return conjugated ? flow.invoke("conj", {x}).array() : x; };
+  const Array c = operand_for(flow, q, conj(b));
+  multiply_by_q(flow, q, trans != Trans::n, c);
+  return conj(c);
+}
+
+TILEYARD_ROUTINE(qr, .parameters = "A, overwrite=false, check=true",
+                 .summary = "A = Q R, as a record of R and the reflectors of Q.");
+TILEYARD_ROUTINE(form_q, .parameters = "F", .summary = "The economic Q of a QR factorisation.");
+TILEYARD_ROUTINE(apply_q, .parameters = "F, B, trans=n",
+                 .summary = "op(Q) B, for the Q of a QR factorisation.");
+
+}  // namespace
+}  // namespace tileyard
