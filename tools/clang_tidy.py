@@ -94,21 +94,12 @@ def _check(unit: Unit, flags: list[str]) -> bool:
     return done.returncode == 0
 
 
-def _generate_headers() -> None:
-    rules = subprocess.check_output(
-        ["bazel", "query", "--noshow_progress", "kind(genrule,//proto:all)"], text=True
-    )
-    subprocess.run(
-        ["bazel", "build", "--noshow_progress", "--ui_event_filters=-info", *rules.split()], check=True
-    )
-
-
 def run_clang_tidy(paths: Sequence[Path]) -> bool:
     """Checks the C++ source files among `paths`, and with them the headers that they include."""
     sources = [path for path in paths if path.suffix == ".cc"]
     if not sources:
         return True
-    _generate_headers()
+    subprocess.run(["bazel", "build", "--noshow_progress", "--show_result=0", "//proto:all"], check=True)
     PASSED.mkdir(parents=True, exist_ok=True)
     units = [unit for unit in map(Unit, sources) if not unit.receipt.exists()]
     print(f"clang-tidy: {len(units)} of {len(sources)} files have changed.", flush=True)

@@ -1,13 +1,16 @@
 """Builds Catch2 binaries with Bazel, runs them, and counts their test cases."""
 
+import json
 import os
 import re
 import signal
 import subprocess
+import tempfile
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import unquote, urlparse
 
 TIMEOUT_SECONDS = 600
 
@@ -68,16 +71,12 @@ def _run(binary: Path) -> Tally:
 
 def run_unit_tests(patterns: Sequence[str], flags: Sequence[str] = ()) -> Tally:
     """A build that fails counts as one failure."""
-    if subprocess.run(["bazel", "build", "--keep_going", *flags, *patterns]).returncode != 0:
-        return Tally(failed=1)
-
-    def ask(*arguments: str) -> list[str]:
-        done = subprocess.run(["bazel", *arguments, *flags], capture_output=True, text=True)
-        if done.returncode != 0:
-            raise SystemExit(done.stderr)
-        return done.stdout.splitlines()
-
-    root = Path(ask("info", "execution_root")[0])
-    binaries = ask("cquery", "--output=files", f"kind(cc_test,{'+'.join(patterns)})")
+    with tempfile.NamedTemporaryFile("r") as log:
+        build = ["bazel", "build", "--keep_going", "--build_tests_only", f"--build_event_json_file={log.name}"]
+        if subprocess.run([*build, *flags, *patterns]).returncode != 0:
+            return Tally(failed=1)
+        events = [json.loads(line) for line in Path(log.name).read_text().splitlines()]
+    outputs = [file for event in events for file in event.get("completed", {}).get("importantOutput", [])]
+    binaries = [Path(unquote(urlparse(file["uri"]).path)) for file in outputs]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        return sum(pool.map(_run, (root / binary for binary in binaries)), Tally())
+        return sum(pool.map(_run, binaries), Tally())

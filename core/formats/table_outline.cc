@@ -149,7 +149,7 @@ absl::StatusOr<TableOutline> read_table_outline(LineReader& lines) {
     return lines.error("no row of numbers comes in the lines up to this one. Start comments with #.");
   }
   outline.first_line = sample[first].number;
-  const absl::Status clear =
+  absl::Status clear =
       check_unambiguous(lines, std::span(sample).subspan(first), first > 0 ? &sample[first - 1] : nullptr);
   if (!clear.ok()) return clear;
   return outline;
