@@ -127,7 +127,7 @@ void Variables::restore(const Snapshot& earlier) {
 
 void Variables::merge(const Snapshot& other, const std::vector<Slot>& slots) {
   for (Slot slot = code_.first_variable(); slot < std::ssize(values_); ++slot) {
-    if (values_[slot].kind == TY_NONE && is_object(other.values[slot])) set(slot, other.bindings[slot].owner);
+    if (!is_object(values_[slot]) && is_object(other.values[slot])) set(slot, other.bindings[slot].owner);
   }
   for (const Slot slot : slots) {
     const ty_value& here = values_[slot];
