@@ -70,7 +70,7 @@ Benchmark solve(const Size& size, const Arguments& arguments) {
   return {size.with_probe(a),
           {.used = {"y"},
            .consumed = {"A"},
-           .steps = {absl::StrCat("X = solve(A, y, check=false, ", how, ")")},
+           .steps = {absl::StrCat("X = solve(A, y, check=false, residual=false, ", how, ")")},
            .kept = {"X"}},
           {.generated = {{"A", a}}, .used = {"X", "y"}, .steps = {kBackwardError}},
           kTolerance,

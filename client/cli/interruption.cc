@@ -14,16 +14,21 @@ namespace tileyard {
 namespace {
 
 std::atomic<pid_t> heir = 0;
+std::atomic<bool> deferred = false;
+
+Failure interrupted() { return {Exit::job_failed, "cancelled", "interrupted"}; }
 
 const std::stop_source& source() {
   static const std::stop_source stop;
   return stop;
 }
 
-[[noreturn]] void listen(const sigset_t& signals, const std::stop_source& stop) {
+[[noreturn]] void listen(const sigset_t& signals, const std::stop_source& stop,
+                         const std::function<int(const Failure&)>& give_up) {
   while (true) {
     siginfo_t info{};
     if (sigwaitinfo(&signals, &info) < 0) continue;
+    if (!deferred) _exit(give_up(interrupted()));
     if (const pid_t child = heir; child != 0) {
       // The terminal's signals reach the child without our help.
       if (info.si_code != SI_KERNEL) kill(child, info.si_signo);
@@ -35,7 +40,7 @@ const std::stop_source& source() {
 
 }  // namespace
 
-void catch_interruptions() {
+void catch_interruptions(std::function<int(const Failure&)> give_up) {
   sigset_t signals;
   sigemptyset(&signals);
   sigaddset(&signals, SIGINT);
@@ -46,8 +51,10 @@ void catch_interruptions() {
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   // A parent that ignores SIGCHLD would otherwise hide our children's exit codes from us.
   (void)std::signal(SIGCHLD, SIG_DFL);
-  std::thread(listen, signals, source()).detach();
+  std::thread(listen, signals, source(), std::move(give_up)).detach();
 }
+
+void defer_interruptions() { deferred = true; }
 
 std::stop_token interruption() { return source().get_token(); }
 
@@ -56,7 +63,7 @@ void pause_for(std::chrono::milliseconds time) {
   std::unique_lock lock(mutex);
   const std::stop_token stop = interruption();
   if (std::condition_variable_any().wait_for(lock, stop, time, [&] { return stop.stop_requested(); })) {
-    throw Failure(Exit::job_failed, "cancelled", "interrupted");
+    throw interrupted();
   }
 }
 

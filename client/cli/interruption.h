@@ -5,12 +5,19 @@
 #include <sys/types.h>
 
 #include <chrono>
+#include <functional>
 #include <stop_token>
 
 namespace tileyard {
 
-// Call once, before any other thread exists.
-void catch_interruptions();
+class Failure;
+
+// Call once, before any other thread exists. Until `defer_interruptions` there is nothing to tidy up, so a
+// signal ends the program at once: with the exit code of `give_up`, which runs on another thread.
+void catch_interruptions(std::function<int(const Failure&)> give_up);
+
+// From now on, the command watches `interruption()` and ends by itself.
+void defer_interruptions();
 
 std::stop_token interruption();
 

@@ -35,6 +35,12 @@ ClusterLocation make_temporary_directory() {
   return {path, true};
 }
 
+// Some shared file systems keep locks to one host, so a daemon elsewhere is found only by asking.
+bool answers(const ClusterLocation& location) {
+  const absl::StatusOr<Client> client = Client::open(location.directory, kStopGrace);
+  return client.ok() && client->until(interruption()).get_cluster().ok();
+}
+
 // Returns a lock that keeps a second launcher out, once what an earlier cluster left behind is gone.
 FileDescriptor claim(const ClusterLocation& location) {
   const std::string& directory = location.directory;
@@ -43,7 +49,8 @@ FileDescriptor claim(const ClusterLocation& location) {
   if (error) throw bad_input("cannot create the cluster directory ", directory, ": ", error.message());
   FileDescriptor lock(open(directory.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (lock.get() < 0) throw system_failure("cannot open the cluster directory " + directory);
-  if ((flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) || location.has_live_daemon()) {
+  if ((flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) || location.has_live_daemon() ||
+      answers(location)) {
     throw bad_input("a cluster is already running in ", directory,
                     "; stop it with 'tileyard down', or choose another directory with --cluster");
   }
@@ -57,6 +64,7 @@ FileDescriptor claim(const ClusterLocation& location) {
 
 std::unique_ptr<LaunchedCluster> LaunchedCluster::launch(const ClusterLocation& location, Lifetime lifetime,
                                                          const LaunchOptions& options, AgentStarter& agents) {
+  defer_interruptions();
   const bool temporary = lifetime == Lifetime::temporary;
   const FileDescriptor lock = temporary ? FileDescriptor() : claim(location);
   std::unique_ptr<LaunchedCluster> cluster(

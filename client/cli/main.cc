@@ -14,6 +14,7 @@ int fail(const Failure& failure, bool as_json) {
   JsonObject json = failure.context;
   json.set("error", failure.to_json());
   if (as_json) (void)std::puts(Json(json).text().c_str());
+  (void)std::fflush(stdout);
   return static_cast<int>(failure.exit);
 }
 
@@ -21,7 +22,7 @@ int run(const std::vector<std::string>& words) {
   const auto end = std::ranges::find(words, "--");
   const bool as_json = std::find(words.begin(), end, "--json") != end;
   try {
-    catch_interruptions();
+    catch_interruptions([as_json](const Failure& failure) { return fail(failure, as_json); });
     const std::vector<CommandGroup> groups = {
         cluster_commands(),  array_commands(), routine_commands(),
         workflow_commands(), job_commands(),   bench_commands(),

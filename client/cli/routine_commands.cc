@@ -115,7 +115,8 @@ auto measure(const std::string& routine) {
     RoutineCall call(arguments, routine, routine);
     call.pass_operand("A");
     call.pass_choice("--ord", {"fro", "one", "inf", "max"});
-    return call.run();
+    pass_assumption(call);
+    return run_assuming(call, "Leave out --assume pos to use LU.");
   };
 }
 
@@ -258,7 +259,7 @@ CommandGroup routine_commands() {
        logdet},
       {"cond",
        "An estimate of the condition number, in the 1-norm.",
-       {factored},
+       {factored, assume},
        {"cond A.mtx"},
        measure("cond")},
       {"norm",

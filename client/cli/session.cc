@@ -32,6 +32,7 @@ std::optional<Session> Session::find(const Arguments& arguments) {
     if (!absl::IsNotFound(access.status())) throw no_cluster(access.status().message());
     throw with_remedy(no_cluster(access.status().message()), "Start one with 'tileyard up'.");
   }
+  defer_interruptions();
   const Client client(*access);
   absl::StatusOr<v1::Cluster> cluster = client.until(interruption()).get_cluster();
   if (cluster.ok()) return Session(client, location.directory, *std::move(cluster));
