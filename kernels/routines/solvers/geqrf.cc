@@ -10,7 +10,10 @@
 namespace tileyard {
 namespace {
 
-constexpr Index kInnerBlock = 64;
+// Wider blocks of reflectors make better products, but cost extra flops and memory in proportion.
+Index inner_block(Index width) {
+  return std::clamp<Index>(std::max(width / 4, std::min<Index>(width, 32)), 1, 128);
+}
 
 // Tile row i is in group i mod G. G is a power of two, so each group has one owner on a grid whose rows
 // divide it. It depends on the shape alone, so the arithmetic is the same on any cluster.
@@ -65,7 +68,7 @@ void apply_backwards(Flow& flow, const Reflectors& q, const Array& c, bool trian
 
 Array block_factors(Flow& flow, const Array& a, Index tile_rows) {
   ArraySpec spec = a.spec();
-  spec.tile_height = std::clamp<Index>(std::min(a.tile_width(), a.cols()), 1, kInnerBlock);
+  spec.tile_height = inner_block(std::min(a.tile_width(), a.cols()));
   spec.rows = tile_rows * spec.tile_height;
   spec.cols = std::min(a.cols(), panel_count(a) * a.tile_width());
   spec.dimensions = 2;

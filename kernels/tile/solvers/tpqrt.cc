@@ -4,15 +4,43 @@
 
 #include <algorithm>
 
+#include "kernels/tile/blas.h"
 #include "kernels/tile/solvers/lapack.h"
 #include "kernels/tile/solvers/shapes.h"
 
 namespace tileyard {
 namespace {
 
+// LAPACK factors each block of reflectors with level-2 BLAS. Recursion on halves leaves that to narrow
+// strips:
+//   H₁ from the left half,  H₂ from H₁ᴴ times the right half,  T₁₂ = -T₁ (V₁ᴴ V₂) T₂.
+template <class T>
+void factor_block(Block<T> r, Block<T> a, Block<T> t) {
+  constexpr Index kStripWidth = 8;
+  if (a.cols <= kStripWidth) return lapack::tpqrt<T>(false, r, a, t);
+  const Index n1 = (a.cols / 2 + kStripWidth - 1) / kStripWidth * kStripWidth, n2 = a.cols - n1;
+  const Block<T> v1 = a.part(0, 0, a.rows, n1), v2 = a.part(0, n1, a.rows, n2);
+  const Block<T> t1 = t.part(0, 0, n1, n1), t2 = t.part(n1, n1, n2, n2), t12 = t.part(0, n1, n1, n2);
+  factor_block(r.part(0, 0, n1, n1), v1, t1);
+  lapack::tpmqrt<T>(true, false, v1, t1, r.part(0, n1, n1, n2), v2);
+  factor_block(r.part(n1, n1, n2, n2), v2, t2);
+  blas::gemm<T>(Trans::c, Trans::n, 1, v1, v2, 0, t12);
+  blas::trmm<T>(Side::left, Uplo::upper, Trans::n, Diag::nonunit, -1, t1, t12);
+  blas::trmm<T>(Side::right, Uplo::upper, Trans::n, Diag::nonunit, 1, t2, t12);
+}
+
 template <class T>
 void tpqrt(Tile<T> a, Tile<T> r, Tile<T> t, bool triangular) {
-  lapack::tpqrt<T>(triangular, r, a, t);
+  if (triangular) return lapack::tpqrt<T>(true, r, a, t);
+  const Block<T> top = r, bottom = a;
+  for (Index j = 0; j < a.cols(); j += t.rows()) {
+    const Index width = std::min(t.rows(), a.cols() - j), rest = a.cols() - j - width;
+    const Block<T> v = bottom.part(0, j, a.rows(), width), factors = Block<T>(t).part(0, j, width, width);
+    factor_block(top.part(j, j, width, width), v, factors);
+    if (rest == 0) break;
+    lapack::tpmqrt<T>(true, false, v, factors, top.part(j, j + width, width, rest),
+                      bottom.part(0, j + width, a.rows(), rest));
+  }
 }
 
 template <class T>

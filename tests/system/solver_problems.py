@@ -1,0 +1,60 @@
+"""Seeded matrices for the solvers' tests, and LAPACK's scaled residuals."""
+
+import numpy as np
+
+TYPES = [np.float32, np.float64, np.complex64, np.complex128]
+SOUND = 30
+
+
+def normal(shape, dtype=np.float64, seed=0):
+    rng = np.random.default_rng(seed)
+    values = rng.standard_normal(shape)
+    if np.issubdtype(dtype, np.complexfloating):
+        values = values + 1j * rng.standard_normal(shape)
+    return values.astype(dtype)
+
+
+def adjoint(a):
+    return a.conj().T
+
+
+def wide_type(dtype):
+    return np.promote_types(dtype, np.float64)
+
+
+def with_singular_values(values, rows=None, dtype=np.float64):
+    n = len(values)
+    u, _ = np.linalg.qr(normal((rows or n, n), wide_type(dtype), 1))
+    v, _ = np.linalg.qr(normal((n, n), wide_type(dtype), 2))
+    return ((u * values) @ adjoint(v)).astype(dtype)
+
+
+def with_eigenvalues(values, dtype=np.float64):
+    q, _ = np.linalg.qr(normal((len(values),) * 2, wide_type(dtype), 3))
+    a = (q * values) @ adjoint(q)
+    return ((a + adjoint(a)) / 2).astype(dtype)
+
+
+def positive_definite(n, dtype=np.float64):
+    return with_eigenvalues(np.linspace(1, 50, n), dtype)
+
+
+def norm1(a):
+    return np.abs(a.astype(wide_type(a.dtype))).sum(axis=0).max(initial=0)
+
+
+def scaled(difference, size, order, dtype):
+    error = norm1(difference)
+    return error and error / size / (order * np.finfo(dtype).eps)
+
+
+def solve_residual(a, x, b):
+    return scaled(b - a.astype(wide_type(x.dtype)) @ x, norm1(a) * norm1(x), max(a.shape), x.dtype)
+
+
+def product_residual(a, left, right):
+    return scaled(a - left.astype(wide_type(left.dtype)) @ right, norm1(a), max(a.shape), left.dtype)
+
+
+def orthogonality(q):
+    return scaled(adjoint(q) @ q - np.eye(q.shape[1]), 1, len(q), q.dtype)

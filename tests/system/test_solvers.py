@@ -1,0 +1,288 @@
+"""solve, with matrices and with kept factorisations, and what else a factorisation gives."""
+
+import re
+
+import numpy as np
+import pytest
+import scipy.io
+import scipy.linalg
+
+from solver_problems import (
+    SOUND,
+    TYPES,
+    adjoint,
+    norm1,
+    normal,
+    positive_definite,
+    solve_residual,
+    with_eigenvalues,
+    with_singular_values,
+)
+from tileyard.v1.error_pb2 import Error
+
+N = 61
+
+
+def solved(cluster, a, b, options="", tile=16, **layouts):
+    return cluster.run(f"X = solve(A, B{options})", ["X"], tile=tile, layouts=layouts, A=a, B=b)
+
+
+def refused(cluster, a, b, options="", tile=16):
+    return cluster.fail(f"X = solve(A, B{options})", ["X"], tile=tile, A=a, B=b)
+
+
+@pytest.mark.parametrize("assume", ["gen", "pos"])
+def test_every_type_solves_to_the_same_bits_on_any_cluster(any_cluster, shared_cluster, assume):
+    for dtype in TYPES:
+        a = positive_definite(N, dtype) if assume == "pos" else normal((N, N), dtype)
+        b = normal((N, 19), dtype, 1)
+        result = solved(any_cluster, a, b, f", assume={assume}")
+        assert result["X"].dtype == dtype
+        assert solve_residual(a, result["X"], b) < SOUND
+        assert 0 < result["residual"] < SOUND
+        assert "warning" not in result.scalars
+        assert np.array_equal(result["X"], solved(shared_cluster(1), a, b, f", assume={assume}")["X"])
+
+
+@pytest.mark.parametrize("assume", ["gen", "pos"])
+@pytest.mark.parametrize("refine", ["false", "true"])
+@pytest.mark.parametrize("shape", [(0,), (0, 3), (5, 0), (1,), (1, 1), (7,), (16, 1), (17, 33)])
+def test_the_solution_has_the_shape_of_the_right_hand_side(cluster, shape, assume, refine):
+    a, b = positive_definite(shape[0]), normal(shape)
+    x = solved(cluster, a, b, f", assume={assume}, refine={refine}")["X"]
+    assert x.shape == shape
+    np.testing.assert_allclose(a @ x, b, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("of_a", "of_b", "of_x"),
+    [
+        (np.int32, np.int64, np.float64),
+        (np.float32, np.int32, np.float64),
+        (np.float32, np.float64, np.float64),
+        (np.float32, np.complex64, np.complex64),
+        (np.complex64, np.float64, np.complex128),
+    ],
+)
+def test_types_promote_as_in_numpy(cluster, of_a, of_b, of_x):
+    a, b = (9 * normal((20, 20))).astype(of_a), (9 * normal(20, seed=1)).astype(of_b)
+    x = solved(cluster, a, b)["X"]
+    assert x.dtype == of_x
+    assert solve_residual(a, x, b) < SOUND
+
+
+@pytest.mark.parametrize("options", ["assume=gen", "assume=pos", "refine=true", "assume=pos, refine=true"])
+@pytest.mark.parametrize("trans", ["t", "c"])
+def test_transposed_systems(cluster, trans, options):
+    a = positive_definite(N, np.complex128) if "pos" in options else normal((N, N), np.complex128)
+    b = normal((N, 2), np.complex128, 1)
+    result = solved(cluster, a, b, f", trans={trans}, {options}")
+    assert solve_residual(a.T if trans == "t" else adjoint(a), result["X"], b) < SOUND
+    assert "warning" not in result.scalars
+
+
+@pytest.mark.parametrize("assume", ["gen", "pos"])
+@pytest.mark.parametrize(
+    "layout",
+    [{"distribution": name} for name in ["row_cyclic", "column_cyclic", "blocks", "single", "replicated"]]
+    + [{"structure": "symmetric"}, {"tile": 7}, {"tile": 24, "tile_width": 10}],
+    ids=str,
+)
+def test_any_layout_solves(cluster, layout, assume):
+    a, b = positive_definite(N), normal((N, 3))
+    x = solved(cluster, a, b, f", assume={assume}", A=layout, B={"distribution": "replicated"})["X"]
+    assert solve_residual(a, x, b) < SOUND
+
+
+def hard_matrices():
+    a = normal((N, N))
+    graded = np.logspace(0, -30, N)
+    wild = 10 ** np.random.default_rng(5).uniform(-100, 100, (2, N))
+    return {
+        "reversal": np.eye(N)[::-1],
+        "zero diagonal": a - np.diag(np.diag(a)),
+        "graded rows": graded[:, None] * a,
+        "graded columns": a * graded,
+        "badly scaled": wild[0][:, None] * a * wild[1],
+        "huge": 1e300 * a,
+        "tiny": 1e-300 * a,
+        "condition 1e14": with_singular_values(np.logspace(0, -14, N)),
+        "one small singular value": with_singular_values(np.r_[np.ones(N - 1), 1e-14]),
+    }
+
+
+@pytest.mark.parametrize("refine", ["false", "true"])
+@pytest.mark.parametrize("name", hard_matrices())
+def test_hard_matrices_solve(cluster, name, refine):
+    a = hard_matrices()[name]
+    b = a @ normal(N, seed=1)
+    assert solve_residual(a, solved(cluster, a, b, f", refine={refine}")["X"], b) < SOUND
+
+
+def test_the_units_of_a_row_do_not_choose_the_pivot(cluster):
+    x = solved(cluster, np.array([[2, 1e20], [1, 1.0]]), np.array([1e20, 2.0]))["X"]
+    np.testing.assert_allclose(x, [1, 1])
+
+
+def test_a_positive_definite_matrix_is_judged_with_a_unit_diagonal(cluster):
+    a, d = positive_definite(N), np.logspace(0, -40, N)
+    x = normal(N) / d
+    result = solved(cluster, d[:, None] * a * d, d * (a @ (d * x)), ", assume=pos")
+    np.testing.assert_allclose(result["X"], x, rtol=1e-9)
+    assert result["condition"] < 1e3
+
+
+@pytest.mark.parametrize("options", ["", ", check=false", ", refine=true"])
+def test_an_exactly_singular_matrix_fails_with_the_index(cluster, options):
+    a = normal((N, N))
+    a[:, 40] = 0
+    error = refused(cluster, a, np.ones(N), options)
+    assert (error.reason, error.index) == (Error.SINGULAR, 41)
+    assert "41" in error.message
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+@pytest.mark.parametrize("options", ["", ", refine=true"])
+def test_a_consistent_system_that_is_singular_to_working_precision_fails(cluster, dtype, options):
+    a = with_singular_values(np.r_[np.ones(N - 1), 0], dtype=dtype)
+    error = refused(cluster, a, a @ np.ones(N, dtype), options)
+    assert error.reason == Error.SINGULAR
+    assert re.search(r"singular to working precision.*about [\d.]+e\+\d+", error.message)
+
+
+def test_growth_in_the_factors_is_not_silent(cluster):
+    a = np.eye(50) - np.tril(np.ones((50, 50)), -1)
+    a[:, -1] = 1
+    assert "inaccurate" in solved(cluster, a, normal(50))["warning"]
+
+
+def test_not_positive_definite_fails_with_lapacks_index(cluster):
+    a = positive_definite(N)
+    a[36, 36] = -1
+    for options in [", assume=pos", ", assume=pos, refine=true"]:
+        error = refused(cluster, a, np.ones(N), options)
+        assert (error.reason, error.index) == (Error.NOT_POSITIVE_DEFINITE, 37)
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "options", "words"),
+    [
+        (np.ones((3, 4)), np.ones(3), "", "square"),
+        (np.eye(3), np.ones(4), "", "3 rows"),
+        (np.diag([1, np.nan, 1]), np.ones(3), "", "NaN at row 2"),
+        (np.eye(3), np.array([1, 1, np.inf]), "", "infinity at row 3"),
+        (np.triu(np.ones((3, 3))), np.ones(3), ", assume=pos", "not symmetric"),
+    ],
+)
+def test_bad_input_is_refused(cluster, a, b, options, words):
+    error = refused(cluster, a, b, options)
+    assert error.reason == Error.INVALID_INPUT
+    assert words in error.message
+
+
+@pytest.mark.parametrize("assume", ["gen", "pos"])
+def test_overwrite_gives_the_same_solution_and_no_residual(cluster, assume):
+    a, b = positive_definite(N), normal(N)
+    result = solved(cluster, a, b, f", assume={assume}, overwrite=true")
+    assert np.array_equal(result["X"], solved(cluster, a, b, f", assume={assume}")["X"])
+    assert "residual" not in result.scalars
+
+
+@pytest.mark.parametrize("assume", ["gen", "pos"])
+def test_refinement_reaches_double_accuracy(any_cluster, assume):
+    for dtype in [np.float64, np.complex128]:
+        a = positive_definite(N, dtype) if assume == "pos" else normal((N, N), dtype)
+        b = normal((N, 2), dtype, 1)
+        result = solved(any_cluster, a, b, f", assume={assume}, refine=true")
+        assert solve_residual(a, result["X"], b) < 2 / N
+        assert 1 <= result["iterations"] <= 5
+        assert "warning" not in result.scalars
+
+
+@pytest.mark.parametrize("check", ["true", "false"])
+@pytest.mark.parametrize(
+    ("a", "size", "assume"),
+    [
+        (with_singular_values(np.logspace(0, -11, N)), 1, "gen"),
+        (with_eigenvalues(np.logspace(0, -11, N)), 1, "pos"),
+        (np.array([[1, 1], [1, 1 + 1e-10]]), 1, "gen"),
+        (1e100 * positive_definite(N), 1, "pos"),
+        (normal((N, N)), 1e100, "gen"),
+    ],
+    ids=["ill-conditioned", "indefinite in single", "singular in single", "A overflows", "B overflows"],
+)
+def test_refinement_falls_back_and_says_so(cluster, a, size, assume, check):
+    b = size * normal(len(a), seed=1)
+    result = solved(cluster, a, b, f", assume={assume}, refine=true, check={check}")
+    assert solve_residual(a, result["X"], b) < SOUND
+    assert "fell back" in result["warning"]
+
+
+@pytest.mark.parametrize("routine", ["lu", "cho_factor", "qr"])
+def test_a_kept_factorisation_solves_again_and_again(cluster, routine):
+    a = positive_definite(N)
+    cluster.run(f"F = {routine}(A)", {"F": {"keep": "factors"}}, tile=16, A=a)
+    for seed, dtype in enumerate([np.float64, np.complex128, np.float64]):
+        b = normal((N, seed + 1), dtype, seed)
+        x = cluster.run("X = solve(F, B)", ["X"], F={"use": "factors"}, B=b)["X"]
+        assert solve_residual(a, x, b) < SOUND
+    cluster.cli("rm", "factors")
+
+
+def test_a_factorisation_remembers_that_it_is_nearly_singular(cluster):
+    arrays = dict(A=with_singular_values(np.r_[np.ones(N - 1), 0]), B=np.ones(N), tile=16)
+    assert "nearly singular" in cluster.run("F = lu(A)", **arrays)["warning"]
+    assert cluster.fail(["F = lu(A)", "X = solve(F, B)"], **arrays).reason == Error.SINGULAR
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+@pytest.mark.parametrize("operand", ["A", "A, assume=pos", "lu(A)", "cho_factor(A)"])
+def test_inverse_determinant_and_condition_match_numpy(cluster, dtype, operand):
+    a = normal((N, N), dtype) if operand in ("A", "lu(A)") else positive_definite(N, dtype)
+    steps = [f"X = inverse({operand})", f"D = logdet({operand})", f"c = cond({operand})"]
+    result = cluster.run([*steps, "s = D.sign", "d = D.logdet"], ["X"], tile=16, A=a)
+    assert result["X"].dtype == dtype
+    assert solve_residual(a, result["X"], np.eye(N)) < SOUND
+    sign, logarithm = np.linalg.slogdet(a.astype(np.complex128))
+    assert (result["s"], result["d"]) == pytest.approx((sign, logarithm), abs=1e4 * np.finfo(dtype).eps)
+    assert 1 / 3 < result["c"] / (norm1(a) * norm1(np.linalg.inv(a))) < 1.01
+
+
+@pytest.mark.parametrize(
+    ("a", "expected"),
+    [
+        (np.ones((20, 20)), (0, -np.inf, np.inf)),
+        (np.zeros((20, 20)), (0, -np.inf, np.inf)),
+        (np.zeros((0, 0)), (1, 0, 1)),
+        (1e200 * np.eye(18)[::-1], (-1, 18 * np.log(1e200), 1)),
+    ],
+)
+def test_determinant_and_condition_at_the_extremes(cluster, a, expected):
+    result = cluster.run(["D = logdet(A)", "s = D.sign", "d = D.logdet", "c = cond(A)"], tile=7, A=a)
+    assert (result["s"], result["d"], result["c"]) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("call", ["solve(A, B)", "solve(A, B, refine=true)", "lstsq(A, B)"])
+def test_scratch_that_does_not_fit_is_refused_before_the_start(cluster, call):
+    cluster.run([], {"A": {"keep": "large"}}, A=dict(rows=6000, cols=6000, fill="zeros"))
+    error = cluster.fail(f"X = {call}", A={"use": "large"}, B=np.ones(6000))
+    cluster.cli("rm", "large")
+    assert error.reason == Error.OUT_OF_MEMORY
+    assert "MiB" in error.message
+    assert not error.task
+
+
+def test_public_matrices_solve_as_in_scipy(cluster, matrices, tmp_path):
+    for path in sorted(matrices.glob("*.mtx")):
+        a = scipy.io.mmread(path)
+        a = a if isinstance(a, np.ndarray) else a.toarray()
+        b = normal(len(a))
+        np.save(tmp_path / "b.npy", b)
+        command = "solve" if a.shape[0] == a.shape[1] else "lstsq"
+        if path.stem == "Ragusa16":
+            assert "singular" in cluster.cli(command, path, "b.npy", "-o", "x.npy", exit=1).stderr
+            continue
+        cluster.cli(command, path, "b.npy", "-o", "x.npy", "--tile", max(2, len(a) // 7))
+        expected = getattr(scipy.linalg, command)(a, b)
+        expected = expected if command == "solve" else expected[0]
+        assert norm1(np.load(tmp_path / "x.npy") - expected) < 1e-8 * norm1(expected), path.name
