@@ -62,15 +62,17 @@ absl::Status resolve_tiles(ty_array& a) {
   return absl::OkStatus();
 }
 
-// The squarest grid that leaves no agent without tiles, with more rows than columns so that a panel is
-// shared.
+// The squarest grid that the tiles can fill, longer in the array's longer direction. A square array gets more
+// columns than rows, because a factorisation's work is spread evenly over tile columns but not over tile
+// rows.
 void choose_grid(ty_array& a, std::int32_t agents) {
-  a.grid_cols = 1;
-  for (std::int32_t cols = 2; cols <= agents && cols <= a.tile_cols; ++cols) {
-    if (agents % cols == 0 && (cols * cols <= agents || agents / a.grid_cols > a.tile_rows))
-      a.grid_cols = cols;
+  const bool tall = a.tile_rows > a.tile_cols;
+  std::int32_t shorter = 1;
+  for (std::int32_t side = 2; side * side <= agents && side <= std::min(a.tile_rows, a.tile_cols); ++side) {
+    if (agents % side == 0) shorter = side;
   }
-  a.grid_rows = agents / a.grid_cols;
+  a.grid_rows = tall ? agents / shorter : shorter;
+  a.grid_cols = agents / a.grid_rows;
 }
 
 absl::Status resolve_grid(ty_array& a, std::int32_t agents) {

@@ -1,0 +1,31 @@
+package_group(
+    name = "parts",
+    packages = [
+        "//agent/...",
+        "//tests/...",
+    ],
+)
+
+cc_binary(
+    name = "tileyard-agent",
+    srcs = [
+        "agent.cc",
+        "agent.h",
+        "description.cc",
+        "description.h",
+        "main.cc",
+        "options.cc",
+        "options.h",
+    ],
+    visibility = ["//visibility:public"],
+    deps = [
+        "//agent/jobs",
+        "//agent/link",
+        "//core:basics",
+        "//kernels:builtin",
+        "@conda//:cli11",
+        "@conda//:openblas",
+        "@conda//:openssl",
+        "@conda//:spdlog",
+    ],
+)

@@ -1,0 +1,94 @@
+#include "agent/description.h"
+
+#include <absl/strings/escaping.h>
+#include <absl/strings/str_join.h>
+#include <openssl/sha.h>
+#include <tileyard/plugin.h>
+#include <unistd.h>
+
+#include <array>
+#include <climits>
+#include <filesystem>
+#include <fstream>
+
+#include "agent/fabric/provider.h"
+#include "agent/jobs/job_messages.h"
+#include "agent/memory/host_memory.h"
+#include "core/byte_count.h"
+#include "core/version.h"
+
+extern "C" char* openblas_get_corename();
+
+namespace tileyard {
+namespace {
+
+template <class Table>
+void add_functions(const Table& table, internal::Register& registration) {
+  for (const auto& [name, function] : table) {
+    v1::Function& message = *registration.add_functions();
+    message.set_name(name);
+    message.set_routine(function.signature.routine);
+    message.set_signature(printable(function.signature.text()));
+    message.set_summary(printable(function.summary));
+    message.set_plugin(printable(function.plugin));
+  }
+}
+
+}  // namespace
+
+absl::Status load_functions(const AgentOptions& options, Registry& registry) {
+  absl::Status status = registry.add_library(tileyard_plugin, "");
+  for (const std::string& path : options.plugins) {
+    if (status.ok()) status = registry.load_plugin(path);
+  }
+  return status;
+}
+
+std::string digest_of(std::string_view bytes) {
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+  SHA256(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(),
+         digest.data());  // NOLINT(bugprone-suspicious-stringview-data-usage)
+  return absl::BytesToHexString({reinterpret_cast<const char*>(digest.data()), digest.size()});
+}
+
+internal::Register describe_agent(const AgentOptions& options, const Registry& registry,
+                                  const Topology& topology, const std::string& daemon_address) {
+  internal::Register registration;
+  registration.set_protocol(kProtocolVersion);
+  registration.set_version(kVersion);
+  if (options.rank) registration.set_rank(*options.rank);
+  add_functions(registry.kernels(), registration);
+  add_functions(registry.routines(), registration);
+  for (const std::string& path : options.plugins) {
+    std::ifstream file(path, std::ios::binary);
+    (*registration.mutable_plugins())[printable(std::filesystem::path(path).filename().string())] =
+        digest_of(std::string(std::istreambuf_iterator<char>(file), {}));
+  }
+
+  std::array<char, HOST_NAME_MAX + 1> host{};
+  gethostname(host.data(), HOST_NAME_MAX);
+  v1::Agent& agent = *registration.mutable_agent();
+  agent.set_host(host.data());
+  agent.set_pid(getpid());
+  agent.set_cores(topology.workers());
+  agent.set_blas(openblas_get_corename());
+  const std::int64_t share = host_memory_limit() / options.slots;
+  agent.set_memory(options.memory > 0 ? options.memory : share / 4 * 3);
+  if (agent.memory() > share) {
+    registration.add_warnings(concat(
+        "an agent on ", agent.host(), " has a budget of ", format_bytes(static_cast<double>(agent.memory())),
+        " but only ", format_bytes(static_cast<double>(share)), " of memory, and is killed if it fills it"));
+  }
+
+  const std::vector<std::string> providers =
+      usable_providers({options.provider, options.interface, daemon_address});
+  registration.mutable_providers()->Assign(providers.begin(), providers.end());
+  const std::vector<std::string> devices = rdma_devices();
+  if (!devices.empty() && providers == std::vector<std::string>{"tcp"}) {
+    registration.add_warnings(concat(agent.host(), " has RDMA hardware (", absl::StrJoin(devices, ", "),
+                                     ") but uses tcp: see `tileyard doctor`"));
+  }
+  return registration;
+}
+
+}  // namespace tileyard

@@ -1,0 +1,19 @@
+cc_library(
+    name = "executor",
+    srcs = [
+        "executor.cc",
+        "job.cc",
+        "job_flow.cc",
+        "job_port.cc",
+        "ready_queues.cc",
+    ],
+    hdrs = glob(["*.h"]),
+    visibility = ["//agent:parts"],
+    deps = [
+        "//agent/fabric",
+        "//agent/host",
+        "//agent/memory",
+        "//agent/pool",
+        "//core/plan",
+    ],
+)

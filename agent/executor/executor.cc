@@ -1,0 +1,79 @@
+#include "agent/executor/executor.h"
+
+namespace tileyard {
+
+absl::StatusOr<std::unique_ptr<Executor>> Executor::open(const Options& options, const Registry& registry,
+                                                         const Topology& topology) {
+  std::unique_ptr<Executor> executor(new Executor(options.membership, registry, topology));
+  auto network = Network::open({options.fabric, options.membership, options.shared_memory,
+                                Partition::address_space_for(options.budget)},
+                               {std::bind_front(&Executor::receive, executor.get()), options.lost});
+  if (!network.ok()) return network.status();
+  executor->network_ = *std::move(network);
+  executor->partition_ = std::make_unique<Partition>(
+      executor->network_->partition_range(), options.budget,
+      Partition::Hooks{std::bind_front(&Topology::bind, &topology),
+                       std::bind_front(&Fabric::enrol, &executor->network_->fabric())});
+  return executor;
+}
+
+Executor::~Executor() {
+  if (network_) network_->fabric().disconnect();
+}
+
+absl::Status Executor::connect(const std::vector<Contact>& contacts, std::optional<AgentId>& unreached) {
+  if (absl::Status status = network_->connect(contacts); !status.ok()) return status;
+  unreached = network_->await_peers();
+  if (unreached)
+    return absl::UnavailableError(concat("no greeting came over ", network_->fabric().interface()));
+  pool_ = std::make_unique<Pool>(topology_, network_->doorbell(), network_.get());
+  return absl::OkStatus();
+}
+
+std::shared_ptr<Job> Executor::start(JobSpec spec) {
+  const std::uint64_t run = spec.run;
+  auto job = std::make_shared<Job>(JobResources{self(), agents(), registry_, *partition_, *network_, *pool_},
+                                   std::move(spec));
+  std::vector<std::pair<AgentId, Notice>> early;
+  {
+    const std::scoped_lock lock(mutex_);
+    jobs_[run] = job;
+    last_run_ = run;
+    if (auto found = early_.extract(run)) early = std::move(found.mapped());
+  }
+  for (const auto& [from, notice] : early) job->receive(from, {&notice, 1});
+  pool_->add(job);
+  return job;
+}
+
+void Executor::retire(std::uint64_t run, absl::FunctionRef<void()> last) {
+  std::unique_lock lock(mutex_);
+  const auto found = jobs_.extract(run);
+  lock.unlock();
+  if (found.empty()) return;
+  found.mapped()->retire(last);
+  pool_->remove(*found.mapped());
+}
+
+void Executor::receive(AgentId from, std::span<const Notice> notices) {
+  while (!notices.empty()) {
+    const auto end =
+        std::ranges::find_if(notices, [&](const Notice& notice) { return notice.run != notices[0].run; });
+    const std::span<const Notice> of_one_job(notices.begin(), end);
+    if (const std::shared_ptr<Job> job = find_or_keep(from, of_one_job)) job->receive(from, of_one_job);
+    notices = notices.subspan(of_one_job.size());
+  }
+}
+
+// Notices for a job that has been retired are stragglers of one that was stopped.
+std::shared_ptr<Job> Executor::find_or_keep(AgentId from, std::span<const Notice> notices) {
+  const std::scoped_lock lock(mutex_);
+  const std::uint64_t run = notices[0].run;
+  if (const auto found = jobs_.find(run); found != jobs_.end()) return found->second;
+  if (run > last_run_) {
+    for (const Notice& notice : notices) early_[run].emplace_back(from, notice);
+  }
+  return nullptr;
+}
+
+}  // namespace tileyard

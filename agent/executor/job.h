@@ -1,0 +1,119 @@
+// One job on one agent: its planner, its program and its ready tasks, and the workers' way through them.
+#pragma once
+
+#include "agent/executor/job_flow.h"
+#include "agent/executor/job_port.h"
+#include "agent/executor/ready_queues.h"
+#include "agent/host/task_host.h"
+
+namespace tileyard {
+
+struct JobProgress {
+  Index tasks = 0;
+  double flops = 0;
+  Index fabric_bytes = 0;
+  std::uint64_t position = 0;
+  std::uint64_t hash = 0;
+  bool idle = false;  // nothing will happen here without a notice
+  Index notices_sent = 0;
+  Index notices_received = 0;
+  std::map<std::string, Value, std::less<>> scalars;
+};
+
+struct JobSpec {
+  std::uint64_t run = 0;
+  PlannerLimits limits;
+  std::int32_t priority = 0;
+  bool trace = false;
+  JobFlow::Program program;
+  // The driver calls each at most once, and they must not block. `quiet` always comes, and comes last.
+  std::function<void(const Failure&)> failed;
+  std::function<void(Job&, const JobProgress&, bool finished)> quiet;
+};
+
+// One thread at a time drives a job, which means that it alone touches the planner, the program and the port.
+// Nobody waits for that turn: a thread that finds it taken leaves its news in the inbox for the driver.
+// Only workers expand the program. Any thread may call, except where a method says "driver".
+class Job final : public WorkSource, public TaskGround, public std::enable_shared_from_this<Job> {
+ public:
+  Job(const JobResources& resources, JobSpec spec);
+
+  // Runs `command` as the driver, now or soon; never once the job is retired.
+  void post(std::function<void()> command);
+  void receive(AgentId from, std::span<const Notice> notices);
+  void cancel();
+  // The latest that is known, which is from now unless another thread is driving.
+  JobProgress progress();
+  // For a quiet job: runs `last` as the driver, and then frees all the job's tiles.
+  void retire(absl::FunctionRef<void()> last);
+
+  bool work(Worker& worker) override;
+  bool has_work() const override { return wants_worker_.load(std::memory_order_relaxed) || !queues_.empty(); }
+  void interrupted(Worker& worker) override;
+  void fail_task(Failure failure) override;
+
+  // Driver.
+  Planner& planner() { return *planner_; }
+  JobFlow& flow() { return flow_; }
+  Index refill() const { return refill_; }
+  void fail(const Failure& failure);
+  // Driver, once the job is quiet. Returns how many events were not recorded.
+  Index take_trace(std::vector<TaskEvent>& tasks, std::vector<TransferEvent>& transfers);
+
+ private:
+  // A worker's own.
+  struct alignas(kCacheLine) Lane {
+    std::vector<JobTask*> taken;
+    std::vector<JobTask*> finished;
+    std::size_t batch = 1;
+    EventLog<TaskEvent> events;
+  };
+  struct Inbox {
+    std::vector<JobTask*> finished;
+    std::vector<std::pair<AgentId, Notice>> notices;
+    std::vector<std::function<void()>> commands;
+  };
+
+  void run_batch(Worker& worker);
+  void run(JobTask& task);
+  void hand_in(Worker& worker, bool expand);
+  template <class Change>
+  void leave_in_inbox(const Change& change);
+  bool try_to_drive() { return !driving_.load() && !driving_.exchange(true); }
+  // With the turn taken; gives it up.
+  void drive(Worker* worker, bool expand);
+  void take_turn(Worker* worker, bool expand);
+  void empty_inbox();
+  void finish(std::vector<JobTask*>& tasks);
+  void hand_out(Worker* worker);
+  void stop();
+  JobProgress measure() const;
+
+  const JobResources resources_;
+  const JobSpec spec_;
+  const Index refill_;
+  ReadyQueues queues_;
+  std::vector<Lane> lanes_;
+  alignas(kCacheLine) std::atomic<bool> wants_worker_{true};
+
+  alignas(kCacheLine) std::atomic<bool> driving_{false};
+  std::atomic<bool> inbox_filled_{false};
+  SpinLock inbox_lock_;
+  Inbox inbox_;  // bounded by the window and the planner's per-tile state
+  JobProgress known_progress_;
+  std::uint64_t measurements_ = 0;
+
+  // The driver's.
+  alignas(kCacheLine) Inbox draining_;
+  JobPort port_;
+  std::unique_ptr<Planner> planner_;
+  JobFlow flow_;
+  Index tasks_ = 0;
+  double flops_ = 0;
+  Index notices_received_ = 0;
+  int next_lane_ = 0;
+  bool failed_ = false;
+  bool reported_ = false;
+};
+
+}  // namespace tileyard

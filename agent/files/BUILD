@@ -1,0 +1,15 @@
+cc_library(
+    name = "files",
+    srcs = [
+        "data_roots.cc",
+        "npy_files.cc",
+        "npy_tiles.cc",
+    ],
+    hdrs = glob(["*.h"]),
+    visibility = ["//agent:parts"],
+    deps = [
+        "//agent/host",
+        "//core/formats:npy_header",
+        "//core/layout",
+    ],
+)

@@ -1,0 +1,82 @@
+#include "agent/files/npy_files.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "agent/files/npy_tiles.h"
+#include "agent/host/private_kernel.h"
+
+namespace tileyard {
+
+Array NpyFiles::load(FlowHost& host, const std::string& path, ArraySpec spec) {
+  OpenFile file = roots_.open_to_read(path);
+  const absl::StatusOr<NpyHeader> header = read_npy_header(file.descriptor(), path);
+  if (!header.ok()) throw invalid_input(header.status().message());
+  const Source& source = sources_.emplace_back(std::move(file), *header);
+  spec.rows = header->matrix.rows;
+  spec.cols = header->matrix.cols;
+  spec.type = header->matrix.type;
+  spec.dimensions = header->matrix.vector ? 1 : 2;
+  Array array = Flow(&host).create(spec);
+  static const PrivateKernel<Source, void> kernel(
+      "load", [](const Source& s, Tile<void> tile) { read_npy_tile(s.file, s.header, tile); });
+  kernel.call_on_each_tile(host, array, source);
+  return array;
+}
+
+// Agent 0 makes the file at its full size under another name, and renames it when all have written and
+// synced. Tiles share pages of the file. That is safe on NFS too, because a client sends only the bytes that
+// it wrote to a page, unless it has read the page or extends the file; so nobody opens it for reading.
+void NpyFiles::save(FlowHost& host, const Array& array, const std::string& path) {
+  Flow flow(&host);
+  OpenFile directory = roots_.open_directory_of(path);
+  const int at = directory.descriptor();
+  const std::string name = std::filesystem::path(path).filename();
+  struct stat status{};
+  if (fstatat(at, name.c_str(), &status, 0) == 0 && !S_ISREG(status.st_mode))
+    throw invalid_input("cannot write ", path, ": it is not a file");
+  if (faccessat(at, ".", W_OK, AT_EACCESS) != 0) throw directory.error("write", Reason::invalid_input);
+
+  const MatrixHeader matrix{array.rows(), array.cols(), array.is_vector(), array.type()};
+  const std::string header = make_npy_header(matrix, array.cols() > 1 && array.rows() > 1);
+  {
+    const std::scoped_lock lock(mutex_);
+    target_.emplace(std::move(directory), concat(".tileyard-", tag_, "-", ++saves_, ".part"),
+                    std::ssize(header));
+  }
+  Target& target = *target_;
+  const bool acts = !flow.surveying();
+  const bool leads = acts && host.self() == AgentId{0};
+  const auto open_part = [&](int flags) {
+    return OpenFile(openat(at, target.part_name.c_str(), O_WRONLY | O_NOFOLLOW | O_CLOEXEC | flags, 0666),
+                    path, "write");
+  };
+
+  if (leads) {
+    OpenFile part = open_part(O_CREAT | O_EXCL);
+    if (pwrite(part.descriptor(), header.data(), header.size(), 0) != std::ssize(header) ||
+        ftruncate(part.descriptor(),
+                  std::ssize(header) + array.rows() * array.cols() * size_of(array.type())) != 0)
+      throw part.error("write");
+  }
+  flow.fence();
+  if (acts) target.part.emplace(open_part(0));
+  static const PrivateKernel<Target, const void> kernel("save", [](const Target& t, Tile<const void> tile) {
+    if (t.part) write_npy_tile(*t.part, t.data_offset, tile);
+  });
+  kernel.call_on_each_tile(host, array, target);
+  flow.fence();
+  if (target.part) target.part->sync_and_close();
+  flow.fence();
+  if (leads && renameat(at, target.part_name.c_str(), at, name.c_str()) != 0)
+    throw target.directory.error("write");
+  const std::scoped_lock lock(mutex_);
+  target_.reset();
+}
+
+void NpyFiles::remove_unfinished() {
+  const std::scoped_lock lock(mutex_);
+  if (target_) unlinkat(target_->directory.descriptor(), target_->part_name.c_str(), 0);
+}
+
+}  // namespace tileyard

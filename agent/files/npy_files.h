@@ -1,0 +1,47 @@
+// The .npy files that one job reads and writes, each agent its own tiles, in parallel.
+#pragma once
+
+#include <list>
+#include <mutex>
+
+#include "agent/files/data_roots.h"
+#include "agent/host/flow_host.h"
+#include "core/formats/npy_header.h"
+
+namespace tileyard {
+
+// It belongs to the job's own stack, and must outlive the job's tasks.
+class NpyFiles {
+ public:
+  // `tag` names the job's unfinished files: the same on every agent, and unlike any other job's.
+  NpyFiles(const DataRoots& roots, std::string tag) : roots_(roots), tag_(std::move(tag)) {}
+  ~NpyFiles() { remove_unfinished(); }
+
+  // As in WorkflowRuntime.
+  Array load(FlowHost& host, const std::string& path, ArraySpec spec);
+  void save(FlowHost& host, const Array& array, const std::string& path);
+
+  // Any thread may call.
+  void remove_unfinished();
+
+ private:
+  struct Source {
+    OpenFile file;
+    NpyHeader header;
+  };
+  struct Target {
+    OpenFile directory;
+    std::string part_name;
+    Index data_offset;
+    std::optional<OpenFile> part;
+  };
+
+  const DataRoots& roots_;
+  const std::string tag_;
+  std::list<Source> sources_;
+  Index saves_ = 0;
+  std::mutex mutex_;
+  std::optional<Target> target_;  // of the save under way, or of the one that failed
+};
+
+}  // namespace tileyard

@@ -1,0 +1,91 @@
+#include "agent/files/npy_tiles.h"
+
+#include <cstring>
+#include <vector>
+
+#include "core/layout/rectangle.h"
+
+namespace tileyard {
+namespace {
+
+// Lines are transposed in groups that stay in the second-level cache.
+constexpr Index kGroupBytes = Index{128} << 10;
+
+// A file is a sequence of lines: columns in Fortran order, and rows otherwise. A tile has a run of some of
+// them.
+struct Runs {
+  Index offset;  // of the first run, in bytes
+  Index bytes;   // of each
+  Index stride;  // from one to the next
+};
+
+// Calls move(memory, bytes, offset), as pread and pwrite take them, until `count` runs are done.
+template <class Byte, class Move>
+void move_runs(const Runs& runs, Index count, Byte* memory, const OpenFile& file, const char* verb,
+               const Move& move) {
+  const bool adjacent = runs.bytes == runs.stride;
+  const Index bytes = adjacent ? runs.bytes * count : runs.bytes;
+  for (Index run = 0; run < (adjacent ? 1 : count); ++run) {
+    for (Index done = 0; done < bytes;) {
+      const ssize_t moved = move(file.descriptor(), memory + run * bytes + done, bytes - done,
+                                 runs.offset + run * runs.stride + done);
+      if (moved == 0) throw invalid_input(file.name(), " became shorter while it was being read");
+      if (moved < 0 && errno != EINTR) throw file.error(verb);
+      done += std::max<ssize_t>(moved, 0);
+    }
+  }
+}
+
+void write_area(const OpenFile& file, Index data_offset, const ty_array& array, const Rectangle& area,
+                const std::byte* data) {
+  const Index size = size_of(static_cast<ElementType>(array.type));
+  move_runs({data_offset + (area.row + area.col * array.rows) * size, area.rows * size, array.rows * size},
+            area.cols, data, file, "write", pwrite);
+}
+
+}  // namespace
+
+void read_npy_tile(const OpenFile& file, const NpyHeader& header, Tile<void> tile) {
+  const bool by_column = header.column_major || header.matrix.cols == 1;
+  const Index lines = by_column ? tile.cols() : tile.rows();
+  const Index run = by_column ? tile.rows() : tile.cols();
+  const Index line_length = by_column ? header.matrix.rows : header.matrix.cols;
+  const Index first = by_column ? tile.first_row() + tile.first_col() * line_length
+                                : tile.first_col() + tile.first_row() * line_length;
+  Runs runs{header.data_offset + first * header.dtype.size, run * header.dtype.size,
+            line_length * header.dtype.size};
+  auto* const data = static_cast<std::byte*>(tile.data());
+  const bool plain = header.dtype.is_plain_copy();
+  if (by_column && plain) return move_runs(runs, lines, data, file, "read", pread);
+
+  const Index size = size_of(tile.type());
+  const Index group = std::min(lines, std::max<Index>(kGroupBytes / runs.bytes, 8));
+  std::vector<std::byte> raw(group * runs.bytes);
+  std::vector<std::byte> converted(plain ? 0 : group * run * size);
+  for (Index line = 0; line < lines; line += group, runs.offset += group * runs.stride) {
+    const Index count = std::min(group, lines - line);
+    move_runs(runs, count, raw.data(), file, "read", pread);
+    if (!plain) header.dtype.convert(raw.data(), count * run, converted.data());
+    const std::byte* from = plain ? raw.data() : converted.data();
+    if (by_column)
+      std::memcpy(data + line * run * size, from, count * run * size);
+    else
+      copy_elements(tile.type(), count, run, from, {run, 1}, data + line * size, {1, tile.rows()});
+  }
+}
+
+void write_npy_tile(const OpenFile& file, Index data_offset, Tile<const void> tile) {
+  const Rectangle area{tile.first_row(), tile.first_col(), tile.rows(), tile.cols()};
+  const auto* const data = static_cast<const std::byte*>(tile.data());
+  const bool diagonal = tile.structure() != Structure::full && area.row == area.col;
+  if (!diagonal) write_area(file, data_offset, tile.array(), area, data);
+  if (!diagonal && tile.structure() != Structure::symmetric) return;
+
+  const Rectangle other = diagonal ? area : Rectangle{area.col, area.row, area.cols, area.rows};
+  std::vector<std::byte> whole(data, data + tile.size() * size_of(tile.type()));
+  complete_structure(tile.type(), tile.structure(), other, whole.data(), {1, other.rows}, data,
+                     {1, area.rows});
+  write_area(file, data_offset, tile.array(), other, whole.data());
+}
+
+}  // namespace tileyard

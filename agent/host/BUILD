@@ -1,0 +1,19 @@
+cc_library(
+    name = "host",
+    srcs = [
+        "bound_call.cc",
+        "flow_host.cc",
+        "host_table.cc",
+        "registry.cc",
+    ],
+    hdrs = glob(["*.h"]),
+    linkopts = ["-ldl"],
+    visibility = ["//agent:parts"],
+    deps = [
+        "//agent/pool",
+        "//core/plan",
+        "//core/signature",
+        "//core/workflow:runtime",
+        "//kernels/sdk",
+    ],
+)

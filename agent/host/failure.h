@@ -1,0 +1,22 @@
+// Why a job failed on this agent.
+#pragma once
+
+#include <tileyard/error.h>
+
+#include <string>
+
+namespace tileyard {
+
+// Reasons that only the agent can give. Like the SDK's, they have the numbers of tileyard.v1.Error.Reason.
+inline constexpr Reason kDiverged{12};
+inline constexpr Reason kPermissionDenied{14};
+
+struct Failure {
+  Reason reason = Reason::failed;
+  std::string message;
+  std::int64_t index = 0;
+  std::string task;
+  std::int32_t line = 0;
+};
+
+}  // namespace tileyard

@@ -1,0 +1,183 @@
+#include "agent/host/flow_host.h"
+
+#include "agent/host/host_table.h"
+#include "core/signature/suggestion.h"
+
+namespace tileyard {
+namespace {
+
+// Of routines that call routines. A runaway recursion must not overflow the job's stack.
+constexpr int kMaxDepth = 200;
+
+template <class Table>
+std::string unknown(const char* what, std::string_view name, const Table& table) {
+  std::vector<std::string> known;
+  known.reserve(table.size());
+  for (const auto& entry : table) known.push_back(entry.first);
+  return concat("there is no ", what, " '", name, "'", suggestion(name, known));
+}
+
+bool is_scalar(const ty_value& value) { return value.kind >= TY_INTEGER && value.kind <= TY_TEXT; }
+
+}  // namespace
+
+FlowHost::FlowHost(const Registry& registry, AgentId self, std::int32_t agents, bool survey)
+    : ty_flow{&host_table(), survey ? 1 : 0}, registry_(registry), self_(self), agents_(agents) {}
+
+const ty_kernel* FlowHost::find_kernel(std::string_view name) {
+  const auto found = registry_.kernels().find(name);
+  if (found != registry_.kernels().end()) return &found->second;
+  refuse(unknown("kernel", name, registry_.kernels()));
+  return nullptr;
+}
+
+int FlowHost::call(const ty_kernel* kernel, std::span<const ty_value> arguments,
+                   const ty_call_options* options) {
+  if (stopped_ || kernel == nullptr) return refuse("a call names no kernel");
+  std::array<Operand, Signature::kMaxParameters> operands;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  std::size_t count = 0;
+  for (const auto& [position, written] : kernel->tile_parameters) {
+    if (position >= std::ssize(arguments) || arguments[position].kind != TY_TILES) [[unlikely]] {
+      const Parameter& parameter = kernel->signature.parameters[position];
+      return refuse(kernel->signature.name + ": " +
+                    parameter.complaint(position < std::ssize(arguments) ? arguments[position] : ty_value{}));
+    }
+    const ty_tile_range& range = arguments[position].as.tiles;
+    operands[count++] = {&FlowArray::of(range.array), range.row, range.col, range.rows, range.cols, written};
+  }
+  KernelCall call{*kernel, arguments, {kernel->id, {operands.data(), count}}, line()};
+  if (options != nullptr) {
+    call.plan.priority = options->priority;
+    if (const ty_tile_range& at = options->place; at.array != nullptr) {
+      const Operand place{&FlowArray::of(at.array), at.row, at.col, 1, 1, false};
+      if (!place.stored()) return refuse(fault_of({.operands = {&place, 1}}));
+      if (!place.array->layout().replicated()) call.plan.place = place.array->owner(at.row, at.col);
+    }
+  }
+  add_task(call);
+  return stopped_ ? 1 : 0;
+}
+
+int FlowHost::invoke(std::string_view routine, std::span<const ty_value> arguments, const char* const* names,
+                     ty_value& result) {
+  result = {};
+  if (stopped_) return 1;
+  const auto found = registry_.routines().find(routine);
+  if (found == registry_.routines().end()) return refuse(unknown("routine", routine, registry_.routines()));
+  if (depth_ == kMaxDepth)
+    return refuse(concat("routines call each other more than ", kMaxDepth, " deep, at ", routine));
+  const Signature& signature = found->second.signature;
+
+  std::vector<std::string_view> given(arguments.size());
+  for (std::size_t i = 0; i < given.size() && names != nullptr; ++i)
+    given[i] = names[i] != nullptr ? names[i] : "";
+  const absl::StatusOr<std::vector<int>> positions = signature.bind(given);
+  if (!positions.ok()) return refuse(std::string(positions.status().message()));
+  std::vector<ty_value> values(signature.parameters.size());
+  for (std::size_t i = 0; i < arguments.size(); ++i) values[(*positions)[i]] = arguments[i];
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (!signature.parameters[i].coerce(values[i]))
+      return refuse(signature.name + ": " + signature.parameters[i].complaint(values[i]));
+  }
+
+  ++depth_;
+  const int status = found->second.run(this, values.data(), &result);
+  --depth_;
+  if (status == 0 && !stopped_) return 0;
+  if (status == 0) release(result);
+  result = {};
+  return fail(Reason::failed, 0, concat("the routine ", routine, " returned ", status));
+}
+
+int FlowHost::create(const ty_array& request, const ty_array*& array) {
+  if (stopped_) return 1;
+  const char* name = request.name != nullptr ? request.name : "a temporary array";
+  const absl::StatusOr<Layout> layout = Layout::resolve(request, agents_);
+  if (!layout.ok()) {
+    return fail(absl::IsResourceExhausted(layout.status()) ? Reason::out_of_memory : Reason::invalid_input, 0,
+                concat(name, ": ", layout.status().message()));
+  }
+  array = add_array(*layout, name);
+  return array == nullptr || stopped_ ? 1 : 0;
+}
+
+int FlowHost::relabel(FlowArray& array, Structure structure, std::int32_t dimensions, const char* name) {
+  if (stopped_) return 1;
+  const auto stored = [](Structure s) { return s == Structure::symmetric ? Structure::lower : s; };
+  ty_array wanted = array;
+  wanted.structure = static_cast<std::int32_t>(structure);
+  wanted.dimensions = dimensions;
+  if (stored(structure) != stored(array.layout().structure()) || dimensions == 0) {
+    return refuse(concat(array.name, " cannot be relabelled so, because it would store other tiles"));
+  }
+  if (const absl::StatusOr<Layout> layout = Layout::resolve(wanted, agents_); !layout.ok()) {
+    return refuse(concat(array.name, ": ", layout.status().message()));
+  }
+  array.relabel(structure, dimensions, name != nullptr ? name : array.name);
+  return 0;
+}
+
+void FlowHost::retain(const ty_value& value) {  // NOLINT(readability-convert-member-functions-to-static)
+  if (value.kind == TY_ARRAY) ++FlowArray::of(value.as.array).references;
+  if (value.kind == TY_RECORD) ++value.as.record->references;
+}
+
+void FlowHost::release(const ty_value& value) {
+  if (value.kind == TY_ARRAY && --FlowArray::of(value.as.array).references == 0)
+    drop_array(FlowArray::of(value.as.array));
+  if (value.kind == TY_RECORD && --value.as.record->references == 0) records_.erase(value.as.record);
+}
+
+int FlowHost::read(FlowArray& array, Index row, Index col, Index count, void* elements) {
+  if (stopped_ || count == 0) return stopped_ ? 1 : 0;
+  if (row < 0 || col < 0 || count < 0 || count > array.rows - row || col >= array.cols) {
+    return refuse(concat("element (", row, ", ", col, ") is outside ", array.name, ", which is ", array.rows,
+                         " x ", array.cols));
+  }
+  const Operand tile{&array, row / array.tile_height, col / array.tile_width, 1, 1, false};
+  if (!tile.stored()) return refuse(fault_of({.operands = {&tile, 1}}));
+  if (row % array.tile_height + count > array.tile_height)
+    return refuse(concat("one read cannot span two tiles of ", array.name));
+  const Index size = size_of(array.layout().type());
+  const Index first = row % array.tile_height + col % array.tile_width * array.layout().height(tile.row);
+  read_bytes(tile, first * size, {static_cast<std::byte*>(elements), static_cast<std::size_t>(count * size)});
+  return stopped_ ? 1 : 0;
+}
+
+int FlowHost::report(const char* name, const ty_value& value) {
+  if (!is_scalar(value)) return refuse(concat("only a number or a text can be reported as ", name));
+  publish(name, Value::adopt(this, value));
+  return stopped_ ? 1 : 0;
+}
+
+ty_record* FlowHost::create_record(const char* kind) {
+  auto record = std::make_unique<ty_record>();
+  record->kind = kind;
+  ty_record* handle = record.get();
+  records_[handle] = std::move(record);
+  return handle;
+}
+
+int FlowHost::set_field(ty_record& record, const char* name, const ty_value& value) {
+  if (!is_scalar(value) && value.kind != TY_ARRAY)
+    return refuse(concat("the field ", name, " must be an array, a number or a text"));
+  auto field = std::ranges::find(record.fields, name, &std::pair<std::string, Value>::first);
+  if (field == record.fields.end()) field = record.fields.emplace(field, name, Value());
+  field->second = Value::share(this, value);
+  return 0;
+}
+
+int FlowHost::fail(Reason reason, std::int64_t index, const std::string& message) {
+  if (std::exchange(stopped_, true)) return 1;
+  Failure failure{reason, message, index, "", line()};
+  locate(failure, true);
+  failed(std::move(failure));
+  return 1;
+}
+
+void FlowHost::locate(Failure& failure, bool now) const {
+  if (origin != nullptr && origin->locate)
+    failure.message = origin->locate(failure.line, now) + failure.message;
+}
+
+}  // namespace tileyard

@@ -1,0 +1,88 @@
+// What stands behind a routine's ty_flow: references, records and the checking of calls. What becomes of the
+// arrays and tasks is up to a subclass, which either runs the job or surveys it.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/functional/function_ref.h>
+#include <tileyard/flow.h>
+
+#include "agent/host/bound_call.h"
+#include "agent/host/failure.h"
+#include "core/workflow/runtime.h"
+
+struct ty_record {
+  std::string kind;
+  std::vector<std::pair<std::string, tileyard::Value>> fields;
+  std::int32_t references = 1;
+};
+
+namespace tileyard {
+
+// It belongs to the job's own stack. The methods that return int are those of ty_host.
+class FlowHost : public ty_flow {
+ public:
+  FlowHost(const Registry& registry, AgentId self, std::int32_t agents, bool survey);
+  FlowHost(const FlowHost&) = delete;
+  FlowHost& operator=(const FlowHost&) = delete;
+  virtual ~FlowHost() = default;
+
+  static FlowHost& of(ty_flow* flow) { return *static_cast<FlowHost*>(flow); }
+
+  const ty_kernel* find_kernel(std::string_view name);
+  int call(const ty_kernel* kernel, std::span<const ty_value> arguments, const ty_call_options* options);
+  int invoke(std::string_view routine, std::span<const ty_value> arguments, const char* const* names,
+             ty_value& result);
+  int create(const ty_array& request, const ty_array*& array);
+  int relabel(FlowArray& array, Structure structure, std::int32_t dimensions, const char* name);
+  void retain(const ty_value& value);
+  void release(const ty_value& value);
+  int read(FlowArray& array, Index row, Index col, Index count, void* elements);
+  int report(const char* name, const ty_value& value);
+  ty_record* create_record(const char* kind);
+  int set_field(ty_record& record, const char* name, const ty_value& value);
+  virtual int fence() = 0;
+  // Fails the job in the step being expanded. Returns non-zero.
+  int fail(Reason reason, std::int64_t index, const std::string& message);
+
+  // For a workflow.
+  AgentId self() const { return self_; }
+  std::int32_t agents() const { return agents_; }
+  bool stopped() const { return stopped_; }
+  // An array of the store, with one reference. A survey has no use for the tiles.
+  virtual FlowArray& borrow(const Layout& layout, std::string_view name,
+                            std::span<std::byte* const> tiles) = 0;
+  // As WorkflowRuntime::breathe.
+  virtual bool breathe() = 0;
+  // Suspends the job until something from outside it makes `done` true, or it stops.
+  virtual void await(absl::FunctionRef<bool()> done) = 0;
+  // Says where steps stand in their file. May be null.
+  const WorkflowRuntime* origin = nullptr;
+
+ protected:
+  // With one reference. Null if the job has stopped.
+  virtual FlowArray* add_array(const Layout& layout, std::string_view name) = 0;
+  virtual void drop_array(FlowArray& array) = 0;
+  virtual void add_task(const KernelCall& call) = 0;
+  virtual void read_bytes(const Operand& tile, Index offset, std::span<std::byte> into) = 0;
+  virtual void publish(const char* name, Value scalar) = 0;
+  virtual void failed(Failure failure) = 0;
+
+  // Lets go of the records that a routine has leaked. Call when the program has returned.
+  void forget_records() { records_.clear(); }
+  // Puts the task's place in the workflow before its message.
+  void locate(Failure& failure, bool now) const;
+  std::int32_t line() const { return origin != nullptr ? origin->line : 0; }
+
+  bool stopped_ = false;
+
+ private:
+  int refuse(const std::string& message) { return fail(Reason::invalid_input, 0, message); }
+
+  const Registry& registry_;
+  const AgentId self_;
+  const std::int32_t agents_;
+  int depth_ = 0;
+  absl::flat_hash_map<ty_record*, std::unique_ptr<ty_record>> records_;
+};
+
+}  // namespace tileyard

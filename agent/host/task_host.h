@@ -1,0 +1,40 @@
+// What stands behind a kernel's ty_task.
+#pragma once
+
+#include <atomic>
+
+#include "agent/host/bound_call.h"
+#include "agent/host/failure.h"
+#include "agent/host/host_table.h"
+
+namespace tileyard {
+
+class Pool;
+
+// What the tasks of one job have in common. Any thread may call.
+class TaskGround {
+ public:
+  virtual ~TaskGround() = default;
+
+  // Sets `stopping`. Only the first failure counts.
+  virtual void fail_task(Failure failure) = 0;
+
+  Pool* pool = nullptr;  // null in a survey, where only inspectors run
+  std::atomic<bool> stopping{false};
+  std::atomic<int> outside_waits{0};  // tasks that wait for a time, or for something outside the job
+};
+
+// Lives on the task's stack, and is shared with its subtasks.
+struct TaskHost : ty_task {
+  TaskHost(TaskGround& ground, const BoundCall& call) : ty_task{&host_table()}, ground(ground), call(call) {}
+
+  // Runs the kernel's inspector, and then the kernel too unless `accesses` is null. Returns the flops.
+  double run(const Access* accesses);
+  int fail(Reason reason, std::int64_t index, std::string message);
+
+  TaskGround& ground;
+  const BoundCall& call;
+  bool inspecting = true;
+};
+
+}  // namespace tileyard

@@ -1,0 +1,20 @@
+cc_library(
+    name = "jobs",
+    srcs = [
+        "data_requests.cc",
+        "job_messages.cc",
+        "job_table.cc",
+        "surveys.cc",
+        "workflow_host.cc",
+    ],
+    hdrs = glob(["*.h"]),
+    visibility = ["//agent:parts"],
+    deps = [
+        "//agent/executor",
+        "//agent/files",
+        "//agent/survey",
+        "//core/workflow:messages",
+        "//core/workflow:program",
+        "//proto:link",
+    ],
+)

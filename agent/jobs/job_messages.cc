@@ -1,0 +1,86 @@
+#include "agent/jobs/job_messages.h"
+
+#include <utf8_validity.h>
+
+#include "core/workflow/messages.h"
+
+namespace tileyard {
+namespace {
+
+constexpr std::size_t kLongestText = 4000;
+constexpr std::size_t kEventsPerChunk = 20'000;
+
+}  // namespace
+
+std::string printable(std::string_view text) {
+  std::string valid;
+  for (text = text.substr(0, kLongestText); !text.empty();) {
+    const std::size_t length = utf8_range::SpanStructurallyValid(text);
+    valid.append(text.substr(0, length)).append(length < text.size() ? "?" : "");
+    text.remove_prefix(std::min(length + 1, text.size()));
+  }
+  return valid;
+}
+
+v1::Error to_message(const Failure& failure) {
+  v1::Error error;
+  error.set_reason(static_cast<v1::Error::Reason>(failure.reason));
+  error.set_message(printable(failure.message));
+  error.set_index(failure.index);
+  error.set_task(printable(failure.task));
+  error.set_line(std::max(failure.line, 0));  // a streamed task has none
+  return error;
+}
+
+v1::Scalar scalar_message(const Value& scalar) {
+  return to_message((scalar.is_text() ? Value(printable(scalar.text())) : scalar).raw());
+}
+
+internal::JobProgress to_message(std::int64_t job, const JobProgress& progress, AgentId self) {
+  internal::JobProgress message;
+  message.set_job(job);
+  message.set_tasks(progress.tasks);
+  message.set_flops(progress.flops);
+  message.set_fabric_bytes(progress.fabric_bytes);
+  message.set_position(static_cast<std::int64_t>(progress.position));
+  message.set_hash(progress.hash);
+  message.set_idle(progress.idle);
+  message.set_notices_sent(progress.notices_sent);
+  message.set_notices_received(progress.notices_received);
+  if (self != AgentId{0}) return message;
+  for (const auto& [name, scalar] : progress.scalars)
+    (*message.mutable_scalars())[printable(name)] = scalar_message(scalar);
+  return message;
+}
+
+std::vector<v1::TraceChunk> take_trace(Job& job, AgentId self, Nanoseconds origin) {
+  std::vector<TaskEvent> tasks;
+  std::vector<TransferEvent> transfers;
+  const Index dropped = job.take_trace(tasks, transfers);
+  std::vector<v1::TraceChunk> chunks(std::max(tasks.size(), transfers.size()) / kEventsPerChunk + 1);
+  for (v1::TraceChunk& chunk : chunks) chunk.set_agent(index_of(self));
+  chunks.back().set_dropped(dropped);
+
+  absl::flat_hash_map<std::pair<const v1::TraceChunk*, const ty_kernel*>, int> numbers;
+  for (std::size_t i = 0; i < tasks.size(); ++i) {
+    v1::TraceChunk& chunk = chunks[i / kEventsPerChunk];
+    const auto [number, added] = numbers.try_emplace({&chunk, tasks[i].kernel}, chunk.kernels_size());
+    if (added) chunk.add_kernels(tasks[i].kernel->signature.name);
+    chunk.add_task_kernel(number->second);
+    chunk.add_task_worker(tasks[i].worker);
+    chunk.add_task_start(tasks[i].start - origin);
+    chunk.add_task_duration(tasks[i].duration);
+    chunk.add_task_flops(tasks[i].flops);
+  }
+  for (std::size_t i = 0; i < transfers.size(); ++i) {
+    v1::TraceChunk& chunk = chunks[i / kEventsPerChunk];
+    chunk.add_transfer_from(index_of(transfers[i].from));
+    chunk.add_transfer_to(index_of(transfers[i].to));
+    chunk.add_transfer_start(transfers[i].start - origin);
+    chunk.add_transfer_duration(transfers[i].duration);
+    chunk.add_transfer_bytes(transfers[i].bytes);
+  }
+  return chunks;
+}
+
+}  // namespace tileyard

@@ -1,0 +1,37 @@
+#include "agent/jobs/surveys.h"
+
+#include "agent/jobs/job_messages.h"
+#include "core/workflow/messages.h"
+
+namespace tileyard {
+
+JobSurvey::JobSurvey(const Registry& registry, const WorkflowSetting& setting,
+                     const internal::Survey& request, std::int32_t agents)
+    : job_(request.submission().job()),
+      workflow_(setting, request.submission(), nullptr),
+      surveyor_(registry, agents, request.thorough(), request.graph() ? &graph_.emplace() : nullptr) {}
+
+internal::SurveyResult JobSurvey::run() {
+  internal::SurveyResult result;
+  result.set_job(job_);
+  workflow_.putting_out = [&](const std::string& key, bool whole, const FlowArray& array) {
+    if (whole) (*result.mutable_outputs())[key] = to_message(array);
+  };
+  workflow_.run(surveyor_);
+  if (surveyor_.failure)
+    *result.mutable_error() = to_message(*surveyor_.failure);
+  else if (graph_)
+    result.set_dot(graph_->dot());
+
+  const SurveyCounts& counts = surveyor_.counts;
+  v1::Estimate& estimate = *result.mutable_estimate();
+  estimate.set_tasks(counts.tasks);
+  estimate.set_flops(counts.flops);
+  estimate.mutable_array_bytes()->Assign(counts.array_bytes.begin(), counts.array_bytes.end());
+  estimate.set_task_bytes(counts.task_bytes);
+  estimate.set_moved_bytes(counts.moved_bytes);
+  estimate.set_exact(counts.exact && workflow_.exact());
+  return result;
+}
+
+}  // namespace tileyard

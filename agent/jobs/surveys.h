@@ -1,0 +1,25 @@
+// Sizing jobs for the daemon and for `--dry-run`.
+#pragma once
+
+#include "agent/jobs/workflow_host.h"
+#include "agent/survey/surveyor.h"
+
+namespace tileyard {
+
+// One survey. Any thread may call `stop`.
+class JobSurvey {
+ public:
+  JobSurvey(const Registry& registry, const WorkflowSetting& setting, const internal::Survey& request,
+            std::int32_t agents);
+
+  internal::SurveyResult run();
+  void stop() { surveyor_.stopping = true; }
+
+ private:
+  const std::int64_t job_;
+  std::optional<GraphWriter> graph_;
+  WorkflowHost workflow_;
+  Surveyor surveyor_;
+};
+
+}  // namespace tileyard

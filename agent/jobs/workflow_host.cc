@@ -1,0 +1,147 @@
+#include "agent/jobs/workflow_host.h"
+
+#include "agent/host/private_kernel.h"
+#include "core/layout/rectangle.h"
+#include "core/workflow/messages.h"
+
+namespace tileyard {
+
+Functions functions_of(const Registry& registry) {
+  Functions functions;
+  for (const auto& [name, kernel] : registry.kernels()) functions.kernels.emplace(name, kernel.signature);
+  for (const auto& [name, routine] : registry.routines()) functions.routines.emplace(name, routine.signature);
+  return functions;
+}
+
+WorkflowHost::WorkflowHost(const WorkflowSetting& setting, internal::Submission submission,
+                           const Store* store)
+    : submission_(std::move(submission)),
+      program_(Program::compile(submission_.workflow(), setting.functions, submission_.streamed())),
+      files_(setting.roots, concat(setting.tag, "-", submission_.job(), store == nullptr ? "-survey" : "")) {
+  if (store == nullptr) return;
+  const auto pin = [&](const internal::StoredArray& array) {
+    pinned_[StorageId{array.storage()}] = store->find(StorageId{array.storage()});
+  };
+  for (const auto& [use, value] : submission_.inputs()) {
+    if (value.has_array()) pin(value.array());
+    for (const auto& [field, array] : value.arrays()) pin(array);
+  }
+}
+
+void WorkflowHost::run(FlowHost& host) noexcept {
+  host_ = &host;
+  flow_ = Flow(&host);
+  host.origin = this;
+  if (const auto* error = std::get_if<WorkflowError>(&program_)) {
+    line = error->line;
+    host.fail(Reason::invalid_input, 0, error->message);
+  } else {
+    (*std::get_if<0>(&program_))->run(*this);
+  }
+  ended_ = true;
+}
+
+Value WorkflowHost::use(const std::string& use, const std::string& label, bool writable) {
+  const auto found = submission_.inputs().find(use);
+  if (found == submission_.inputs().end())
+    throw invalid_input("there is no array @", use, " without a cluster that keeps it");
+  const internal::StoredValue& stored = found->second;
+  if (stored.has_array()) return borrow(stored.array(), label, writable);
+
+  // A protobuf map has another order in each process.
+  Record record = flow_.record(stored.record_kind());
+  for (const auto& [field, array] : std::map(stored.arrays().begin(), stored.arrays().end())) {
+    record.set(field, borrow(array, concat(label, ".", field), writable));
+  }
+  for (const auto& [field, scalar] : std::map(stored.scalars().begin(), stored.scalars().end()))
+    record.set(field, value_from(scalar));
+  return record;
+}
+
+// The first reference stays here, so the array is dropped only when the flow ends.
+Value WorkflowHost::borrow(const internal::StoredArray& stored, const std::string& label, bool writable) {
+  const StorageId id{stored.storage()};
+  auto known = borrowed_.find(id);
+  if (known == borrowed_.end()) {
+    const absl::StatusOr<Layout> layout = layout_from(stored.layout(), host_->agents());
+    if (!layout.ok()) throw invalid_input(label, ": ", layout.status().message());
+    const std::shared_ptr<StoredTiles>& tiles = pinned_[id];
+    if (!tiles && !flow_.surveying())
+      throw Error(Reason::failed, concat("agent ", index_of(host_->self()), " has no tiles of ", label));
+    known = borrowed_
+                .emplace(id, &host_->borrow(*layout, label,
+                                            tiles ? tiles->tiles() : std::span<std::byte* const>()))
+                .first;
+    known->second->writable = false;
+  }
+  known->second->writable |= writable;
+  return Value::share(host_, {TY_ARRAY, {.array = known->second}});
+}
+
+Array WorkflowHost::constant(const ArraySpec& spec, std::span<const std::byte> elements) {
+  Array array = flow_.create(spec);
+  if (std::ssize(elements) != array.rows() * array.cols() * size_of(array.type())) {
+    throw invalid_input(array.name(), " has ", elements.size(),
+                        " bytes of data, which does not fit its shape and type");
+  }
+  static const PrivateKernel<std::byte, void> kernel("constant", [](const std::byte& first, Tile<void> tile) {
+    const Strides strides{tile.array().cols, 1};
+    copy_elements(tile.type(), tile.rows(), tile.cols(),
+                  &first + strides.offset(tile.first_row(), tile.first_col()) * size_of(tile.type()), strides,
+                  static_cast<std::byte*>(tile.data()), {1, tile.rows()});
+  });
+  if (!elements.empty()) kernel.call_on_each_tile(*host_, array, elements.front());
+  return array;
+}
+
+void WorkflowHost::output(const std::string& key, const Value& value) {
+  Output output{key};
+  if (value.is_record()) output.record_kind = value.record().kind();
+  for (auto& [field, part] :
+       value.is_record() ? value.record().fields() : std::vector{std::pair(std::string(), value)}) {
+    if (part.is_array()) {
+      FlowArray& array = FlowArray::of(part.raw().as.array);
+      putting_out(key, value.is_array(), array);
+      output.arrays.emplace_back(field, &array);
+    } else {
+      output.scalars.emplace_back(field, part);
+    }
+  }
+  outputs_.push_back(std::move(output));
+}
+
+bool WorkflowHost::breathe() {
+  const bool more = host_->breathe();
+  detail::check(host_->stopped() ? 1 : 0);
+  return more;
+}
+
+void WorkflowHost::steer(const internal::Steer& steer) {
+  held_ = false;
+  for (const auto& [name, value] : steer.params()) steers_[steer.iteration()][name] = value;
+}
+
+const std::map<std::string, std::string>* WorkflowHost::enter_iteration() {
+  if (held_) host_->await([&] { return !held_; });
+  detail::check(host_->stopped() ? 1 : 0);
+  if (++iterations_; steers_.empty() || steers_.begin()->first != iterations_) return nullptr;
+  steering_ = std::move(steers_.extract(steers_.begin()).mapped());
+  return &steering_;
+}
+
+const v1::TaskBatch* WorkflowHost::next_batch() {
+  if (!submission_.streamed()) return nullptr;
+  if (flow_.surveying()) return inexact(), nullptr;
+  if (std::exchange(batch_in_hand_, false)) {
+    const bool last = batches_.front().last();
+    batches_.pop_front();
+    batch_taken();
+    if (last) return nullptr;
+  }
+  host_->await([&] { return !batches_.empty(); });
+  detail::check(host_->stopped() ? 1 : 0);
+  batch_in_hand_ = true;
+  return &batches_.front().batch();
+}
+
+}  // namespace tileyard

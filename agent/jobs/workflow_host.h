@@ -1,0 +1,97 @@
+// Gives a workflow what it needs beyond a flow: kept arrays, files, outputs, steering and streamed tasks.
+#pragma once
+
+#include <tileyard/internal/link.pb.h>
+
+#include <deque>
+
+#include "agent/files/npy_files.h"
+#include "agent/memory/store.h"
+#include "core/workflow/program.h"
+
+namespace tileyard {
+
+// What is the same for all workflows of an agent.
+struct WorkflowSetting {
+  Functions functions;
+  DataRoots roots;
+  std::string tag;  // of the cluster, for the names of unfinished files
+};
+
+Functions functions_of(const Registry& registry);
+
+// It belongs to the job's driver, or to a survey's thread, and must outlive the job's tasks.
+class WorkflowHost final : public WorkflowRuntime {
+ public:
+  struct Output {
+    std::string key;
+    std::string record_kind;  // empty for an array
+    // An array's one field has no name.
+    std::vector<std::pair<std::string, FlowArray*>> arrays;
+    std::vector<std::pair<std::string, Value>> scalars;
+  };
+
+  // Checks the workflow, and pins its inputs if there is a `store`.
+  WorkflowHost(const WorkflowSetting& setting, internal::Submission submission, const Store* store);
+
+  // The job's program.
+  void run(FlowHost& host) noexcept;
+
+  // Steering: see Hold in link.proto.
+  void hold() { held_ = true; }
+  void steer(const internal::Steer& steer);
+  Index iterations() const { return iterations_; }
+  bool ended() const { return ended_; }
+  // The daemon bounds how many wait here.
+  void add_batch(internal::Batch batch) { batches_.push_back(std::move(batch)); }
+  std::function<void()> batch_taken;
+  // Called for each array of an output while the program still holds it.
+  std::function<void(const std::string& key, bool whole, FlowArray&)> putting_out;
+
+  // The arrays last only if `putting_out` has seen to that.
+  const std::vector<Output>& outputs() const { return outputs_; }
+  const std::map<StorageId, FlowArray*>& inputs() const { return borrowed_; }
+  const std::vector<std::string>& consumed() const { return consumed_; }
+  bool exact() const { return exact_; }
+  NpyFiles& files() { return files_; }
+
+ private:
+  Flow& flow() override { return flow_; }
+  Value use(const std::string& use, const std::string& label, bool writable) override;
+  void consumed(const std::string& use) override { consumed_.push_back(use); }
+  Array load(const std::string& path, const ArraySpec& spec) override {
+    return files_.load(*host_, path, spec);
+  }
+  Array constant(const ArraySpec& spec, std::span<const std::byte> elements) override;
+  void save(const Array& array, const std::string& path) override { files_.save(*host_, array, path); }
+  void output(const std::string& key, const Value& value) override;
+  bool breathe() override;
+  void inexact() override { exact_ = false; }
+  const std::map<std::string, std::string>* enter_iteration() override;
+  const v1::TaskBatch* next_batch() override;
+
+  Value borrow(const internal::StoredArray& stored, const std::string& label, bool writable);
+
+  const internal::Submission submission_;
+  std::variant<std::unique_ptr<Program>, WorkflowError> program_;
+  std::map<StorageId, std::shared_ptr<StoredTiles>> pinned_;
+  NpyFiles files_;
+  FlowHost* host_ = nullptr;
+  Flow flow_{nullptr};
+
+  std::map<StorageId, FlowArray*> borrowed_;
+  std::vector<std::string> consumed_;
+  std::vector<Output> outputs_;
+  bool exact_ = true;
+  bool ended_ = false;
+
+  Index iterations_ = 0;
+  bool held_ = false;
+  std::map<Index, std::map<std::string, std::string>> steers_;  // by iteration
+  std::map<std::string, std::string> steering_;
+
+  std::deque<internal::Batch> batches_;
+  bool batch_in_hand_ = false;  // the first
+};
+
+}  // namespace tileyard

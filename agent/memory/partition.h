@@ -1,0 +1,65 @@
+// The agent's memory for tiles, and its budget.
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <shared_mutex>
+
+#include "agent/memory/free_ranges.h"
+#include "agent/memory/registration.h"
+
+namespace tileyard {
+
+// One address range, committed and registered in slabs as it fills. A tile lies within one slab. The range is
+// several times the budget, so that what fits in bytes also finds a place. Any thread may call.
+class Partition {
+ public:
+  struct Hooks {
+    std::function<void(std::span<std::byte>)> bind;  // before a slab's pages exist
+    std::function<std::optional<Registration>(std::span<std::byte>)> enrol;
+  };
+
+  static Index address_space_for(Index budget);
+
+  // `range` is aligned to huge pages, and outlives the partition.
+  Partition(std::span<std::byte> range, Index budget, Hooks hooks);
+
+  // `bytes` is a multiple of kTileAlignment. Null if it would exceed the budget, or cannot be registered.
+  std::byte* allocate(Index bytes);
+  void free(std::byte* data, Index bytes);
+  // Gives the memory of empty slabs back to the system.
+  void trim();
+
+  // Of the slab round an allocated tile. It lasts as long as the tile.
+  const Registration& registration_of(const std::byte* data) const;
+  Index budget() const { return budget_; }
+  Index used() const { return used_; }
+  Index committed() const { return committed_; }
+
+ private:
+  struct Slab {
+    Registration registration;
+    Index used = 0;
+  };
+
+  bool add_slab(Index tile_bytes);
+  void release_empty_slabs();
+  Index offset_of(const std::byte* data) const { return data - range_.data(); }
+
+  const std::span<std::byte> range_;
+  const Index budget_;
+  const Hooks hooks_;
+  std::atomic<Index> used_{0};
+  std::atomic<Index> committed_{0};
+
+  std::mutex mutex_;
+  FreeRanges unmapped_;
+  FreeRanges free_;
+  // Changed under both locks, so that a look-up does not wait for a slab to be committed.
+  mutable std::shared_mutex slabs_mutex_;
+  std::map<Index, Slab> slabs_;  // by offset
+};
+
+}  // namespace tileyard

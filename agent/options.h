@@ -1,0 +1,31 @@
+// The command line of tileyard-agent.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace tileyard {
+
+struct AgentOptions {
+  std::string cluster;
+  std::string address;
+  std::optional<std::int32_t> rank;
+  int cores = 0;            // 0 for an even share
+  std::int64_t memory = 0;  // likewise
+  int slot = 0;
+  int slots = 1;
+  std::string provider;
+  std::string interface;
+  bool no_shared_memory = false;
+  bool strict_registration = false;
+  std::vector<std::string> plugins;
+  bool survey = false;
+  bool describe = false;
+};
+
+// Exits for --help, --version and bad usage.
+AgentOptions parse_agent_options(int argc, char** argv);
+
+}  // namespace tileyard

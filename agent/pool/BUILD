@@ -1,0 +1,39 @@
+package(default_visibility = ["//agent:parts"])
+
+cc_library(
+    name = "synchronisation",
+    srcs = ["doorbell.cc"],
+    hdrs = [
+        "clock.h",
+        "doorbell.h",
+        "spin_lock.h",
+    ],
+    deps = ["@conda//:absl"],
+)
+
+cc_library(
+    name = "pool",
+    srcs = [
+        "coroutine.cc",
+        "parking.cc",
+        "pool.cc",
+        "subtasks.cc",
+        "topology.cc",
+    ],
+    hdrs = [
+        "coroutine.h",
+        "parking.h",
+        "pool.h",
+        "subtasks.h",
+        "topology.h",
+        "worker.h",
+    ],
+    deps = [
+        ":synchronisation",
+        "//core:basics",
+        "//kernels/sdk",
+        "@conda//:absl",
+        "@conda//:boost_context",
+        "@conda//:hwloc",
+    ],
+)

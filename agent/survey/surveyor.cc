@@ -1,0 +1,116 @@
+#include "agent/survey/surveyor.h"
+
+namespace tileyard {
+namespace {
+
+// In calls. A survey before a job takes a few milliseconds at most, unless a routine makes millions of calls.
+constexpr Index kUsualPatience = 50'000;
+constexpr Index kThoroughPatience = 200'000'000;
+constexpr Index kEffortOfABreath = 1000;
+
+}  // namespace
+
+Surveyor::Surveyor(const Registry& registry, std::int32_t agents, bool thorough, GraphWriter* graph)
+    : FlowHost(registry, AgentId{0}, agents, true),
+      thorough_(thorough),
+      graph_(graph),
+      patience_(thorough || graph != nullptr ? kThoroughPatience : kUsualPatience),
+      live_bytes_(agents, 0) {
+  counts.array_bytes = live_bytes_;
+}
+
+bool Surveyor::spend(Index effort) {
+  if (stopping.load(std::memory_order_relaxed)) fail(Reason::failed, 0, "the survey was stopped");
+  patience_ -= effort;
+  return patience_ > 0;
+}
+
+bool Surveyor::breathe() {
+  if (spend(kEffortOfABreath)) return true;
+  counts.exact = false;
+  return false;
+}
+
+FlowArray& Surveyor::borrow(const Layout& layout, std::string_view name,
+                            std::span<std::byte* const> /*tiles*/) {
+  auto array = std::make_unique<SurveyedArray>(static_cast<ArrayId>(++arrays_added_), layout, name);
+  FlowArray& handle = *array;
+  arrays_[&handle] = std::move(array);
+  return handle;
+}
+
+FlowArray* Surveyor::add_array(const Layout& layout, std::string_view name) {
+  auto& array = static_cast<SurveyedArray&>(borrow(layout, name, {}));
+  array.bytes = layout.bytes_by_agent(agents());
+  for (std::size_t agent = 0; agent < live_bytes_.size(); ++agent) {
+    if (__builtin_add_overflow(live_bytes_[agent], array.bytes[agent], &live_bytes_[agent])) {
+      fail(Reason::out_of_memory, 0, "the job's arrays are too large for any cluster");
+    }
+    counts.array_bytes[agent] = std::max(counts.array_bytes[agent], live_bytes_[agent]);
+  }
+  return &array;
+}
+
+void Surveyor::drop_array(FlowArray& array) {
+  const std::vector<Index>& bytes = static_cast<SurveyedArray&>(array).bytes;
+  for (std::size_t agent = 0; agent < bytes.size() && !stopped_; ++agent) live_bytes_[agent] -= bytes[agent];
+  arrays_.erase(&array);
+}
+
+void Surveyor::add_task(const KernelCall& call) {
+  const bool closely = spend(1);
+  const std::optional<AgentId> place = place_of(call.plan);
+  if (!place || (closely && repeats_written_tile(call.plan)))
+    return fail(Reason::invalid_input, 0, fault_of(call.plan)), void();
+  ++counts.tasks;
+  if (agents() > 1) count_bytes(call.plan.operands, *place);
+  if (!closely) return;
+  if (const std::optional<std::string> fault = bound_.bind(call))
+    return fail(Reason::invalid_input, 0, *fault), void();
+  if (call.kernel.inspect != nullptr) counts.flops += TaskHost(*this, bound_).run(nullptr);
+  if (graph_ != nullptr && !graph_->add(bound_.describe(), call.plan, *place)) {
+    fail(Reason::invalid_input, 0,
+         concat("the graph has more than ", GraphWriter::kMaxTasks,
+                " tasks: draw a smaller case, with --set"));
+  }
+}
+
+void Surveyor::read_bytes(const Operand& tile, Index /*offset*/, std::span<std::byte> /*into*/) {
+  spend(1);
+  count_bytes({&tile, 1}, kEveryAgent);
+}
+
+void Surveyor::count_bytes(std::span<const Operand> operands, AgentId place) {
+  Index bytes = 0;
+  for (const Operand& operand : operands) {
+    const Layout& layout = operand.array->layout();
+    if (layout.replicated() || agents() == 1) continue;
+    operand.for_each_tile([&](Index i, Index j) {
+      if (operand.array->owner(i, j) != place) bytes += layout.tile_bytes(i, j);
+      if (thorough_) count_moves(operand, i, j, place);
+    });
+  }
+  counts.task_bytes = std::max(counts.task_bytes, bytes);
+}
+
+// As if no copy were ever dropped for want of room.
+void Surveyor::count_moves(const Operand& operand, Index i, Index j, AgentId place) {
+  auto& array = static_cast<SurveyedArray&>(*operand.array);
+  const AgentId owner = array.owner(i, j);
+  const Index bytes = array.layout().tile_bytes(i, j);
+  if (operand.written) {
+    array.readers.erase(i + j * array.tile_rows);
+    if (owner != place) counts.moved_bytes += 2 * bytes;
+    return;
+  }
+  const std::int32_t first = place == kEveryAgent ? 0 : index_of(place);
+  for (std::int32_t reader = first; reader < (place == kEveryAgent ? agents() : first + 1); ++reader) {
+    if (AgentId{reader} == owner) continue;
+    auto& readers = array.readers[i + j * array.tile_rows];
+    if (std::ranges::find(readers, AgentId{reader}) != readers.end()) continue;
+    readers.push_back(AgentId{reader});
+    counts.moved_bytes += bytes;
+  }
+}
+
+}  // namespace tileyard

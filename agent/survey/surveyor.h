@@ -1,0 +1,66 @@
+// Follows a job's program without running a task, to find its faults early and what it needs on every agent.
+#pragma once
+
+#include <absl/container/inlined_vector.h>
+
+#include "agent/host/flow_host.h"
+#include "agent/host/task_host.h"
+#include "agent/survey/graph_writer.h"
+
+namespace tileyard {
+
+struct SurveyCounts {
+  Index tasks = 0;
+  double flops = 0;
+  std::vector<Index> array_bytes;  // the peak, by agent
+  Index task_bytes = 0;
+  Index moved_bytes = 0;
+  bool exact = true;
+};
+
+// It belongs to the thread that runs the program, but any thread may set `stopping`.
+class Surveyor final : public FlowHost, public TaskGround {
+ public:
+  // A `thorough` survey also counts moved bytes, and looks at far more calls. `graph` may be null.
+  Surveyor(const Registry& registry, std::int32_t agents, bool thorough, GraphWriter* graph);
+  ~Surveyor() override { forget_records(); }
+
+  int fence() override { return stopped_ ? 1 : 0; }
+  FlowArray& borrow(const Layout& layout, std::string_view name, std::span<std::byte* const> tiles) override;
+  bool breathe() override;
+  void await(absl::FunctionRef<bool()> /*done*/) override {}
+  void fail_task(Failure failure) override { fail(failure.reason, failure.index, failure.message); }
+
+  SurveyCounts counts;
+  std::optional<Failure> failure;
+
+ private:
+  struct SurveyedArray : FlowArray {
+    using FlowArray::FlowArray;
+    std::vector<Index> bytes;  // by agent; empty if it is not the job's own
+    // By tile, in a thorough survey: the agents that have a copy of its present version.
+    absl::flat_hash_map<Index, absl::InlinedVector<AgentId, 4>> readers;
+  };
+
+  FlowArray* add_array(const Layout& layout, std::string_view name) override;
+  void drop_array(FlowArray& array) override;
+  void add_task(const KernelCall& call) override;
+  void read_bytes(const Operand& tile, Index offset, std::span<std::byte> into) override;
+  void publish(const char* /*name*/, Value /*scalar*/) override {}
+  void failed(Failure cause) override { failure = std::move(cause); }
+
+  void count_bytes(std::span<const Operand> operands, AgentId place);
+  void count_moves(const Operand& operand, Index i, Index j, AgentId place);
+  // Whether there is patience left for looking closely.
+  bool spend(Index effort);
+
+  const bool thorough_;
+  GraphWriter* const graph_;
+  Index patience_;
+  BoundCall bound_;
+  std::vector<Index> live_bytes_;
+  std::uint64_t arrays_added_ = 0;
+  absl::flat_hash_map<FlowArray*, std::unique_ptr<SurveyedArray>> arrays_;
+};
+
+}  // namespace tileyard

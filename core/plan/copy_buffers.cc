@@ -1,0 +1,98 @@
+#include "core/plan/copy_buffers.h"
+
+#include <utility>
+
+namespace tileyard {
+namespace {
+
+template <class Visit>
+void for_each_buffered(PlannedTask& task, const Visit& visit) {
+  for (Access& access : task.accesses) {
+    if (access.version->own) continue;
+    auto& copy = static_cast<Copy&>(*access.version);
+    if (!copy.mapped) visit(access, copy);
+  }
+}
+
+}  // namespace
+
+bool CopyBuffers::arm_waiting(std::vector<PlannedTask*>& runnable) {
+  while (!waiting_.empty()) {
+    PlannedTask& task = *waiting_.top();
+    const Index before = pinned_;
+    const Index limit = armed_.empty() || task.more_urgent_than(**armed_.rbegin()) ? budget_ : budget_ / 2;
+    for_each_buffered(task, [&](Access&, Copy& copy) { pin(copy); });
+    // A task that is alone may exceed the budget, if the agent has the memory: a survey can miss a streamed
+    // one.
+    if (pinned_ > limit && pinned_ > before && before > 0) {
+      for_each_buffered(task, [&](Access&, Copy& copy) { unpin(copy); });
+      return true;
+    }
+    waiting_.pop();
+    armed_.insert(&task);
+    task.armed = true;
+    bool allocated = true;
+    for_each_buffered(task, [&](Access& access, Copy& copy) {
+      if (copy.loaded) return;
+      allocated = allocated && (copy.data != nullptr || start_fetch(copy));
+      access.next_waiter = std::exchange(copy.waiters, &access);
+      ++task.pending;
+    });
+    if (!allocated) return false;
+    if (task.pending == 0) runnable.push_back(&task);
+  }
+  return true;
+}
+
+void CopyBuffers::disarm(PlannedTask& task) {
+  armed_.erase(&task);
+  for_each_buffered(task, [&](Access&, Copy& copy) {
+    if (!copy.exclusive) return unpin(copy);
+    ++transfers_;
+    port_.write_back(copy);
+  });
+}
+
+void CopyBuffers::prefetch(Copy& copy) {
+  if (copy.data == nullptr && waiting_.empty() && allocated_ + copy.bytes <= budget_ / 2) start_fetch(copy);
+}
+
+bool CopyBuffers::start_fetch(Copy& copy) {
+  while (allocated_ + copy.bytes > budget_ && !cache_.empty()) evict(cache_.front());
+  std::byte* buffer = port_.allocate(copy.bytes);
+  if (buffer == nullptr) return false;
+  pin(copy);
+  copy.data = buffer;
+  allocated_ += copy.bytes;
+  ++transfers_;
+  port_.fetch(copy);
+  return true;
+}
+
+void CopyBuffers::transferred(Copy& copy) {
+  --transfers_;
+  copy.loaded = true;
+  unpin(copy);
+}
+
+void CopyBuffers::evict(Copy& copy) {
+  if (copy.mapped || copy.data == nullptr) return;
+  cache_.erase(cache_.iterator_to(copy));
+  port_.free(std::exchange(copy.data, nullptr), copy.bytes);
+  copy.loaded = false;
+  allocated_ -= copy.bytes;
+}
+
+void CopyBuffers::pin(Copy& copy) {
+  if (copy.pins++ > 0) return;
+  pinned_ += copy.bytes;
+  if (copy.data != nullptr) cache_.erase(cache_.iterator_to(copy));
+}
+
+void CopyBuffers::unpin(Copy& copy) {
+  if (--copy.pins > 0) return;
+  pinned_ -= copy.bytes;
+  if (copy.data != nullptr) cache_.push_back(copy);
+}
+
+}  // namespace tileyard

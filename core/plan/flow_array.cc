@@ -1,0 +1,27 @@
+#include "core/plan/flow_array.h"
+
+namespace tileyard {
+
+FlowArray::FlowArray(ArrayId id, const Layout& layout, std::string_view label)
+    : ty_array(layout.info()), id_(id), layout_(layout), row_part_(tile_rows), col_part_(tile_cols) {
+  for (Index i = 0; i < tile_rows; ++i) row_part_[i] = index_of(layout.owner(i, 0));
+  for (Index j = 0; j < tile_cols && tile_rows > 0; ++j)
+    col_part_[j] = index_of(layout.owner(0, j)) - row_part_[0];
+  relabel(layout.structure(), dimensions, label);
+}
+
+void FlowArray::relabel(Structure new_structure, std::int32_t new_dimensions, std::string_view label) {
+  structure = static_cast<std::int32_t>(new_structure);
+  dimensions = new_dimensions;
+  auto known = std::ranges::find_if(descriptions_, [&](const Description& d) {
+    return d.info.structure == structure && d.info.dimensions == dimensions && d.name == label;
+  });
+  if (known == descriptions_.end()) {
+    known = descriptions_.insert(known, {*this, std::string(label)});
+    known->info.name = known->name.c_str();
+  }
+  name = known->info.name;
+  description_ = &known->info;
+}
+
+}  // namespace tileyard

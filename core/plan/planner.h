@@ -1,0 +1,140 @@
+// One agent's share of one job's task graph: calls and events in; run, announce, fetch and release out.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <bit>
+#include <memory>
+
+#include "core/plan/call.h"
+#include "core/plan/copy_buffers.h"
+#include "core/plan/recycler.h"
+
+namespace tileyard {
+
+struct PlannerLimits {
+  Index window = 1;       // tasks and grants that may be unfinished at once
+  Index array_bytes = 0;  // for the arrays that the job creates
+  Index copy_bytes = 0;
+};
+
+// A pure state machine, for one thread at a time. Every agent's planner must be given the same arrays, calls,
+// drops and fences in the same order. docs/architecture.md explains the protocol, and why it cannot deadlock.
+class Planner {
+ public:
+  Planner(Port& port, AgentId self, std::int32_t agents, const PlannerLimits& limits);
+  Planner(const Planner&) = delete;
+  Planner& operator=(const Planner&) = delete;
+  // Frees all its memory, so every agent must be quiet.
+  ~Planner();
+
+  // The flow (planner_expansion.cc).
+
+  // Whether `create` may go ahead, or should wait for dropped arrays to be freed.
+  bool has_room_for(Index bytes) const {
+    return dropping_ == 0 || array_bytes_ + bytes <= limits_.array_bytes;
+  }
+  // Null, with the job failed, if the agent's memory is spent.
+  PlannedArray* create(const Layout& layout, std::string_view name);
+  // An array whose tiles exist, in the order of PlannedArray::tile_at.
+  PlannedArray& borrow(const Layout& layout, std::string_view name, std::span<std::byte* const> tiles);
+  // No later call names the array. Its memory is freed when its last task has finished on every agent.
+  void drop(PlannedArray& array);
+  // False, with nothing changed, if the call needs a place in the window and there is none.
+  bool submit(const Call& call);
+  // From here until `at_fence` is false, which means that all earlier tasks have finished everywhere, submit
+  // nothing.
+  void fence();
+  // Adds to the hash a value that steers the flow.
+  void record(std::uint64_t value) { hash_ = (std::rotl(hash_, 23) ^ value) * 0x9e3779b97f4a7c15U; }
+  // The flow has ended. Drops every array.
+  void end();
+
+  // Events (planner.cc).
+
+  void receive(AgentId from, const Notice& notice);
+  void finished(PlannedTask& task);
+  void transferred(Copy& copy);
+  // Starts nothing more, and frees nothing more. Tasks and transfers under way must still be reported.
+  void stop() { stopped_ = true; }
+
+  bool stopped() const { return stopped_; }
+  bool at_fence() const { return fence_ != Fence::none; }
+  // Nothing more will happen here: the job's share is done, or it has stopped and nothing is under way.
+  bool quiet() const;
+  Index running() const { return running_; }
+  Index transfers() const { return buffers_.transfers(); }
+  Index window_free() const { return limits_.window - in_window_; }
+  std::uint64_t position() const { return position_; }
+  std::uint64_t hash() const { return hash_; }
+  // Hands over the tiles of a kept array, in the order of PlannedArray::tile_at, once every agent is quiet.
+  static std::vector<std::byte*> take_tiles(PlannedArray& array);
+
+ private:
+  enum class Fence : std::uint8_t { none, draining, arrived };
+
+  PlannedArray& add_array(const Layout& layout, std::string_view name);
+  void receive_early(const PlannedArray& array);
+  void expand_local(const Call& call, PlannedTask& task);
+  void expand_remote(const Call& call, AgentId place, PlannedTask* grant);
+  void supply(PlannedArray& array, std::uint32_t tile, AgentId reader);
+  Supply& current_supply(PlannedArray& array, std::uint32_t tile);
+  Supply& next_supply(PlannedArray& array, std::uint32_t tile, PlannedTask& writer);
+  Copy& claim_copy(PlannedArray& array, std::uint32_t tile, bool exclusive);
+  Copy& new_copy(PlannedArray& array, std::uint32_t tile, std::uint64_t number, bool exclusive);
+  static void append(Version& version, PlannedArray& array, std::uint32_t tile, std::uint64_t number,
+                     bool own);
+
+  bool receive_offer(AgentId from, const Notice& notice, PlannedArray& array);
+  bool receive_answer(AgentId from, const Notice& notice, Supply& supply);
+  void satisfy(PlannedTask& task) {
+    if (--task.pending == 0) advance(task);
+  }
+  void advance(PlannedTask& task);
+  void run(PlannedTask& task);
+  void wake(Version& version);
+  void complete(Supply& supply);
+  void close(Version& version);
+  void unhold(Version& version) {
+    if (--version.holds == 0 && !version.open) retire(version);
+  }
+  void retire(Version& version);
+  void leave_window(PlannedTask& task);
+  void offer(Notice::Kind kind, AgentId to, const Version& version, std::uint64_t number);
+  // After each event: arms tasks, frees dropped arrays and moves the fence on.
+  void settle() {
+    if (buffers_.any_waiting() || !spent_.empty() || fence_ == Fence::draining) settle_slowly();
+  }
+  void settle_slowly();
+  void pass_fence();
+  void free_tiles(PlannedArray& array);
+  void fail(Port::Trouble trouble, const std::string& message);
+
+  Port& port_;
+  const AgentId self_;
+  const std::int32_t agents_;
+  const PlannerLimits limits_;
+  std::uint64_t position_ = 0;
+  std::uint64_t hash_ = 0;
+  Index in_window_ = 0;
+  Index running_ = 0;
+  bool stopped_ = false;
+  bool ended_ = false;
+  Fence fence_ = Fence::none;
+  std::int32_t arrivals_ = 0;  // of this agent's children in the fence's tree
+
+  Recycler<Supply> supplies_;
+  Recycler<Copy> copies_;
+  CopyBuffers buffers_;
+  std::vector<PlannedTask*> runnable_;
+
+  absl::flat_hash_map<ArrayId, std::unique_ptr<PlannedArray>> arrays_;
+  std::uint64_t arrays_added_ = 0;
+  Index array_bytes_ = 0;
+  Index dropping_ = 0;                // dropped arrays that still have versions
+  std::vector<PlannedArray*> spent_;  // and those that have just lost their last
+  // Offers for arrays that the flow here has not got to: at most one for each tile.
+  absl::flat_hash_map<ArrayId, std::vector<std::pair<AgentId, Notice>>> early_;
+};
+
+}  // namespace tileyard

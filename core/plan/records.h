@@ -1,0 +1,97 @@
+// The planner's graph: tasks, the tile versions that they wait on, and the state of each tile.
+#pragma once
+
+#include <boost/container/small_vector.hpp>
+#include <boost/intrusive/list_hook.hpp>
+
+#include "core/plan/flow_array.h"
+#include "core/plan/notice.h"
+
+namespace tileyard {
+
+struct PlannedArray;
+struct PlannedTask;
+struct Version;
+
+// One tile of one task.
+struct Access {
+  PlannedTask* task;
+  Version* version;  // the one read; or the one written, or for another agent's tile overwritten
+  Access* next_waiter;
+  std::byte* data;  // set when the task is ready
+  bool written;
+};
+
+// A call in the window. It either runs here, or is a grant: it runs elsewhere and writes tiles of this agent.
+struct PlannedTask {
+  std::uint64_t number = 0;  // its position in the flow
+  Index priority = 0;
+  std::int32_t pending = 0;  // things that it waits for in its present stage
+  AgentId place{};
+  bool grant = false;
+  bool needs_buffers = false;  // some tile comes over the fabric
+  bool armed = false;          // and it has them
+  // Every tile of every operand, in order. For a grant, only those of this agent that it writes.
+  boost::container::small_vector<Access, 3> accesses;
+
+  bool more_urgent_than(const PlannedTask& other) const {
+    return priority != other.priority ? priority > other.priority : number < other.number;
+  }
+};
+
+// One version of one tile, for as long as this agent has a part in it.
+struct Version {
+  PlannedArray* array = nullptr;
+  std::uint32_t tile = 0;
+  std::int32_t holds = 0;  // who still needs it
+  std::uint64_t number = 0;
+  Access* waiters = nullptr;
+  Version* next = nullptr;  // of the same tile
+  bool own = false;         // a Supply; otherwise a Copy
+  bool ready = false;       // complete, or for a copy, offered by its owner
+  bool open = false;        // later calls may still read it
+};
+
+// A version of this agent's tile. Its writer, its readers here and each agent that it is supplied to hold it.
+struct Supply : Version {
+  PlannedTask* next_writer = nullptr;
+  PlannedTask* granted = nullptr;                      // while another agent is writing it
+  boost::container::small_vector<AgentId, 2> readers;  // elsewhere
+};
+
+// A version of another agent's tile, held by the tasks here that use it.
+struct Copy : Version,
+              boost::intrusive::list_base_hook<boost::intrusive::link_mode<boost::intrusive::normal_link>> {
+  AgentId owner{};
+  RemoteAddress where;
+  Index bytes = 0;
+  std::byte* data = nullptr;  // the owner's own memory if `mapped`; otherwise a buffer, or null
+  std::int32_t pins = 0;      // armed tasks and transfers that use the buffer
+  bool mapped = false;
+  bool loaded = false;
+  bool claimed = false;    // the flow here has got to it; an offer can come sooner
+  bool exclusive = false;  // to be overwritten by a task here
+};
+
+struct TileState {
+  std::uint64_t version = 0;  // writes expanded so far
+  Version* oldest = nullptr;  // the only one that notices can be about
+  Version* newest = nullptr;
+  std::byte* data = nullptr;  // if this agent holds the tile
+};
+
+struct PlannedArray : FlowArray {
+  PlannedArray(ArrayId id, const Layout& layout, std::string_view label)
+      : FlowArray(id, layout, label), tiles(tile_rows * tile_cols) {}
+
+  std::uint32_t tile_at(Index i, Index j) const { return static_cast<std::uint32_t>(i + j * tile_rows); }
+
+  std::vector<TileState> tiles;
+  Index bytes = 0;        // that the planner allocated for it
+  Index versions = 0;     // records that exist
+  bool borrowed = false;  // its tiles are not the planner's to free
+  bool kept = false;      // its tiles stay until the planner goes, or someone takes them
+  bool dropped = false;   // no later call names it
+};
+
+}  // namespace tileyard

@@ -1,0 +1,194 @@
+#include <catch2/catch_test_macros.hpp>
+
+#include "tests/unit/core/plan/simulation.h"
+
+namespace tileyard::simulation {
+namespace {
+
+using Failures = std::vector<std::string>;
+
+class RandomScript {
+ public:
+  RandomScript(int agents, std::uint64_t seed) : agents_(agents), random_(seed) {}
+
+  Script make(int steps) {
+    for (int i = 0; i < steps; ++i) {
+      const Index choice = below(100);
+      if (live_.size() < 2 || (choice < 4 && live_.size() < 5))
+        create();
+      else if (choice < 8)
+        drop();
+      else if (choice < 9)
+        script_.steps.push_back({Step::Kind::fence});
+      else
+        call();
+    }
+    return script_;
+  }
+
+ private:
+  Index below(Index limit) { return static_cast<Index>(random_() % limit); }
+
+  void create() {
+    const Index side = 1 + below(agents_ > 8 ? 40 : 14);
+    const ty_array request{.rows = side,
+                           .cols = side,
+                           .tile_height = 4,
+                           .structure = static_cast<std::int32_t>(TY_FULL + below(4)),
+                           .distribution = static_cast<std::int32_t>(TY_BLOCK_CYCLIC + below(6))};
+    live_.push_back(static_cast<int>(script_.layouts.size()));
+    script_.layouts.push_back(*Layout::resolve(request, agents_));
+    script_.steps.push_back({Step::Kind::create, live_.back()});
+  }
+
+  void drop() {
+    const auto which = live_.begin() + below(std::ssize(live_));
+    script_.steps.push_back({Step::Kind::drop, *which});
+    live_.erase(which);
+  }
+
+  void call() {
+    Step step{.priority = below(3)};
+    if (below(6) == 0) step.place = static_cast<AgentId>(below(agents_));
+    std::map<int, FlowArray> arrays;
+    std::vector<Operand> operands;
+    for (Index count = 1 + below(4); count > 0; --count) {
+      const int array = live_[below(std::ssize(live_))];
+      const Layout& layout = script_.layouts[array];
+      Use use{array, below(layout.tile_rows()), below(layout.tile_cols()), 1, 1, below(5) < 2};
+      if (below(4) == 0) use.rows = below(4), use.cols = below(3);
+      FlowArray& known = arrays.try_emplace(array, ArrayId{}, layout, "").first->second;
+      operands.push_back({&known, use.row, use.col, use.rows, use.cols, use.written});
+      if (place_of({.operands = operands}) && !repeats_written_tile({.operands = operands}))
+        step.uses.push_back(use);
+      else
+        operands.pop_back();
+    }
+    if (std::ranges::none_of(step.uses, &Use::written) && below(2) == 0)
+      step.place = kEveryAgent;  // as `read` does
+    script_.steps.push_back(step);
+  }
+
+  int agents_;
+  std::mt19937_64 random_;
+  Script script_;
+  std::vector<int> live_;
+};
+
+// One array whose tile i lives on agent i % agents.
+Script column(int agents, Index tiles, const std::vector<std::vector<Use>>& calls) {
+  Script script{
+      {*Layout::resolve({.rows = tiles, .cols = 1, .tile_height = 1, .distribution = TY_ROW_CYCLIC}, agents)},
+      {{Step::Kind::create}}};
+  for (const std::vector<Use>& uses : calls) script.steps.push_back({.uses = uses});
+  return script;
+}
+Use in(Index tile) { return {0, tile, 0}; }
+Use out(Index tile) { return {0, tile, 0, 1, 1, true}; }
+
+void require_sequential_result(const Cluster& cluster, int job, const Script& script) {
+  REQUIRE(cluster.failures == Failures{});
+  REQUIRE(cluster.quiet(job));
+  REQUIRE(cluster.hashes_agree(job));
+  REQUIRE(cluster.contents(job) == run_sequentially(script));
+}
+
+TEST_CASE("random flows give the sequential result in the least memory, whatever the window and the order") {
+  std::uint64_t seed = 0;
+  for (const int agents : {1, 2, 3, 5, 8, 17, 64}) {
+    for (const Index window : {1, 2, 7, 1000}) {
+      for (int round = 0; round < (agents > 8 ? 3 : 30); ++round) {
+        CAPTURE(agents, window, ++seed);
+        const Script script = RandomScript(agents, seed).make(200);
+        Cluster cluster(agents, 1 + round % 3, seed);
+        const int job = cluster.add_job(script, window, round % 2 == 0 ? 0 : 2048);
+        cluster.run();
+        require_sequential_result(cluster, job, script);
+        cluster.retire(job);
+        REQUIRE(cluster.allocated() == 0);
+      }
+    }
+  }
+}
+
+TEST_CASE("two jobs share one budget, and cancelling one leaves the other right") {
+  for (std::uint64_t seed = 0; seed < 150; ++seed) {
+    CAPTURE(seed);
+    const int agents = 2 + static_cast<int>(seed % 5);
+    const Script first = RandomScript(agents, seed).make(120);
+    const Script second = RandomScript(agents, ~seed).make(120);
+    Cluster cluster(agents, 1 + static_cast<int>(seed % 2), seed);
+    const int a = cluster.add_job(first, 1 + static_cast<Index>(seed % 7));
+    const int b = cluster.add_job(second, 3);
+    cluster.run(static_cast<Index>(seed) * 13);
+    const bool cancelled = seed % 3 != 0;
+    if (cancelled) cluster.cancel(a);
+    cluster.run();
+    REQUIRE(cluster.quiet(a));
+    if (!cancelled) require_sequential_result(cluster, a, first);
+    cluster.retire(a);
+    require_sequential_result(cluster, b, second);
+    cluster.retire(b);
+    REQUIRE(cluster.allocated() == 0);
+  }
+}
+
+TEST_CASE("a supply holds no place in the window") {
+  // f(A@0, X@1); f(B@0, Y@1); f(B@0, Z@1); g(A@0)
+  const Script script = column(2, 6, {{in(0), out(1)}, {in(2), out(3)}, {in(2), out(5)}, {out(0)}});
+  for (std::uint64_t seed = 0; seed < 50; ++seed) {
+    Cluster cluster(2, 1, seed);
+    const int job = cluster.add_job(script, 1);
+    cluster.run();
+    require_sequential_result(cluster, job, script);
+  }
+}
+
+TEST_CASE("a copy that is dropped and fetched again is still the same version") {
+  // Agent 1 has room for one copy, so B pushes A out. The owner may not overwrite A in between.
+  const Script script = column(2, 4, {{in(0), out(1)}, {in(2), out(1)}, {in(0), out(1)}, {out(0)}});
+  for (std::uint64_t seed = 0; seed < 50; ++seed) {
+    Cluster cluster(2, 1, seed);
+    const int job = cluster.add_job(script, 1);
+    cluster.run();
+    require_sequential_result(cluster, job, script);
+    REQUIRE(cluster.fetches == 3);
+  }
+}
+
+TEST_CASE("many readers on one agent share one notice and one fetch, and bystanders make no record") {
+  const Script script = column(4, 12, {{in(0), out(1)}, {in(0), out(5)}, {in(0), out(9)}});
+  Cluster cluster(4, 1, 1);
+  const int job = cluster.add_job(script, 8);
+  cluster.run();
+  require_sequential_result(cluster, job, script);
+  CHECK(cluster.fetches == 1);
+  CHECK(cluster.notices == 2);  // ready, release
+  CHECK(cluster.task_records == 3);
+}
+
+TEST_CASE("an agent that expands another flow is noticed") {
+  const Script script = column(2, 4, {{out(0)}, {in(0), out(1)}});
+  const Script skips_a_write = column(2, 4, {{in(0), out(1)}});
+  Cluster cluster(2, 1, 1);
+  const int job = cluster.add_job(script, 4, 0, 1, &skips_a_write);
+  cluster.run();
+  CHECK(cluster.failures.size() == 1);
+  CHECK_FALSE(cluster.hashes_agree(job));
+}
+
+TEST_CASE("a call that has no meaning is refused by name") {
+  const auto failure = [](const std::vector<Use>& uses) {
+    const Script script = column(1, 4, {uses});
+    Cluster cluster(1, 1, 1);
+    cluster.add_job(script, 1);
+    cluster.run();
+    return cluster.failures.at(0);
+  };
+  CHECK(failure({out(4)}) == "A0[4,0] is outside the array, which has 4 x 1 tiles, counted from 0");
+  CHECK(failure({in(1), out(1)}) == "A0[1,0] is written and passed twice in one call");
+  CHECK(failure({{0, 0, 0, 3, 1}, out(2)}) == "A0[2,0] is written and passed twice in one call");
+}
+
+}  // namespace
+}  // namespace tileyard::simulation

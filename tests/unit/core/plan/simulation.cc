@@ -1,0 +1,295 @@
+#include "tests/unit/core/plan/simulation.h"
+
+#include <cstring>
+
+namespace tileyard::simulation {
+namespace {
+
+std::uint64_t mix(std::uint64_t a, std::uint64_t b) {
+  return (std::rotl(a, 17) ^ b) * 0x9e3779b97f4a7c15U + 1;
+}
+std::uint64_t first_value(int array, Index tile) { return mix(array, tile); }
+
+std::uint64_t load(const std::byte* data) {
+  std::uint64_t value = 0;
+  std::memcpy(&value, data, sizeof value);
+  return value;
+}
+void store(std::byte* data, std::uint64_t value) { std::memcpy(data, &value, sizeof value); }
+
+template <class Visit>
+void for_each_tile(const Step& step, const Visit& visit) {
+  for (const Use& use : step.uses) {
+    for (Index j = use.col; j < use.col + use.cols; ++j) {
+      for (Index i = use.row; i < use.row + use.rows; ++i) visit(use, i, j);
+    }
+  }
+}
+
+}  // namespace
+
+// One job on one agent.
+class Participant final : public Port {
+ public:
+  Participant(Cluster& cluster, int job, AgentId self, const Script& script, const PlannerLimits& limits)
+      : planner(*this, self, cluster.agents_, limits),
+        cluster_(cluster),
+        job_(job),
+        self_(self),
+        script_(script) {
+    expand_later();
+  }
+
+  PlannedTask* new_task(bool /*grant*/) override { return ++cluster_.task_records, &tasks_.take(); }
+  void delete_task(PlannedTask& task) override { tasks_.give_back(task); }
+
+  // Reads at one time and writes at a later one, so that a task that overlaps another shows in the result.
+  void run(PlannedTask& task) override {
+    later([this, &task] {
+      const std::uint64_t digest = read(task);
+      later([this, &task, digest] {
+        if (read(task) != digest) cluster_.failures.emplace_back("a tile changed under a running task");
+        for (const Access& access : task.accesses) {
+          if (access.written) store(access.data, mix(digest, load(access.data)));
+        }
+        ++calls_done[task.number];
+        planner.finished(task);
+      });
+    });
+  }
+
+  void send(AgentId to, const Notice& notice) override {
+    ++cluster_.notices;
+    cluster_.events_.emplace_back([&cluster = cluster_, job = job_, from = self_, to, notice] {
+      Participant& receiver = *cluster.jobs_[job][index_of(to)];
+      receiver.planner.receive(from, notice);
+      receiver.expand_later();
+    });
+  }
+
+  RemoteAddress expose(AgentId /*peer*/, std::byte* data) override {
+    return {std::bit_cast<std::uint64_t>(data)};
+  }
+  bool maps(AgentId owner) const override {
+    return index_of(owner) / cluster_.agents_per_host_ == index_of(self_) / cluster_.agents_per_host_;
+  }
+  std::byte* map(const Copy& copy) override { return std::bit_cast<std::byte*>(copy.where.address); }
+  void fetch(Copy& copy) override { ++cluster_.fetches, transfer(copy, map(copy), copy.data); }
+  void write_back(Copy& copy) override { transfer(copy, copy.data, map(copy)); }
+
+  std::byte* allocate(Index bytes) override {
+    Index& free_bytes = cluster_.free_bytes_[index_of(self_)];
+    if (bytes > free_bytes) return nullptr;
+    free_bytes -= bytes;
+    std::vector<std::byte> block(bytes);
+    std::byte* data = block.data();
+    cluster_.memory_[data] = std::move(block);
+    return data;
+  }
+  void free(std::byte* data, Index bytes) override {
+    cluster_.free_bytes_[index_of(self_)] += bytes;
+    store(data, 0xdead);
+    cluster_.memory_.erase(data);
+  }
+  void fail(Trouble /*trouble*/, const std::string& message) override {
+    cluster_.failures.push_back(message);
+  }
+
+  void later(std::function<void()> event) {
+    cluster_.events_.emplace_back([this, event = std::move(event)] {
+      event();
+      expand_later();
+    });
+  }
+
+  std::map<int, PlannedArray*> arrays;
+  std::map<std::uint64_t, int> calls_done;
+
+ private:
+  Recycler<PlannedTask> tasks_;
+
+ public:
+  Planner planner;
+
+ private:
+  static std::uint64_t read(const PlannedTask& task) {
+    std::uint64_t digest = task.number;
+    for (const Access& access : task.accesses) digest = mix(digest, load(access.data));
+    return digest;
+  }
+
+  void transfer(Copy& copy, const std::byte* from, std::byte* to) {
+    later([this, &copy, from, to] {
+      store(to, load(from));
+      later([this, &copy] { planner.transferred(copy); });
+    });
+  }
+
+  void expand_later() {
+    if (std::exchange(expanding_, true)) return;
+    cluster_.events_.emplace_back([this] {
+      expanding_ = false;
+      for (auto burst = cluster_.random_() % 20 + 1; burst > 0; --burst) {
+        if (!expand()) return;
+      }
+      expand_later();
+    });
+  }
+
+  // False if the flow cannot go on now.
+  bool expand() {
+    if (planner.stopped() || planner.at_fence() || next_ > script_.steps.size()) return false;
+    if (next_ > 0 && script_.steps[next_ - 1].kind == Step::Kind::fence) check_fence();
+    if (next_ == script_.steps.size()) {
+      for (const auto& [index, array] : arrays) array->kept = true;
+      planner.end();
+    } else if (!take(script_.steps[next_])) {
+      return false;
+    }
+    ++next_;
+    return true;
+  }
+
+  void check_fence() {
+    for (std::uint64_t call = 0; call < planner.position(); ++call) {
+      if (std::ranges::none_of(cluster_.jobs_[job_],
+                               [&](const auto& agent) { return agent->calls_done.contains(call); })) {
+        cluster_.failures.emplace_back("a fence let an agent pass an unfinished task");
+      }
+    }
+  }
+
+  bool take(const Step& step) {
+    if (step.kind == Step::Kind::fence) return planner.fence(), true;
+    if (step.kind == Step::Kind::drop) return planner.drop(*arrays.extract(step.array).mapped()), true;
+    if (step.kind == Step::Kind::create) {
+      const Layout& layout = script_.layouts[step.array];
+      if (!planner.has_room_for(layout.bytes_by_agent(cluster_.agents_)[index_of(self_)])) return false;
+      PlannedArray* array = arrays[step.array] = planner.create(layout, "A" + std::to_string(step.array));
+      for (Index tile = 0; array != nullptr && tile < std::ssize(array->tiles); ++tile) {
+        if (array->tiles[tile].data != nullptr) store(array->tiles[tile].data, first_value(step.array, tile));
+      }
+      return true;
+    }
+    std::vector<Operand> operands;
+    operands.reserve(step.uses.size());
+    for (const Use& u : step.uses)
+      operands.push_back({arrays.at(u.array), u.row, u.col, u.rows, u.cols, u.written});
+    return planner.submit({1, operands, step.priority, step.place});
+  }
+
+  Cluster& cluster_;
+  int job_;
+  AgentId self_;
+  const Script& script_;
+  std::size_t next_ = 0;
+  bool expanding_ = false;
+};
+
+Contents run_sequentially(const Script& script) {
+  Contents contents;
+  std::uint64_t number = 0;
+  for (const Step& step : script.steps) {
+    const auto at = [&](int array, Index i, Index j) -> auto& {
+      return contents[{array, i + j * script.layouts[array].tile_rows()}];
+    };
+    if (step.kind == Step::Kind::create) {
+      const Layout& layout = script.layouts[step.array];
+      layout.for_each_tile([&](Index i, Index j) {
+        at(step.array, i, j) = first_value(step.array, i + j * layout.tile_rows());
+      });
+    } else if (step.kind == Step::Kind::drop) {
+      std::erase_if(contents, [&](const auto& entry) { return entry.first.first == step.array; });
+    } else if (step.kind == Step::Kind::call) {
+      std::uint64_t digest = number++;
+      for_each_tile(step,
+                    [&](const Use& use, Index i, Index j) { digest = mix(digest, at(use.array, i, j)); });
+      for_each_tile(step, [&](const Use& use, Index i, Index j) {
+        if (use.written) at(use.array, i, j) = mix(digest, at(use.array, i, j));
+      });
+    }
+  }
+  return contents;
+}
+
+PlannerLimits least_memory(const Script& script, AgentId agent, int agents) {
+  PlannerLimits limits;
+  Index live = 0;
+  for (const Step& step : script.steps) {
+    if (step.kind == Step::Kind::create || step.kind == Step::Kind::drop) {
+      const Index bytes = script.layouts[step.array].bytes_by_agent(agents)[index_of(agent)];
+      live += step.kind == Step::Kind::create ? bytes : -bytes;
+    }
+    Index copies = 0;
+    for_each_tile(step, [&](const Use& use, Index i, Index j) {
+      if (!script.layouts[use.array].holds(agent, i, j)) copies += script.layouts[use.array].tile_bytes(i, j);
+    });
+    limits.array_bytes = std::max(limits.array_bytes, live);
+    limits.copy_bytes = std::max(limits.copy_bytes, copies);
+  }
+  return limits;
+}
+
+Cluster::Cluster(int agents, int agents_per_host, std::uint64_t seed)
+    : agents_(agents), agents_per_host_(agents_per_host), random_(seed), free_bytes_(agents, 0) {}
+
+Cluster::~Cluster() = default;
+
+int Cluster::add_job(const Script& script, Index window, Index slack, int odd_one, const Script* odd_script) {
+  const int job = static_cast<int>(jobs_.size());
+  jobs_.emplace_back();
+  for (int agent = 0; agent < agents_; ++agent) {
+    PlannerLimits limits = least_memory(script, AgentId{agent}, agents_);
+    limits.window = window;
+    limits.copy_bytes += slack;
+    free_bytes_[agent] += limits.array_bytes + limits.copy_bytes;
+    jobs_[job].push_back(std::make_unique<Participant>(*this, job, AgentId{agent},
+                                                       agent == odd_one ? *odd_script : script, limits));
+  }
+  return job;
+}
+
+void Cluster::run(Index most) {
+  for (; most != 0 && !events_.empty(); --most) {
+    // Mostly a recent event, so that some old ones are overtaken by long chains of newer ones.
+    const std::size_t reach = random_() % 4 == 0 ? events_.size() : std::min<std::size_t>(events_.size(), 3);
+    std::swap(events_[events_.size() - 1 - random_() % reach], events_.back());
+    const std::function<void()> event = std::move(events_.back());
+    events_.pop_back();
+    event();
+  }
+}
+
+void Cluster::cancel(int job) {
+  for (const auto& agent : jobs_[job]) agent->later([&planner = agent->planner] { planner.stop(); });
+}
+
+void Cluster::retire(int job) { jobs_[job].clear(); }
+
+bool Cluster::quiet(int job) const {
+  return std::ranges::all_of(jobs_[job], [](const auto& agent) { return agent->planner.quiet(); });
+}
+
+bool Cluster::hashes_agree(int job) const {
+  return std::ranges::all_of(
+      jobs_[job], [&](const auto& agent) { return agent->planner.hash() == jobs_[job][0]->planner.hash(); });
+}
+
+Contents Cluster::contents(int job) const {
+  Contents contents;
+  for (const auto& agent : jobs_[job]) {
+    for (const auto& [index, array] : agent->arrays) {
+      for (Index tile = 0; tile < std::ssize(array->tiles); ++tile) {
+        if (array->tiles[tile].data == nullptr) continue;
+        const std::uint64_t value = load(array->tiles[tile].data);
+        auto& known = contents.try_emplace({index, tile}, value).first->second;
+        if (known != value) known = 0;  // replicas differ
+      }
+    }
+  }
+  return contents;
+}
+
+Index Cluster::allocated() const { return std::ssize(memory_); }
+
+}  // namespace tileyard::simulation

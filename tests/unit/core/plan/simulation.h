@@ -1,0 +1,82 @@
+// The planners of many agents in one process, with every event delivered in a seeded random order.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <random>
+
+#include "core/plan/planner.h"
+
+namespace tileyard::simulation {
+
+struct Use {
+  int array;
+  Index row, col, rows = 1, cols = 1;
+  bool written = false;
+};
+
+struct Step {
+  enum class Kind : std::uint8_t { create, drop, call, fence };
+  Kind kind = Kind::call;
+  int array = 0;  // to create or drop
+  std::vector<Use> uses;
+  Index priority = 0;
+  std::optional<AgentId> place;
+};
+
+// Each tile holds one number. A task mixes the numbers of all its tiles into each that it writes.
+struct Script {
+  std::vector<Layout> layouts;
+  std::vector<Step> steps;
+};
+
+// By array and tile, for the arrays that are never dropped.
+using Contents = std::map<std::pair<int, Index>, std::uint64_t>;
+
+Contents run_sequentially(const Script& script);
+// The least that admission allows: the peak of the arrays on `agent`, and the largest task's copies.
+PlannerLimits least_memory(const Script& script, AgentId agent, int agents);
+
+class Participant;
+
+class Cluster {
+ public:
+  // Agents with the same `id / agents_per_host` map each other's memory.
+  Cluster(int agents, int agents_per_host, std::uint64_t seed);
+  ~Cluster();
+
+  // Adds its least memory, plus `slack` for copies, to each agent's budget. Agent `odd_one` runs
+  // `odd_script`.
+  int add_job(const Script& script, Index window, Index slack = 0, int odd_one = -1,
+              const Script* odd_script = nullptr);
+  // Delivers events until there are none, or `most` have been.
+  void run(Index most = -1);
+  // Each agent hears of it at some later time.
+  void cancel(int job);
+  // Frees the job's memory.
+  void retire(int job);
+
+  bool quiet(int job) const;
+  bool hashes_agree(int job) const;
+  Contents contents(int job) const;
+  Index allocated() const;
+
+  std::vector<std::string> failures;  // of planners, and of the rules that the simulation checks
+  Index notices = 0;
+  Index fetches = 0;
+  Index task_records = 0;
+
+ private:
+  friend class Participant;
+
+  int agents_;
+  int agents_per_host_;
+  std::mt19937_64 random_;
+  std::vector<std::function<void()>> events_;
+  std::vector<Index> free_bytes_;
+  std::map<std::byte*, std::vector<std::byte>> memory_;
+  std::vector<std::vector<std::unique_ptr<Participant>>> jobs_;
+};
+
+}  // namespace tileyard::simulation
