@@ -116,7 +116,7 @@ Value parameter_value(std::string_view text) {
   if (word.substr(sign_length(word)) == "inf") return word[0] == '-' ? -HUGE_VAL : HUGE_VAL;
   if (word == "nan") return std::nan("");
   const std::size_t length = signed_number_length(word);
-  const Value first = length > 0 ? number_value(word.substr(0, length)) : Value();
+  Value first = length > 0 ? number_value(word.substr(0, length)) : Value();
   if (first.empty()) return text;
   if (length == word.size()) return first;
   // A complex number, such as 1-2j.
