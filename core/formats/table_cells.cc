@@ -50,6 +50,8 @@ bool next_table_line(LineReader& lines, std::string_view& line) {
       const bool starts_word = hash == 0 || (hash != kNone && is_blank(line[hash - 1]));
       if (starts_word && !starts_with_spreadsheet_error(line.substr(hash))) line = line.substr(0, hash);
     }
+    // This is how a table of one column shows an empty cell.
+    if (line == "\"\"") return true;
     // 0x1A ends a file from DOS.
     const std::size_t start = line.find_first_not_of(" \t\f,;|\"\x1A");
     if (start != kNone && absl::StripLeadingAsciiWhitespace(line)[0] != '%') return true;

@@ -100,12 +100,20 @@ bool may_be_decimal_commas(std::span<const Line> rows, const Line* heading) {
   return suggested || all_long;
 }
 
-absl::Status check_unambiguous(const LineReader& lines, std::span<const Line> rows, const Line* heading) {
+absl::Status check_unambiguous(const LineReader& lines, std::span<const Line> rows, const Line* heading,
+                               char separator) {
   const Line& first = rows[0];
   if (heading == nullptr && rows.size() > 1 && first.cells.size() > 2 && counts_from_zero(first.cells) &&
       std::ranges::none_of(rows[1].cells, is_digits) && all_numbers(rows[1].cells)) {
     return lines.error_at(first.number, "0, 1, 2 ... may be the names of the columns or their first values. ",
                           "Start the line with # if they are names, and write 0.0 if not.");
+  }
+  if (heading != nullptr && heading->number + 1 == first.number && separator != kBlanks &&
+      filled(heading->cells) == std::ssize(heading->cells) && heading->cells.size() >= first.cells.size() &&
+      filled(first.cells) < filled(heading->cells)) {
+    return lines.error_at(first.number, "this row fills ", filled(first.cells), " of the ",
+                          filled(heading->cells), " columns that line ", heading->number,
+                          " names. Give it the rest, or start that line with #.");
   }
   if (may_be_decimal_commas(rows, heading)) {
     return lines.error_at(first.number, quoted_excerpt(first.text),
@@ -140,7 +148,10 @@ absl::StatusOr<TableOutline> read_table_outline(LineReader& lines) {
   const Index columns =
       filled(sample[std::min(first + (outline.row_labels ? 1 : 0), sample.size() - 1)].cells);
   for (std::size_t k = 0; k < first; ++k) {
-    if (is_heading(sample[k].cells, columns)) continue;
+    // Right under the heading of a single column, "about 2" is its first value and no title.
+    const bool under_heading = columns == 1 && k > 0 && sample[k - 1].cells.size() == 1 &&
+                               sample[k - 1].number + 1 == sample[k].number;
+    if (is_heading(sample[k].cells, under_heading ? filled(sample[k].cells) : columns)) continue;
     outline.row_labels = false;
     first = k;
   }
@@ -149,8 +160,8 @@ absl::StatusOr<TableOutline> read_table_outline(LineReader& lines) {
     return lines.error("no row of numbers comes in the lines up to this one. Start comments with #.");
   }
   outline.first_line = sample[first].number;
-  absl::Status clear =
-      check_unambiguous(lines, std::span(sample).subspan(first), first > 0 ? &sample[first - 1] : nullptr);
+  absl::Status clear = check_unambiguous(lines, std::span(sample).subspan(first),
+                                         first > 0 ? &sample[first - 1] : nullptr, outline.separator);
   if (!clear.ok()) return clear;
   return outline;
 }

@@ -35,7 +35,7 @@ class TableReader final : public MatrixReader {
       }
     }
     if (!lines_.status().ok()) return lines_.status();
-    if (columns_.empty()) return changed();
+    if (columns_.empty()) return empty_cell(outline_.first_line, 0);
     const absl::StatusOr<char> mark = census.verdict(outline_.separator, lines_);
     if (!mark.ok()) return mark.status();
     decimal_mark_ = *mark;
@@ -90,17 +90,23 @@ class TableReader final : public MatrixReader {
     const Index filled = std::ssize(cells_) - std::ranges::count(cells_, std::string_view());
     if (filled == header_.cols && cells_.size() == columns_.back() + 1) return absl::OkStatus();
     for (std::size_t k = 0; k < cells_.size(); ++k) {
-      const bool expected = !cells_[k].empty() || std::ranges::binary_search(columns_, k);
-      if (expected && !parse_complex(cells_[k], decimal_mark_)) return not_a_number(k);
+      const bool expected = std::ranges::binary_search(columns_, k);
+      if (!expected && cells_[k].empty()) continue;
+      if (!parse_complex(cells_[k], decimal_mark_)) return not_a_number(k);
+      if (!expected && k < columns_.back()) return empty_cell(outline_.first_line, k);
     }
     return lines_.error("this row has ", filled, filled == 1 ? " value" : " values", " but that of line ",
                         outline_.first_line, " has ", header_.cols,
                         ". Every row needs a value in every column.");
   }
 
+  absl::Status empty_cell(Index line, std::size_t column) const {
+    return lines_.error_at(line, "column ", column + 1, " is empty. Give it a value, or nan.");
+  }
+
   absl::Status not_a_number(std::size_t column) const {
     const std::string_view cell = cells_[column];
-    if (cell.empty()) return lines_.error("column ", column + 1, " is empty. Give it a value, or nan.");
+    if (cell.empty()) return empty_cell(lines_.number(), column);
     std::string_view advice = "Correct it, or start the line with # if it is a heading or a note.";
     if (parse_complex(cell, decimal_mark_ == '.' ? ',' : '.')) {
       advice = "Use one decimal mark throughout, and none between thousands.";
