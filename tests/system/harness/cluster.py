@@ -5,6 +5,7 @@ import contextlib
 import os
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import grpc
@@ -68,7 +69,9 @@ class Cluster:
             start_new_session=True,
         )
         try:
+            start = time.perf_counter()
             self.cli("up", *options)
+            self.up_seconds = time.perf_counter() - start
             self._connect()
         except BaseException:
             self.close()

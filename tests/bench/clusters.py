@@ -1,0 +1,30 @@
+"""A fresh cluster for each measurement, so that none inherits another's memory."""
+
+import contextlib
+import tempfile
+
+from harness import Cluster
+
+# Agents x cores.
+SHAPES = {
+    "1x1": ["--agents", 1, "--cores", 1],
+    "1x2": ["--agents", 1, "--cores", 2],
+    "2x1": ["--agents", 2, "--cores", 1],
+    "tcp": ["--agents", 2, "--cores", 1, "--no-shared-memory", "--provider", "tcp"],
+}
+
+
+@contextlib.contextmanager
+def cluster_of(shape, *options):
+    with (
+        tempfile.TemporaryDirectory(prefix="tileyard-bench-") as home,
+        contextlib.closing(Cluster(home, *SHAPES[shape], *options)) as cluster,
+    ):
+        yield cluster
+
+
+def finish(process):
+    """The output of a command that was started in the background."""
+    stdout, stderr = process.communicate(timeout=600)
+    assert process.returncode == 0, stderr
+    return stdout

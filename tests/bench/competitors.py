@@ -1,0 +1,73 @@
+"""Runs the drivers in peers/, each on two cores and at its best tile size."""
+
+import functools
+import hashlib
+import json
+import os
+import platform
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+SOURCES = Path(__file__).resolve().parent / "peers"
+HOME = Path.home() / ".cache" / "tileyard" / "peers"
+BEST_TILES = HOME / "best-tiles.json"
+
+# The ranks talk through shared memory, and the launcher through loopback.
+_MPIRUN = shlex.split(
+    "mpirun.openmpi --allow-run-as-root -n 2 --bind-to core --stdin none "
+    "--mca pml ob1 --mca btl self,vader --mca osc sm --mca oob_tcp_if_include lo"
+)
+_OPENMP = {"OMP_NUM_THREADS": "2", "OMP_PROC_BIND": "true"}
+_THREADED = {"OPENBLAS_NUM_THREADS": "2"}
+
+# The command, and what it adds to the environment.
+_PEERS = {
+    "dgemm": ([HOME / "lapack"], {}),
+    "lapack": ([HOME / "lapack"], _THREADED),
+    "lapack_qr": ([HOME / "lapack_qr"], _THREADED),
+    "openmp": ([HOME / "openmp"], _OPENMP),
+    "openmp_fibonacci": ([HOME / "openmp_fibonacci"], _OPENMP),
+    "scalapack": ([*_MPIRUN, HOME / "scalapack"], {}),
+    "starpu": ([HOME / "starpu"], {"STARPU_NCPU": "2", "STARPU_HOME": str(HOME), "STARPU_SILENT": "1"}),
+    "dask": ([HOME / "dask/bin/python", SOURCES / "dask_tasks.py"], {}),
+}
+_TILES = {"starpu": (256, 512, 768, 1024), "openmp": (256, 512, 768, 1024), "scalapack": (64, 128, 256, 512)}
+
+
+def processor():
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
+    return next(names, platform.machine())
+
+
+@functools.cache
+def _install():
+    digest = hashlib.sha256(os.environ["CONDA_PREFIX"].encode())
+    for source in sorted(SOURCES.glob("*.*")):
+        digest.update(source.read_bytes())
+    stamp = HOME / "installed"
+    if not stamp.exists() or stamp.read_text() != digest.hexdigest():
+        subprocess.run([SOURCES / "setup.sh", HOME], stdout=sys.stderr, check=True)
+        stamp.write_text(digest.hexdigest())
+
+
+def run(peer, job, n, tile=1):
+    """One run. The driver checks its own result."""
+    _install()
+    command, variables = _PEERS[peer]
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1", "STARPU_NOPENCL": "0", "STARPU_NCUDA": "0"}
+    arguments = [*command, job, str(n), str(min(tile, n))]
+    return json.loads(subprocess.check_output(arguments, env=environment | variables, timeout=600))
+
+
+def run_at_best_tile(peer, job, n):
+    """The first call on a machine tries each tile size, and remembers the fastest."""
+    key = f"{peer} {job} {n} on {processor()}"
+    best = json.loads(BEST_TILES.read_text()) if BEST_TILES.exists() else {}
+    if key not in best:
+        trials = [run(peer, job, n, tile) for tile in _TILES[peer]]
+        best[key] = min(trials, key=lambda trial: trial["seconds"])["tile"]
+        BEST_TILES.write_text(json.dumps(best, indent=2))
+    return run(peer, job, n, best[key])

@@ -1,0 +1,101 @@
+"""Measures Tileyard beside its peers on two cores. docs/performance.md has the method.
+
+Prints a Markdown table, and writes every run to out/bench.json. Exits with 1 if a run fails or gives a wrong
+result; a missed target is only reported.
+"""
+
+import argparse
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import competitors
+from rows import ROWS
+from table import judge, markdown
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def parse_arguments():
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    names = ", ".join(row.name for row in ROWS)
+    parser.add_argument(
+        "names", nargs="*", metavar="NAME", help=f"rows, or the start of their names: {names}"
+    )
+    parser.add_argument("--runs", type=int, help="how many runs to take the median of (default: 5)")
+    parser.add_argument("--quick", action="store_true", help="one run at toy sizes, to try the harness")
+    parser.add_argument("--no-build", action="store_true", help="measure out/bin/ as it is")
+    arguments = parser.parse_args()
+    for name in arguments.names:
+        if not any(row.name.startswith(name) for row in ROWS):
+            parser.error(f"no row is called {name}. Choose from {names}")
+    if arguments.runs is None:
+        arguments.runs = 1 if arguments.quick else 5
+    if arguments.runs < 1:
+        parser.error("--runs must be at least 1")
+    return arguments
+
+
+def keep_to_two_cores():
+    """Two physical cores, for this process and all that it starts."""
+    cores = {}
+    for cpu in sorted(os.sched_getaffinity(0)):
+        siblings = Path(f"/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list")
+        cores.setdefault(siblings.read_text() if siblings.exists() else cpu, cpu)
+    if len(cores) >= 2:
+        os.sched_setaffinity(0, list(cores.values())[:2])
+
+
+def run_rounds(wanted, once, rounds):
+    """Each round runs everything once, so that a slow minute of the machine hits all alike."""
+    runs, errors = {name: [] for name in wanted}, {}
+    for number in range(1, rounds + 1):
+        for name, measure in wanted.items():
+            if name in errors or (name in once and runs[name]):
+                continue
+            start = time.monotonic()
+            try:
+                runs[name].append(measure())
+            except Exception as error:  # The other rows are still worth having.
+                errors[name] = f"{type(error).__name__}: {error}"
+            outcome = errors.get(name, f"{time.monotonic() - start:.1f} s")
+            print(f"[{number}/{rounds}] {name}: {outcome}", file=sys.stderr)
+    return runs, errors
+
+
+def main():
+    arguments = parse_arguments()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if not arguments.no_build:
+        subprocess.run(["tools/build.sh"], cwd=ROOT, stdout=sys.stderr, check=True)
+    subprocess.run(["tools/stubs.sh"], cwd=ROOT, check=True)
+    keep_to_two_cores()
+
+    # The measurements use the harness of the system tests, which needs the stubs.
+    sys.path += [str(ROOT / "tests/system"), str(ROOT / "client/python")]
+    from measurements import ONCE, TOY_SIZES, Sizes, measurements
+
+    sizes = TOY_SIZES if arguments.quick else Sizes()
+    rows = [row for row in ROWS if row.name.startswith(tuple(arguments.names or [""]))]
+    needed = set().union(*(row.needs for row in rows))
+    wanted = {name: measure for name, measure in measurements(sizes).items() if name in needed}
+    runs, errors = run_rounds(wanted, ONCE, arguments.runs)
+
+    verdicts = [judge(row, runs, errors) for row in rows]
+    machine = competitors.processor()
+    report = {"version": 1, "machine": machine, "sizes": vars(sizes), "rows": verdicts, "runs": runs}
+    output = ROOT / "out" / ("bench-quick.json" if arguments.quick else "bench.json")
+    output.write_text(json.dumps(report, indent=2) + "\n")
+    print(f"Two cores of {machine}; medians of {arguments.runs}; 2 agents x 1 core unless stated.")
+    if arguments.quick:
+        print("These are toy sizes, not those in the table: the figures mean nothing.")
+    print(f"\n{markdown(verdicts)}")
+    return 1 if errors else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,78 @@
+"""Every run that a row of the table needs, by name. Each returns a dict of figures."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import competitors
+import routine_runs
+import runtime_runs
+
+# Memory hardly varies, so one run of these does.
+ONCE = {"memory_2x1", "memory_tcp", "memory_many_tasks", "memory_few_tasks", "upload_memory"}
+
+
+@dataclass(frozen=True)
+class Sizes:
+    n: int = 8192
+    product: int = 6144
+    dgemm: int = 4096
+    qr_rows: int = 65536
+    qr_cols: int = 1024
+    counters: int = 100
+    dask_counters: int = 25
+    many_tasks: int = 10**7
+    fibonacci: int = 30
+    npy: int = 16384
+    idle_seconds: float = 2
+
+
+TOY_SIZES = Sizes(600, 400, 200, 2000, 100, 20, 5, 10**5, 18, 500, 0.3)
+
+
+def measurements(size):
+    """In the order of a round, which puts each run next to its peers'."""
+    bench, peer, tuned = routine_runs.bench, competitors.run, competitors.run_at_best_tile
+
+    def two_cores_of_dgemm():
+        one_core = peer("dgemm", "gemm", size.dgemm)
+        return one_core | {"gflops": 2 * one_core["gflops"]}
+
+    return {
+        "starpu_cholesky": partial(tuned, "starpu", "cholesky", size.n),
+        "cholesky_1x2": partial(bench, "1x2", "cholesky", size.n),
+        "openmp_cholesky": partial(tuned, "openmp", "cholesky", size.n),
+        "lapack_cholesky": partial(peer, "lapack", "cholesky", size.n),
+        "scalapack_cholesky": partial(tuned, "scalapack", "cholesky", size.n),
+        "cholesky_tcp": partial(bench, "tcp", "cholesky", size.n),
+        "cholesky_2x1": partial(bench, "2x1", "cholesky", size.n),
+        "yaml_cholesky": partial(routine_runs.yaml_cholesky, size.n),
+        "dgemm": two_cores_of_dgemm,
+        "gemm": partial(bench, "2x1", "gemm", size.product),
+        "scalapack_lu": partial(tuned, "scalapack", "lu", size.n),
+        "lu": partial(bench, "2x1", "lu", size.n),
+        "lapack_lu": partial(peer, "lapack", "lu", size.n),
+        "qr": partial(bench, "2x1", "qr", size.qr_rows, "--cols", size.qr_cols),
+        "lapack_qr": partial(peer, "lapack_qr", "qr", size.qr_rows, size.qr_cols),
+        "solve": partial(bench, "2x1", "solve", size.n),
+        "refine": partial(bench, "2x1", "solve", size.n, "--refine"),
+        "gauss_seidel_1x1": partial(bench, "1x1", "gauss-seidel", size.n),
+        "gauss_seidel_2x1": partial(bench, "2x1", "gauss-seidel", size.n),
+        "empty": partial(bench, "1x2", "empty-cholesky", size.counters),
+        "starpu_empty": partial(peer, "starpu", "empty-cholesky", size.counters),
+        "loop_nest": partial(runtime_runs.loop_nest, size.counters),
+        "streamed": partial(runtime_runs.streamed_tasks, size.counters),
+        "dask_empty": partial(peer, "dask", "empty-cholesky", size.dask_counters),
+        "fibonacci": partial(runtime_runs.fibonacci, size.fibonacci),
+        "openmp_fibonacci": partial(peer, "openmp_fibonacci", "fibonacci", size.fibonacci),
+        "one_task": partial(runtime_runs.one_task_job, size.n),
+        "daemon_few_tasks": partial(runtime_runs.daemon_cost, 1000),
+        "daemon_many_tasks": partial(runtime_runs.daemon_cost, size.many_tasks),
+        "start": partial(runtime_runs.start_and_idle, size.idle_seconds),
+        "numpy_load": partial(routine_runs.numpy_load, size.npy),
+        "put": partial(routine_runs.put_npy, size.npy),
+        "upload_memory": partial(routine_runs.upload_memory, size.npy),
+        "memory_2x1": partial(routine_runs.cholesky_memory, "2x1", size.n),
+        "memory_tcp": partial(routine_runs.cholesky_memory, "tcp", size.n),
+        "memory_few_tasks": partial(runtime_runs.loop_memory, size.many_tasks // 100),
+        "memory_many_tasks": partial(runtime_runs.loop_memory, size.many_tasks),
+    }

@@ -1,0 +1,48 @@
+#!/usr/bin/env bash
+# Installs the peers and compiles their drivers into the folder $1. Open MPI, ScaLAPACK and StarPU are Debian's
+# packages, so this is the one part of ./dev that may need root.
+set -euo pipefail
+sources=$(cd "$(dirname "$0")" && pwd)
+home=$1
+mkdir -p "$home/blas"
+cd "$home"
+
+if ! dask/bin/python -c 'import distributed' 2>/dev/null; then
+  python -m venv --clear dask
+  dask/bin/pip install -q --disable-pip-version-check 'dask==2026.8.*' 'distributed==2026.8.*'
+fi
+
+# From here on, the system's compiler and libraries.
+PATH=/usr/sbin:/usr/bin:/sbin:/bin
+missing=()
+for package in gcc libc6-dev pkg-config openmpi-bin libopenmpi-dev libscalapack-openmpi-dev libstarpu-dev; do
+  [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+done
+if ((${#missing[@]})); then
+  echo "The peers need these Debian packages: ${missing[*]}" >&2
+  apt=(env DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=300 -qq)
+  ((EUID == 0)) || apt=(sudo "${apt[@]}")
+  "${apt[@]}" update
+  "${apt[@]}" install -y --no-install-recommends "${missing[@]}"
+fi
+
+# A folder with the agents' OpenBLAS and nothing else of that environment. It also answers to the generic names,
+# so that ScaLAPACK gets it in place of the system's BLAS.
+ln -sf "$CONDA_PREFIX"/lib/{libgfortran.so.5,libquadmath.so.0} blas
+for name in libopenblas.so.0 libblas.so.3 liblapack.so.3; do
+  ln -sf "$CONDA_PREFIX/lib/libopenblas.so.0" "blas/$name"
+done
+
+compile() {
+  "$1" -O2 -Wall "$sources/$2.c" -o "$2" -Wl,--no-as-needed blas/libopenblas.so.0 \
+    -Wl,--disable-new-dtags,-rpath,"$home/blas" -lm "${@:3}"
+}
+starpu=$(pkg-config --list-all | awk '$1 ~ /^starpu-[0-9]/ {print $1}' | sort -V | tail -n 1)
+read -ra starpu_flags <<<"$(pkg-config --cflags --libs "$starpu")"
+
+compile gcc lapack
+compile gcc lapack_qr
+compile gcc openmp -fopenmp
+compile gcc openmp_fibonacci -fopenmp
+compile gcc starpu "${starpu_flags[@]}"
+compile mpicc.openmpi scalapack -lscalapack-openmpi

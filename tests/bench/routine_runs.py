@@ -1,0 +1,96 @@
+"""Measurements of routines and workflows on large matrices. Each checks its result."""
+
+import functools
+import json
+import re
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from clusters import cluster_of, finish
+from harness import ROOT
+from meters import MIB, PeakMemory
+
+
+def bench(shape, job, n, *options):
+    with cluster_of(shape) as cluster:
+        return cluster.cli.json("bench", job, "--n", n, *options, timeout=600)
+
+
+def cholesky_memory(shape, n):
+    with cluster_of(shape) as cluster:
+        client = cluster.cli.start("bench", "cholesky", "--n", n, "--json")
+        with PeakMemory([client.pid, *cluster.pids()]) as peak:
+            arrays_mib = json.loads(finish(client))["array_bytes"] / MIB
+    return {
+        "mib": peak.total_mib,
+        "arrays_mib": arrays_mib,
+        "allowed_mib": 1.3 * arrays_mib + 100 * len(peak.pids),
+    }
+
+
+def yaml_cholesky(n):
+    """The steps of examples/cholesky.yaml on a resident matrix, with the tiles that `bench cholesky` has."""
+    steps = re.search(r"^steps:\n(?: .*\n)+", (ROOT / "examples/cholesky.yaml").read_text(), re.MULTILINE)[0]
+    spd = dict(rows=n, cols=n, fill="spd", seed=1)
+    with cluster_of("2x1") as cluster:
+        cluster.run([], {"A": {"keep": "A"}}, A=spd | {"structure": "lower"})
+        (cluster.cli.cwd / "flow.yaml").write_text("arrays: {A: {use: A}}\n" + steps)
+        seconds = cluster.cli.json("submit", "flow.yaml")["seconds"]
+        check = cluster.run(
+            ["y = matmul(A, x)", "r = norm(subtract(matmul(L, matmul(L, x, trans_a=t)), y)) / norm(y)"],
+            A=spd | {"structure": "symmetric"},
+            L={"use": "A"},
+            x=dict(rows=n, fill="normal"),
+        )
+    assert check["r"] < 1e-12, f"wrong factor: residual {check['r']}"
+    return {"seconds": seconds, "gflops": n**3 / 3e9 / seconds}
+
+
+@functools.cache
+def _npy_folder(n):
+    """Holds A.npy, in C order and in the page cache, until this process ends."""
+    folder = tempfile.TemporaryDirectory(prefix="tileyard-bench-")
+    np.save(Path(folder.name) / "A.npy", np.random.default_rng(1).random((n, n)))
+    return folder
+
+
+def _npy(n):
+    return Path(_npy_folder(n).name) / "A.npy"
+
+
+def numpy_load(n):
+    path = _npy(n)
+    start = time.perf_counter()
+    array = np.load(path)
+    return {"gb_per_s": array.nbytes / 1e9 / (time.perf_counter() - start)}
+
+
+def _check_loaded(cluster, n):
+    expected = np.load(_npy(n), mmap_mode="r").sum(axis=0)
+    sums = cluster.run("s = sum(A, axis=0)", ["s"], A={"use": "A"})["s"]
+    np.testing.assert_allclose(sums, expected, rtol=1e-11)
+
+
+def put_npy(n):
+    """The whole command, with the file under a data root, so that the agents read it."""
+    path = _npy(n)
+    with cluster_of("2x1", "--data-root", path.parent) as cluster:
+        start = time.perf_counter()
+        cluster.cli("put", path, "A")
+        seconds = time.perf_counter() - start
+        _check_loaded(cluster, n)
+    return {"gb_per_s": 8 * n * n / 1e9 / seconds}
+
+
+def upload_memory(n):
+    """With no data root, the harder case: every byte goes through the client and the daemon."""
+    path = _npy(n)
+    with cluster_of("2x1") as cluster:
+        client = cluster.cli.start("put", path, "A")
+        with PeakMemory([client.pid, cluster.pids()[0]]) as peak:
+            finish(client)
+        _check_loaded(cluster, n)
+    return {"mib": peak.largest_mib}

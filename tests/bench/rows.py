@@ -1,0 +1,89 @@
+"""The rows of the table, and their targets. A figure is named as "MEASUREMENT.KEY"."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Target:
+    """Holds if ours divided by the best of `peers` is at least, or at most, `ratio`."""
+
+    at_least: bool
+    ratio: float
+    # A figure's name or a plain number, by what the table calls it.
+    peers: dict[str, str | float]
+
+
+def at_least(ratio, peers):
+    return Target(True, ratio, peers)
+
+
+def at_most(ratio, peers):
+    return Target(False, ratio, peers)
+
+
+class Row:
+    """It is met if any of its targets is."""
+
+    def __init__(self, name, work, figure, unit, *targets):
+        self.name, self.work, self.figure, self.unit, self.targets = name, work, figure, unit, targets
+        figures = [figure, *(peer for target in targets for peer in target.peers.values())]
+        self.needs = {figure.partition(".")[0] for figure in figures if isinstance(figure, str)}
+
+
+DGEMM = {"two cores' dgemm": "dgemm.gflops"}
+STARPU_EMPTY = {"StarPU": "starpu_empty.tasks_per_s"}
+ALLOWANCE = "1.3 x arrays + 100 MiB a process"
+
+# fmt: off
+ROWS = [
+    Row("cholesky-1x2", "Cholesky 8192, 1 agent x 2 cores", "cholesky_1x2.gflops", "GFLOP/s",
+        at_least(0.97, {"StarPU": "starpu_cholesky.gflops", "OpenMP tasks": "openmp_cholesky.gflops",
+                        "threaded LAPACK": "lapack_cholesky.gflops"})),
+    Row("cholesky-2x1", "Cholesky 8192", "cholesky_2x1.gflops", "GFLOP/s",
+        at_least(1.15, {"ScaLAPACK": "scalapack_cholesky.gflops"}), at_least(0.9, DGEMM)),
+    Row("cholesky-tcp", "Cholesky 8192 over tcp", "cholesky_tcp.gflops", "GFLOP/s",
+        at_least(0.85, {"shared memory": "cholesky_2x1.gflops"})),
+    Row("cholesky-yaml", "Cholesky 8192 from YAML", "yaml_cholesky.gflops", "GFLOP/s",
+        at_least(0.97, {"built-in": "cholesky_2x1.gflops"})),
+    Row("lu", "Pivoted LU 8192", "lu.gflops", "GFLOP/s",
+        at_least(1.1, {"ScaLAPACK": "scalapack_lu.gflops"}),
+        at_least(1, {"threaded LAPACK": "lapack_lu.gflops"})),
+    Row("gemm", "Product 6144", "gemm.gflops", "GFLOP/s", at_least(0.9, DGEMM)),
+    Row("qr", "QR 65536 x 1024", "qr.gflops", "GFLOP/s",
+        at_least(1.2, {"threaded LAPACK": "lapack_qr.gflops"})),
+    Row("refine-speed", "solve --refine 8192", "refine.gflops", "GFLOP/s",
+        at_least(1.5, {"double precision": "solve.gflops"})),
+    Row("refine-residual", "Its backward error", "refine.residual", "",
+        at_most(2, {"double precision": "solve.residual"})),
+    Row("gauss-seidel", "Gauss-Seidel 8192 x 8192", "gauss_seidel_2x1.gflops", "GFLOP/s",
+        at_least(1.7, {"one core": "gauss_seidel_1x1.gflops"})),
+    Row("tasks-builtin", "empty-cholesky 100, 1 agent x 2 cores", "empty.tasks_per_s", "tasks/s",
+        at_least(4, STARPU_EMPTY)),
+    Row("tasks-loops", "The same from a loop nest", "loop_nest.tasks_per_s", "tasks/s",
+        at_least(3, STARPU_EMPTY)),
+    Row("tasks-streamed", "Empty tasks streamed over gRPC", "streamed.tasks_per_s", "tasks/s",
+        at_least(200, {"Dask": "dask_empty.tasks_per_s"})),
+    Row("fibonacci", "Fibonacci 30, a task a call, 1 agent x 2 cores", "fibonacci.seconds", "s",
+        at_most(1, {"OpenMP tasks": "openmp_fibonacci.seconds"})),
+    Row("latency-alone", "A one-task job", "one_task.ms", "ms", at_most(1, {"limit": 2})),
+    Row("latency-beside", "The same beside Cholesky 8192", "one_task.beside_ms", "ms",
+        at_most(1, {"one of its tasks + 5 ms": "one_task.allowed_ms"})),
+    Row("daemon-cpu", "Daemon CPU for 10^7 tasks in loops", "daemon_many_tasks.cpu_ms", "ms",
+        at_most(1, {"10^3 tasks + 10 ms": "daemon_few_tasks.allowed_cpu_ms"})),
+    Row("daemon-bytes", "Bytes replicated for them", "daemon_many_tasks.bytes", "B",
+        at_most(1.05, {"10^3 tasks": "daemon_few_tasks.bytes"})),
+    Row("start-up", "up", "start.seconds", "s", at_most(1, {"limit": 1})),
+    Row("start-idle", "Idle CPU of all processes", "start.idle_percent", "% of a core",
+        at_most(1, {"limit": 1})),
+    Row("load-speed", "put of a 2 GiB .npy", "put.gb_per_s", "GB/s",
+        at_least(0.7, {"numpy.load": "numpy_load.gb_per_s"})),
+    Row("load-memory", "Client's or daemon's peak, uploading it", "upload_memory.mib", "MiB",
+        at_most(1, {"limit": 200})),
+    Row("memory-shared", "Peak memory, Cholesky 8192", "memory_2x1.mib", "MiB",
+        at_most(1, {ALLOWANCE: "memory_2x1.allowed_mib"})),
+    Row("memory-tcp", "The same over tcp", "memory_tcp.mib", "MiB",
+        at_most(1, {ALLOWANCE: "memory_tcp.allowed_mib"})),
+    Row("memory-tasks", "Peak memory, 10^7 tasks", "memory_many_tasks.mib", "MiB",
+        at_most(1.2, {"10^5 tasks": "memory_few_tasks.mib"})),
+]
+# fmt: on
