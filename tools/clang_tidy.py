@@ -1,7 +1,7 @@
 """clang-tidy on many files, cheaply.
 
-Nearly all its time goes into parsing the libraries' headers, so those are precompiled. And a file that has passed
-is not looked at again until it, a header of ours that it includes, the settings or the environment change.
+Nearly all its time goes into parsing the libraries' headers, so those are precompiled. And a file that has
+passed is not looked at again until it, a header of ours that it includes, or the settings change.
 """
 
 import collections
@@ -22,8 +22,8 @@ INCLUDE_PATH = [Path(), Path("kernels/sdk"), GENERATED]
 
 # What is precompiled for a file that includes, directly or not, a header whose name starts with the key.
 PRECOMPILED = {
-    "": "algorithm atomic chrono complex condition_variable deque filesystem functional map memory mutex random "
-    "ranges span sstream thread unordered_map variant vector",
+    "": "algorithm atomic chrono complex condition_variable deque filesystem functional map memory "
+    "mutex random ranges span sstream thread unordered_map variant vector",
     "absl/": "absl/container/flat_hash_map.h absl/status/statusor.h absl/strings/str_cat.h "
     "absl/strings/str_join.h absl/strings/str_split.h",
     "catch2/": "catch2/catch_test_macros.hpp catch2/generators/catch_generators.hpp "

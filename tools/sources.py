@@ -4,6 +4,9 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
+# Stand-ins for repositories of Bazel's own, which have to look as those do.
+STUBS = "third_party/stubs/"
+
 
 class Sources:
     """Those under `paths`, or all, that git tracks or would."""
@@ -13,7 +16,7 @@ class Sources:
             raise SystemExit(f"There is no {missing[0]}. Paths start at the root of the repository.")
         listing = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", *paths]
         names = subprocess.check_output(listing, text=True).split("\0")
-        files = sorted(path for path in set(map(Path, names)) if path.is_file())
+        files = sorted({Path(name) for name in names if Path(name).is_file() and not name.startswith(STUBS)})
         self.c_family = [path for path in files if path.suffix in (".cc", ".c", ".h")]
         self.python = [path for path in files if path.suffix == ".py"]
         self.bazel = [path for path in files if path.suffix == ".bzl" or path.name in ("BUILD", "WORKSPACE")]

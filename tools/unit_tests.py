@@ -72,7 +72,13 @@ def _run(binary: Path) -> Tally:
 def run_unit_tests(patterns: Sequence[str], flags: Sequence[str] = ()) -> Tally:
     """A build that fails counts as one failure."""
     with tempfile.NamedTemporaryFile("r") as log:
-        build = ["bazel", "build", "--keep_going", "--build_tests_only", f"--build_event_json_file={log.name}"]
+        build = [
+            "bazel",
+            "build",
+            "--keep_going",
+            "--build_tests_only",
+            f"--build_event_json_file={log.name}",
+        ]
         if subprocess.run([*build, *flags, *patterns]).returncode != 0:
             return Tally(failed=1)
         events = [json.loads(line) for line in Path(log.name).read_text().splitlines()]

@@ -1,0 +1,135 @@
+"""Files from NumPy, SciPy and h5py come through `put` unchanged, and they can read what `get` writes."""
+
+import gzip
+import tempfile
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+import scipy.io
+import scipy.sparse
+
+
+def random(shape, dtype="f8"):
+    parts = np.random.default_rng(1).uniform(0, 100, (2, *shape))
+    return (parts[0] + 1j * parts[1] if np.dtype(dtype).kind == "c" else parts[0]).astype(dtype)
+
+
+def loaded(cluster, file):
+    cluster.cli("put", file, "from_file")
+    return cluster.download("from_file")
+
+
+@pytest.fixture(params=["agents", "client"])
+def folder(request, tmp_path):
+    """One under the cluster's data root, whose .npy files the agents read themselves, or one outside it."""
+    if request.param == "agents":
+        yield tmp_path
+    else:
+        with tempfile.TemporaryDirectory() as outside:
+            yield Path(outside)
+
+
+@pytest.mark.parametrize(
+    ("stored", "ours", "order"),
+    [
+        ("<f8", "f8", "C"),
+        (">f8", "f8", "F"),
+        ("<f2", "f4", "C"),
+        (">c8", "c8", "C"),
+        ("<c16", "c16", "F"),
+        ("|u1", "i4", "F"),
+        (">u4", "i8", "C"),
+        ("<u8", "f8", "C"),
+    ],
+)
+def test_npy_types_and_orders_arrive(cluster, folder, stored, ours, order):
+    a = np.asarray(random((411, 389), stored), order=order)
+    np.save(folder / "a.npy", a)
+    np.testing.assert_array_equal(loaded(cluster, folder / "a.npy"), a.astype(ours), strict=True)
+
+
+@pytest.mark.parametrize("shape", [(5,), (5, 1), (1, 5), (0, 3), (411, 389)])
+def test_numpy_loads_what_get_writes(cluster, folder, shape):
+    a = random(shape)
+    cluster.upload("to_file", a)
+    cluster.cli("get", "to_file", folder / "a.npy")
+    np.testing.assert_array_equal(np.load(folder / "a.npy"), a, strict=True)
+
+
+@pytest.mark.parametrize("sparse", [False, True])
+@pytest.mark.parametrize("symmetry", ["general", "symmetric", "skew-symmetric", "hermitian"])
+def test_matrix_market_from_scipy_arrives(cluster, tmp_path, sparse, symmetry):
+    a = random((23, 23), "c16" if symmetry == "hermitian" else "f8")
+    a = {"general": a, "skew-symmetric": a - a.T}.get(symmetry, a + a.conj().T)
+    with gzip.open(tmp_path / "a.mtx.gz", "wb") as file:
+        scipy.io.mmwrite(file, scipy.sparse.coo_array(a) if sparse else a, symmetry=symmetry)
+    np.testing.assert_array_equal(loaded(cluster, "a.mtx.gz"), a, strict=True)
+
+
+def test_public_matrices_read_as_in_scipy(cluster, matrices):
+    files = sorted(matrices.glob("*.mtx"))
+    assert files
+    for file in files:
+        expected = scipy.sparse.coo_array(scipy.io.mmread(file, spmatrix=False)).toarray()
+        np.testing.assert_array_equal(loaded(cluster, file), expected, err_msg=file.name)
+
+
+@pytest.mark.parametrize("dtype", ["f8", "c16", "i8"])
+def test_scipy_numpy_and_h5py_read_what_get_writes(cluster, tmp_path, dtype):
+    a = random((7, 5), dtype)
+    cluster.upload("to_file", a)
+    for name in ["a.mtx.gz", "a.csv", "a.txt", "a.h5:/results/a"]:
+        cluster.cli("get", "to_file", name)
+    np.testing.assert_array_equal(scipy.io.mmread(tmp_path / "a.mtx.gz", spmatrix=False), a, strict=True)
+    np.testing.assert_array_equal(np.loadtxt(tmp_path / "a.csv", dtype, delimiter=","), a)
+    np.testing.assert_array_equal(np.loadtxt(tmp_path / "a.txt", dtype), a)
+    with h5py.File(tmp_path / "a.h5") as file:
+        np.testing.assert_array_equal(file["results/a"][()], a, strict=True)
+
+
+@pytest.mark.parametrize(("shape", "dtype"), [((9,), "f8"), ((4, 3), "f8"), ((4, 3), "c16")])
+def test_savetxt_tables_arrive(cluster, tmp_path, shape, dtype):
+    a = random(shape, dtype)
+    np.savetxt(tmp_path / "a.txt", a, header="from NumPy")
+    np.testing.assert_array_equal(loaded(cluster, "a.txt"), a, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("shape", "stored", "ours", "options"),
+    [
+        ((700, 650), "f8", "f8", dict(chunks=(300, 110), compression="gzip")),
+        ((700, 650), ">f4", "f4", dict(chunks=(700, 1))),
+        ((9, 4), "c8", "c8", {}),
+        ((9,), "u2", "i4", dict(chunks=(2,))),
+        ((9,), "f2", "f4", {}),
+        ((9,), "?", "i4", {}),
+    ],
+)
+def test_hdf5_datasets_from_h5py_arrive(cluster, tmp_path, shape, stored, ours, options):
+    a = random(shape, stored)
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.create_dataset("group/a", data=a, **options)
+    np.testing.assert_array_equal(loaded(cluster, "a.h5:/group/a"), a.astype(ours), strict=True)
+
+
+def test_hdf5_that_is_no_matrix_is_refused(cluster, tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file["cube"], file["words"] = np.zeros((2, 2, 2)), ["a", "b"]
+    (tmp_path / "cut.h5").write_bytes((tmp_path / "a.h5").read_bytes()[:1000])
+    for name, reason in [
+        ("a.h5:/cube", "a.h5:/cube has 3 dimensions"),
+        ("a.h5:/words", "a.h5:/words does not hold numbers"),
+        ("a.h5:/other", "it holds /cube, /words"),
+        ("cut.h5:/cube", "cannot read cut.h5 as HDF5: truncated file"),
+    ]:
+        (error,) = cluster.cli("put", name, "refused", exit=2).stderr.splitlines()
+        assert reason in error
+
+
+def test_a_fault_late_in_a_file_leaves_the_old_array(cluster, tmp_path):
+    cluster.upload("from_file", np.ones(2))
+    (tmp_path / "a.csv").write_text("1.5,2.5\n" * 200_000 + "3.5\n")
+    assert "a.csv, line 200001: " in cluster.cli("put", "a.csv", "from_file", exit=2).stderr
+    np.testing.assert_array_equal(cluster.download("from_file"), np.ones(2))
