@@ -119,6 +119,21 @@ def test_hard_matrices_solve(cluster, name, refine):
     assert solve_residual(a, solved(cluster, a, b, f", refine={refine}")["X"], b) < SOUND
 
 
+@pytest.mark.parametrize("operand", ["A", "lu(A)"])
+def test_a_band_with_graded_columns_is_not_taken_for_singular(cluster, operand):
+    band, units = 2 * np.eye(N) - np.eye(N, k=1) - np.eye(N, k=-1), np.logspace(0, -30, N)
+    result = cluster.run(f"X = solve({operand}, B)", ["X"], tile=16, A=band * units, B=band @ np.ones(N))
+    np.testing.assert_allclose(result["X"], 1 / units, rtol=1e-10)
+    assert "badly scaled" in result["warning"]
+
+
+def test_one_warning_does_not_hide_another(cluster):
+    a = np.array([[1, 1], [1, 1 + 4e-15]])
+    warning = solved(cluster, a, np.ones(2), ", refine=true")["warning"]
+    assert "fell back" in warning
+    assert "nearly singular" in warning
+
+
 def test_the_units_of_a_row_do_not_choose_the_pivot(cluster):
     x = solved(cluster, np.array([[2, 1e20], [1, 1.0]]), np.array([1e20, 2.0]))["X"]
     np.testing.assert_allclose(x, [1, 1])

@@ -19,7 +19,8 @@ Record cho_factor(Flow& flow, const Array& given, bool overwrite, bool check) {
   record.set("L", factors.matrix);
   if (check) {
     factors.condition = estimate_condition(flow, factors, scaling);
-    report_condition(flow, factors);
+    Warnings warnings(flow);
+    report_condition(flow, warnings, factors);
     record.set("norm", one_norm).set("condition", factors.condition);
   }
   return record;

@@ -42,18 +42,17 @@ double condition_limit(ElementType type, Index order) {
   return std::max(4.0, std::sqrt(static_cast<double>(order))) / (8 * epsilon(type));
 }
 
-void report_condition(Flow& flow, const Factors& factors) {
+void report_condition(Flow& flow, Warnings& warnings, const Factors& factors) {
   const Array& a = factors.matrix;
   const double condition = factors.condition.real();
   flow.report("condition", condition);
   if (condition > condition_limit(a.type(), a.rows()) / 10) {
-    flow.report("warning", concat(a.name(), " is nearly singular in ", name_of(a.type()),
-                                  ": its condition number is about ", roughly(condition),
-                                  ", so a solution may have few correct digits."));
+    warnings.add(a.name(), " is nearly singular in ", name_of(a.type()), ": its condition number is about ",
+                 roughly(condition), ", so a solution may have few correct digits.");
   }
 }
 
-void require_regular(Flow& flow, const Factors& factors) {
+void require_regular(Flow& flow, Warnings& warnings, const Factors& factors) {
   const Array& a = factors.matrix;
   const double condition = factors.condition.real();
   if (condition > condition_limit(a.type(), a.rows())) {
@@ -62,7 +61,7 @@ void require_regular(Flow& flow, const Factors& factors) {
                        roughly(condition), ", which leaves no correct digit in ", name_of(a.type()),
                        ". Regularise it, or pass check=false to go on regardless."));
   }
-  report_condition(flow, factors);
+  report_condition(flow, warnings, factors);
 }
 
 std::string roughly(double number) { return concat(std::setprecision(2), number); }

@@ -15,8 +15,8 @@ double condition_limit(ElementType type, Index order);
 
 // Both report `condition`, with a `warning` if it leaves a solution few correct digits.
 // Beyond the limit, the second fails with Reason::singular.
-void report_condition(Flow& flow, const Factors& factors);
-void require_regular(Flow& flow, const Factors& factors);
+void report_condition(Flow& flow, Warnings& warnings, const Factors& factors);
+void require_regular(Flow& flow, Warnings& warnings, const Factors& factors);
 
 // "3.1e+17".
 std::string roughly(double number);

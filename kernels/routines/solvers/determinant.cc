@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "kernels/routines/cholesky.h"
 #include "kernels/routines/diagonal.h"
 #include "kernels/routines/promotion.h"
 #include "kernels/routines/solvers/getrf.h"
@@ -29,7 +30,7 @@ namespace {
 Factors factor_unscaled(Flow& flow, const Array& given, Assume assume, bool overwrite, bool check) {
   const Coefficients a =
       coefficients(flow, given, floating(given.type()), assume, overwrite, check, "logdet");
-  if (assume == Assume::pos) return factor(flow, a, false);
+  if (assume == Assume::pos) return {.matrix = cholesky(flow, a.matrix, a.writable, false)};
   const Array lu = working_copy(flow, a.matrix, a.matrix.spec(), a.writable);
   return {.matrix = lu, .pivots = lu_in_place(flow, lu, ZeroPivot::keep)};
 }

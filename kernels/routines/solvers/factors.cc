@@ -9,6 +9,7 @@
 #include "kernels/routines/solvers/condition.h"
 #include "kernels/routines/solvers/getrf.h"
 #include "kernels/routines/solvers/operands.h"
+#include "kernels/routines/solvers/rebalance.h"
 
 namespace tileyard {
 namespace {
@@ -22,14 +23,9 @@ Factors factor_hermitian(Flow& flow, const Coefficients& a) {
   return {.matrix = l};
 }
 
-Factors factor_general(Flow& flow, const Coefficients& a, const Array& rows) {
-  const Array lu = a.writable ? a.matrix : flow.create(a.matrix.spec());
-  if (a.writable) {
-    scale_rows(flow, rows, Scale::divide, lu);
-  } else {
-    for_each_tile(
-        lu, [&](Index i, Index j) { flow.call(tile::copy_scaled, rows(i, 0), a.matrix(i, j), lu(i, j)); });
-  }
+// `lu` is `a` itself, or takes a copy.
+Factors factor_general(Flow& flow, const Array& a, const Array& rows, const Array& lu) {
+  &lu.info() == &a.info() ? scale_rows(flow, rows, Scale::divide, lu) : copy_scaled(flow, rows, a, lu);
   return {.matrix = lu, .pivots = lu_in_place(flow, lu, ZeroPivot::fail), .row_sizes = rows};
 }
 
@@ -61,13 +57,24 @@ Scaling scaling_of(Flow& flow, const Coefficients& a) {
   return general_scaling(flow, a.matrix, row_sizes(flow, a.matrix));
 }
 
-Factors factor(Flow& flow, const Coefficients& a, bool estimate) {
+Factors factor(Flow& flow, Warnings& warnings, const Coefficients& a, bool estimate) {
   const Scaling scaling = estimate ? scaling_of(flow, a) : Scaling{};
   Factors factors = a.assume == Assume::pos
                         ? factor_hermitian(flow, a)
-                        : factor_general(flow, a, estimate ? scaling.rows : row_sizes(flow, a.matrix));
-  if (estimate) factors.condition = estimate_condition(flow, factors, scaling);
-  return factors;
+                        : factor_general(flow, a.matrix, estimate ? scaling.rows : row_sizes(flow, a.matrix),
+                                         a.writable ? a.matrix : flow.create(a.matrix.spec()));
+  if (!estimate) return factors;
+  factors.condition = estimate_condition(flow, factors, scaling);
+  if (a.writable || factors.is_cholesky() || !(flow.surveying() || may_be_badly_scaled(factors)))
+    return factors;
+
+  // Factoring again takes no more memory, so a survey need not count its tasks.
+  const Scaling better = rebalance(flow, a.matrix, factors, scaling.rows);
+  if (flow.surveying()) return factors;
+  Factors again = factor_general(flow, a.matrix, better.rows, factors.matrix);
+  again.condition = factors.condition;
+  reconsider(warnings, again, estimate_condition(flow, again, better));
+  return again;
 }
 
 Factors factors_of(const Record& record, std::string_view purpose) {
@@ -90,7 +97,8 @@ Factors regular_factors_of(Flow& flow, const Record& record, bool check, std::st
   // An exact zero makes the condition infinite, and has an index to report.
   if (!check || factors.condition.empty()) return factors;
   if (std::isinf(factors.condition.real())) require_nonzero_diagonal(flow, factors.matrix);
-  require_regular(flow, factors);
+  Warnings warnings(flow);
+  require_regular(flow, warnings, factors);
   return factors;
 }
 

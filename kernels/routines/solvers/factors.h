@@ -4,6 +4,7 @@
 #include <tileyard/flow.h>
 
 #include "kernels/routines/solvers/scaling.h"
+#include "kernels/routines/solvers/warnings.h"
 
 namespace tileyard {
 
@@ -34,8 +35,8 @@ Coefficients coefficients(Flow& flow, const Array& a, ElementType type, Assume a
 Scaling scaling_of(Flow& flow, const Coefficients& a);
 
 // Rows are equilibrated for LU, without which partial pivoting picks a row for its units. With `estimate`,
-// this waits for the condition.
-Factors factor(Flow& flow, const Coefficients& a, bool estimate);
+// this waits for the condition, and factors an intact matrix again if a better scaling may save it.
+Factors factor(Flow& flow, Warnings& warnings, const Coefficients& a, bool estimate);
 
 // From the result of lu or cho_factor.
 Factors factors_of(const Record& record, std::string_view purpose);

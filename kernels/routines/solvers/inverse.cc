@@ -12,9 +12,12 @@ namespace tileyard {
 namespace {
 
 Factors regular_factors(Flow& flow, const Array& a, Assume assume, bool overwrite, bool check) {
-  Factors factors =
-      factor(flow, coefficients(flow, a, floating(a.type()), assume, overwrite, check, "inverse"), check);
-  if (check) require_regular(flow, factors);
+  Coefficients checked = coefficients(flow, a, floating(a.type()), assume, overwrite, check, "inverse");
+  // Keeping the matrix allows a second scaling, and takes no more memory than the inverse will.
+  if (check && assume == Assume::gen && !overwrite) checked.writable = false;
+  Warnings warnings(flow);
+  Factors factors = factor(flow, warnings, checked, check);
+  if (check) require_regular(flow, warnings, factors);
   return factors;
 }
 

@@ -4,11 +4,13 @@
 #include <cmath>
 
 #include "kernels/routines/checks.h"
+#include "kernels/routines/conform.h"
 #include "kernels/routines/norm.h"
 #include "kernels/routines/solvers/condition.h"
 #include "kernels/routines/solvers/determinant.h"
 #include "kernels/routines/solvers/getrf.h"
 #include "kernels/routines/solvers/operands.h"
+#include "kernels/routines/solvers/rebalance.h"
 
 namespace tileyard {
 namespace {
@@ -30,7 +32,12 @@ Record lu(Flow& flow, const Array& a, bool overwrite, bool pivot, bool check, bo
   if (estimate) {
     const bool singular = allow_singular && determinant(flow, factors).sign == 0.0;
     factors.condition = singular ? HUGE_VAL : estimate_condition(flow, factors, scaling);
-    report_condition(flow, factors);
+    Warnings warnings(flow);
+    if (!singular && !overwrite && suits(a, matrix.spec()) && may_be_badly_scaled(factors)) {
+      const Scaling better = rebalance(flow, a, factors, scaling.rows);
+      reconsider(warnings, factors, estimate_condition(flow, factors, better));
+    }
+    report_condition(flow, warnings, factors);
     record.set("norm", one_norm).set("condition", factors.condition);
   }
   return record;

@@ -42,8 +42,7 @@ Factors factor_in_single(Flow& flow, const Coefficients& a, const Array& rows) {
     return {.matrix = l};
   }
   const Array lu = flow.create(spec);
-  for_each_tile(
-      lu, [&](Index i, Index j) { flow.call(tile::copy_scaled, rows(i, 0), a.matrix(i, j), lu(i, j)); });
+  copy_scaled(flow, rows, a.matrix, lu);
   return {.matrix = lu, .pivots = lu_in_place(flow, lu, ZeroPivot::poison)};
 }
 

@@ -15,7 +15,8 @@ Array residual_of(Flow& flow, const Array& a, Trans trans, const Array& x, const
   return r;
 }
 
-void report_residual(Flow& flow, const Array& a, Trans trans, const Array& x, const Array& r) {
+void report_residual(Flow& flow, Warnings& warnings, const Array& a, Trans trans, const Array& x,
+                     const Array& r) {
   constexpr double kLargestSound = 30;  // as in LAPACK's tests
   double residual = largest_ratio(flow, column_sums(flow, r), column_sums(flow, x));
   if (residual != 0) {
@@ -24,9 +25,9 @@ void report_residual(Flow& flow, const Array& a, Trans trans, const Array& x, co
   }
   flow.report("residual", residual);
   if (!flow.surveying() && !(residual < kLargestSound)) {
-    flow.report("warning", concat("the solution for ", a.name(), " is inaccurate: its scaled residual is ",
-                                  roughly(residual), ", where a sound one is below ", kLargestSound,
-                                  ". Rescale the system if it overflowed, or solve it by lstsq."));
+    warnings.add("The solution for ", a.name(), " is inaccurate: its scaled residual is ", roughly(residual),
+                 ", where a sound one is below ", kLargestSound,
+                 ". Rescale the system if it overflowed, or solve it by lstsq.");
   }
 }
 

@@ -1,7 +1,7 @@
 // How well X solves op(A) X = B.
 #pragma once
 
-#include <tileyard/flow.h>
+#include "kernels/routines/solvers/warnings.h"
 
 namespace tileyard {
 
@@ -10,6 +10,7 @@ Array residual_of(Flow& flow, const Array& a, Trans trans, const Array& x, const
 
 // Reports `residual`, the largest ‖r‖₁ / (‖op(A)‖₁ ‖x‖₁ n ε) of the columns, and a `warning` if that is
 // large.
-void report_residual(Flow& flow, const Array& a, Trans trans, const Array& x, const Array& r);
+void report_residual(Flow& flow, Warnings& warnings, const Array& a, Trans trans, const Array& x,
+                     const Array& r);
 
 }  // namespace tileyard

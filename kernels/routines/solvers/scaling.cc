@@ -18,6 +18,16 @@ Array row_sizes(Flow& flow, const Array& a) {
   return sizes;
 }
 
+Array weighted_row_sizes(Flow& flow, const Array& a, const Array& weights) {
+  Array sizes = zero_vector(flow, a.rows(), a.tile_height());
+  for_each_tile(a, [&](Index i, Index j) {
+    flow.call(CallOptions{.place = a(i, j)}, tile::scaled_sums, a(i, j), weights(j, 0), sizes(i, 0), false,
+              true);
+  });
+  for (Index i = 0; i < sizes.tile_rows(); ++i) flow.call(tile::to_scale, sizes(i, 0));
+  return sizes;
+}
+
 Scaling general_scaling(Flow& flow, const Array& a, const Array& rows) {
   return {.rows = rows, .cols = column_sums(flow, a, rows)};
 }
@@ -34,6 +44,11 @@ void scale_rows(Flow& flow, const Array& sizes, Scale how, const Array& a) {
   if (sizes.empty()) return;
   for_each_tile(
       a, [&](Index i, Index j) { flow.call(tile::scale_rows, sizes(i, 0), a(i, j), how == Scale::divide); });
+}
+
+void copy_scaled(Flow& flow, const Array& sizes, const Array& from, const Array& to) {
+  for_each_tile(to,
+                [&](Index i, Index j) { flow.call(tile::copy_scaled, sizes(i, 0), from(i, j), to(i, j)); });
 }
 
 Array column_sums(Flow& flow, const Array& a, const Array& sizes, Scale how) {

@@ -15,6 +15,9 @@ struct Scaling {
 // Powers of two near the largest element of each row, so that dividing by them rounds nothing.
 Array row_sizes(Flow& flow, const Array& a);
 
+// Powers of two near |A| weights, for a full array.
+Array weighted_row_sizes(Flow& flow, const Array& a, const Array& weights);
+
 // With those rows, and columns of 1-norm 1, which is the best scaling of columns for that norm.
 Scaling general_scaling(Flow& flow, const Array& a, const Array& rows);
 
@@ -24,6 +27,9 @@ Scaling hermitian_scaling(Flow& flow, const Array& a);
 enum class Scale { multiply, divide };
 
 void scale_rows(Flow& flow, const Array& sizes, Scale how, const Array& a);
+
+// Divides the rows on the way. `to` has the tiles of `from`, and its precision or single.
+void copy_scaled(Flow& flow, const Array& sizes, const Array& from, const Array& to);
 
 // The 1-norm of each column, were the rows scaled.
 Array column_sums(Flow& flow, const Array& a, const Array& sizes = {}, Scale how = Scale::divide);

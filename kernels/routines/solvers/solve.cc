@@ -26,14 +26,15 @@ Array solve_factored(Flow& flow, const Record& record, const Array& b, bool chec
 }
 
 // Empty, with a warning, if the caller has to factor the matrix in its own precision.
-Refinement try_refinement(Flow& flow, const Coefficients& a, const Array& b, Trans trans, bool check) {
+Refinement try_refinement(Flow& flow, Warnings& warnings, const Coefficients& a, const Array& b, Trans trans,
+                          bool check) {
   Refinement refined = is_single(a.matrix.type())
                            ? Refinement{.obstacle = "it is in single precision already"}
                            : solve_by_refinement(flow, a, b, trans, check);
   flow.report("iterations", refined.iterations);
   if (refined.x.empty()) {
-    flow.report("warning", concat("solve fell back from refinement to factoring ", a.matrix.name(), " in ",
-                                  name_of(a.matrix.type()), ", because ", refined.obstacle, "."));
+    warnings.add("solve fell back from refinement to factoring ", a.matrix.name(), " in ",
+                 name_of(a.matrix.type()), ", because ", refined.obstacle, ".");
   }
   return refined;
 }
@@ -53,23 +54,24 @@ Array solve(Flow& flow, const Value& a_or_factors, const Array& b, Assume assume
   const bool given_up = is_given_up(overwrite, given, b);
   const ElementType type = floating(promote(given.type(), b.type()));
   Coefficients a = coefficients(flow, given, type, assume, given_up, check, "solve");
+  Warnings warnings(flow);
   if (refine) {
-    const Refinement refined = try_refinement(flow, a, b, trans, check);
+    const Refinement refined = try_refinement(flow, warnings, a, b, trans, check);
     if (!refined.x.empty()) {
-      if (residual) report_residual(flow, a.matrix, trans, refined.x, refined.residual);
+      if (residual) report_residual(flow, warnings, a.matrix, trans, refined.x, refined.residual);
       return refined.x;
     }
   }
 
   residual = residual && !given_up;
-  if (residual) a.writable = false;
+  if (residual || (check && assume == Assume::gen && !given_up)) a.writable = false;
   Array x = solution_from(flow, a.matrix, b);
   {
-    const Factors factors = factor(flow, a, check);
-    if (check) require_regular(flow, factors);
+    const Factors factors = factor(flow, warnings, a, check);
+    if (check) require_regular(flow, warnings, factors);
     solve_in_place(flow, factors, x, trans);
   }
-  if (residual) report_residual(flow, a.matrix, trans, x, residual_of(flow, a.matrix, trans, x, b));
+  if (residual) report_residual(flow, warnings, a.matrix, trans, x, residual_of(flow, a.matrix, trans, x, b));
   return x;
 }
 

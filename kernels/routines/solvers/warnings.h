@@ -1,0 +1,23 @@
+#pragma once
+
+#include <tileyard/flow.h>
+
+namespace tileyard {
+
+// What one routine has to tell the user. A job has one `warning`, so the sentences add up in it.
+class Warnings {
+ public:
+  explicit Warnings(Flow& flow) : flow_(flow) {}
+
+  template <class... Parts>
+  void add(const Parts&... parts) {
+    text_ += concat(text_.empty() ? "" : " ", parts...);
+    flow_.report("warning", text_);
+  }
+
+ private:
+  Flow& flow_;
+  std::string text_;
+};
+
+}  // namespace tileyard
