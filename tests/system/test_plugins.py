@@ -1,0 +1,188 @@
+"""Plugins in C++, C and Fortran, and what a kernel can do inside."""
+
+import contextlib
+import subprocess
+
+import numpy as np
+import pytest
+
+from harness import BIN, ROOT, Cluster, make_workflow, wait_until
+from tileyard.v1 import error_pb2, job_pb2, tileyard_pb2
+
+Error = error_pb2.Error
+EXAMPLES = ROOT / "examples"
+CLIP = EXAMPLES / "c_kernel" / "clip.c"
+
+
+@pytest.fixture(
+    scope="module", params=[(1, 3, []), (3, 1, ["--no-shared-memory"])], ids=["1x3", "3x1-fabric"]
+)
+def plugged(request, build_plugin, tmp_path_factory):
+    libraries = [
+        build_plugin("examples/first_kernel/kernel.cc"),
+        build_plugin("examples/fibonacci/fibonacci.cc"),
+        build_plugin(CLIP),
+        build_plugin(
+            ["kernels/sdk/tileyard/tileyard.f90", "examples/boundary_elements/boundary_elements.f90"]
+        ),
+        build_plugin("tests/system/plugins/inside_a_kernel.cc"),
+    ]
+    agents, cores, options = request.param
+    options = [*options, "--agents", agents, "--cores", cores, "--memory", "256M"]
+    options += [f"--plugin={library}" for library in libraries]
+    with contextlib.closing(Cluster(tmp_path_factory.mktemp("home"), *options)) as cluster:
+        yield cluster
+
+
+def submit(cluster, example, **params):
+    options = [f"--set={name}={value}" for name, value in params.items()]
+    return cluster.cli.json("submit", EXAMPLES / example, *options)["scalars"]
+
+
+def for_each_tile(call):
+    return [{"for": "i in 0..X.tile_rows", "do": [call]}]
+
+
+def test_constness_gives_the_signature(plugged):
+    listed = plugged.cli("kernels").stdout
+    assert "kms(A: inout tile<float64>, rho: real = 0.5)" in listed
+    assert "total(arg1: in tiles<float64>, arg2: inout tile<float64>)" in listed
+
+
+def test_a_cpp_kernel_knows_its_offsets(plugged):
+    scalars = submit(plugged, "first_kernel/kms.yaml", n=300, rho=0.25)
+    assert scalars["computed"] == pytest.approx(299 * np.log(1 - 0.25**2))
+    assert scalars["expected"] == pytest.approx(scalars["computed"])
+
+
+def test_a_plugin_adds_routines(plugged):
+    steps = ["A = kms_matrix(260)", "D = describe(A)", "B = D.same", "scal(B[0,0], 0)"]
+    result = plugged.run(steps, {"D": {}, "A": dict(reply=True)})
+    np.testing.assert_allclose(result["A"], 0.5 ** abs(np.arange(260) - np.arange(260)[:, None]))
+    assert (result["D.size"], result["D.note"]) == (260**2, "fine")
+    assert "X is a vector" in plugged.fail("D = describe(X)", X=np.ones(3)).message
+
+
+def test_a_c_kernel(plugged):
+    assert submit(plugged, "c_kernel/clip.yaml", n=10000)["largest"] == 2
+    error = plugged.fail("clip(X[0], low=2)", X=np.ones(3))
+    assert (error.reason, error.task) == (Error.INVALID_INPUT, "clip(X[0,0])")
+    assert "must hold float64" in plugged.fail("clip(X[0])", X=np.ones(3, np.float32)).message
+
+
+def test_fortran_kernels_fill_a_matrix_from_a_replicated_mesh(plugged):
+    mesh = np.random.default_rng(1).random((23, 4))
+    steps = [{"for": "t in 0..25", "do": ["single_layer(M[0,0], A[t // 5, t % 5])"]}]
+    layouts = dict(M=dict(distribution="replicated"))
+    a = plugged.run(steps, ["A"], layouts=layouts, M=mesh, A=dict(rows=23, cols=23, tile=5))["A"]
+    distances = np.linalg.norm(mesh[:, None, :3] - mesh[None, :, :3], axis=2)
+    np.testing.assert_allclose(a, 1 / (4 * np.pi * distances + np.diag(2 * np.sqrt(np.pi * mesh[:, 3]))))
+
+    error = plugged.fail(steps, M=mesh[:20], A=dict(rows=23, cols=23, tile=5))
+    assert error.reason == Error.INVALID_INPUT
+    assert "a row for each panel" in error.message
+
+
+def test_the_capacitance_of_a_sphere_is_its_radius(plugged):
+    scalars = submit(plugged, "boundary_elements/capacitance.yaml", n=600, b=128, radius=3)
+    assert scalars["capacitance"] == pytest.approx(3, rel=0.01)
+
+
+def test_a_kernel_takes_ranges(plugged):
+    steps = ["total(X[1..4, 2], S[0])", "total(X[2..2, 0], S[1])", "total(X, S[2], place=X[1,0])"]
+    x = np.arange(16.0).reshape(4, 4)
+    np.testing.assert_array_equal(plugged.run(steps, ["S"], tile=1, X=x, S=np.zeros(3))["S"], [30, 0, 120])
+
+
+def test_subtasks_spawn_and_join(plugged):
+    assert submit(plugged, "fibonacci/fibonacci.yaml", n=25)["result"] == 75025
+
+
+@pytest.mark.parametrize(
+    ("call", "expected"),
+    [
+        ("squares(X[i])", lambda x: x**2),
+        ("prefix_sums(X[i])", np.cumsum),
+        ("delayed_increment(X[i])", lambda x: np.r_[x[0] + 1, x[1:]]),
+        ("queued(X[i], 5000)", lambda x: np.r_[x[0] + 5000, 1:100]),
+    ],
+    ids=["parallel_for", "dataflow", "delay", "sequential_queue"],
+)
+def test_inside_a_kernel(plugged, call, expected):
+    x = np.arange(800.0)
+    result = plugged.run(for_each_tile(call), ["X"], tile=100, X=x)["X"]
+    np.testing.assert_array_equal(result, np.concatenate([expected(tile) for tile in x.reshape(8, 100)]))
+
+
+@pytest.mark.parametrize(
+    ("fault", "text"),
+    [
+        ("standard", "out of cheese"),
+        ("foreign", "exception"),
+        ("subtask", "subtask 77"),
+        ("unprintable", "caf"),
+    ],
+)
+def test_a_throwing_kernel_fails_its_job_only(plugged, fault, text):
+    error = plugged.fail(["squares(X[0])", f"go_wrong(X[1], {fault})", "r = norm(X)"], tile=2, X=np.ones(6))
+    assert (error.reason, error.task) == (Error.FAILED, "go_wrong(X[1,0])")
+    assert text in error.message
+    assert plugged.run("r = norm(X)", tile=1, X=np.ones(9))["r"] == 3
+
+
+def test_a_dataflow_deadlock_fails_the_job(plugged):
+    assert plugged.fail(["deadlock(X[1])", "r = norm(X)"], tile=1, X=np.ones(3)).reason == Error.DIVERGED
+    assert plugged.run("r = norm(X)", tile=1, X=np.ones(9))["r"] == 3
+
+
+def test_a_waiting_task_holds_no_worker_and_can_be_cancelled(plugged, tmp_path):
+    marker = tmp_path / "waiting"
+    workflow = make_workflow(
+        for_each_tile("wait_for_ever(X[i], marker)"), params=dict(marker=marker), tile=1, X=np.ones(9)
+    )
+    job = plugged.submit(workflow, wait=False)
+    try:
+        wait_until(marker.exists)
+        assert plugged.run("r = norm(X)", tile=1, X=np.ones(9))["r"] == 3
+    finally:
+        plugged.cli("cancel", job.id)
+    assert plugged.stub.WaitJob(tileyard_pb2.WaitJobRequest(id=job.id)).state == job_pb2.Job.CANCELLED
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("return TY_ABI_VERSION", "return 99", "ABI version 99"),
+        ("tileyard_plugin", "other_name", "not a Tileyard plugin"),
+        ('"clip(', '"gemm(', "gemm is taken"),
+        ("inout tile", "out tile", "is not a parameter"),
+    ],
+)
+def test_a_bad_plugin_is_refused_at_start_up(cli, build_plugin, old, new, cause):
+    library = build_plugin(CLIP.read_text().replace(old, new), name="bad.c")
+    done = cli("up", "--agents", 1, "--plugin", library, check=False)
+    cli("down", check=False)
+    assert done.returncode != 0
+    assert cause in done.stderr
+
+
+@pytest.mark.parametrize("second", ["none", "another build"])
+def test_agents_that_disagree_on_their_plugins_are_refused(build_plugin, tmp_path, second):
+    other = build_plugin(CLIP.read_text().replace("x[k] = low", "x[k] = 0"), name="clip.c")
+    directory = tmp_path / "cluster"
+    with contextlib.ExitStack() as stack:
+
+        def start(program, *options):
+            command = [BIN / program, "--cluster", directory, *options]
+            process = stack.enter_context(subprocess.Popen(command, stderr=subprocess.PIPE, text=True))
+            stack.callback(process.kill)
+            return process
+
+        start("tileyard-daemon", "--agents", "2")
+        wait_until((directory / "address").exists)
+        agents = [
+            start("tileyard-agent", "--cores", "1", "--memory", "64M", *plugins)
+            for plugins in (["--plugin", build_plugin(CLIP)], [] if second == "none" else ["--plugin", other])
+        ]
+        refused = wait_until(lambda: [agent for agent in agents if agent.poll()])
+        assert any("clip.so" in agent.stderr.read() for agent in refused)
