@@ -1,0 +1,121 @@
+#include <catch2/generators/catch_generators.hpp>
+
+#include "daemon/state/metrics.h"
+#include "tests/unit/daemon/scripted_cluster.h"
+
+namespace tileyard {
+namespace {
+
+TEST_CASE("agents that disagree are all dismissed, with the difference") {
+  const auto [changes, words] = GENERATE(table<std::string, std::string>({
+      {"protocol: 99", "with protocol 99"},
+      {"version: '9.9'", "Tileyard 9.9"},
+      {"plugins { key: 'bem.so' value: 'abc' }", "lacks the plugin bem.so"},
+      {"functions { name: 'more' signature: 'more(A: tile)' }", "lacks the function more"},
+      {"agent { blas: 'Zen' }", "OPENBLAS_CORETYPE"},
+      {"providers: 'verbs'", "cannot use the libfabric provider"},
+  }));
+  ScriptedCluster yard;
+  FakeCall& waiting = yard.call("GetCluster", "wait: true");
+  yard.join(0);
+  CHECK_FALSE(waiting.finished());
+  yard.join(1, changes);
+  const auto cluster = waiting.last<v1::Cluster>();
+  CHECK(cluster.state() == v1::Cluster::FAILED);
+  CHECK_THAT(cluster.error().message(), ContainsSubstring(words) && ContainsSubstring("host1"));
+  for (int agent = 0; agent < 2; ++agent) CHECK(yard.orders(agent).back().shutdown().failure());
+}
+
+TEST_CASE("two builds of one plugin are refused") {
+  ScriptedCluster yard;
+  yard.join(0, "plugins { key: 'bem.so' value: 'abc' }");
+  CHECK_THAT(yard.join(1, "plugins { key: 'bem.so' value: 'def' }").error().message(),
+             ContainsSubstring("another build of the plugin bem.so"));
+}
+
+TEST_CASE("agents get the fastest provider that all have, and the ranks that are free") {
+  ScriptedCluster yard({.agents = 3});
+  yard.join(0, "providers: ['cxi', 'verbs', 'tcp'] rank: 2");
+  yard.join(1, "providers: ['verbs', 'tcp'] rank: 2");
+  yard.join(2, "providers: ['verbs', 'tcp'] rank: 0");
+  for (int agent = 0; agent < 3; ++agent) {
+    const internal::Configure configure = yard.orders(agent).front().configure();
+    CHECK(configure.provider() == "verbs");
+    CHECK(configure.id() == 2 - agent);
+  }
+}
+
+TEST_CASE("an agent too many is refused alone") {
+  ScriptedCluster yard;
+  CHECK_THAT(yard.start().join(2).error().message(), ContainsSubstring("already has the 2 agents"));
+  CHECK(yard.cluster().state() == v1::Cluster::READY);
+}
+
+TEST_CASE("an agent that never comes fails the start") {
+  ScriptedCluster yard;
+  yard.join(0);
+  CHECK(yard.call("SubmitJob").error().reason() == v1::Error::CLUSTER_LOST);
+  yard.skip(61);
+  CHECK_THAT(yard.cluster().error().message(), ContainsSubstring("only 1 of 2 agents"));
+}
+
+TEST_CASE("a lost agent ends every job and waiting call, by name") {
+  ScriptedCluster yard;
+  const auto running = yard.start().submit(makes("x"));
+  yard.size(running);
+  const auto queued = yard.submit(reads("x"));
+  FakeCall& wait = yard.call("WaitJob", absl::StrCat("id: ", running));
+  FakeCall& download = yard.call("DownloadArray", "name: 'x'");
+  FakeCall& upload = yard.call("UploadArray", "array { name: 'y' layout { shape: 5 } }");
+
+  SECTION("when its stream breaks") { yard.control(1).disconnect(); }
+  SECTION("when a peer cannot reach it") { yard.control(0).send("fault { peer: 1 message: 'no progress' }"); }
+  SECTION("when it is silent") {
+    for (int second = 0; second < 11; ++second) {
+      if (second < 9) CHECK(yard.cluster().state() == v1::Cluster::READY);
+      yard.control(0).send("heartbeat {}");
+      yard.skip(1);
+    }
+  }
+
+  for (const v1::Error& error : {wait.last<v1::Job>().error(), yard.job(queued).error(), download.error(),
+                                 upload.error(), yard.call("SubmitJob").error(), yard.cluster().error()}) {
+    CHECK(error.reason() == v1::Error::CLUSTER_LOST);
+    CHECK_THAT(error.message(), Catch::Matchers::StartsWith("agent 1 on host1"));
+  }
+  CHECK(yard.cluster().agents(0).state() == v1::Agent::READY);
+  CHECK(yard.cluster().agents(1).state() == v1::Agent::LOST);
+}
+
+TEST_CASE("stopping tells waiting clients why") {
+  ScriptedCluster yard;
+  FakeCall& wait = yard.start().call("SubmitJob", absl::StrCat("wait: true workflow { ", kNothing, " }"));
+  yard.call("StopCluster", "reason: 'lunch'");
+  CHECK_THAT(wait.last<v1::Job>().error().message(), ContainsSubstring("lunch"));
+  CHECK(yard.stop_reason() == "lunch");
+  CHECK_FALSE(yard.orders(0).back().shutdown().failure());
+}
+
+TEST_CASE("a cluster is idle only with no job, however much it is watched") {
+  ScriptedCluster yard({.agents = 2, .patience = Seconds{1000}, .idle_timeout = Seconds{20}});
+  yard.start().skip(19);
+  const auto job = yard.submit(kNothing);
+  yard.size(job);
+  yard.skip(100);
+  yard.succeed(job);
+  yard.skip(19);
+  CHECK(yard.cluster().state() == v1::Cluster::READY);
+  yard.skip(2);
+  CHECK(yard.stop_reason() == "it was idle for 20 s");
+  CHECK_THAT(yard.call("SubmitJob").error().message(), ContainsSubstring("idle"));
+}
+
+TEST_CASE("a job's name stays text in the metrics") {
+  ScriptedCluster yard;
+  yard.size(yard.start().submit(absl::StrCat(kNothing, R"(name: 'a"} 1\nevil\\')")));
+  CHECK_THAT(prometheus_text(yard.state()),
+             ContainsSubstring(R"(tileyard_job_tasks{id="1",name="a\"} 1\nevil\\"} 0)"));
+}
+
+}  // namespace
+}  // namespace tileyard
