@@ -19,6 +19,7 @@ cc_binary(
     ],
     visibility = ["//visibility:public"],
     deps = [
+        "//agent/doctor",
         "//agent/jobs",
         "//agent/link",
         "//core:basics",

@@ -5,6 +5,7 @@
 
 #include "agent/agent.h"
 #include "agent/description.h"
+#include "agent/doctor/doctor.h"
 #include "agent/jobs/surveys.h"
 
 namespace tileyard {
@@ -33,6 +34,7 @@ int take_standard_output() {
 }
 
 int run(const AgentOptions& options) {
+  if (options.doctor) return std::cout << examine_host({options.provider, options.interface}) ? 0 : 1;
   const int output = options.survey || options.describe ? take_standard_output() : -1;
   Registry registry;
   if (const absl::Status status = load_functions(options, registry); !status.ok())

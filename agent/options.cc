@@ -2,7 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
-#include "agent/fabric/provider.h"
+#include "agent/doctor/doctor.h"
 #include "core/byte_count.h"
 #include "core/version.h"
 
@@ -12,9 +12,10 @@ AgentOptions parse_agent_options(int argc, char** argv) {
   AgentOptions options;
   CLI::App app(
       "A Tileyard agent: it owns part of a cluster's memory and runs tasks. `tileyard up` starts it.");
-  app.set_version_flag("--version", std::string("tileyard-agent ") + kVersion + ", protocol " +
-                                        std::to_string(kProtocolVersion) + ", libfabric " +
-                                        libfabric_version());
+  app.set_version_flag("--version", [] {
+    return std::string("tileyard-agent ") + kVersion + ", protocol " + std::to_string(kProtocolVersion) +
+           "\n" + library_versions();
+  });
   app.add_option("--cluster", options.cluster, "The cluster directory")->envname("TILEYARD_CLUSTER");
   app.add_option("--address", options.address,
                  "The daemon's HOST:PORT, if not the one in the cluster directory");
@@ -43,9 +44,10 @@ AgentOptions parse_agent_options(int argc, char** argv) {
   app.add_flag("--survey", options.survey, "Size the job on standard input, for `tileyard submit --dry-run`");
   app.add_flag("--describe", options.describe,
                "Write what this agent would register, for `tileyard kernels`");
+  app.add_flag("--doctor", options.doctor, "Examine this host, for `tileyard doctor`");
   try {
     app.parse(argc, argv);
-    if (options.cluster.empty() && !options.survey && !options.describe)
+    if (options.cluster.empty() && !options.survey && !options.describe && !options.doctor)
       throw CLI::RequiredError("--cluster");
     if (options.slot >= options.slots) throw CLI::ValidationError("--slot", "it must be less than --slots");
   } catch (const CLI::ParseError& error) {

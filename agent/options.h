@@ -23,6 +23,7 @@ struct AgentOptions {
   std::vector<std::string> plugins;
   bool survey = false;
   bool describe = false;
+  bool doctor = false;
 };
 
 // Exits for --help, --version and bad usage.

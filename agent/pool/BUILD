@@ -8,6 +8,7 @@ cc_library(
         "doorbell.h",
         "spin_lock.h",
     ],
+    linkopts = ["-pthread"],
     deps = ["@conda//:absl"],
 )
 

@@ -1,0 +1,12 @@
+cc_test(
+    name = "agent_test",
+    size = "medium",
+    srcs = glob([
+        "*.cc",
+        "*.h",
+    ]),
+    deps = [
+        "//agent/executor",
+        "@conda//:catch2",
+    ],
+)

@@ -1,0 +1,9 @@
+cc_test(
+    name = "signature_test",
+    size = "small",
+    srcs = ["signature_test.cc"],
+    deps = [
+        "//core/signature",
+        "@conda//:catch2",
+    ],
+)
