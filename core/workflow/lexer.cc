@@ -90,6 +90,8 @@ Token next_token(std::string_view rest) {
     if (rest.starts_with(symbol)) return {Token::Kind::symbol, rest.substr(0, symbol.size()), {}};
   }
   const char* advice = "";
+  if (!absl::ascii_isascii(rest[0]))
+    advice = "; outside quotes, only plain ASCII letters, signs and spaces can stand";
   if (rest[0] == '^') advice = "; a power is written **";
   if (rest[0] == ':') advice = "; a range is written A..B";
   if (rest[0] == '@') advice = "; a matrix product is written matmul(A, B)";

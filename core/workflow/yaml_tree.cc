@@ -1,6 +1,11 @@
 #include "core/workflow/yaml_tree.h"
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
 #include <utf8_validity.h>
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/exceptions.h>
@@ -149,14 +154,43 @@ class TreeBuilder final : public YAML::EventHandler {
   std::map<YAML::anchor_t, Subtree> anchors_;
 };
 
+// yaml-cpp knows neither a lone CR as a line's end, nor JSON's way to escape a character as two surrogates.
+std::string for_yaml_cpp(std::string_view text) {
+  if (text.find('\0') != std::string_view::npos) return std::string(text);  // UTF-16 or UTF-32
+  std::string lines = absl::StrReplaceAll(text, {{"\r\n", "\n"}, {"\r", "\n"}});
+  if (!absl::StripLeadingAsciiWhitespace(absl::StripPrefix(lines, "\xef\xbb\xbf")).starts_with('{'))
+    return lines;
+  const auto surrogate = [](std::string_view escape, std::uint32_t first, std::uint32_t& bits) {
+    return escape.starts_with("\\u") && absl::SimpleHexAtoi(escape.substr(2, 4), &bits) &&
+           (bits -= first) < 0x400;
+  };
+  std::string result;
+  for (std::string_view rest = lines; !rest.empty();) {
+    std::uint32_t high = 0;
+    std::uint32_t low = 0;
+    if (rest.size() >= 12 && surrogate(rest, 0xd800, high) && surrogate(rest.substr(6), 0xdc00, low)) {
+      absl::StrAppend(&result, "\\U", absl::Hex(0x10000 + high * 0x400 + low, absl::kZeroPad8));
+      rest.remove_prefix(12);
+    } else {
+      const std::size_t length = rest.starts_with("\\\\") ? 2 : 1;
+      result += rest.substr(0, length);
+      rest.remove_prefix(length);
+    }
+  }
+  return result;
+}
+
 // What to try, judging by the line at which the parser gave up.
 const char* advice_for(std::string_view text, int line) {
   for (const std::string_view content : absl::StrSplit(text, '\n')) {
     if (line-- > 0) continue;
     if (content.substr(0, content.find_first_not_of(" \t")).find('\t') != std::string_view::npos)
       return "indent with spaces, not tabs";
+    if (content.find("\xc2\xa0") != std::string_view::npos)
+      return "replace the no-break spaces with plain ones";
+    if (content.starts_with("```")) return "remove the Markdown fence";
     const std::size_t call = content.find('(');
-    if (call != std::string_view::npos &&
+    if (call < content.find_first_of("\"'") && call != std::string_view::npos &&
         (content.find_first_of("[{") < call || content.find(": ", call) != std::string_view::npos)) {
       return "put quotes around a call that stands inside [] or {}, or that holds ': '";
     }
@@ -172,7 +206,8 @@ YamlNode::Pointer parse_yaml(std::string_view text) {
     throw YamlError(0, "a workflow file may have at most ", kMaxWorkflowFileBytes >> 20,
                     " MiB: use loops, and keep arrays in files of their own");
   }
-  std::istringstream stream{std::string(text)};
+  const std::string prepared = for_yaml_cpp(text);
+  std::istringstream stream(prepared);
   TreeBuilder builder;
   try {
     YAML::Parser parser(stream);
@@ -184,7 +219,7 @@ YamlNode::Pointer parse_yaml(std::string_view text) {
     }
   } catch (const YAML::Exception& error) {
     throw YamlError(error.mark.line + 1, "this is not valid YAML or JSON (", excerpt(error.msg),
-                    "): ", advice_for(text, error.mark.line));
+                    "): ", advice_for(prepared, error.mark.line));
   }
   return builder.root();
 }

@@ -45,6 +45,14 @@ TEST_CASE("a BOM, CRLF and JSON mean the same") {
           .calls == Calls{"potrf(A[0,0])"});
 }
 
+TEST_CASE("a lone CR ends a line, and JSON may escape any character") {
+  CHECK(succeed(absl::StrReplaceAll(kSample, {{"\n", "\r"}})).calls == succeed(kSample).calls);
+  const v1::Workflow workflow =
+      parse_workflow(R"({"params": {"a": "\ud83d\ude00\u00e9\/", "b": "\\ud83d\\ude00"}})", "f.json").value();
+  CHECK(workflow.params().at("a") == "\U0001f600\u00e9/");
+  CHECK(workflow.params().at("b") == R"(\ud83d\ude00)");
+}
+
 TEST_CASE("a bad file names its line and its cause") {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {"step: []", "did you mean 'steps'?"},
