@@ -1,0 +1,107 @@
+// K_ij = variance f(distance(x_i, y_j) / length) + nugget δ_ij,  built where its tiles live.
+#include <tileyard/routine.h>
+
+#include <cmath>
+
+#include "kernels/routines/checks.h"
+#include "kernels/routines/conform.h"
+#include "kernels/routines/element.h"
+#include "kernels/routines/promotion.h"
+#include "kernels/tile/covariance.h"
+#include "kernels/tile/matern.h"
+
+namespace tileyard {
+namespace {
+
+constinit const Kernel pairwise_tile("pairwise");
+constinit const Kernel matern_table("matern_table");
+
+void require_points(const Array& x, Metric metric) {
+  if (is_complex(x.type())) throw invalid_input("pairwise needs real points, but ", x.name(), " is complex");
+  if (x.cols() == 0) throw invalid_input("the points in ", describe(x), " have no coordinates");
+  if (metric == Metric::great_circle && x.cols() != 2) {
+    throw invalid_input("great_circle needs two columns, latitude and longitude in degrees, not ",
+                        describe(x));
+  }
+}
+
+void require_length(double length) {
+  if (!(length > 0 && std::isnormal(length)))
+    throw invalid_input("a length must be positive and finite, not ", length);
+}
+
+// One replicated tile, with one length or one for each of `most` dimensions.
+Array make_lengths(Flow& flow, const Value& length, Index most) {
+  if (!length.is_array()) {
+    require_length(length.real());
+    return constant(flow, length, ElementType::float64);
+  }
+  const Array given = length.array();
+  if (is_complex(given.type()) || given.cols() != 1 || (given.rows() != 1 && given.rows() != most)) {
+    throw invalid_input("length must be one real number", most > 1 ? concat(" or a vector of ", most) : "",
+                        ", not ", describe(given));
+  }
+  Array lengths = copy_as(flow, given,
+                          {.rows = given.rows(),
+                           .cols = 1,
+                           .tile_height = given.rows(),
+                           .distribution = Distribution::replicated});
+  std::vector<double> values(given.rows(), 1);
+  flow.read(lengths, 0, 0, std::span(values));
+  std::ranges::for_each(values, require_length);
+  return lengths;
+}
+
+Array make_table(Flow& flow, double nu) {
+  Array table = flow.create({.rows = matern::kTableSize,
+                             .cols = 1,
+                             .tile_height = matern::kTableSize,
+                             .distribution = Distribution::replicated});
+  flow.call(matern_table, table(0, 0), nu);
+  return table;
+}
+
+// In float64, with all the coordinates of `height` points in each tile.
+Array in_panels(Flow& flow, const Array& x, Index height) {
+  require_finite(flow, x);
+  return conform(flow, x, ElementType::float64, height, x.cols());
+}
+
+Array pairwise(Flow& flow, const Array& x, const Value& other, Covariance kernel, double nu,
+               const Value& length, double variance, double nugget, Metric metric, Index tile) {
+  const Array y = other.empty() ? x : other.array();
+  require_points(x, metric);
+  require_points(y, metric);
+  if (x.cols() != y.cols()) {
+    throw invalid_input("the points in ", describe(x), " and ", describe(y),
+                        " must have equally many coordinates");
+  }
+  if (!(nu > 0)) throw invalid_input("nu must be positive, not ", nu);
+  if (!(variance >= 0 && std::isfinite(variance))) throw invalid_input("the variance cannot be ", variance);
+  if (!(nugget >= 0 && std::isfinite(nugget))) throw invalid_input("the nugget cannot be ", nugget);
+
+  const Array lengths = make_lengths(flow, length, metric == Metric::euclidean ? x.cols() : 1);
+  const bool tabulated = kernel == Covariance::matern && !matern::has_closed_form(nu);
+  const Array table = tabulated ? make_table(flow, nu) : lengths;
+  Array k = flow.create({.rows = x.rows(),
+                         .cols = y.rows(),
+                         .type = floating(promote(x.type(), y.type())),
+                         .tile_height = tile,
+                         .structure = other.empty() ? Structure::symmetric : Structure::full});
+  const Array rows = in_panels(flow, x, k.tile_height());
+  const Array cols = other.empty() ? rows : in_panels(flow, y, k.tile_width());
+  for_each_tile(k, [&](Index i, Index j) {
+    flow.call(pairwise_tile, rows(i, 0), cols(j, 0), lengths(0, 0), table(0, 0), k(i, j), kernel, nu,
+              variance, other.empty() ? nugget : 0, metric);
+  });
+  return k;
+}
+
+TILEYARD_ROUTINE(pairwise,
+                 .parameters =
+                     "X, Y=none, kernel=distance, nu=1.5, length=1, variance=1, nugget=0, "
+                     "metric=euclidean, tile=0",
+                 .summary = "The distances or covariances between the rows of X and those of Y, or of X.");
+
+}  // namespace
+}  // namespace tileyard
