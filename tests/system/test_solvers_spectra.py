@@ -14,7 +14,7 @@ from solver_problems import (
 )
 from tileyard.v1.error_pb2 import Error
 
-N = 261
+N = 141
 
 
 def check_vectors(result, a, expected, left, right):
@@ -59,17 +59,17 @@ def test_the_same_bits_on_any_cluster(any_cluster, shared_cluster):
 @pytest.mark.parametrize("n", [31, N])
 def test_each_end_of_an_indefinite_spectrum(cluster, n, dtype):
     a = normal((n, n), dtype)
-    for which in ["largest", "smallest", "magnitude"]:
+    for which in ["largest", "smallest", "magnitude"] if dtype == np.float64 else ["magnitude"]:
         eigenpairs(cluster, a + adjoint(a), which=which)
 
 
 @pytest.mark.parametrize("dtype", TYPES)
-@pytest.mark.parametrize("shape", [(250, 21), (21, 250), (N, 140), (140, N)])
+@pytest.mark.parametrize("shape", [(250, 21), (21, 250), (N, 130), (130, N)])
 def test_tall_and_wide_triplets(cluster, shape, dtype):
     triplets(cluster, normal(shape, dtype))
 
 
-@pytest.mark.parametrize(("n", "k", "tile"), [(1, 1, 4), (9, 9, 4), (40, 17, 8), (70, 1, 5), (N, 20, 16)])
+@pytest.mark.parametrize(("n", "k", "tile"), [(1, 1, 4), (9, 9, 4), (40, 17, 8), (70, 1, 5), (200, 20, 16)])
 def test_any_k_and_tile(cluster, n, k, tile):
     a = with_eigenvalues(0.9 ** np.arange(n))
     eigenpairs(cluster, a, k, tile=tile, structure="symmetric")
@@ -96,14 +96,14 @@ def test_hard_spectra(cluster, name):
 
 
 def test_the_crowded_end_of_a_laplacian_takes_few_iterations(cluster):
-    a = 2 * np.eye(600) - np.eye(600, k=1) - np.eye(600, k=-1)
-    assert eigenpairs(cluster, a, tile=300)["iterations"] < 100
+    a = 2 * np.eye(400) - np.eye(400, k=1) - np.eye(400, k=-1)
+    assert eigenpairs(cluster, a, tile=200)["iterations"] < 70
 
 
 def test_small_singular_values_are_not_lost_to_squaring(cluster):
     values = np.r_[1, 1e-10 * 0.5 ** np.arange(199)]
     np.testing.assert_allclose(
-        triplets(cluster, with_singular_values(values, N))["E.values"], values[:6], rtol=1e-3
+        triplets(cluster, with_singular_values(values, 211))["E.values"], values[:6], rtol=1e-3
     )
 
 

@@ -22,15 +22,16 @@ void Basis::clear() {
   used_ = 0;
 }
 
-// Block Gram-Schmidt, twice. The second pass gives orthogonality only if the first has left something outside
-// the span, which noise at the level of rounding ensures, even for a zero or a diagonal matrix.
+// Block Gram-Schmidt. Noise at the level of rounding ensures that the first pass leaves something outside the
+// span, even for a zero or a diagonal matrix. That may be less than what it leaves inside, and the second
+// pass then magnifies the errors of the basis, block after block, so there is a third.
 Array Basis::extend(const Array& w) {
   const Array norms = column_norms(flow_, w);
   fill(flow_, InPlace(noise_), Pattern::normal, static_cast<Index>(++seed_));
   for (Index i = 0; i < w.tile_rows(); ++i)
     flow_.call(tile::basis_perturb, norms(0, 0), noise_(i, 0), w(i, 0));
   Array block = orthonormalise(w);
-  if (used_ > 0) block = orthonormalise(block);
+  if (used_ > 0) block = orthonormalise(orthonormalise(block));
   store_block(flow_, block, columns_, used_);
   used_ += block.cols();
   return block;

@@ -24,7 +24,7 @@ Record lu(Flow& flow, const Array& a, bool overwrite, bool pivot, bool check, bo
   Record record = flow.record("lu");
   const bool estimate = check && a.rows() == a.cols();
   const Scaling scaling = estimate ? general_scaling(flow, matrix, row_sizes(flow, matrix)) : Scaling{};
-  const double one_norm = estimate ? norm(flow, matrix, Norm::one) : 0;
+  const Array sums = estimate ? column_sums(flow, matrix) : Array();
 
   factors.pivots = pivot ? lu_in_place(flow, matrix, allow_singular ? ZeroPivot::keep : ZeroPivot::fail)
                          : unpivoted_lu_in_place(flow, matrix);
@@ -33,12 +33,15 @@ Record lu(Flow& flow, const Array& a, bool overwrite, bool pivot, bool check, bo
     const bool singular = allow_singular && determinant(flow, factors).sign == 0.0;
     factors.condition = singular ? HUGE_VAL : estimate_condition(flow, factors, scaling);
     Warnings warnings(flow);
-    if (!singular && !overwrite && suits(a, matrix.spec()) && may_be_badly_scaled(factors)) {
+    if (!singular && may_be_badly_scaled(factors)) {
+      reconsider(warnings, factors, estimate_condition(flow, factors, {.cols = sums}));
+    }
+    if (!singular && may_be_badly_scaled(factors) && !overwrite && suits(a, matrix.spec())) {
       const Scaling better = rebalance(flow, a, factors, scaling.rows);
       reconsider(warnings, factors, estimate_condition(flow, factors, better));
     }
     report_condition(flow, warnings, factors);
-    record.set("norm", one_norm).set("condition", factors.condition);
+    record.set("norm", norm(flow, sums, Norm::max)).set("condition", factors.condition);
   }
   return record;
 }

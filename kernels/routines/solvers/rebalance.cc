@@ -32,7 +32,7 @@ void reconsider(Warnings& warnings, Factors& factors, double condition) {
   if (may_be_badly_scaled(factors)) return;
   warnings.add(factors.matrix.name(), " is badly scaled: its condition number is about ", roughly(before),
                " after plain equilibration and ", roughly(condition),
-               " at best, so some elements of a solution may be inaccurate.");
+               " with a better scaling, so some elements of a solution may be inaccurate.");
 }
 
 }  // namespace tileyard
