@@ -1,6 +1,8 @@
 #include "core/formats/hdf5_encoder.h"
 
+#include <fcntl.h>
 #include <sys/sendfile.h>
+#include <unistd.h>
 
 #include <array>
 #include <cerrno>
@@ -11,6 +13,8 @@ namespace tileyard {
 namespace {
 
 constexpr const char* kDefaultDataset = "/data";
+// More than the description of one dataset takes.
+constexpr Index kMetadataBytes = Index{1} << 16;
 
 class Hdf5Encoder final : public Encoder {
  public:
@@ -33,46 +37,53 @@ class Hdf5Encoder final : public Encoder {
     return bad_file("cannot write ", path_, ":", name_, ": it is a group. Name a dataset in it.");
   }
 
+  // The library only lays the dataset out, and the elements go straight into the file. It may crash when a
+  // write of its own fails, so it starts only once the room is known to be there.
   absl::Status begin(const MatrixHeader& header, AtomicFile& file) override {
-    header_ = header;
+    file_ = &file;
     const bool existing = exists();
     if (absl::Status copied = existing ? copy_existing(file) : absl::OkStatus(); !copied.ok()) return copied;
+    const off_t end = ::lseek(file.descriptor(), 0, SEEK_END);
+    const Index bytes = header.rows * header.cols * size_of(header.type);
+    errno = ::posix_fallocate(file.descriptor(), end, bytes + kMetadataBytes);
+    if (errno != 0 || ::ftruncate(file.descriptor(), end) != 0) return file.system_error();
+
     const std::string copy = file.private_path();
-    file_ = Hdf5Id(h5_, existing ? h5_.H5Fopen(copy.c_str(), H5F_ACC_RDWR, access_.get())
-                                 : h5_.H5Fcreate(copy.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access_.get()));
-    if (!file_.valid()) return failure();
-    if (holds_dataset(file_) && h5_.H5Ldelete(file_.get(), name_.c_str(), H5P_DEFAULT) < 0) return failure();
-
-    const std::array extents = {static_cast<hsize_t>(header.rows), static_cast<hsize_t>(header.cols)};
-    const Hdf5Id space(h5_, h5_.H5Screate_simple(header.vector ? 1 : 2, extents.data(), nullptr));
-    const Hdf5Id link(h5_, h5_.H5Pcreate(h5_.constant("H5P_CLS_LINK_CREATE_ID")));
-    h5_.H5Pset_create_intermediate_group(link.get(), 1);
-    type_ = make_hdf5_type(h5_, header.type);
-    dataset_ = Hdf5Id(h5_, h5_.H5Dcreate2(file_.get(), name_.c_str(), type_.get(), space.get(), link.get(),
-                                          H5P_DEFAULT, H5P_DEFAULT));
-    return dataset_.valid() ? absl::OkStatus() : failure();
-  }
-
-  absl::Status write(std::string_view elements) override {
-    while (!elements.empty()) {
-      const Index count = std::ssize(elements) / size_of(header_.type);
-      Rectangle area{written_ / header_.cols, written_ % header_.cols, count / header_.cols, header_.cols};
-      if (area.col > 0 || area.rows == 0)
-        area = {area.row, area.col, 1, std::min(count, area.cols - area.col)};
-      const Hdf5Selection selection(h5_, dataset_, area);
-      if (h5_.H5Dwrite(dataset_.get(), type_.get(), selection.in_memory.get(), selection.in_file.get(),
-                       H5P_DEFAULT, elements.data()) < 0) {
-        return failure();
-      }
-      written_ += area.size();
-      elements.remove_prefix(area.size() * size_of(header_.type));
-    }
+    Hdf5Id opened(h5_, existing ? h5_.H5Fopen(copy.c_str(), H5F_ACC_RDWR, access_.get())
+                                : h5_.H5Fcreate(copy.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access_.get()));
+    if (!opened.valid()) return failure();
+    const absl::StatusOr<haddr_t> offset = lay_out(opened, header);
+    if (!offset.ok()) return offset.status();
+    if (!opened.close()) return failure();
+    if (bytes > 0 && ::lseek(file.descriptor(), static_cast<off_t>(*offset), SEEK_SET) < 0)
+      return file.system_error();
     return absl::OkStatus();
   }
 
-  absl::Status finish() override { return dataset_.close() && file_.close() ? absl::OkStatus() : failure(); }
+  absl::Status write(std::string_view elements) override { return file_->append(elements); }
+  absl::Status finish() override { return absl::OkStatus(); }
 
  private:
+  // Makes a contiguous dataset, and returns the place of its first element in the file.
+  absl::StatusOr<haddr_t> lay_out(const Hdf5Id& file, const MatrixHeader& header) const {
+    // An external link would lead to another file, which is no copy and has offsets of its own.
+    const Hdf5Id here(h5_, h5_.H5Pcreate(h5_.constant("H5P_CLS_DATASET_ACCESS_ID")));
+    h5_.H5Pset_elink_cb(here.get(), [](auto...) -> herr_t { return -1; }, nullptr);
+    if (holds_dataset(file) && h5_.H5Ldelete(file.get(), name_.c_str(), here.get()) < 0) return failure();
+    const std::array extents = {static_cast<hsize_t>(header.rows), static_cast<hsize_t>(header.cols)};
+    const Hdf5Id space(h5_, h5_.H5Screate_simple(header.vector ? 1 : 2, extents.data(), nullptr));
+    const Hdf5Id type = make_hdf5_type(h5_, header.type);
+    const Hdf5Id link(h5_, h5_.H5Pcreate(h5_.constant("H5P_CLS_LINK_CREATE_ID")));
+    h5_.H5Pset_create_intermediate_group(link.get(), 1);
+    const Hdf5Id creation(h5_, h5_.H5Pcreate(h5_.constant("H5P_CLS_DATASET_CREATE_ID")));
+    h5_.H5Pset_alloc_time(creation.get(), H5D_ALLOC_TIME_EARLY);
+    h5_.H5Pset_fill_time(creation.get(), H5D_FILL_TIME_NEVER);
+    const Hdf5Id dataset(h5_, h5_.H5Dcreate2(file.get(), name_.c_str(), type.get(), space.get(), link.get(),
+                                             creation.get(), here.get()));
+    if (!dataset.valid()) return failure();
+    return h5_.H5Dget_offset(dataset.get());
+  }
+
   // An empty file, as mktemp leaves one, has nothing to keep.
   bool exists() const {
     std::error_code error;
@@ -100,12 +111,8 @@ class Hdf5Encoder final : public Encoder {
   const Hdf5Library& h5_;
   std::string path_;
   std::string name_;
-  MatrixHeader header_;
   Hdf5Id access_;
-  Hdf5Id file_;
-  Hdf5Id type_;
-  Hdf5Id dataset_;
-  Index written_ = 0;
+  AtomicFile* file_ = nullptr;
 };
 
 }  // namespace

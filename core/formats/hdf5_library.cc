@@ -3,7 +3,7 @@
 #include <absl/strings/str_cat.h>
 #include <dlfcn.h>
 
-#include <array>
+#include <algorithm>
 
 namespace tileyard {
 
@@ -52,18 +52,6 @@ Hdf5Id make_hdf5_type(const Hdf5Library& h5, ElementType type, const char* real,
   h5.H5Tinsert(compound.get(), real, 0, part);
   h5.H5Tinsert(compound.get(), imaginary, part_size, part);
   return compound;
-}
-
-Hdf5Selection::Hdf5Selection(const Hdf5Library& h5, const Hdf5Id& dataset, const Rectangle& area)
-    : in_file(h5, h5.H5Dget_space(dataset.get())) {
-  const std::array start = {static_cast<hsize_t>(area.row), static_cast<hsize_t>(area.col)};
-  const std::array count = {static_cast<hsize_t>(area.rows), static_cast<hsize_t>(area.cols)};
-  const int rank = h5.H5Sget_simple_extent_dims(in_file.get(), nullptr, nullptr);
-  in_memory = Hdf5Id(h5, h5.H5Screate_simple(rank, count.data(), nullptr));
-  if (rank > 0 && h5.H5Sselect_hyperslab(in_file.get(), H5S_SELECT_SET, start.data(), nullptr, count.data(),
-                                         nullptr) < 0) {
-    in_file.close();
-  }
 }
 
 }  // namespace tileyard

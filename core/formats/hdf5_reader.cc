@@ -58,9 +58,17 @@ class Hdf5Reader final : public MatrixReader {
       if (panel_.col == 0) panel_.row += panel_.rows;
     }
     raster_.advance(chunk);
-    const Hdf5Selection selection(h5_, dataset_, chunk.area);
-    if (h5_.H5Dread(dataset_.get(), memory_type_.get(), selection.in_memory.get(), selection.in_file.get(),
-                    H5P_DEFAULT, chunk.data.data()) < 0) {
+    const std::array start = {static_cast<hsize_t>(chunk.area.row), static_cast<hsize_t>(chunk.area.col)};
+    const std::array count = {static_cast<hsize_t>(chunk.area.rows), static_cast<hsize_t>(chunk.area.cols)};
+    const Hdf5Id in_file(h5_, h5_.H5Dget_space(dataset_.get()));
+    const int rank = h5_.H5Sget_simple_extent_dims(in_file.get(), nullptr, nullptr);
+    const Hdf5Id in_memory(h5_, h5_.H5Screate_simple(rank, count.data(), nullptr));
+    if (rank > 0 && h5_.H5Sselect_hyperslab(in_file.get(), H5S_SELECT_SET, start.data(), nullptr,
+                                            count.data(), nullptr) < 0) {
+      return damaged();
+    }
+    if (h5_.H5Dread(dataset_.get(), memory_type_.get(), in_memory.get(), in_file.get(), H5P_DEFAULT,
+                    chunk.data.data()) < 0) {
       return damaged();
     }
     return true;

@@ -1,6 +1,8 @@
 """Files from NumPy, SciPy and h5py come through `put` unchanged, and they can read what `get` writes."""
 
 import gzip
+import resource
+import signal
 import tempfile
 from pathlib import Path
 
@@ -133,3 +135,48 @@ def test_a_fault_late_in_a_file_leaves_the_old_array(cluster, tmp_path):
     (tmp_path / "a.csv").write_text("1.5,2.5\n" * 200_000 + "3.5\n")
     assert "a.csv, line 200001: " in cluster.cli("put", "a.csv", "from_file", exit=2).stderr
     np.testing.assert_array_equal(cluster.download("from_file"), np.ones(2))
+
+
+@pytest.mark.parametrize("name", ["a.npy", "a.csv", "a.mtx.gz", "a.h5"])
+@pytest.mark.parametrize("killed", [False, True])
+@pytest.mark.parametrize("size", [60, 400])
+def test_a_write_that_runs_out_of_room_leaves_the_old_file(cluster, name, killed, size):
+    cluster.upload("small", np.ones(1))
+    cluster.upload("to_file", random((size, size)))
+
+    def limit_file_size():
+        signal.signal(signal.SIGXFSZ, signal.SIG_DFL if killed else signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+
+    # Outside the data root, so that the client does the writing.
+    with tempfile.TemporaryDirectory() as outside:
+        file = Path(outside) / name
+        cluster.cli("get", "small", file)
+        old = file.read_bytes()
+        done = cluster.cli("get", "to_file", file, check=False, preexec_fn=limit_file_size)
+        assert done.returncode != 0
+        if not killed:
+            assert done.returncode > 0
+            (error,) = done.stderr.splitlines()
+            assert f"cannot write {file}" in error
+        assert list(file.parent.iterdir()) == [file]
+        assert file.read_bytes() == old
+
+
+def test_hdf5_output_touches_only_its_own_dataset(cluster, tmp_path):
+    with h5py.File(tmp_path / "other.h5", "w") as file:
+        file["a"] = np.arange(3)
+    other = (tmp_path / "other.h5").read_bytes()
+    # A user block, as MATLAB's files have, shifts every address.
+    with h5py.File(tmp_path / "a.h5", "w", userblock_size=512) as file:
+        file["kept"], file["a"] = np.arange(999), np.arange(5)
+        file["elsewhere"] = h5py.ExternalLink(str(tmp_path / "other.h5"), "/")
+    a = random((30, 20))
+    cluster.upload("to_file", a)
+    cluster.cli("get", "to_file", "a.h5:/a")
+    assert cluster.cli("get", "to_file", "a.h5:/elsewhere/a", check=False).returncode > 0
+    with h5py.File(tmp_path / "a.h5") as file:
+        np.testing.assert_array_equal(file["a"][()], a, strict=True)
+        np.testing.assert_array_equal(file["kept"][()], np.arange(999))
+    assert (tmp_path / "other.h5").read_bytes() == other
