@@ -5,7 +5,7 @@
 #include <absl/strings/str_cat.h>
 
 #include <cstdint>
-#include <stdexcept>
+#include <exception>
 #include <string>
 #include <utility>
 
@@ -18,15 +18,16 @@ class Error;
 
 enum class Exit : std::uint8_t { done, job_failed, bad_input, no_cluster };
 
-class Failure : public std::runtime_error {
+class Failure : public std::exception {
  public:
   // `reason` is a v1::Error::Reason in lower case. `message` gives the cause and the place.
-  Failure(Exit exit, std::string reason, const std::string& message)
-      : std::runtime_error(message), exit(exit), reason(std::move(reason)) {}
+  Failure(Exit exit, std::string reason, std::string message)
+      : exit(exit), reason(std::move(reason)), message(std::move(message)) {}
   // `started` is whether the error is that of a job that had begun to run.
   static Failure from(const v1::Error& error, bool started = false);
   static Failure from(const absl::Status& status);
 
+  const char* what() const noexcept override { return message.c_str(); }
   // The message and the remedy, as they are printed.
   std::string sentence() const;
   // The member `error` of what --json prints.
@@ -34,6 +35,7 @@ class Failure : public std::runtime_error {
 
   Exit exit;
   std::string reason;
+  std::string message;
   // What to do about it, as a sentence, if the message does not say so itself.
   std::string remedy;
   // Further members of the error's JSON object.

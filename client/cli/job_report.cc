@@ -57,7 +57,7 @@ std::string progress_text(const v1::Job& job) {
   if (job.state() == v1::Job::QUEUED) {
     return job.waiting_for().empty() ? "waiting" : "waiting for " + job.waiting_for();
   }
-  std::string text = job.total_tasks() > job.tasks()
+  std::string text = job.state() != v1::Job::SUCCEEDED && job.total_tasks() > job.tasks()
                          ? absl::StrCat(job.tasks(), " of ", job.total_tasks(), " tasks")
                          : counted(job.tasks(), "task");
   absl::StrAppend(&text, ", ", format_seconds(job.seconds()));

@@ -1,5 +1,6 @@
 #include "client/cli/launcher.h"
 
+#include <absl/strings/match.h>
 #include <absl/strings/str_replace.h>
 #include <fcntl.h>
 #include <sys/file.h>
@@ -25,6 +26,12 @@ constexpr std::int64_t kPollsForAddress = std::chrono::seconds(60) / kPoll;
 
 Failure system_failure(const std::string& what) {
   return bad_input(what, ": ", std::generic_category().message(errno));
+}
+
+Failure failed_start(const char* who, const Process& process) {
+  return no_cluster(
+      who, " could not start: ",
+      absl::StrReplaceAll(process.last_words(), {{"tileyard-daemon: ", ""}, {"tileyard-agent: ", ""}}));
 }
 
 ClusterLocation make_temporary_directory() {
@@ -126,7 +133,7 @@ void LaunchedCluster::await_agents(const Client& client) {
       return;
     }
     if (cluster.ok() && cluster->state() != v1::Cluster::STARTING) {
-      throw no_cluster("the cluster could not start: ", cluster->error().message());
+      explain(cluster->error().message());
     }
     if (!cluster.ok()) pause_for(milliseconds(200));  // a daemon that is leaving says why
     check_processes();
@@ -138,10 +145,19 @@ void LaunchedCluster::await_agents(const Client& client) {
 void LaunchedCluster::check_processes() {
   for (Process& process : processes_) {
     if (process.running()) continue;
-    throw no_cluster(
-        &process == &daemon() ? "the daemon" : "an agent", " could not start: ",
-        absl::StrReplaceAll(process.last_words(), {{"tileyard-daemon: ", ""}, {"tileyard-agent: ", ""}}));
+    throw failed_start(&process == &daemon() ? "the daemon" : "an agent", process);
   }
+}
+
+// Of an agent that has left, the daemon may know no more than that. The agent itself says why.
+void LaunchedCluster::explain(const std::string& verdict) {
+  for (Process& process : processes_) {
+    if (!absl::StrContains(verdict, absl::StrCat("(pid ", process.pid(), ")"))) continue;
+    for (int polls = 0; polls < 300 && process.running(); ++polls) pause_for(kPoll);
+    if (!process.running()) throw failed_start("an agent", process);
+  }
+  throw no_cluster(absl::StrContains(verdict, "could not start") ? "" : "the cluster could not start: ",
+                   verdict);
 }
 
 }  // namespace tileyard

@@ -48,6 +48,7 @@ class LaunchedCluster {
   ClusterAccess await_address();
   void await_agents(const Client& client);
   void check_processes();
+  [[noreturn]] void explain(const std::string& verdict);
 
   const ClusterLocation location_;
   const Lifetime lifetime_;

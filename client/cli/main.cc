@@ -1,6 +1,7 @@
 // The `tileyard` program.
 #include <algorithm>
 #include <cstdio>
+#include <system_error>
 
 #include "client/cli/command_line.h"
 #include "client/cli/failure.h"

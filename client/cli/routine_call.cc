@@ -75,7 +75,14 @@ Report RoutineCall::run(Session* session) {
   StagedWorkflow staged(request_);
   staged.load_inputs_first();
   if (preserve_inputs_) staged.preserve_inputs();
-  const v1::Job job = session != nullptr ? staged.run(*session) : run_for_command(staged, arguments_);
+  v1::Job job;
+  try {
+    job = session != nullptr ? staged.run(*session) : run_for_command(staged, arguments_);
+  } catch (Failure& failure) {
+    // The workflow's name is no place that the user wrote.
+    if (failure.message.starts_with(routine_ + ": ")) failure.message.erase(0, routine_.size() + 2);
+    throw;
+  }
   Report report = describe_job(job);
   // What the command is there to compute stands at the top of its JSON too.
   for (const auto& [name, scalar] : sorted(job.scalars())) {

@@ -1,5 +1,6 @@
-// submit, graph and kernels.
+// submit, parse, graph and kernels.
 #include <absl/strings/str_format.h>
+#include <google/protobuf/json/json.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -19,12 +20,13 @@
 namespace tileyard {
 namespace {
 
-v1::Workflow read_workflow(const Arguments& arguments) {
+v1::Workflow read_workflow(const Arguments& arguments, const std::string& directory = "") {
   const std::string path = arguments.text("FLOW");
   v1::Workflow workflow = must_accept(read_workflow_file(path));
   for (const std::string& change : arguments.all("--set"))
     must_accept(set_parameter(workflow, valid_utf8(change)));
-  must_accept(resolve_paths(workflow, std::filesystem::absolute(path).parent_path()));
+  must_accept(resolve_paths(
+      workflow, directory.empty() ? std::filesystem::absolute(path).parent_path().string() : directory));
   workflow.set_name(valid_utf8(workflow.name()));
   return workflow;
 }
@@ -106,6 +108,14 @@ Report submit(const Arguments& arguments) {
   return {job_json(job), absl::StrCat(job.id(), "\n")};
 }
 
+Report parse(const Arguments& arguments) {
+  std::string text;
+  must_accept(google::protobuf::json::MessageToJsonString(
+      read_workflow(arguments, arguments.text("--directory")), &text));
+  print(Report{.text = text + "\n"}, false);
+  return {.printed = true};
+}
+
 Report graph(const Arguments& arguments) {
   std::optional<AtomicFile> file;
   if (arguments.has("--output")) file.emplace(must_accept(AtomicFile::create(arguments.text("--output"))));
@@ -180,6 +190,11 @@ CommandGroup workflow_commands() {
             {"submit cholesky.yaml --set n=8192", "submit heat.yaml --detach",
              "submit cholesky.yaml --set n=200000 --set b=2048 --dry-run --agents 64"},
             submit},
+           {"parse",
+            "Print a workflow file as the API's Workflow message, in JSON.",
+            flow + Options{{"--directory", "DIR", "Where relative paths start. Default: beside the file."}},
+            {"parse cholesky.yaml --set n=8192"},
+            parse},
            {"graph",
             "Write a workflow's task graph as DOT, coloured by agent.",
             flow + Options{{"-o,--output", "FILE.dot", "Default: stdout."},

@@ -53,7 +53,7 @@ def test_text_formats_go_in_and_come_out(cluster, tmp_path):
     sparse = scipy.sparse.random(30, 30, 0.2, random_state=2)
     scipy.io.mmwrite(tmp_path / "S.mtx", sparse + sparse.T, symmetry="symmetric")
     (tmp_path / "S.mtx.gz").write_bytes(gzip.compress((tmp_path / "S.mtx").read_bytes()))
-    expected = scipy.io.mmread(tmp_path / "S.mtx").toarray()
+    expected = scipy.io.mmread(tmp_path / "S.mtx", spmatrix=False).toarray()
     cluster.cli("put", "S.mtx.gz", "text", "--tile", 7)
     for name in ("out.csv", "out.h5:/S", "out.mtx.gz"):
         cluster.cli("get", "text", name)

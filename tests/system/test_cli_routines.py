@@ -169,6 +169,7 @@ def test_a_failed_job_is_in_the_json_with_lapacks_index(run):
         "not_positive_definite",
         27,
     )
+    assert job["error"]["message"].startswith("M.npy is not positive definite")
 
 
 def test_refinement_says_when_it_falls_back(cluster, tmp_path):
@@ -237,7 +238,7 @@ def test_the_cholesky_benchmark_needs_room_for_one_triangle_only(cli):
 )
 def test_public_matrices_match_scipy(cluster, matrices, tmp_path, load, line):
     command, name, *options = line.split()
-    a = scipy.sparse.coo_array(scipy.io.mmread(matrices / name)).toarray()
+    a = scipy.sparse.coo_array(scipy.io.mmread(matrices / name, spmatrix=False)).toarray()
     b = np.cos(np.arange(len(a)))
     np.save(tmp_path / "b.npy", b)
     cluster.cli(command, matrices / name, "b.npy", *options, "-o", "x.npy")
