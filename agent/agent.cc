@@ -57,8 +57,7 @@ class Agent {
 
  private:
   std::int64_t register_with_daemon() {
-    ClusterAccess access = need(read_cluster_access(options_.cluster));
-    if (!options_.address.empty()) access.address = options_.address;
+    const ClusterAccess access = need(read_cluster_access(options_.cluster, options_.address));
     daemon_address_ = access.address;
     internal::AgentMessage message;
     *message.mutable_registration() = describe_agent(options_, registry_, topology_, access.address);
@@ -98,6 +97,10 @@ class Agent {
       link_.load()->serve_data(id, std::bind_front(&Agent::serve_data, this));
       report_fault("its data connection to the daemon broke", std::nullopt);
     }).detach();
+
+    if (configuration.provider() == "tcp" && !rdma_devices().empty()) {
+      spdlog::warn("this host has RDMA hardware, but the cluster uses tcp: see `tileyard doctor`");
+    }
 
     const Contact contact = executor_->contact();
     internal::AgentMessage message;
@@ -180,7 +183,14 @@ class Agent {
   [[noreturn]] void tidy_until_signalled(const sigset_t& signals) {
     const timespec interval{kIdleSecondsBeforeTrim, 0};
     for (std::int64_t seen = 0;;) {
-      if (sigtimedwait(&signals, nullptr, &interval) > 0) exit(0, "it was told to stop by a signal");
+      if (sigtimedwait(&signals, nullptr, &interval) > 0) {
+        // Slurm signals the daemon and the agents at once, and clients should hear the real cause from
+        // either.
+        if (const char* job = std::getenv("SLURM_JOB_ID")) {
+          fail(concat("it got SIGTERM, as when Slurm job ", job, " is cancelled or reaches its time limit"));
+        }
+        exit(0, "it was told to stop by a signal");
+      }
       const bool idle = std::exchange(seen, activity_.load()) == seen;
       if (idle && jobs_ != nullptr && jobs_.load()->empty()) executor_->partition().trim();
     }

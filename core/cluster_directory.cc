@@ -21,9 +21,10 @@ absl::StatusOr<std::string> read_trimmed_file(const std::string& path) {
   return std::string(absl::StripTrailingAsciiWhitespace(text));
 }
 
-absl::StatusOr<ClusterAccess> read_cluster_access(const std::string& directory) {
+absl::StatusOr<ClusterAccess> read_cluster_access(const std::string& directory,
+                                                  const std::string& known_address) {
   const auto read = [&](const char* name) { return read_trimmed_file(absl::StrCat(directory, "/", name)); };
-  const auto address = read(kAddressFile);
+  const auto address = known_address.empty() ? read(kAddressFile) : known_address;
   if (absl::IsNotFound(address.status())) {
     const auto stopped = read(kStoppedFile);
     return absl::NotFoundError(absl::StrCat("no cluster is running in ", directory,

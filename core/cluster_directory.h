@@ -23,8 +23,9 @@ struct ClusterAccess {
 };
 
 // kNotFound if no daemon has published its address there; the message then says why the last one stopped.
-// Success does not prove that the daemon is still alive.
-absl::StatusOr<ClusterAccess> read_cluster_access(const std::string& directory);
+// Success does not prove that the daemon is still alive. A `known_address` stands in for the published one.
+absl::StatusOr<ClusterAccess> read_cluster_access(const std::string& directory,
+                                                  const std::string& known_address = "");
 
 // A small file's text, without the white space at its end. kNotFound if it does not exist.
 absl::StatusOr<std::string> read_trimmed_file(const std::string& path);

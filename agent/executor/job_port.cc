@@ -61,8 +61,12 @@ void JobPort::transfer(Copy& copy, bool write) {
 void JobPort::fail(Trouble trouble, const std::string& message) {
   if (trouble == Trouble::bad_call) {
     job_.flow().fail(Reason::invalid_input, 0, message);
+  } else if (trouble == Trouble::diverged) {
+    job_.fail({kDiverged, message});
   } else {
-    job_.fail({trouble == Trouble::diverged ? kDiverged : Reason::out_of_memory, message});
+    const bool locked = resources_.partition.refused_by_fabric();
+    job_.fail({Reason::out_of_memory,
+               message + (locked ? ", because the fabric will register no more: raise ulimit -l" : "")});
   }
 }
 

@@ -41,21 +41,22 @@ void* descriptor_for(std::span<std::byte> buffer, const Registration& registrati
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Endpoint>> Endpoint::open(const FabricOptions& options) {
+absl::StatusOr<std::unique_ptr<Endpoint>> Endpoint::open(const FabricOptions& options, std::size_t peers) {
   absl::StatusOr<FabricInfo> info = find_fabric(options);
   if (!info.ok()) return info.status();
   std::unique_ptr<Endpoint> endpoint(new Endpoint);
   endpoint->info_ = *std::move(info);
-  if (const int status = endpoint->open_objects(); status != 0) {
+  if (const int status = endpoint->open_objects(peers); status != 0) {
     return absl::UnavailableError("cannot open the provider " + options.provider + " on " +
                                   endpoint->interface() + ": " + fi_strerror(-status));
   }
   return endpoint;
 }
 
-int Endpoint::open_objects() {
-  fi_av_attr address_attributes{.type = FI_AV_UNSPEC};
-  fi_cq_attr queue_attributes{.size = 4096, .format = FI_CQ_FORMAT_MSG, .wait_obj = FI_WAIT_FD};
+int Endpoint::open_objects(std::size_t peers) {
+  fi_av_attr address_attributes{.type = FI_AV_UNSPEC, .count = peers};
+  // More than can be under way at once, since verbs does not notice an overrun.
+  fi_cq_attr queue_attributes{.size = 1024 + 8 * peers, .format = FI_CQ_FORMAT_MSG, .wait_obj = FI_WAIT_FD};
   const auto open_queue = [&](fid_cq** out) {
     return fi_cq_open(domain_.get(), &queue_attributes, out, nullptr);
   };

@@ -25,14 +25,14 @@ class Endpoint {
   };
   enum class Posted : std::uint8_t { yes, try_again, failed };
 
-  static absl::StatusOr<std::unique_ptr<Endpoint>> open(const FabricOptions& options);
+  static absl::StatusOr<std::unique_ptr<Endpoint>> open(const FabricOptions& options, std::size_t peers);
 
   std::string address() const;
   std::string interface() const { return info_->domain_attr->name; }
   std::size_t largest_transfer() const { return info_->ep_attr->max_msg_size; }
   // Peers are numbered in the order in which they are added.
   bool add_peer(const std::string& address);
-  // `remote` lets peers read and write it. Registrations must end before the endpoint does.
+  // `remote` lets peers read and write it. Registrations must end before this object does.
   std::optional<Registration> enrol(std::span<std::byte> memory, bool remote);
 
   // Each buffer lies within its registration, and stays until the operation completes.
@@ -61,7 +61,7 @@ class Endpoint {
   using Handle = std::unique_ptr<T, Close>;
 
   Endpoint() = default;
-  int open_objects();
+  int open_objects(std::size_t peers);
 
   FabricInfo info_;
   Handle<fid_fabric> fabric_;

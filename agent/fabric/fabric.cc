@@ -1,6 +1,7 @@
 #include "agent/fabric/fabric.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <sys/eventfd.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -70,7 +71,7 @@ void prefer_this_thread() {
     std::uint32_t priority = 0;
     std::uint64_t runtime = 300 * kMicrosecond, deadline = 0, period = 0;
   } attributes;
-  syscall(SYS_sched_setattr, 0, &attributes, 0);
+  if (sched_getscheduler(0) == SCHED_OTHER) syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
 bool same_secret(const ClusterSecret& a, const ClusterSecret& b) {
@@ -329,7 +330,7 @@ class ProgressedFabric final : public Fabric {
 
 absl::StatusOr<std::unique_ptr<Fabric>> Fabric::open(const FabricOptions& options,
                                                      const Membership& membership, Handlers handlers) {
-  absl::StatusOr<std::unique_ptr<Endpoint>> endpoint = Endpoint::open(options);
+  absl::StatusOr<std::unique_ptr<Endpoint>> endpoint = Endpoint::open(options, membership.agents);
   if (!endpoint.ok()) return endpoint.status();
   auto fabric = std::make_unique<ProgressedFabric>(*std::move(endpoint), membership, std::move(handlers));
   if (!fabric->usable())

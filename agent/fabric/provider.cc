@@ -20,11 +20,16 @@ namespace {
 constexpr std::array kProviders = {"cxi", "efa", "opx", "verbs", "tcp"};
 
 FabricInfo query(const std::string& provider) {
+  // A slab's pages are given back and registered anew at the same address, which a provider's cache would
+  // miss.
+  [[maybe_unused]] static const int uncached = setenv("FI_MR_CACHE_MAX_COUNT", "0", 0);
   const FabricInfo hints(fi_allocinfo(), fi_freeinfo);
   hints->caps = FI_MSG | FI_RMA;
   hints->mode = FI_CONTEXT | FI_CONTEXT2;
   hints->ep_attr->type = FI_EP_RDM;
+  hints->tx_attr->op_flags = FI_DELIVERY_COMPLETE;
   hints->domain_attr->threading = FI_THREAD_SAFE;
+  hints->domain_attr->resource_mgmt = FI_RM_ENABLED;
   hints->domain_attr->mr_mode =
       FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY | FI_MR_ENDPOINT;
   hints->fabric_attr->prov_name = strdup(provider.c_str());
@@ -98,6 +103,8 @@ absl::StatusOr<FabricInfo> find_fabric(const FabricOptions& options) {
   const fi_info* best = nullptr;
   absl::btree_set<std::string> known;
   for (const fi_info* info = all.get(); info != nullptr; info = info->next) {
+    // verbs without an IP address on the device offers only this, over datagrams, which is slower than tcp.
+    if (std::strstr(info->fabric_attr->prov_name, "ofi_rxd") != nullptr) continue;
     known.emplace(info->domain_attr->name);
     const bool allowed = options.interface.empty() || options.interface == info->domain_attr->name ||
                          (wanted && ipv4_of(*info) == wanted);
@@ -109,6 +116,7 @@ absl::StatusOr<FabricInfo> find_fabric(const FabricOptions& options) {
                                             absl::StrJoin(known, ", ")));
   }
   FabricInfo chosen(fi_dupinfo(best), fi_freeinfo);
+  chosen->tx_attr->op_flags = 0;  // only writes need it, and they ask
   if (options.strict_registration) chosen->domain_attr->mr_mode |= FI_MR_VIRT_ADDR | FI_MR_PROV_KEY;
   return chosen;
 }

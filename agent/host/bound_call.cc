@@ -95,15 +95,17 @@ double TaskHost::run(const Access* accesses) {
   ty_argument* argument = arguments.data();
   for (const ty_value& value : call.values) {
     if (value.kind == TY_TILES) {
-      *argument = {.tiles = next, .tile_rows = value.as.tiles.rows, .tile_cols = value.as.tiles.cols};
+      argument->tiles = next;
+      argument->tile_rows = value.as.tiles.rows;
+      argument->tile_cols = value.as.tiles.cols;
       next = view_tiles(value.as.tiles, next, accesses);
     } else if (value.kind == TY_INTEGER) {
-      *argument = {.integer = value.as.integer};
+      argument->integer = value.as.integer;
     } else if (value.kind == TY_TEXT) {
-      *argument = {.text = value.as.text};
+      argument->text = value.as.text;
     } else {
-      *argument = {.real = value.as.number[0],
-                   .imaginary = value.kind == TY_COMPLEX ? value.as.number[1] : 0};
+      argument->real = value.as.number[0];
+      argument->imaginary = value.as.number[1];
     }
     ++argument;
   }

@@ -61,6 +61,7 @@ bool Partition::add_slab(Index tile_bytes) {
   hooks_.bind(pages);
   Segment::commit(pages);
   std::optional<Registration> registration = hooks_.enrol(pages);
+  refused_by_fabric_ = !registration;
   if (!registration) {
     Segment::release(pages);
     unmapped_.give(*offset, bytes, 0, std::ssize(range_));

@@ -37,6 +37,8 @@ class Partition {
   Index budget() const { return budget_; }
   Index used() const { return used_; }
   Index committed() const { return committed_; }
+  // Whether the last slab was refused by the fabric, and not for the budget.
+  bool refused_by_fabric() const { return refused_by_fabric_; }
 
  private:
   struct Slab {
@@ -53,6 +55,7 @@ class Partition {
   const Hooks hooks_;
   std::atomic<Index> used_{0};
   std::atomic<Index> committed_{0};
+  std::atomic<bool> refused_by_fabric_{false};
 
   std::mutex mutex_;
   FreeRanges unmapped_;

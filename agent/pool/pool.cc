@@ -186,10 +186,10 @@ bool Pool::has_work(const Worker& worker) const {
 }
 
 void Pool::idle(Worker& worker) {
-  // Yielding lets the progress thread, or another agent's worker, have the core.
+  // A yield can give the core away for milliseconds, so it is only for when another worker needs it.
   const Nanoseconds until = worker.sources.empty() ? 0 : now() + kSpin;
-  for (int spins = 1; now() < until; ++spins) {
-    if (spins % 32 == 0 || topology_.oversubscribed())
+  while (now() < until) {
+    if (topology_.oversubscribed())
       sched_yield();
     else
       relax_cpu();

@@ -17,7 +17,10 @@ void hold(Version& version, Access& access) {
 }
 
 Access& add_access(PlannedTask& task, bool written) {
-  return task.accesses.emplace_back(Access{&task, nullptr, nullptr, nullptr, written});
+  Access& access = task.accesses.emplace_back();
+  access.task = &task;
+  access.written = written;
+  return access;
 }
 
 bool writes_tile_of(AgentId agent, const Call& call) {
