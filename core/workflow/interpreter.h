@@ -2,6 +2,7 @@
 // and Stopped once the job has failed, and then still knows where it was.
 #pragma once
 
+#include <limits>
 #include <string>
 #include <vector>
 

@@ -1,5 +1,8 @@
 #include "core/workflow/tile_caller.h"
 
+#include <algorithm>
+#include <limits>
+
 namespace tileyard::workflow {
 
 TileCaller::TileCaller(const Code& code, WorkflowRuntime& runtime, const Variables& variables,
@@ -19,16 +22,53 @@ void TileCaller::prepare(Site& site) {
   if (site.kernel == nullptr) throw Stopped{};
   site.arguments.clear();
   for (const Parameter& parameter : call.kernel->parameters) {
-    site.arguments.push_back(parameter.takes_tiles() ? ty_value{TY_TILES, {}} : parameter.fallback());
+    site.arguments.push_back(parameter.takes_tiles() ? ty_value{TY_TILES, {.tiles = {.rows = 1, .cols = 1}}}
+                                                     : parameter.fallback());
   }
   for (const auto& [position, expression] : call.invariant) {
     site.arguments[position] = evaluator_.evaluate(expression);
     coerce_argument(*call.kernel, position, site.arguments[position]);
   }
+  site.tiles.clear();
+  for (const auto& [array, position, indices, row, col] : call.tiles) {
+    if (indices == 0 || row.end || col.end || row.begin.slot == kEmptySlot || col.begin.slot == kEmptySlot)
+      break;
+    site.tiles.push_back({&variables_[array], &variables_[row.begin.slot], &variables_[col.begin.slot],
+                          row.begin.offset, col.begin.offset,
+                          indices == 1 ? 1 : std::numeric_limits<Index>::max(),
+                          &site.arguments[position].as.tiles});
+  }
+  site.plain = site.tiles.size() == call.tiles.size();
   site.count = static_cast<std::int32_t>(site.arguments.size());
   site.has_options = call.priority || call.place;
   site.varies = site.has_options || !call.varying.empty();
   site.epoch = variables_.epoch();
+}
+
+bool TileCaller::select_all(Site& site) {
+  for (const TileArgument& tiles : site.call->tiles) {
+    if (!select(tiles, site.arguments[tiles.position].as.tiles)) return false;
+  }
+  return true;
+}
+
+bool TileCaller::select(const TileArgument& tiles, ty_tile_range& range) {
+  const ty_value& array = variables_[tiles.array];
+  if (array.kind != TY_ARRAY) return refuse_unless_unknown(tiles);
+  range.array = array.as.array;
+  if (!select(tiles.row, range.row, range.rows) || !select(tiles.col, range.col, range.cols)) return false;
+  if (tiles.indices < 2) complete(tiles, range);
+  return true;
+}
+
+bool TileCaller::select(const TileArgument::Axis& axis, Index& first, Index& count) {
+  if (!evaluator_.integer(axis.begin, first, "a tile's index")) return false;
+  count = 1;
+  if (!axis.end) return true;
+  Index end = 0;
+  if (!evaluator_.integer(*axis.end, end, "the end of a range")) return false;
+  if (__builtin_sub_overflow(std::max(end, first), first, &count)) count = std::numeric_limits<Index>::max();
+  return true;
 }
 
 bool TileCaller::vary(Site& site) {

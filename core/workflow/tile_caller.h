@@ -2,9 +2,6 @@
 // patches indices into arguments that were prepared before. Only the job's own stack uses it.
 #pragma once
 
-#include <algorithm>
-#include <limits>
-
 #include "core/workflow/evaluator.h"
 
 namespace tileyard::workflow {
@@ -16,51 +13,54 @@ class TileCaller {
   // Adds the task of code.tile_calls[index]. A survey leaves out one that depends on an unknown index.
   void call(std::size_t index) {
     Site& site = sites_[index];
-    const TileCall& call = *site.call;
     if (site.epoch != variables_.epoch()) [[unlikely]]
       prepare(site);
-    for (const TileArgument& tiles : call.tiles) {
-      if (!select(tiles, site.arguments[tiles.position].as.tiles)) [[unlikely]]
-        return runtime_.inexact();
-    }
+    if (!(site.plain && patch(site)) && !select_all(site)) return runtime_.inexact();
     if (site.varies && !vary(site)) return runtime_.inexact();
     detail::check(flow_->host->call(flow_, site.kernel, site.arguments.data(), site.count,
                                     site.has_options ? &site.options : nullptr));
   }
 
  private:
+  // One tile whose indices are each a variable plus a constant.
+  struct PlainTile {
+    const ty_value *array, *row, *col;
+    Index row_offset, col_offset;
+    Index most_tile_cols;  // that the array may have, given the number of indices
+    ty_tile_range* range;
+  };
+
   struct Site {
     const TileCall* call = nullptr;
     std::uint64_t epoch = 0;  // of the parameters that `arguments` were made from
     const ty_kernel* kernel = nullptr;
     std::vector<ty_value> arguments;  // all of them, each of exactly its parameter's kind
     std::int32_t count = 0;
+    bool plain = false;  // `tiles` has all of its tile arguments
+    std::vector<PlainTile> tiles;
     bool varies = false;  // in more than its tiles
     bool has_options = false;
     ty_call_options options{};
   };
 
-  bool select(const TileArgument& tiles, ty_tile_range& range) {
-    const ty_value& array = variables_[tiles.array];
-    if (array.kind != TY_ARRAY) [[unlikely]]
-      return refuse_unless_unknown(tiles);
-    range.array = array.as.array;
-    if (!select(tiles.row, range.row, range.rows) || !select(tiles.col, range.col, range.cols)) [[unlikely]]
-      return false;
-    if (tiles.indices < 2) complete(tiles, range);
+  // False if anything is out of the ordinary, which select_all then deals with.
+  static bool patch(const Site& site) {
+    for (const PlainTile& tile : site.tiles) {
+      if (tile.array->kind != TY_ARRAY || tile.row->kind != TY_INTEGER || tile.col->kind != TY_INTEGER ||
+          tile.array->as.array->tile_cols > tile.most_tile_cols ||
+          __builtin_add_overflow(tile.row->as.integer, tile.row_offset, &tile.range->row) ||
+          __builtin_add_overflow(tile.col->as.integer, tile.col_offset, &tile.range->col)) [[unlikely]] {
+        return false;
+      }
+      tile.range->array = tile.array->as.array;
+    }
     return true;
   }
 
-  bool select(const TileArgument::Axis& axis, Index& first, Index& count) {
-    if (!evaluator_.integer(axis.begin, first, "a tile's index")) return false;
-    count = 1;
-    if (!axis.end) return true;
-    Index end = 0;
-    if (!evaluator_.integer(*axis.end, end, "the end of a range")) return false;
-    if (__builtin_sub_overflow(std::max(end, first), first, &count))
-      count = std::numeric_limits<Index>::max();
-    return true;
-  }
+  // These are false if an index or the array is unknown.
+  bool select_all(Site& site);
+  bool select(const TileArgument& tiles, ty_tile_range& range);
+  bool select(const TileArgument::Axis& axis, Index& first, Index& count);
 
   void prepare(Site& site);
   bool vary(Site& site);
