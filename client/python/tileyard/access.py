@@ -1,0 +1,63 @@
+"""What it takes to reach a cluster, and the directory that holds it."""
+
+import contextlib
+import os
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tileyard.errors import AccessError, ClusterError
+
+
+@dataclass(frozen=True)
+class Access:
+    address: str
+    token: str = field(repr=False)
+    certificate: str = field(default="", repr=False)  # PEM; empty without TLS
+
+    @staticmethod
+    def read(cluster: str | os.PathLike[str] | None) -> "Access":
+        directory = Path(cluster or os.environ.get("TILEYARD_CLUSTER") or _unnamed_directory()).expanduser()
+        address = _read(directory / "address")
+        if not address:
+            reason = _read(directory / "stopped")
+            stopped = f" (the last one stopped: {reason})" if reason else ""
+            raise ClusterError(
+                f"no cluster is running in {directory}{stopped}: start one with 'tileyard up', "
+                "or use tileyard.local()"
+            )
+        token = _read(directory / "token") or _read(directory / "read-token")
+        return Access(address, token, _read(directory / "certificate.pem"))
+
+    @contextlib.contextmanager
+    def as_directory(self) -> Iterator[str]:
+        """A cluster directory for the `tileyard` program, which takes no token on its command line."""
+        files = {"address": self.address, "token": self.token, "certificate.pem": self.certificate}
+        with tempfile.TemporaryDirectory(prefix="tileyard-access-") as directory:
+            for name, text in files.items():
+                if text:
+                    Path(directory, name).write_text(text + "\n")
+            yield directory
+
+
+def _unnamed_directory() -> Path:
+    """Where the command line looks: at this Slurm job's cluster, the default one, or the only job's."""
+    home = Path.home() / ".tileyard"
+    if job := os.environ.get("SLURM_JOB_ID"):
+        return home / f"job-{job}"
+    jobs = sorted(address.parent for address in home.glob("job-*/address"))
+    if (home / "default" / "address").exists() or not jobs:
+        return home / "default"
+    if len(jobs) > 1:
+        raise ClusterError(f"several clusters are running: name one of {', '.join(map(str, jobs))}")
+    return jobs[0]
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text(errors="replace").strip()
+    except (FileNotFoundError, NotADirectoryError):
+        return ""
+    except OSError as error:
+        raise AccessError(f"cannot read {path}: {error.strerror}") from None

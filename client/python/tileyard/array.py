@@ -1,0 +1,240 @@
+"""The remote array."""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from tileyard import arithmetic, display, indexing
+from tileyard.download import download
+from tileyard.elements import DType, Host, Shape, as_host, is_number, stored_dtype
+from tileyard.errors import StateError
+from tileyard.job import Job
+from tileyard.operation import Operand, Operation
+from tileyard.stored import View
+from tileyard.tiles import TileGrid
+from tileyard.tiling import Tiling, TilingOptions
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+def operand(value: object) -> Operand:
+    return value.view if isinstance(value, Array) else as_host(value)
+
+
+def wrap(result: Any) -> Any:
+    return Array(result) if isinstance(result, View) else result
+
+
+def _apply(ufunc: np.ufunc, *values: Any) -> Any:
+    if ufunc is np.matmul:
+        return wrap(arithmetic.matmul(*map(operand, values)))
+    if len(values) == 1:
+        return Array(arithmetic.unary(ufunc, values[0].view))
+    unboxed = (v[()] if type(v) is np.ndarray and v.ndim == 0 else v for v in values)
+    return Array(arithmetic.binary(ufunc, *(v if is_number(v) else operand(v) for v in unboxed)))
+
+
+def _operators(ufunc: np.ufunc) -> tuple[Callable[["Array", ArrayLike], "Array"], ...]:
+    return (lambda a, b: _apply(ufunc, a, b)), (lambda a, b: _apply(ufunc, b, a))
+
+
+def _no_comparison(self: object, other: object) -> bool:
+    raise TypeError("remote arrays cannot be compared: use to_numpy(), or the norm of their difference")
+
+
+class Array:
+    """A vector or a matrix in the cluster. Operations return at once, unless their result is a number.
+
+    Get one from a Yard. Its memory is freed when the last reference goes, unless it has a name.
+    """
+
+    def __init__(self, view: View) -> None:
+        self.view = view
+
+    @property
+    def shape(self) -> Shape:
+        return self.view.shape
+
+    @property
+    def dtype(self) -> DType:
+        return self.view.dtype
+
+    @property
+    def ndim(self) -> int:
+        return self.view.ndim
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        """Of a download. A triangle takes about half of that in the cluster."""
+        return self.size * self.dtype.itemsize
+
+    @property
+    def name(self) -> str | None:
+        """What it stays under after the connection ends, if anything."""
+        return self.view.path if self.view.stored.named and self.view.trans == "n" else None
+
+    @functools.cached_property
+    def tiles(self) -> TileGrid:
+        return TileGrid(self.view)
+
+    def to_numpy(self) -> Host:
+        """Waits for the array, and downloads it whatever its size."""
+        return download(self.view)
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Host:
+        if copy is False:
+            raise ValueError("a remote array cannot become a NumPy array without a copy")
+        if self.nbytes > (limit := self.view.stored.connection.download_limit):
+            raise ValueError(
+                f"this would download {display.format_bytes(self.nbytes)}, which is above the download_limit "
+                f"of {display.format_bytes(limit)}: call to_numpy() if you mean it"
+            )
+        return np.asarray(self.to_numpy(), dtype)
+
+    def wait(self) -> "Array":
+        """Returns the array once it is computed, or raises the first cause of its failure."""
+        self.view.stored.describe()
+        return self
+
+    def future(self) -> "Job[Array]":
+        """The job that computes the array, whose result is the array."""
+        stored = self.view.stored
+        stored.check_usable()
+        lineage = stored.lineage
+        if lineage is None or not lineage.pending:
+            operation = Operation("wait", stored.connection)
+            operation.use_record("a", stored)
+            lineage = operation.start()
+        return Job(stored.connection, lineage, lambda _: self)
+
+    def free(self) -> None:
+        """Frees an unnamed array now, with the transposes and the record that share its memory."""
+        if self.view.stored.named:
+            raise StateError(f"'{self.view.path}' has a name: remove it with del yard[name]")
+        self.view.stored.give_up("it was freed")
+
+    def copy(self, **tiling: "Unpack[TilingOptions]") -> "Array":
+        """With the tile, structure, distribution or grid changed, if given."""
+        wanted = Tiling(**tiling)
+        if wanted == Tiling():
+            return Array(arithmetic.apply("copy", self.view, self.shape, self.dtype))
+        values: dict[str, object] = {"structure": wanted.structure, "distribution": wanted.distribution}
+        values["tile"], values["tile_width"] = wanted.tile_shape
+        values["grid_rows"], values["grid_cols"] = wanted.grid or (0, 0)
+        return Array(arithmetic.apply("redistribute", self.view, self.shape, self.dtype, **values))
+
+    def astype(self, dtype: DTypeLike) -> "Array":
+        wanted = np.dtype(dtype)
+        if stored_dtype(wanted) != wanted:
+            raise TypeError(f"the cluster cannot hold elements of type {wanted}: use {stored_dtype(wanted)}")
+        return Array(arithmetic.apply("convert", self.view, self.shape, wanted, type=wanted.name))
+
+    @property
+    def T(self) -> "Array":
+        """A view, as in NumPy: nothing moves."""
+        return Array(arithmetic.transpose(self.view, "t"))
+
+    @property
+    def H(self) -> "Array":
+        """The conjugate transpose, also a view."""
+        return Array(arithmetic.transpose(self.view, "c"))
+
+    @property
+    def real(self) -> "Array":
+        return Array(arithmetic.apply("real", self.view, self.shape, self.dtype.type(0).real.dtype))
+
+    @property
+    def imag(self) -> "Array":
+        return Array(arithmetic.apply("imag", self.view, self.shape, self.dtype.type(0).real.dtype))
+
+    def conj(self) -> "Array":
+        return Array(arithmetic.unary(np.conjugate, self.view))
+
+    def diagonal(self) -> "Array":
+        if self.ndim != 2:
+            raise ValueError("diagonal needs a matrix")
+        diagonal = Array(arithmetic.apply("diagonal", self.view.base(), (min(self.shape),), self.dtype))
+        return diagonal.conj() if self.view.trans == "c" else diagonal
+
+    def trace(self) -> Any:
+        return self.diagonal().sum()
+
+    def sum(self, axis: int | None = None, dtype: DTypeLike | None = None, out: None = None) -> Any:
+        """An Array, or a number if no axis is left."""
+        if out is not None:
+            raise TypeError("a remote array's sum cannot take `out`")
+        return wrap(arithmetic.total((self if dtype is None else self.astype(dtype)).view, axis))
+
+    def mean(self, axis: int | None = None, dtype: DTypeLike | None = None, out: None = None) -> Any:
+        total = self.sum(axis, "float64" if dtype is None and self.dtype.kind == "i" else dtype, out)
+        return total / (self.size if axis is None else self.shape[axis])
+
+    def __matmul__(self, other: ArrayLike) -> Any:
+        return _apply(np.matmul, self, other)
+
+    def __rmatmul__(self, other: ArrayLike) -> Any:
+        return _apply(np.matmul, other, self)
+
+    dot = __matmul__
+    __add__, __radd__ = _operators(np.add)
+    __sub__, __rsub__ = _operators(np.subtract)
+    __mul__, __rmul__ = _operators(np.multiply)
+    __truediv__, __rtruediv__ = _operators(np.divide)
+    __pow__, __rpow__ = _operators(np.power)
+    __eq__ = __ne__ = _no_comparison
+    __hash__ = object.__hash__
+
+    def __neg__(self) -> "Array":
+        return Array(arithmetic.unary(np.negative, self.view))
+
+    def __pos__(self) -> "Array":
+        return self.copy()
+
+    def __abs__(self) -> "Array":
+        return Array(arithmetic.unary(np.absolute, self.view))
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        """What the cluster has no routine for runs in NumPy, on a download within the limit."""
+        known = ufunc is np.matmul or ufunc.__name__ in arithmetic.BINARY | arithmetic.UNARY
+        if known and method == "__call__" and not options:
+            return _apply(ufunc, *inputs)
+        if method == "at" or any(isinstance(out, Array) for out in options.get("out", ())):
+            return NotImplemented
+        return getattr(ufunc, method)(
+            *(np.asarray(x) if isinstance(x, Array) else x for x in inputs), **options
+        )
+
+    def __getitem__(self, key: object) -> Any:
+        return wrap(indexing.select(self.view, key))
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __bool__(self) -> bool:
+        if self.size != 1:
+            raise ValueError(f"the truth value of an array with {self.size} elements is ambiguous")
+        return bool(self.to_numpy())
+
+    def __copy__(self) -> "Array":
+        return self.copy()
+
+    def __deepcopy__(self, memo: object) -> "Array":
+        return self.copy()
+
+    def __reduce__(self) -> Any:
+        raise TypeError("a remote array cannot be pickled: name it with yard[name] = a, and pass the name")
+
+    def __repr__(self) -> str:
+        return display.as_text(self.view)
+
+    def _repr_html_(self) -> str:
+        return display.as_html(self.view)

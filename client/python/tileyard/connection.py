@@ -1,0 +1,135 @@
+"""One client's standing in one cluster: submitting jobs, and waiting for them. Any thread may call."""
+
+import collections
+import contextlib
+import itertools
+import secrets
+import threading
+from collections.abc import Iterable, Iterator
+
+from tileyard.access import Access
+from tileyard.channel import Channel
+from tileyard.errors import ClusterError, TileyardError, exception_for
+from tileyard.lease import Lease
+from tileyard.lineage import Lineage
+from tileyard.progress import REFRESH_SECONDS, ProgressBar, bar_type
+from tileyard.spool import Spool
+from tileyard.v1.cluster_pb2 import Cluster
+from tileyard.v1.job_pb2 import Job
+from tileyard.v1.tileyard_pb2 import CancelJobRequest, GetClusterRequest, SubmitJobRequest, WaitJobRequest
+
+FINAL_STATES = (Job.SUCCEEDED, Job.FAILED, Job.CANCELLED)
+# A client stays at most a few strides of jobs ahead of the cluster, whose queue is bounded.
+_STRIDE, _STRIDES_AHEAD = 500, 4
+_CANCEL_SECONDS = 5
+
+_open: list["Connection"] = []
+
+
+def latest_connection() -> "Connection":
+    """Where a call goes whose operands are all NumPy arrays."""
+    for connection in reversed(_open[:]):
+        if not connection.channel.inherited:
+            return connection
+    raise ClusterError("there is no open connection: call tileyard.connect() or tileyard.local() first")
+
+
+class Connection:
+    def __init__(self, access: Access, lease_seconds: float, progress: bool) -> None:
+        if progress:
+            bar_type()
+        self.progress = progress
+        self.download_limit = 256 << 20
+        self.channel = Channel(access)
+        try:
+            self.cluster: Cluster = self.channel.call("GetCluster", GetClusterRequest(wait=True))
+            if self.cluster.state != Cluster.READY:
+                raise ClusterError(self.cluster.error.message or "the cluster is stopping")
+            self.channel.expect_cluster(self.cluster.id)
+            self.lease = Lease(self.channel, lease_seconds)
+        except BaseException:
+            self.channel.close()
+            raise
+        self.spool = Spool(self.cluster)
+        self._prefix = f"py-{secrets.token_hex(8)}-"
+        self._names = itertools.count()
+        self._submissions = itertools.count(1)
+        self._milestones: collections.deque[Lineage] = collections.deque()
+        self._closing = threading.Lock()
+        _open.append(self)
+
+    def new_name(self) -> str:
+        return f"{self._prefix}{next(self._names)}"
+
+    def submit(self, request: SubmitJobRequest, inputs: Iterable[Lineage]) -> Lineage:
+        self.lease.delete_dropped()
+        if len(self._milestones) > _STRIDES_AHEAD:
+            with contextlib.suppress(IndexError):  # another thread was faster
+                self.wait(self._milestones.popleft())
+        request.request_id = self.new_name()
+        try:
+            job = self.channel.call("SubmitJob", request)
+        except KeyboardInterrupt:
+            # The daemon may have it. The same request id finds it again.
+            with contextlib.suppress(TileyardError):
+                self.cancel([self.channel.call("SubmitJob", request, _CANCEL_SECONDS).id])
+            raise
+        lineage = Lineage(job.id, inputs)
+        if next(self._submissions) % _STRIDE == 0:
+            self._milestones.append(lineage)
+        return lineage
+
+    def wait(self, lineage: Lineage) -> Job:
+        """The job in its final state."""
+        with self.waiting_for(lineage):
+            job: Job = self.channel.call("WaitJob", WaitJobRequest(id=lineage.job))
+        return job
+
+    def result(self, lineage: Lineage) -> Job:
+        """The job, if it succeeds."""
+        job = self.wait(lineage)
+        if job.state != Job.SUCCEEDED:
+            raise exception_for(job.error)
+        return job
+
+    @contextlib.contextmanager
+    def waiting_for(self, lineage: Lineage | None) -> Iterator[None]:
+        """Around a call that ends after the job. Shows progress, and cancels the chain on Ctrl-C."""
+        if lineage is None:
+            yield
+            return
+        try:
+            for job in lineage.jobs() if self.progress else ():
+                with contextlib.suppress(KeyError):  # too old to be retained
+                    self._show_progress(job)
+            yield
+        except KeyboardInterrupt:
+            self.cancel(lineage.jobs())
+            raise
+        lineage.settle()
+
+    def _show_progress(self, job_id: int) -> None:
+        request = WaitJobRequest(id=job_id)
+        request.timeout.FromMilliseconds(round(1000 * REFRESH_SECONDS))
+        with contextlib.closing(ProgressBar()) as bar:
+            while (job := self.channel.call("WaitJob", request)).state not in FINAL_STATES:
+                bar.show(job)
+
+    def cancel(self, jobs: list[int]) -> None:
+        """As far as the cluster can be reached. The newest goes first, so that none starts meanwhile."""
+        with contextlib.suppress(TileyardError):
+            for job in reversed(jobs):
+                self.channel.call("CancelJob", CancelJobRequest(id=job), _CANCEL_SECONDS)
+
+    def close(self) -> None:
+        if self.channel.inherited:
+            return
+        with self._closing:
+            if self.channel.closed:
+                return
+            _open.remove(self)
+            try:
+                self.lease.close()
+            finally:
+                self.channel.close()
+                self.spool.close()

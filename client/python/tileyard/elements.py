@@ -1,0 +1,122 @@
+"""Between NumPy's values and the cluster's: element types, host arrays and scalars."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from tileyard.v1.array_pb2 import Complex, ElementType, InlineArray, Scalar
+
+Host = NDArray[Any]
+DType = np.dtype[Any]
+Shape = tuple[int, ...]
+Number = int | float | complex | np.number[Any] | np.bool_
+
+_NUMBERS = (int, float, complex, np.number, np.bool_)
+# By kind, the narrowest first.
+_HOLDERS = {
+    "b": ("int32",),
+    "i": ("int32", "int64"),
+    "u": ("int32", "int64"),
+    "f": ("float32", "float64"),
+    "c": ("complex64", "complex128"),
+}
+
+
+def is_number(value: object) -> bool:
+    return isinstance(value, _NUMBERS)
+
+
+def stored_dtype(dtype: DTypeLike) -> DType:
+    """The narrowest of the cluster's types that holds `dtype`."""
+    given = np.dtype(dtype)
+    if given.kind == "u" and given.itemsize == 8:
+        return np.dtype("int64")  # as_host checks the values
+    for name in _HOLDERS.get(given.kind, ()):
+        if np.can_cast(given, name):
+            return np.dtype(name)
+    raise TypeError(
+        f"the cluster cannot hold elements of type {given}: convert them to float64 or complex128"
+    )
+
+
+def floating(*dtypes: DType) -> DType:
+    """What linear algebra computes in."""
+    dtype = np.result_type(*map(stored_dtype, dtypes))
+    return dtype if dtype.kind in "fc" else np.dtype("float64")
+
+
+def as_host(value: Any) -> Host:
+    """A vector or a matrix that can be uploaded. It is not copied or converted yet."""
+    rows = value if isinstance(value, list | tuple) else ()
+    if any(isinstance(part, np.ma.MaskedArray) for part in (value, *rows)):
+        raise TypeError("a masked array would lose its mask: pass a.filled(value)")
+    if hasattr(value, "toarray"):
+        raise TypeError("the cluster holds dense arrays: pass a.toarray()")
+    array = np.asarray(value)
+    stored_dtype(array.dtype)
+    if array.ndim not in (1, 2):
+        raise ValueError(f"an array in the cluster has 1 or 2 dimensions, not {array.ndim}")
+    if array.dtype.kind == "u" and array.itemsize == 8 and array.max(initial=0) > np.iinfo("int64").max:
+        raise ValueError("these unsigned integers do not fit in int64: convert them to float64")
+    return array
+
+
+def element_type(dtype: DType) -> str:
+    return str(dtype.name).upper()
+
+
+def dtype_of(element: int) -> DType:
+    return np.dtype(ElementType.Name(element).lower())
+
+
+def to_inline(array: Host, dtype: DType) -> InlineArray:
+    return InlineArray(shape=array.shape, type=element_type(dtype), data=array.astype(dtype).tobytes())
+
+
+def from_inline(inline: InlineArray) -> Host:
+    return np.frombuffer(inline.data, dtype_of(inline.type)).reshape(tuple(inline.shape)).copy()
+
+
+def plain(value: object) -> object:
+    """Python's own number for a NumPy scalar."""
+    return value.item() if isinstance(value, np.generic | np.ndarray) and value.ndim == 0 else value
+
+
+def to_scalar(value: object) -> Scalar:
+    value = plain(value)
+    if isinstance(value, str):
+        return Scalar(text=value)
+    if isinstance(value, int):
+        return Scalar(integer=int(value))
+    if isinstance(value, float):
+        return Scalar(real=value)
+    if isinstance(value, complex):
+        return Scalar(complex=Complex(real=value.real, imaginary=value.imag))
+    raise TypeError(f"expected a number or a text, not {type(value).__name__}")
+
+
+def from_scalar(scalar: Scalar) -> Any:
+    kind = scalar.WhichOneof("kind")
+    if kind == "complex":
+        return complex(scalar.complex.real, scalar.complex.imaginary)
+    return getattr(scalar, kind) if kind else None
+
+
+def literal(value: object) -> str:
+    """As the workflow language writes it."""
+    value = plain(value)
+    if value is None or isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, str):
+        return '"' + value.replace("\\", "\\\\").replace('"', '\\"') + '"'
+    if isinstance(value, int):
+        return f"({value + 1} - 1)" if value == -(2**63) else str(int(value))
+    if isinstance(value, float):
+        return repr(float(value))
+    if not isinstance(value, complex):
+        raise TypeError(f"expected a number or a text, not {type(value).__name__}")
+    if not math.isfinite(value.imag):
+        raise ValueError(f"the imaginary part of {value} must be finite")
+    return f"({value.real!r} + {value.imag!r}j)"

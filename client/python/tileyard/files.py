@@ -1,0 +1,54 @@
+"""Matrix files of this machine, in every format of the command line, which does the work."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from tileyard.connection import Connection
+from tileyard.errors import TileyardError
+from tileyard.operation import Operation
+from tileyard.programs import run_cli
+from tileyard.stored import Stored, View
+from tileyard.tiling import Tiling
+from tileyard.v1.tileyard_pb2 import DeleteArrayRequest
+
+FilePath = str | os.PathLike[str]
+
+
+def agents_can_use(connection: Connection, path: FilePath) -> bool:
+    resolved = Path(path).resolve()
+    return resolved.suffix == ".npy" and any(map(resolved.is_relative_to, connection.cluster.data_roots))
+
+
+@contextlib.contextmanager
+def _passing_name(connection: Connection) -> Iterator[str]:
+    """The command line keeps arrays without a lease."""
+    name = connection.new_name()
+    try:
+        yield name
+    finally:
+        with contextlib.suppress(TileyardError):
+            connection.channel.call("DeleteArray", DeleteArrayRequest(name=name))
+
+
+def load(connection: Connection, path: FilePath, tiling: Tiling) -> View:
+    operation = Operation("load", connection)
+    source = tiling.source()
+    with _passing_name(connection) as name:
+        if agents_can_use(connection, path):
+            source.file = os.path.realpath(path)
+        else:
+            connection.lease.delete_dropped()
+            with connection.channel.access.as_directory() as cluster:
+                run_cli("put", "--cluster", cluster, os.path.abspath(path), name)
+            source.use, source.consume = name, True
+        stored = operation.keep(operation.declare("A", source))
+        return View.of(stored, operation.run().kept["A"].layout)
+
+
+def save(stored: Stored, name: str, path: FilePath) -> None:
+    """`name` is that of `stored`, or of one of its fields."""
+    stored.describe()
+    with stored.connection.channel.access.as_directory() as cluster:
+        run_cli("get", "--cluster", cluster, name, os.path.abspath(path))

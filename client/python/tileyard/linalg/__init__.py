@@ -1,0 +1,44 @@
+"""scipy.linalg on the cluster. Operands may be remote or NumPy arrays, and results stay remote.
+
+Factorisations and solves wait, so that they raise where SciPy does. With `wait=False` they return at once, and
+whatever needs the result raises the error.
+"""
+
+from numpy.linalg import LinAlgError
+
+from tileyard.errors import linalg_warning
+from tileyard.linalg.cholesky import cho_factor, cho_solve, cholesky
+from tileyard.linalg.lu import lu, lu_factor, lu_solve
+from tileyard.linalg.measures import cond, det, norm, slogdet
+from tileyard.linalg.qr import lstsq, qr, qr_multiply
+from tileyard.linalg.solve import inv, solve
+from tileyard.linalg.spectra import eigsh, svds
+from tileyard.linalg.triangular import solve_triangular
+
+__all__ = [
+    "LinAlgError",
+    "cho_factor",
+    "cho_solve",
+    "cholesky",
+    "cond",
+    "det",
+    "eigsh",
+    "inv",
+    "lstsq",
+    "lu",
+    "lu_factor",
+    "lu_solve",
+    "norm",
+    "qr",
+    "qr_multiply",
+    "slogdet",
+    "solve",
+    "solve_triangular",
+    "svds",
+]
+
+
+def __getattr__(name: str) -> type[RuntimeWarning]:
+    if name != "LinAlgWarning":
+        raise AttributeError(f"module 'tileyard.linalg' has no attribute {name!r}")
+    return linalg_warning()

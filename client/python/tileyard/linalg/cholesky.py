@@ -1,0 +1,77 @@
+"""The Cholesky factorisation. The cluster makes the lower factor; the upper one is a view of it."""
+
+from numpy.typing import ArrayLike
+
+from tileyard.array import Array
+from tileyard.elements import floating
+from tileyard.linalg.operands import hermitian, right_hand_side, square
+from tileyard.linalg.triangular import Substitution
+from tileyard.operation import Operand, Operation, call, connection_of
+from tileyard.stored import View
+
+
+def _start(routine: str, a: ArrayLike, lower: bool, overwrite: bool, check: bool) -> tuple[Operation, View]:
+    given = square(a)
+    dtype = floating(given.dtype)
+    operation = Operation(routine, connection_of([given]))
+    expression, writable = hermitian(operation, given, dtype, lower, overwrite, check)
+    factor = call(routine, expression, overwrite=writable, check=check)
+    return operation, operation.keep_array(factor, given.shape, dtype)
+
+
+def cholesky(
+    a: ArrayLike,
+    lower: bool = False,
+    overwrite_a: bool = False,
+    check_finite: bool = True,
+    *,
+    wait: bool = True,
+) -> Array:
+    """U with a = Uᴴ U, or with `lower` L with a = L Lᴴ."""
+    operation, factor = _start("cholesky", a, lower, overwrite_a, check_finite)
+    operation.run() if wait else operation.start()
+    return Array(factor if lower else factor.turned("c"))
+
+
+def cho_factor(
+    a: ArrayLike,
+    lower: bool = False,
+    overwrite_a: bool = False,
+    check_finite: bool = True,
+    *,
+    wait: bool = True,
+) -> tuple[Array, bool]:
+    """(c, lower), for cho_solve, inv, slogdet and cond. With `overwrite_a`, a's tiles become the factor's."""
+    operation, record = _start("cho_factor", a, lower, overwrite_a, check_finite)
+    operation.run() if wait else operation.start()
+    factor = View(record.stored, record.shape, record.dtype, "L")
+    return Array(factor if lower else factor.turned("c")), lower
+
+
+def is_own_factor(c: Operand, lower: bool) -> bool:
+    """Whether (c, lower) is as cho_factor gave it, and so stands for its record."""
+    if not isinstance(c, View) or c.field != "L":
+        return False
+    return c.trans == ("n" if lower else "c" if c.dtype.kind == "c" else "t")
+
+
+def cho_solve(
+    c_and_lower: tuple[ArrayLike, bool],
+    b: ArrayLike,
+    overwrite_b: bool = False,
+    check_finite: bool = True,
+    *,
+    wait: bool = True,
+) -> Array:
+    """Solves a x = b, given a's Cholesky factor."""
+    factor, lower = square(c_and_lower[0]), c_and_lower[1]
+    rhs, dtype = right_hand_side(factor, b)
+    operation = Operation("cho_solve", connection_of([factor, rhs]))
+    x = operation.use("b", rhs)
+    if isinstance(factor, View) and is_own_factor(factor, lower):
+        x = call("solve", operation.use_record("a", factor.stored), x, check=check_finite)
+    else:
+        triangle = Substitution(operation, factor, lower)
+        x = triangle.solve(x, "n" if lower else "c", check=check_finite)
+        x = triangle.solve(x, "c" if lower else "n", check=False)
+    return Array(operation.array(x, rhs.shape, dtype, wait))

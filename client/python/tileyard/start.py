@@ -1,0 +1,64 @@
+"""The two ways to get a Yard."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from tileyard.access import Access
+from tileyard.connection import Connection
+from tileyard.files import FilePath
+from tileyard.private_cluster import PrivateCluster
+from tileyard.yard import Yard
+
+_LONGEST_LEASE = 24 * 3600
+
+
+def connect(
+    cluster: FilePath | None = None,
+    *,
+    address: str | None = None,
+    token: str | None = None,
+    certificate: FilePath | None = None,
+    progress: bool = False,
+    lease: float = 120,
+) -> Yard:
+    """Connects to a running cluster, by default the one that the command line would use.
+
+    `address`, `token` and `certificate` (a file, or PEM text) replace those of the cluster directory, which
+    is not needed if the first two are given. The cluster frees the unnamed arrays of a process that has been
+    silent for `lease` seconds.
+    """
+    if address and token and cluster is None:
+        access = Access(address, token.strip())
+    else:
+        found = Access.read(cluster)
+        access = Access(address or found.address, (token or found.token).strip(), found.certificate)
+    if certificate is not None:
+        is_text = isinstance(certificate, str) and "-----BEGIN" in certificate
+        pem = os.fspath(certificate) if is_text else Path(certificate).expanduser().read_text()
+        access = Access(access.address, access.token, pem or "empty")
+    return Yard(Connection(access, lease, progress))
+
+
+def local(
+    agents: int = 1,
+    *,
+    cores: int | None = None,
+    memory: int | str | None = None,
+    plugins: Sequence[FilePath] = (),
+    progress: bool = False,
+    **options: object,
+) -> Yard:
+    """Starts a private cluster on this machine, which ends with the Yard or with this process.
+
+    `cores` and `memory` (bytes, or such as "8G") are for each agent, and default to its share of the machine.
+    Other options are those of `tileyard up`, such as `no_shared_memory=True`.
+    """
+    libraries = [plugins] if isinstance(plugins, str | os.PathLike) else list(plugins)
+    chosen = {"agents": agents, "cores": cores, "memory": memory, "plugin": libraries, "data_root": "/"}
+    cluster = PrivateCluster(chosen | options)
+    try:
+        return Yard(Connection(Access.read(cluster.directory), _LONGEST_LEASE, progress), cluster)
+    except BaseException:
+        cluster.close()
+        raise

@@ -1,0 +1,144 @@
+"""A tile workflow written as plain Python loops."""
+
+import contextlib
+import queue
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from tileyard.array import Array
+from tileyard.elements import to_scalar
+from tileyard.errors import StateError
+from tileyard.functions import Function, Functions
+from tileyard.job import Job
+from tileyard.lineage import Lineage
+from tileyard.operation import Operation
+from tileyard.result import Result
+from tileyard.stored import Stored
+from tileyard.tiles import Tiles
+from tileyard.v1.tileyard_pb2 import StreamJobRequest
+
+_BATCH_TASKS = 1000
+_BATCHES_AHEAD = 4
+_POLL_SECONDS = 0.1
+
+
+class TaskStream:
+    """Inside its `with` block, each kernel is a method that adds one task. One thread owns it.
+
+    The tasks run while the loops go on, which wait when they are far ahead. An exception cancels the job.
+    """
+
+    job: Job[Result]
+
+    def __init__(
+        self, operation: Operation, arrays: Sequence[Array], kernels: Functions[Function], wait: bool
+    ) -> None:
+        self._operation = operation
+        self._kernels = kernels
+        self._wait = wait
+        self._variables: dict[Stored, str] = {}
+        for position, array in enumerate(arrays):
+            if not isinstance(array, Array):
+                raise TypeError("tasks work in place on remote arrays: make one with yard.asarray")
+            _ = array.tiles  # looking this up later would wait for the stream itself
+            label = chr(ord("A") + position) if position < 26 else f"A{position}"
+            self._variables[array.view.stored] = operation.use_in_place(label, array.view)
+        self._requests: queue.Queue[StreamJobRequest] = queue.Queue(_BATCHES_AHEAD)
+        self._ended = threading.Event()
+        self._batch: StreamJobRequest | None = None
+
+    def __enter__(self) -> "TaskStream":
+        connection = self._operation.connection
+        connection.lease.delete_dropped()
+        self._requests.put(StreamJobRequest(open=self._operation.request))
+        # The replies after the first only repeat what the Job finds out by itself.
+        replies = connection.channel.replies("StreamJob", _until_closed(self._requests, self._ended))
+        try:
+            lineage = Lineage(next(replies).id, filter(None, (s.lineage for s in self._variables)))
+        except BaseException:
+            self._ended.set()
+            raise
+        self.job = Job(connection, lineage, lambda job: Result(job, {}))
+        ended = self._ended
+
+        def release(_: object) -> None:
+            ended.set()
+            replies.close()
+
+        self.job.add_done_callback(release)
+        for stored in self._variables:
+            stored.lineage, stored.streaming_thread = lineage, threading.get_ident()
+        self._batch = StreamJobRequest()
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        last, self._batch = self._batch, None
+        for stored in self._variables:
+            stored.streaming_thread = None
+        if kind is not None or last is None:
+            self._operation.connection.cancel([self.job.id])
+            return
+        last.close = True
+        try:
+            self._send(last)
+        except KeyboardInterrupt:
+            self._operation.connection.cancel([self.job.id])
+            raise
+        if self._wait:
+            self.job.result()
+
+    def __getattr__(self, name: str) -> Callable[..., None]:
+        if name.startswith("_") or name == "job":
+            raise AttributeError(name)
+        kernel: Function = getattr(self._kernels, name)
+
+        def add(*positional: Any, priority: int = 0, **named: Any) -> None:
+            self._add(kernel, kernel.bind(positional, named), priority)
+
+        add.__doc__ = kernel.__doc__
+        return add
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self._kernels]
+
+    def _add(self, kernel: Function, arguments: dict[str, Any], priority: int) -> None:
+        if self._batch is None:
+            raise StateError("tasks can be added only inside the stream's `with` block")
+        tiles, scalars = [], {}
+        for name, kind in kernel.kinds.items():
+            if kind.startswith(("in tile", "inout tile")):
+                tiles.append(self._range(name, arguments.get(name)))
+            elif name in arguments:
+                scalars[name] = to_scalar(arguments[name])
+        tasks = self._batch.batch.tasks
+        tasks.add(kernel=kernel.name, tiles=tiles, scalars=scalars, priority=priority)
+        if len(tasks) >= _BATCH_TASKS:
+            full, self._batch = self._batch, StreamJobRequest()
+            self._send(full)
+
+    def _range(self, name: str, tiles: object) -> dict[str, Any]:
+        if isinstance(tiles, Array):
+            tiles = tiles.tiles[:, :]
+        if not isinstance(tiles, Tiles):
+            raise TypeError(f"{name} must be tiles, such as a.tiles[i, j], not {type(tiles).__name__}")
+        stored, row, col, rows, cols = tiles
+        if stored not in self._variables:
+            raise ValueError(f"{name} belongs to an array that was not passed to stream()")
+        return {"array": self._variables[stored], "row": row, "col": col, "rows": rows, "cols": cols}
+
+    def _send(self, request: StreamJobRequest) -> None:
+        while not self._ended.is_set():
+            with contextlib.suppress(queue.Full):
+                return self._requests.put(request, timeout=_POLL_SECONDS)
+        self.job.result()  # it has ended early, and this raises the reason
+
+
+def _until_closed(requests: "queue.Queue[StreamJobRequest]", ended: threading.Event) -> Iterator[Any]:
+    """Runs on a thread of grpc's."""
+    while not ended.is_set():
+        with contextlib.suppress(queue.Empty):
+            request = requests.get(timeout=_POLL_SECONDS)
+            yield request
+            if request.close:
+                return

@@ -1,0 +1,134 @@
+"""From NumPy to the cluster, in bounded memory. Only the part that the array stores is sent."""
+
+import contextlib
+import itertools
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from tileyard.connection import Connection
+from tileyard.elements import DType, Host
+from tileyard.errors import AccessError, InputError, OutOfMemoryError
+from tileyard.lineage import Lineage
+from tileyard.stored import Stored, View
+from tileyard.tiling import Tiling
+from tileyard.v1.array_pb2 import Array, Block
+from tileyard.v1.tileyard_pb2 import SubmitJobRequest, UploadArrayRequest
+from tileyard.v1.workflow_pb2 import ArraySource, Output, Step, Workflow
+from tileyard.wire import encode_upload
+
+SMALLEST_SPOOLED_BYTES = 8 << 20
+_BLOCK_BYTES = 1 << 20
+_SLAB_BYTES = 16 << 20
+_SLABS_IN_FLIGHT = 3
+
+
+def upload(connection: Connection, array: Host, dtype: DType, tiling: Tiling) -> View:
+    """On return, `array` is no longer needed."""
+    if array.size * dtype.itemsize >= SMALLEST_SPOOLED_BYTES and connection.spool.has_room(
+        _SLABS_IN_FLIGHT * _SLAB_BYTES
+    ):
+        # The stream needs no file and no spare memory, and it reports what is really wrong.
+        with contextlib.suppress(AccessError, InputError, OutOfMemoryError):
+            if view := _upload_by_spool(connection, array, dtype, tiling):
+                return view
+    stored = Stored(connection)
+    target = Array(name=stored.name, lease=connection.lease.id, layout=tiling.layout(array.shape, dtype))
+    first = UploadArrayRequest(array=target).SerializeToString()
+    connection.lease.delete_dropped()
+    requests = itertools.chain([first], _blocks(array, dtype, tiling))
+    connection.channel.finish(connection.channel.start("UploadArray", requests))
+    return View(stored, array.shape, dtype)
+
+
+def _as_matrix(array: Host) -> tuple[Host, bool]:
+    """Also whether its columns are closer to contiguous than its rows."""
+    matrix = array[:, None] if array.ndim == 1 else array
+    rows, cols = matrix.shape
+    return matrix, cols == 1 or (rows > 1 and abs(matrix.strides[0]) < abs(matrix.strides[1]))
+
+
+def _pieces(
+    extents: tuple[int, ...], by_column: bool, tiling: Tiling, most: int
+) -> Iterator[tuple[range, range]]:
+    """Rectangles of at most `most` cells that cover the stored cells, as their rows and columns."""
+    lines, length = extents[::-1] if by_column else extents
+    triangle = tiling.structure not in (None, "full")
+    from_diagonal = triangle and by_column != (tiling.structure == "upper")
+    step = max(1, most // max(length, 1))
+    for line in range(0, lines, step):
+        across = range(line, min(line + step, lines))
+        begin = line if from_diagonal else 0
+        end = min(across.stop, length) if triangle and not from_diagonal else length
+        for start in range(begin, end, most):
+            along = range(start, min(start + most, end))
+            yield (along, across) if by_column else (across, along)
+
+
+def _blocks(array: Host, dtype: DType, tiling: Tiling) -> Iterator[bytes]:
+    matrix, by_column = _as_matrix(array)
+    for rows, cols in _pieces(matrix.shape, by_column, tiling, _BLOCK_BYTES // dtype.itemsize):
+        part = matrix[rows.start : rows.stop, cols.start : cols.stop]
+        block = Block(row=rows.start, col=cols.start, rows=len(rows), cols=len(cols), column_major=by_column)
+        yield encode_upload(block, np.ascontiguousarray(part.T if by_column else part, dtype).data)
+
+
+def _upload_by_spool(connection: Connection, array: Host, dtype: DType, tiling: Tiling) -> View | None:
+    """Slabs of tiles go through a ring of files: agents read one while this thread fills the next."""
+    stored = Stored(connection)
+
+    def submit(workflow: Workflow) -> Lineage:
+        request = SubmitJobRequest(workflow=workflow, lease=connection.lease.id)
+        stored.lineage = connection.submit(request, filter(None, [stored.lineage]))
+        return stored.lineage
+
+    create = Workflow(
+        name="upload",
+        arrays={"A": tiling.generated(array.shape, dtype)},
+        outputs={"A": Output(keep=stored.name, lease=connection.lease.id)},
+    )
+    layout = connection.result(submit(create)).kept["A"].layout
+    matrix, by_column = _as_matrix(array)
+    height, width = min(layout.tile_height, matrix.shape[0]), min(layout.tile_width, matrix.shape[1])
+    tiles_in_slab = _SLAB_BYTES // (height * width * dtype.itemsize)
+    if tiles_in_slab == 0:
+        return None
+    tiles = -(-matrix.shape[0] // height), -(-matrix.shape[1] // width)
+
+    with contextlib.ExitStack() as stack:
+        paths = [stack.enter_context(connection.spool.file()) for _ in range(_SLABS_IN_FLIGHT)]
+        files = [stack.enter_context(path.open("w+b")) for path in paths]
+        readers: dict[int, Lineage] = {}
+        for count, (rows, cols) in enumerate(_pieces(tiles, by_column, tiling, tiles_in_slab)):
+            slot = count % _SLABS_IN_FLIGHT
+            if slot in readers:
+                connection.result(readers[slot])
+            part = matrix[rows.start * height : rows.stop * height, cols.start * width : cols.stop * width]
+            header = {"descr": dtype.str, "fortran_order": by_column, "shape": part.shape}
+            files[slot].seek(0)
+            np.lib.format.write_array_header_1_0(files[slot], header)
+            _write_lines(files[slot].write, part.T if by_column else part, dtype)
+            files[slot].truncate()
+            slab = ArraySource(file=str(paths[slot]), tile=str(height), tile_width=str(width))
+            arrays = {"A": ArraySource(use=stored.name), "S": slab}
+            readers[slot] = submit(Workflow(name="upload", arrays=arrays, steps=[_copy(rows, cols, tiling)]))
+        for reader in readers.values():
+            connection.result(reader)
+    return View(stored, array.shape, dtype)
+
+
+def _write_lines(write: Callable[[memoryview], object], lines: Host, dtype: DType) -> None:
+    step = max(1, _BLOCK_BYTES // (lines.shape[1] * dtype.itemsize))
+    for start in range(0, len(lines), step):
+        write(np.ascontiguousarray(lines[start : start + step], dtype).data)
+
+
+def _copy(rows: range, cols: range, tiling: Tiling) -> Step:
+    """Copies the slab S to those of these tiles that A stores."""
+    top = f"max(j, {rows.start})" if tiling.structure in ("lower", "symmetric") else rows.start
+    bottom = f"min(j + 1, {rows.stop})" if tiling.structure == "upper" else rows.stop
+    step = Step(call=f"copy(S[i - {rows.start}, j - {cols.start}], A[i, j])")
+    for loop in (f"i in {top}..{bottom}", f"j in {cols.start}..{cols.stop}"):
+        step = Step(do=[step])
+        setattr(step, "for", loop)
+    return step

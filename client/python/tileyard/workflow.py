@@ -1,0 +1,99 @@
+"""Running a workflow from a file, a dict or a message."""
+
+import json
+import os
+import tempfile
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from google.protobuf import json_format
+
+from tileyard import files
+from tileyard.array import Array, operand
+from tileyard.elements import stored_dtype
+from tileyard.job import Job, parameter_text
+from tileyard.operation import Operation
+from tileyard.programs import run_cli
+from tileyard.record import Record
+from tileyard.result import Result
+from tileyard.stored import Stored, View
+from tileyard.tiling import Tiling
+from tileyard.upload import upload
+from tileyard.v1 import job_pb2
+from tileyard.v1.workflow_pb2 import Workflow
+
+WorkflowLike = files.FilePath | Mapping[str, Any] | Workflow
+
+
+def read(workflow: WorkflowLike, params: Mapping[str, object]) -> Workflow:
+    """The command line reads files and dicts, so that they mean here what they mean there."""
+    texts = {name: parameter_text(value) for name, value in params.items()}
+    if isinstance(workflow, Workflow):
+        message = Workflow()
+        message.CopyFrom(workflow)
+        message.params.update(texts)
+        return message
+    changes = [f"--set={name}={text}" for name, text in texts.items()]
+    if isinstance(workflow, Mapping):
+        text = json.dumps(
+            {"name": "workflow", **workflow}, default=parameter_text, ensure_ascii=False, indent=1
+        )
+        with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".json") as file:
+            file.write(text)
+            file.flush()
+            parsed = run_cli("parse", file.name, "--directory", os.getcwd(), *changes)
+    else:
+        parsed = run_cli("parse", os.path.abspath(workflow), *changes)
+    return json_format.Parse(parsed, Workflow(), ignore_unknown_fields=True)
+
+
+def _bind(operation: Operation, variable: str, value: object) -> None:
+    """Gives the variable this value in place of its origin, and keeps its options."""
+    source = operation.workflow.arrays[variable]
+    for origin in ("file", "use", "data", "rows", "cols", "fill", "seed", "consume"):
+        source.ClearField(origin)
+    if isinstance(value, Record):
+        stored, source.use = value.stored, value.stored.name
+    else:
+        view = operand(value)
+        if not isinstance(view, View):
+            view = upload(operation.connection, view, stored_dtype(view.dtype), Tiling())
+            source.consume = True
+        elif view.trans != "n":
+            view = Array(view).copy().view
+        view.check_usable()
+        stored, source.use = view.stored, view.path
+    operation.depend_on(stored)
+
+
+def submit(operation: Operation, arrays: Mapping[str, object], outputs: Iterable[str]) -> Job[Result]:
+    """Files that the agents cannot use go through this process, before and after the job."""
+    connection, workflow = operation.connection, operation.workflow
+    for variable, value in arrays.items():
+        _bind(operation, variable, value)
+    for variable, source in list(workflow.arrays.items()):
+        if source.file and not files.agents_can_use(connection, source.file):
+            source.label = source.label or os.path.basename(source.file)
+            _bind(operation, variable, Array(files.load(connection, source.file, Tiling())))
+            source.consume = True
+
+    kept = {key: Stored(connection, output.keep) for key, output in workflow.outputs.items() if output.keep}
+    kept |= {key: operation.keep(key) for key in outputs if key not in kept}
+    downloads = []
+    for key, output in list(workflow.outputs.items()):
+        if output.file and not files.agents_can_use(connection, output.file):
+            if not operation.request.lease:
+                raise ValueError(
+                    f"a detached job can write only .npy files under a data root, not {output.file}"
+                )
+            if not os.access(os.path.dirname(output.file) or ".", os.W_OK):
+                raise ValueError(f"cannot write {output.file}: its directory is missing or read-only")
+            downloads.append((kept.get(key) or operation.keep(key), output.file))
+            output.file = ""
+
+    def conclude(job: job_pb2.Job) -> Result:
+        for stored, path in downloads:
+            files.save(stored, stored.name, path)
+        return Result(job, kept)
+
+    return Job(connection, operation.start(), conclude)

@@ -1,0 +1,248 @@
+"""A connection to a cluster, and the ways to get arrays and work into it."""
+
+import atexit
+import functools
+import operator
+import secrets
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from tileyard import files
+from tileyard import workflow as workflows
+from tileyard.array import Array, operand
+from tileyard.connection import Connection
+from tileyard.elements import as_host, floating, literal, stored_dtype
+from tileyard.functions import Function, Functions, Routine
+from tileyard.job import Job
+from tileyard.operation import Operation, call
+from tileyard.private_cluster import PrivateCluster
+from tileyard.record import Record, described
+from tileyard.result import Result
+from tileyard.stored import Stored, View
+from tileyard.task_stream import TaskStream
+from tileyard.tiling import Tiling, TilingOptions
+from tileyard.upload import upload
+from tileyard.v1 import cluster_pb2, tileyard_pb2, workflow_pb2
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+ShapeLike = int | Sequence[int]
+
+
+class Yard:
+    """From `connect` or `local`. Threads may share it. It closes at the end of `with`, or of the program.
+
+    Named arrays are its items: `yard["K"] = k`, `yard["K"]`, `del yard["K"]`.
+    """
+
+    def __init__(self, connection: Connection, private: PrivateCluster | None = None) -> None:
+        self._connection = connection
+        self._private = private
+        atexit.register(self.close)
+
+    @property
+    def download_limit(self) -> int:
+        """The most bytes that `numpy.asarray` and its like download. `to_numpy` has no limit."""
+        return self._connection.download_limit
+
+    @download_limit.setter
+    def download_limit(self, size: int) -> None:
+        self._connection.download_limit = size
+
+    def status(self) -> cluster_pb2.Cluster:
+        """The API's description of the daemon and its agents."""
+        self._connection.lease.delete_dropped()
+        cluster: cluster_pb2.Cluster = self._connection.channel.call(
+            "GetCluster", tileyard_pb2.GetClusterRequest()
+        )
+        return cluster
+
+    def asarray(
+        self, a: ArrayLike, dtype: DTypeLike | None = None, **tiling: "Unpack[TilingOptions]"
+    ) -> Array:
+        """Uploads `a`, which is not needed afterwards. A remote array is copied only if it must change."""
+        if isinstance(a, Array):
+            Operation("asarray", self._connection).depend_on(a.view.stored)
+            a = a if dtype is None or np.dtype(dtype) == a.dtype else a.astype(dtype)
+            return a.copy(**tiling) if tiling else a
+        host = as_host(a)
+        wanted = stored_dtype(host.dtype if dtype is None else dtype)
+        if host.dtype.kind == "c" and wanted.kind != "c":
+            raise TypeError(f"{wanted} cannot hold complex numbers: pass a.real")
+        return Array(upload(self._connection, host, wanted, Tiling(**tiling)))
+
+    def load(self, path: files.FilePath, **tiling: "Unpack[TilingOptions]") -> Array:
+        """Reads any file that the command line reads. Agents read a .npy under a data root themselves."""
+        return Array(files.load(self._connection, path, Tiling(**tiling)))
+
+    def save(self, path: files.FilePath, a: Array) -> None:
+        """The file appears whole or not at all."""
+        view = (a if a.view.trans == "n" else a.copy()).view
+        files.save(view.stored, view.path, path)
+
+    def generate(
+        self,
+        fill: Literal["zeros", "ones", "identity", "random", "normal", "spd"],
+        shape: ShapeLike,
+        dtype: DTypeLike = "float64",
+        *,
+        seed: int | None = None,
+        **tiling: "Unpack[TilingOptions]",
+    ) -> Array:
+        """The values depend only on their position and the seed, which is random unless given."""
+        extents = tuple(map(operator.index, shape if isinstance(shape, Sequence) else [shape]))
+        if len(extents) not in (1, 2) or min(extents) < 0:
+            raise ValueError(f"a shape is 1 or 2 sizes, none of them negative, not {shape}")
+        stored_type = stored_dtype(dtype)
+        operation = Operation(fill, self._connection)
+        seed = secrets.randbits(63) if seed is None else seed
+        variable = operation.declare("a", Tiling(**tiling).generated(extents, stored_type, fill, seed))
+        view = View(operation.keep(variable), extents, stored_type)
+        operation.start()
+        return Array(view)
+
+    def zeros(
+        self, shape: ShapeLike, dtype: DTypeLike = "float64", **tiling: "Unpack[TilingOptions]"
+    ) -> Array:
+        return self.generate("zeros", shape, dtype, **tiling)
+
+    def ones(
+        self, shape: ShapeLike, dtype: DTypeLike = "float64", **tiling: "Unpack[TilingOptions]"
+    ) -> Array:
+        return self.generate("ones", shape, dtype, **tiling)
+
+    def eye(
+        self, n: int, m: int | None = None, *, dtype: DTypeLike = "float64", **tiling: "Unpack[TilingOptions]"
+    ) -> Array:
+        return self.generate("identity", (n, n if m is None else m), dtype, **tiling)
+
+    def pairwise(
+        self,
+        x: ArrayLike,
+        y: ArrayLike | None = None,
+        *,
+        kernel: Literal["distance", "squared_exponential", "matern"] = "distance",
+        nu: float = 1.5,
+        length: ArrayLike = 1.0,
+        variance: float = 1.0,
+        nugget: float = 0.0,
+        metric: Literal["euclidean", "great_circle"] = "euclidean",
+        tile: int | None = None,
+    ) -> Array:
+        """Distances or covariances between the rows of x and y. Without y, it stores one triangle."""
+        points = {name: operand(value) for name, value in (("x", x), ("y", y)) if value is not None}
+        operation = Operation("pairwise", self._connection)
+        arguments = [operation.use(name, value) for name, value in points.items()]
+        several = isinstance(length, Array) or np.ndim(length) > 0
+        arguments.append(
+            "length=" + (operation.use("length", operand(length)) if several else literal(length))
+        )
+        options = dict(kernel=kernel, nu=nu, variance=variance, nugget=nugget, metric=metric, tile=tile)
+        shape = (points["x"].shape[0], points.get("y", points["x"]).shape[0])
+        dtype = floating(*(value.dtype for value in points.values()))
+        return Array(operation.array(call("pairwise", *arguments, **options), shape, dtype))
+
+    def __getitem__(self, name: str) -> Any:
+        """An Array or a Record. It waits until that is computed."""
+        owner, _, field = name.partition(".")
+        stored = Stored(self._connection, owner)
+        if field:
+            return Array(View.of(stored, stored.describe(field).layout, field))
+        return described(stored, stored.describe())
+
+    def __setitem__(self, name: str, value: ArrayLike | Record) -> None:
+        """Keeps a copy under this name, until it is deleted or the cluster stops."""
+        operation = Operation("keep", self._connection)
+        if isinstance(value, Record):
+            operation.step(f"kept = {operation.use_record('a', value.stored)}")
+        else:
+            operation.step(f"kept = {operation.use('a', operand(value))}")
+        if not name:
+            raise ValueError("a name cannot be empty")
+        operation.keep("kept", name)
+        operation.run()
+
+    def __delitem__(self, name: str) -> None:
+        self._connection.channel.call("DeleteArray", tileyard_pb2.DeleteArrayRequest(name=name))
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.names()
+
+    def names(self) -> list[str]:
+        """Of the arrays and records that stay."""
+        pages = self._connection.channel.pages("ListArrays", tileyard_pb2.ListArraysRequest(page_size=1000))
+        return [array.name for page in pages for array in page.arrays if not array.lease]
+
+    @functools.cached_property
+    def _functions(self) -> list[workflow_pb2.Function]:
+        pages = self._connection.channel.pages("ListFunctions", tileyard_pb2.ListFunctionsRequest())
+        return [function for page in pages for function in page.functions]
+
+    @functools.cached_property
+    def kernels(self) -> Functions[Function]:
+        """What a `stream` can call on tiles."""
+        return Functions("kernel", {f.name: Function(f) for f in self._functions if not f.routine})
+
+    @functools.cached_property
+    def routines(self) -> Functions[Routine]:
+        """What can be called on whole arrays: `yard.routines.gauss_seidel(u, sweeps=10)`."""
+        return Functions(
+            "routine", {f.name: Routine(f, self._connection) for f in self._functions if f.routine}
+        )
+
+    def stream(
+        self, *arrays: Array, name: str = "stream", wait: bool = True, priority: int = 0, trace: bool = False
+    ) -> TaskStream:
+        """For a `with` block that calls kernels on the tiles of `arrays`, which change in place."""
+        operation = Operation(name, self._connection)
+        operation.request.priority, operation.request.trace = priority, trace
+        return TaskStream(operation, arrays, self.kernels, wait)
+
+    def submit(
+        self,
+        workflow: workflows.WorkflowLike,
+        params: Mapping[str, object] | None = None,
+        *,
+        arrays: Mapping[str, ArrayLike | Record] | None = None,
+        outputs: Iterable[str] = (),
+        priority: int = 0,
+        trace: bool = False,
+        labels: Mapping[str, str] | None = None,
+        detach: bool = False,
+    ) -> Job[Result]:
+        """Starts a workflow: a file, a dict with a file's keys, or the API's message.
+
+        `arrays` supplies or replaces its arrays, and `outputs` names variables to get back as unnamed Arrays.
+        A detached job goes on after the connection has closed.
+        """
+        operation = Operation("workflow", self._connection)
+        operation.workflow.CopyFrom(workflows.read(workflow, params or {}))
+        operation.request.priority, operation.request.trace = priority, trace
+        operation.request.labels.update(labels or {})
+        if detach:
+            operation.request.lease = ""
+        return workflows.submit(operation, arrays or {}, [outputs] if isinstance(outputs, str) else outputs)
+
+    def close(self) -> None:
+        """Frees the unnamed arrays and cancels the jobs. A cluster from `local` stops."""
+        atexit.unregister(self.close)
+        try:
+            self._connection.close()
+        finally:
+            if self._private is not None:
+                self._private.close()
+
+    def __enter__(self) -> "Yard":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        agents, channel = self._connection.cluster.agents, self._connection.channel
+        size = f"{len(agents)} agents, {sum(agent.cores for agent in agents)} cores"
+        return f"<tileyard.Yard at {channel.access.address}: {'closed' if channel.closed else size}>"
