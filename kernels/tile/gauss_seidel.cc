@@ -1,7 +1,7 @@
 // One tile of a Gauss-Seidel sweep:  u(i,j) = (((u(i-1,j) + u(i+1,j)) + u(i,j-1)) + u(i,j+1)) / 4.
 //
 // Down a column, each element waits for four operations on the one before. So several columns go down
-// together, each some rows behind the one on its left. Every element still sees the values that it would see
+// together, each one row behind the one on its left. Every element still sees the values that it would see
 // in sequence.
 #include <tileyard/stencil.h>
 
@@ -13,9 +13,6 @@ namespace tileyard {
 namespace {
 
 constexpr Index kColumns = 6;
-// Two cache lines of doubles, which also keeps the columns of a tile of 512 rows out of each other's cache
-// sets.
-constexpr Index kLag = 16;
 
 template <class T>
 T average(T north, T south, T west, T east) {
@@ -33,7 +30,7 @@ class TileSweep {
 
   void run() {
     const Index end = std::min(u_.cols(), u_.array().cols - 1 - u_.first_col());
-    const bool tall = u_.rows() > (kColumns + 1) * kLag;
+    const bool tall = u_.rows() > kColumns + 1;
     for (Index j = u_.first_col() == 0 ? 1 : 0; j < end;) {
       if (tall && j > 0 && j + kColumns < u_.cols()) {
         relax_together(j);
@@ -61,21 +58,21 @@ class TileSweep {
   // The columns from j on, with neighbours inside the tile on both sides.
   void relax_together(Index j) {
     const Index rows = u_.rows();
-    const Index begin = 1 + (kColumns - 1) * kLag;
+    const Index begin = kColumns;
     const Index end = rows - 1;
     std::array<T, kColumns> north;
     for (Index c = 0; c < kColumns; ++c) {
-      relax(j + c, first_row_, begin - c * kLag);
-      north[c] = u_(begin - c * kLag - 1, j + c);
+      relax(j + c, first_row_, begin - c);
+      north[c] = u_(begin - c - 1, j + c);
     }
     for (T* first = &u_(begin, j); first != &u_(end, j); ++first) {
 #pragma GCC unroll 8
       for (Index c = 0; c < kColumns; ++c) {
-        T* centre = first + c * (rows - kLag);
+        T* centre = first + c * (rows - 1);
         *centre = north[c] = average(north[c], centre[1], centre[-rows], centre[rows]);
       }
     }
-    for (Index c = 0; c < kColumns; ++c) relax(j + c, end - c * kLag, end_row_);
+    for (Index c = 0; c < kColumns; ++c) relax(j + c, end - c, end_row_);
   }
 
   Tile<T> u_;

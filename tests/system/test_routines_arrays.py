@@ -20,7 +20,7 @@ def test_copies_and_reductions_match_numpy_in_any_layout(any_cluster, request):
         expected = {
             "copy(A)": a,
             "convert(A, complex128)": a.astype(complex),
-            f"redistribute(A, tile=5, tile_width=3, structure=full, distribution={job.pick(DISTRIBUTIONS)})": a,
+            f"redistribute(A, 5, 3, structure=full, distribution={job.pick(DISTRIBUTIONS)})": a,
             "redistribute(A, tile=2, structure=upper)": np.triu(a),
             "transpose(A)": a.T,
             "transpose(A, conjugate=true)": a.conj().T,

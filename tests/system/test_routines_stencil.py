@@ -23,7 +23,7 @@ void reach(Tile<double> u, Halo<double> halo, double weight) {
 }
 TILEYARD_KERNEL(reach);
 void relax(Tile<double> u, Halo<double> halo) {
-  sweep_in_place(u, halo, [](Neighbours<double> at) { return (at(-1, 0) + at(1, 0) + at(0, -1) + at(0, 1)) / 4; });
+  sweep_in_place(u, halo, [](auto at) { return (at(-1, 0) + at(1, 0) + at(0, -1) + at(0, 1)) / 4; });
 }
 TILEYARD_KERNEL(relax);
 """
@@ -49,9 +49,9 @@ def test_gauss_seidel_equals_the_sequential_sweep(any_cluster, request):
         np.testing.assert_array_equal(result["U"], sequential(u, 3), err_msg=str(job.layouts))
 
 
-@pytest.mark.parametrize("tile", [113, 128, 300])
+@pytest.mark.parametrize("tile", [8, 9, 64, 300])
 def test_tall_tiles_give_the_same_bits(cluster, tile):
-    u = Operands(tile).values((257, 150), "float64")
+    u = Operands(tile).values((129, 75), "float64")
     result = cluster.run("gauss_seidel(U, sweeps=2)", outputs=["U"], U=u, tile=tile)
     np.testing.assert_array_equal(result["U"], sequential(u, 2))
 
