@@ -91,8 +91,13 @@ ty_value Evaluator::operation(const Expression& expression) {
   const std::size_t mark = temporaries_.size();
   const ty_value a = evaluate(expression.operands[0]);
   if (op == Op::logical_and || op == Op::logical_or) {
-    // The right side may be valid only when the left lets it run.
-    if (a.kind == kUnknown) return runtime_.inexact(), unknown(TY_INTEGER);
+    if (a.kind == kUnknown) {
+      // The right side may be valid only when the left lets it run, but plain arithmetic can still decide.
+      Index right = 0;
+      if (try_integer(expression.operands[1], right) && (right != 0) == (op == Op::logical_or))
+        return integer_value(right != 0 ? 1 : 0);
+      return runtime_.inexact(), unknown(TY_INTEGER);
+    }
     if (truth(a) == (op == Op::logical_or)) return integer_value(op == Op::logical_or ? 1 : 0);
   }
   const ty_value b = is_unary(op) ? a : evaluate(expression.operands[1]);

@@ -180,7 +180,10 @@ void Interpreter::repeat(const Instruction& step) {
       break;
     }
     ++done;
-    run(step.body);
+    if (exact || done == 1)
+      run(step.body);
+    else
+      speculate(step, step.body);
     runtime_.line = step.line;
     if (std::exchange(epoch, variables_.epoch()) != variables_.epoch()) read_bounds(true);
     if (!tested || (done % every != 0 && done < most)) continue;
@@ -243,12 +246,14 @@ void Interpreter::cut_short(const Instruction& loop) {
 
 void Interpreter::speculate(const Instruction& step, const std::vector<Instruction>& steps) {
   const std::size_t depth = loops_.size();
+  const bool outer = std::exchange(tile_caller_.speculating, true);
   bool failed = false;
   try {
     run(steps);
   } catch (const Error&) {
     failed = true;
   }
+  tile_caller_.speculating = outer;
   if (!failed) return;
   loops_.resize(depth);
   evaluator_.settle();

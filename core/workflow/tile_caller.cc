@@ -45,6 +45,23 @@ void TileCaller::prepare(Site& site) {
   site.epoch = variables_.epoch();
 }
 
+bool TileCaller::within_arrays(const Site& site) {
+  const auto stored = [](const ty_tile_range& tiles) {
+    const ty_array& array = *tiles.array;
+    if (tiles.rows == 0 || tiles.cols == 0) return true;
+    if (tiles.row < 0 || tiles.col < 0 || tiles.rows > array.tile_rows - tiles.row ||
+        tiles.cols > array.tile_cols - tiles.col)
+      return false;
+    return array.structure == TY_FULL ||
+           (array.structure == TY_UPPER ? tiles.row + tiles.rows - 1 <= tiles.col
+                                        : tiles.row >= tiles.col + tiles.cols - 1);
+  };
+  return (!site.call->place || stored(site.options.place)) &&
+         std::ranges::all_of(site.arguments, [&](const ty_value& argument) {
+           return argument.kind != TY_TILES || stored(argument.as.tiles);
+         });
+}
+
 bool TileCaller::select_all(Site& site) {
   for (const TileArgument& tiles : site.call->tiles) {
     if (!select(tiles, site.arguments[tiles.position].as.tiles)) return false;

@@ -17,9 +17,15 @@ class TileCaller {
       prepare(site);
     if (!(site.plain && patch(site)) && !select_all(site)) return runtime_.inexact();
     if (site.varies && !vary(site)) return runtime_.inexact();
+    if (speculating && !within_arrays(site)) [[unlikely]]
+      return;
     detail::check(flow_->host->call(flow_, site.kernel, site.arguments.data(), site.count,
                                     site.has_options ? &site.options : nullptr));
   }
+
+  // Set while a survey runs steps that the job may never come to. A condition that the survey could not
+  // decide may be what guards their indices, so calls on tiles that do not exist are left out.
+  bool speculating = false;
 
  private:
   // One tile whose indices are each a variable plus a constant.
@@ -62,6 +68,7 @@ class TileCaller {
   bool select(const TileArgument& tiles, ty_tile_range& range);
   bool select(const TileArgument::Axis& axis, Index& first, Index& count);
 
+  static bool within_arrays(const Site& site);
   void prepare(Site& site);
   bool vary(Site& site);
   // Fills in the indices that were left out.

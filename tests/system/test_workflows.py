@@ -78,6 +78,14 @@ def test_computed_scalars_decide_alike_on_every_agent(any_cluster):
     np.testing.assert_array_equal(result["X"], np.arange(101) / 128)
 
 
+def test_a_computed_condition_may_guard_an_index(cluster):
+    guarded = {"if": "i + 1 < norm(N)", "do": ["axpy(X[i], X[i+1])"]}
+    result = cluster.run(
+        [{"for": "i in 0..3", "do": [guarded]}], ["X"], tile=1, X=np.ones(3), N=np.array([3.0])
+    )
+    np.testing.assert_array_equal(result["X"], [1, 2, 3])
+
+
 def test_a_repeat_that_does_not_converge_fails(cluster):
     error = cluster.fail([{"repeat": 3, "do": ["r = norm(X)"], "until": "r < 1"}], X=np.array([3.0, 4.0]))
     assert error.reason == Error.NOT_CONVERGED

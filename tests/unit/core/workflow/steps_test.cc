@@ -140,6 +140,11 @@ TEST_CASE("a survey does not fail on what only the job can know") {
       survey({"{if: norm(v) > 1, do: [free(A), x = 1/0], else: ['potrf(A[0,0])']}", "potrf(A[1,1])"});
   CHECK(both.calls == Calls{"norm(v)", "potrf(A[0,0])", "potrf(A[1,1])"});
   CHECK(both.inexact);
+  CHECK(survey({"{if: norm(A) > 1 and p < 0, do: [copy(B)]}"}).calls == Calls{"norm(A)"});
+  CHECK(survey({"{if: norm(A) > 1, do: ['potrf(v[4])', 'potrf(v[3])']}"}).calls ==
+        Calls{"norm(A)", "potrf(v[3,0])"});
+  CHECK(survey({"n = 3", "{repeat: 9, do: ['potrf(v[n])', n = n + 1], until: norm(A) < 1}"}).calls ==
+        Calls{"potrf(v[3,0])", "norm(A)", "norm(A)"});
   CHECK(survey({"{repeat: 9, do: [r = norm(A)], until: r < 0}"}).calls.size() == 2);
   CHECK(survey({"{for: i in 0..floor(norm(A)), do: [copy(B), 'potrf(v[i])']}"}).calls ==
         Calls{"norm(A)", "copy(B)", "copy(B)"});
