@@ -134,8 +134,8 @@ absl::StatusOr<TlsIdentity> TlsIdentity::from_files(const std::string& certifica
   const Bio chain = reader_of(*certificate_text);
   while (const Certificate next{PEM_read_bio_X509(chain.get(), nullptr, no_password, nullptr)}) {
     if (identity.certificate.empty() && X509_check_private_key(next.get(), key.get()) != 1) {
-      return absl::InvalidArgumentError(key_path + " is not the key of the first certificate in " +
-                                        certificate_path);
+      return absl::InvalidArgumentError(
+          absl::StrCat(key_path, " is not the key of the first certificate in ", certificate_path));
     }
     identity.certificate += pem_of(next);
   }

@@ -82,7 +82,7 @@ absl::StatusOr<std::unique_ptr<MetricsServer>> start_metrics(Strand& strand, Clu
   auto server = MetricsServer::start(*front.metrics, front.tokens,
                                      front.metrics->loopback ? std::nullopt : front.tls, render);
   if (!server.ok()) return server;
-  const absl::Status status =
+  absl::Status status =
       directory.publish(kMetricsAddressFile, front.metrics->published((*server)->port()) + "\n");
   if (!status.ok()) return status;
   return server;

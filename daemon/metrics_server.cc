@@ -48,12 +48,13 @@ class BeastServer final : public MetricsServer {
  private:
   asio::awaitable<void> accept() {
     for (;;) {
+      bool failed = false;
       try {
         co_await converse(boost::beast::tcp_stream(co_await acceptor_.async_accept(asio::use_awaitable)));
-        continue;
-      } catch (
-          const boost::system::system_error&) {  // NOLINT(bugprone-empty-catch): only that caller suffers
+      } catch (const boost::system::system_error&) {
+        failed = true;
       }
+      if (!failed) continue;
       // The error may be a lack of descriptors, which must not make this spin.
       asio::steady_timer pause(context_, std::chrono::milliseconds(50));
       co_await pause.async_wait(asio::use_awaitable);

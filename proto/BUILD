@@ -84,3 +84,14 @@ cc_library(
         "@conda//:grpc",
     ],
 )
+
+# The messages of gRPC's health and reflection services.
+cc_proto(
+    name = "standard",
+    srcs = [
+        "grpc/health/v1/health.proto",
+        "grpc/reflection/v1/reflection.proto",
+    ],
+    visibility = ["//daemon:__subpackages__"],
+    deps = ["@conda//:protobuf"],
+)

@@ -18,7 +18,7 @@ def cc_proto(name, srcs, grpc = False, **kwargs):
     for src, stem in zip(srcs, stems):
         native.genrule(
             name = "generate_" + stem.replace("/", "_"),
-            srcs = [":protos"],
+            srcs = [":protos"] + ([] if src.startswith("tileyard/") else [src]),
             outs = [stem + ".h", stem + ".cc"],
             cmd = "%s %s proto/%s" % (_PROTOC, output, src),
             tools = ["@conda//:bin/grpc_cpp_plugin", "@conda//:bin/protoc"],

@@ -3,36 +3,6 @@ package(default_visibility = [
     "//tests:__subpackages__",
 ])
 
-genrule(
-    name = "generate_standard",
-    srcs = glob(["*.proto"]),
-    outs = [
-        "health.pb.cc",
-        "health.pb.h",
-        "reflection.pb.cc",
-        "reflection.pb.h",
-    ],
-    cmd = "$(location @conda//:bin/protoc) --cpp_out=$(GENDIR) $(SRCS)",
-    tools = ["@conda//:bin/protoc"],
-)
-
-cc_library(
-    name = "standard",
-    srcs = [
-        "health.pb.cc",
-        "reflection.pb.cc",
-    ],
-    hdrs = [
-        "health.pb.h",
-        "reflection.pb.h",
-    ],
-    copts = [
-        "-w",
-        "-O1",
-    ],
-    deps = ["@conda//:protobuf"],
-)
-
 cc_library(
     name = "api",
     srcs = glob(["*.cc"]) + [
@@ -43,7 +13,7 @@ cc_library(
     hdrs = ["method.h"],
     copts = ["-O1"],
     deps = [
-        ":standard",
         "//daemon/state",
+        "//proto:standard",
     ],
 )

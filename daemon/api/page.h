@@ -31,7 +31,8 @@ class Page {
   // Counts `item` in, unless the page is full.
   bool takes(const google::protobuf::MessageLite& item) {
     bytes_ += item.ByteSizeLong();
-    return ++items_ == 1 || (items_ <= size_ && bytes_ <= kMaxReplyBytes);
+    ++items_;
+    return items_ == 1 || (items_ <= size_ && bytes_ <= kMaxReplyBytes);
   }
   std::string token_for(const absl::AlphaNum& key) const {
     return absl::WebSafeBase64Escape(absl::StrCat(kind_, key));

@@ -1,10 +1,10 @@
 // gRPC's standard services: health and reflection.
 #include <google/protobuf/descriptor.h>
 #include <google/protobuf/descriptor.pb.h>
+#include <grpc/health/v1/health.pb.h>
+#include <grpc/reflection/v1/reflection.pb.h>
 
 #include "daemon/api/handler.h"
-#include "daemon/api/health.pb.h"
-#include "daemon/api/reflection.pb.h"
 
 namespace tileyard {
 namespace {

@@ -34,8 +34,10 @@ Admission::Claim::~Claim() {
   admission_.add_used(granted_, -1);
 }
 
+// It decides last in a turn, when all who were woken in it have said what they will do.
 Admission::Admission(Strand& strand, std::function<BytesByAgent()> lasting)
-    : lasting_(std::move(lasting)), reconsider_(strand, [this] { decide(); }) {}
+    : lasting_(std::move(lasting)),
+      reconsider_(strand, [this, &strand] { strand.settled() ? decide() : reconsider_(); }) {}
 
 void Admission::set_budgets(BytesByAgent budgets) {
   budgets_ = std::move(budgets);

@@ -90,8 +90,7 @@ absl::StatusOr<bool> JobRun::await_survey() {
   if (!answer) return false;
   if (!answer->ok()) return answer->status();
   const internal::SurveyResult& result = **answer;
-  const absl::Status size =
-      Replies::check_size(workflow(), {result.outputs().begin(), result.outputs().end()});
+  absl::Status size = Replies::check_size(workflow(), {result.outputs().begin(), result.outputs().end()});
   if (!size.ok()) return size;
   effects_.foresee(result.outputs());
   const v1::Estimate& estimate = result.estimate();

@@ -63,7 +63,7 @@ class JobRun {
   Seconds submitted_;
   Phase phase_ = Phase::inputs;
   absl::Status stop_reason_;
-  Handle work_;  // outlives the pins, so that jobs which waited for them are heard before memory is judged
+  Handle work_;
   CheckedWorkflow workflow_;
   Effects effects_;
   std::unique_ptr<Survey> survey_;

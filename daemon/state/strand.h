@@ -28,6 +28,8 @@ class Strand {
 
   // Runs `action` later in this turn.
   void defer(std::function<void()> action) { deferred_.push_back(std::move(action)); }
+  // Whether nothing is deferred.
+  bool settled() const { return deferred_.empty(); }
 
   // Time since the start, in which a pause of this process counts as half a second at most.
   Seconds now() const;
