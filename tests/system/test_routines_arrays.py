@@ -64,6 +64,31 @@ def test_arithmetic_broadcasts_and_promotes_as_numpy_does(cluster, dtype):
         job.check(cluster, expected)
 
 
+def test_vectors_and_numbers_keep_their_kind(cluster):
+    job = Operands(0)
+    v = job.new("V", (11,), "complex128")
+    expected = {
+        "transpose(V, conjugate=true)": v.conj(),
+        "slice(V, 9, -1, row_step=-2)": v[9::-2],
+        "matmul(V, V, trans_b=c)": np.outer(v, v.conj()),
+        "matmul(V, V, trans_a=c)": np.array([np.vdot(v, v)]),
+        "sum(V, axis=0)": v.sum(),
+        "norm(V, ord=one)": abs(v).sum(),
+        "divide(power(2, 3), add(1, 2))": 8 / 3,
+        "imag(multiply(2j, exp(1)))": 2 * np.e,
+    }
+    job.check(cluster, expected)
+
+
+def test_maximum_and_minimum_keep_nan(cluster):
+    a, b = np.array([np.nan, 1, 2]), np.array([0, np.nan, 3])
+    steps = {"maximum(A, B)": np.maximum(a, b), "minimum(A, B)": np.minimum(a, b)}
+    job = Operands(0)
+    job.add("A", a)
+    job.add("B", b)
+    job.check(cluster, steps)
+
+
 def test_large_integers_stay_exact(cluster):
     a = np.array([2**62 + 1, -3])
     result = cluster.run([f"B = add(A, {2**60 + 1})", "s = sum(A)"], outputs=["B"], A=a)

@@ -65,6 +65,16 @@ def test_an_array_that_cannot_hold_a_sweep_is_refused(cluster, fields, words):
     assert words in error.message
 
 
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [("gauss_siedel", "gauss_siedel"), ("potrf", "potrf"), ("gauss_seidel, width=0", "width 0")],
+)
+def test_a_stencil_that_cannot_run_is_refused(cluster, arguments, words):
+    error = cluster.fail(f"stencil(U, {arguments})", U=np.ones((4, 4)))
+    assert error.reason == Error.INVALID_INPUT
+    assert words in error.message
+
+
 @pytest.fixture
 def with_plugin(new_cluster, build_plugin):
     return new_cluster("--agents", 3, "--plugin", build_plugin(PLUGIN % (ROOT / "examples/heat/heat.cc")))
