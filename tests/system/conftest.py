@@ -4,6 +4,8 @@ import contextlib
 import functools
 import importlib
 import subprocess
+import sys
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -11,9 +13,11 @@ import pytest
 # The harness imports the stubs.
 subprocess.run(["tools/stubs.sh"], cwd=Path(__file__).resolve().parents[2], check=True)
 importlib.invalidate_caches()
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "python_cases")
 
+import tileyard as ty  # noqa: E402
 from harness import ROOT, Cli, Cluster, compile_plugin  # noqa: E402
+from python_cases import python_environment  # noqa: E402
 
 TRANSPORTS = {
     "shm": [],
@@ -128,3 +132,33 @@ def matrices():
     if not folder.is_dir():
         pytest.skip("the folder of public matrices is not there")
     return folder
+
+
+@pytest.fixture
+def yard(cluster):
+    """A Python connection to `cluster`."""
+    with ty.connect(cluster.directory) as connected:
+        yield connected
+
+
+@pytest.fixture
+def python(tmp_path):
+    """python(source, *args) starts a script that can import the package, in a home of its own."""
+    started = []
+
+    def start(source, *args):
+        process = subprocess.Popen(
+            [sys.executable, "-c", "import tileyard as ty, numpy as np, sys\n" + textwrap.dedent(source)]
+            + [str(arg) for arg in args],
+            env=python_environment(tmp_path),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+        started.append(process)
+        return process
+
+    yield start
+    for process in started:
+        with process:
+            process.kill()

@@ -6,27 +6,33 @@ with ty.local(agents=2):
     x = ty.linalg.solve(a, b, assume_a="pos").to_numpy()
 """
 
-from tileyard import linalg
-from tileyard.array import Array
-from tileyard.errors import (
-    AccessError,
-    CancelledError,
-    ClusterError,
-    InputError,
-    NotConvergedError,
-    NotFoundError,
-    NotPositiveDefiniteError,
-    OutOfMemoryError,
-    SingularError,
-    StateError,
-    TileyardError,
-)
-from tileyard.job import Job
-from tileyard.record import Record
-from tileyard.result import Result
-from tileyard.start import connect, local
-from tileyard.task_stream import TaskStream
-from tileyard.yard import Yard
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tileyard import linalg
+    from tileyard.array import Array
+    from tileyard.errors import (
+        AccessError,
+        CancelledError,
+        ClusterError,
+        InputError,
+        NotConvergedError,
+        NotFoundError,
+        NotPositiveDefiniteError,
+        OutOfMemoryError,
+        SingularError,
+        StateError,
+        TileyardError,
+    )
+    from tileyard.job import Job
+    from tileyard.record import Record
+    from tileyard.result import Result
+    from tileyard.start import connect, local
+    from tileyard.task_stream import TaskStream
+    from tileyard.yard import Yard
+
+    __version__: str
 
 __all__ = [
     "AccessError",
@@ -51,13 +57,39 @@ __all__ = [
     "local",
 ]
 
+# Names load at their first use, so that the `tileyard` command does not wait for NumPy and gRPC.
+_MODULES = {
+    "Array": "array",
+    "Job": "job",
+    "Record": "record",
+    "Result": "result",
+    "TaskStream": "task_stream",
+    "Yard": "yard",
+    "connect": "start",
+    "local": "start",
+}
 
-def __getattr__(name: str) -> str:
-    if name != "__version__":
-        raise AttributeError(f"module 'tileyard' has no attribute {name!r}")
-    from importlib import metadata  # slow to import
+
+def _version() -> str:
+    from importlib import metadata
 
     try:
         return metadata.version("tileyard")
     except metadata.PackageNotFoundError:
         return "unknown"  # a checkout
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
+
+
+if not TYPE_CHECKING:  # or a misspelt name would pass the type checker
+
+    def __getattr__(name):
+        if name == "__version__":
+            return _version()
+        if name not in __all__:
+            raise AttributeError(f"module 'tileyard' has no attribute {name!r}")
+        if name == "linalg":
+            return importlib.import_module("tileyard.linalg")
+        return getattr(importlib.import_module(f"tileyard.{_MODULES.get(name, 'errors')}"), name)

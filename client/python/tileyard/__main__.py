@@ -4,15 +4,13 @@ import os
 import signal
 import sys
 
-from tileyard.errors import TileyardError
-from tileyard.programs import find_cli
+from tileyard.programs import NOT_FOUND, find_cli
 
 
 def main() -> None:
-    try:
-        program = find_cli()
-    except TileyardError as error:
-        sys.exit(f"tileyard: {error}")
+    program = find_cli()
+    if program is None:
+        sys.exit(f"tileyard: {NOT_FOUND}")
     # Python ignores these, and the program would inherit that.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -218,6 +218,10 @@ class Array:
 
     def __len__(self) -> int:
         return self.shape[0]
+
+    def __iter__(self) -> Iterator[Any]:
+        """Remote rows, or the downloaded elements of a vector."""
+        return iter(np.asarray(self)) if self.ndim == 1 else (self[row] for row in range(len(self)))
 
     def __bool__(self) -> bool:
         if self.size != 1:

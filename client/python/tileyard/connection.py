@@ -1,10 +1,10 @@
 """One client's standing in one cluster: submitting jobs, and waiting for them. Any thread may call."""
 
-import collections
 import contextlib
 import itertools
 import secrets
 import threading
+import time
 from collections.abc import Iterable, Iterator
 
 from tileyard.access import Access
@@ -19,8 +19,7 @@ from tileyard.v1.job_pb2 import Job
 from tileyard.v1.tileyard_pb2 import CancelJobRequest, GetClusterRequest, SubmitJobRequest, WaitJobRequest
 
 FINAL_STATES = (Job.SUCCEEDED, Job.FAILED, Job.CANCELLED)
-# A client stays at most a few strides of jobs ahead of the cluster, whose queue is bounded.
-_STRIDE, _STRIDES_AHEAD = 500, 4
+_RETRY_SECONDS = 0.05
 _CANCEL_SECONDS = 5
 
 _open: list["Connection"] = []
@@ -53,8 +52,6 @@ class Connection:
         self.spool = Spool(self.cluster)
         self._prefix = f"py-{secrets.token_hex(8)}-"
         self._names = itertools.count()
-        self._submissions = itertools.count(1)
-        self._milestones: collections.deque[Lineage] = collections.deque()
         self._closing = threading.Lock()
         _open.append(self)
 
@@ -63,21 +60,26 @@ class Connection:
 
     def submit(self, request: SubmitJobRequest, inputs: Iterable[Lineage]) -> Lineage:
         self.lease.delete_dropped()
-        if len(self._milestones) > _STRIDES_AHEAD:
-            with contextlib.suppress(IndexError):  # another thread was faster
-                self.wait(self._milestones.popleft())
         request.request_id = self.new_name()
         try:
-            job = self.channel.call("SubmitJob", request)
+            job = self._submit_when_there_is_room(request)
         except KeyboardInterrupt:
             # The daemon may have it. The same request id finds it again.
             with contextlib.suppress(TileyardError):
                 self.cancel([self.channel.call("SubmitJob", request, _CANCEL_SECONDS).id])
             raise
-        lineage = Lineage(job.id, inputs)
-        if next(self._submissions) % _STRIDE == 0:
-            self._milestones.append(lineage)
-        return lineage
+        return Lineage(job.id, inputs)
+
+    def _submit_when_there_is_room(self, request: SubmitJobRequest) -> Job:
+        """A full queue holds back a program that is far ahead of the cluster."""
+        while True:
+            try:
+                job: Job = self.channel.call("SubmitJob", request)
+                return job
+            except TileyardError as error:
+                if error.reason != "LIMIT_EXCEEDED" or "queue is full" not in str(error):
+                    raise
+            time.sleep(_RETRY_SECONDS)
 
     def wait(self, lineage: Lineage) -> Job:
         """The job in its final state."""

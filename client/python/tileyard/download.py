@@ -8,7 +8,7 @@ from typing import BinaryIO
 import numpy as np
 
 from tileyard.elements import Host
-from tileyard.errors import AccessError, InputError, TileyardError
+from tileyard.errors import InputError, TileyardError
 from tileyard.stored import View
 from tileyard.upload import SMALLEST_SPOOLED_BYTES
 from tileyard.v1.tileyard_pb2 import DownloadArrayRequest, SubmitJobRequest
@@ -49,7 +49,7 @@ def _download_by_stream(view: View, into: memoryview) -> None:
 def _download_by_spool(view: View, into: memoryview) -> bool:
     """False if that did not work; the stream then reports what is really wrong."""
     connection = view.stored.connection
-    with contextlib.suppress(AccessError, InputError, FileNotFoundError), connection.spool.file() as path:
+    with contextlib.suppress(OSError, InputError), connection.spool.file() as path:
         workflow = Workflow(
             name="download", arrays={"A": ArraySource(use=view.path)}, outputs={"A": Output(file=str(path))}
         )

@@ -44,7 +44,7 @@ def stored_dtype(dtype: DTypeLike) -> DType:
 def floating(*dtypes: DType) -> DType:
     """What linear algebra computes in."""
     dtype = np.result_type(*map(stored_dtype, dtypes))
-    return dtype if dtype.kind in "fc" else np.dtype("float64")
+    return np.dtype(dtype.name if dtype.kind in "fc" else "float64")
 
 
 def as_host(value: Any) -> Host:

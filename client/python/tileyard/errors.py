@@ -12,6 +12,7 @@ from tileyard.v1.error_pb2 import Error
 class TileyardError(Exception):
     """A failure, with the cluster's own message."""
 
+    reason: str = ""  # as the API names it, such as "SINGULAR"
     index: int = 0  # 1-based, into the whole matrix, as LAPACK's `info`
     task: str = ""  # such as "potrf(A[3,3])"
     line: int = 0  # of the workflow file
@@ -80,6 +81,7 @@ def exception_for(error: Error) -> TileyardError:
     exception = _KINDS.get(error.reason, TileyardError)(error.message)
     exception.index, exception.task = error.index, error.task
     exception.line, exception.job = error.line, error.job
+    exception.reason = Error.Reason.Name(error.reason) if error.reason in Error.Reason.values() else ""
     return exception
 
 

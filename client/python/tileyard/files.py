@@ -5,10 +5,10 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from tileyard.command_line import run_cli
 from tileyard.connection import Connection
 from tileyard.errors import TileyardError
 from tileyard.operation import Operation
-from tileyard.programs import run_cli
 from tileyard.stored import Stored, View
 from tileyard.tiling import Tiling
 from tileyard.v1.tileyard_pb2 import DeleteArrayRequest

@@ -6,7 +6,7 @@ import tempfile
 import warnings
 from collections.abc import Mapping
 
-from tileyard.programs import cli_failure, find_cli
+from tileyard.command_line import cli_command, cli_failure
 from tileyard.tether import start_tethered
 
 # `tileyard run` keeps the cluster for as long as this lasts, which is until its input ends.
@@ -33,7 +33,7 @@ class PrivateCluster:
         }
         with tempfile.TemporaryFile("w+", errors="replace") as log:
             self._process = start_tethered(
-                [find_cli(), "run", *_words(options), "--", *_HOLD],
+                cli_command("run", *_words(options), "--", *_HOLD),
                 env=environment,
                 stdout=subprocess.PIPE,
                 stderr=log,

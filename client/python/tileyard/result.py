@@ -10,7 +10,7 @@ from tileyard.v1 import job_pb2
 
 
 class Result(Mapping[str, Any]):
-    """By name: the scalars, the kept outputs as Arrays or Records, and the `reply` outputs as NumPy arrays."""
+    """By name: scalars, kept outputs as Arrays or Records, and `reply` outputs as NumPy arrays."""
 
     def __init__(self, job: job_pb2.Job, kept: Mapping[str, Stored]) -> None:
         self.job: int = job.id

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tileyard.access import Access
+from tileyard.certificate import pin
 from tileyard.connection import Connection
 from tileyard.files import FilePath
 from tileyard.private_cluster import PrivateCluster
@@ -36,7 +37,8 @@ def connect(
     if certificate is not None:
         is_text = isinstance(certificate, str) and "-----BEGIN" in certificate
         pem = os.fspath(certificate) if is_text else Path(certificate).expanduser().read_text()
-        access = Access(access.address, access.token, pem or "empty")
+        pin(pem)  # an empty file must not turn TLS off
+        access = Access(access.address, access.token, pem)
     return Yard(Connection(access, lease, progress))
 
 

@@ -59,6 +59,7 @@ class View:
     dtype: DType
     field: str = ""
     trans: Trans = "n"
+    triangle: bool | None = None  # whether it stores only one, if that is known without asking
 
     @staticmethod
     def of(stored: Stored, layout: array_pb2.Layout, field: str = "") -> "View":
@@ -92,6 +93,9 @@ class View:
             if description.HasField("layout"):
                 return description.layout
         return self.stored.describe(self.field).layout
+
+    def stores_triangle(self) -> bool:
+        return self.layout().structure != array_pb2.FULL if self.triangle is None else self.triangle
 
     def check_usable(self) -> None:
         """Anyone can replace a named array, which this view must then not misdescribe."""

@@ -34,7 +34,7 @@ class TaskStream:
     def __init__(
         self, operation: Operation, arrays: Sequence[Array], kernels: Functions[Function], wait: bool
     ) -> None:
-        self._operation = operation
+        self._connection, self._opening = operation.connection, operation.request
         self._kernels = kernels
         self._wait = wait
         self._variables: dict[Stored, str] = {}
@@ -49,9 +49,11 @@ class TaskStream:
         self._batch: StreamJobRequest | None = None
 
     def __enter__(self) -> "TaskStream":
-        connection = self._operation.connection
+        if hasattr(self, "job"):
+            raise StateError("a stream can be opened only once")
+        connection = self._connection
         connection.lease.delete_dropped()
-        self._requests.put(StreamJobRequest(open=self._operation.request))
+        self._requests.put(StreamJobRequest(open=self._opening))
         # The replies after the first only repeat what the Job finds out by itself.
         replies = connection.channel.replies("StreamJob", _until_closed(self._requests, self._ended))
         try:
@@ -74,16 +76,16 @@ class TaskStream:
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         last, self._batch = self._batch, None
-        for stored in self._variables:
-            stored.streaming_thread = None
+        while self._variables:
+            self._variables.popitem()[0].streaming_thread = None
         if kind is not None or last is None:
-            self._operation.connection.cancel([self.job.id])
+            self._connection.cancel([self.job.id])
             return
         last.close = True
         try:
             self._send(last)
         except KeyboardInterrupt:
-            self._operation.connection.cancel([self.job.id])
+            self._connection.cancel([self.job.id])
             raise
         if self._wait:
             self.job.result()

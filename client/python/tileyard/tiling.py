@@ -41,6 +41,10 @@ class Tiling:
         height, width = self.tile if isinstance(self.tile, tuple | list) else (self.tile or 0,) * 2
         return operator.index(height), operator.index(width)
 
+    @property
+    def triangle(self) -> bool:
+        return self.structure not in (None, "full")
+
     def layout(self, shape: Shape, dtype: DType) -> Layout:
         grid_rows, grid_cols = self.grid or (0, 0)
         return Layout(

@@ -8,7 +8,7 @@ import numpy as np
 
 from tileyard.connection import Connection
 from tileyard.elements import DType, Host
-from tileyard.errors import AccessError, InputError, OutOfMemoryError
+from tileyard.errors import InputError, OutOfMemoryError
 from tileyard.lineage import Lineage
 from tileyard.stored import Stored, View
 from tileyard.tiling import Tiling
@@ -29,7 +29,7 @@ def upload(connection: Connection, array: Host, dtype: DType, tiling: Tiling) ->
         _SLABS_IN_FLIGHT * _SLAB_BYTES
     ):
         # The stream needs no file and no spare memory, and it reports what is really wrong.
-        with contextlib.suppress(AccessError, InputError, OutOfMemoryError):
+        with contextlib.suppress(OSError, InputError, OutOfMemoryError):
             if view := _upload_by_spool(connection, array, dtype, tiling):
                 return view
     stored = Stored(connection)
@@ -38,7 +38,7 @@ def upload(connection: Connection, array: Host, dtype: DType, tiling: Tiling) ->
     connection.lease.delete_dropped()
     requests = itertools.chain([first], _blocks(array, dtype, tiling))
     connection.channel.finish(connection.channel.start("UploadArray", requests))
-    return View(stored, array.shape, dtype)
+    return View(stored, array.shape, dtype, triangle=tiling.triangle)
 
 
 def _as_matrix(array: Host) -> tuple[Host, bool]:
@@ -53,13 +53,12 @@ def _pieces(
 ) -> Iterator[tuple[range, range]]:
     """Rectangles of at most `most` cells that cover the stored cells, as their rows and columns."""
     lines, length = extents[::-1] if by_column else extents
-    triangle = tiling.structure not in (None, "full")
-    from_diagonal = triangle and by_column != (tiling.structure == "upper")
+    from_diagonal = tiling.triangle and by_column != (tiling.structure == "upper")
     step = max(1, most // max(length, 1))
     for line in range(0, lines, step):
         across = range(line, min(line + step, lines))
         begin = line if from_diagonal else 0
-        end = min(across.stop, length) if triangle and not from_diagonal else length
+        end = min(across.stop, length) if tiling.triangle and not from_diagonal else length
         for start in range(begin, end, most):
             along = range(start, min(start + most, end))
             yield (along, across) if by_column else (across, along)
@@ -114,7 +113,7 @@ def _upload_by_spool(connection: Connection, array: Host, dtype: DType, tiling: 
             readers[slot] = submit(Workflow(name="upload", arrays=arrays, steps=[_copy(rows, cols, tiling)]))
         for reader in readers.values():
             connection.result(reader)
-    return View(stored, array.shape, dtype)
+    return View(stored, array.shape, dtype, triangle=tiling.triangle)
 
 
 def _write_lines(write: Callable[[memoryview], object], lines: Host, dtype: DType) -> None:

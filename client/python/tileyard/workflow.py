@@ -10,10 +10,10 @@ from google.protobuf import json_format
 
 from tileyard import files
 from tileyard.array import Array, operand
+from tileyard.command_line import run_cli
 from tileyard.elements import stored_dtype
 from tileyard.job import Job, parameter_text
 from tileyard.operation import Operation
-from tileyard.programs import run_cli
 from tileyard.record import Record
 from tileyard.result import Result
 from tileyard.stored import Stored, View
@@ -28,8 +28,8 @@ WorkflowLike = files.FilePath | Mapping[str, Any] | Workflow
 def read(workflow: WorkflowLike, params: Mapping[str, object]) -> Workflow:
     """The command line reads files and dicts, so that they mean here what they mean there."""
     texts = {name: parameter_text(value) for name, value in params.items()}
+    message = Workflow()
     if isinstance(workflow, Workflow):
-        message = Workflow()
         message.CopyFrom(workflow)
         message.params.update(texts)
         return message
@@ -44,7 +44,8 @@ def read(workflow: WorkflowLike, params: Mapping[str, object]) -> Workflow:
             parsed = run_cli("parse", file.name, "--directory", os.getcwd(), *changes)
     else:
         parsed = run_cli("parse", os.path.abspath(workflow), *changes)
-    return json_format.Parse(parsed, Workflow(), ignore_unknown_fields=True)
+    json_format.Parse(parsed, message, ignore_unknown_fields=True)
+    return message
 
 
 def _bind(operation: Operation, variable: str, value: object) -> None:

@@ -1,10 +1,11 @@
 """A connection to a cluster, and the ways to get arrays and work into it."""
 
 import atexit
+import dataclasses
 import functools
 import operator
 import secrets
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -97,11 +98,11 @@ class Yard:
         extents = tuple(map(operator.index, shape if isinstance(shape, Sequence) else [shape]))
         if len(extents) not in (1, 2) or min(extents) < 0:
             raise ValueError(f"a shape is 1 or 2 sizes, none of them negative, not {shape}")
-        stored_type = stored_dtype(dtype)
+        stored_type, wanted = stored_dtype(dtype), Tiling(**tiling)
         operation = Operation(fill, self._connection)
         seed = secrets.randbits(63) if seed is None else seed
-        variable = operation.declare("a", Tiling(**tiling).generated(extents, stored_type, fill, seed))
-        view = View(operation.keep(variable), extents, stored_type)
+        variable = operation.declare("a", wanted.generated(extents, stored_type, fill, seed))
+        view = View(operation.keep(variable), extents, stored_type, triangle=wanted.triangle)
         operation.start()
         return Array(view)
 
@@ -144,7 +145,8 @@ class Yard:
         options = dict(kernel=kernel, nu=nu, variance=variance, nugget=nugget, metric=metric, tile=tile)
         shape = (points["x"].shape[0], points.get("y", points["x"]).shape[0])
         dtype = floating(*(value.dtype for value in points.values()))
-        return Array(operation.array(call("pairwise", *arguments, **options), shape, dtype))
+        view = operation.array(call("pairwise", *arguments, **options), shape, dtype)
+        return Array(dataclasses.replace(view, triangle=y is None))
 
     def __getitem__(self, name: str) -> Any:
         """An Array or a Record. It waits until that is computed."""
@@ -171,6 +173,9 @@ class Yard:
 
     def __contains__(self, name: str) -> bool:
         return name in self.names()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names())
 
     def names(self) -> list[str]:
         """Of the arrays and records that stay."""

@@ -1,7 +1,7 @@
 """scipy.linalg on the cluster. Operands may be remote or NumPy arrays, and results stay remote.
 
-Factorisations and solves wait, so that they raise where SciPy does. With `wait=False` they return at once, and
-whatever needs the result raises the error.
+Factorisations and solves wait, so that they raise where SciPy does. With `wait=False` they return at once,
+and whatever needs the result raises the error.
 """
 
 from numpy.linalg import LinAlgError

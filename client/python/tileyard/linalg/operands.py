@@ -7,7 +7,6 @@ from tileyard.operation import Operand, Operation, call
 from tileyard.stored import Trans, View
 from tileyard.tiling import Tiling
 from tileyard.upload import upload
-from tileyard.v1.array_pb2 import FULL
 
 _TRANS: dict[object, Trans] = {0: "n", 1: "t", 2: "c", "N": "n", "T": "t", "C": "c"}
 
@@ -71,6 +70,6 @@ def hermitian(
         return (call("conj", mirrored) if a.dtype.kind == "c" else mirrored), True
     expression, writable = general(operation, a, dtype, overwrite, *others)
     # A routine reads the lower triangle of a full array. Its check makes sure that the upper one agrees.
-    if a.layout().structure != FULL or (writable and a.whole and (lower or check)):
+    if a.stores_triangle() or (writable and a.whole and (lower or check)):
         return expression, writable
     return call("redistribute", expression, structure="symmetric" if lower else "upper"), True

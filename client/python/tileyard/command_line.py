@@ -1,0 +1,29 @@
+"""Running the `tileyard` program."""
+
+import subprocess
+
+from tileyard.errors import ClusterError, InputError, TileyardError
+from tileyard.programs import NOT_FOUND, find_cli
+
+
+def cli_command(*words: str) -> list[str]:
+    program = find_cli()
+    if program is None:
+        raise ClusterError(NOT_FOUND)
+    return [program, *words]
+
+
+def cli_failure(exit_code: int, stderr: str) -> TileyardError:
+    lines = stderr.strip().splitlines() or [f"the tileyard program exited with {exit_code}"]
+    kind = {2: InputError, 3: ClusterError}.get(exit_code, TileyardError)
+    return kind(lines[-1].removeprefix("tileyard: "))
+
+
+def run_cli(*words: str) -> str:
+    """Returns what it printed."""
+    done = subprocess.run(
+        cli_command(*words), stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", errors="replace"
+    )
+    if done.returncode != 0:
+        raise cli_failure(done.returncode, done.stderr)
+    return done.stdout

@@ -1,0 +1,153 @@
+"""Finding, trusting, losing and leaving a cluster."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import tileyard as ty
+from harness import ROOT, is_running, wait_until
+from python_cases import ENDLESS, leased_arrays, python_environment
+
+
+def test_no_cluster_and_a_wrong_token_are_clear_errors(cluster, tmp_path):
+    with pytest.raises(ConnectionError, match=f"no cluster is running in {tmp_path}"):
+        ty.connect(tmp_path)
+    for token in ("wrong", "wrong\nü"):
+        with pytest.raises(PermissionError, match="token"):
+            ty.connect(address=cluster.address, token=token)
+    with pytest.raises(ValueError, match="--memory must be a size"):
+        ty.local(memory="lots")
+
+
+def test_a_proxy_setting_is_ignored(cluster, monkeypatch):
+    monkeypatch.setenv("http_proxy", f"http://{cluster.address}")
+    with ty.connect(address=cluster.address, token=cluster.token) as yard:
+        assert yard.ones(3).sum() == 3
+
+
+def test_tls_trusts_the_cluster_s_certificate_alone(cli, tmp_path):
+    def certify(name, *options):
+        key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", f"{name}.key"]
+        words = ["openssl", "req", "-x509", *key, "-subj", f"/CN={name}", "-out", f"{name}.pem", *options]
+        subprocess.run(words, cwd=tmp_path, check=True, capture_output=True)
+
+    certify("authority")
+    for name in ("site", "other"):
+        names = ["-addext", "subjectAltName=DNS:*.site.test", "-addext", "basicConstraints=CA:FALSE"]
+        certify(name, "-CA", "authority.pem", "-CAkey", "authority.key", *names)
+    for name in ("authority", "site"):
+        with ty.local(
+            memory="64M", tls_cert=tmp_path / f"{name}.pem", tls_key=tmp_path / f"{name}.key"
+        ) as yard:
+            assert yard.asarray([1, 2]).sum() == 3
+            access = yard._connection.channel.access
+            with pytest.raises(ty.ClusterError):
+                ty.connect(address=access.address, token=access.token, certificate=tmp_path / "other.pem")
+
+
+def test_a_handle_from_a_replaced_cluster_never_reads_another_array(new_cluster, tmp_path):
+    (tmp_path / "token").write_text("the-same-token-for-both-clusters\n")
+    options = ["--memory", "64M", "--token-file", tmp_path / "token"]
+    first = new_cluster(*options)
+    with ty.connect(first.directory) as old:
+        old["A"] = [1.0]
+        handle = old["A"]
+        first.down()
+        second = new_cluster(*options, "--listen", first.address)
+
+        def refusal():
+            with pytest.raises(ty.ClusterError) as caught:
+                handle.to_numpy()
+            return "replaced" in str(caught.value)
+
+        with ty.connect(second.directory) as new:
+            new["A"] = [2.0]
+            wait_until(refusal)
+            with pytest.raises(ValueError, match="different clusters"):
+                new["A"] + handle
+
+
+def test_a_lost_agent_fails_jobs_and_calls():
+    with ty.local(agents=2, memory="64M") as yard:
+        a, job = yard.ones(3).wait(), yard.submit(ENDLESS)
+        os.kill(yard.status().agents[1].pid, signal.SIGKILL)
+        with pytest.raises(ty.ClusterError, match="agent 1"):
+            job.result(60)
+        with pytest.raises(ty.ClusterError):
+            a.to_numpy()
+
+
+def test_a_lease_is_renewed_until_its_process_is_killed(cluster, python):
+    script = python(
+        """
+        import time
+        a = ty.connect(sys.argv[1], lease=2).ones(3)
+        time.sleep(2.5)
+        print(a.sum(), flush=True)
+        sys.stdin.read()
+        """,
+        cluster.directory,
+    )
+    assert script.stdout.readline() == "3.0\n" and len(leased_arrays(cluster)) == 1
+    script.kill()
+    wait_until(lambda: not leased_arrays(cluster))
+
+
+@pytest.mark.parametrize("ending", ["kill", "exit"])
+def test_a_private_cluster_leaves_nothing_behind(python, tmp_path, ending):
+    script = python(
+        """
+        import json, os
+        yard = ty.local(agents=2, memory="64M")
+        a = yard.asarray(np.ones((1100, 1000)))
+        if os.fork() == 0:  # it must neither delete the array nor keep the cluster alive
+            del a
+            sys.stdin.read()
+            os._exit(0)
+        assert a.sum() == a.size
+        with yard._connection.spool.file() as path:
+            path.touch()
+            cluster = yard.status()
+            pids = [cluster.pid, *(agent.pid for agent in cluster.agents)]
+            print(json.dumps([str(path.parent), *pids]), flush=True)
+            sys.stdin.read()
+        """
+    )
+    spool, *pids = json.loads(script.stdout.readline())
+    assert Path(spool).is_dir() and list(tmp_path.glob("tileyard-*"))
+    if ending == "kill":
+        script.kill()
+    else:
+        script.stdin.close()
+        assert script.wait(60) == 0
+    wait_until(lambda: not any(map(is_running, pids)))
+    wait_until(lambda: not Path(spool).exists() and not list(tmp_path.glob("tileyard-*")))
+
+
+def test_the_module_runs_the_command_line(tmp_path):
+    words = [sys.executable, "-m", "tileyard", "status"]
+    done = subprocess.run(words, env=python_environment(tmp_path), capture_output=True, text=True)
+    assert done.returncode == 3 and "no cluster" in done.stderr
+
+
+@pytest.mark.parametrize("launcher", [[], ["tileyard", "run", "--agents", "2", "--"]], ids=["laptop", "run"])
+def test_the_gaussian_process_example_finds_its_parameters(tmp_path, launcher):
+    launcher = [sys.executable, "-m", *launcher] if launcher else []
+    words = [*launcher, sys.executable, ROOT / "examples/fit_gaussian_process.py", "--points", "400"]
+    output = subprocess.check_output(words, env=python_environment(tmp_path), text=True, timeout=120)
+    figures = {line.split()[0]: float(line.split()[1]) for line in output.splitlines()[1:]}
+    assert 0.1 < figures["length"] < 0.4 and 0.005 < figures["nugget"] < 0.02 and figures["error"] < 0.3
+
+
+@pytest.mark.parametrize("page", ["python.md", "from-dask-or-scipy.md"])
+def test_the_examples_in_the_docs_run(python, page):
+    blocks = re.findall(
+        r"^```python\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.DOTALL | re.MULTILINE
+    )
+    assert blocks and python("\n".join(blocks)).wait(120) == 0
