@@ -307,6 +307,32 @@ def test_a_failure_reaches_dependants_and_marks_what_was_half_written(cluster, n
     assert (error.reason, error.index, error.job) == (Error.NOT_POSITIVE_DEFINITE, 3, producer.id)
 
 
+def test_many_clients_that_wait_for_nothing_each_see_their_own_order(cluster, name):
+    def client(seed):
+        random, own = np.random.default_rng(seed), f"{name}-{seed}"
+        cluster.upload(own, np.array([value := 1.0]))
+        for action in random.integers(0, 6, 60):
+            if action == 0:
+                cluster.upload(own, np.array([value := random.random()]))
+            elif action == 1:
+                cluster.submit(make_workflow("scal(A[0,0], alpha=2)", A=dict(use=own)), wait=False)
+                value *= 2
+            elif action == 2:
+                source = dict(use=own, consume=bool(random.integers(2)))
+                cluster.submit(make_workflow("B = negative(A)", dict(B=dict(keep=own)), A=source), wait=False)
+                value = -value
+            elif action == 3:
+                job = cluster.submit(make_workflow("n = norm(A)", A=dict(use=own)), wait=False)
+                cluster.stub.CancelJob(api.CancelJobRequest(id=job.id))
+            elif action == 4:
+                cluster.stub.DownloadArray(api.DownloadArrayRequest(name=own)).cancel()
+            else:
+                assert cluster.download(own)[0] == value
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(client, range(8)))
+
+
 def test_a_record_is_kept_and_its_fields_are_arrays(cluster, name):
     a = np.diag([4.0, 9.0])
     job = cluster.run("F = cho_factor(A)", dict(F=dict(keep=name)), A=a).job

@@ -84,7 +84,7 @@ def code_of(channel, path, metadata):
 
 def make_certificate(directory, name):
     certificate, key = directory / f"{name}.crt", directory / f"{name}.key"
-    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2".split()
+    command = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes"]
     subprocess.run(
         [*command, "-subj", f"/CN={name}", "-out", certificate, "-keyout", key],
         check=True,
