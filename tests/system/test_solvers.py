@@ -275,6 +275,7 @@ def test_inverse_determinant_and_condition_match_numpy(cluster, dtype, operand):
 def test_determinant_and_condition_at_the_extremes(cluster, a, expected):
     result = cluster.run(["D = logdet(A)", "s = D.sign", "d = D.logdet", "c = cond(A)"], tile=7, A=a)
     assert (result["s"], result["d"], result["c"]) == pytest.approx(expected)
+    assert "warning" not in result.scalars
 
 
 @pytest.mark.parametrize("call", ["solve(A, B)", "solve(A, B, refine=true)", "lstsq(A, B)"])

@@ -3,7 +3,8 @@
 
 #include <cmath>
 
-#include "kernels/routines/checks.h"
+#include "kernels/routines/norm.h"
+#include "kernels/routines/promotion.h"
 #include "kernels/routines/solvers/condition.h"
 #include "kernels/routines/solvers/determinant.h"
 
@@ -12,22 +13,26 @@ namespace {
 
 constexpr int kRounds = 4;
 
-double cond(Flow& flow, const Value& a, Assume assume, bool overwrite) {
-  require_matrix_or_factors(a, "cond");
-  if (a.is_array()) {
-    require_square(a.array(), "cond");
-    const Value record = assume == Assume::pos
-                             ? flow.invoke("cho_factor", {a, {"overwrite", overwrite}})
-                             : flow.invoke("lu", {a, {"overwrite", overwrite}, {"allow_singular", true}});
-    return cond(flow, record, assume, false);
+double condition_of(Flow& flow, const Factors& factors, double one_norm) {
+  if (determinant(flow, factors).sign == 0.0) return HUGE_VAL;
+  return estimate_condition(flow, factors, {.norm = one_norm}, kRounds);
+}
+
+double cond(Flow& flow, const Value& given, Assume assume, bool overwrite) {
+  require_matrix_or_factors(given, "cond");
+  if (given.is_array()) {
+    const Array matrix = given.array();
+    const Coefficients a =
+        coefficients(flow, matrix, floating(matrix.type()), assume, overwrite, true, "cond");
+    const double one_norm = norm(flow, a.matrix, Norm::one);
+    return condition_of(flow, factor_unscaled(flow, a), one_norm);
   }
-  const Factors factors = factors_of(a.record(), "cond");
+  const Factors factors = factors_of(given.record(), "cond");
   if (factors.condition.empty()) {
     throw invalid_input("cond needs the norm of ", factors.matrix.name(),
                         ", which check=false left out of its factorisation: factor it with check=true");
   }
-  if (determinant(flow, factors).sign == 0.0) return HUGE_VAL;
-  return estimate_condition(flow, factors, {.norm = a.record()["norm"].real()}, kRounds);
+  return condition_of(flow, factors, given.record()["norm"].real());
 }
 
 TILEYARD_ROUTINE(cond, .parameters = "A, assume=gen, overwrite=false",

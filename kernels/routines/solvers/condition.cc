@@ -46,7 +46,9 @@ void report_condition(Flow& flow, Warnings& warnings, const Factors& factors) {
   const Array& a = factors.matrix;
   const double condition = factors.condition.real();
   flow.report("condition", condition);
-  if (condition > condition_limit(a.type(), a.rows()) / 10) {
+  if (std::isinf(condition)) {
+    warnings.add(a.name(), " is singular, so its factors cannot be solved with.");
+  } else if (condition > condition_limit(a.type(), a.rows()) / 10) {
     warnings.add(a.name(), " is nearly singular in ", name_of(a.type()), ": its condition number is about ",
                  roughly(condition), ", so a solution may have few correct digits.");
   }

@@ -4,11 +4,10 @@
 
 #include <array>
 
-#include "kernels/routines/cholesky.h"
 #include "kernels/routines/diagonal.h"
 #include "kernels/routines/promotion.h"
-#include "kernels/routines/solvers/getrf.h"
 #include "kernels/routines/solvers/operands.h"
+#include "kernels/tile/solvers/handles.h"
 
 namespace tileyard {
 
@@ -27,18 +26,12 @@ Determinant determinant(Flow& flow, const Factors& factors) {
 
 namespace {
 
-Factors factor_unscaled(Flow& flow, const Array& given, Assume assume, bool overwrite, bool check) {
-  const Coefficients a =
-      coefficients(flow, given, floating(given.type()), assume, overwrite, check, "logdet");
-  if (assume == Assume::pos) return {.matrix = cholesky(flow, a.matrix, a.writable, false)};
-  const Array lu = working_copy(flow, a.matrix, a.matrix.spec(), a.writable);
-  return {.matrix = lu, .pivots = lu_in_place(flow, lu, ZeroPivot::keep)};
-}
-
 Record logdet(Flow& flow, const Value& a, Assume assume, bool overwrite, bool check) {
   require_matrix_or_factors(a, "logdet");
-  const Factors factors = a.is_record() ? factors_of(a.record(), "logdet")
-                                        : factor_unscaled(flow, a.array(), assume, overwrite, check);
+  const Factors factors =
+      a.is_record() ? factors_of(a.record(), "logdet")
+                    : factor_unscaled(flow, coefficients(flow, a.array(), floating(a.array().type()), assume,
+                                                         overwrite, check, "logdet"));
   const auto [sign, logarithm] = determinant(flow, factors);
   Record record = flow.record("logdet");
   record.set("sign", is_complex(factors.matrix.type()) ? Value(sign) : Value(sign.real()));

@@ -77,6 +77,12 @@ Factors factor(Flow& flow, Warnings& warnings, const Coefficients& a, bool estim
   return again;
 }
 
+Factors factor_unscaled(Flow& flow, const Coefficients& a) {
+  if (a.assume == Assume::pos) return factor_hermitian(flow, a);
+  const Array lu = working_copy(flow, a.matrix, a.matrix.spec(), a.writable);
+  return {.matrix = lu, .pivots = lu_in_place(flow, lu, ZeroPivot::keep)};
+}
+
 Factors factors_of(const Record& record, std::string_view purpose) {
   if (record.kind() != "lu" && record.kind() != "cholesky") {
     throw invalid_input(purpose, " needs a matrix or the result of lu or cho_factor, not a ", record.kind(),

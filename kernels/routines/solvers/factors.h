@@ -38,6 +38,9 @@ Scaling scaling_of(Flow& flow, const Coefficients& a);
 // this waits for the condition, and factors an intact matrix again if a better scaling may save it.
 Factors factor(Flow& flow, Warnings& warnings, const Coefficients& a, bool estimate);
 
+// Of the matrix as it is. A zero pivot of LU stays on the diagonal.
+Factors factor_unscaled(Flow& flow, const Coefficients& a);
+
 // From the result of lu or cho_factor.
 Factors factors_of(const Record& record, std::string_view purpose);
 
