@@ -31,7 +31,7 @@ void delayed_increment(Task task, Tile<double> x) {
   delay_for(task, 0.01);
   std::jthread outsider;
   double amount = 0;
-  delay(task, [&](auto resume) {
+  delay(task, [&](const auto& resume) {
     outsider = std::jthread([&amount, resume] {
       amount = 1;
       resume();

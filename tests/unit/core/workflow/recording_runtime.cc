@@ -37,8 +37,8 @@ Functions make_functions() {
        "cholesky(A: array, overwrite: bool = false) -> array",
        "lu(A: array, overwrite: bool = false) -> record",
        "solve(A: any, B: array, overwrite: any = none) -> array",
-       "redistribute(A: array, tile: integer = 0, tile_width: integer = 0, grid_rows: integer = 0, "
-       "grid_cols: integer = 0) -> array"});
+       ("redistribute(A: array, tile: integer = 0, tile_width: integer = 0, grid_rows: integer = 0, "
+        "grid_cols: integer = 0) -> array")});
   return functions;
 }
 
