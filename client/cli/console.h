@@ -26,7 +26,10 @@ void print(const Report& report, bool as_json);
 void note(std::string_view text);
 void warn(std::string_view text);
 
-// Lines with aligned columns.
+// With "?" for each character that a terminal would act on, or that turns the direction of the text after it.
+std::string plain_text(std::string_view text);
+
+// Lines with aligned columns, each cell as plain text.
 std::string format_table(const std::vector<std::vector<std::string>>& rows);
 
 // Such as "1 agent" and "3 agents".

@@ -68,8 +68,9 @@ std::string progress_text(const v1::Job& job) {
 }
 
 Report describe_job(const v1::Job& job) {
-  std::string text = absl::StrCat("Job ", job.id(), job.name().empty() ? "" : " (" + job.name() + ")",
-                                  job.state() < v1::Job::SUCCEEDED ? " is " : " ", state_text(job));
+  std::string text =
+      absl::StrCat("Job ", job.id(), job.name().empty() ? "" : " (" + plain_text(job.name()) + ")",
+                   job.state() < v1::Job::SUCCEEDED ? " is " : " ", state_text(job));
   if (job.agents() > 0) absl::StrAppend(&text, " on ", counted(job.agents(), "agent"));
   absl::StrAppend(&text, ": ", progress_text(job));
   if (job.fabric_bytes() > 0) {

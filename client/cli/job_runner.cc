@@ -11,7 +11,7 @@ namespace tileyard {
 
 Options submission_options() {
   return {{"--priority", "P", "From -10 to 10. Each step up doubles the job's share of the cores."},
-          {"--trace", "", "Record each task and transfer of the job."}};
+          {"--trace", "", "Record each task and transfer of the job, for 'trace' and 'report'."}};
 }
 
 v1::SubmitJobRequest submission_from(const Arguments& arguments) {
@@ -46,6 +46,9 @@ v1::Job cancel_and_wait(const Session& session, std::int64_t id) {
 v1::Job run_job(Session& session, v1::SubmitJobRequest request) {
   request.set_lease(session.lease());
   request.mutable_workflow()->set_name(valid_utf8(request.workflow().name()));
+  if (request.trace() && session.is_private()) {
+    warn("the trace will go with the private cluster; run 'tileyard up' first to have it stay");
+  }
   const v1::Job submitted = must(session.client().submit_job(request));
   absl::StatusOr<v1::Job> job = follow_job(session, submitted);
   if (!job.ok() && interruption().stop_requested()) job = cancel_and_wait(session, submitted.id());
@@ -55,6 +58,9 @@ v1::Job run_job(Session& session, v1::SubmitJobRequest request) {
                     absl::StrCat("job ", job->id(), " is cancelled, and ends when its running tasks do"));
     failure.context = job_json(*job);
     throw Failure(failure);
+  }
+  if (request.trace() && !session.is_private()) {
+    note(absl::StrCat("to see the trace: tileyard report ", job->id(), " -o report.html"));
   }
   conclude_job(*job);
   return *std::move(job);

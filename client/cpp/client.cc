@@ -143,6 +143,14 @@ absl::StatusOr<std::vector<v1::Job>> Client::list_jobs(v1::ListJobsRequest reque
   return all_pages(*connection_, stop_, &Stub::ListJobs, std::move(request), &v1::ListJobsResponse::jobs);
 }
 
+absl::StatusOr<std::vector<v1::Job>> Client::newest_jobs(std::int32_t count,
+                                                         v1::ListJobsRequest request) const {
+  request.set_page_size(count);
+  const absl::StatusOr<v1::ListJobsResponse> page = unary(*connection_, stop_, &Stub::ListJobs, request);
+  if (!page.ok()) return page.status();
+  return std::vector<v1::Job>(page->jobs().begin(), page->jobs().end());
+}
+
 absl::StatusOr<v1::Job> Client::wait_job(std::int64_t id,
                                          std::optional<std::chrono::milliseconds> timeout) const {
   auto request = with_id<v1::WaitJobRequest>(id);

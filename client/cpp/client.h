@@ -58,6 +58,9 @@ class Client {
   absl::StatusOr<v1::Job> get_job(std::int64_t id) const;
   // Newest first, from all pages.
   absl::StatusOr<std::vector<v1::Job>> list_jobs(v1::ListJobsRequest request = {}) const;
+  // The newest `count` of them, at most 1000.
+  absl::StatusOr<std::vector<v1::Job>> newest_jobs(std::int32_t count,
+                                                   v1::ListJobsRequest request = {}) const;
   // Shows each change to `changes`, and returns the final state.
   absl::StatusOr<v1::Job> watch_job(std::int64_t id, const Sink<v1::Job>& changes) const;
   // The job in its final state, or as it is when the timeout ends.
