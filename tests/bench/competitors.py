@@ -32,8 +32,12 @@ _PEERS = {
     "scalapack": ([*_MPIRUN, HOME / "scalapack"], {}),
     "starpu": ([HOME / "starpu"], {"STARPU_NCPU": "2", "STARPU_HOME": str(HOME), "STARPU_SILENT": "1"}),
     "dask": ([HOME / "dask/bin/python", SOURCES / "dask_tasks.py"], {}),
+    "python_solve": ([sys.executable, SOURCES / "python_solve.py"], _THREADED),
+    "dask_solve": ([HOME / "dask/bin/python", SOURCES / "python_solve.py"], {}),
+    "grpcio": ([sys.executable, SOURCES / "bare_grpcio.py"], {}),
 }
 _TILES = {"starpu": (256, 512, 768, 1024), "openmp": (256, 512, 768, 1024), "scalapack": (64, 128, 256, 512)}
+_TILES["dask_solve"] = (1024, 2048)
 
 
 def processor():

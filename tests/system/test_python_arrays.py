@@ -11,6 +11,7 @@ import scipy.io
 import scipy.sparse
 
 import tileyard as ty
+import tileyard.download
 from harness import wait_until
 from python_cases import assert_same, leased_arrays, random
 
@@ -93,10 +94,24 @@ def test_large_transfers_keep_every_element(request, route):
 def test_a_local_cluster_skips_the_stream_and_leaves_no_file(spooling, monkeypatch):
     monkeypatch.setattr("tileyard.upload._blocks", None)
     monkeypatch.setattr("tileyard.download._download_by_stream", None)
-    given = random((2900, 2800), "float32").astype("float64")
-    assert np.array_equal(spooling.asarray(given).to_numpy(), given)
+    given = random((2900, 2800))
+    for part in (given, given[:1100, :1100], given.ravel()[:2_200_000], given.reshape(-1, 2)[:2_200_000]):
+        assert np.array_equal(spooling.asarray(part).to_numpy(), part)
+    lower = spooling.asarray(given[:1100, :1100], structure="lower")
+    assert np.array_equal(lower.to_numpy(), np.tril(given[:1100, :1100]))
     with spooling._connection.spool.file() as path:
         assert list(Path(path).parent.iterdir()) == []
+
+
+def test_an_array_that_changes_during_a_download_arrives_in_one_version(spooling, monkeypatch):
+    a, save_slab = spooling.zeros((2000, 2000)), tileyard.download._save_slab
+
+    def change_first(*args):
+        spooling.routines.add_diagonal(a, 1)
+        return save_slab(*args)
+
+    monkeypatch.setattr("tileyard.download._save_slab", change_first)
+    assert set(a.to_numpy().diagonal()) == {2}
 
 
 def test_an_upload_converts_a_little_at_a_time(yard):

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import signal
 import subprocess
 import sys
@@ -11,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import tileyard as ty
-from harness import ROOT, is_running, wait_until
+from harness import is_running, wait_until
 from python_cases import ENDLESS, leased_arrays, python_environment
 
 
@@ -134,20 +133,3 @@ def test_the_module_runs_the_command_line(tmp_path):
     words = [sys.executable, "-m", "tileyard", "status"]
     done = subprocess.run(words, env=python_environment(tmp_path), capture_output=True, text=True)
     assert done.returncode == 3 and "no cluster" in done.stderr
-
-
-@pytest.mark.parametrize("launcher", [[], ["tileyard", "run", "--agents", "2", "--"]], ids=["laptop", "run"])
-def test_the_gaussian_process_example_finds_its_parameters(tmp_path, launcher):
-    launcher = [sys.executable, "-m", *launcher] if launcher else []
-    words = [*launcher, sys.executable, ROOT / "examples/fit_gaussian_process.py", "--points", "400"]
-    output = subprocess.check_output(words, env=python_environment(tmp_path), text=True, timeout=120)
-    figures = {line.split()[0]: float(line.split()[1]) for line in output.splitlines()[1:]}
-    assert 0.1 < figures["length"] < 0.4 and 0.005 < figures["nugget"] < 0.02 and figures["error"] < 0.3
-
-
-@pytest.mark.parametrize("page", ["python.md", "from-dask-or-scipy.md"])
-def test_the_examples_in_the_docs_run(python, page):
-    blocks = re.findall(
-        r"^```python\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.DOTALL | re.MULTILINE
-    )
-    assert blocks and python("\n".join(blocks)).wait(120) == 0

@@ -87,6 +87,13 @@ def test_a_workflow_file_runs_with_parameters_arrays_and_files(yard, tmp_path):
         yard.submit(flow)
 
 
+def test_a_dict_is_a_workflow(yard):
+    workflow = {"params": {"line": 1}, "arrays": {"A": {"data": np.eye(3)}}, "steps": ["s = sum(A) * line"]}
+    assert yard.submit(workflow, {"line": 1 - 2j}).result()["s"] == 3 - 6j
+    with pytest.raises(ValueError, match="^unknown key 'stps'"):
+        yard.submit({"stps": []})
+
+
 def test_jobs_are_futures(yard):
     endless, quick = yard.submit(ENDLESS), (yard.ones(3) * 2).future()
     done, _ = concurrent.futures.wait([endless, quick], return_when=concurrent.futures.FIRST_COMPLETED)
@@ -138,6 +145,28 @@ def test_ctrl_c_cancels_the_whole_chain_and_the_connection_lives(cluster, python
     wait_until(lambda: not unfinished_jobs(cluster))
     latest = cluster.stub.ListJobs(tileyard_pb2.ListJobsRequest(page_size=5)).jobs
     assert {job.state for job in latest if job.name in ("matmul", "add")} == {job_pb2.Job.CANCELLED}
+
+
+def test_the_connection_survives_ctrl_c_at_any_moment(cluster, python):
+    script = python(
+        """
+        import random, signal
+        signal.signal(signal.SIGALRM, lambda *_: signal.raise_signal(signal.SIGINT))
+        sys.unraisablehook = lambda _: signal.setitimer(signal.ITIMER_REAL, 1e-3)  # it hit a finalizer
+        random.seed(1)
+        with ty.connect(sys.argv[1]) as yard:
+            for _ in range(200):
+                try:
+                    signal.setitimer(signal.ITIMER_REAL, random.uniform(1e-4, 1e-2))
+                    while True:
+                        (yard.asarray([1.0]) + 1).to_numpy()
+                except KeyboardInterrupt:
+                    pass
+            print(yard.ones(3).future().result().sum())
+        """,
+        cluster.directory,
+    )
+    assert script.communicate(timeout=60)[0] == "3.0\n"
 
 
 def test_closing_cancels_jobs_unless_they_are_detached(cluster):

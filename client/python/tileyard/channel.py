@@ -1,5 +1,6 @@
 """Calls to the daemon, with the token, the cluster's id and our exceptions. Any thread may call."""
 
+import contextlib
 import os
 from collections.abc import Generator, Iterator
 from typing import Any
@@ -9,6 +10,7 @@ import grpc
 from tileyard.access import Access
 from tileyard.certificate import pin
 from tileyard.errors import AccessError, ClusterError, TileyardError, exception_for
+from tileyard.interrupts import DeferredInterrupt
 from tileyard.v1 import error_pb2, tileyard_pb2_grpc
 
 _OPTIONS = {
@@ -24,6 +26,7 @@ _OPTIONS = {
     "grpc.max_reconnect_backoff_ms": 1_000,
     "grpc.max_receive_message_length": 64 << 20,
 }
+_INTERRUPT_SECONDS = 0.1
 _UNREACHABLE = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED)
 
 
@@ -62,29 +65,43 @@ class Channel:
             raise ClusterError("the connection is closed, and its unnamed arrays are gone: connect again")
 
     def call(self, method: str, request: object, timeout: float | None = None) -> Any:
-        """The reply, or a stream of them, whose errors the caller passes to `failure`."""
+        """For a call that the daemon answers at once, since Ctrl-C waits for it."""
         return self._invoke(getattr(self._stub, method), request, timeout)
 
-    def start(self, method: str, request: object, timeout: float | None = None) -> Any:
+    def wait(self, method: str, request: object) -> Any:
+        """For a call that may take long. Ctrl-C ends it."""
+        return self.finish(self.start(method, request))
+
+    def start(self, method: str, request: object) -> Any:
         """A grpc.Future, for `finish`."""
-        return self._invoke(getattr(self._stub, method).future, request, timeout)
+        return self._invoke(getattr(self._stub, method).future, request, None)
 
     def finish(self, future: Any) -> Any:
         try:
-            return future.result()
+            while True:
+                with DeferredInterrupt(), contextlib.suppress(grpc.FutureTimeoutError):
+                    return future.result(_INTERRUPT_SECONDS)
         except (grpc.RpcError, grpc.FutureCancelledError) as error:
             raise self.failure(error) from None
         finally:
-            future.cancel()
+            with DeferredInterrupt():
+                future.cancel()
 
     def replies(self, method: str, request: object) -> Generator[Any, None, None]:
+        """For a stream whose next reply never takes long."""
         stream = self.call(method, request)
         try:
-            yield from stream
+            while True:
+                with DeferredInterrupt():
+                    reply = next(stream, None)
+                if reply is None:
+                    return
+                yield reply
         except grpc.RpcError as error:
             raise self.failure(error) from None
         finally:
-            stream.cancel()
+            with DeferredInterrupt():
+                stream.cancel()
 
     def pages(self, method: str, request: Any) -> Iterator[Any]:
         while True:
@@ -97,7 +114,8 @@ class Channel:
     def _invoke(self, method: Any, request: object, timeout: float | None) -> Any:
         self.check_open()
         try:
-            return method(request, timeout=timeout, metadata=self._metadata)
+            with DeferredInterrupt():
+                return method(request, timeout=timeout, metadata=self._metadata)
         except grpc.RpcError as error:
             raise self.failure(error) from None
         except ValueError:
@@ -117,4 +135,5 @@ class Channel:
 
     def close(self) -> None:
         self.closed = True
-        self._grpc.close()
+        with DeferredInterrupt():
+            self._grpc.close()

@@ -41,7 +41,7 @@ class Connection:
         self.download_limit = 256 << 20
         self.channel = Channel(access)
         try:
-            self.cluster: Cluster = self.channel.call("GetCluster", GetClusterRequest(wait=True))
+            self.cluster: Cluster = self.channel.wait("GetCluster", GetClusterRequest(wait=True))
             if self.cluster.state != Cluster.READY:
                 raise ClusterError(self.cluster.error.message or "the cluster is stopping")
             self.channel.expect_cluster(self.cluster.id)
@@ -84,7 +84,7 @@ class Connection:
     def wait(self, lineage: Lineage) -> Job:
         """The job in its final state."""
         with self.waiting_for(lineage):
-            job: Job = self.channel.call("WaitJob", WaitJobRequest(id=lineage.job))
+            job: Job = self.channel.wait("WaitJob", WaitJobRequest(id=lineage.job))
         return job
 
     def result(self, lineage: Lineage) -> Job:

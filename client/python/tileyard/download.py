@@ -1,30 +1,33 @@
 """From the cluster to NumPy, with little memory beside the result. Matrices arrive in Fortran order."""
 
+import collections
 import contextlib
+import itertools
 import math
 import os
-from typing import BinaryIO
+from pathlib import Path
 
 import numpy as np
 
 from tileyard.elements import Host
-from tileyard.errors import InputError, TileyardError
-from tileyard.stored import View
-from tileyard.upload import SMALLEST_SPOOLED_BYTES
+from tileyard.errors import InputError, OutOfMemoryError, TileyardError
+from tileyard.lineage import Lineage
+from tileyard.spool import SLAB_BYTES, SLABS_IN_FLIGHT
+from tileyard.stored import View, layout_in
+from tileyard.tiling import Tiling
+from tileyard.v1.array_pb2 import Array
 from tileyard.v1.tileyard_pb2 import DownloadArrayRequest, SubmitJobRequest
-from tileyard.v1.workflow_pb2 import ArraySource, Output, Workflow
+from tileyard.v1.workflow_pb2 import ArraySource, Output, Step, Workflow
 from tileyard.wire import download_data, download_layout
-
-_CHUNK_BYTES = 16 << 20
 
 
 def download(view: View) -> Host:
-    view.check_usable()
+    description = view.stored.describe()
+    view.check_matches(layout_in(description, view.field))
     base = view.base()
     elements = np.empty(math.prod(base.shape), base.dtype)
     into = elements.view(np.uint8).data
-    spooled = into.nbytes >= SMALLEST_SPOOLED_BYTES and view.stored.connection.spool.has_room(into.nbytes)
-    if not (spooled and _download_by_spool(base, into)):
+    if not (view.stored.connection.spool.suits(len(into)) and _download_by_spool(base, description, into)):
         _download_by_stream(base, into)
     if view.trans == "c":
         np.conjugate(elements, out=elements)
@@ -35,8 +38,8 @@ def _download_by_stream(view: View, into: memoryview) -> None:
     connection = view.stored.connection
     request = DownloadArrayRequest(name=view.path, column_major=True).SerializeToString()
     filled = 0
-    with connection.waiting_for(view.stored.lineage):
-        for count, response in enumerate(connection.channel.replies("DownloadArray", request)):
+    with contextlib.closing(connection.channel.replies("DownloadArray", request)) as responses:
+        for count, response in enumerate(responses):
             if count == 0:
                 view.check_matches(download_layout(response))
             data = download_data(response)
@@ -46,29 +49,45 @@ def _download_by_stream(view: View, into: memoryview) -> None:
         raise TileyardError(f"the download ended after {filled} of {len(into)} bytes")
 
 
-def _download_by_spool(view: View, into: memoryview) -> bool:
-    """False if that did not work; the stream then reports what is really wrong."""
-    connection = view.stored.connection
-    with contextlib.suppress(OSError, InputError), connection.spool.file() as path:
-        workflow = Workflow(
-            name="download", arrays={"A": ArraySource(use=view.path)}, outputs={"A": Output(file=str(path))}
+def _download_by_spool(view: View, before: Array, into: memoryview) -> bool:
+    """False if the slabs did not arrive, or not from one version. The stream has neither fault."""
+    with contextlib.suppress(OSError, InputError, OutOfMemoryError), contextlib.ExitStack() as stack:
+        connection = view.stored.connection
+        paths = itertools.cycle(
+            [stack.enter_context(connection.spool.file()) for _ in range(SLABS_IN_FLIGHT)]
         )
-        request = SubmitJobRequest(workflow=workflow, lease=connection.lease.id)
-        connection.result(connection.submit(request, filter(None, [view.stored.lineage])))
-        with path.open("r+b") as file:
-            np.lib.format.read_magic(file)
-            shape, by_column, dtype = np.lib.format.read_array_header_1_0(file)
-            if (shape, dtype) == (view.shape, view.dtype) and (by_column or max(shape) == math.prod(shape)):
-                _drain(file, into)
-                return True
+        in_flight: collections.deque[tuple[Lineage, Path, memoryview]] = collections.deque()
+
+        def read_oldest() -> None:
+            lineage, path, part = in_flight.popleft()
+            connection.result(lineage)
+            with path.open("rb") as file:
+                file.seek(-len(part), os.SEEK_END)
+                file.readinto(part)
+            path.unlink()
+
+        for rows, cols in Tiling().pieces((*view.shape, 1)[:2], True, SLAB_BYTES // view.dtype.itemsize):
+            if len(in_flight) == SLABS_IN_FLIGHT:
+                read_oldest()
+            path, size = next(paths), len(rows) * len(cols) * view.dtype.itemsize
+            in_flight.append((_save_slab(view, rows, cols, path), path, into[:size]))
+            into = into[size:]
+        while in_flight:
+            read_oldest()
+        return bool(view.stored.describe(wait=False) == before)
     return False
 
 
-def _drain(file: BinaryIO, into: memoryview) -> None:
-    """Reads from the end, and cuts the file as it goes, so that the elements are never in memory twice."""
-    data_offset = file.tell()
-    for start in reversed(range(0, len(into), _CHUNK_BYTES)):
-        chunk = into[start : start + _CHUNK_BYTES]
-        if os.preadv(file.fileno(), [chunk], data_offset + start) != len(chunk):
-            raise TileyardError(f"{file.name} is shorter than its header says")
-        os.ftruncate(file.fileno(), data_offset + start)
+def _save_slab(view: View, rows: range, cols: range, path: Path) -> Lineage:
+    """Agents write a tile column by column, unless it is as tall as the file. So each gets one such tile."""
+    connection = view.stored.connection
+    agents = len(connection.cluster.agents)
+    height, width = (len(rows), -(-len(cols) // agents)) if len(cols) > 1 else (-(-len(rows) // agents), 1)
+    part = f"slice(A, {rows.start}, {len(rows)}, {cols.start}, {len(cols)})"
+    workflow = Workflow(
+        name="download",
+        arrays={"A": ArraySource(use=view.path)},
+        steps=[Step(call=f"S = redistribute({part}, {height}, {width}, block_cyclic, full)")],
+        outputs={"S": Output(file=str(path))},
+    )
+    return connection.submit(SubmitJobRequest(workflow=workflow, lease=connection.lease.id), ())

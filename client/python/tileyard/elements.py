@@ -68,7 +68,8 @@ def element_type(dtype: DType) -> str:
 
 
 def dtype_of(element: int) -> DType:
-    return np.dtype(ElementType.Name(element).lower())
+    name: str = ElementType.Name(element)
+    return np.dtype(name.lower())
 
 
 def to_inline(array: Host, dtype: DType) -> InlineArray:

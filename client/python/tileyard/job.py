@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from tileyard.connection import Connection
 from tileyard.elements import literal, plain
 from tileyard.errors import TileyardError, exception_for
+from tileyard.interrupts import DeferredInterrupt
 from tileyard.lineage import Lineage
 from tileyard.progress import REFRESH_SECONDS, ProgressBar
 from tileyard.v1 import job_pb2
@@ -42,7 +43,8 @@ class Job(concurrent.futures.Future[T]):
         self._conclude: Callable[[job_pb2.Job], T] | None = conclude
         # grpc cancels a call that nobody refers to. The cycle keeps both alive until it ends.
         self._waiting: Any = connection.channel.start("WaitJob", WaitJobRequest(id=self.id))
-        self._waiting.add_done_callback(self._ended)
+        with DeferredInterrupt():
+            self._waiting.add_done_callback(self._ended)
 
     def _ended(self, call: Any) -> None:
         """On grpc's only thread, which must not block."""

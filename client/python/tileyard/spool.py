@@ -13,6 +13,10 @@ from pathlib import Path
 from tileyard.tether import start_tethered
 from tileyard.v1.cluster_pb2 import Cluster
 
+# A transfer goes in slabs, so that the agents work on one while the client works on another.
+SLAB_BYTES = 16 << 20
+SLABS_IN_FLIGHT = 3
+
 _MEMORY = Path("/dev/shm").resolve()
 _REMOVE_AT_END = 'trap "" HUP INT TERM; read -r _; rm -rf -- "$0" || { sleep 1; rm -rf -- "$0"; }'
 
@@ -29,8 +33,11 @@ class Spool:
         self._remover: subprocess.Popen[bytes] | None = None
         self._lock = threading.Lock()
 
-    def has_room(self, size: int) -> bool:
-        return self.usable and shutil.disk_usage(self._directory.parent).free > 2 * size
+    def suits(self, size: int) -> bool:
+        """Whether a transfer of so many bytes should come this way."""
+        if not self.usable or size < SLAB_BYTES // 2:
+            return False
+        return shutil.disk_usage(self._directory.parent).free > 2 * SLABS_IN_FLIGHT * SLAB_BYTES
 
     @contextlib.contextmanager
     def file(self) -> Iterator[Path]:

@@ -1,6 +1,5 @@
 """A name in the cluster, and a view of the array under it."""
 
-import contextlib
 import threading
 import weakref
 from dataclasses import dataclass, replace
@@ -40,14 +39,26 @@ class Stored:
         if self.streaming_thread == threading.get_ident():
             raise StateError("this array belongs to an open stream of tasks: use it after the `with` block")
 
-    def describe(self, field: str = "", wait: bool = True) -> array_pb2.Array:
+    def describe(self, wait: bool = True) -> array_pb2.Array:
         self.check_usable()
-        request = GetArrayRequest(name=f"{self.name}.{field}" if field else self.name, wait=wait)
-        with self.connection.waiting_for(self.lineage) if wait else contextlib.nullcontext():
-            description: array_pb2.Array = self.connection.channel.call("GetArray", request)
+        lineage = self.lineage
+        channel, request = self.connection.channel, GetArrayRequest(name=self.name)
+        description: array_pb2.Array = channel.call("GetArray", request)
+        if wait and description.state == array_pb2.Array.PENDING:
+            request.wait = True
+            with self.connection.waiting_for(lineage):
+                description = channel.wait("GetArray", request)
+        elif description.state == array_pb2.Array.READY and lineage is not None:
+            lineage.settle()
         if description.state == array_pb2.Array.FAILED:
             raise exception_for(description.error)
         return description
+
+
+def layout_in(description: array_pb2.Array, field: str) -> array_pb2.Layout:
+    if field and field not in description.record.arrays:
+        raise NotFoundError(f"'{description.name}' has no array called '{field}'")
+    return description.record.arrays[field] if field else description.layout
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,11 +99,10 @@ class View:
 
     def layout(self) -> array_pb2.Layout:
         """Of the stored array. It waits only if the job that makes it has not been sized yet."""
-        with contextlib.suppress(NotFoundError):
-            description = self.stored.describe(self.field, wait=False)
-            if description.HasField("layout"):
-                return description.layout
-        return self.stored.describe(self.field).layout
+        description = self.stored.describe(wait=False)
+        if self.field or not description.HasField("layout"):
+            description = self.stored.describe()
+        return layout_in(description, self.field)
 
     def stores_triangle(self) -> bool:
         return self.layout().structure != array_pb2.FULL if self.triangle is None else self.triangle

@@ -10,6 +10,7 @@ from tileyard.array import Array
 from tileyard.elements import to_scalar
 from tileyard.errors import StateError
 from tileyard.functions import Function, Functions
+from tileyard.interrupts import DeferredInterrupt
 from tileyard.job import Job
 from tileyard.lineage import Lineage
 from tileyard.operation import Operation
@@ -56,18 +57,18 @@ class TaskStream:
         self._requests.put(StreamJobRequest(open=self._opening))
         # The replies after the first only repeat what the Job finds out by itself.
         replies = connection.channel.replies("StreamJob", _until_closed(self._requests, self._ended))
-        try:
-            lineage = Lineage(next(replies).id, filter(None, (s.lineage for s in self._variables)))
-        except BaseException:
-            self._ended.set()
-            raise
-        self.job = Job(connection, lineage, lambda job: Result(job, {}))
         ended = self._ended
 
-        def release(_: object) -> None:
+        def release(_: object = None) -> None:
             ended.set()
             replies.close()
 
+        try:
+            lineage = Lineage(next(replies).id, filter(None, (s.lineage for s in self._variables)))
+            self.job = Job(connection, lineage, lambda job: Result(job, {}))
+        except BaseException:
+            release()
+            raise
         self.job.add_done_callback(release)
         for stored in self._variables:
             stored.lineage, stored.streaming_thread = lineage, threading.get_ident()
@@ -131,7 +132,7 @@ class TaskStream:
 
     def _send(self, request: StreamJobRequest) -> None:
         while not self._ended.is_set():
-            with contextlib.suppress(queue.Full):
+            with DeferredInterrupt(), contextlib.suppress(queue.Full):
                 return self._requests.put(request, timeout=_POLL_SECONDS)
         self.job.result()  # it has ended early, and this raises the reason
 

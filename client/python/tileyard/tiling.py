@@ -1,6 +1,7 @@
 """How a new array is to lie in the cluster."""
 
 import operator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, TypedDict, get_args
 
@@ -44,6 +45,19 @@ class Tiling:
     @property
     def triangle(self) -> bool:
         return self.structure not in (None, "full")
+
+    def pieces(self, extents: Shape, by_column: bool, most: int) -> Iterator[tuple[range, range]]:
+        """Rectangles of at most `most` cells that cover the stored cells, as their rows and columns."""
+        lines, length = extents[::-1] if by_column else extents
+        from_diagonal = self.triangle and by_column != (self.structure == "upper")
+        step = max(1, most // max(length, 1))
+        for line in range(0, lines, step):
+            across = range(line, min(line + step, lines))
+            begin = line if from_diagonal else 0
+            end = min(across.stop, length) if self.triangle and not from_diagonal else length
+            for start in range(begin, end, most):
+                along = range(start, min(start + most, end))
+                yield (along, across) if by_column else (across, along)
 
     def layout(self, shape: Shape, dtype: DType) -> Layout:
         grid_rows, grid_cols = self.grid or (0, 0)

@@ -10,6 +10,7 @@ from tileyard.connection import Connection
 from tileyard.elements import DType, Host
 from tileyard.errors import InputError, OutOfMemoryError
 from tileyard.lineage import Lineage
+from tileyard.spool import SLAB_BYTES, SLABS_IN_FLIGHT
 from tileyard.stored import Stored, View
 from tileyard.tiling import Tiling
 from tileyard.v1.array_pb2 import Array, Block
@@ -17,17 +18,12 @@ from tileyard.v1.tileyard_pb2 import SubmitJobRequest, UploadArrayRequest
 from tileyard.v1.workflow_pb2 import ArraySource, Output, Step, Workflow
 from tileyard.wire import encode_upload
 
-SMALLEST_SPOOLED_BYTES = 8 << 20
 _BLOCK_BYTES = 1 << 20
-_SLAB_BYTES = 16 << 20
-_SLABS_IN_FLIGHT = 3
 
 
 def upload(connection: Connection, array: Host, dtype: DType, tiling: Tiling) -> View:
     """On return, `array` is no longer needed."""
-    if array.size * dtype.itemsize >= SMALLEST_SPOOLED_BYTES and connection.spool.has_room(
-        _SLABS_IN_FLIGHT * _SLAB_BYTES
-    ):
+    if connection.spool.suits(array.size * dtype.itemsize):
         # The stream needs no file and no spare memory, and it reports what is really wrong.
         with contextlib.suppress(OSError, InputError, OutOfMemoryError):
             if view := _upload_by_spool(connection, array, dtype, tiling):
@@ -37,7 +33,7 @@ def upload(connection: Connection, array: Host, dtype: DType, tiling: Tiling) ->
     first = UploadArrayRequest(array=target).SerializeToString()
     connection.lease.delete_dropped()
     requests = itertools.chain([first], _blocks(array, dtype, tiling))
-    connection.channel.finish(connection.channel.start("UploadArray", requests))
+    connection.channel.wait("UploadArray", requests)
     return View(stored, array.shape, dtype, triangle=tiling.triangle)
 
 
@@ -48,25 +44,9 @@ def _as_matrix(array: Host) -> tuple[Host, bool]:
     return matrix, cols == 1 or (rows > 1 and abs(matrix.strides[0]) < abs(matrix.strides[1]))
 
 
-def _pieces(
-    extents: tuple[int, ...], by_column: bool, tiling: Tiling, most: int
-) -> Iterator[tuple[range, range]]:
-    """Rectangles of at most `most` cells that cover the stored cells, as their rows and columns."""
-    lines, length = extents[::-1] if by_column else extents
-    from_diagonal = tiling.triangle and by_column != (tiling.structure == "upper")
-    step = max(1, most // max(length, 1))
-    for line in range(0, lines, step):
-        across = range(line, min(line + step, lines))
-        begin = line if from_diagonal else 0
-        end = min(across.stop, length) if tiling.triangle and not from_diagonal else length
-        for start in range(begin, end, most):
-            along = range(start, min(start + most, end))
-            yield (along, across) if by_column else (across, along)
-
-
 def _blocks(array: Host, dtype: DType, tiling: Tiling) -> Iterator[bytes]:
     matrix, by_column = _as_matrix(array)
-    for rows, cols in _pieces(matrix.shape, by_column, tiling, _BLOCK_BYTES // dtype.itemsize):
+    for rows, cols in tiling.pieces(matrix.shape, by_column, _BLOCK_BYTES // dtype.itemsize):
         part = matrix[rows.start : rows.stop, cols.start : cols.stop]
         block = Block(row=rows.start, col=cols.start, rows=len(rows), cols=len(cols), column_major=by_column)
         yield encode_upload(block, np.ascontiguousarray(part.T if by_column else part, dtype).data)
@@ -89,17 +69,17 @@ def _upload_by_spool(connection: Connection, array: Host, dtype: DType, tiling: 
     layout = connection.result(submit(create)).kept["A"].layout
     matrix, by_column = _as_matrix(array)
     height, width = min(layout.tile_height, matrix.shape[0]), min(layout.tile_width, matrix.shape[1])
-    tiles_in_slab = _SLAB_BYTES // (height * width * dtype.itemsize)
+    tiles_in_slab = SLAB_BYTES // (height * width * dtype.itemsize)
     if tiles_in_slab == 0:
         return None
     tiles = -(-matrix.shape[0] // height), -(-matrix.shape[1] // width)
 
     with contextlib.ExitStack() as stack:
-        paths = [stack.enter_context(connection.spool.file()) for _ in range(_SLABS_IN_FLIGHT)]
+        paths = [stack.enter_context(connection.spool.file()) for _ in range(SLABS_IN_FLIGHT)]
         files = [stack.enter_context(path.open("w+b")) for path in paths]
         readers: dict[int, Lineage] = {}
-        for count, (rows, cols) in enumerate(_pieces(tiles, by_column, tiling, tiles_in_slab)):
-            slot = count % _SLABS_IN_FLIGHT
+        for count, (rows, cols) in enumerate(tiling.pieces(tiles, by_column, tiles_in_slab)):
+            slot = count % SLABS_IN_FLIGHT
             if slot in readers:
                 connection.result(readers[slot])
             part = matrix[rows.start * height : rows.stop * height, cols.start * width : cols.stop * width]

@@ -6,12 +6,14 @@ import tempfile
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
 from google.protobuf import json_format
 
 from tileyard import files
 from tileyard.array import Array, operand
 from tileyard.command_line import run_cli
 from tileyard.elements import stored_dtype
+from tileyard.errors import InputError
 from tileyard.job import Job, parameter_text
 from tileyard.operation import Operation
 from tileyard.record import Record
@@ -35,17 +37,30 @@ def read(workflow: WorkflowLike, params: Mapping[str, object]) -> Workflow:
         return message
     changes = [f"--set={name}={text}" for name, text in texts.items()]
     if isinstance(workflow, Mapping):
-        text = json.dumps(
-            {"name": "workflow", **workflow}, default=parameter_text, ensure_ascii=False, indent=1
-        )
-        with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".json") as file:
-            file.write(text)
-            file.flush()
-            parsed = run_cli("parse", file.name, "--directory", os.getcwd(), *changes)
+        fields = _parse_mapping(workflow, changes)
     else:
-        parsed = run_cli("parse", os.path.abspath(workflow), *changes)
-    json_format.Parse(parsed, message, ignore_unknown_fields=True)
+        fields = json.loads(run_cli("parse", os.path.abspath(workflow), *changes))
+    json_format.ParseDict(fields, message, ignore_unknown_fields=True)
     return message
+
+
+def _parse_mapping(workflow: Mapping[str, Any], changes: list[str]) -> Any:
+    """Through a temporary file, whose name and lines would mean nothing to the user."""
+
+    def encodable(value: object) -> object:
+        return value.tolist() if isinstance(value, np.ndarray) else parameter_text(value)
+
+    def without_line(fields: dict[str, Any]) -> dict[str, Any]:
+        return {key: value for key, value in fields.items() if key != "line" or not isinstance(value, int)}
+
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".json") as file:
+        json.dump({"name": "workflow", **workflow}, file.file, default=encodable, ensure_ascii=False)
+        file.flush()
+        try:
+            parsed = run_cli("parse", file.name, "--directory", os.getcwd(), *changes)
+        except InputError as error:
+            raise InputError(str(error).removeprefix(f"{file.name}:1: ")) from None
+    return json.loads(parsed, object_hook=without_line)
 
 
 def _bind(operation: Operation, variable: str, value: object) -> None:

@@ -22,7 +22,7 @@ from tileyard.operation import Operation, call
 from tileyard.private_cluster import PrivateCluster
 from tileyard.record import Record, described
 from tileyard.result import Result
-from tileyard.stored import Stored, View
+from tileyard.stored import Stored, View, layout_in
 from tileyard.task_stream import TaskStream
 from tileyard.tiling import Tiling, TilingOptions
 from tileyard.upload import upload
@@ -153,7 +153,7 @@ class Yard:
         owner, _, field = name.partition(".")
         stored = Stored(self._connection, owner)
         if field:
-            return Array(View.of(stored, stored.describe(field).layout, field))
+            return Array(View.of(stored, layout_in(stored.describe(), field), field))
         return described(stored, stored.describe())
 
     def __setitem__(self, name: str, value: ArrayLike | Record) -> None:

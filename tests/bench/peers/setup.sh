@@ -7,8 +7,8 @@ home=$1
 mkdir -p "$home/blas"
 cd "$home"
 
-if ! dask/bin/python -c 'import distributed' 2>/dev/null; then
-  python -m venv --clear dask
+if ! dask/bin/python -c 'import distributed, scipy' 2>/dev/null; then
+  python -m venv --clear --system-site-packages dask  # for NumPy and SciPy on our OpenBLAS
   dask/bin/pip install -q --disable-pip-version-check 'dask==2026.8.*' 'distributed==2026.8.*'
 fi
 
