@@ -142,6 +142,8 @@ class Agent {
       best_round_trip_ = round_trip;
       clock_offset_ =
           message.pulse().agent_nanoseconds() + round_trip / 2 - message.pulse().daemon_nanoseconds();
+      // Within that error the two clocks may be one, as they are on one host.
+      if (std::abs(clock_offset_) <= round_trip / 2 + 1) clock_offset_ = 0;
     }
   }
 
@@ -161,12 +163,15 @@ class Agent {
   [[noreturn]] void send_heartbeats(Nanoseconds patience) {
     Nanoseconds silence = 0;
     for (std::int64_t heard = 0;;) {
-      internal::AgentMessage message;
       JobTable* jobs = jobs_;
-      if (jobs != nullptr) jobs->fill(*message.mutable_heartbeat());
-      message.mutable_heartbeat()->set_agent_nanoseconds(now());
-      const bool busy = message.heartbeat().jobs_size() > 0;
-      link_.load()->send(std::move(message));
+      const bool busy = jobs != nullptr && !jobs->empty();
+      for (internal::Heartbeat& part :
+           jobs != nullptr ? jobs->heartbeats() : std::vector<internal::Heartbeat>(1)) {
+        internal::AgentMessage message;
+        part.set_agent_nanoseconds(now());
+        *message.mutable_heartbeat() = std::move(part);
+        link_.load()->send(std::move(message));
+      }
       if (busy) ++activity_;
       for (int beat = 0;
            beat < (busy ? 1 : kBeatsPerIdleHeartbeat) && (beat == 0 || jobs == nullptr || jobs->empty());
@@ -186,8 +191,12 @@ class Agent {
       if (sigtimedwait(&signals, nullptr, &interval) > 0) {
         // Slurm signals the daemon and the agents at once, and clients should hear the real cause from
         // either.
-        if (const char* job = std::getenv("SLURM_JOB_ID")) {
-          fail(concat("it got SIGTERM, as when Slurm job ", job, " is cancelled or reaches its time limit"));
+        if (const char* job = std::getenv("SLURM_JOB_ID"); job != nullptr && link_ != nullptr) {
+          report_fault(
+              concat("it got SIGTERM, as when Slurm job ", job, " is cancelled or reaches its time limit"),
+              std::nullopt);
+          std::this_thread::sleep_for(
+              std::chrono::seconds(1));  // the daemon's answer usually ends the process sooner
         }
         exit(0, "it was told to stop by a signal");
       }
@@ -221,10 +230,11 @@ class Agent {
     if (peer) spdlog::error("lost agent {}: {}", index_of(*peer), why);
   }
 
+  // On the main thread. Only the daemon's answer shows that it has read the cause.
   [[noreturn]] void fail(const std::string& why, std::optional<AgentId> peer = std::nullopt) {
     if (link_ != nullptr) {
       report_fault(why, peer);
-      link_.load()->flush();
+      for (Message message; link_.load()->receive(message).ok() && !message.has_shutdown();) ++received_;
     }
     exit(1, peer ? concat("cannot reach agent ", index_of(*peer), ": ", why) : why);
   }

@@ -56,7 +56,7 @@ Finding providers(const FabricOptions& options) {
                  "Put the site's libfabric in LD_LIBRARY_PATH. For verbs, give the device an IP address.");
 }
 
-Finding interfaces(FabricOptions options) {
+Finding interfaces(const FabricOptions& options) {
   std::vector<std::string> found;
   bool beyond_loopback = false;
   if (ifaddrs* all = nullptr; getifaddrs(&all) == 0) {

@@ -24,6 +24,7 @@ Job::Job(const JobResources& resources, JobSpec spec)
       planner_(std::make_unique<Planner>(port_, resources.self, resources.agents, spec_.limits)),
       flow_(*this, port_, resources, spec_.program) {
   pool = &resources.pool;
+  port_.reserve(spec_.limits.array_bytes + spec_.limits.copy_bytes);
   weight = std::exp2(spec_.priority);
   if (!spec_.trace) return;
   port_.transfers.capacity = kMaxTraceEvents;
@@ -149,6 +150,7 @@ JobProgress Job::progress() {
 void Job::retire(absl::FunctionRef<void()> last) {
   while (!try_to_drive()) sched_yield();
   last();
+  port_.reserve(0);
   planner_.reset();  // the turn is never given up again
 }
 
@@ -210,7 +212,7 @@ void Job::finish(std::vector<JobTask*>& tasks) {
 void Job::hand_out(Worker* worker) {
   std::vector<JobTask*>& ready = port_.ready;
   std::size_t kept = 0;
-  for (std::size_t i = 0; i < ready.size(); ++i) {  // NOLINT(modernize-loop-convert): a read can add to it
+  for (std::size_t i = 0; i < ready.size(); ++i) {  // a read can add to it
     if (flow_.serve_read(*ready[i]))
       planner_->finished(*ready[i]);
     else

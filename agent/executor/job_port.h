@@ -36,10 +36,12 @@ class JobPort final : public Port {
   std::byte* map(const Copy& copy) override;
   void fetch(Copy& copy) override { transfer(copy, false); }
   void write_back(Copy& copy) override { transfer(copy, true); }
-  std::byte* allocate(Index bytes) override { return resources_.partition.allocate(bytes); }
-  void free(std::byte* data, Index bytes) override { resources_.partition.free(data, bytes); }
+  std::byte* allocate(Index bytes) override { return resources_.partition.allocate(bytes, &reservation_); }
+  void free(std::byte* data, Index bytes) override { resources_.partition.free(data, bytes, &reservation_); }
   void fail(Trouble trouble, const std::string& message) override;
 
+  // Keeps this much of the budget from other jobs, until it is set to 0.
+  void reserve(Index bytes) { resources_.partition.resize(reservation_, bytes); }
   // Sends the notices gathered since the last time, in one batch to each peer.
   void flush();
 
@@ -55,6 +57,7 @@ class JobPort final : public Port {
   Job& job_;
   const JobResources resources_;
   const std::uint64_t run_;
+  Partition::Reservation reservation_;
   Recycler<JobTask> tasks_;
   std::vector<std::vector<Notice>> outboxes_;
   std::vector<AgentId> addressees_;  // whose outboxes are not empty

@@ -142,7 +142,7 @@ Endpoint::Posted Endpoint::transfer(bool write, int peer, RemoteAddress remote, 
 }
 
 void Endpoint::poll(std::vector<Completion>& completions) {
-  std::array<fi_cq_msg_entry, 32> entries;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  std::array<fi_cq_msg_entry, 32> entries;
   const ssize_t count = fi_cq_read(queue_.get(), entries.data(), entries.size());
   for (ssize_t i = 0; i < count; ++i)
     completions.push_back({static_cast<OperationContext*>(entries[i].op_context), entries[i].len, ""});

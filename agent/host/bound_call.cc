@@ -88,8 +88,7 @@ double TaskHost::run(const Access* accesses) {
     count += call.values[parameter.position].as.tiles.rows * call.values[parameter.position].as.tiles.cols;
   }
   boost::container::small_vector<ty_tile, 8> tiles(count, boost::container::default_init);
-  std::array<ty_argument, Signature::kMaxParameters>
-      arguments;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  std::array<ty_argument, Signature::kMaxParameters> arguments;
   const bool with_data = accesses != nullptr;
   ty_tile* next = tiles.data();
   ty_argument* argument = arguments.data();

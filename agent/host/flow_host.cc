@@ -34,7 +34,7 @@ const ty_kernel* FlowHost::find_kernel(std::string_view name) {
 int FlowHost::call(const ty_kernel* kernel, std::span<const ty_value> arguments,
                    const ty_call_options* options) {
   if (stopped_ || kernel == nullptr) return refuse("a call names no kernel");
-  std::array<Operand, Signature::kMaxParameters> operands;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  std::array<Operand, Signature::kMaxParameters> operands;
   std::size_t count = 0;
   for (const auto& [position, written] : kernel->tile_parameters) {
     if (position >= std::ssize(arguments) || arguments[position].kind != TY_TILES) [[unlikely]] {
@@ -117,7 +117,7 @@ int FlowHost::relabel(FlowArray& array, Structure structure, std::int32_t dimens
   return 0;
 }
 
-void FlowHost::retain(const ty_value& value) {  // NOLINT(readability-convert-member-functions-to-static)
+void FlowHost::retain(const ty_value& value) {
   if (value.kind == TY_ARRAY) ++FlowArray::of(value.as.array).references;
   if (value.kind == TY_RECORD) ++value.as.record->references;
 }

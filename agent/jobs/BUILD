@@ -4,6 +4,7 @@ cc_library(
         "data_requests.cc",
         "job_messages.cc",
         "job_table.cc",
+        "survey_queue.cc",
         "surveys.cc",
         "workflow_host.cc",
     ],

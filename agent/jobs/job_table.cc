@@ -8,6 +8,8 @@ namespace {
 
 using Message = internal::DaemonMessage;
 constexpr int kStorageShift = 20;
+// One job's scalars add at most 2 MB to this, and the daemon takes 4 MiB.
+constexpr std::size_t kHeartbeatBytes = std::size_t{1} << 20;
 
 // An output that lives in an input's tiles keeps their storage. The rest is numbered in the order of the
 // outputs.
@@ -49,7 +51,7 @@ void add_results(std::int64_t job, const WorkflowHost& workflow, internal::JobRe
 void JobTable::handle(Message& message, Nanoseconds clock_offset) {
   switch (message.kind_case()) {
     case Message::kSurvey:
-      return survey(message.survey());
+      return surveys_.add(message.survey());
     case Message::kStartJob:
       return start(*message.mutable_start_job(), clock_offset);
     case Message::kStopJob:
@@ -77,23 +79,6 @@ void JobTable::handle(Message& message, Nanoseconds clock_offset) {
     default:
       return;
   }
-}
-
-// On a thread of its own, since a routine may take long and other jobs must not wait for it.
-void JobTable::survey(const internal::Survey& request) {
-  const std::int64_t id = request.submission().job();
-  auto survey = std::make_shared<JobSurvey>(executor_.registry(), setting_, request, executor_.agents());
-  {
-    const std::scoped_lock lock(mutex_);
-    surveys_[id] = survey;
-  }
-  std::thread([this, id, survey] {
-    internal::AgentMessage message;
-    *message.mutable_survey_result() = survey->run();
-    const std::scoped_lock lock(mutex_);
-    surveys_.erase(id);
-    send_(std::move(message));
-  }).detach();
 }
 
 void JobTable::start(internal::StartJob& start, Nanoseconds clock_offset) {
@@ -146,8 +131,7 @@ void JobTable::start(internal::StartJob& start, Nanoseconds clock_offset) {
 
 void JobTable::stop(std::int64_t id) {
   if (const auto entry = find(id)) entry->job->cancel();
-  const std::scoped_lock lock(mutex_);
-  if (const auto survey = surveys_.find(id); survey != surveys_.end()) survey->second->stop();
+  surveys_.stop(id);
 }
 
 void JobTable::hold(std::int64_t id) {
@@ -192,8 +176,10 @@ std::optional<JobTable::Entry> JobTable::find(std::int64_t id) const {
   return found == jobs_.end() ? std::nullopt : std::optional(found->second);
 }
 
-void JobTable::fill(internal::Heartbeat& heartbeat) {
-  v1::Agent& load = *heartbeat.mutable_load();
+std::vector<internal::Heartbeat> JobTable::heartbeats() {
+  std::vector<internal::Heartbeat> parts(1);
+  std::size_t bytes = 0;
+  v1::Agent load;
   std::vector<std::pair<std::int64_t, std::shared_ptr<Job>>> jobs;  // not their workflows, which pin inputs
   {
     const std::scoped_lock lock(mutex_);
@@ -203,12 +189,15 @@ void JobTable::fill(internal::Heartbeat& heartbeat) {
   }
   for (const auto& [id, job] : jobs) {
     const JobProgress progress = job->progress();
-    *heartbeat.add_jobs() = to_message(id, progress, executor_.self());
+    if (bytes > kHeartbeatBytes) parts.emplace_back(), bytes = 0;
+    bytes += (*parts.back().add_jobs() = to_message(id, progress, executor_.self())).ByteSizeLong();
     load.set_tasks(load.tasks() + progress.tasks);
     load.set_fabric_bytes(load.fabric_bytes() + progress.fabric_bytes);
   }
   load.set_memory_used(executor_.partition().used());
   load.set_busy_seconds(static_cast<double>(executor_.pool().busy()) / kSecond);
+  for (internal::Heartbeat& part : parts) *part.mutable_load() = load;
+  return parts;
 }
 
 bool JobTable::empty() const {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "agent/executor/executor.h"
-#include "agent/jobs/surveys.h"
+#include "agent/jobs/survey_queue.h"
 
 namespace tileyard {
 
@@ -18,7 +18,8 @@ class JobTable {
 
   // `clock_offset` turns the daemon's time into this agent's.
   void handle(internal::DaemonMessage& message, Nanoseconds clock_offset);
-  void fill(internal::Heartbeat& heartbeat);
+  // One, or several if the jobs' scalars would not fit in one message.
+  std::vector<internal::Heartbeat> heartbeats();
   bool empty() const;
   // Before the process exits.
   void remove_unfinished_files();
@@ -30,7 +31,6 @@ class JobTable {
     std::shared_ptr<Job> job;
   };
 
-  void survey(const internal::Survey& request);
   void start(internal::StartJob& start, Nanoseconds clock_offset);
   void stop(std::int64_t id);
   void hold(std::int64_t id);
@@ -40,10 +40,10 @@ class JobTable {
   Executor& executor_;
   const WorkflowSetting setting_;
   const Send send_;
+  SurveyQueue surveys_{executor_.registry(), setting_, executor_.agents(), send_};
 
   mutable std::mutex mutex_;
   std::map<std::int64_t, Entry> jobs_;
-  std::map<std::int64_t, std::shared_ptr<JobSurvey>> surveys_;
   Index retired_tasks_ = 0;
   Index retired_fabric_bytes_ = 0;
 };

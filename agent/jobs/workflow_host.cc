@@ -72,9 +72,11 @@ Value WorkflowHost::borrow(const internal::StoredArray& stored, const std::strin
                 .emplace(id, &host_->borrow(*layout, label,
                                             tiles ? tiles->tiles() : std::span<std::byte* const>()))
                 .first;
-    known->second->writable = false;
+    known->second->writable = writable;
+  } else if (writable || known->second->writable) {
+    throw invalid_input(label, " and ", known->second->name,
+                        " use the same kept array, which the workflow writes: use it once, and copy it");
   }
-  known->second->writable |= writable;
   return Value::share(host_, {TY_ARRAY, {.array = known->second}});
 }
 

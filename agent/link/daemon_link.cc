@@ -28,11 +28,6 @@ class GrpcLink final : public DaemonLink {
     filled_.notify_one();
   }
 
-  void flush() override {
-    std::unique_lock lock(mutex_);
-    drained_.wait_for(lock, std::chrono::seconds(1), [&] { return outbox_.empty(); });
-  }
-
   absl::Status receive(internal::DaemonMessage& message) override {
     if (control_->Read(&message)) return absl::OkStatus();
     const std::scoped_lock lock(writing_);
@@ -61,12 +56,11 @@ class GrpcLink final : public DaemonLink {
     std::unique_lock lock(mutex_);
     while (true) {
       filled_.wait(lock, [&] { return !outbox_.empty(); });
-      const internal::AgentMessage& message = outbox_.front();  // a deque keeps it in place
+      const internal::AgentMessage message = std::move(outbox_.front());
+      outbox_.pop_front();
       lock.unlock();
       if (const std::scoped_lock writing(writing_); !ended_) control_->Write(message);
       lock.lock();
-      outbox_.pop_front();
-      if (outbox_.empty()) drained_.notify_all();
     }
   }
 
@@ -80,7 +74,6 @@ class GrpcLink final : public DaemonLink {
 
   std::mutex mutex_;
   std::condition_variable filled_;
-  std::condition_variable drained_;
   std::deque<internal::AgentMessage> outbox_;
 };
 

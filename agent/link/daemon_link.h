@@ -20,8 +20,6 @@ class DaemonLink {
 
   // Any thread may call, and none is blocked. What the daemon asks for bounds the queue.
   virtual void send(internal::AgentMessage message) = 0;
-  // Waits, for a short while at most, until all that was sent is on its way.
-  virtual void flush() = 0;
   // For one thread. The error says why the stream has ended.
   virtual absl::Status receive(internal::DaemonMessage& message) = 0;
   // Answers data requests on the caller's thread, over a connection of their own, until the daemon goes.

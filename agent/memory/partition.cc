@@ -20,28 +20,44 @@ Partition::Partition(std::span<std::byte> range, Index budget, Hooks hooks)
   unmapped_.give(0, std::ssize(range), 0, std::ssize(range));
 }
 
-std::byte* Partition::allocate(Index bytes) {
+void Partition::resize(Reservation& reservation, Index bytes) {
   const std::scoped_lock lock(mutex_);
-  if (bytes > budget_ - used_) return nullptr;
-  std::optional<Index> offset = free_.take(bytes);
-  if (!offset && add_slab(bytes)) offset = free_.take(bytes);
-  if (!offset) return nullptr;
-  std::prev(slabs_.upper_bound(*offset))->second.used += bytes;
+  reserved_ -= reservation.unused();
+  reservation.size = bytes;
+  reserved_ += reservation.unused();
+}
+
+void Partition::account(Index bytes, Reservation* reservation) {
   used_ += bytes;
+  if (reservation == nullptr) return;
+  reserved_ -= reservation->unused();
+  reservation->held += bytes;
+  reserved_ += reservation->unused();
+}
+
+std::byte* Partition::allocate(Index bytes, Reservation* reservation) {
+  std::unique_lock lock(mutex_);
+  const Index own = reservation != nullptr ? reservation->unused() : 0;
+  if (bytes > budget_ - used_ - (bytes <= own ? 0 : reserved_ - own)) return nullptr;
+  account(bytes, reservation);
+  std::optional<Index> offset = free_.take(bytes);
+  if (!offset && add_slab(bytes, lock)) offset = free_.take(bytes);
+  if (!offset) return account(-bytes, reservation), nullptr;
+  std::prev(slabs_.upper_bound(*offset))->second.used += bytes;
   return &range_[*offset];
 }
 
-void Partition::free(std::byte* data, Index bytes) {
+void Partition::free(std::byte* data, Index bytes, Reservation* reservation) {
   const std::scoped_lock lock(mutex_);
   auto& [begin, slab] = *std::prev(slabs_.upper_bound(offset_of(data)));
   free_.give(offset_of(data), bytes, begin, begin + std::ssize(slab.registration.memory));
   slab.used -= bytes;
-  used_ -= bytes;
+  account(-bytes, reservation);
 }
 
 void Partition::trim() {
-  const std::scoped_lock lock(mutex_);
-  release_empty_slabs();
+  std::unique_lock lock(mutex_);
+  release_empty_slabs(lock);
 }
 
 const Registration& Partition::registration_of(const std::byte* data) const {
@@ -50,44 +66,52 @@ const Registration& Partition::registration_of(const std::byte* data) const {
 }
 
 // Slabs start small, for small jobs, and hold a whole number of the tile that asks for them.
-bool Partition::add_slab(Index tile_bytes) {
-  release_empty_slabs();  // none of them is large enough
+bool Partition::add_slab(Index tile_bytes, std::unique_lock<std::mutex>& lock) {
+  release_empty_slabs(lock);  // none of them is large enough
   const Index wanted =
-      std::clamp<Index>(std::min(committed_ / 2, budget_ - used_), kHugePage, kLargestUsualSlab);
+      std::clamp<Index>(std::min(committed_ / 8, budget_ - used_), kHugePage, kLargestUsualSlab);
   const Index bytes = whole_huge_pages(std::max<Index>(wanted / tile_bytes, 1) * tile_bytes);
   const std::optional<Index> offset = unmapped_.take(bytes);
   if (!offset) return false;
+
+  lock.unlock();
   const std::span<std::byte> pages = range_.subspan(*offset, bytes);
   hooks_.bind(pages);
   Segment::commit(pages);
   std::optional<Registration> registration = hooks_.enrol(pages);
   refused_by_fabric_ = !registration;
-  if (!registration) {
-    Segment::release(pages);
-    unmapped_.give(*offset, bytes, 0, std::ssize(range_));
-    return false;
-  }
+  if (!registration) Segment::release(pages);
+  lock.lock();
+
+  if (!registration) return unmapped_.give(*offset, bytes, 0, std::ssize(range_)), false;
   free_.give(*offset, bytes, *offset, *offset + bytes);
   committed_ += bytes;
-  const std::scoped_lock lock(slabs_mutex_);
+  const std::scoped_lock changing(slabs_mutex_);
   slabs_.emplace(*offset, Slab{*std::move(registration)});
   return true;
 }
 
-void Partition::release_empty_slabs() {
+void Partition::release_empty_slabs(std::unique_lock<std::mutex>& lock) {
+  std::vector<Registration> empty;
   for (auto next = slabs_.begin(); next != slabs_.end();) {
     const auto slab = next++;
     if (slab->second.used > 0) continue;
-    const Index offset = slab->first;
-    const std::span<std::byte> pages = slab->second.registration.memory;
-    {
-      const std::scoped_lock lock(slabs_mutex_);
-      slabs_.erase(slab);
-    }
-    Segment::release(pages);
-    free_.remove(offset);
-    unmapped_.give(offset, std::ssize(pages), 0, std::ssize(range_));
-    committed_ -= std::ssize(pages);
+    free_.remove(slab->first);
+    const std::scoped_lock changing(slabs_mutex_);
+    empty.push_back(std::move(slabs_.extract(slab).mapped().registration));
+  }
+  if (empty.empty()) return;
+
+  lock.unlock();
+  for (Registration& registration : empty) {
+    registration.handle.reset();
+    Segment::release(registration.memory);
+  }
+  lock.lock();
+  for (const Registration& registration : empty) {
+    unmapped_.give(offset_of(registration.memory.data()), std::ssize(registration.memory), 0,
+                   std::ssize(range_));
+    committed_ -= std::ssize(registration.memory);
   }
 }
 

@@ -26,9 +26,18 @@ class Partition {
   // `range` is aligned to huge pages, and outlives the partition.
   Partition(std::span<std::byte> range, Index budget, Hooks hooks);
 
+  // Bytes of the budget that only its holder may allocate. One thread at a time uses a reservation.
+  struct Reservation {
+    Index size = 0;
+    Index held = 0;  // may exceed the size, from memory that nobody has reserved
+    Index unused() const { return std::max<Index>(size - held, 0); }
+  };
+  // Set it to 0 before it goes. What it holds then stays allocated.
+  void resize(Reservation& reservation, Index bytes);
+
   // `bytes` is a multiple of kTileAlignment. Null if it would exceed the budget, or cannot be registered.
-  std::byte* allocate(Index bytes);
-  void free(std::byte* data, Index bytes);
+  std::byte* allocate(Index bytes, Reservation* reservation = nullptr);
+  void free(std::byte* data, Index bytes, Reservation* reservation = nullptr);
   // Gives the memory of empty slabs back to the system.
   void trim();
 
@@ -46,8 +55,11 @@ class Partition {
     Index used = 0;
   };
 
-  bool add_slab(Index tile_bytes);
-  void release_empty_slabs();
+  // These let go of the lock while they wait for the kernel, so that the progress thread is never held up
+  // long.
+  bool add_slab(Index tile_bytes, std::unique_lock<std::mutex>& lock);
+  void release_empty_slabs(std::unique_lock<std::mutex>& lock);
+  void account(Index bytes, Reservation* reservation);
   Index offset_of(const std::byte* data) const { return data - range_.data(); }
 
   const std::span<std::byte> range_;
@@ -58,9 +70,10 @@ class Partition {
   std::atomic<bool> refused_by_fabric_{false};
 
   std::mutex mutex_;
+  Index reserved_ = 0;  // and not used
   FreeRanges unmapped_;
   FreeRanges free_;
-  // Changed under both locks, so that a look-up does not wait for a slab to be committed.
+  // Changed under both locks, so that look-ups need not take turns.
   mutable std::shared_mutex slabs_mutex_;
   std::map<Index, Slab> slabs_;  // by offset
 };

@@ -44,7 +44,7 @@ absl::StatusOr<std::unique_ptr<Segment>> Segment::create(std::int64_t bytes) {
   std::span<std::byte> memory;
   if (descriptor >= 0 && ftruncate(descriptor, bytes) == 0) memory = map_aligned(descriptor, bytes);
   if (memory.empty()) {
-    const absl::Status status =
+    absl::Status status =
         absl::ErrnoToStatus(errno, "cannot reserve " + format_bytes(static_cast<double>(bytes)) +
                                        " of address space (see ulimit -v and -f)");
     if (descriptor >= 0) close(descriptor);

@@ -9,7 +9,7 @@ namespace tileyard {
 void Parking::wait(const Signal& signal, Nanoseconds deadline, const std::atomic<bool>& abandon) {
   if (signal.set) return;
   Wait wait{};
-  Pool::suspend([&](Coroutine& stack) {
+  pool_.suspend([&](Coroutine& stack) {
     const std::scoped_lock lock(mutex_);
     if (signal.set || abandon) return pool_.resume(stack);
     wait = {&stack, &abandon, by_signal_.emplace(&signal, &wait), by_deadline_.emplace(deadline, &wait)};

@@ -66,9 +66,11 @@ Nanoseconds Pool::busy() const {
 
 void Pool::suspend(absl::FunctionRef<void(Coroutine&)> park) {
   Worker& worker = *Worker::current();
-  if (WorkSource* source = std::exchange(worker.serving, nullptr)) source->interrupted(worker);
+  WorkSource* source = end_serving(worker);
+  source->interrupted(worker);
   worker.park.emplace(park);
   worker.stack->yield();
+  begin_serving(*Worker::current(), source);
 }
 
 void Pool::resume(Coroutine& stack) {
@@ -124,12 +126,12 @@ void Pool::serve() {
 // subtasks.
 bool Pool::work(Worker& worker) {
   Subtask subtask;
-  if (worker.subtasks.pop_back(subtask, nullptr)) return run_subtask(*this, subtask), true;
+  if (worker.subtasks.pop_back(subtask, nullptr)) return work_on(worker, subtask);
   parking_.expire();
   const bool polled = poller_ != nullptr && poller_->poll();
   if (switch_to_resumable(worker) || work_for_a_source(worker)) return true;
   for (const int neighbour : worker.neighbours) {
-    if (workers_[neighbour].subtasks.pop_front(subtask)) return run_subtask(*this, subtask), true;
+    if (workers_[neighbour].subtasks.pop_front(subtask)) return work_on(worker, subtask);
   }
   return polled;
 }
@@ -166,16 +168,33 @@ bool Pool::work_for_a_source(Worker& worker) {
   }
   if (chosen == nullptr) return false;
 
-  const Nanoseconds start = worker.sources.size() > 1 ? now() : kNever;
-  worker.serving = chosen;
+  begin_serving(worker, chosen);
   const bool worked = chosen->work(worker);
-  const bool waited = std::exchange(Worker::current()->serving, nullptr) == nullptr;
-  if (start != kNever && !waited) {
-    const Nanoseconds before = std::max(chosen->used.load(), least_used_.load() - kCredit);
-    if (before > least_used_.load()) least_used_ = before;
-    chosen->used = before + static_cast<Nanoseconds>(static_cast<double>(now() - start) / chosen->weight);
-  }
+  end_serving(*Worker::current());
   return worked;
+}
+
+bool Pool::work_on(Worker& worker, Subtask& subtask) {
+  refresh_sources(worker);
+  begin_serving(worker, subtask.source);
+  run_subtask(*this, subtask);
+  end_serving(*Worker::current());
+  return true;
+}
+
+void Pool::begin_serving(Worker& worker, WorkSource* source) {
+  worker.serving = source;
+  worker.serving_since = worker.sources.size() > 1 ? now() : kNever;
+}
+
+WorkSource* Pool::end_serving(Worker& worker) {
+  WorkSource* source = std::exchange(worker.serving, nullptr);
+  if (worker.serving_since == kNever) return source;
+  const Nanoseconds before = std::max(source->used.load(), least_used_.load() - kCredit);
+  if (before > least_used_.load()) least_used_ = before;
+  source->used =
+      before + static_cast<Nanoseconds>(static_cast<double>(now() - worker.serving_since) / source->weight);
+  return source;
 }
 
 bool Pool::has_work(const Worker& worker) const {

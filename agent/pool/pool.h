@@ -45,7 +45,7 @@ class Pool {
   Nanoseconds busy() const;
 
   // On a worker: leaves the caller's stack, and hands it to `park`, which must see to it that it is resumed.
-  static void suspend(absl::FunctionRef<void(Coroutine&)> park);
+  void suspend(absl::FunctionRef<void(Coroutine&)> park);
   void resume(Coroutine& stack);
   // False when kMaxWaiting tasks wait.
   bool can_suspend() const { return waiting_.load(std::memory_order_relaxed) < kMaxWaiting; }
@@ -56,6 +56,9 @@ class Pool {
   void serve();
   bool work(Worker& worker);
   bool work_for_a_source(Worker& worker);
+  bool work_on(Worker& worker, Subtask& subtask);
+  static void begin_serving(Worker& worker, WorkSource* source);
+  WorkSource* end_serving(Worker& worker);
   bool switch_to_resumable(Worker& worker);
   void refresh_sources(Worker& worker);
   bool has_work(const Worker& worker) const;

@@ -39,14 +39,14 @@ bool SubtaskDeque::pop_front(Subtask& subtask) {
 }
 
 bool spawn(Pool& pool, JoinCounter& group, ty_subtask_fn run, std::span<const std::byte> closure) {
-  Subtask subtask{run, &group, {}};
+  Subtask subtask{run, &group, Worker::current()->serving, {}};
   std::memcpy(subtask.closure.data(), closure.data(), closure.size());
   group.unfinished.fetch_add(1, std::memory_order_relaxed);
   // The spawner steps aside until the deque has drained. Running the subtask on top of it would deadlock if
   // the subtask waited for something that the spawner does later.
   while (Worker::current()->subtasks.full()) {
     if (!pool.can_suspend()) return run_subtask(pool, subtask), false;
-    Pool::suspend([&pool](Coroutine& stack) { pool.resume(stack); });
+    pool.suspend([&pool](Coroutine& stack) { pool.resume(stack); });
   }
   Worker::current()->subtasks.push_back(subtask);
   pool.doorbell().ring();
@@ -60,7 +60,7 @@ void join(Pool& pool, JoinCounter& group) {
       run_subtask(pool, subtask);
       continue;
     }
-    Pool::suspend([&](Coroutine& stack) {
+    pool.suspend([&](Coroutine& stack) {
       group.joiner = &stack;
       if (group.unfinished.fetch_add(kJoining) == 0) pool.resume(stack);
     });

@@ -38,6 +38,7 @@ class WorkSource {
 struct Subtask {
   ty_subtask_fn run;
   JoinCounter* group;
+  WorkSource* source;
   alignas(8) std::array<std::byte, TY_SUBTASK_BYTES> closure;
 };
 
@@ -73,6 +74,7 @@ struct alignas(kCacheLine) Worker {
   std::vector<std::shared_ptr<WorkSource>> sources;  // a copy of the pool's
   std::uint64_t sources_version = 0;
   WorkSource* serving = nullptr;
+  Nanoseconds serving_since = kNever;  // never while there is only one source
 
   // The stack that the thread is on, and what the thread does when it next leaves it.
   Coroutine* stack = nullptr;

@@ -7,6 +7,12 @@ namespace {
 constexpr Index kUsualPatience = 50'000;
 constexpr Index kThoroughPatience = 200'000'000;
 constexpr Index kEffortOfABreath = 1000;
+// Of the arrays that a job creates. Their bookkeeping is outside the budget.
+constexpr Index kMaxLiveTiles = kMaxTiles;
+
+Index tiles_of(const Layout& layout) {
+  return std::max<Index>(layout.tile_rows(), 1) * std::max<Index>(layout.tile_cols(), 1);
+}
 
 }  // namespace
 
@@ -40,6 +46,12 @@ FlowArray& Surveyor::borrow(const Layout& layout, std::string_view name,
 }
 
 FlowArray* Surveyor::add_array(const Layout& layout, std::string_view name) {
+  if ((live_tiles_ += tiles_of(layout)) > kMaxLiveTiles) {
+    fail(Reason::invalid_input, 0,
+         concat("with ", name, ", the job's arrays have more than ", kMaxLiveTiles,
+                " tiles: use larger tiles"));
+    return nullptr;
+  }
   auto& array = static_cast<SurveyedArray&>(borrow(layout, name, {}));
   array.bytes = layout.bytes_by_agent(agents());
   for (std::size_t agent = 0; agent < live_bytes_.size(); ++agent) {
@@ -54,6 +66,7 @@ FlowArray* Surveyor::add_array(const Layout& layout, std::string_view name) {
 void Surveyor::drop_array(FlowArray& array) {
   const std::vector<Index>& bytes = static_cast<SurveyedArray&>(array).bytes;
   for (std::size_t agent = 0; agent < bytes.size() && !stopped_; ++agent) live_bytes_[agent] -= bytes[agent];
+  if (!bytes.empty()) live_tiles_ -= tiles_of(array.layout());
   arrays_.erase(&array);
 }
 

@@ -59,6 +59,7 @@ class Surveyor final : public FlowHost, public TaskGround {
   Index patience_;
   BoundCall bound_;
   std::vector<Index> live_bytes_;
+  Index live_tiles_ = 0;
   std::uint64_t arrays_added_ = 0;
   absl::flat_hash_map<FlowArray*, std::unique_ptr<SurveyedArray>> arrays_;
 };

@@ -99,7 +99,12 @@ absl::StatusOr<bool> JobRun::await_survey() {
   const std::int32_t agents = resources_.links.agents();
   array_bytes_.assign(estimate.array_bytes().begin(), estimate.array_bytes().end());
   array_bytes_.resize(agents);
-  task_bytes_ = agents > 1 ? estimate.task_bytes() : 0;
+  // Agents that map each other's memory make no copies.
+  v1::Cluster cluster;
+  resources_.membership.describe(cluster);
+  const bool copies = std::ranges::any_of(
+      cluster.agents(), [&](const v1::Agent& agent) { return agent.shared_memory_peers() < agents - 1; });
+  task_bytes_ = copies ? estimate.task_bytes() : 0;
   Admission::Request request{.subject = absl::StrCat("job ", description_.id()),
                              .need = array_bytes_,
                              .slack = workflow_.inputs.bytes(agents),
@@ -107,7 +112,7 @@ absl::StatusOr<bool> JobRun::await_survey() {
                              .since = submitted_};
   for (std::int32_t agent = 0; agent < agents; ++agent) {
     const Index share = (request.slack[agent] + array_bytes_[agent]) / kSlackShare;
-    request.slack[agent] = agents > 1 ? std::max(kLeastSlack, share) : 0;
+    request.slack[agent] = copies ? std::max(kLeastSlack, share) : 0;
     request.need[agent] += task_bytes_;
   }
   claim_ = std::make_unique<Admission::Claim>(resources_.admission, std::move(request), wake_);

@@ -188,3 +188,16 @@ def test_steering_takes_effect_at_one_iteration_on_all_agents(any_cluster):
 
 def test_a_workflow_past_a_limit_is_refused(cluster):
     assert cluster.fail("x = " + "(" * 1000 + "1" + ")" * 1000).reason == Error.LIMIT_EXCEEDED
+
+
+def test_a_kept_array_that_is_written_cannot_be_used_twice(cluster):
+    cluster.upload("twice", np.ones((2, 2)))
+    uses = {"X": {"use": "twice"}, "Y": {"use": "twice"}}
+    assert cluster.run("r = norm(X + Y)", **uses)["r"] == 4
+    assert "use the same kept array" in cluster.fail(["scal(X[0,0], alpha=9)", "r = norm(Y)"], **uses).message
+    np.testing.assert_array_equal(cluster.download("twice"), np.ones((2, 2)))
+
+
+def test_the_tiles_of_all_arrays_together_are_limited(cluster):
+    error = cluster.fail("r = norm(A) + norm(B)", A={"rows": 1000, "tile": 1}, B={"rows": 2**24, "tile": 1})
+    assert "use larger tiles" in error.message

@@ -40,6 +40,24 @@ TEST_CASE("what fits the budget in bytes is allocated, apart from all else, and 
   CHECK(partition.committed() == 0);
 }
 
+TEST_CASE("a job that outgrows its reservation cannot take another's") {
+  const auto segment = *Segment::create(Partition::address_space_for(640));
+  Partition partition(
+      segment->memory(), 640,
+      {[](auto /*pages*/) {}, [](std::span<std::byte> pages) { return Registration{pages}; }});
+  Partition::Reservation modest;
+  Partition::Reservation greedy;
+  partition.resize(modest, 384);
+  partition.resize(greedy, 64);
+  CHECK(partition.allocate(256, &greedy) != nullptr);
+  CHECK(partition.allocate(64, &greedy) == nullptr);
+  CHECK(partition.allocate(64) == nullptr);
+  partition.free(partition.allocate(384, &modest), 384, &modest);
+  CHECK(partition.allocate(64, &greedy) == nullptr);
+  partition.resize(modest, 0);
+  CHECK(partition.allocate(384, &greedy) != nullptr);
+}
+
 TEST_CASE("a segment is mapped only with its own ticket") {
   const auto segment = *Segment::create(kHugePage);
   segment->memory()[5] = std::byte{7};
