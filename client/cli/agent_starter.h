@@ -21,6 +21,10 @@ class AgentStarter {
     bool tied = false;
   };
 
+  // Where the agents run: on this machine, on the nodes of a Slurm allocation, or wherever the user starts
+  // them.
+  enum class Reach : std::uint8_t { machine, allocation, none };
+
   virtual ~AgentStarter() = default;
 
   // How many agents the daemon is to wait for.
@@ -29,9 +33,22 @@ class AgentStarter {
   // ends before the cluster is ready, the launch fails with its last words. The launcher ends them with the
   // cluster.
   virtual void start(const Site& site, std::vector<Process>& processes) = 0;
+  virtual Reach reach() const { return Reach::machine; }
+  // Why an agent has ended whose process is not one of those, or empty. Agents that only repeat the daemon's
+  // verdict do not count.
+  virtual std::string complaint(std::string_view /*verdict*/) const { return ""; }
 };
 
 // Agents on this machine. Warns if they outnumber its cores.
 std::unique_ptr<AgentStarter> local_agents(const LaunchOptions& options);
+
+// Agents on the nodes of this process's allocation. Throws a Failure outside one.
+std::unique_ptr<AgentStarter> slurm_agents(const LaunchOptions& options);
+
+// What a cluster is for: `up`, `run`, or a computing command that found none.
+enum class Use : std::uint8_t { service, program, one_command };
+bool uses_slurm(const LaunchOptions& options, Use use);
+// The one that --launcher names, or else the default for that use.
+std::unique_ptr<AgentStarter> choose_agents(const LaunchOptions& options, Use use);
 
 }  // namespace tileyard

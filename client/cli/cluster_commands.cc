@@ -1,5 +1,6 @@
-// up, status, down and run.
+// up, status, down, restart and run.
 #include <absl/strings/ascii.h>
+#include <absl/strings/str_join.h>
 
 #include <csignal>
 #include <filesystem>
@@ -7,7 +8,11 @@
 #include "client/cli/command.h"
 #include "client/cli/failure.h"
 #include "client/cli/interruption.h"
+#include "client/cli/launch_record.h"
 #include "client/cli/session.h"
+#include "client/cli/slurm_submission.h"
+#include "client/cli/supervisor.h"
+#include "client/cli/survey.h"
 #include "core/byte_count.h"
 
 namespace tileyard {
@@ -65,38 +70,61 @@ Report describe(const v1::Cluster& cluster, const std::string& directory) {
   return report;
 }
 
-// Until the cluster is stopped or lost, or this process is interrupted.
-Report serve(LaunchedCluster& cluster) {
-  const Client client = must(Client::open(cluster.directory())).until(interruption());
-  const auto lost = [](const std::string& why) {
-    note("the cluster was lost: " + why);
-    return Report{.exit = static_cast<int>(Exit::no_cluster), .printed = true};
-  };
-  try {
-    while (cluster.daemon().running()) {
-      const absl::StatusOr<v1::Cluster> now = client.get_cluster();
-      if (now.ok() && now->state() == v1::Cluster::FAILED) return lost(now->error().message());
-      pause_for(std::chrono::milliseconds(500));
-    }
-  } catch (const Failure&) {  // interrupted, which is how a service is stopped
-    return {.printed = true};
+// A cluster that is still starting waits for agents that the user starts.
+Report describe_new(const v1::Cluster& cluster, const std::string& directory, const LaunchOptions& options) {
+  Report report = describe(cluster, directory);
+  if (cluster.state() == v1::Cluster::STARTING) {
+    absl::StrAppend(&report.text, "Start each agent with: ", sibling_program("tileyard-agent"), " --cluster ",
+                    directory, options.agent_words.empty() ? "" : " ",
+                    absl::StrJoin(options.agent_words, " "), "\n");
   }
-  return cluster.daemon().wait() == 0 ? Report{.printed = true} : lost(cluster.daemon().last_words());
+  return report;
+}
+
+// For one that another process launched, whose warnings went to its log.
+Report describe_remote(const v1::Cluster& cluster, const std::string& directory,
+                       const LaunchOptions& options) {
+  for (const std::string& warning : cluster.warnings()) warn(warning);
+  return describe_new(cluster, directory, options);
+}
+
+Report launch_detached(const ClusterLocation& location, const LaunchOptions& options) {
+  const auto cluster =
+      LaunchedCluster::launch(location, Lifetime::lasting, options, *choose_agents(options, Use::service));
+  LaunchRecord::write(location.directory, options, false);
+  cluster->detach();
+  return describe_new(cluster->description(), location.directory, options);
+}
+
+Report submit_to_slurm(const Arguments& arguments, const LaunchOptions& options) {
+  const auto submission =
+      SlurmSubmission::submit(ClusterLocation::for_new(arguments), options, arguments.all("--"));
+  Report report{{{"cluster", submission.directory}, {"state", "queued"}},
+                absl::StrCat(submission.job.describe(), ". Its cluster is in ", submission.directory, ".\n")};
+  if (!arguments.has("--detach"))
+    report = describe_remote(submission.await_cluster(), submission.directory, options);
+  report.json.set("slurm_job", submission.job.id);
+  return report;
 }
 
 Report up(const Arguments& arguments) {
   const LaunchOptions options = LaunchOptions::read(arguments);
   const bool foreground = arguments.has("--foreground");
-  const auto cluster =
-      LaunchedCluster::launch(ClusterLocation::of(arguments), foreground ? Lifetime::tied : Lifetime::lasting,
-                              options, *local_agents(options));
-  Report report = describe(cluster->description(), cluster->directory());
-  if (foreground) {
-    print(report, arguments.has("--json"));
-    return serve(*cluster);
+  if (arguments.has("--slurm")) {
+    if (foreground) throw bad_input("--slurm does not go with --foreground");
+    return submit_to_slurm(arguments, options);
   }
-  cluster->detach();
-  return report;
+  if (arguments.has("--") || arguments.has("--detach"))
+    throw bad_input("--detach, and options for sbatch after --, go with --slurm");
+  const ClusterLocation location = ClusterLocation::for_new(arguments);
+  if (foreground) {
+    const Exit exit = supervise(location, options, [&](const v1::Cluster& cluster) {
+      print(describe_new(cluster, location.directory, options), arguments.has("--json"));
+    });
+    return {.exit = static_cast<int>(exit), .printed = true};
+  }
+  if (!uses_slurm(options, Use::service)) return launch_detached(location, options);
+  return describe_remote(launch_supervised(location, options), location.directory, options);
 }
 
 Report status(const Arguments& arguments) {
@@ -112,8 +140,7 @@ Report status(const Arguments& arguments) {
   return report;
 }
 
-Report down(const Arguments& arguments) {
-  const ClusterLocation location = ClusterLocation::of(arguments);
+void stop(const ClusterLocation& location) {
   std::vector<Process> processes = location.recorded_processes();
   for (Process& process : processes) process.signal(SIGCONT);
   const absl::StatusOr<Client> client =
@@ -136,15 +163,50 @@ Report down(const Arguments& arguments) {
     std::error_code ignored;
     std::filesystem::remove(std::filesystem::path(location.directory) / kAddressFile, ignored);
   }
+}
+
+Report down(const Arguments& arguments) {
+  const ClusterLocation location = ClusterLocation::of(arguments);
+  const std::optional<SlurmJob> job = SlurmJob::of_cluster(location.directory);
+  if (job && job->queued()) {
+    job->cancel();
+  } else {
+    blame_slurm_for_loss_of(location.directory);
+    stop(location);
+    await_supervisor(location.directory);
+    LaunchRecord::remove(location.directory);
+  }
   return {{{"cluster", location.directory}, {"state", "stopped"}},
           absl::StrCat("The cluster in ", location.directory, " has stopped.\n")};
 }
 
+Report restart(const Arguments& arguments) {
+  const ClusterLocation location = ClusterLocation::of(arguments);
+  const std::optional<LaunchRecord> record = LaunchRecord::read(location.directory);
+  if (!record) {
+    Session::connect(arguments);
+    throw bad_input("the cluster in ", location.directory,
+                    " was not started by 'tileyard up', so it cannot restart");
+  }
+  LaunchOptions options = record->options();
+  if (!options.plugins.empty()) local_functions(options.plugins);  // throws if one does not load
+  if (record->supervised)
+    return describe_remote(restart_supervised(Session::connect(arguments), options), location.directory,
+                           options);
+  if (!record->on_this_host())
+    throw bad_input("the cluster was started on ", record->host, "; restart it there");
+  if (options.launcher.empty()) options.launcher = "local";
+  if (location.has_live_daemon()) stop(location);
+  return launch_detached(location, options);
+}
+
 Report run(const Arguments& arguments) {
   const LaunchOptions options = LaunchOptions::read(arguments);
-  const ClusterLocation location = ClusterLocation::of(arguments);
-  const auto cluster = LaunchedCluster::launch(
-      location, location.named ? Lifetime::tied : Lifetime::temporary, options, *local_agents(options));
+  const ClusterLocation location = ClusterLocation::for_new(arguments);
+  const auto cluster =
+      LaunchedCluster::launch(location, location.named ? Lifetime::tied : Lifetime::temporary, options,
+                              *choose_agents(options, Use::program));
+  LaunchRecord::remove(cluster->directory());  // of an earlier cluster
   Process command = Process::start({.words = arguments.all("--"),
                                     .environment = {"TILEYARD_CLUSTER=" + cluster->directory()},
                                     .background = false,
@@ -165,11 +227,20 @@ CommandGroup cluster_commands() {
       {{"up",
         "Start a cluster, and return once every agent is ready.",
         launch +
-            Options{{"--foreground", "", "Stay until the cluster stops, and stop it on Ctrl-C or SIGTERM."}},
-        {"up --agents 2 --memory 8G", "up --cluster ~/yard --data-root /scratch --plugin ./kernels.so"},
+            Options{{"--foreground", "", "Stay until the cluster stops, and stop it on Ctrl-C or SIGTERM."},
+                    {"--slurm", "", "Submit a Slurm job for the cluster, and show its state in the queue."},
+                    {"--detach", "", "With --slurm, return once the job is queued."},
+                    {"--", "SBATCH_OPTIONS", "With --slurm, what to ask Slurm for."}},
+        {"up --agents 2 --memory 8G", "up --cluster ~/yard --data-root /scratch --plugin ./kernels.so",
+         "up --slurm -- -N 4 --exclusive --mem=0 -t 2:00:00"},
         up},
        {"status", "Show the daemon and its agents.", {}, {"status --json"}, status},
        {"down", "Stop the cluster. Its arrays are gone then.", {}, {"down", "down --cluster ~/yard"}, down},
+       {"restart",
+        "Start the cluster again, with rebuilt plugins. Its arrays are gone then.",
+        {},
+        {"restart"},
+        restart},
        {"run",
         "Start a cluster, run a program with it, and stop it.",
         launch + Options{{"--", "COMMAND", "The program, whose exit code is returned.", Option::required}},

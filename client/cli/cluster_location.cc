@@ -1,21 +1,29 @@
 #include "client/cli/cluster_location.h"
 
 #include <absl/strings/numbers.h>
+#include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 #include <fcntl.h>
 #include <pwd.h>
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <filesystem>
+#include <fstream>
 
 #include "client/cli/failure.h"
+#include "client/cli/slurm_job.h"
 #include "core/cluster_directory.h"
 #include "core/formats/atomic_file.h"
 
 namespace tileyard {
 namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kJobPrefix = "job-";
 
 // Its first line is the heading, and each other line is a process id and its start time.
 constexpr const char* kProcessesFile = "/processes";
@@ -37,12 +45,58 @@ std::string home_directory() {
   return user == nullptr ? "/" : user->pw_dir;
 }
 
+bool has(const fs::path& directory, const char* file) {
+  std::error_code ignored;
+  return fs::exists(directory / file, ignored);
+}
+
+fs::file_time_type stop_time(const fs::path& directory) {
+  std::error_code missing;  // which gives the earliest time
+  return fs::last_write_time(directory / kStoppedFile, missing);
+}
+
+// Its files cannot show that a job was cancelled in the queue, or that its node died.
+bool job_is_over(const std::string& directory) {
+  const auto job = SlurmJob::find(fs::path(directory).filename().string().substr(kJobPrefix.size()));
+  if (!job) return !has(directory, kAddressFile);
+  if (job->over() && !has(directory, kAddressFile))  // so that Slurm is not asked again
+    std::ofstream(fs::path(directory) / kStoppedFile) << job->describe() << "\n";
+  return job->over();
+}
+
 }  // namespace
 
-ClusterLocation ClusterLocation::of(const Arguments& arguments) {
+std::string ClusterLocation::home() { return fs::absolute(home_directory() + "/.tileyard"); }
+
+ClusterLocation ClusterLocation::of_job(const std::string& slurm_job) {
+  return {absl::StrCat(home(), "/", kJobPrefix, slurm_job)};
+}
+
+ClusterLocation ClusterLocation::for_new(const Arguments& arguments) {
   const std::string chosen = arguments.text("--cluster", variable("TILEYARD_CLUSTER"));
-  return {std::filesystem::absolute(chosen.empty() ? home_directory() + "/.tileyard/default" : chosen),
-          !chosen.empty()};
+  if (!chosen.empty()) return {fs::absolute(chosen), true};
+  const std::string job = current_slurm_job();
+  return job.empty() ? ClusterLocation{home() + "/default"} : of_job(job);
+}
+
+ClusterLocation ClusterLocation::of(const Arguments& arguments) {
+  ClusterLocation usual = for_new(arguments);
+  if (usual.named || !current_slurm_job().empty() || usual.has_live_daemon()) return usual;
+  std::vector<std::string> jobs;
+  std::string stopped_last = usual.directory;
+  std::error_code missing;
+  for (const fs::directory_entry& entry : fs::directory_iterator(home(), missing)) {
+    const fs::path& directory = entry.path();
+    if (!directory.filename().string().starts_with(kJobPrefix)) continue;
+    if (!has(directory, kStoppedFile)) jobs.push_back(directory);
+    if (stop_time(directory) > stop_time(stopped_last)) stopped_last = directory;
+  }
+  if (jobs.size() != 1 || !has(jobs.front(), kAddressFile)) std::erase_if(jobs, job_is_over);
+  if (jobs.empty()) return has(usual.directory, kAddressFile) ? usual : ClusterLocation{stopped_last};
+  if (jobs.size() == 1) return {jobs.front(), !has(jobs.front(), kAddressFile)};
+  std::ranges::sort(jobs);
+  throw bad_input("you have clusters in several Slurm jobs; choose one with --cluster: ",
+                  absl::StrJoin(jobs, ", "));
 }
 
 bool ClusterLocation::has_live_daemon() const {

@@ -10,8 +10,15 @@
 namespace tileyard {
 
 struct ClusterLocation {
-  // From --cluster, TILEYARD_CLUSTER or the default, in that order.
+  // Where a new cluster goes: --cluster, TILEYARD_CLUSTER, the directory of this process's Slurm job, or the
+  // default, in that order.
+  static ClusterLocation for_new(const Arguments& arguments);
+  // The same, but if no cluster runs in the default directory, that of the user's one Slurm job, or else of
+  // the cluster that stopped last. Throws a Failure if there are several jobs.
   static ClusterLocation of(const Arguments& arguments);
+  static ClusterLocation of_job(const std::string& slurm_job);
+  // The folder of all directories that the user did not name.
+  static std::string home();
 
   // Whether a daemon holds the directory's lock, be it frozen or still starting.
   bool has_live_daemon() const;
@@ -24,7 +31,7 @@ struct ClusterLocation {
 
   // Absolute.
   std::string directory;
-  // The user chose it.
+  // The user chose it, or has a job queued for it. No private cluster may stand in then.
   bool named = false;
 };
 

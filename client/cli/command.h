@@ -53,6 +53,9 @@ CommandGroup array_commands();
 CommandGroup routine_commands();
 CommandGroup workflow_commands();
 CommandGroup job_commands();
+CommandGroup observing_commands();
 CommandGroup bench_commands();
+// `all` must outlive the group.
+CommandGroup setup_commands(const std::vector<CommandGroup>& all);
 
 }  // namespace tileyard

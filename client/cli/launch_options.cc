@@ -24,7 +24,9 @@ std::vector<Setting> settings() {
   using enum Setting::Kind;
   using enum Setting::For;
   return {
-      {{"--agents", "N", "How many agents. Default: 1."}, launcher},
+      {{"--agents", "N", "How many agents. Default: 1, or under Slurm one on each node."}, launcher},
+      {{"--agent-per-numa", "", "Under Slurm, an agent for each NUMA domain."}, launcher},
+      {{"--launcher", "L", "What starts the agents: local, slurm, or none if you do."}, launcher},
       {{"--cores", "C", "Cores for each agent. Default: its share of this machine's."}, agents},
       {{"--memory", "SIZE", "Memory for each agent, such as 8G. Default: its share."}, agents, bytes},
       {{"--provider", "P", "The libfabric provider, such as tcp or verbs. Default: the fastest."}, both},
@@ -35,7 +37,9 @@ std::vector<Setting> settings() {
       {{"--data-root", "DIR", "Let agents use .npy files under DIR. May be repeated.", Option::repeated},
        daemon,
        directory},
-      {{"--listen", "HOST:PORT", "Where the daemon listens. Default: a free port on loopback."}, daemon},
+      {{"--listen", "HOST:PORT",
+        "Where the daemon listens. Default: a free port on loopback, or under Slurm on all."},
+       daemon},
       {{"--token-file", "FILE", "Use this token in place of a random one."}, daemon, file},
       {{"--tls-cert", "FILE", "The daemon's certificate, in PEM."}, daemon, file},
       {{"--tls-key", "FILE", "Its private key, in PEM."}, daemon, file},
@@ -93,6 +97,9 @@ std::vector<std::string> LaunchOptions::given(const Arguments& arguments) {
 LaunchOptions LaunchOptions::read(const Arguments& arguments) {
   LaunchOptions launch{arguments.integer("--agents", 1, kMostAgents),
                        arguments.integer("--cores", 1, kMostCores)};
+  launch.launcher = arguments.choice("--launcher", {"local", "slurm", "none"});
+  launch.agent_per_numa = arguments.has("--agent-per-numa");
+  if (launch.agent_per_numa && launch.agents) throw bad_input("give either --agents or --agent-per-numa");
   if (arguments.has("--tls-cert") != arguments.has("--tls-key")) {
     throw bad_input("--tls-cert and --tls-key go together");
   }
@@ -108,6 +115,7 @@ LaunchOptions LaunchOptions::read(const Arguments& arguments) {
         pass_to(launch.daemon_words);
       if (setting.whom == Setting::For::agents || setting.whom == Setting::For::both)
         pass_to(launch.agent_words);
+      launch.words.push_back(setting.option.value.empty() ? name : absl::StrCat(name, "=", value));
       if (name == "--plugin") launch.plugins.push_back(value);
     }
   }

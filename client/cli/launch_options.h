@@ -25,6 +25,11 @@ struct LaunchOptions {
   // All that the user asked of each program, but for --cluster and --agents.
   std::vector<std::string> daemon_words;
   std::vector<std::string> agent_words;
+  // Empty for the default.
+  std::string launcher;
+  bool agent_per_numa = false;
+  // All that was given, as "--name" or "--name=value", to start the same cluster from another directory.
+  std::vector<std::string> words;
 };
 
 }  // namespace tileyard

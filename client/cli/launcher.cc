@@ -7,18 +7,22 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <filesystem>
 
 #include "client/cli/failure.h"
 #include "client/cli/interruption.h"
+#include "client/cli/launch_record.h"
+#include "client/cli/slurm_job.h"
 
 namespace tileyard {
 namespace {
 
 namespace fs = std::filesystem;
 using std::chrono::milliseconds;
+using Reach = AgentStarter::Reach;
 
 constexpr milliseconds kPoll{3};
 // In polls, so that a pause of this process does not count.
@@ -34,10 +38,20 @@ Failure failed_start(const char* who, const Process& process) {
       absl::StrReplaceAll(process.last_words(), {{"tileyard-daemon: ", ""}, {"tileyard-agent: ", ""}}));
 }
 
-ClusterLocation make_temporary_directory() {
+void check_complaints(const AgentStarter& agents, std::string_view verdict) {
+  if (const std::string why = agents.complaint(verdict); !why.empty())
+    throw no_cluster("an agent could not start ", absl::StrReplaceAll(why, {{"tileyard-agent: ", ""}}));
+}
+
+// Other nodes do not see this one's /tmp.
+ClusterLocation make_temporary_directory(Reach reach) {
   std::error_code error;
   const fs::path parent = fs::temp_directory_path(error);
   std::string path = fs::absolute(error ? "/tmp" : parent) / "tileyard-XXXXXX";
+  if (reach == Reach::allocation) {
+    fs::create_directories(ClusterLocation::home(), error);
+    path = ClusterLocation::home() + "/run-XXXXXX";
+  }
   if (mkdtemp(path.data()) == nullptr) throw system_failure("cannot create " + path);
   return {path, true};
 }
@@ -61,6 +75,11 @@ FileDescriptor claim(const ClusterLocation& location) {
     throw bad_input("a cluster is already running in ", directory,
                     "; stop it with 'tileyard down', or choose another directory with --cluster");
   }
+  if (const auto job = SlurmJob::of_cluster(directory);
+      job && job->queued() && job->id != current_slurm_job()) {
+    throw bad_input("a cluster is due to start in ", directory, ": ", job->describe(),
+                    "; withdraw it with 'tileyard down', or choose another directory with --cluster");
+  }
   std::vector<Process> orphans = location.recorded_processes();
   end_processes(orphans, {});
   fs::remove(fs::path(directory) / kAddressFile, error);
@@ -75,14 +94,20 @@ std::unique_ptr<LaunchedCluster> LaunchedCluster::launch(const ClusterLocation& 
   const bool temporary = lifetime == Lifetime::temporary;
   const FileDescriptor lock = temporary ? FileDescriptor() : claim(location);
   std::unique_ptr<LaunchedCluster> cluster(
-      new LaunchedCluster(temporary ? make_temporary_directory() : location, lifetime));
-  cluster->start_daemon(options, agents.count());
+      new LaunchedCluster(temporary ? make_temporary_directory(agents.reach()) : location, lifetime));
+  SlurmJob::note_in(cluster->directory(), agents.reach() == Reach::allocation ? current_slurm_job() : "");
+  cluster->start_daemon(options, agents);
   const ClusterAccess access = cluster->await_address();
   agents.start({cluster->directory(), access.address, lifetime != Lifetime::lasting}, cluster->processes_);
   if (!temporary) location.record(cluster->processes_);
-  cluster->await_agents(Client(access).until(interruption()));
+  cluster->await_agents(Client(access).until(interruption()), agents);
   for (const std::string& warning : cluster->description_.warnings()) warn(warning);
   return cluster;
+}
+
+void LaunchedCluster::make_room(const ClusterLocation& location) {
+  const FileDescriptor lock = claim(location);
+  LaunchRecord::remove(location.directory);
 }
 
 LaunchedCluster::~LaunchedCluster() {
@@ -97,10 +122,12 @@ LaunchedCluster::~LaunchedCluster() {
   if (lifetime_ == Lifetime::temporary) fs::remove_all(directory(), ignored);
 }
 
-void LaunchedCluster::start_daemon(const LaunchOptions& options, std::int64_t agents) {
+void LaunchedCluster::start_daemon(const LaunchOptions& options, const AgentStarter& agents) {
   ProcessSpec spec{.words = {sibling_program("tileyard-daemon"), "--cluster", directory(), "--agents",
-                             absl::StrCat(agents)}};
+                             absl::StrCat(agents.count())}};
   spec.words.insert(spec.words.end(), options.daemon_words.begin(), options.daemon_words.end());
+  if (agents.reach() == Reach::allocation && std::ranges::count(options.daemon_words, "--listen") == 0)
+    spec.words.insert(spec.words.end(), {"--listen", "0.0.0.0:0"});
   if (lifetime_ == Lifetime::temporary) spec.words.emplace_back("--temporary");
   FileDescriptor daemon_end;
   if (lifetime_ != Lifetime::lasting) {
@@ -125,17 +152,18 @@ ClusterAccess LaunchedCluster::await_address() {
 }
 
 // The daemon's start-up timeout bounds this.
-void LaunchedCluster::await_agents(const Client& client) {
+void LaunchedCluster::await_agents(const Client& client, const AgentStarter& agents) {
   for (milliseconds pause = kPoll;; pause = std::min(pause + milliseconds(1), milliseconds(50))) {
     const absl::StatusOr<v1::Cluster> cluster = client.get_cluster();
-    if (cluster.ok() && cluster->state() == v1::Cluster::READY) {
+    if (cluster.ok() && (cluster->state() == v1::Cluster::READY || agents.reach() == Reach::none)) {
       description_ = *cluster;
       return;
     }
     if (cluster.ok() && cluster->state() != v1::Cluster::STARTING) {
-      explain(cluster->error().message());
+      explain(cluster->error().message(), agents);
     }
     if (!cluster.ok()) pause_for(milliseconds(200));  // a daemon that is leaving says why
+    check_complaints(agents, "");
     check_processes();
     must(cluster.status());
     pause_for(pause);
@@ -150,7 +178,10 @@ void LaunchedCluster::check_processes() {
 }
 
 // Of an agent that has left, the daemon may know no more than that. The agent itself says why.
-void LaunchedCluster::explain(const std::string& verdict) {
+void LaunchedCluster::explain(const std::string& verdict, const AgentStarter& agents) {
+  if (agents.reach() == Reach::allocation && absl::StrContains(verdict, "connection closed")) {
+    for (int polls = 0; polls < 300; ++polls, pause_for(kPoll)) check_complaints(agents, verdict);
+  }
   for (Process& process : processes_) {
     if (!absl::StrContains(verdict, absl::StrCat("(pid ", process.pid(), ")"))) continue;
     for (int polls = 0; polls < 300 && process.running(); ++polls) pause_for(kPoll);

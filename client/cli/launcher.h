@@ -25,10 +25,12 @@ class LaunchedCluster {
     temporary
   };
 
-  // Returns once every agent is ready; otherwise it leaves nothing running, and throws a Failure with the
-  // cause. A temporary cluster ignores `location`.
+  // Returns once every agent that it starts is ready; otherwise it leaves nothing running, and throws a
+  // Failure with the cause. A temporary cluster ignores `location`.
   static std::unique_ptr<LaunchedCluster> launch(const ClusterLocation& location, Lifetime lifetime,
                                                  const LaunchOptions& options, AgentStarter& agents);
+  // Readies a directory for a launch by another process. Throws a Failure if it has a cluster.
+  static void make_room(const ClusterLocation& location);
   LaunchedCluster(const LaunchedCluster&) = delete;
   LaunchedCluster& operator=(const LaunchedCluster&) = delete;
   ~LaunchedCluster();
@@ -44,11 +46,11 @@ class LaunchedCluster {
   LaunchedCluster(ClusterLocation location, Lifetime lifetime)
       : location_(std::move(location)), lifetime_(lifetime) {}
 
-  void start_daemon(const LaunchOptions& options, std::int64_t agents);
+  void start_daemon(const LaunchOptions& options, const AgentStarter& agents);
   ClusterAccess await_address();
-  void await_agents(const Client& client);
+  void await_agents(const Client& client, const AgentStarter& agents);
   void check_processes();
-  [[noreturn]] void explain(const std::string& verdict);
+  [[noreturn]] void explain(const std::string& verdict, const AgentStarter& agents);
 
   const ClusterLocation location_;
   const Lifetime lifetime_;

@@ -6,6 +6,7 @@
 #include "client/cli/command_line.h"
 #include "client/cli/failure.h"
 #include "client/cli/interruption.h"
+#include "client/cli/slurm_job.h"
 
 namespace tileyard {
 namespace {
@@ -24,15 +25,16 @@ int run(const std::vector<std::string>& words) {
   const bool as_json = std::find(words.begin(), end, "--json") != end;
   try {
     catch_interruptions([as_json](const Failure& failure) { return fail(failure, as_json); });
-    const std::vector<CommandGroup> groups = {
-        cluster_commands(),  array_commands(), routine_commands(),
-        workflow_commands(), job_commands(),   bench_commands(),
+    std::vector<CommandGroup> groups = {
+        cluster_commands(), array_commands(),     routine_commands(), workflow_commands(),
+        job_commands(),     observing_commands(), bench_commands(),
     };
+    groups.push_back(setup_commands(groups));
     const Report report = run_command_line(groups, words);
     if (!report.printed) print(report, as_json);
     return report.exit;
   } catch (const Failure& failure) {
-    return fail(failure, as_json);
+    return fail(with_slurm_cause(failure), as_json);
   } catch (const std::system_error& error) {  // such as a path that cannot be resolved
     return fail(bad_input(error.what()), as_json);
   } catch (const std::exception& error) {

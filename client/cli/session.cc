@@ -7,6 +7,7 @@
 
 #include "client/cli/failure.h"
 #include "client/cli/interruption.h"
+#include "client/cli/slurm_job.h"
 
 namespace tileyard {
 namespace {
@@ -27,6 +28,7 @@ Session::Session(Client client, std::string directory, v1::Cluster cluster)
 std::optional<Session> Session::find(const Arguments& arguments) {
   const ClusterLocation location = ClusterLocation::of(arguments);
   const absl::StatusOr<ClusterAccess> access = read_cluster_access(location.directory);
+  blame_slurm_for_loss_of(location.directory);
   if (!access.ok()) {
     if (!location.named && !absl::IsUnauthenticated(access.status())) return std::nullopt;
     if (!absl::IsNotFound(access.status())) throw no_cluster(access.status().message());
@@ -46,8 +48,11 @@ std::optional<Session> Session::find(const Arguments& arguments) {
 
 Session Session::connect(const Arguments& arguments) {
   if (std::optional<Session> session = find(arguments)) return *std::move(session);
-  throw with_remedy(no_cluster("no cluster is running in ", ClusterLocation::of(arguments).directory),
-                    "Start one with 'tileyard up', or name one with --cluster.");
+  const std::string directory = ClusterLocation::of(arguments).directory;
+  const absl::StatusOr<ClusterAccess> access = read_cluster_access(directory);
+  throw with_remedy(
+      no_cluster(access.ok() ? "no cluster is running in " + directory : access.status().message()),
+      "Start one with 'tileyard up', or name one with --cluster.");
 }
 
 Session Session::connect_ready(const Arguments& arguments) {
@@ -64,7 +69,8 @@ Session Session::for_computing(const Arguments& arguments) {
   }
   if (!arguments.has("--data-root"))
     options.daemon_words.insert(options.daemon_words.end(), {"--data-root", "/"});
-  const std::unique_ptr<AgentStarter> agents = local_agents(options);
+  blame_slurm_for_loss_of("");
+  const std::unique_ptr<AgentStarter> agents = choose_agents(options, Use::one_command);
   note(absl::StrCat("no cluster is running, so this command starts a private cluster of ",
                     counted(agents->count(), "agent"), "."));
   auto launched = LaunchedCluster::launch({}, LaunchedCluster::Lifetime::temporary, options, *agents);

@@ -1,0 +1,155 @@
+#include "client/cli/supervisor.h"
+
+#include <absl/cleanup/cleanup.h>
+#include <absl/strings/match.h>
+#include <absl/strings/strip.h>
+
+#include <csignal>
+#include <filesystem>
+#include <fstream>
+
+#include "client/cli/interruption.h"
+#include "client/cli/launch_record.h"
+#include "client/cli/slurm_job.h"
+
+namespace tileyard {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using std::chrono::milliseconds;
+
+// Stopping a supervised cluster for this reason asks for a new one.
+constexpr const char* kRestartReason = "'tileyard restart' was run";
+// An allocation may have taken hours to get, and a crash in a plugin takes minutes to mend.
+constexpr std::chrono::minutes kWaitForRestart{10};
+constexpr std::chrono::seconds kSlurmInterval{5};
+
+struct Ending {
+  Exit exit = Exit::done;
+  // Better than the daemon's own account, if not empty.
+  std::string reason;
+};
+
+std::string stopped_file(const std::string& directory) { return absl::StrCat(directory, "/", kStoppedFile); }
+
+std::string end_of_allocation(const std::string& directory) {
+  const std::optional<SlurmJob> job = SlurmJob::of_cluster(directory);
+  return job && job->over() ? job->describe() : "";
+}
+
+// False as soon as the daemon has ended.
+bool outlasts(Process& daemon, milliseconds time) {
+  constexpr milliseconds kPoll{50};
+  for (; time.count() > 0 && daemon.running(); time -= kPoll) pause_for(kPoll);
+  return daemon.running();
+}
+
+Ending watch(LaunchedCluster& cluster, bool in_allocation) try {
+  const Client client = must(Client::open(cluster.directory())).until(interruption());
+  std::string loss;
+  while (loss.empty() && outlasts(cluster.daemon(), milliseconds(500))) {
+    const absl::StatusOr<v1::Cluster> now = client.get_cluster();
+    if (now.ok() && now->state() == v1::Cluster::FAILED) loss = now->error().message();
+  }
+  if (loss.empty() && cluster.daemon().wait() == 0) return {};
+  if (loss.empty()) loss = cluster.daemon().last_words();
+  note("the cluster was lost: " + loss);
+  if (!in_allocation || !cluster.daemon().running()) return {Exit::no_cluster, loss};
+  for (const auto end = Clock::now() + kWaitForRestart; Clock::now() < end;) {
+    if (std::string why = end_of_allocation(cluster.directory()); !why.empty())
+      return {Exit::no_cluster, why};
+    if (!outlasts(cluster.daemon(), kSlurmInterval)) return {Exit::no_cluster};
+  }
+  return {Exit::no_cluster, loss};
+} catch (const Failure&) {  // interrupted, which is how a service is stopped
+  return {Exit::done, end_of_allocation(cluster.directory())};
+}
+
+}  // namespace
+
+Exit supervise(const ClusterLocation& location, const LaunchOptions& options,
+               const std::function<void(const v1::Cluster&)>& ready) {
+  const std::string stopped = stopped_file(location.directory);
+  const std::unique_ptr<AgentStarter> agents = choose_agents(options, Use::service);
+  const auto launch = [&] {
+    try {
+      return LaunchedCluster::launch(location, LaunchedCluster::Lifetime::tied, options, *agents);
+    } catch (const Failure& failure) {
+      if (failure.exit == Exit::no_cluster) std::ofstream(stopped) << failure.what() << "\n";
+      throw;
+    }
+  };
+  std::unique_ptr<LaunchedCluster> cluster = launch();
+  LaunchRecord::write(location.directory, options, true);
+  const absl::Cleanup forget = [&] { LaunchRecord::remove(location.directory); };
+  ready(cluster->description());
+  while (true) {
+    const Ending ending = watch(*cluster, agents->reach() == AgentStarter::Reach::allocation);
+    cluster.reset();
+    if (!ending.reason.empty()) std::ofstream(stopped) << ending.reason << "\n";
+    if (!absl::StrContains(read_trimmed_file(stopped).value_or(""), kRestartReason)) return ending.exit;
+    note("restarting the cluster.");
+    cluster = launch();
+  }
+}
+
+std::vector<std::string> supervisor_words(const std::string& directory, const LaunchOptions& options) {
+  std::vector<std::string> words = {sibling_program("tileyard"), "up", "--foreground"};
+  if (!directory.empty()) words.push_back("--cluster=" + directory);
+  words.insert(words.end(), options.words.begin(), options.words.end());
+  return words;
+}
+
+v1::Cluster launch_supervised(const ClusterLocation& location, const LaunchOptions& options) {
+  defer_interruptions();
+  LaunchedCluster::make_room(location);
+  Process supervisor = Process::start_logged({.words = supervisor_words(location.directory, options)},
+                                             location.directory + "/supervisor.log");
+  absl::Cleanup abandon = [&] {
+    supervisor.signal(SIGTERM);
+    supervisor.wait();
+  };
+  for (; supervisor.running(); pause_for(milliseconds(10))) {
+    if (!LaunchRecord::read(location.directory)) continue;
+    std::move(abandon).Cancel();
+    return must(must(Client::open(location.directory)).get_cluster());
+  }
+  const std::string words = supervisor.last_words();
+  const std::string_view why = absl::StripPrefix(words, "tileyard: ");
+  throw supervisor.wait() == static_cast<int>(Exit::bad_input) ? bad_input(why) : no_cluster(why);
+}
+
+v1::Cluster restart_supervised(const Session& session, const LaunchOptions& options) {
+  // Only the time with no daemon counts, since a daemon has its own start-up timeout.
+  constexpr std::chrono::minutes kPatience{2};
+  const std::string& directory = session.directory();
+  must(session.client().stop_cluster(kRestartReason));
+  for (auto end = Clock::now() + kPatience; Clock::now() < end && LaunchRecord::read(directory);) {
+    pause_for(milliseconds(20));
+    const std::optional<v1::Cluster> cluster = look_at(directory);
+    if (!cluster || cluster->id() == session.cluster().id()) continue;
+    if (cluster->state() == v1::Cluster::READY || options.launcher == "none") return *cluster;
+    end = Clock::now() + kPatience;
+  }
+  throw no_cluster("the cluster did not start again: ",
+                   read_trimmed_file(stopped_file(directory)).value_or("see the logs in " + directory));
+}
+
+void await_supervisor(const std::string& directory) {
+  for (const auto end = Clock::now() + 2 * kStopGrace; Clock::now() < end; pause_for(milliseconds(10))) {
+    const std::optional<LaunchRecord> record = LaunchRecord::read(directory);
+    if (!record || !record->supervised) return;
+  }
+}
+
+std::optional<v1::Cluster> look_at(const std::string& directory) {
+  // NFS remembers that a file was not there, until its directory is opened.
+  std::error_code ignored;
+  const std::filesystem::directory_iterator refresh(directory, ignored);
+  const absl::StatusOr<Client> client = Client::open(directory, kStopGrace);
+  if (!client.ok()) return std::nullopt;
+  absl::StatusOr<v1::Cluster> cluster = client->until(interruption()).get_cluster();
+  return cluster.ok() ? std::optional(*std::move(cluster)) : std::nullopt;
+}
+
+}  // namespace tileyard

@@ -1,0 +1,33 @@
+// `up --foreground`: the process that stays with a cluster, and starts it again for `restart`.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "client/cli/failure.h"
+#include "client/cli/session.h"
+
+namespace tileyard {
+
+// Starts a cluster, tells `ready`, and stays until the cluster is stopped or lost, or this process is
+// interrupted. In a Slurm allocation, a lost cluster first waits a while for a restart.
+Exit supervise(const ClusterLocation& location, const LaunchOptions& options,
+               const std::function<void(const v1::Cluster&)>& ready);
+
+// The command line of a supervisor. With an empty directory, it takes the default of where it runs.
+std::vector<std::string> supervisor_words(const std::string& directory, const LaunchOptions& options);
+
+// Starts a supervisor that outlives this process, and returns once its cluster is ready. It ends the cluster
+// with the allocation even where Slurm would not, as on the login node under salloc.
+v1::Cluster launch_supervised(const ClusterLocation& location, const LaunchOptions& options);
+
+// Asks the supervisor of the session's cluster, from any host, for a new one. Returns once that is ready.
+v1::Cluster restart_supervised(const Session& session, const LaunchOptions& options);
+
+// After its cluster has stopped, gives a supervisor the time to leave the directory.
+void await_supervisor(const std::string& directory);
+
+// The cluster that answers in a directory now, if any.
+std::optional<v1::Cluster> look_at(const std::string& directory);
+
+}  // namespace tileyard

@@ -1,0 +1,24 @@
+#!/bin/bash
+#SBATCH --job-name=tileyard-batch
+#SBATCH --no-kill
+#
+# Starts a cluster with an agent on each node, runs one workflow, stops, and returns the workflow's exit code:
+#
+#   sbatch -N 2 --exclusive --mem=0 batch.sbatch FLOW.yaml [OPTIONS OF 'tileyard submit' AND 'tileyard up']
+set -eu
+
+# sbatch runs a copy of this script, so only Slurm knows where the original lies: in a package, in a checkout,
+# or somewhere else, in which case the programs must be in PATH.
+script=$(squeue --noheader --jobs="$SLURM_JOB_ID" --format=%o || true)
+root=$(dirname "$(realpath -m "${script%%.sbatch *}")")/../..
+for bin in "$root/bin" "$root/out/bin"; do
+  [[ ! -x $bin/tileyard ]] || PATH=$bin:$PATH
+done
+if ! command -v tileyard >/dev/null; then
+  echo "tileyard is neither beside $script nor in PATH. In a checkout, run ./dev build first." >&2
+  exit 2
+fi
+
+# The workflow runs in this allocation, whichever cluster the login shell uses.
+unset TILEYARD_CLUSTER
+exec tileyard submit --launcher slurm "$@"
