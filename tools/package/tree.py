@@ -1,0 +1,47 @@
+"""The relocatable tree that the tarball, the wheel and an installation all hold."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+import libraries
+from project import ROOT
+
+PROGRAMS = ["tileyard", "tileyard-daemon", "tileyard-agent"]
+COMPLETION = "share/bash-completion/completions/tileyard"
+
+_FOLDERS = {
+    "kernels/sdk/tileyard": "include/tileyard",
+    "proto/tileyard/v1": "proto/tileyard/v1",
+    "deploy": "deploy",
+    "docs": "docs",
+    "examples": "examples",
+}
+# Compiled into the programs.
+_HEADERS_ONLY = ["cli11", "fast_float", "nlohmann_json"]
+
+
+def copy_sources(source: Path, target: Path) -> None:
+    shutil.copytree(source, target, ignore=shutil.ignore_patterns("__pycache__", "BUILD", "*.so", ".*"))
+
+
+def lay_out(tree: Path) -> None:
+    """Makes `tree` from the programs in out/bin/."""
+    (tree / "bin").mkdir(parents=True)
+    (tree / "lib").mkdir()
+    programs = [Path(shutil.copy(ROOT / "out/bin" / name, tree / "bin")) for name in PROGRAMS]
+    needed = libraries.closure(programs)
+    for program in programs:
+        # This makes a RUNPATH, which yields to LD_LIBRARY_PATH and so to a site's libfabric.
+        libraries.patchelf("--set-rpath", "$ORIGIN/../lib", program)
+    for name, source in needed.items():
+        libraries.copy_library(source, tree / "lib" / name)
+    libraries.copy_licences(list(needed.values()), _HEADERS_ONLY, tree / "licenses")
+    for source_folder, folder in _FOLDERS.items():
+        copy_sources(ROOT / source_folder, tree / folder)
+    for path in [ROOT / "LICENSE", *ROOT.glob("README.md")]:
+        shutil.copy(path, tree)
+    (tree / COMPLETION).parent.mkdir(parents=True)
+    (tree / COMPLETION).write_bytes(subprocess.check_output([tree / "bin/tileyard", "completion"]))
+    for path in [tree, *tree.rglob("*")]:
+        path.chmod(0o755 if path.stat().st_mode & 0o100 else 0o644)
