@@ -48,6 +48,7 @@ def upload(n, tls):
         start = time.perf_counter()
         cli("put", "A.npy", "A")
         seconds = time.perf_counter() - start
-        np.testing.assert_allclose(float(cli("norm", "@A").stdout), np.linalg.norm(array), rtol=1e-11)
+        norm = float(cli("norm", "@A").stdout.split()[-1])
+        np.testing.assert_allclose(norm, np.linalg.norm(array), rtol=1e-11)
         cli("down")
     return {"gb_per_s": array.nbytes / 1e9 / seconds}

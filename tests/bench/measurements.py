@@ -4,11 +4,15 @@ from dataclasses import dataclass
 from functools import partial
 
 import competitors
+import deployment_runs
+import python_runs
 import routine_runs
 import runtime_runs
 
 # Memory hardly varies, so one run of these does.
 ONCE = {"memory_2x1", "memory_tcp", "memory_many_tasks", "memory_few_tasks", "upload_memory"}
+# These are too long to repeat.
+ONCE |= {"dask_solve", "likelihoods", "bare_stream", "python_stream", "python_local"}
 
 
 @dataclass(frozen=True)
@@ -24,9 +28,11 @@ class Sizes:
     fibonacci: int = 30
     npy: int = 16384
     idle_seconds: float = 2
+    likelihood_points: int = 4096
+    likelihoods: int = 200
 
 
-TOY_SIZES = Sizes(600, 400, 200, 2000, 100, 20, 5, 10**5, 18, 500, 0.3)
+TOY_SIZES = Sizes(600, 400, 200, 2000, 100, 20, 5, 10**5, 18, 500, 0.3, 400, 6)
 
 
 def measurements(size):
@@ -68,9 +74,20 @@ def measurements(size):
         "daemon_few_tasks": partial(runtime_runs.daemon_cost, 1000),
         "daemon_many_tasks": partial(runtime_runs.daemon_cost, size.many_tasks),
         "start": partial(runtime_runs.start_and_idle, size.idle_seconds),
+        "slurm_start": deployment_runs.slurm_start,
+        "upload_plain": partial(deployment_runs.upload, size.npy, tls=False),
+        "upload_tls": partial(deployment_runs.upload, size.npy, tls=True),
         "numpy_load": partial(routine_runs.numpy_load, size.npy),
         "put": partial(routine_runs.put_npy, size.npy),
         "upload_memory": partial(routine_runs.upload_memory, size.npy),
+        "scipy_solve": partial(peer, "python_solve", "scipy", size.n),
+        "python_solve": partial(peer, "python_solve", "tileyard", size.n),
+        "dask_solve": partial(tuned, "dask_solve", "dask", size.n),
+        "likelihoods": partial(python_runs.likelihood_memory, size.likelihood_points, size.likelihoods),
+        "bare_stream": partial(peer, "grpcio", "stream", size.npy),
+        "python_stream": partial(python_runs.transfers, size.npy, local=False),
+        "python_local": partial(python_runs.transfers, size.npy, local=True),
+        "tracing": partial(python_runs.tracing, size.n),
         "memory_2x1": partial(routine_runs.cholesky_memory, "2x1", size.n),
         "memory_tcp": partial(routine_runs.cholesky_memory, "tcp", size.n),
         "memory_few_tasks": partial(runtime_runs.loop_memory, size.many_tasks // 100),
