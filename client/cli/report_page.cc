@@ -76,7 +76,9 @@ std::string row(std::string_view tag, const std::vector<std::string>& cells) {
 
 std::string colour_of(std::size_t rank) { return absl::StrCat("k", std::min(rank, kOtherKernels)); }
 
-std::string rate_text(double gflops) { return absl::StrFormat(gflops < 100 ? "%.3g" : "%.0f", gflops); }
+std::string rate_text(double gflops) {
+  return gflops < 100 ? absl::StrFormat("%.3g", gflops) : absl::StrFormat("%.0f", gflops);
+}
 
 std::string figures(const JobProfile& profile) {
   std::string html;

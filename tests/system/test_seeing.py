@@ -268,10 +268,9 @@ def test_the_report_opens_in_a_browser(cluster, tmp_path):
         pytest.skip("there is no chromium on PATH")
     job = traced(cluster, "L = cholesky(A)", name=ODD, A=dict(rows=512, cols=512, tile=64, fill="spd"))
     report(cluster, job.id)
-    flags = (
-        "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
-        "--disable-component-update --disable-sync --enable-logging=stderr --dump-dom"
-    ).split() + ["--no-sandbox"] * (os.geteuid() == 0)
+    flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
+    flags += ["--disable-background-networking", "--disable-component-update", "--enable-logging=stderr"]
+    flags += ["--dump-dom"] + ["--no-sandbox"] * (os.geteuid() == 0)
     done = subprocess.run(
         [browser, *flags, f"--user-data-dir={tmp_path / 'profile'}", (tmp_path / "report.html").as_uri()],
         capture_output=True,
