@@ -69,6 +69,10 @@ def copy_licences(libraries: list[Path], headers_only: list[str], folder: Path) 
         texts = Path(package["extracted_package_dir"]) / "info/licenses"
         if texts.is_dir():
             shutil.copytree(texts, folder / package["name"])
+        for name in package["files"]:
+            if name.startswith("share/licenses/"):  # GCC's libraries install theirs
+                (folder / package["name"]).mkdir(exist_ok=True)
+                shutil.copy(PREFIX / name, folder / package["name"])
     (folder / "README").write_text(
         "The package holds these, as conda-forge builds them:\n\n" + "".join(lines)
     )
