@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "agent/files/npy_tiles.h"
 #include "agent/host/private_kernel.h"
 
 namespace tileyard {
@@ -12,14 +11,13 @@ Array NpyFiles::load(FlowHost& host, const std::string& path, ArraySpec spec) {
   OpenFile file = roots_.open_to_read(path);
   const absl::StatusOr<NpyHeader> header = read_npy_header(file.descriptor(), path);
   if (!header.ok()) throw invalid_input(header.status().message());
-  const Source& source = sources_.emplace_back(std::move(file), *header);
+  const NpySource& source = sources_.emplace_back(std::move(file), *header);
   spec.rows = header->matrix.rows;
   spec.cols = header->matrix.cols;
   spec.type = header->matrix.type;
   spec.dimensions = header->matrix.vector ? 1 : 2;
   Array array = Flow(&host).create(spec);
-  static const PrivateKernel<Source, void> kernel(
-      "load", [](const Source& s, Tile<void> tile) { read_npy_tile(s.file, s.header, tile); });
+  static const PrivateKernel<NpySource, void> kernel("load", read_npy_tile);
   kernel.call_on_each_tile(host, array, source);
   return array;
 }

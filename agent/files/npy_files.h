@@ -5,8 +5,8 @@
 #include <mutex>
 
 #include "agent/files/data_roots.h"
+#include "agent/files/npy_tiles.h"
 #include "agent/host/flow_host.h"
-#include "core/formats/npy_header.h"
 
 namespace tileyard {
 
@@ -25,10 +25,6 @@ class NpyFiles {
   void remove_unfinished();
 
  private:
-  struct Source {
-    OpenFile file;
-    NpyHeader header;
-  };
   struct Target {
     OpenFile directory;
     std::string part_name;
@@ -38,7 +34,7 @@ class NpyFiles {
 
   const DataRoots& roots_;
   const std::string tag_;
-  std::list<Source> sources_;
+  std::list<NpySource> sources_;
   Index saves_ = 0;
   std::mutex mutex_;
   std::optional<Target> target_;  // of the save under way, or of the one that failed

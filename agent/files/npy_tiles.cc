@@ -10,6 +10,11 @@ namespace {
 
 // Lines are transposed in groups that stay in the second-level cache.
 constexpr Index kGroupBytes = Index{128} << 10;
+constexpr Index kFewestBytesToMap = Index{1} << 20;
+
+Error shortened(const OpenFile& file) {
+  return invalid_input(file.name(), " became shorter, or unreadable, while it was being read");
+}
 
 // A file is a sequence of lines: columns in Fortran order, and rows otherwise. A tile has a run of some of
 // them.
@@ -29,7 +34,7 @@ void move_runs(const Runs& runs, Index count, Byte* memory, const OpenFile& file
     for (Index done = 0; done < bytes;) {
       const ssize_t moved = move(file.descriptor(), memory + run * bytes + done, bytes - done,
                                  runs.offset + run * runs.stride + done);
-      if (moved == 0) throw invalid_input(file.name(), " became shorter while it was being read");
+      if (moved == 0) throw shortened(file);
       if (moved < 0 && errno != EINTR) throw file.error(verb);
       done += std::max<ssize_t>(moved, 0);
     }
@@ -45,7 +50,16 @@ void write_area(const OpenFile& file, Index data_offset, const ty_array& array, 
 
 }  // namespace
 
-void read_npy_tile(const OpenFile& file, const NpyHeader& header, Tile<void> tile) {
+NpySource::NpySource(OpenFile opened, const NpyHeader& parsed) : file(std::move(opened)), header(parsed) {
+  const Index bytes = header.matrix.rows * header.matrix.cols * header.dtype.size;
+  if (!header.column_major && header.matrix.cols > 1 && header.dtype.is_plain_copy() &&
+      bytes >= kFewestBytesToMap) {
+    mapped = MappedFile::map(file, header.data_offset + bytes);
+  }
+}
+
+void read_npy_tile(const NpySource& source, Tile<void> tile) {
+  const auto& [file, header, mapped] = source;
   const bool by_column = header.column_major || header.matrix.cols == 1;
   const Index lines = by_column ? tile.cols() : tile.rows();
   const Index run = by_column ? tile.rows() : tile.cols();
@@ -57,6 +71,13 @@ void read_npy_tile(const OpenFile& file, const NpyHeader& header, Tile<void> til
   auto* const data = static_cast<std::byte*>(tile.data());
   const bool plain = header.dtype.is_plain_copy();
   if (by_column && plain) return move_runs(runs, lines, data, file, "read", pread);
+
+  if (mapped) {
+    copy_elements(tile.type(), lines, run, &mapped->bytes()[runs.offset], {line_length, 1}, data,
+                  {1, tile.rows()});
+    if (mapped->damaged()) throw shortened(file);
+    return;
+  }
 
   const Index size = size_of(tile.type());
   const Index group = std::min(lines, std::max<Index>(kGroupBytes / runs.bytes, 8));

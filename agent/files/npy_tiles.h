@@ -4,12 +4,22 @@
 
 #include <tileyard/tile.h>
 
-#include "agent/files/open_file.h"
+#include "agent/files/mapped_file.h"
 #include "core/formats/npy_header.h"
 
 namespace tileyard {
 
-void read_npy_tile(const OpenFile& file, const NpyHeader& header, Tile<void> tile);
+// An open .npy file.
+struct NpySource {
+  NpySource(OpenFile opened, const NpyHeader& parsed);
+
+  OpenFile file;
+  NpyHeader header;
+  // Of a large file in C order, whose tiles are then transposed straight from the page cache. May be null.
+  std::unique_ptr<MappedFile> mapped;
+};
+
+void read_npy_tile(const NpySource& source, Tile<void> tile);
 
 // The file is in Fortran order, of the tile's type, and starts as zeros. A symmetric tile fills its mirror
 // too.

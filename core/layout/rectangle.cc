@@ -1,10 +1,15 @@
 #include "core/layout/rectangle.h"
 
+#include <emmintrin.h>
+
+#include <bit>
 #include <cstring>
 #include <utility>
 
 namespace tileyard {
 namespace {
+
+constexpr Index kFewestToStream = 2048;
 
 // In blocks that fit the first-level cache on both sides, even when a stride is a power of two.
 template <Index Size>
@@ -22,6 +27,29 @@ void copy_blocked(Index rows, Index cols, const std::byte* from, Strides f, std:
   }
 }
 
+// Transposes eight rows of 8-byte elements at a time, so that each store fills a whole cache line of `to`.
+// Those go past the cache, which spares reading them first. `rows` is a multiple of 8, and `cols` of 2.
+void stream_transposed(Index rows, Index cols, const std::byte* from, Index from_row, std::byte* to,
+                       Index to_col) {
+  for (Index i = 0; i < rows; i += 8) {
+    for (Index j = 0; j < cols; j += 2) {
+      __m128i pairs[8];
+#pragma GCC unroll 8
+      for (Index k = 0; k < 8; ++k)
+        pairs[k] = _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + ((i + k) * from_row + j) * 8));
+      auto* left = reinterpret_cast<__m128i*>(to + (i + j * to_col) * 8);
+      auto* right = reinterpret_cast<__m128i*>(to + (i + (j + 1) * to_col) * 8);
+#pragma GCC unroll 8
+      for (Index k = 0; k < 4; ++k)
+        _mm_stream_si128(left + k, _mm_unpacklo_epi64(pairs[2 * k], pairs[2 * k + 1]));
+#pragma GCC unroll 8
+      for (Index k = 0; k < 4; ++k)
+        _mm_stream_si128(right + k, _mm_unpackhi_epi64(pairs[2 * k], pairs[2 * k + 1]));
+    }
+  }
+  _mm_sfence();
+}
+
 }  // namespace
 
 void copy_elements(ElementType type, Index rows, Index cols, const std::byte* from, Strides from_strides,
@@ -37,6 +65,11 @@ void copy_elements(ElementType type, Index rows, Index cols, const std::byte* fr
     for (Index j = 0; j < cols; ++j)
       std::memcpy(to + j * to_strides.col * size, from + j * from_strides.col * size, rows * size);
     return;
+  }
+  if (size == 8 && from_strides.col == 1 && to_strides.row == 1 && rows % 8 == 0 && cols % 2 == 0 &&
+      to_strides.col % 8 == 0 && std::bit_cast<std::uintptr_t>(to) % kTileAlignment == 0 &&
+      rows * cols >= kFewestToStream) {
+    return stream_transposed(rows, cols, from, from_strides.row, to, to_strides.col);
   }
   const auto copy = size == 4 ? copy_blocked<4> : size == 8 ? copy_blocked<8> : copy_blocked<16>;
   copy(rows, cols, from, from_strides, to, to_strides);

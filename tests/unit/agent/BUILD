@@ -7,6 +7,7 @@ cc_test(
     ]),
     deps = [
         "//agent/executor",
+        "//agent/files",
         "@conda//:catch2",
     ],
 )

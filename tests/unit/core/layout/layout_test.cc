@@ -1,3 +1,4 @@
+#include <array>
 #include <catch2/catch_test_macros.hpp>
 #include <numeric>
 
@@ -54,9 +55,9 @@ TEST_CASE("a rectangle is cut along the tiles") {
 }
 
 TEST_CASE("elements are copied between the two orders") {
-  for (const auto& [rows, cols] : {std::pair<Index, Index>(1, 20), {20, 1}, {19, 11}, {37, 70}}) {
+  for (const auto& [rows, cols] : {std::pair<Index, Index>(1, 20), {20, 1}, {19, 11}, {37, 70}, {48, 70}}) {
     std::vector<double> from(rows * cols);
-    std::vector<double> to(from.size());
+    alignas(kTileAlignment) std::array<double, 4096> to{};
     std::iota(from.begin(), from.end(), 0);
     copy_elements(ElementType::float64, rows, cols, std::as_bytes(std::span(from)).data(), {cols, 1},
                   std::as_writable_bytes(std::span(to)).data(), {1, rows});
