@@ -7,6 +7,11 @@ namespace {
 constexpr Index kUsualPatience = 50'000;
 constexpr Index kThoroughPatience = 200'000'000;
 constexpr Index kEffortOfABreath = 1000;
+// Looking at a task costs nothing beside running one this large, so such jobs get their total and a progress
+// bar.
+constexpr double kWorthyFlops = 1e6;
+constexpr Index kMostWorthyTasks = 1'000'000;
+constexpr Index kPatienceForAWorthyTask = 4;
 // Of the arrays that a job creates. Their bookkeeping is outside the budget.
 constexpr Index kMaxLiveTiles = kMaxTiles;
 
@@ -80,7 +85,9 @@ void Surveyor::add_task(const KernelCall& call) {
   if (!closely) return;
   if (const std::optional<std::string> fault = bound_.bind(call))
     return fail(Reason::invalid_input, 0, *fault), void();
-  if (call.kernel.inspect != nullptr) counts.flops += TaskHost(*this, bound_).run(nullptr);
+  const double flops = call.kernel.inspect != nullptr ? TaskHost(*this, bound_).run(nullptr) : 0;
+  counts.flops += flops;
+  if (flops >= kWorthyFlops && counts.tasks < kMostWorthyTasks) patience_ += kPatienceForAWorthyTask;
   if (graph_ != nullptr && !graph_->add(bound_.describe(), call.plan, *place)) {
     fail(Reason::invalid_input, 0,
          concat("the graph has more than ", GraphWriter::kMaxTasks,

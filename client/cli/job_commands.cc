@@ -66,7 +66,8 @@ Report steer(const Arguments& arguments) {
   if (params.empty()) throw bad_input("say what to change, as in: tileyard steer ", id, " tol=1e-8");
   const std::int64_t iteration = must(Session::connect(arguments).client().steer_job(id, params));
   return {{{"job", id}, {"iteration", iteration}},
-          absl::StrCat("Job ", id, " uses the new values from iteration ", iteration, ", if it gets that far.\n")};
+          absl::StrCat("Job ", id, " uses the new values from iteration ", iteration,
+                       ", if it gets that far.\n")};
 }
 
 }  // namespace

@@ -63,7 +63,10 @@ def test_submit_in_a_private_cluster_warns_of_outputs_that_go_with_it(cli, flow,
 
 def test_a_detached_job_keeps_its_uploads_after_the_command_has_gone(cluster, flow, spinning):
     # It writes what the spinning job reads, so it waits behind that.
-    text = "arrays: {A: {file: A.csv}, S: {use: spun}}\nsteps: ['fill(S, zeros)', B = copy(A)]\noutputs: {B: {keep: late}}"
+    text = (
+        "arrays: {A: {file: A.csv}, S: {use: spun}}\n"
+        "steps: ['fill(S, zeros)', B = copy(A)]\noutputs: {B: {keep: late}}"
+    )
     job = cluster.cli.json("submit", flow(text), "--detach")["job"]
     assert cluster.cli.json("jobs", job)["state"] == "queued"
     assert not [array for array in cluster.cli.json("ls")["arrays"] if array["name"].startswith("tmp-")]
