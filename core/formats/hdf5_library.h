@@ -10,19 +10,16 @@
 
 namespace tileyard {
 
-#define TILEYARD_HDF5_FUNCTIONS(X)                                                                       \
-  X(H5open)                                                                                              \
-  X(H5Eset_auto2)                                                                                        \
-  X(H5Ewalk2)                                                                                            \
-  X(H5Idec_ref)                                                                                          \
-  X(H5Fopen) X(H5Fcreate) X(H5Pcreate) X(H5Pset_file_locking) X(H5Pset_fapl_stdio) X(H5Pset_chunk_cache) \
-      X(H5Pget_chunk) X(H5Pset_create_intermediate_group) X(H5Ovisit3) X(H5Oexists_by_name) X(H5Ldelete) \
-          X(H5Dopen2) X(H5Dcreate2) X(H5Dget_space) X(H5Dget_type) X(H5Dget_create_plist) X(H5Dread)     \
-              X(H5Dget_offset) X(H5Pset_alloc_time) X(H5Pset_fill_time) X(H5Pset_elink_cb)               \
-                  X(H5Screate_simple) X(H5Sselect_hyperslab) X(H5Sget_simple_extent_type)                \
-                      X(H5Sget_simple_extent_dims) X(H5Tget_class) X(H5Tget_size) X(H5Tget_sign)         \
-                          X(H5Tget_nmembers) X(H5Tget_member_type) X(H5Tget_member_index) X(H5Tcreate)   \
-                              X(H5Tinsert) X(H5Tcopy)
+// clang-format off
+#define TILEYARD_HDF5_FUNCTIONS(X) \
+  X(H5open) X(H5Eset_auto2) X(H5Ewalk2) X(H5Idec_ref) X(H5Fopen) X(H5Fcreate) X(H5Pcreate) \
+  X(H5Pset_file_locking) X(H5Pset_fapl_stdio) X(H5Pset_chunk_cache) X(H5Pget_chunk) \
+  X(H5Pset_create_intermediate_group) X(H5Ovisit3) X(H5Oexists_by_name) X(H5Ldelete) X(H5Dopen2) \
+  X(H5Dcreate2) X(H5Dget_space) X(H5Dget_type) X(H5Dget_create_plist) X(H5Dread) X(H5Dget_offset) \
+  X(H5Pset_alloc_time) X(H5Pset_fill_time) X(H5Pset_elink_cb) X(H5Screate_simple) X(H5Sselect_hyperslab) \
+  X(H5Sget_simple_extent_type) X(H5Sget_simple_extent_dims) X(H5Tget_class) X(H5Tget_size) X(H5Tget_sign) \
+  X(H5Tget_nmembers) X(H5Tget_member_type) X(H5Tget_member_index) X(H5Tcreate) X(H5Tinsert) X(H5Tcopy)
+// clang-format on
 
 // Only one thread at a time may use it.
 class Hdf5Library {
