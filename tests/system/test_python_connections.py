@@ -24,6 +24,14 @@ def test_no_cluster_and_a_wrong_token_are_clear_errors(cluster, tmp_path):
         ty.local(memory="lots")
 
 
+def test_the_address_of_a_killed_cluster_does_not_hide_a_running_one(cluster, python, tmp_path):
+    (tmp_path / ".tileyard/default").mkdir(parents=True)
+    (tmp_path / ".tileyard/default/address").write_text("stale\n")
+    (tmp_path / ".tileyard/job-2").symlink_to(cluster.directory)
+    script = python("print(ty.connect().status().address)")
+    assert script.communicate(timeout=60)[0].strip() == cluster.address
+
+
 def test_a_proxy_setting_is_ignored(cluster, monkeypatch):
     monkeypatch.setenv("http_proxy", f"http://{cluster.address}")
     with ty.connect(address=cluster.address, token=cluster.token) as yard:

@@ -1,13 +1,15 @@
 """What it takes to reach a cluster, and the directory that holds it."""
 
 import contextlib
+import json
 import os
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tileyard.errors import AccessError, ClusterError
+from tileyard.command_line import run_cli
+from tileyard.errors import AccessError, ClusterError, InputError
 
 
 @dataclass(frozen=True)
@@ -46,12 +48,14 @@ def _unnamed_directory() -> Path:
     home = Path.home() / ".tileyard"
     if job := os.environ.get("SLURM_JOB_ID"):
         return home / f"job-{job}"
-    jobs = sorted(address.parent for address in home.glob("job-*/address"))
-    if (home / "default" / "address").exists() or not jobs:
-        return home / "default"
-    if len(jobs) > 1:
-        raise ClusterError(f"several clusters are running: name one of {', '.join(map(str, jobs))}")
-    return jobs[0]
+    addresses = [*home.glob("default/address"), *home.glob("job-*/address")]
+    if len(addresses) < 2:
+        return addresses[0].parent if addresses else home / "default"
+    # A daemon that was killed leaves its address behind. The command line knows which of them are stale.
+    try:
+        return Path(json.loads(run_cli("status", "--json"))["cluster"])
+    except InputError as error:
+        raise ClusterError(str(error).replace("--cluster", "connect(directory)")) from None
 
 
 def _read(path: Path) -> str:
