@@ -11,8 +11,8 @@
 set -eu
 
 # sbatch runs a copy of this script, so only Slurm knows where the original lies: in a package, in a checkout,
-# or somewhere else, in which case the programs must be in PATH.
-script=$(squeue --noheader --jobs="$SLURM_JOB_ID" --format=%o || true)
+# or somewhere else, in which case the programs must be in PATH. One job of an array has the id of all.
+script=$(squeue --noheader --jobs="$SLURM_JOB_ID" --format=%o | head -n 1)
 root=$(dirname "$(realpath -m "${script%%.sbatch *}")")/../..
 for bin in "$root/bin" "$root/out/bin"; do
   [[ ! -x $bin/tileyard ]] || PATH=$bin:$PATH
