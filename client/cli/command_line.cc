@@ -114,7 +114,8 @@ Report run_command(const Command& command, std::vector<std::string> words) {
   }
   Arguments arguments;
   if (const auto rest = std::ranges::find(options, kRest, &Option::names); rest != options.end()) {
-    for (auto word = dashes; word != words.end() && ++word != words.end();) arguments.add(kRest, *word);
+    const auto first = dashes == words.end() ? dashes : std::next(dashes);
+    for (auto word = first; word != words.end(); ++word) arguments.add(kRest, *word);
     words.erase(dashes, words.end());
     if (rest->count == Option::required && !arguments.has(kRest)) {
       throw bad_usage(command, rest->value + " is required after --");

@@ -108,7 +108,7 @@ v1::Layout OutputFile::download(const Session& session, const std::string& name)
 
 std::optional<std::string> path_for_agents(const v1::Cluster& cluster, const std::string& path) {
   std::error_code error;
-  const fs::path real = fs::weakly_canonical(fs::absolute(path), error);
+  fs::path real = fs::weakly_canonical(fs::absolute(path), error);
   // A workflow would take braces for a parameter.
   if (error || !path.ends_with(".npy") || real.extension() != ".npy" ||
       real.string().find_first_of("{}") != std::string::npos || valid_utf8(real) != real.string()) {

@@ -22,7 +22,7 @@ class Hdf5Reader final : public MatrixReader {
  public:
   Hdf5Reader(const Hdf5Library& h5, std::string file) : h5_(h5), name_(std::move(file)) {}
 
-  absl::Status open(std::string dataset) {
+  absl::Status open_dataset(std::string dataset) {
     const Hdf5Id access(h5_, h5_.H5Pcreate(h5_.constant("H5P_CLS_FILE_ACCESS_ID")));
     // Some cluster file systems refuse locks.
     h5_.H5Pset_file_locking(access.get(), false, true);
@@ -184,7 +184,7 @@ absl::StatusOr<std::unique_ptr<MatrixReader>> open_hdf5(const MatrixPath& path) 
   const absl::StatusOr<const Hdf5Library*> h5 = Hdf5Library::load(path.file);
   if (!h5.ok()) return h5.status();
   auto reader = std::make_unique<Hdf5Reader>(**h5, path.file);
-  if (absl::Status opened = reader->open(path.dataset); !opened.ok()) return opened;
+  if (absl::Status opened = reader->open_dataset(path.dataset); !opened.ok()) return opened;
   return reader;
 }
 

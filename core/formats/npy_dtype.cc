@@ -17,6 +17,7 @@ void convert_run(const std::byte* from, Index count, bool swap, std::byte* to) {
     std::array<std::byte, sizeof(From)> raw;
     std::memcpy(raw.data(), from, sizeof(From));
     if (swap) std::ranges::reverse(raw);
+    // NOLINTNEXTLINE(bugprone-signed-char-misuse): int8 is a number here
     const auto value = static_cast<To>(std::bit_cast<From>(raw));
     std::memcpy(to, &value, sizeof(To));
   }

@@ -66,7 +66,12 @@ def copy_licences(libraries: list[Path], headers_only: list[str], folder: Path) 
         if package["name"] not in headers_only and wanted.isdisjoint(package["files"]):
             continue
         lines.append(f"{package['name']} {package['version']}: {package.get('license', 'see its texts')}\n")
-        texts = Path(package["extracted_package_dir"]) / "info/licenses"
+        extracted = Path(package["extracted_package_dir"])
+        if not extracted.is_dir():
+            raise SystemExit(
+                f"{extracted} is gone, and its licence texts with it: delete {PREFIX} and try again"
+            )
+        texts = extracted / "info/licenses"
         if texts.is_dir():
             shutil.copytree(texts, folder / package["name"])
         for name in package["files"]:
