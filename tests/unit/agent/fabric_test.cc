@@ -7,8 +7,8 @@ namespace tileyard {
 namespace {
 
 std::unique_ptr<Fabric> open_fabric(const Fabric::Membership& membership, Fabric::Handlers handlers) {
-  if (!handlers.received) handlers.received = [](auto...) {};
-  if (!handlers.lost) handlers.lost = [](auto...) {};
+  if (!handlers.received) handlers.received = [](const auto&...) {};
+  if (!handlers.lost) handlers.lost = [](const auto&...) {};
   auto fabric = Fabric::open({"tcp"}, membership, std::move(handlers));
   REQUIRE(fabric.status().message().empty());
   return *std::move(fabric);
@@ -57,7 +57,7 @@ TEST_CASE("a peer that makes no progress is given up") {
   const auto silent = open_fabric({AgentId{0}, 2}, {});  // never connected, so nothing serves its endpoint
   std::promise<bool> outcome;
   const auto reader = open_fabric({AgentId{1}, 2, {}, 300 * kMillisecond},
-                                  {nullptr, [&](auto...) { outcome.set_value(false); }});
+                                  {nullptr, [&](const auto&...) { outcome.set_value(false); }});
   REQUIRE(reader->connect({silent->address()}).ok());
   CHECK_FALSE(read_completes(*reader, {}, outcome));
 }

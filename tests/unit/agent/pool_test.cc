@@ -2,7 +2,6 @@
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
-#include <numeric>
 
 #include "tests/unit/agent/local_agents.h"
 
@@ -49,42 +48,45 @@ TEST_CASE("recursive subtasks are all joined") {
 
 TEST_CASE("a spawner that overfills its deque steps aside, even for subtasks that wait for it") {
   const Index count = 2 * Index{SubtaskDeque::kCapacity};
-  CHECK(result_of(GENERATE(1, 3), [&](Task task) {
-          Dataflow<Index> step(task);
-          std::atomic<Index> sum = 0;
-          Group group(task);
-          for (Index i = 0; i < count; ++i) group.spawn([&, i] { sum += i % 16 == 0 ? step.get() : 3; });
-          step.set(3);
-          group.join();
-          return sum.load();
-        }) == 3 * count);
+  const Body body = [&](Task task) {
+    Dataflow<Index> step(task);
+    std::atomic<Index> sum = 0;
+    Group group(task);
+    for (Index i = 0; i < count; ++i) group.spawn([&, i] { sum += i % 16 == 0 ? step.get() : 3; });
+    step.set(3);
+    group.join();
+    return sum.load();
+  };
+  CHECK(result_of(GENERATE(1, 3), body) == 3 * count);
 }
 
 TEST_CASE("a sequential queue keeps its order under a parallel loop") {
-  CHECK(result_of(3, [](Task task) {
-          std::vector<Index> last(4, -1);
-          Index in_order = 0;
-          SequentialQueue queue(task);
-          parallel_for(task, 0, 4, [&](Index lane) {
-            for (Index i = 0; i < 200; ++i)
-              queue.push([&, lane, i] { in_order += std::exchange(last[lane], i) == i - 1 ? 1 : 0; });
-          });
-          queue.join();
-          return in_order;
-        }) == 800);
+  const Body body = [](Task task) {
+    std::vector<Index> last(4, -1);
+    Index in_order = 0;
+    SequentialQueue queue(task);
+    parallel_for(task, 0, 4, [&](Index lane) {
+      for (Index i = 0; i < 200; ++i)
+        queue.push([&, lane, i] { in_order += std::exchange(last[lane], i) == i - 1 ? 1 : 0; });
+    });
+    queue.join();
+    return in_order;
+  };
+  CHECK(result_of(3, body) == 800);
 }
 
 TEST_CASE("a delayed task gives up its worker, and goes on when a thread or a timer resumes it") {
   std::jthread outsider;
-  CHECK(result_of(1, [&](Task task) {
-          Index ran_meanwhile = 0;
-          Group group(task);
-          group.spawn([&] { ++ran_meanwhile; });
-          delay_for(task, 0.002);
-          const Index seen = ran_meanwhile;
-          delay(task, [&](auto resume) { outsider = std::jthread(resume); });
-          return seen;
-        }) == 1);
+  const Body body = [&](Task task) {
+    Index ran_meanwhile = 0;
+    Group group(task);
+    group.spawn([&] { ++ran_meanwhile; });
+    delay_for(task, 0.002);
+    const Index seen = ran_meanwhile;
+    delay(task, [&](const auto& resume) { outsider = std::jthread(resume); });
+    return seen;
+  };
+  CHECK(result_of(1, body) == 1);
 }
 
 TEST_CASE("a subtask's exception fails the job, and ends the waits of the others") {
