@@ -17,10 +17,10 @@ constinit const Kernel tril("tril");
 //
 // The critical path runs through the panels. So each step updates the next column first and factors it at
 // once, at a higher priority, and the rest of the update hides the wait for that panel.
-void cholesky_in_place(Flow& flow, const Array& a) {
+void cholesky_in_place(Flow& flow, const Array& a, const Kernel& potrf) {
   const Index n = a.tile_rows();
   const auto factor = [&](Index k) {
-    flow.call({.priority = 3}, tile::potrf, a(k, k));
+    flow.call({.priority = 3}, potrf, a(k, k));
     for (Index i = k + 1; i < n; ++i) {
       flow.call({.priority = 2}, tile::trsm, a(k, k), a(i, k), Side::right, Uplo::lower, Trans::c);
     }

@@ -6,6 +6,7 @@
 #include "kernels/routines/conform.h"
 #include "kernels/routines/operand.h"
 #include "kernels/routines/promotion.h"
+#include "kernels/routines/warnings.h"
 #include "kernels/tile/handles.h"
 
 namespace tileyard {
@@ -22,6 +23,8 @@ Array solve_triangular(Flow& flow, const Array& a, const Array& b, Uplo uplo, Tr
   if (diag == Diag::nonunit) require_nonzero_diagonal(flow, a);
   Array x = copy_right_hand_side(flow, a, b);
   solve_triangular_in_place(flow, a, x, uplo, trans, diag);
+  Warnings warnings(flow);
+  if (check) warn_unless_finite(flow, warnings, a, x);
   return x;
 }
 

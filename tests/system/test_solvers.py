@@ -278,6 +278,63 @@ def test_determinant_and_condition_at_the_extremes(cluster, a, expected):
     assert "warning" not in result.scalars
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        "solve(A, B, overwrite=true)",
+        "solve(A, B, residual=false)",
+        "solve(A, B, assume=pos, refine=true, residual=false)",
+        "solve(lu(A), B)",
+        "solve(cho_factor(A), B)",
+        "solve(qr(A), B)",
+        "solve_triangular(A, B)",
+        "lstsq(A, B, overwrite=true)",
+        "lstsq(slice(A, 0, 2), slice(B, 0, 2))",
+    ],
+)
+def test_a_solution_that_overflows_is_not_silent(cluster, call):
+    a, b = positive_definite(5), normal(5)
+    result = cluster.run(f"X = {call}", ["X"], tile=2, A=1e-200 * a, B=1e200 * b)
+    assert not np.isfinite(result["X"]).all()
+    assert "is not finite" in result["warning"]
+    if "refine" not in call:
+        assert "warning" not in cluster.run(f"X = {call}", tile=2, A=1e-100 * a, B=1e100 * b).scalars
+
+
+def test_an_overflow_shows_in_the_residual(cluster):
+    arrays = dict(A=np.full((2, 1), 1e-200), B=np.full(2, 1e200))
+    result = cluster.run("X = lstsq(A, B)", **arrays)
+    assert "is not finite" in result["warning"]
+    assert not np.isfinite(result["residual"])
+    assert "inaccurate" in solved(cluster, 1e-200 * np.eye(2), arrays["B"])["warning"]
+
+
+@pytest.mark.parametrize("operand", ["A", "A, assume=pos", "lu(A)", "cho_factor(A)"])
+def test_an_inverse_that_overflows_is_not_silent(cluster, operand):
+    a = 1e-300 * np.array([[1, 1], [1, 1 + 1e-10]])
+    assert "is not finite" in cluster.run(f"X = inverse({operand})", A=a)["warning"]
+
+
+def test_logdet_warns_of_a_matrix_that_is_singular_to_working_precision(cluster):
+    a = np.arange(1, 10).reshape(3, 3) / 10
+    cluster.run("F = lu(A)", {"F": {"keep": "doubtful"}}, A=a)
+    for source in [a, {"use": "doubtful"}]:
+        warning = cluster.run("D = logdet(A)", A=source)["warning"]
+        assert re.search(r"singular to working precision.*about [\d.]+e\+1[5-9].*determinant", warning)
+        assert "warning" not in cluster.run("D = logdet(A, check=false)", A=source).scalars
+    cluster.cli("rm", "doubtful")
+    close = np.array([[1, 1], [1, 1 + 4e-15]])
+    assert "nearly singular" in cluster.run("D = logdet(A, assume=pos)", A=close)["warning"]
+
+
+@pytest.mark.parametrize("name", ["graded rows", "graded columns", "huge", "tiny"])
+def test_logdet_does_not_take_units_for_singularity(cluster, name):
+    a = hard_matrices()[name]
+    result = cluster.run("d = logdet(A).logdet", tile=16, A=a)
+    assert result["d"] == pytest.approx(np.linalg.slogdet(a).logabsdet)
+    assert "warning" not in result.scalars
+
+
 @pytest.mark.parametrize("call", ["solve(A, B)", "solve(A, B, refine=true)", "lstsq(A, B)"])
 def test_scratch_that_does_not_fit_is_refused_before_the_start(cluster, call):
     cluster.run([], {"A": {"keep": "large"}}, A=dict(rows=6000, cols=6000, fill="zeros"))

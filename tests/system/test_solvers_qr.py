@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from harness.workflows import Result, make_workflow
 from solver_problems import (
     SOUND,
     TYPES,
@@ -103,6 +104,21 @@ def test_rank_deficiency_fails_with_the_condition(cluster, dtype, wide):
         assert (error.reason, error.index) == (Error.SINGULAR, index)
         assert "rank deficient" in error.message
         assert "condition number is" in error.message
+
+
+@pytest.mark.parametrize("rows", [10**4, 10**5, 10**6])
+def test_rank_deficiency_shows_in_one_very_tall_tile(cluster, tmp_path, rows):
+    np.save(tmp_path / "b.npy", np.ones(rows))
+
+    def fit(second):
+        np.save(tmp_path / "A.npy", np.c_[np.ones(rows), second])
+        arrays = {name: dict(file=tmp_path / file) for name, file in [("A", "A.npy"), ("B", "b.npy")]}
+        job = cluster.submit(make_workflow("X = lstsq(A, B)", tile=rows, **arrays))
+        return job.error.message or Result(job).scalars.get("warning")
+
+    for constant in [0.1, 0.7, 1 / 3]:
+        assert "rank deficient" in fit(np.full(rows, constant))
+    assert fit(1 + 1e-9 * normal(rows)) is None
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,9 @@
 
 #include "kernels/routines/diagonal.h"
 #include "kernels/routines/promotion.h"
+#include "kernels/routines/solvers/condition.h"
 #include "kernels/routines/solvers/operands.h"
+#include "kernels/routines/solvers/rebalance.h"
 #include "kernels/tile/solvers/handles.h"
 
 namespace tileyard {
@@ -26,13 +28,39 @@ Determinant determinant(Flow& flow, const Factors& factors) {
 
 namespace {
 
+// With `check`, the condition is judged as `lu` judges it, unless a pivot is zero.
+Factors factors_for_determinant(Flow& flow, const Array& matrix, Assume assume, bool overwrite, bool check) {
+  const Coefficients a =
+      coefficients(flow, matrix, floating(matrix.type()), assume, overwrite, check, "logdet");
+  if (!check) return factor_unscaled(flow, a);
+  const Scaling scaling = scaling_of(flow, a);
+  const Array sums = assume == Assume::gen ? column_sums(flow, a.matrix) : Array();
+  Factors factors = factor_unscaled(flow, a);
+  if (determinant(flow, factors).sign == 0.0) return factors;
+  factors.condition = estimate_condition(flow, factors, scaling);
+  if (may_be_badly_scaled(factors)) {
+    factors.condition = std::min(factors.condition.real(), estimate_condition(flow, factors, {.cols = sums}));
+  }
+  return factors;
+}
+
+void warn_if_nearly_singular(Flow& flow, const Factors& factors) {
+  const Array& a = factors.matrix;
+  const double condition = factors.condition.real(), limit = condition_limit(a.type(), a.rows());
+  if (condition <= limit / 10) return;
+  const bool beyond = condition > limit;
+  Warnings warnings(flow);
+  warnings.add(a.name(), beyond ? " is singular to working precision in " : " is nearly singular in ",
+               name_of(a.type()), ": its condition number is about ", roughly(condition),
+               ", so its determinant may ", beyond ? "be zero." : "have few correct digits.");
+}
+
 Record logdet(Flow& flow, const Value& a, Assume assume, bool overwrite, bool check) {
   require_matrix_or_factors(a, "logdet");
-  const Factors factors =
-      a.is_record() ? factors_of(a.record(), "logdet")
-                    : factor_unscaled(flow, coefficients(flow, a.array(), floating(a.array().type()), assume,
-                                                         overwrite, check, "logdet"));
+  const Factors factors = a.is_record() ? factors_of(a.record(), "logdet")
+                                        : factors_for_determinant(flow, a.array(), assume, overwrite, check);
   const auto [sign, logarithm] = determinant(flow, factors);
+  if (check && sign != 0.0 && !factors.condition.empty()) warn_if_nearly_singular(flow, factors);
   Record record = flow.record("logdet");
   record.set("sign", is_complex(factors.matrix.type()) ? Value(sign) : Value(sign.real()));
   record.set("logdet", logarithm);

@@ -98,12 +98,12 @@ Factors factors_of(const Record& record, std::string_view purpose) {
   return factors;
 }
 
-Factors regular_factors_of(Flow& flow, const Record& record, bool check, std::string_view purpose) {
+Factors regular_factors_of(Flow& flow, Warnings& warnings, const Record& record, bool check,
+                           std::string_view purpose) {
   Factors factors = factors_of(record, purpose);
   // An exact zero makes the condition infinite, and has an index to report.
   if (!check || factors.condition.empty()) return factors;
   if (std::isinf(factors.condition.real())) require_nonzero_diagonal(flow, factors.matrix);
-  Warnings warnings(flow);
   require_regular(flow, warnings, factors);
   return factors;
 }

@@ -4,7 +4,7 @@
 #include <tileyard/flow.h>
 
 #include "kernels/routines/solvers/scaling.h"
-#include "kernels/routines/solvers/warnings.h"
+#include "kernels/routines/warnings.h"
 
 namespace tileyard {
 
@@ -45,7 +45,8 @@ Factors factor_unscaled(Flow& flow, const Coefficients& a);
 Factors factors_of(const Record& record, std::string_view purpose);
 
 // The same, ready to solve with: fails if they are singular, or with `check` were found to be nearly so.
-Factors regular_factors_of(Flow& flow, const Record& record, bool check, std::string_view purpose);
+Factors regular_factors_of(Flow& flow, Warnings& warnings, const Record& record, bool check,
+                           std::string_view purpose);
 
 // X = op(A)⁻¹ X, where X has the factors' tile height.
 void solve_in_place(Flow& flow, const Factors& factors, const Array& x, Trans trans = Trans::n);

@@ -11,11 +11,11 @@
 namespace tileyard {
 namespace {
 
-Factors regular_factors(Flow& flow, const Array& a, Assume assume, bool overwrite, bool check) {
+Factors regular_factors(Flow& flow, Warnings& warnings, const Array& a, Assume assume, bool overwrite,
+                        bool check) {
   Coefficients checked = coefficients(flow, a, floating(a.type()), assume, overwrite, check, "inverse");
   // Keeping the matrix allows a second scaling, and takes no more memory than the inverse will.
   if (check && assume == Assume::gen && !overwrite) checked.writable = false;
-  Warnings warnings(flow);
   Factors factors = factor(flow, warnings, checked, check);
   if (check) require_regular(flow, warnings, factors);
   return factors;
@@ -40,14 +40,21 @@ Array hermitian_inverse(Flow& flow, const Array& l) {
   return x;
 }
 
-Array inverse(Flow& flow, const Value& a, Assume assume, bool overwrite, bool check) {
-  require_matrix_or_factors(a, "inverse");
-  const Factors factors = a.is_record() ? regular_factors_of(flow, a.record(), check, "inverse")
-                                        : regular_factors(flow, a.array(), assume, overwrite, check);
-  if (factors.is_cholesky()) return hermitian_inverse(flow, factors.matrix);
+Array general_inverse(Flow& flow, const Factors& factors) {
   Array x = flow.create(working_spec(factors.matrix));
   set_all(flow, x, 0, 1);
   solve_in_place(flow, factors, x);
+  return x;
+}
+
+Array inverse(Flow& flow, const Value& a, Assume assume, bool overwrite, bool check) {
+  require_matrix_or_factors(a, "inverse");
+  Warnings warnings(flow);
+  const Factors factors = a.is_record()
+                              ? regular_factors_of(flow, warnings, a.record(), check, "inverse")
+                              : regular_factors(flow, warnings, a.array(), assume, overwrite, check);
+  Array x = factors.is_cholesky() ? hermitian_inverse(flow, factors.matrix) : general_inverse(flow, factors);
+  if (check) warn_unless_finite(flow, warnings, factors.matrix, x);
   return x;
 }
 

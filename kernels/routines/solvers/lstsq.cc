@@ -2,6 +2,8 @@
 // wide.
 #include <tileyard/routine.h>
 
+#include <cmath>
+
 #include "kernels/routines/checks.h"
 #include "kernels/routines/conform.h"
 #include "kernels/routines/matmul.h"
@@ -21,11 +23,13 @@ namespace {
 Array fit(Flow& flow, const Reflectors& q, const Array& r, const Array& b, bool check) {
   const Array rotated = operand_for(flow, q, b);
   multiply_by_q(flow, q, true, rotated);
-  require_full_rank(flow, r, "column", check);
+  Warnings warnings(flow);
+  require_full_rank(flow, warnings, q, r, "column", check);
   ArraySpec spec = spec_beside(r, r.rows(), b.cols(), rotated.type());
   spec.dimensions = b.info().dimensions;
   Array x = copy_as(flow, rotated, spec);
   solve_triangular_in_place(flow, r, x, Uplo::upper);
+  if (check) warn_unless_finite(flow, warnings, r, x);
   return x;
 }
 
@@ -37,11 +41,13 @@ Array shortest_solution(Flow& flow, const Array& a, const Array& b, ArraySpec sp
   assign(flow, a, adjoint, {.trans = Trans::c});
   const Reflectors q = qr_in_place(flow, adjoint);
   const Array r = economic_r(flow, q);
-  require_full_rank(flow, r, "row", check);
+  Warnings warnings(flow);
+  require_full_rank(flow, warnings, q, r, "row", check);
   const Array y = solution_from(flow, r, b);
   solve_triangular_in_place(flow, r, y, Uplo::upper, Trans::c);
   Array x = operand_for(flow, q, y);
   multiply_by_q(flow, q, false, x);
+  if (check) warn_unless_finite(flow, warnings, a, x);
   return x;
 }
 
@@ -51,7 +57,9 @@ void report_fit(Flow& flow, const Array& a, const Array& x, const Array& b) {
   multiply_add(flow, -1, a, Trans::n, x, Trans::n, 1, r);
   const double distance = norm(flow, r, Norm::fro), size = norm(flow, a, Norm::fro);
   double residual = 0;
-  if (distance != 0 && size != 0) {
+  if (!std::isfinite(distance)) {
+    residual = distance;
+  } else if (distance != 0 && size != 0) {
     const double scale = size * norm(flow, x, Norm::fro) + norm(flow, b, Norm::fro);
     for_each_tile(r, [&](Index i, Index j) { flow.call(tile::scal, r(i, j), 1 / scale); });
     residual = norm(flow, matmul(flow, a, r, Trans::c), Norm::fro) / size /

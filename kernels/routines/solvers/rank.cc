@@ -48,9 +48,17 @@ double estimate_scaled_condition(Flow& flow, const Array& r) {
   return std::max(forward * backward, 1.0);
 }
 
+// A sum down a tile's column may round the same way at every step, as that of a constant does. So in a tall
+// tile, a dependent column can come out much more than a few ε away from the others.
+double suspect_condition(const Reflectors& q) {
+  const auto height = static_cast<double>(std::min(q.v.rows(), q.v.tile_height()));
+  return 1 / (std::max(80.0, height / 256) * epsilon(q.v.type()));
+}
+
 }  // namespace
 
-void require_full_rank(Flow& flow, const Array& r, std::string_view lines, bool estimate) {
+void require_full_rank(Flow& flow, Warnings& warnings, const Reflectors& q, const Array& r,
+                       std::string_view lines, bool estimate) {
   const std::string advice =
       concat(". Remove the ", lines, "s that depend on others, or regularise the problem.");
   try {
@@ -72,9 +80,9 @@ void require_full_rank(Flow& flow, const Array& r, std::string_view lines, bool 
                        ": its condition number is about ", roughly(condition), advice));
   }
   flow.report("condition", condition);
-  if (condition > limit / 10) {
-    flow.report("warning", concat(r.name(), " is nearly rank deficient: its condition number is about ",
-                                  roughly(condition), ", so a solution may have few correct digits."));
+  if (condition > suspect_condition(q)) {
+    warnings.add(r.name(), " is nearly rank deficient: its condition number is about ", roughly(condition),
+                 ", so a solution may have few correct digits.");
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "kernels/routines/cholesky.h"
 #include "kernels/routines/conform.h"
 #include "kernels/routines/solvers/condition.h"
 #include "kernels/routines/solvers/getrf.h"
@@ -14,23 +15,6 @@ namespace {
 
 constexpr Index kMostCorrections = 30;
 
-// L_kk = chol(A_kk),  L_ik = A_ik L_kk⁻ᴴ,  A_ij -= L_ik L_jkᴴ,  without failing the job.
-void try_cholesky(Flow& flow, const Array& a) {
-  const Index n = a.tile_rows();
-  for (Index k = 0; k < n; ++k) {
-    flow.call({.priority = 1}, tile::try_potrf, a(k, k));
-    for (Index i = k + 1; i < n; ++i) {
-      flow.call({.priority = 1}, tile::trsm, a(k, k), a(i, k), Side::right, Uplo::lower, Trans::c);
-    }
-    for (Index j = k + 1; j < n; ++j) {
-      flow.call(tile::syrk, a(j, k), a(j, j), -1.0);
-      for (Index i = j + 1; i < n; ++i) {
-        flow.call(tile::gemm, a(i, k), a(j, k), a(i, j), -1.0, 1.0, Trans::n, Trans::c);
-      }
-    }
-  }
-}
-
 // Of A for Cholesky, and of diag(rows)⁻¹ A for LU. A breakdown leaves NaN in them.
 Factors factor_in_single(Flow& flow, const Coefficients& a, const Array& rows) {
   ArraySpec spec = a.matrix.spec();
@@ -38,7 +22,7 @@ Factors factor_in_single(Flow& flow, const Coefficients& a, const Array& rows) {
   if (a.assume == Assume::pos) {
     spec.structure = Structure::lower;
     const Array l = copy_as(flow, a.matrix, spec);
-    try_cholesky(flow, l);
+    cholesky_in_place(flow, l, tile::try_potrf);
     return {.matrix = l};
   }
   const Array lu = flow.create(spec);

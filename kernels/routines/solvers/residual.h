@@ -1,7 +1,7 @@
 // How well X solves op(A) X = B.
 #pragma once
 
-#include "kernels/routines/solvers/warnings.h"
+#include "kernels/routines/warnings.h"
 
 namespace tileyard {
 

@@ -19,9 +19,11 @@ Array solve_factored(Flow& flow, const Record& record, const Array& b, bool chec
   const Array matrix = factors_of(record, "solve").matrix;
   require_rows(matrix, b, matrix.rows());
   if (check) require_finite(flow, b);
-  const Factors factors = regular_factors_of(flow, record, check, "solve");
+  Warnings warnings(flow);
+  const Factors factors = regular_factors_of(flow, warnings, record, check, "solve");
   Array x = solution_from(flow, matrix, b);
   solve_in_place(flow, factors, x, trans);
+  if (check) warn_unless_finite(flow, warnings, matrix, x);
   return x;
 }
 
@@ -72,6 +74,8 @@ Array solve(Flow& flow, const Value& a_or_factors, const Array& b, Assume assume
     solve_in_place(flow, factors, x, trans);
   }
   if (residual) report_residual(flow, warnings, a.matrix, trans, x, residual_of(flow, a.matrix, trans, x, b));
+  // A residual shows an overflow by itself.
+  if (check && !residual) warn_unless_finite(flow, warnings, a.matrix, x);
   return x;
 }
 

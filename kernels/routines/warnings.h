@@ -20,4 +20,7 @@ class Warnings {
   std::string text_;
 };
 
+// Waits for `x`, which was solved for with `a` from finite operands, and warns if it holds NaN or infinity.
+void warn_unless_finite(Flow& flow, Warnings& warnings, const Array& a, const Array& x);
+
 }  // namespace tileyard

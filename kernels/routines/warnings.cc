@@ -1,0 +1,15 @@
+#include "kernels/routines/warnings.h"
+
+#include <cmath>
+
+#include "kernels/routines/norm.h"
+
+namespace tileyard {
+
+void warn_unless_finite(Flow& flow, Warnings& warnings, const Array& a, const Array& x) {
+  if (std::isfinite(norm(flow, x, Norm::max))) return;
+  warnings.add("The result for ", a.name(), " is not finite, because it overflowed in ", name_of(x.type()),
+               ". Rescale the system.");
+}
+
+}  // namespace tileyard
