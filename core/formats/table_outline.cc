@@ -43,24 +43,34 @@ bool counts_from_zero(Cells cells) {
   return true;
 }
 
-// That of most lines of numbers. Tabs count one by one, so that an empty cell shows, if all have equally
-// many.
+// It would read the same with any separator.
+bool is_lone_number(const Line& line) {
+  if (guess_separator(line.text) != kBlanks) return false;
+  std::vector<std::string_view> cells;
+  split_cells(line.text, kBlanks, cells);
+  return cells.size() == 1 && resembles_number(cells[0]);
+}
+
+// That of most lines with several numbers. Tabs count one by one, so that an empty cell shows, if all have
+// equally many.
 char choose_separator(const std::vector<Line>& sample) {
+  const bool has_lone_numbers = std::ranges::any_of(sample, is_lone_number);
   std::map<char, int> votes;
   std::map<Index, int> tab_counts;
   for (const Line& line : sample) {
-    Index balance = 0;
+    Index numbers = 0, words = 0;
     for (const std::string_view word :
          absl::StrSplit(line.text, absl::ByAnyChar(" \t,;|"), absl::SkipEmpty())) {
-      balance += resembles_number(word) ? 1 : -1;
+      ++(resembles_number(word) ? numbers : words);
     }
-    if (balance < 0) continue;
-    ++votes[guess_separator(line.text)];
+    if (numbers < words) continue;
     ++tab_counts[std::ranges::count(line.text, '\t')];
+    // The title over a single column must not win for want of other votes.
+    if (!has_lone_numbers || (words == 0 && !is_lone_number(line))) ++votes[guess_separator(line.text)];
   }
-  if (votes.empty()) return guess_separator(sample.back().text);
-  const char separator =
-      std::ranges::max_element(votes, {}, [](const auto& vote) { return vote.second; })->first;
+  if (tab_counts.empty()) return guess_separator(sample.back().text);
+  const auto most = std::ranges::max_element(votes, {}, [](const auto& vote) { return vote.second; });
+  const char separator = most == votes.end() ? kBlanks : most->first;
   return separator == kBlanks && tab_counts.size() == 1 && !tab_counts.contains(0) ? '\t' : separator;
 }
 
@@ -163,6 +173,10 @@ absl::StatusOr<TableOutline> read_table_outline(LineReader& lines) {
   absl::Status clear = check_unambiguous(lines, std::span(sample).subspan(first),
                                          first > 0 ? &sample[first - 1] : nullptr, outline.separator);
   if (!clear.ok()) return clear;
+  // Below the sample too, "5,6" among single numbers makes the table ragged.
+  if (outline.separator == kBlanks && std::ranges::all_of(std::span(sample).subspan(first), is_lone_number)) {
+    outline.separator = ',';
+  }
   return outline;
 }
 

@@ -49,6 +49,8 @@ TEST_CASE("one table reads the same however it was saved") {
 TEST_CASE("one column is a vector, and one row is not") {
   CHECK(table("b\n1\n2\n").header.vector);
   CHECK(table("1,5;\n2,25;\n").elements == Elements{1.5, 2.25});
+  CHECK(table("Run 3, 2024\n1\n2\n").elements == Elements{1, 2});
+  CHECK(table("\"1,5\"\n\"2,25\"\n").elements == Elements{1.5, 2.25});
   CHECK(table("1,2\n3,4\n").elements == Elements{1, 2, 3, 4});
   const Loaded row = table("1,2,3");
   CHECK_FALSE(row.header.vector);
@@ -72,9 +74,19 @@ TEST_CASE("the decimal mark may first show far down a table") {
   CHECK(table(text + "0,5\t2\n").elements.at(1) == 1.25);
 }
 
+TEST_CASE("a second cell far down a single column is no decimal fraction") {
+  std::string text;
+  for (int k = 0; k < 1000; ++k) text += "1\n";
+  CHECK_THAT(table(text + "5,6\n").error, StartsWith("A.csv, line 1001: this row has 2 values"));
+}
+
 TEST_CASE("a ragged or ambiguous table is refused with its line") {
   const std::pair<const char*, const char*> cases[] = {
       {"1,2,3\n\n4,5\n", "line 3: this row has 2 values but that of line 1 has 3"},
+      {"x,y\n1,2\n3\n", "line 3: this row has 1 value but that of line 2 has 2"},
+      {"1,2\n3\n4\n5,6", "line 2: this row has 1 value but that of line 1 has 2"},
+      {"1\n2\n3,4\n", "line 3: this row has 2 values but that of line 1 has 1"},
+      {"1;2\n3\n4\n", "line 2: this row has 1 value"},
       {"1 2\n3 4 5\n", "line 2: this row has 3 values"},
       {"1,2,3\n4,,6\n", "line 2: column 2 is empty"},
       {"1\t2\t3\n4\t\t6\n", "line 2: column 2 is empty"},
