@@ -14,6 +14,7 @@ cc_binary(
         "//core/formats",
         "//core/layout",
         "//core/signature",
+        "//core/workflow:download_label",
         "//core/workflow:messages",
         "//core/workflow:workflow_file",
         "//proto:link",

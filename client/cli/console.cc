@@ -37,7 +37,7 @@ void print(const Report& report, bool as_json) {
   }
 }
 
-void note(std::string_view text) { absl::FPrintF(stderr, "tileyard: %s\n", text); }
+void note(std::string_view text) { absl::FPrintF(stderr, "tileyard: %s\n", plain_text(text)); }
 
 void warn(std::string_view text) { note(absl::StrCat("warning: ", text, text.ends_with('.') ? "" : ".")); }
 

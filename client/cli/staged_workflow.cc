@@ -10,6 +10,7 @@
 #include "client/cli/failure.h"
 #include "client/cli/job_runner.h"
 #include "client/cli/utf8.h"
+#include "core/workflow/download_label.h"
 
 namespace tileyard {
 
@@ -100,15 +101,10 @@ v1::Job StagedWorkflow::run(Session& session) {
       output.set_keep(session.temporary_name());
       output.set_lease(session.lease());
     }
+    (*output.mutable_labels())[kDownloadLabel] = "";
     downloads[key] = output.keep();
   }
   v1::Job job = run_job(session, request_);
-  for (const auto& [key, name] : downloads) {
-    if (const auto kept = job.kept().find(key); kept != job.kept().end() && kept->second.has_record()) {
-      throw bad_input(key, " has several parts, so it cannot go to ", outputs_.at(key).path,
-                      ": keep it in the cluster, or give each part its own file");
-    }
-  }
   for (const auto& [key, name] : downloads) outputs_.at(key).download(session, name);
   return job;
 }

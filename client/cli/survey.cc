@@ -9,6 +9,7 @@
 #include "client/cli/failure.h"
 #include "client/cli/interruption.h"
 #include "client/cli/transfer.h"
+#include "core/workflow/download_label.h"
 
 namespace tileyard {
 namespace {
@@ -62,8 +63,9 @@ void stand_in_for_files(v1::Workflow& workflow, const v1::Cluster& cluster) {
   for (auto& [key, output] : *workflow.mutable_outputs()) {
     if (output.file().empty()) continue;
     output.set_file(path_for_agents(cluster, output.file()).value_or(""));
-    if (output.file().empty() && output.keep().empty())
-      output.set_keep(absl::StrCat("tmp-dry-run-", ++count));
+    if (!output.file().empty()) continue;
+    (*output.mutable_labels())[kDownloadLabel] = "";
+    if (output.keep().empty()) output.set_keep(absl::StrCat("tmp-dry-run-", ++count));
   }
 }
 

@@ -11,6 +11,11 @@ cc_library(
 )
 
 cc_library(
+    name = "download_label",
+    hdrs = ["download_label.h"],
+)
+
+cc_library(
     name = "runtime",
     hdrs = ["runtime.h"],
     deps = ["//kernels/sdk"],
@@ -93,6 +98,7 @@ cc_library(
         "program.h",
     ],
     deps = [
+        ":download_label",
         ":language",
         ":messages",
         ":runtime",

@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "core/signature/suggestion.h"
+#include "core/workflow/download_label.h"
 #include "core/workflow/lexer.h"
 
 namespace tileyard::workflow {
@@ -215,7 +216,8 @@ void compile_destinations(const v1::Workflow& workflow, const ParameterTexts& pa
                             expressions.value(parse_expression(key)),
                             path_from(code.directory, substitute_path(message.file(), parameters)),
                             message.keep(),
-                            message.reply()};
+                            message.reply(),
+                            message.labels().contains(kDownloadLabel)};
     if (!destination.file.empty() && !files.insert(destination.file).second) {
       throw invalid_input("two outputs go to the file ", destination.file, ": give each its own");
     }

@@ -118,6 +118,7 @@ struct Destination {
   Expression value;
   std::string file, keep;
   bool reply = false;
+  bool download = false;  // the client will write what is kept to a file
 };
 
 struct WorkflowParameter {

@@ -10,14 +10,15 @@ void check_destination(const Destination& destination, const Value& value) {
       throw invalid_input("the output ", key, " goes nowhere: give it a file, or {keep: NAME}");
     }
   } else if (value.is_record()) {
-    if (destination.file.empty() && !destination.reply) return;
+    const bool to_file = !destination.file.empty() || destination.download;
+    if (!to_file && !destination.reply) return;
     for (const auto& [name, field] : value.record().fields()) {
       if (field.is_array())
         throw invalid_input(
             key, " is a record, which can only be kept whole: list its arrays as outputs, such as ", key, ".",
             name);
     }
-    if (!destination.file.empty())
+    if (to_file)
       throw invalid_input(key,
                           " holds only scalars, which appear in the job's result and cannot go to a file");
   } else if (!destination.file.empty() || !destination.keep.empty()) {

@@ -1,11 +1,38 @@
 #include "daemon/state/job_run.h"
 
+#include <absl/strings/str_join.h>
+#include <absl/strings/strip.h>
+
 namespace tileyard {
 namespace {
 
 // Room for copies beyond one task's lets an agent fetch ahead, and keep what it will need again.
-constexpr Index kLeastSlack = 64 * kMebibyte;
+constexpr Index kLeastSlack = 96 * kMebibyte;
 constexpr Index kSlackShare = 10;
+
+// The quoted names of the arrays that a failed job takes with it. One that was consumed under a lease is a
+// client's temporary, and no loss.
+std::set<std::string> lost_arrays(const v1::Workflow& workflow, const Inputs& inputs,
+                                  const std::set<std::uint64_t>& written) {
+  std::set<std::string> lost;
+  const auto touched = [&](const auto& array) { return written.contains(array.second->storage()); };
+  for (const auto& [variable, source] : workflow.arrays()) {
+    const std::string name = source.use().substr(0, source.use().find('.'));
+    if (!inputs.has(name) || !inputs.version(name).contents) continue;
+    const ArrayVersion& version = inputs.version(name);
+    if (source.consume() ? version.description.lease().empty()
+                         : std::ranges::any_of(arrays_of(version.contents->value), touched)) {
+      lost.insert(in_quotes(name));
+    }
+  }
+  return lost;
+}
+
+// Clients take these reasons to mean that nothing has changed.
+bool is_refusal(v1::Error::Reason reason) {
+  return reason == v1::Error::INVALID_INPUT || reason == v1::Error::NOT_FOUND ||
+         reason == v1::Error::WRONG_STATE || reason == v1::Error::PERMISSION_DENIED;
+}
 
 }  // namespace
 
@@ -181,9 +208,15 @@ absl::Status JobRun::check_outputs() const {
 absl::Status JobRun::fail(const absl::Status& status) {
   v1::Error error = as_error(status);
   if (error.job() == 0) error.set_job(description_.id());
+  const auto written = execution_ ? execution_->written() : std::set<std::uint64_t>{};
+  const std::set<std::string> lost = lost_arrays(workflow(), workflow_.inputs, written);
+  if (execution_ && !lost.empty() && is_refusal(error.reason())) {
+    error.set_reason(v1::Error::FAILED);
+    error.set_message(absl::StrCat(absl::StripSuffix(error.message(), "."),
+                                   "; the job had already changed or consumed ", absl::StrJoin(lost, ", ")));
+  }
   absl::Status cause = as_status(std::move(error));
-  effects_.fail(workflow_.inputs, cause, execution_ ? execution_->written() : std::set<std::uint64_t>{},
-                description_.id());
+  effects_.fail(workflow_.inputs, cause, written, description_.id());
   return cause;
 }
 

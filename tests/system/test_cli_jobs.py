@@ -61,6 +61,34 @@ def test_submit_in_a_private_cluster_warns_of_outputs_that_go_with_it(cli, flow,
     assert "no cluster is running" in cli("submit", flow(SCALE % "B.npy"), "--detach", exit=3).stderr
 
 
+@pytest.mark.parametrize("output", ["f.csv", "f.npy", "{file: f.csv, keep: factors}"])
+def test_a_record_for_a_file_is_refused_before_anything_is_overwritten(cluster, flow, output):
+    cluster.upload("K", np.eye(4) + 1)
+    path = flow(f"arrays: {{A: {{use: K}}}}\nsteps: ['F = lu(A, overwrite=true)']\noutputs: {{F: {output}}}")
+    for options in [[], ["--dry-run"]]:
+        assert "such as F.LU" in cluster.cli("submit", path, *options, exit=2).stderr
+    np.testing.assert_array_equal(cluster.download("K"), np.eye(4) + 1)
+
+
+@pytest.mark.parametrize("source", ["{use: K}", "{use: K, consume: true}"])
+def test_bad_input_is_exit_1_once_a_kept_array_is_lost(cluster, flow, source):
+    cluster.upload("K", np.ones((4, 4)))
+    path = flow(f"arrays: {{A: {source}}}\nsteps: ['scal(A[0,0], alpha=2)', r = norm(A), x = 1 / (r - 8)]")
+    error = cluster.cli.json("submit", path, exit=1)["error"]
+    assert error["reason"] == "failed"
+    assert "division by zero" in error["message"]
+    assert "changed or consumed 'K'" in error["message"]
+
+
+def test_bad_input_is_exit_2_while_kept_arrays_are_intact(cluster, tmp_path):
+    a = np.diag([1, np.nan, 1])
+    cluster.upload("K", a)
+    np.savetxt(tmp_path / "K.csv", a, delimiter=",")
+    for operand in ["@K", "K.csv"]:
+        assert "NaN" in cluster.cli("lu", operand, "--overwrite", "-o", "@F", exit=2).stderr
+    np.testing.assert_array_equal(cluster.download("K"), a)
+
+
 def test_a_detached_job_keeps_its_uploads_after_the_command_has_gone(cluster, flow, spinning):
     # It writes what the spinning job reads, so it waits behind that.
     text = (

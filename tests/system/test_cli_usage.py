@@ -94,6 +94,10 @@ def test_a_named_cluster_is_never_replaced_by_a_private_one(cli, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_an_error_shows_control_characters_as_question_marks(cli):
+    assert "a?[2J?b.npy" in cli("show", "a\x1b[2J\nb.npy", exit=2).stderr
+
+
 def test_show_reads_a_file_itself(cli, tmp_path):
     a = np.asfortranarray(np.arange(200.0).reshape(20, 10))
     np.save(tmp_path / "A.npy", a)
