@@ -20,8 +20,8 @@ namespace {
 
 using Message = internal::DaemonMessage;
 
-constexpr Nanoseconds kBeat = 100 * kMillisecond;
-constexpr int kBeatsPerIdleHeartbeat = 5;
+constexpr Nanoseconds kBeat = 250 * kMillisecond;
+constexpr Nanoseconds kLongestIdleGap = 2 * kSecond;
 // The daemon judges an agent first, so that a frozen agent is named by the daemon and not taken for a bad
 // link.
 constexpr Nanoseconds kPeerGrace = 2 * kSecond;
@@ -52,6 +52,7 @@ class Agent {
     while (true) {
       Message message = next_message();
       jobs_.load()->handle(message, clock_offset_);
+      ++activity_;
     }
   }
 
@@ -155,33 +156,36 @@ class Agent {
 
   internal::DataReply serve_data(const internal::DataRequest& request) {
     for (std::int64_t taken = taken_; taken < request.sync(); taken = taken_) taken_.wait(taken);
+    internal::DataReply reply = serve(request, *executor_);
     ++activity_;
-    return serve(request, *executor_);
+    return reply;
   }
 
-  // Silence is counted in beats, so a pause of this process does not count.
+  // Each beat while there is work or news, and otherwise just often enough. Silence is counted in beats, so a
+  // pause of this process does not count.
   [[noreturn]] void send_heartbeats(Nanoseconds patience) {
     Nanoseconds silence = 0;
-    for (std::int64_t heard = 0;;) {
+    Nanoseconds gap = kLongestIdleGap;
+    for (std::int64_t heard = 0, told = 0;; gap += kBeat, silence += kBeat) {
       JobTable* jobs = jobs_;
-      const bool busy = jobs != nullptr && !jobs->empty();
-      for (internal::Heartbeat& part :
-           jobs != nullptr ? jobs->heartbeats() : std::vector<internal::Heartbeat>(1)) {
-        internal::AgentMessage message;
-        part.set_agent_nanoseconds(now());
-        *message.mutable_heartbeat() = std::move(part);
-        link_.load()->send(std::move(message));
+      if (jobs != nullptr && !jobs->empty()) ++activity_;
+      const std::int64_t activity = activity_;
+      if (std::exchange(told, activity) != activity || gap >= std::min(patience / 4, kLongestIdleGap)) {
+        gap = 0;
+        for (internal::Heartbeat& part :
+             jobs != nullptr ? jobs->heartbeats() : std::vector<internal::Heartbeat>(1)) {
+          internal::AgentMessage message;
+          part.set_agent_nanoseconds(now());
+          *message.mutable_heartbeat() = std::move(part);
+          link_.load()->send(std::move(message));
+        }
       }
-      if (busy) ++activity_;
-      for (int beat = 0;
-           beat < (busy ? 1 : kBeatsPerIdleHeartbeat) && (beat == 0 || jobs == nullptr || jobs->empty());
-           ++beat) {
-        std::this_thread::sleep_for(std::chrono::nanoseconds(kBeat));
-        silence += kBeat;
-      }
-      if (std::exchange(heard, received_.load()) != heard) silence = 0;
-      if (silence > kDaemonPatiences * patience + kPeerGrace)
+      std::this_thread::sleep_for(std::chrono::nanoseconds(kBeat));
+      const std::int64_t received = received_;
+      if (std::exchange(heard, received) != received) silence = 0;
+      if (silence > kDaemonPatiences * patience + kPeerGrace) {
         exit(1, concat("the daemon has not answered for ", silence / kSecond, " s"));
+      }
     }
   }
 

@@ -21,7 +21,7 @@ using Rows = std::vector<std::vector<std::string>>;
 
 constexpr std::int32_t kMostJobs = 100;  // running, and as many queued
 constexpr std::int32_t kEndedJobs = 5;
-// Busy agents report ten times a second, so rates over less than this are mostly noise.
+// Busy agents report four times a second, so rates over less than this are mostly noise.
 constexpr double kShortestInterval = 0.5;
 constexpr double kLongestInterval = 3600;
 

@@ -91,9 +91,18 @@ absl::Status resolve_grid(ty_array& a, std::int32_t agents) {
 
 Index default_tile_size(Index rows, Index cols) {
   const Index extent = std::max(rows, cols);
-  Index tile = extent <= 3072 ? 256 : 512;
-  while (extent / tile > 128 && tile < 2048) tile *= 2;
-  return tile;
+  const Index breadth = std::min(rows, cols);
+  // gemm packs its operands anew for each task, which costs less of a larger tile. But a small or a thin
+  // matrix needs enough tiles to share out. A vector or a few columns get the tiles of the square matrix they
+  // go with.
+  const bool thin = breadth > 256 && breadth <= 2048;
+  const bool large = extent >= 6144 && !thin;
+  Index tile = large ? 768 : extent <= 3072 ? 256 : 512;
+  while (extent / tile > 128 && tile < 1536) tile *= 2;
+  if (!large) return tile;
+  // An even number of nearly equal tiles, each a whole number of BLAS's register blocks.
+  const Index count = 2 * tiles_along(extent, 2 * tile);
+  return 16 * tiles_along(tiles_along(extent, count), 16);
 }
 
 absl::StatusOr<Layout> Layout::resolve(const ty_array& request, std::int32_t agents) {

@@ -36,6 +36,14 @@ TEST_CASE("short tiles take their own size, rounded up to the alignment") {
   CHECK(layout.bytes_by_agent(2) == std::vector<Index>{128 + 3 * 64, 128 + 3 * 64});
 }
 
+TEST_CASE("a large matrix and its right-hand side get the same even number of tiles") {
+  CHECK(default_tile_size(8192, 8192) == 688);
+  CHECK(default_tile_size(8192, 1) == 688);
+  CHECK(default_tile_size(6144, 6144) == 768);
+  CHECK(default_tile_size(65536, 1024) == 512);
+  CHECK(default_tile_size(1138, 1138) == 256);
+}
+
 TEST_CASE("an impossible layout is refused") {
   CHECK(absl::IsInvalidArgument(Layout::resolve({.rows = -1, .cols = 1}, 1).status()));
   CHECK(absl::IsInvalidArgument(
