@@ -76,8 +76,8 @@ TEST_CASE("room for copies is generous while memory is, and none for one agent")
     return yard.orders(0).back().start_job().copy_bytes();
   };
   CHECK(copy_bytes(1, 100) == 0);
-  CHECK(copy_bytes(2, 100) == 64 << 20);
-  CHECK(copy_bytes(2, 700) == 70 << 20);
+  CHECK(copy_bytes(2, 100) == 96 << 20);
+  CHECK(copy_bytes(2, 700) == 75 << 20);  // a quarter of what is left
   CHECK(copy_bytes(2, 960) == 10 << 20);
 }
 
