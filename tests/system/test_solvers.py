@@ -309,10 +309,13 @@ def test_an_overflow_shows_in_the_residual(cluster):
     assert "inaccurate" in solved(cluster, 1e-200 * np.eye(2), arrays["B"])["warning"]
 
 
-@pytest.mark.parametrize("operand", ["A", "A, assume=pos", "lu(A)", "cho_factor(A)"])
-def test_an_inverse_that_overflows_is_not_silent(cluster, operand):
+def test_an_inverse_that_overflows_is_not_silent(cluster):
     a = 1e-300 * np.array([[1, 1], [1, 1 + 1e-10]])
-    assert "is not finite" in cluster.run(f"X = inverse({operand})", A=a)["warning"]
+    for operand in ["A, assume=pos", "cho_factor(A)"]:
+        assert "is not finite" in cluster.run(f"X = inverse({operand})", A=a)["warning"]
+    # With LU the estimate of the condition overflows first.
+    for operand in ["A", "lu(A)"]:
+        assert "singular to working precision" in cluster.fail(f"X = inverse({operand})", A=a).message
 
 
 def test_logdet_warns_of_a_matrix_that_is_singular_to_working_precision(cluster):
