@@ -3,12 +3,16 @@
 import contextlib
 import functools
 import importlib
+import signal
 import subprocess
 import sys
 import textwrap
 from pathlib import Path
 
 import pytest
+
+# A shell starts a background command with Ctrl-C ignored, and the programs under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # The harness imports the stubs.
 subprocess.run(["tools/stubs.sh"], cwd=Path(__file__).resolve().parents[2], check=True)
