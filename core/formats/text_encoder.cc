@@ -38,7 +38,7 @@ class TextEncoder final : public Encoder {
     return with_type(header_.type, [&]<class T>() {
       for (; !elements.empty(); elements.remove_prefix(sizeof(T))) {
         T value;
-        std::memcpy(&value, elements.data(), sizeof(T));
+        elements.copy(reinterpret_cast<char*>(&value), sizeof(T));
         append(value);
         text_ += separator();
         if (text_.size() >= kFlushBytes && !flush()) return file_->system_error();

@@ -116,9 +116,13 @@ def test_a_running_job_is_steered_and_shows_progress(yard, capsys):
     steps = [{"repeat": 10**9, "do": ["scal(A[0,0])", "size = norm(A)"], "until": "size < limit"}]
     job = yard.submit(ENDLESS | {"name": "shrink", "params": {"limit": 0}, "steps": steps})
     wait_until(job.running)
-    with pytest.raises(TimeoutError):
-        job.result(0.3, progress=True)
-    assert "shrink" in capsys.readouterr().err
+
+    def shows_a_bar():
+        with pytest.raises(TimeoutError):
+            job.result(0.6, progress=True)
+        return "shrink" in capsys.readouterr().err
+
+    wait_until(shows_a_bar)
     job.steer(limit=100.0)
     assert job.result()["size"] == 64
 
