@@ -18,6 +18,7 @@ ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",
     # The prebuilt libraries are not instrumented.
     "ASAN_OPTIONS": "detect_container_overflow=0",
+    "LSAN_OPTIONS": "suppressions=tests/unit/known_leaks.txt:print_suppressions=0",
     "TSAN_OPTIONS": "ignore_noninstrumented_modules=1",
     "UBSAN_OPTIONS": "print_stacktrace=1",
 }

@@ -15,8 +15,7 @@ TEST_CASE("one table reads the same however it was saved") {
   for (const char* text : {
            "1.5,2,-3\n4,0.5,600\n",
            "1.5, 2, -3\r4, .5, +6e2",
-           "\xEF\xBB\xBF"
-           "1.5,2,-3\r\n\r\n4,0.5,600\r\n,,\r\n",
+           "\357\273\2771.5,2,-3\r\n\r\n4,0.5,600\r\n,,\r\n",
            "  1.5D0   2.0D+00 -3.0d0\n  4.  5.0D-01\t0.6+003\n",
            "1.5\t2\t-3\n4\t0.5\t600\n",
            "1,5;2;-3\n4;0,5;600\n",
