@@ -5,6 +5,7 @@
 #include <absl/strings/str_join.h>
 #include <arpa/inet.h>
 #include <ifaddrs.h>
+#include <net/if.h>
 #include <netdb.h>
 #include <rdma/fabric.h>
 #include <unistd.h>
@@ -12,6 +13,7 @@
 #include <cstring>
 #include <filesystem>
 #include <optional>
+#include <thread>
 
 namespace tileyard {
 namespace {
@@ -80,6 +82,21 @@ std::optional<in_addr_t> address_towards(const std::string& daemon) {
   return routed && !is_loopback(own.sin_addr.s_addr) ? std::optional(own.sin_addr.s_addr) : std::nullopt;
 }
 
+// libfabric lists only interfaces that are running, which Linux reports up to a second after a link comes up.
+void await_link(in_addr_t address) {
+  for (int attempt = 0; attempt < 60; ++attempt) {
+    ifaddrs* all = nullptr;
+    if (getifaddrs(&all) != 0) return;
+    bool coming_up = false;
+    for (const ifaddrs* entry = all; entry != nullptr; entry = entry->ifa_next)
+      coming_up |=
+          ipv4_of(entry->ifa_addr) == address && (entry->ifa_flags & (IFF_UP | IFF_RUNNING)) == IFF_UP;
+    freeifaddrs(all);
+    if (!coming_up) return;
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  }
+}
+
 // Lower is better.
 int rank(const fi_info& info, std::optional<in_addr_t> wanted) {
   const std::optional<in_addr_t> address = ipv4_of(info);
@@ -92,14 +109,15 @@ int rank(const fi_info& info, std::optional<in_addr_t> wanted) {
 }  // namespace
 
 absl::StatusOr<FabricInfo> find_fabric(const FabricOptions& options) {
+  const std::optional<in_addr_t> wanted = options.interface.empty() ? address_towards(options.daemon_address)
+                                                                    : address_of_interface(options.interface);
+  if (wanted) await_link(*wanted);
   const FabricInfo all = query(options.provider);
   if (!all) {
     return absl::NotFoundError(absl::StrCat("libfabric ", libfabric_version(), " has no usable provider '",
                                             options.provider,
                                             "' here: leave out --provider, or see `tileyard doctor`"));
   }
-  const std::optional<in_addr_t> wanted = options.interface.empty() ? address_towards(options.daemon_address)
-                                                                    : address_of_interface(options.interface);
   const fi_info* best = nullptr;
   absl::btree_set<std::string> known;
   for (const fi_info* info = all.get(); info != nullptr; info = info->next) {
