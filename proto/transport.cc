@@ -57,6 +57,7 @@ grpc::StatusCode code_of(v1::Error::Reason reason) {
       return grpc::StatusCode::INVALID_ARGUMENT;
     case v1::Error::OUT_OF_MEMORY:
     case v1::Error::LIMIT_EXCEEDED:
+    case v1::Error::DISK_FAILED:
       return grpc::StatusCode::RESOURCE_EXHAUSTED;
     case v1::Error::CANCELLED:
       return grpc::StatusCode::CANCELLED;
@@ -72,6 +73,8 @@ grpc::StatusCode code_of(v1::Error::Reason reason) {
       return grpc::StatusCode::UNAUTHENTICATED;
     case v1::Error::PERMISSION_DENIED:
       return grpc::StatusCode::PERMISSION_DENIED;
+    case v1::Error::DATA_LOST:
+      return grpc::StatusCode::DATA_LOSS;
     default:
       return grpc::StatusCode::ABORTED;
   }
@@ -96,6 +99,8 @@ v1::Error::Reason reason_of(grpc::StatusCode code) {
       return v1::Error::UNAUTHENTICATED;
     case grpc::StatusCode::PERMISSION_DENIED:
       return v1::Error::PERMISSION_DENIED;
+    case grpc::StatusCode::DATA_LOSS:
+      return v1::Error::DATA_LOST;
     default:
       return v1::Error::FAILED;
   }

@@ -27,10 +27,7 @@ OpenFile DataRoots::open_directory_of(const std::string& path) const {
 
 OpenFile DataRoots::open_checked(const fs::path& target, int flags, const std::string& path,
                                  const char* verb) const {
-  if (!path.ends_with(".npy") || path.find('\0') != std::string::npos) {
-    throw invalid_input("agents ", verb, " only .npy files, not ", path,
-                        ": let the client transfer other formats");
-  }
+  if (path.find('\0') != std::string::npos) throw invalid_input("a path cannot hold a null character");
   if (!target.is_absolute())
     throw invalid_input("the path ", path, " must be absolute, since the agents ", verb, " it");
   std::error_code error;

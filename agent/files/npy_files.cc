@@ -6,9 +6,19 @@
 #include "agent/host/private_kernel.h"
 
 namespace tileyard {
+namespace {
+
+void require_npy(const std::string& path, const char* verb) {
+  if (path.ends_with(".npy")) return;
+  throw invalid_input("agents ", verb, " only .npy files, not ", path,
+                      ": let the client transfer other formats");
+}
+
+}  // namespace
 
 Array NpyFiles::load(FlowHost& host, const std::string& path, ArraySpec spec) {
-  OpenFile file = roots_.open_to_read(path);
+  require_npy(path, "read");
+  OpenFile file = inputs_.open(path);
   const absl::StatusOr<NpyHeader> header = read_npy_header(file.descriptor(), path);
   if (!header.ok()) throw invalid_input(header.status().message());
   const NpySource& source = sources_.emplace_back(std::move(file), *header);
@@ -27,6 +37,7 @@ Array NpyFiles::load(FlowHost& host, const std::string& path, ArraySpec spec) {
 // it wrote to a page, unless it has read the page or extends the file; so nobody opens it for reading.
 void NpyFiles::save(FlowHost& host, const Array& array, const std::string& path) {
   Flow flow(&host);
+  require_npy(path, "write");
   OpenFile directory = roots_.open_directory_of(path);
   const int at = directory.descriptor();
   const std::string name = std::filesystem::path(path).filename();

@@ -4,7 +4,7 @@
 #include <list>
 #include <mutex>
 
-#include "agent/files/data_roots.h"
+#include "agent/files/input_files.h"
 #include "agent/files/npy_tiles.h"
 #include "agent/host/flow_host.h"
 
@@ -14,7 +14,8 @@ namespace tileyard {
 class NpyFiles {
  public:
   // `tag` names the job's unfinished files: the same on every agent, and unlike any other job's.
-  NpyFiles(const DataRoots& roots, std::string tag) : roots_(roots), tag_(std::move(tag)) {}
+  NpyFiles(const DataRoots& roots, InputFiles& inputs, std::string tag)
+      : roots_(roots), inputs_(inputs), tag_(std::move(tag)) {}
   ~NpyFiles() { remove_unfinished(); }
 
   // As in WorkflowRuntime.
@@ -33,6 +34,7 @@ class NpyFiles {
   };
 
   const DataRoots& roots_;
+  InputFiles& inputs_;
   const std::string tag_;
   std::list<NpySource> sources_;
   Index saves_ = 0;

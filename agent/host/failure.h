@@ -10,6 +10,8 @@ namespace tileyard {
 // Reasons that only the agent can give. Like the SDK's, they have the numbers of tileyard.v1.Error.Reason.
 inline constexpr Reason kDiverged{12};
 inline constexpr Reason kPermissionDenied{14};
+inline constexpr Reason kDataLost{15};
+inline constexpr Reason kDiskFailed{16};
 
 struct Failure {
   Reason reason = Reason::failed;

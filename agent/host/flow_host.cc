@@ -167,6 +167,18 @@ int FlowHost::set_field(ty_record& record, const char* name, const ty_value& val
   return 0;
 }
 
+int FlowHost::input_file(const std::string& path, const char*& resolved, Index& bytes) {
+  if (!find_file) return refuse("this flow can read no files");
+  try {
+    const InputFile file = find_file(path);
+    resolved = file.path;
+    bytes = file.bytes;
+    return 0;
+  } catch (...) {
+    return detail::pass_exception(static_cast<ty_flow*>(this), host->fail_flow);
+  }
+}
+
 int FlowHost::fail(Reason reason, std::int64_t index, const std::string& message) {
   if (std::exchange(stopped_, true)) return 1;
   Failure failure{reason, message, index, "", line()};

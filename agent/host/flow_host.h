@@ -40,6 +40,7 @@ class FlowHost : public ty_flow {
   int report(const char* name, const ty_value& value);
   ty_record* create_record(const char* kind);
   int set_field(ty_record& record, const char* name, const ty_value& value);
+  int input_file(const std::string& path, const char*& resolved, Index& bytes);
   virtual int fence() = 0;
   // Fails the job in the step being expanded. Returns non-zero.
   int fail(Reason reason, std::int64_t index, const std::string& message);
@@ -57,6 +58,8 @@ class FlowHost : public ty_flow {
   virtual void await(absl::FunctionRef<bool()> done) = 0;
   // Says where steps stand in their file. May be null.
   const WorkflowRuntime* origin = nullptr;
+  // As Flow::input_file; throws Error. May be empty.
+  std::function<InputFile(const std::string& path)> find_file;
 
  protected:
   // With one reference. Null if the job has stopped.

@@ -21,8 +21,8 @@ const char* text_of(const char* text) { return text != nullptr ? text : ""; }
 
 Reason reason_of(std::int32_t number) {
   const auto reason = static_cast<Reason>(number);
-  return (number >= TY_FAILED && number <= TY_OUT_OF_MEMORY) || reason == kPermissionDenied ? reason
-                                                                                            : Reason::failed;
+  const bool passed_on = reason == kPermissionDenied || reason == kDataLost;
+  return (number >= TY_FAILED && number <= TY_OUT_OF_MEMORY) || passed_on ? reason : Reason::failed;
 }
 
 int fail_for_waiting(TaskHost& task) {
@@ -142,6 +142,10 @@ constexpr ty_host kTable = {
           return FlowHost::of(flow).set_field(*record, text_of(name), *value);
         },
     .record_field = field_at,
+    .input_file =
+        [](ty_flow* flow, const char* path, const char** resolved, Index* bytes) {
+          return FlowHost::of(flow).input_file(text_of(path), *resolved, *bytes);
+        },
 };
 
 }  // namespace

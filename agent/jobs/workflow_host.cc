@@ -17,7 +17,9 @@ WorkflowHost::WorkflowHost(const WorkflowSetting& setting, internal::Submission 
                            const Store* store)
     : submission_(std::move(submission)),
       program_(Program::compile(submission_.workflow(), setting.functions, submission_.streamed())),
-      files_(setting.roots, concat(setting.tag, "-", submission_.job(), store == nullptr ? "-survey" : "")) {
+      inputs_(setting.roots, {submission_.files().begin(), submission_.files().end()}),
+      files_(setting.roots, inputs_,
+             concat(setting.tag, "-", submission_.job(), store == nullptr ? "-survey" : "")) {
   if (store == nullptr) return;
   const auto pin = [&](const internal::StoredArray& array) {
     pinned_[StorageId{array.storage()}] = store->find(StorageId{array.storage()});
@@ -32,6 +34,7 @@ void WorkflowHost::run(FlowHost& host) noexcept {
   host_ = &host;
   flow_ = Flow(&host);
   host.origin = this;
+  host.find_file = std::bind_front(&InputFiles::find, &inputs_);
   if (const auto* error = std::get_if<WorkflowError>(&program_)) {
     line = error->line;
     host.fail(Reason::invalid_input, 0, error->message);

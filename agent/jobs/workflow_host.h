@@ -53,6 +53,7 @@ class WorkflowHost final : public WorkflowRuntime {
   const std::map<StorageId, FlowArray*>& inputs() const { return borrowed_; }
   const std::vector<std::string>& consumed() const { return consumed_; }
   bool exact() const { return exact_; }
+  const InputFiles::Stamps& file_stamps() const { return inputs_.stamps(); }
   NpyFiles& files() { return files_; }
 
  private:
@@ -75,6 +76,7 @@ class WorkflowHost final : public WorkflowRuntime {
   const internal::Submission submission_;
   std::variant<std::unique_ptr<Program>, WorkflowError> program_;
   std::map<StorageId, std::shared_ptr<StoredTiles>> pinned_;
+  InputFiles inputs_;
   NpyFiles files_;
   FlowHost* host_ = nullptr;
   Flow flow_{nullptr};

@@ -25,6 +25,7 @@ extern "C" {
 
 #define TY_ABI_VERSION 1
 #define TY_SUBTASK_BYTES 48
+#define TY_MAX_DIMENSIONS 6
 
 enum ty_element_type { TY_FLOAT32 = 1, TY_FLOAT64, TY_COMPLEX64, TY_COMPLEX128, TY_INT32, TY_INT64 };
 
@@ -58,8 +59,11 @@ typedef struct ty_array {
   int64_t tile_rows, tile_cols;    /* tiles in the array */
   int32_t type, structure, distribution;
   int32_t grid_rows, grid_cols; /* of agents; a routine may pass these on, but not branch on them */
-  int32_t dimensions;           /* 1 for a vector, which has one column; otherwise 2 */
+  int32_t dimensions;           /* 1 for a vector, which has one column; 2 for a matrix; or more */
   const char* name;             /* what error messages call it */
+  /* With more than 2 dimensions, the shape; otherwise zeros. The first is `rows`, and the others are
+   * flattened into `cols` with the last running fastest, as by NumPy's reshape(rows, cols). */
+  int64_t extents[TY_MAX_DIMENSIONS];
 } ty_array;
 
 /* Column-major, 64-byte aligned, with `rows` as the leading dimension. */
@@ -110,6 +114,7 @@ typedef struct ty_host ty_host;
 typedef struct ty_registry ty_registry;
 typedef struct ty_kernel ty_kernel;
 typedef struct ty_signal ty_signal;
+typedef struct ty_team_host ty_team_host; /* in team/abi.h */
 
 typedef struct ty_task {
   const ty_host* host;
@@ -184,6 +189,11 @@ struct ty_host {
   int (*record_set)(ty_flow*, ty_record*, const char* name, const ty_value*);
   /* The name of field `position`, with its borrowed value; null past the last field. */
   const char* (*record_field)(const ty_record*, int32_t position, ty_value*);
+  /* Checks that a file lies under a data root, and gives its full path, which lasts as long as the job, and
+   * its size. Call it in a survey too: a job that is run again after a failure checks for changes. */
+  int (*input_file)(ty_flow*, const char* path, const char** resolved, int64_t* bytes);
+
+  const ty_team_host* team;
 };
 
 /* What a plugin exports. The first returns TY_ABI_VERSION, and the second adds kernels and routines. */

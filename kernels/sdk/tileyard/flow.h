@@ -45,6 +45,11 @@ struct Argument {
   Value value;
 };
 
+struct InputFile {
+  const char* path = nullptr;  // in full; it lasts as long as the job
+  Index bytes = 0;
+};
+
 namespace detail {
 
 // Sets only the fields in use, since this is on every task's path.
@@ -102,19 +107,20 @@ class Flow {
 
   // A temporary array with unspecified contents. Its memory is freed after its last reference and last task.
   Array create(const ArraySpec& spec) {
-    const ty_array request{spec.rows,
-                           spec.cols,
-                           spec.tile_height,
-                           spec.tile_width,
-                           0,
-                           0,
-                           static_cast<std::int32_t>(spec.type),
-                           static_cast<std::int32_t>(spec.structure),
-                           static_cast<std::int32_t>(spec.distribution),
-                           spec.grid_rows,
-                           spec.grid_cols,
-                           spec.dimensions,
-                           spec.name.empty() ? nullptr : spec.name.c_str()};
+    ty_array request{spec.rows,
+                     spec.cols,
+                     spec.tile_height,
+                     spec.tile_width,
+                     0,
+                     0,
+                     static_cast<std::int32_t>(spec.type),
+                     static_cast<std::int32_t>(spec.structure),
+                     static_cast<std::int32_t>(spec.distribution),
+                     spec.grid_rows,
+                     spec.grid_cols,
+                     spec.dimensions,
+                     spec.name.empty() ? nullptr : spec.name.c_str()};
+    if (spec.dimensions > 2) std::ranges::copy(spec.extents, request.extents);
     ty_value value{TY_ARRAY, {}};
     detail::check(host().create(flow_, &request, &value.as.array));
     return Value::adopt(flow_, value).array();
@@ -152,6 +158,13 @@ class Flow {
   void report(const std::string& name, const Value& value) {
     const ty_value raw = value.raw();
     detail::check(host().report(flow_, name.c_str(), &raw));
+  }
+
+  // A file under a data root, for tasks or team programs to read. Name it in a survey too.
+  InputFile input_file(const std::string& path) {
+    InputFile file;
+    detail::check(host().input_file(flow_, path.c_str(), &file.path, &file.bytes));
+    return file;
   }
 
   // True in the pass that sizes a job before it starts. No task runs then, so keep iterations few.

@@ -26,6 +26,7 @@ module tileyard
     integer(c_int64_t) :: rows, cols, tile_height, tile_width, tile_rows, tile_cols
     integer(c_int32_t) :: type, structure, distribution, grid_rows, grid_cols, dimensions
     type(c_ptr) :: name
+    integer(c_int64_t) :: extents(6)
   end type
 
   ! Element (i, j) of a tile is element (row + i, col + j) of its array, all counted from 1.

@@ -5,6 +5,7 @@
 #include <tileyard/types.h>
 
 #include <algorithm>
+#include <array>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -31,6 +32,8 @@ struct ArraySpec {
   std::int32_t grid_cols = 0;
   std::int32_t dimensions = 2;
   std::string name;
+  // With more than 2 dimensions, the shape: `rows`, and then numbers whose product is `cols`.
+  std::array<Index, TY_MAX_DIMENSIONS> extents{};
 };
 
 class Array;
@@ -161,7 +164,14 @@ class Array : public Value {
             info().grid_rows,
             info().grid_cols,
             info().dimensions,
-            std::string(name())};
+            std::string(name()),
+            std::to_array(info().extents)};
+  }
+
+  // As in NumPy.
+  std::vector<Index> shape() const {
+    if (info().dimensions > 2) return {info().extents, info().extents + info().dimensions};
+    return is_vector() ? std::vector{rows()} : std::vector{rows(), cols()};
   }
 
   // A tile, or a range of tiles, as the argument of a call.
