@@ -2,6 +2,7 @@ cc_library(
     name = "files",
     srcs = [
         "data_roots.cc",
+        "input_files.cc",
         "mapped_file.cc",
         "npy_files.cc",
         "npy_tiles.cc",

@@ -23,6 +23,7 @@ internal::SurveyResult JobSurvey::run() {
   else if (graph_)
     result.set_dot(graph_->dot());
 
+  result.mutable_files()->insert(workflow_.file_stamps().begin(), workflow_.file_stamps().end());
   const SurveyCounts& counts = surveyor_.counts;
   v1::Estimate& estimate = *result.mutable_estimate();
   estimate.set_tasks(counts.tasks);
