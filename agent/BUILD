@@ -16,6 +16,8 @@ cc_binary(
         "main.cc",
         "options.cc",
         "options.h",
+        "restart.cc",
+        "restart.h",
     ],
     visibility = ["//visibility:public"],
     deps = [

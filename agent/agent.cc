@@ -11,6 +11,7 @@
 #include "agent/jobs/data_requests.h"
 #include "agent/jobs/job_messages.h"
 #include "agent/jobs/job_table.h"
+#include "agent/link/daemon_clock.h"
 #include "agent/link/daemon_link.h"
 #include "agent/memory/host_memory.h"
 #include "core/byte_count.h"
@@ -26,6 +27,9 @@ constexpr Nanoseconds kLongestIdleGap = 2 * kSecond;
 // link.
 constexpr Nanoseconds kPeerGrace = 2 * kSecond;
 constexpr int kDaemonPatiences = 3;
+constexpr std::chrono::seconds kConnectWait{20};
+constexpr std::chrono::seconds kReconnectWait{2};
+constexpr std::chrono::milliseconds kReconnectGap{50};
 constexpr int kIdleSecondsBeforeTrim = 5;
 
 // A login node's soft limits reach the compute nodes.
@@ -41,38 +45,154 @@ void raise_limits() {
 // The main thread joins and then follows the log. Others send heartbeats, serve data and tidy up.
 class Agent {
  public:
-  Agent(const AgentOptions& options, const Registry& registry)
-      : options_(options), registry_(registry), topology_(options.slot, options.slots, options.cores) {}
+  Agent(const AgentOptions& options, const Registry& registry, Inheritance inheritance)
+      : options_(options),
+        registry_(registry),
+        topology_(options.slot, options.slots, options.cores),
+        inheritance_(std::move(inheritance)) {}
 
   [[noreturn]] void run(const sigset_t& signals) {
     std::thread([this, signals] { tidy_until_signalled(signals); }).detach();
-    const std::int64_t budget = register_with_daemon();
-    configure(expect(Message::kConfigure).configure(), budget);
-    connect(expect(Message::kPeers).peers());
-    while (true) {
-      Message message = next_message();
-      jobs_.load()->handle(message, clock_offset_);
-      ++activity_;
+    register_with_daemon();
+    for (Message message;;) {
+      if (const absl::Status status = link_->receive(message); !status.ok()) {
+        follow_to_next_daemon(status);
+        continue;
+      }
+      ++received_;
+      take(message);
     }
   }
 
  private:
-  std::int64_t register_with_daemon() {
-    const ClusterAccess access = need(read_cluster_access(options_.cluster, options_.address));
-    daemon_address_ = access.address;
-    internal::AgentMessage message;
-    *message.mutable_registration() = describe_agent(options_, registry_, topology_, access.address);
-    if (message.registration().providers().empty()) {
-      need(find_fabric(
-          {options_.provider.empty() ? "tcp" : options_.provider, options_.interface, access.address}));
+  void take(Message& message) {
+    switch (message.kind_case()) {
+      case Message::kPulse:
+        return clock_.observe(message.pulse().agent_nanoseconds(), message.pulse().daemon_nanoseconds());
+      case Message::kShutdown:
+        exit(message.shutdown().failure() ? 1 : 0, message.shutdown().reason());
+      case Message::kRestart:
+        start_afresh(message.restart().reason());
+      case Message::kConfigure:
+        return configure(message.configure());
+      case Message::kPeers:
+        // A peer may be dead by now, and the daemon's Restart must not wait for that to show.
+        return std::thread([this, peers = message.peers()] { connect(peers); }).detach();
+      case Message::kRejoined:
+        return rejoin();
+      default:
+        if (jobs_ == nullptr) fail("the daemon does not follow this release's protocol");
+        jobs_.load()->handle(message, clock_.offset());
+        ++activity_;
     }
-    const std::int64_t budget = message.registration().agent().memory();
-    link_ = need(DaemonLink::open(access, std::chrono::seconds(20)));
-    link_.load()->send(std::move(message));
-    return budget;
   }
 
-  void configure(const internal::Configure& configuration, std::int64_t budget) {
+  // Time is counted in attempts, so a pause of this process does not count.
+  void register_with_daemon() {
+    const bool may_be_away = inheritance_.daemon_patience > 0;
+    for (;; std::this_thread::sleep_for(kReconnectGap)) {
+      const auto began = std::chrono::steady_clock::now();
+      const absl::Status status = try_to_register(may_be_away ? kReconnectWait : kConnectWait);
+      if (status.ok()) return;
+      const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - began + kReconnectGap;
+      seconds_alone_ += std::min<std::chrono::duration<double>>(spent, 2 * kReconnectWait).count();
+      if (seconds_alone_ > inheritance_.daemon_patience ||
+          std::filesystem::exists(concat(options_.cluster, "/", kStoppedFile)))
+        exit(1, status.message());
+    }
+  }
+
+  absl::Status try_to_register(std::chrono::seconds wait) {
+    const absl::StatusOr<ClusterAccess> access = read_cluster_access(options_.cluster, options_.address);
+    if (!access.ok()) return access.status();
+    if (!registration_) describe(access->address);
+    absl::StatusOr<std::unique_ptr<DaemonLink>> link = DaemonLink::open(*access, wait);
+    if (!link.ok()) return link.status();
+    internal::AgentMessage message;
+    *message.mutable_registration() = *registration_;
+    (*link)->send(std::move(message));
+    const std::scoped_lock lock(link_mutex_);
+    link_ = *std::move(link);
+    muted_ = registration_->has_standing();
+    return absl::OkStatus();
+  }
+
+  void describe(const std::string& daemon_address) {
+    daemon_address_ = daemon_address;
+    internal::Register& registration =
+        registration_.emplace(describe_agent(options_, registry_, topology_, daemon_address));
+    if (registration.providers().empty()) {
+      need(find_fabric(
+          {options_.provider.empty() ? "tcp" : options_.provider, options_.interface, daemon_address}));
+    }
+    registration.set_identity(inheritance_.identity);
+    if (const std::optional<Inheritance::Crash>& crash = inheritance_.crash) {
+      registration.mutable_crash()->set_job(crash->job);
+      registration.mutable_crash()->set_task(printable(crash->kernel));
+      registration.mutable_crash()->set_message(printable(crash->message));
+    }
+  }
+
+  // The workers go on meanwhile.
+  void follow_to_next_daemon(const absl::Status& why) {
+    if (!absl::IsUnavailable(why) || inheritance_.daemon_patience == 0) exit(1, why.message());
+    if (executor_ && jobs_ == nullptr) start_afresh(std::string(why.message()));
+    spdlog::warn("{}; waiting for it to come back", why.message());
+    std::unique_lock lock(link_mutex_);
+    std::unique_ptr<DaemonLink> old = std::move(link_);
+    lock.unlock();
+    old.reset();
+    if (JobTable* jobs = jobs_) {
+      internal::Standing& standing = *registration_->mutable_standing() = jobs->leave();
+      standing.set_epoch(epoch_);
+      standing.set_id(index_of(executor_->self()));
+      *standing.mutable_ready() = readiness();
+    }
+    seconds_alone_ += std::chrono::duration<double>(kReconnectGap).count();
+    if (seconds_alone_ > inheritance_.daemon_patience) exit(1, why.message());
+    std::this_thread::sleep_for(kReconnectGap);
+    register_with_daemon();
+  }
+
+  void rejoin() {
+    if (jobs_ == nullptr) fail("the daemon does not follow this release's protocol");
+    {
+      const std::scoped_lock lock(link_mutex_);
+      muted_ = false;
+      if (fault_) link_->send(*fault_);
+    }
+    seconds_alone_ = 0;
+    clock_ = {};
+    serve_data();
+    jobs_.load()->rejoin();
+    ++activity_;
+    spdlog::info("the daemon is back");
+  }
+
+  void serve_data() {
+    link_->serve_data(index_of(executor_->self()), [this](const internal::DataRequest& request) {
+      internal::DataReply reply = serve(request, *executor_);
+      ++activity_;
+      return reply;
+    });
+  }
+
+  // Any thread may call. What is sent while no daemon listens is dropped.
+  void send(internal::AgentMessage message) {
+    const std::scoped_lock lock(link_mutex_);
+    if (message.has_fault() && !fault_) fault_ = message;
+    if (link_ && !muted_) link_->send(std::move(message));
+  }
+
+  void configure(const internal::Configure& configuration) {
+    if (executor_) fail("the daemon does not follow this release's protocol");
+    const std::int64_t budget = registration_->agent().memory();
+    registration_->clear_crash();
+    epoch_ = configuration.epoch();
+    seconds_alone_ = 0;
+    inheritance_.daemon_patience =
+        configuration.journalled() ? kDaemonPatiences * configuration.patience_seconds() : 0;
+    bequeath(inheritance_);
     const auto patience = static_cast<Nanoseconds>(configuration.patience_seconds() * kSecond);
     std::thread([this, patience] { send_heartbeats(patience); }).detach();
     open_log(configuration.id());
@@ -93,11 +213,8 @@ class Agent {
     executor_ = need(Executor::open(options, registry_, topology_));
     setting_.emplace(functions_of(registry_),
                      DataRoots({configuration.data_roots().begin(), configuration.data_roots().end()}),
-                     digest_of(secret).substr(0, 12));
-    std::thread([this, id = configuration.id()] {
-      link_.load()->serve_data(id, std::bind_front(&Agent::serve_data, this));
-      report_fault("its data connection to the daemon broke", std::nullopt);
-    }).detach();
+                     digest_of(configuration.cluster()).substr(0, 12), epoch_, configuration.journalled());
+    serve_data();
 
     if (configuration.provider() == "tcp" && !rdma_devices().empty()) {
       spdlog::warn("this host has RDMA hardware, but the cluster uses tcp: see `tileyard doctor`");
@@ -107,7 +224,7 @@ class Agent {
     internal::AgentMessage message;
     message.mutable_contact()->set_fabric_address(contact.fabric_address);
     message.mutable_contact()->set_shared_memory(contact.shared_memory);
-    link_.load()->send(std::move(message));
+    send(std::move(message));
     spdlog::info("agent {} of {}: {} cores, {}, provider {} on {}", configuration.id(),
                  configuration.agents(), topology_.workers(), format_bytes(static_cast<double>(budget)),
                  configuration.provider(), executor_->network().fabric().interface());
@@ -119,46 +236,20 @@ class Agent {
       contacts.push_back({contact.fabric_address(), contact.shared_memory()});
     std::optional<AgentId> unreached;
     if (const absl::Status status = executor_->connect(contacts, unreached); !status.ok())
-      fail(std::string(status.message()), unreached);
-    jobs_ = new JobTable(*executor_, *std::move(setting_), std::bind_front(&DaemonLink::send, link_.load()));
+      return report_fault(std::string(status.message()), unreached);
+    outlive_crashes();
+    jobs_ = new JobTable(*executor_, *std::move(setting_), std::bind_front(&Agent::send, this));
     internal::AgentMessage message;
-    message.mutable_ready()->set_interface(executor_->network().fabric().interface());
-    message.mutable_ready()->set_shared_memory_peers(executor_->network().mapped_peers());
-    link_.load()->send(std::move(message));
+    *message.mutable_ready() = readiness();
+    send(std::move(message));
     spdlog::info("ready, with {} peers through shared memory", executor_->network().mapped_peers());
   }
 
-  // Counts the message before as taken, and deals with pulses and the end itself.
-  Message next_message() {
-    for (Message message;;) {
-      taken_ = received_.load();
-      taken_.notify_all();
-      if (const absl::Status status = link_.load()->receive(message); !status.ok()) exit(1, status.message());
-      ++received_;
-      if (message.has_shutdown()) exit(message.shutdown().failure() ? 1 : 0, message.shutdown().reason());
-      if (!message.has_pulse()) return message;
-      // The quickest round trip bounds the error best. The bound ages, since clocks drift.
-      const Nanoseconds round_trip = now() - message.pulse().agent_nanoseconds();
-      if (round_trip > (best_round_trip_ += 10 * kMicrosecond)) continue;
-      best_round_trip_ = round_trip;
-      clock_offset_ =
-          message.pulse().agent_nanoseconds() + round_trip / 2 - message.pulse().daemon_nanoseconds();
-      // Within that error the two clocks may be one, as they are on one host.
-      if (std::abs(clock_offset_) <= round_trip / 2 + 1) clock_offset_ = 0;
-    }
-  }
-
-  Message expect(Message::KindCase kind) {
-    Message message = next_message();
-    if (message.kind_case() != kind) fail("the daemon does not follow this release's protocol");
-    return message;
-  }
-
-  internal::DataReply serve_data(const internal::DataRequest& request) {
-    for (std::int64_t taken = taken_; taken < request.sync(); taken = taken_) taken_.wait(taken);
-    internal::DataReply reply = serve(request, *executor_);
-    ++activity_;
-    return reply;
+  internal::Ready readiness() const {
+    internal::Ready ready;
+    ready.set_interface(executor_->network().fabric().interface());
+    ready.set_shared_memory_peers(executor_->network().mapped_peers());
+    return ready;
   }
 
   // Each beat while there is work or news, and otherwise just often enough. Silence is counted in beats, so a
@@ -177,7 +268,7 @@ class Agent {
           internal::AgentMessage message;
           part.set_agent_nanoseconds(now());
           *message.mutable_heartbeat() = std::move(part);
-          link_.load()->send(std::move(message));
+          send(std::move(message));
         }
       }
       std::this_thread::sleep_for(std::chrono::nanoseconds(kBeat));
@@ -195,7 +286,7 @@ class Agent {
       if (sigtimedwait(&signals, nullptr, &interval) > 0) {
         // Slurm signals the daemon and the agents at once, and clients should hear the real cause from
         // either.
-        if (const char* job = std::getenv("SLURM_JOB_ID"); job != nullptr && link_ != nullptr) {
+        if (const char* job = std::getenv("SLURM_JOB_ID"); job != nullptr && logging_) {
           report_fault(
               concat("it got SIGTERM, as when Slurm job ", job, " is cancelled or reaches its time limit"),
               std::nullopt);
@@ -230,17 +321,26 @@ class Agent {
     internal::AgentMessage message;
     message.mutable_fault()->set_message(printable(why));
     if (peer) message.mutable_fault()->set_peer(index_of(*peer));
-    link_.load()->send(std::move(message));
+    send(std::move(message));
     if (peer) spdlog::error("lost agent {}: {}", index_of(*peer), why);
   }
 
   // On the main thread. Only the daemon's answer shows that it has read the cause.
-  [[noreturn]] void fail(const std::string& why, std::optional<AgentId> peer = std::nullopt) {
-    if (link_ != nullptr) {
-      report_fault(why, peer);
-      for (Message message; link_.load()->receive(message).ok() && !message.has_shutdown();) ++received_;
+  [[noreturn]] void fail(const std::string& why) {
+    if (link_) {
+      report_fault(why, std::nullopt);
+      for (Message message;
+           link_->receive(message).ok() && !message.has_shutdown() && !message.has_restart();)
+        ++received_;
     }
-    exit(1, peer ? concat("cannot reach agent ", index_of(*peer), ": ", why) : why);
+    exit(1, why);
+  }
+
+  [[noreturn]] void start_afresh(const std::string& why) {
+    if (JobTable* jobs = jobs_) jobs->remove_unfinished_files();
+    if (logging_) spdlog::info("starting afresh: {}", why);
+    (void)std::fflush(stdout);
+    restart();
   }
 
   [[noreturn]] void exit(int code, std::string_view why) {
@@ -254,22 +354,28 @@ class Agent {
   const AgentOptions& options_;
   const Registry& registry_;
   const Topology topology_;
+  Inheritance inheritance_;
+  std::optional<internal::Register> registration_;
   std::string daemon_address_;
+  std::int64_t epoch_ = 0;
+  double seconds_alone_ = 0;
+  DaemonClock clock_;
   std::optional<WorkflowSetting> setting_;
   std::unique_ptr<Executor> executor_;
-  std::atomic<DaemonLink*> link_{nullptr};
   std::atomic<JobTable*> jobs_{nullptr};
   std::atomic<bool> logging_{false};
   std::atomic<std::int64_t> received_{0};
-  std::atomic<std::int64_t> taken_{0};
   std::atomic<std::int64_t> activity_{0};
-  Nanoseconds best_round_trip_ = 60 * kSecond;
-  Nanoseconds clock_offset_ = 0;
+
+  std::mutex link_mutex_;
+  std::unique_ptr<DaemonLink> link_;  // the main thread alone changes it
+  bool muted_ = false;                // until Rejoined
+  std::optional<internal::AgentMessage> fault_;
 };
 
 }  // namespace
 
-void run_agent(const AgentOptions& options, const Registry& registry) {
+void run_agent(const AgentOptions& options, const Registry& registry, Inheritance inheritance) {
   raise_limits();
   (void)std::signal(SIGPIPE, SIG_IGN);
   sigset_t signals;
@@ -277,7 +383,7 @@ void run_agent(const AgentOptions& options, const Registry& registry) {
   sigaddset(&signals, SIGTERM);
   sigaddset(&signals, SIGINT);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  Agent(options, registry).run(signals);
+  Agent(options, registry, std::move(inheritance)).run(signals);
 }
 
 }  // namespace tileyard

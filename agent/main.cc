@@ -33,13 +33,13 @@ int take_standard_output() {
   return descriptor;
 }
 
-int run(const AgentOptions& options) {
+int run(const AgentOptions& options, const Inheritance& inheritance) {
   if (options.doctor) return std::cout << examine_host({options.provider, options.interface}) ? 0 : 1;
   const int output = options.survey || options.describe ? take_standard_output() : -1;
   Registry registry;
   if (const absl::Status status = load_functions(options, registry); !status.ok())
     return refuse(status.message());
-  if (output < 0) run_agent(options, registry);
+  if (output < 0) run_agent(options, registry, inheritance);
   if (options.describe) {
     const Topology topology(options.slot, options.slots, options.cores);
     return describe_agent(options, registry, topology, "").SerializeToFileDescriptor(output) ? 0 : 1;
@@ -64,7 +64,8 @@ int run(const AgentOptions& options) {
 
 int main(int argc, char** argv) try {
   tileyard::ensure_one_blas_thread(argv);
-  return tileyard::run(tileyard::parse_agent_options(argc, argv));
+  const tileyard::Inheritance inheritance = tileyard::inherit(argv);
+  return tileyard::run(tileyard::parse_agent_options(argc, argv), inheritance);
 } catch (const std::exception& error) {
   return tileyard::refuse(error.what());
 }

@@ -4,6 +4,7 @@ cc_library(
         "executor.cc",
         "job.cc",
         "job_flow.cc",
+        "job_flow_cuts.cc",
         "job_port.cc",
         "ready_queues.cc",
     ],

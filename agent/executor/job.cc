@@ -51,6 +51,7 @@ void Job::run_batch(Worker& worker) {
   while (!lane->taken.empty() && time - start < kLongestBatch) {
     JobTask& task = *lane->taken.back();
     lane->taken.pop_back();
+    lane->last_kernel.store(task.call.kernel, std::memory_order_relaxed);
     run(task);
     lane = &lanes_[Worker::current()->index];  // another, if the task has waited
     const Nanoseconds began = std::exchange(time, now());
@@ -66,6 +67,14 @@ void Job::run(JobTask& task) {
   if (stopping.load(std::memory_order_relaxed)) return;
   static constexpr Access kNoTiles{};
   task.flops = TaskHost(*this, task.call).run(task.accesses.empty() ? &kNoTiles : task.accesses.data());
+}
+
+// A subtask that was stolen, or a task that has waited, may be on a worker that has begun no task.
+const ty_kernel* Job::kernel_on(const Worker& worker) const {
+  const Lane& own = lanes_[worker.index];
+  const ty_kernel* kernel = own.last_kernel;
+  for (const Lane& lane : lanes_) kernel = kernel != nullptr ? kernel : lane.last_kernel.load();
+  return own.expanding ? nullptr : kernel;
 }
 
 void Job::interrupted(Worker& worker) { hand_in(worker, false); }
@@ -149,6 +158,7 @@ JobProgress Job::progress() {
 
 void Job::retire(absl::FunctionRef<void()> last) {
   while (!try_to_drive()) sched_yield();
+  empty_inbox();  // its commands may owe answers
   last();
   port_.reserve(0);
   planner_.reset();  // the turn is never given up again
@@ -168,7 +178,9 @@ void Job::take_turn(Worker* worker, bool expand) {
   hand_out(worker);
   if (expand && flow_.runnable()) {
     wants_worker_.store(false, std::memory_order_relaxed);
+    lanes_[worker->index].expanding = true;
     flow_.expand();
+    lanes_[worker->index].expanding = false;
     hand_out(worker);
   }
   const bool runnable = flow_.runnable();
@@ -201,8 +213,8 @@ void Job::finish(std::vector<JobTask*>& tasks) {
   if (stopping) planner_->stop();
   for (JobTask* task : tasks) {
     if (!planner_->stopped() && (task->place != kEveryAgent || resources_.self == AgentId{0})) {
-      ++tasks_;
-      flops_ += task->flops;
+      ++flow_.finished().tasks;
+      flow_.finished().flops += task->flops;
     }
     planner_->finished(*task);
   }
@@ -246,9 +258,9 @@ JobProgress Job::measure() const {
       planner_->running() == 0 || (pool->asleep() && outside_waits == 0 && queues_.empty());
   const bool idle = tasks_idle && planner_->transfers() == 0 && !flow_.runnable() &&
                     !flow_.awaits_outside() && draining_.notices.empty() && draining_.finished.empty();
-  return {tasks_,           flops_, port_.fabric_bytes, planner_->position(),
-          planner_->hash(), idle,   port_.notices_sent, notices_received_,
-          flow_.scalars()};
+  return {flow_.finished().tasks, flow_.finished().flops, port_.fabric_bytes,
+          planner_->position(),   planner_->hash(),       idle,
+          port_.notices_sent,     notices_received_,      flow_.scalars()};
 }
 
 Index Job::take_trace(std::vector<TaskEvent>& tasks, std::vector<TransferEvent>& transfers) {

@@ -29,6 +29,9 @@ struct JobSpec {
   // The driver calls each at most once, and they must not block. `quiet` always comes, and comes last.
   std::function<void(const Failure&)> failed;
   std::function<void(Job&, const JobProgress&, bool finished)> quiet;
+  std::int64_t id = 0;
+  // The window once the job has large tiles, if not 0. A checkpoint must wait for all that is in the window.
+  Index window_of_long_tasks = 0;
 };
 
 // One thread at a time drives a job, which means that it alone touches the planner, the program and the port.
@@ -52,7 +55,15 @@ class Job final : public WorkSource, public TaskGround, public std::enable_share
   void interrupted(Worker& worker) override;
   void fail_task(Failure failure) override;
 
+  // For a signal handler on a worker that serves this job. The kernel is null while it expands the program.
+  std::int64_t id() const { return spec_.id; }
+  const ty_kernel* kernel_on(const Worker& worker) const;
+
   // Driver.
+  void expect_long_tasks() {
+    if (spec_.window_of_long_tasks > 0)
+      planner_->narrow_window(std::max(spec_.window_of_long_tasks, refill_));
+  }
   Planner& planner() { return *planner_; }
   JobFlow& flow() { return flow_; }
   Index refill() const { return refill_; }
@@ -66,6 +77,8 @@ class Job final : public WorkSource, public TaskGround, public std::enable_share
     std::vector<JobTask*> taken;
     std::vector<JobTask*> finished;
     std::size_t batch = 1;
+    std::atomic<const ty_kernel*> last_kernel{nullptr};
+    bool expanding = false;
     EventLog<TaskEvent> events;
   };
   struct Inbox {
@@ -108,8 +121,6 @@ class Job final : public WorkSource, public TaskGround, public std::enable_share
   JobPort port_;
   std::unique_ptr<Planner> planner_;
   JobFlow flow_;
-  Index tasks_ = 0;
-  double flops_ = 0;
   Index notices_received_ = 0;
   int next_lane_ = 0;
   bool failed_ = false;

@@ -12,6 +12,8 @@ constexpr Index kEffortOfATurn = 4096;
 constexpr Index kEffortOfATask = 32;  // against 1 for a call that this agent only looks at
 constexpr Index kEffortOfABreath = 1024;
 
+constexpr Index kLargeTileBytes = Index{1} << 20;
+
 // So that a job's scalars fit in a heartbeat.
 constexpr std::size_t kMaxScalars = 1000;
 constexpr std::size_t kMaxScalarBytes = 1000;
@@ -31,6 +33,7 @@ JobFlow::JobFlow(Job& job, JobPort& port, const JobResources& resources, Program
       program_(std::move(program)),
       coroutine_([this] {
         program_(*this);
+        leave_last_step();
         forget_records();
         job_.planner().end();
       }) {}
@@ -60,27 +63,40 @@ bool JobFlow::breathe() {
 }
 
 int JobFlow::fence() {
-  if (stopped_) return 1;
+  if (stopped_ || skipping()) return stopped_ ? 1 : 0;
   job_.planner().fence();
   wait_until([&] { return !job_.planner().at_fence(); });
   return stopped_ ? 1 : 0;
 }
 
 FlowArray& JobFlow::borrow(const Layout& layout, std::string_view name, std::span<std::byte* const> tiles) {
-  return job_.planner().borrow(layout, name, tiles);
+  return *track(&job_.planner().borrow(layout, name, tiles));
 }
 
 FlowArray* JobFlow::add_array(const Layout& layout, std::string_view name) {
   const Index bytes = layout.bytes_by_agent(agents())[index_of(self())];
   spend(kEffortOfABreath);
   wait_until([&] { return job_.planner().has_room_for(bytes); });
-  return stopped_ ? nullptr : job_.planner().create(layout, name);
+  return stopped_ ? nullptr : track(job_.planner().create(layout, name));
 }
 
-void JobFlow::drop_array(FlowArray& array) { job_.planner().drop(static_cast<PlannedArray&>(array)); }
+PlannedArray* JobFlow::track(PlannedArray* array) {
+  if (array == nullptr) return nullptr;
+  const Layout& layout = array->layout();
+  if (layout.tile_rows() > 0 && layout.tile_cols() > 0 && layout.tile_bytes(0, 0) >= kLargeTileBytes)
+    job_.expect_long_tasks();
+  return live_[array->id()] = array;
+}
+
+void JobFlow::drop_array(FlowArray& array) {
+  auto& planned = static_cast<PlannedArray&>(array);
+  if (!planned.kept) live_.erase(planned.id());
+  job_.planner().drop(planned);
+}
 
 void JobFlow::add_task(const KernelCall& call) {
   Planner& planner = job_.planner();
+  if (!pass_step()) return planner.skip(call.plan), spend(1);
   const Index room = planner.window_free();
   port_.submitting = &call;
   // Waiting for several places, not one, spares a switch of stacks for each task.
@@ -96,7 +112,13 @@ void JobFlow::read_bytes(const Operand& tile, Index offset, std::span<std::byte>
             {&argument, 1},
             {read_kernel().id, {&tile, 1}, std::numeric_limits<Index>::max(), kEveryAgent},
             line()});
-  wait_until([&] { return read_into_.empty(); });
+  if (skipping()) {
+    reads_.copy(reinterpret_cast<char*>(into.data()), into.size(), std::min(reads_replayed_, reads_.size()));
+    reads_replayed_ += into.size();
+  } else {
+    wait_until([&] { return read_into_.empty(); });
+    reads_.append(reinterpret_cast<const char*>(into.data()), into.size());
+  }
   read_into_ = {};
   for (const std::byte byte : into) job_.planner().record(static_cast<std::uint64_t>(byte));
 }

@@ -28,8 +28,43 @@ class JobFlow final : public FlowHost {
   bool breathe() override;
   void await(absl::FunctionRef<bool()> done) override;
 
+  // Checkpoints (job_flow_cuts.cc). All are the driver's, except `stopping`.
+
+  struct Cut {
+    std::uint64_t step = 0;
+    // Exactly one is called. `reached` runs on the flow's stack, once all tasks before the step have finished
+    // on every agent; `missed` if the job ends or stops first.
+    std::function<void()> reached;
+    std::function<void()> missed;
+  };
+  struct Work {
+    Index tasks = 0;
+    double flops = 0;
+  };
+  // While it is paused, the flow passes no step.
+  void pause(bool paused);
+  // Ends the pause. Every agent must be given the same step, which none has passed.
+  void cut_at(Cut cut);
+  // Before the program runs: calls before `step` are skipped, `read` is answered from `reads`, and at the
+  // step `restore` runs on the flow's stack. It may throw Error.
+  void skip_to(std::uint64_t step, std::string reads, std::function<void()> restore);
+  bool skipping() const override { return restore_ != nullptr; }
+  void await_at_step(absl::FunctionRef<bool()> done) override;
+  // On the flow's stack: runs `work` on a thread of its own, waits for it even if the job stops, and passes
+  // on what it throws. `then` follows on that thread.
+  void run_aside(absl::FunctionRef<void()> work, std::function<void()> then);
+  bool stopping() const;
+  // Those that a later call, or the job's outputs, may need.
+  const std::map<ArrayId, PlannedArray*>& live_arrays() const { return live_; }
+  // Every value that `read` has returned.
+  const std::string& reads() const { return reads_; }
+  Work& finished() { return finished_; }
+  const Work& finished() const { return finished_; }
+
   // For the driver.
-  bool runnable() const { return !coroutine_.done() && (stopped_ || !blocker_ || (*blocker_)()); }
+  bool runnable() const {
+    return !coroutine_.done() && ((stopped_ && !aside_) || !blocker_ || (*blocker_)());
+  }
   // Runs the program for a short while.
   void expand();
   bool done() const { return coroutine_.done(); }
@@ -48,6 +83,19 @@ class JobFlow final : public FlowHost {
   void publish(const char* name, Value scalar) override;
   void failed(Failure failure) override;
 
+  PlannedArray* track(PlannedArray* array);
+  // Before each call. False if the call is to be skipped.
+  bool pass_step() {
+    if (unbroken) return true;
+    if (steps_ >= next_stop_) [[unlikely]]
+      attend_step();
+    ++steps_;
+    return !skipping();
+  }
+  bool step_due() const { return steps_ >= next_stop_; }
+  void attend_step();
+  void find_next_stop();
+  void leave_last_step();
   void wait_until(absl::FunctionRef<bool()> done);
   void spend(Index effort) {
     if ((effort_left_ -= effort) <= 0) coroutine_.yield();
@@ -63,6 +111,18 @@ class JobFlow final : public FlowHost {
   Index read_offset_ = 0;
   std::span<std::byte> read_into_;  // empty unless `read` waits
   std::map<std::string, Value, std::less<>> scalars_;
+  Work finished_;
+
+  std::map<ArrayId, PlannedArray*> live_;
+  std::string reads_;
+  std::size_t reads_replayed_ = 0;
+  std::uint64_t next_stop_ = UINT64_MAX;  // the first step that needs attention
+  std::uint64_t resume_step_ = 0;
+  std::function<void()> restore_;
+  std::optional<Cut> cut_;
+  bool paused_ = false;
+  bool aside_ = false;
+  bool ended_ = false;
 };
 
 }  // namespace tileyard

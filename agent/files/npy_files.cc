@@ -8,6 +8,8 @@
 namespace tileyard {
 namespace {
 
+constexpr Index kEpochsTidied = 16;
+
 void require_npy(const std::string& path, const char* verb) {
   if (path.ends_with(".npy")) return;
   throw invalid_input("agents ", verb, " only .npy files, not ", path,
@@ -36,6 +38,10 @@ Array NpyFiles::load(FlowHost& host, const std::string& path, ArraySpec spec) {
 // synced. Tiles share pages of the file. That is safe on NFS too, because a client sends only the bytes that
 // it wrote to a page, unless it has read the page or extends the file; so nobody opens it for reading.
 void NpyFiles::save(FlowHost& host, const Array& array, const std::string& path) {
+  const auto part_name = [this, number = ++saves_](Index epoch) {
+    return concat(".tileyard-", tag_, "-", number, "-", epoch, ".part");
+  };
+  if (host.skipping()) return;
   Flow flow(&host);
   require_npy(path, "write");
   OpenFile directory = roots_.open_directory_of(path);
@@ -50,8 +56,7 @@ void NpyFiles::save(FlowHost& host, const Array& array, const std::string& path)
   const std::string header = make_npy_header(matrix, array.cols() > 1 && array.rows() > 1);
   {
     const std::scoped_lock lock(mutex_);
-    target_.emplace(std::move(directory), concat(".tileyard-", tag_, "-", ++saves_, ".part"),
-                    std::ssize(header));
+    target_.emplace(std::move(directory), part_name(epoch_), std::ssize(header));
   }
   Target& target = *target_;
   const bool acts = !flow.surveying();
@@ -61,7 +66,11 @@ void NpyFiles::save(FlowHost& host, const Array& array, const std::string& path)
                     path, "write");
   };
 
+  host.unbroken = true;
   if (leads) {
+    // A frozen agent of an earlier epoch could otherwise wake up and rename its file over a later one.
+    for (Index epoch = std::max<Index>(epoch_ - kEpochsTidied, 1); epoch < epoch_; ++epoch)
+      unlinkat(at, part_name(epoch).c_str(), 0);
     OpenFile part = open_part(O_CREAT | O_EXCL);
     if (pwrite(part.descriptor(), header.data(), header.size(), 0) != std::ssize(header) ||
         ftruncate(part.descriptor(),
@@ -79,6 +88,7 @@ void NpyFiles::save(FlowHost& host, const Array& array, const std::string& path)
   flow.fence();
   if (leads && renameat(at, target.part_name.c_str(), at, name.c_str()) != 0)
     throw target.directory.error("write");
+  host.unbroken = false;
   const std::scoped_lock lock(mutex_);
   target_.reset();
 }

@@ -13,9 +13,9 @@ namespace tileyard {
 // It belongs to the job's own stack, and must outlive the job's tasks.
 class NpyFiles {
  public:
-  // `tag` names the job's unfinished files: the same on every agent, and unlike any other job's.
-  NpyFiles(const DataRoots& roots, InputFiles& inputs, std::string tag)
-      : roots_(roots), inputs_(inputs), tag_(std::move(tag)) {}
+  // `tag` and `epoch` name the job's unfinished files: the same on every agent, and unlike any other job's.
+  NpyFiles(const DataRoots& roots, InputFiles& inputs, std::string tag, Index epoch)
+      : roots_(roots), inputs_(inputs), tag_(std::move(tag)), epoch_(epoch) {}
   ~NpyFiles() { remove_unfinished(); }
 
   // As in WorkflowRuntime.
@@ -36,6 +36,7 @@ class NpyFiles {
   const DataRoots& roots_;
   InputFiles& inputs_;
   const std::string tag_;
+  const Index epoch_;
   std::list<NpySource> sources_;
   Index saves_ = 0;
   std::mutex mutex_;

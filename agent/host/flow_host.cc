@@ -92,7 +92,9 @@ int FlowHost::invoke(std::string_view routine, std::span<const ty_value> argumen
 int FlowHost::create(const ty_array& request, const ty_array*& array) {
   if (stopped_) return 1;
   const char* name = request.name != nullptr ? request.name : "a temporary array";
-  const absl::StatusOr<Layout> layout = Layout::resolve(request, agents_);
+  ty_array wanted = request;
+  if (regrid && Index{wanted.grid_rows} * wanted.grid_cols > agents_) wanted.grid_rows = wanted.grid_cols = 0;
+  const absl::StatusOr<Layout> layout = Layout::resolve(wanted, agents_);
   if (!layout.ok()) {
     return fail(absl::IsResourceExhausted(layout.status()) ? Reason::out_of_memory : Reason::invalid_input, 0,
                 concat(name, ": ", layout.status().message()));

@@ -56,6 +56,18 @@ class FlowHost : public ty_flow {
   virtual bool breathe() = 0;
   // Suspends the job until something from outside it makes `done` true, or it stops.
   virtual void await(absl::FunctionRef<bool()> done) = 0;
+  // As `await`, and a step at which a checkpoint may be taken meanwhile.
+  virtual void await_at_step(absl::FunctionRef<bool()> /*done*/) {}
+  // Whether the job is being resumed, and has not got to its checkpoint: what it does here has been done.
+  virtual bool skipping() const { return false; }
+  // Counts the calls, and the waits above, that the program has passed. A checkpoint lies before one of them.
+  std::uint64_t steps() const { return steps_; }
+  // While skipping: goes straight to a later step.
+  void jump_to(std::uint64_t step) { steps_ = step; }
+  // While set, calls are not steps, so no checkpoint falls among them. Make none of them while skipping.
+  bool unbroken = false;
+  // A grid that does not fit gives way to the default, since the job began on more agents.
+  bool regrid = false;
   // Says where steps stand in their file. May be null.
   const WorkflowRuntime* origin = nullptr;
   // As Flow::input_file; throws Error. May be empty.
@@ -77,6 +89,7 @@ class FlowHost : public ty_flow {
   std::int32_t line() const { return origin != nullptr ? origin->line : 0; }
 
   bool stopped_ = false;
+  std::uint64_t steps_ = 0;
 
  private:
   int refuse(const std::string& message) { return fail(Reason::invalid_input, 0, message); }

@@ -2,7 +2,9 @@ cc_library(
     name = "jobs",
     srcs = [
         "data_requests.cc",
+        "disk_requests.cc",
         "job_messages.cc",
+        "job_results.cc",
         "job_table.cc",
         "survey_queue.cc",
         "surveys.cc",
@@ -11,6 +13,7 @@ cc_library(
     hdrs = glob(["*.h"]),
     visibility = ["//agent:parts"],
     deps = [
+        "//agent/checkpoint",
         "//agent/executor",
         "//agent/files",
         "//agent/survey",

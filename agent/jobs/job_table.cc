@@ -1,50 +1,15 @@
 #include "agent/jobs/job_table.h"
 
 #include "agent/jobs/job_messages.h"
-#include "core/workflow/messages.h"
+#include "agent/jobs/job_results.h"
 
 namespace tileyard {
 namespace {
 
 using Message = internal::DaemonMessage;
-constexpr int kStorageShift = 20;
+constexpr Index kLongTasksPerWorker = 192;
 // One job's scalars add at most 2 MB to this, and the daemon takes 4 MiB.
 constexpr std::size_t kHeartbeatBytes = std::size_t{1} << 20;
-
-// An output that lives in an input's tiles keeps their storage. The rest is numbered in the order of the
-// outputs.
-std::map<FlowArray*, StorageId> storage_of_arrays(std::int64_t job, const WorkflowHost& workflow) {
-  std::map<FlowArray*, StorageId> storage;
-  for (const auto& [id, array] : workflow.inputs()) storage.emplace(array, id);
-  std::uint64_t last = static_cast<std::uint64_t>(job) << kStorageShift;
-  for (const WorkflowHost::Output& output : workflow.outputs()) {
-    for (const auto& [field, array] : output.arrays) {
-      if (!storage.contains(array)) storage.emplace(array, StorageId{++last});
-    }
-  }
-  return storage;
-}
-
-void add_results(std::int64_t job, const WorkflowHost& workflow, internal::JobReport& report) {
-  for (const auto& [id, array] : workflow.inputs()) {
-    if (array->written) report.add_written(static_cast<std::uint64_t>(id));
-  }
-  report.mutable_consumed()->Assign(workflow.consumed().begin(), workflow.consumed().end());
-  if (!report.finished()) return;
-  const std::map<FlowArray*, StorageId> storage = storage_of_arrays(job, workflow);
-  for (const WorkflowHost::Output& output : workflow.outputs()) {
-    internal::StoredValue& value = (*report.mutable_outputs())[output.key];
-    value.set_record_kind(printable(output.record_kind));
-    for (const auto& [field, array] : output.arrays) {
-      internal::StoredArray& stored =
-          field.empty() ? *value.mutable_array() : (*value.mutable_arrays())[printable(field)];
-      stored.set_storage(static_cast<std::uint64_t>(storage.at(array)));
-      *stored.mutable_layout() = to_message(*array);
-    }
-    for (const auto& [field, scalar] : output.scalars)
-      (*value.mutable_scalars())[printable(field)] = scalar_message(scalar);
-  }
-}
 
 }  // namespace
 
@@ -63,19 +28,19 @@ void JobTable::handle(Message& message, Nanoseconds clock_offset) {
     case Message::kDropArray:
       return executor_.store().drop(StorageId{message.drop_array().storage()});
     case Message::kBatch:
-      if (const auto entry = find(message.batch().job())) {
-        entry->job->post(
-            [workflow = entry->workflow.get(), batch = std::move(*message.mutable_batch())]() mutable {
-              workflow->add_batch(std::move(batch));
-            });
-      }
-      return;
+      return add_batch(*message.mutable_batch());
     case Message::kSteer:
-      if (const auto entry = find(message.steer().job())) {
-        entry->job->post(
-            [workflow = entry->workflow.get(), steer = message.steer()] { workflow->steer(steer); });
-      }
-      return;
+      return steer(message.steer());
+    case Message::kPause:
+      return pause(message.pause().job(), true);
+    case Message::kProceed:
+      return pause(message.proceed().job(), false);
+    case Message::kSaveJob:
+      return save(message.save_job());
+    case Message::kSaveArrays:
+      return disk_.save(message.save_arrays());
+    case Message::kLoadArrays:
+      return disk_.load(message.load_arrays());
     default:
       return;
   }
@@ -93,18 +58,23 @@ void JobTable::start(internal::StartJob& start, Nanoseconds clock_offset) {
     message.mutable_batch_taken()->set_job(id);
     send_(std::move(message));
   };
+  for (const internal::Steer& steer : start.steers()) workflow->steer(steer);
+  const auto checkpoints = std::make_shared<JobCheckpoints>(
+      *workflow, std::vector(start.snapshot().begin(), start.snapshot().end()));
 
   JobSpec spec{start.run(),
                {executor_.default_window(), start.array_bytes(), start.copy_bytes()},
                start.priority(),
                start.trace()};
   // The table keeps the workflow until the job is retired, after which none of these is called.
-  spec.program = [&workflow = *workflow](JobFlow& flow) { workflow.run(flow); };
+  spec.program = [&checkpoints = *checkpoints](JobFlow& flow) { checkpoints.run(flow); };
+  spec.id = id;
+  if (setting_.checkpoints) spec.window_of_long_tasks = kLongTasksPerWorker * executor_.pool().size();
   spec.failed = [this, id](const Failure& failure) {
     internal::AgentMessage message;
     message.mutable_job_failure()->set_job(id);
     *message.mutable_job_failure()->mutable_error() = to_message(failure);
-    send_(std::move(message));
+    tell(id, std::move(message));
   };
   spec.quiet = [this, id, &workflow = *workflow, trace = start.trace(),
                 origin = start.daemon_nanoseconds() + clock_offset](Job& job, const JobProgress& progress,
@@ -114,23 +84,27 @@ void JobTable::start(internal::StartJob& start, Nanoseconds clock_offset) {
       internal::AgentMessage message;
       message.mutable_job_trace()->set_job(id);
       *message.mutable_job_trace()->mutable_chunk() = std::move(chunk);
-      send_(std::move(message));
+      tell(id, std::move(message));
     }
     internal::AgentMessage message;
     internal::JobReport& report = *message.mutable_job_report();
     *report.mutable_progress() = to_message(id, progress, executor_.self());
     report.set_finished(finished);
     add_results(id, workflow, report);
-    send_(std::move(message));
+    tell(id, std::move(message));
   };
 
-  Entry entry{start.run(), workflow, executor_.start(std::move(spec))};
+  last_run_ = start.run();
+  Entry entry{start.run(), workflow, nullptr, checkpoints, {}};
+  entry.standing.set_job(id);
+  entry.standing.set_batches(workflow->mark().batches);
+  entry.job = executor_.start(std::move(spec));
   const std::scoped_lock lock(mutex_);
   jobs_.emplace(id, std::move(entry));
 }
 
 void JobTable::stop(std::int64_t id) {
-  if (const auto entry = find(id)) entry->job->cancel();
+  if (const Entry* entry = find(id)) entry->job->cancel();
   surveys_.stop(id);
 }
 
@@ -142,17 +116,58 @@ void JobTable::hold(std::int64_t id) {
     message.mutable_held()->set_ended(ended);
     send_(std::move(message));
   };
-  const auto entry = find(id);
-  if (!entry) return answer(0, true);
+  Entry* entry = find(id);
+  if (entry == nullptr) return answer(0, true);
+  entry->standing.set_held(true);
   entry->job->post([answer, workflow = entry->workflow.get()] {
     workflow->hold();
     answer(workflow->iterations(), workflow->ended());
   });
 }
 
+void JobTable::steer(const internal::Steer& steer) {
+  Entry* entry = find(steer.job());
+  if (entry == nullptr) return;
+  entry->standing.set_held(false);
+  entry->job->post([workflow = entry->workflow.get(), steer] { workflow->steer(steer); });
+}
+
+void JobTable::add_batch(internal::Batch& batch) {
+  Entry* entry = find(batch.job());
+  if (entry == nullptr) return;
+  entry->standing.set_batches(entry->standing.batches() + 1);
+  entry->standing.set_closed(batch.last());
+  entry->job->post([workflow = entry->workflow.get(), batch = std::move(batch)]() mutable {
+    workflow->add_batch(std::move(batch));
+  });
+}
+
+void JobTable::pause(std::int64_t id, bool paused) {
+  const auto answer = [this, id, paused](std::uint64_t steps) {
+    internal::AgentMessage message;
+    message.mutable_paused()->set_job(id);
+    message.mutable_paused()->set_steps(steps);
+    if (paused) send_(std::move(message));
+  };
+  Entry* entry = find(id);
+  if (entry == nullptr) return answer(0);
+  entry->standing.set_paused(paused);
+  entry->job->post([answer, paused, &flow = entry->job->flow()] {
+    flow.pause(paused);
+    answer(flow.steps());
+  });
+}
+
+void JobTable::save(const internal::SaveJob& request) {
+  Entry* entry = find(request.job());
+  if (entry == nullptr) return send_(ended_before_snapshot(request.request()));
+  entry->standing.set_paused(false);
+  entry->checkpoints->save(*entry->job, request, send_);
+}
+
 void JobTable::retire(const internal::RetireJob& retire) {
-  const auto entry = find(retire.job());
-  if (!entry) return;
+  Entry* entry = find(retire.job());
+  if (entry == nullptr) return;
   const JobProgress progress = entry->job->progress();
   executor_.retire(entry->run, [&] {
     if (retire.commit()) {
@@ -166,14 +181,43 @@ void JobTable::retire(const internal::RetireJob& retire) {
   });
   const std::scoped_lock lock(mutex_);
   jobs_.erase(retire.job());
+  told_.erase(retire.job());
   retired_tasks_ += progress.tasks;
   retired_fabric_bytes_ += progress.fabric_bytes;
 }
 
-std::optional<JobTable::Entry> JobTable::find(std::int64_t id) const {
-  const std::scoped_lock lock(mutex_);
+JobTable::Entry* JobTable::find(std::int64_t id) {
   const auto found = jobs_.find(id);
-  return found == jobs_.end() ? std::nullopt : std::optional(found->second);
+  return found == jobs_.end() ? nullptr : &found->second;
+}
+
+void JobTable::tell(std::int64_t id, internal::AgentMessage message) {
+  const std::scoped_lock lock(mutex_);
+  if (setting_.checkpoints) told_[id].push_back(message);
+  if (connected_) send_(std::move(message));
+}
+
+internal::Standing JobTable::leave() {
+  surveys_.abandon_all();
+  disk_.finish();
+  internal::Standing standing;
+  standing.set_last_run(last_run_);
+  for (const StorageId id : executor_.store().ids()) standing.add_storages(static_cast<std::uint64_t>(id));
+  const std::scoped_lock lock(mutex_);
+  connected_ = false;
+  for (const auto& [id, entry] : jobs_) {
+    internal::JobStanding& job = *standing.add_jobs() = entry.standing;
+    job.set_paused(job.paused() || entry.checkpoints->saving());
+  }
+  return standing;
+}
+
+void JobTable::rejoin() {
+  const std::scoped_lock lock(mutex_);
+  connected_ = true;
+  for (const auto& [id, messages] : told_) {
+    for (const internal::AgentMessage& message : messages) send_(message);
+  }
 }
 
 std::vector<internal::Heartbeat> JobTable::heartbeats() {

@@ -2,15 +2,19 @@
 
 #include <thread>
 
+#include "agent/pool/signal_stack.h"
+
 namespace tileyard {
 namespace {
 
 constexpr std::size_t kMaxThreads = 16;
 
+thread_local std::int64_t surveyed_job = 0;
+
 }  // namespace
 
 void SurveyQueue::add(const internal::Survey& request) {
-  auto survey = std::make_unique<JobSurvey>(registry_, setting_, request, agents_);
+  auto survey = std::make_shared<JobSurvey>(registry_, setting_, request, agents_);
   {
     const std::scoped_lock lock(mutex_);
     surveys_[request.submission().job()] = std::move(survey);
@@ -26,21 +30,37 @@ void SurveyQueue::stop(std::int64_t job) {
   if (const auto found = surveys_.find(job); found != surveys_.end()) found->second->stop();
 }
 
+void SurveyQueue::abandon_all() {
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [job, survey] : surveys_) survey->stop();
+  surveys_.clear();
+  waiting_.clear();
+}
+
+std::int64_t SurveyQueue::job_on_this_thread() { return surveyed_job; }
+
 void SurveyQueue::serve() {
+  const SignalStack signal_stack;
   while (true) {
     std::unique_lock lock(mutex_);
     added_.wait(lock, [&] { return !waiting_.empty(); });
     const std::int64_t job = waiting_.front();
     waiting_.pop_front();
-    JobSurvey& survey = *surveys_.at(job);
+    const auto found = surveys_.find(job);
+    if (found == surveys_.end()) continue;
+    const std::shared_ptr<JobSurvey> survey = found->second;
     lock.unlock();
 
     internal::AgentMessage message;
-    *message.mutable_survey_result() = survey.run();
+    surveyed_job = job;
+    *message.mutable_survey_result() = survey->run();
+    surveyed_job = 0;
     lock.lock();
-    const auto finished = surveys_.extract(job);
+    if (const auto known = surveys_.find(job); known != surveys_.end() && known->second == survey) {
+      surveys_.erase(known);
+      send_(std::move(message));
+    }
     lock.unlock();
-    send_(std::move(message));
   }
 }
 

@@ -19,6 +19,10 @@ class SurveyQueue {
   void add(const internal::Survey& request);
   // The survey still answers, with an error unless it was nearly done.
   void stop(std::int64_t job);
+  // None of the present surveys answers.
+  void abandon_all();
+  // The job that the calling thread is surveying, or 0. For a signal handler.
+  static std::int64_t job_on_this_thread();
 
  private:
   [[noreturn]] void serve();
@@ -30,7 +34,7 @@ class SurveyQueue {
 
   std::mutex mutex_;
   std::condition_variable added_;
-  std::map<std::int64_t, std::unique_ptr<JobSurvey>> surveys_;  // waiting or running, by job
+  std::map<std::int64_t, std::shared_ptr<JobSurvey>> surveys_;  // waiting or running, by job
   std::deque<std::int64_t> waiting_;
   std::size_t threads_ = 0;
 };

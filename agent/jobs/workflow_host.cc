@@ -19,7 +19,8 @@ WorkflowHost::WorkflowHost(const WorkflowSetting& setting, internal::Submission 
       program_(Program::compile(submission_.workflow(), setting.functions, submission_.streamed())),
       inputs_(setting.roots, {submission_.files().begin(), submission_.files().end()}),
       files_(setting.roots, inputs_,
-             concat(setting.tag, "-", submission_.job(), store == nullptr ? "-survey" : "")) {
+             concat(setting.cluster, "-", submission_.job(), store == nullptr ? "-survey" : ""),
+             setting.epoch) {
   if (store == nullptr) return;
   const auto pin = [&](const internal::StoredArray& array) {
     pinned_[StorageId{array.storage()}] = store->find(StorageId{array.storage()});
@@ -34,6 +35,7 @@ void WorkflowHost::run(FlowHost& host) noexcept {
   host_ = &host;
   flow_ = Flow(&host);
   host.origin = this;
+  host.regrid = submission_.restarted() || submission_.replay();
   host.find_file = std::bind_front(&InputFiles::find, &inputs_);
   if (const auto* error = std::get_if<WorkflowError>(&program_)) {
     line = error->line;
@@ -123,11 +125,12 @@ bool WorkflowHost::breathe() {
 
 void WorkflowHost::steer(const internal::Steer& steer) {
   held_ = false;
+  if (steer.iteration() <= iterations_) return;
   for (const auto& [name, value] : steer.params()) steers_[steer.iteration()][name] = value;
 }
 
 const std::map<std::string, std::string>* WorkflowHost::enter_iteration() {
-  if (held_) host_->await([&] { return !held_; });
+  if (held_ && iterations_ >= mark_.iterations) host_->await([&] { return !held_; });
   detail::check(host_->stopped() ? 1 : 0);
   if (++iterations_; steers_.empty() || steers_.begin()->first != iterations_) return nullptr;
   steering_ = std::move(steers_.extract(steers_.begin()).mapped());
@@ -139,11 +142,20 @@ const v1::TaskBatch* WorkflowHost::next_batch() {
   if (flow_.surveying()) return inexact(), nullptr;
   if (std::exchange(batch_in_hand_, false)) {
     const bool last = batches_.front().last();
+    // A resumed job needs the last batch again, to learn that the stream has ended.
+    if (!last) {
+      ++mark_.batches;
+      mark_.steps_before_batch = host_->steps();
+      mark_.tasks_before_batch += batches_.front().batch().tasks_size();
+    }
     batches_.pop_front();
     batch_taken();
     if (last) return nullptr;
+  } else if (mark_.batches > 0) {
+    host_->jump_to(mark_.steps_before_batch);
+    line = -static_cast<std::int32_t>(std::min<Index>(mark_.tasks_before_batch, INT32_MAX));
   }
-  host_->await([&] { return !batches_.empty(); });
+  host_->await_at_step([&] { return !batches_.empty(); });
   detail::check(host_->stopped() ? 1 : 0);
   batch_in_hand_ = true;
   return &batches_.front().batch();

@@ -5,6 +5,7 @@
 
 #include <deque>
 
+#include "agent/checkpoint/job_snapshots.h"
 #include "agent/files/npy_files.h"
 #include "agent/memory/store.h"
 #include "core/workflow/program.h"
@@ -15,7 +16,9 @@ namespace tileyard {
 struct WorkflowSetting {
   Functions functions;
   DataRoots roots;
-  std::string tag;  // of the cluster, for the names of unfinished files
+  std::string cluster;  // with the epoch, for the names of unfinished files
+  Index epoch = 1;
+  bool checkpoints = false;  // whether any may be taken
 };
 
 Functions functions_of(const Registry& registry);
@@ -37,10 +40,16 @@ class WorkflowHost final : public WorkflowRuntime {
   // The job's program.
   void run(FlowHost& host) noexcept;
 
+  // Where the program is, and before it runs, where it was at the checkpoint that it resumes from.
+  WorkflowMark mark() const {
+    return {iterations_, mark_.batches, mark_.steps_before_batch, mark_.tasks_before_batch};
+  }
+  void resume_from(const WorkflowMark& mark) { mark_ = mark; }
+
   // Steering: see Hold in link.proto.
   void hold() { held_ = true; }
   void steer(const internal::Steer& steer);
-  Index iterations() const { return iterations_; }
+  Index iterations() const { return std::max(iterations_, mark_.iterations); }
   bool ended() const { return ended_; }
   // The daemon bounds how many wait here.
   void add_batch(internal::Batch batch) { batches_.push_back(std::move(batch)); }
@@ -64,7 +73,9 @@ class WorkflowHost final : public WorkflowRuntime {
     return files_.load(*host_, path, spec);
   }
   Array constant(const ArraySpec& spec, std::span<const std::byte> elements) override;
-  void save(const Array& array, const std::string& path) override { files_.save(*host_, array, path); }
+  void save(const Array& array, const std::string& path) override {
+    if (!submission_.replay()) files_.save(*host_, array, path);
+  }
   void output(const std::string& key, const Value& value) override;
   bool breathe() override;
   void inexact() override { exact_ = false; }
@@ -92,6 +103,7 @@ class WorkflowHost final : public WorkflowRuntime {
   std::map<Index, std::map<std::string, std::string>> steers_;  // by iteration
   std::map<std::string, std::string> steering_;
 
+  WorkflowMark mark_;
   std::deque<internal::Batch> batches_;
   bool batch_in_hand_ = false;  // the first
 };

@@ -1,9 +1,10 @@
 cc_library(
     name = "link",
     srcs = ["daemon_link.cc"],
-    hdrs = ["daemon_link.h"],
+    hdrs = glob(["*.h"]),
     visibility = ["//agent:parts"],
     deps = [
+        "//agent/pool:synchronisation",
         "//core:cluster_directory",
         "//proto:link_grpc",
         "//proto:transport",

@@ -16,8 +16,21 @@ class GrpcLink final : public DaemonLink {
   GrpcLink(ClusterAccess access, const std::shared_ptr<grpc::Channel>& channel)
       : access_(std::move(access)), stub_(channel) {
     authorize(context_, access_.token);
+    authorize(data_context_, access_.token);
+    data_context_.set_wait_for_ready(true);
     control_ = stub_.Control(&context_);
-    std::thread([this] { write_all(); }).detach();
+    writer_ = std::jthread([this] { write_all(); });
+  }
+
+  ~GrpcLink() override {
+    {
+      const std::scoped_lock lock(mutex_);
+      closing_ = true;
+    }
+    filled_.notify_one();
+    took_.notify_one();
+    context_.TryCancel();
+    data_context_.TryCancel();
   }
 
   void send(internal::AgentMessage message) override {
@@ -29,33 +42,46 @@ class GrpcLink final : public DaemonLink {
   }
 
   absl::Status receive(internal::DaemonMessage& message) override {
+    {
+      const std::scoped_lock lock(mutex_);
+      ++taken_;
+    }
+    took_.notify_one();
     if (control_->Read(&message)) return absl::OkStatus();
     const std::scoped_lock lock(writing_);
     ended_ = true;
     const grpc::Status status = control_->Finish();
-    if (status.ok() || status.error_code() == grpc::UNAVAILABLE)
+    if (status.ok() || status.error_code() == grpc::UNAVAILABLE || status.error_code() == grpc::CANCELLED)
       return absl::UnavailableError("the daemon at " + access_.address + " is gone");
-    return absl::UnavailableError(status.error_message());
+    return absl::PermissionDeniedError(status.error_message());
   }
 
-  void serve_data(std::int32_t agent,
-                  const std::function<internal::DataReply(const internal::DataRequest&)>& serve) override {
-    internal::Link::Stub stub(open_channel(access_.address, access_.certificate));
-    grpc::ClientContext context;
-    authorize(context, access_.token);
-    context.set_wait_for_ready(true);
-    const auto stream = stub.Data(&context);
-    internal::DataReply reply;
-    reply.set_agent(agent);
-    for (internal::DataRequest request; stream->Write(reply) && stream->Read(&request);)
-      reply = serve(request);
+  void serve_data(std::int32_t agent, Serve serve) override {
+    server_ = std::jthread([this, agent, serve = std::move(serve)] {
+      internal::Link::Stub stub(open_channel(access_.address, access_.certificate));
+      const auto stream = stub.Data(&data_context_);
+      internal::DataReply reply;
+      reply.set_agent(agent);
+      for (internal::DataRequest request; stream->Write(reply) && stream->Read(&request) && await(request);)
+        reply = serve(request);
+      internal::AgentMessage message;
+      message.mutable_fault()->set_message("its data connection to the daemon broke");
+      send(std::move(message));
+    });
   }
 
  private:
-  [[noreturn]] void write_all() {
+  bool await(const internal::DataRequest& request) {
+    std::unique_lock lock(mutex_);
+    took_.wait(lock, [&] { return closing_ || taken_ >= request.sync(); });
+    return !closing_;
+  }
+
+  void write_all() {
     std::unique_lock lock(mutex_);
     while (true) {
-      filled_.wait(lock, [&] { return !outbox_.empty(); });
+      filled_.wait(lock, [&] { return closing_ || !outbox_.empty(); });
+      if (closing_) return;
       const internal::AgentMessage message = std::move(outbox_.front());
       outbox_.pop_front();
       lock.unlock();
@@ -67,6 +93,7 @@ class GrpcLink final : public DaemonLink {
   const ClusterAccess access_;
   internal::Link::Stub stub_;
   grpc::ClientContext context_;
+  grpc::ClientContext data_context_;
   std::unique_ptr<grpc::ClientReaderWriter<internal::AgentMessage, internal::DaemonMessage>> control_;
 
   std::mutex writing_;  // no write may overlap or follow Finish
@@ -74,18 +101,25 @@ class GrpcLink final : public DaemonLink {
 
   std::mutex mutex_;
   std::condition_variable filled_;
+  std::condition_variable took_;
   std::deque<internal::AgentMessage> outbox_;
+  std::int64_t taken_ = -1;  // messages of the control stream that have been dealt with
+  bool closing_ = false;
+
+  std::jthread writer_;
+  std::jthread server_;
 };
 
 }  // namespace
 
-absl::StatusOr<DaemonLink*> DaemonLink::open(const ClusterAccess& access, std::chrono::seconds patience) {
+absl::StatusOr<std::unique_ptr<DaemonLink>> DaemonLink::open(const ClusterAccess& access,
+                                                             std::chrono::seconds patience) {
   const std::shared_ptr<grpc::Channel> channel = open_channel(access.address, access.certificate);
   if (!channel->WaitForConnected(std::chrono::system_clock::now() + patience)) {
     return absl::UnavailableError("cannot reach the daemon at " + access.address +
                                   ": check that it runs, and that this host can reach that address");
   }
-  return new GrpcLink(access, channel);
+  return std::make_unique<GrpcLink>(access, channel);
 }
 
 }  // namespace tileyard

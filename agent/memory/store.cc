@@ -35,6 +35,14 @@ std::shared_ptr<StoredTiles> Store::find(StorageId id) const {
   return found == arrays_.end() ? nullptr : found->second;
 }
 
+std::vector<StorageId> Store::ids() const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<StorageId> ids;
+  ids.reserve(arrays_.size());
+  for (const auto& [id, tiles] : arrays_) ids.push_back(id);
+  return ids;
+}
+
 void Store::drop(StorageId id) {
   const std::shared_ptr<StoredTiles> last = find(id);  // frees the tiles outside the lock
   const std::scoped_lock lock(mutex_);

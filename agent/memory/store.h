@@ -42,6 +42,7 @@ class Store {
   // Null if there is none.
   std::shared_ptr<StoredTiles> find(StorageId id) const;
   void drop(StorageId id);
+  std::vector<StorageId> ids() const;
 
  private:
   mutable std::mutex mutex_;

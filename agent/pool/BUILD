@@ -25,6 +25,7 @@ cc_library(
         "coroutine.h",
         "parking.h",
         "pool.h",
+        "signal_stack.h",
         "subtasks.h",
         "topology.h",
         "worker.h",

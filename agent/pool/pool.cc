@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <climits>
 
+#include "agent/pool/signal_stack.h"
 #include "agent/pool/subtasks.h"
 
 namespace tileyard {
@@ -86,6 +87,7 @@ void Pool::run_thread(Worker& worker) {
   pthread_setname_np(pthread_self(), "worker");
   topology_.pin_this_thread(worker.index);
   this_worker = &worker;
+  const SignalStack signal_stack;
   while (true) {
     worker.stack = worker.next_stack != nullptr ? std::exchange(worker.next_stack, nullptr) : &spare_stack();
     worker.stack->resume();

@@ -45,6 +45,11 @@ class Planner {
   // From here until `at_fence` is false, which means that all earlier tasks have finished everywhere, submit
   // nothing.
   void fence();
+  // Counts a call's writes, and does nothing else: for the calls before the checkpoint that a job resumes
+  // from.
+  void skip(const Call& call);
+  // From now on the window has at most this many places.
+  void narrow_window(Index places) { window_ = std::min(window_, places); }
   // Adds to the hash a value that steers the flow.
   void record(std::uint64_t value) { hash_ = (std::rotl(hash_, 23) ^ value) * 0x9e3779b97f4a7c15U; }
   // The flow has ended. Drops every array.
@@ -64,7 +69,7 @@ class Planner {
   bool quiet() const;
   Index running() const { return running_; }
   Index transfers() const { return buffers_.transfers(); }
-  Index window_free() const { return limits_.window - in_window_; }
+  Index window_free() const { return window_ - in_window_; }
   std::uint64_t position() const { return position_; }
   std::uint64_t hash() const { return hash_; }
   // Hands over the tiles of a kept array, in the order of PlannedArray::tile_at, once every agent is quiet.
@@ -114,6 +119,7 @@ class Planner {
   const AgentId self_;
   const std::int32_t agents_;
   const PlannerLimits limits_;
+  Index window_ = limits_.window;
   std::uint64_t position_ = 0;
   std::uint64_t hash_ = 0;
   Index in_window_ = 0;

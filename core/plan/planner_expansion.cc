@@ -117,7 +117,7 @@ bool Planner::submit(const Call& call) {
   PlannedTask* task = nullptr;
   if (!place || local || writes_tile_of(self_, call)) {
     if (!place || repeats_written_tile(call)) return fail(Port::Trouble::bad_call, fault_of(call)), true;
-    if (in_window_ == limits_.window) return false;
+    if (in_window_ >= window_) return false;
     task = port_.new_task(!local);
     if (task == nullptr) return stop(), true;
     task->number = position_;
@@ -148,6 +148,16 @@ bool Planner::submit(const Call& call) {
     settle();
   }
   return true;
+}
+
+void Planner::skip(const Call& call) {
+  if (!place_of(call)) return fail(Port::Trouble::bad_call, fault_of(call));
+  ++position_;
+  for (const Operand& operand : call.operands) {
+    if (!operand.written) continue;
+    auto& array = static_cast<PlannedArray&>(*operand.array);
+    operand.for_each_tile([&](Index i, Index j) { ++array.tiles[array.tile_at(i, j)].version; });
+  }
 }
 
 void Planner::expand_local(const Call& call, PlannedTask& task) {

@@ -32,6 +32,7 @@ TaskStream::TaskStream(const Code& code, const Functions& functions, WorkflowRun
 void TaskStream::drain() {
   std::int64_t count = 0;
   while (const v1::TaskBatch* batch = runtime_.next_batch()) {
+    count = std::max<std::int64_t>(count, -std::int64_t{runtime_.line});  // a resumed job starts further on
     for (const v1::Task& task : batch->tasks()) {
       runtime_.line = static_cast<std::int32_t>(std::max<std::int64_t>(-++count, kLateTask));
       add(task);

@@ -1,9 +1,21 @@
 #include "kernels/routines/solvers/row_exchange.h"
 
 #include "kernels/routines/solvers/operands.h"
+#include "kernels/tile/handles.h"
 #include "kernels/tile/solvers/handles.h"
 
 namespace tileyard {
+namespace {
+
+// What passes through `read` is recorded, so a job that resumes on another grid keeps its scratch as it was.
+Index recorded(Flow& flow, Index number) {
+  const Array cell =
+      flow.create({.rows = 1, .cols = 1, .type = ElementType::int64, .name = "the grid's rows"});
+  flow.call({.priority = std::numeric_limits<Index>::max()}, tile::laset, cell(0, 0), number, number);
+  return flow.read(cell, 0, 0, number);
+}
+
+}  // namespace
 
 // The grid decides only which scratch tile a row travels in, never the number or the order of the tasks.
 RowExchange::RowExchange(Flow& flow, Array a, Array pivots)
@@ -13,7 +25,7 @@ RowExchange::RowExchange(Flow& flow, Array a, Array pivots)
   if (a_.tile_rows() < 2 || a_.tile_cols() < 2) return;
 
   ArraySpec spec = a_.spec();
-  spec.rows = std::min<Index>(spec.grid_rows, a_.tile_rows()) * a_.tile_height();
+  spec.rows = std::min(recorded(flow, spec.grid_rows), a_.tile_rows()) * a_.tile_height();
   leaving_ = flow.create(spec);
   arriving_ = flow.create(spec);
 

@@ -1,0 +1,209 @@
+#include "agent/checkpoint/job_snapshots.h"
+
+#include <filesystem>
+
+#include "agent/checkpoint/tile_file.h"
+
+namespace tileyard {
+namespace {
+
+// So a snapshot's files take at most this many times the size of its tiles.
+constexpr Index kMostWaste = 2;
+
+// A created tile means nothing before its first write.
+bool has_contents(const PlannedArray& array, std::uint32_t tile) {
+  return array.borrowed || array.tiles[tile].version > 0;
+}
+
+Error mismatch(const std::string& what) {
+  return {kDataLost, concat("the job does not fit its checkpoint at ", what,
+                            ": resume it with the release and the plugins that began it")};
+}
+
+}  // namespace
+
+bool in_snapshot(const PlannedArray& array) {
+  return !array.borrowed ||
+         std::ranges::any_of(array.tiles, [](const TileState& t) { return t.version > 0; });
+}
+
+struct SnapshotWriter::Snapshot {
+  struct File {
+    std::string path;
+    Index bytes;
+  };
+  struct Tile {
+    std::uint64_t version;
+    TilePlace place;
+  };
+
+  std::vector<File> files;  // numbered as in TilePlace
+  absl::flat_hash_map<std::pair<ArrayId, std::uint32_t>, Tile> tiles;
+};
+
+// A snapshot on its way to disk. It belongs to the thread that writes it.
+struct SnapshotWriter::Draft {
+  template <class Visit>
+  void for_each_tile(const PlannedArray& array, const Visit& visit) const {
+    array.layout().for_each_tile([&](Index i, Index j) {
+      const std::uint32_t tile = array.tile_at(i, j);
+      if (!saves(array.layout(), self, i, j) || !has_contents(array, tile)) return;
+      const auto old = base->tiles.find({array.id(), tile});
+      const bool same = old != base->tiles.end() && old->second.version == array.tiles[tile].version;
+      visit(tile, elements_of(array.layout(), tile, array.tiles[tile].data),
+            same ? &old->second.place : nullptr);
+    });
+  }
+
+  // For each file of the base, its number in the new snapshot, or 0 if it is given up.
+  std::vector<std::uint32_t> choose_files() {
+    std::vector<Index> needed(base->files.size());
+    for (const PlannedArray* array : arrays) {
+      for_each_tile(*array, [&](std::uint32_t, std::span<std::byte> elements, const TilePlace* old) {
+        if (old != nullptr) needed[old->file] += std::ssize(elements);
+      });
+    }
+    std::vector<std::uint32_t> numbers(needed.size());
+    for (std::size_t file = 0; file < needed.size(); ++file) {
+      if (needed[file] * kMostWaste < base->files[file].bytes) continue;
+      numbers[file] = static_cast<std::uint32_t>(snapshot->files.size());
+      snapshot->files.push_back(base->files[file]);
+      index.add_earlier_files(std::filesystem::path(base->files[file].path).filename().string());
+    }
+    return numbers;
+  }
+
+  void copy_tiles(const JobFlow& flow) {
+    TileFileWriter& file = writer.emplace(prefix, self);
+    snapshot->files.push_back({file.path(), 0});
+    const std::vector<std::uint32_t> numbers = choose_files();
+    for (const PlannedArray* array : arrays) {
+      tile_file::IndexedArray& indexed =
+          add_array(index, static_cast<std::uint64_t>(array->id()), array->layout());
+      for_each_tile(*array, [&](std::uint32_t tile, std::span<std::byte> elements, const TilePlace* old) {
+        if (flow.stopping()) throw Error(kDiskFailed, kStopped);
+        const TilePlace place = old != nullptr && numbers[old->file] != 0
+                                    ? TilePlace{numbers[old->file], old->offset, old->checksum}
+                                    : file.add(elements);
+        add_tile(indexed, tile, array->tiles[tile].version, place);
+        snapshot->tiles[{array->id(), tile}] = {array->tiles[tile].version, place};
+      });
+    }
+    file.flush();
+  }
+
+  SavedFiles finish() {
+    SavedFiles saved;
+    if (!writer) return saved;
+    writer->finish(index);
+    saved.written_bytes = snapshot->files.front().bytes = writer->bytes();
+    for (const Snapshot::File& file : snapshot->files) {
+      saved.paths.push_back(file.path);
+      saved.bytes += file.bytes;
+    }
+    return saved;
+  }
+
+  template <class Work>
+  void attempt(const Work& work) {
+    try {
+      if (error.empty()) work();
+    } catch (const std::exception& failure) {
+      error = failure.what();
+      writer.reset();
+    }
+  }
+
+  AgentId self{};
+  std::string prefix;
+  std::vector<const PlannedArray*> arrays;
+  std::shared_ptr<const Snapshot> base;
+  std::shared_ptr<Snapshot> snapshot = std::make_shared<Snapshot>();
+  tile_file::TileIndex index;
+  std::optional<TileFileWriter> writer;
+  std::string error;
+};
+
+void SnapshotWriter::write(JobFlow& flow, const Request& request, const WorkflowMark& mark, Done done) {
+  const auto draft = std::make_shared<Draft>();
+  draft->self = flow.self();
+  draft->prefix = request.prefix;
+  std::erase_if(known_, [&](const auto& entry) { return entry.first != request.base; });
+  draft->base = known_.empty() ? std::make_shared<Snapshot>() : known_.begin()->second;
+  known_[request.id] = draft->snapshot;
+  for (const auto& [id, array] : flow.live_arrays()) {
+    if (in_snapshot(*array)) draft->arrays.push_back(array);
+  }
+
+  draft->index.set_agent(index_of(flow.self()));
+  draft->index.set_agents(flow.agents());
+  tile_file::FlowRecord& record = *draft->index.mutable_flow();
+  record.set_serial(++serial_);
+  record.set_steps(flow.steps());
+  if (flow.self() == AgentId{0}) record.set_reads(flow.reads());
+  record.set_iterations(mark.iterations);
+  record.set_batches(mark.batches);
+  record.set_steps_before_batch(mark.steps_before_batch);
+  record.set_tasks_before_batch(mark.tasks_before_batch);
+  record.set_tasks(flow.finished().tasks);
+  record.set_flops(flow.finished().flops);
+
+  flow.run_aside([&] { draft->attempt([&] { draft->copy_tiles(flow); }); },
+                 [draft, done = std::move(done)] {
+                   SavedFiles saved;
+                   draft->attempt([&] { saved = draft->finish(); });
+                   done(saved, draft->error);
+                 });
+}
+
+SnapshotReader::SnapshotReader(const std::vector<std::string>& paths)
+    : files_(std::make_shared<TileFileSet>(paths)) {
+  const tile_file::FlowRecord& record = files_->parts().front().index.flow();
+  mark_ = {record.iterations(), record.batches(), record.steps_before_batch(), record.tasks_before_batch()};
+}
+
+void SnapshotReader::resume(JobFlow& flow) const {
+  for (const TileFileSet::Part& part : files_->parts()) {
+    if (flow.self() != AgentId{0}) break;
+    flow.finished().tasks += part.index.flow().tasks();
+    flow.finished().flops += part.index.flow().flops();
+  }
+  const tile_file::FlowRecord& record = files_->parts().front().index.flow();
+  flow.skip_to(record.steps(), record.reads(), [this, &flow] { restore(flow); });
+}
+
+// Skipped calls have counted each tile's writes, which must be those of the snapshot. Batches that were
+// passed over have not, so a stream takes the snapshot's word.
+void SnapshotReader::restore(JobFlow& flow) const {
+  const bool counted = mark_.batches == 0;
+  // Only the driver may touch the arrays' state, since peers that are done already send notices.
+  int found = 0;
+  for (const auto& [id, array] : flow.live_arrays()) {
+    Index expected = 0;
+    array->layout().for_each_tile(
+        [&](Index i, Index j) { expected += has_contents(*array, array->tile_at(i, j)) ? 1 : 0; });
+    const std::optional<Index> saved = files_->read(
+        static_cast<std::uint64_t>(id), array->layout(), [&](std::uint32_t tile, std::uint64_t version) {
+          if (std::exchange(array->tiles[tile].version, version) != version && counted)
+            throw mismatch(array->name);
+          return nullptr;
+        });
+    if (saved ? counted && *saved != expected : in_snapshot(*array)) throw mismatch(array->name);
+    array->written |= saved && array->borrowed;
+    found += saved ? 1 : 0;
+  }
+  if (found != files_->parts().front().index.arrays_size()) throw mismatch("its arrays");
+
+  flow.run_aside(
+      [&] {
+        for (const auto& [id, array] : flow.live_arrays()) {
+          files_->read(static_cast<std::uint64_t>(id), array->layout(),
+                       [&](std::uint32_t tile, std::uint64_t) {
+                         return flow.stopping() ? nullptr : array->tiles[tile].data;
+                       });
+        }
+      },
+      [] {});
+}
+
+}  // namespace tileyard

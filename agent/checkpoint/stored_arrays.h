@@ -1,0 +1,25 @@
+// Arrays of the store, written to tile files and read back. Both wait for the disk, and throw Error.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "agent/memory/store.h"
+
+namespace tileyard {
+
+// What one agent has on disk for a request.
+struct SavedFiles {
+  std::vector<std::string> paths;
+  Index bytes = 0;
+  Index written_bytes = 0;
+};
+
+using NumberedTiles = std::vector<std::pair<StorageId, std::shared_ptr<StoredTiles>>>;
+
+SavedFiles save_arrays(const NumberedTiles& arrays, const std::string& prefix, AgentId self,
+                       std::int32_t agents);
+// Fills the tiles that this agent holds.
+void load_arrays(const NumberedTiles& arrays, const std::vector<std::string>& paths);
+
+}  // namespace tileyard

@@ -1,0 +1,227 @@
+#include "agent/checkpoint/tile_file.h"
+
+#include <absl/crc/crc32c.h>
+#include <fcntl.h>
+
+#include <array>
+#include <climits>
+#include <filesystem>
+
+#include "agent/host/failure.h"
+
+namespace tileyard {
+namespace {
+
+constexpr std::array<char, 8> kMagic = {'T', 'Y', 'T', 'I', 'L', 'E', 'S', '\n'};
+constexpr std::uint32_t kFormatVersion = 1;
+constexpr Index kFirstTileOffset = 4096;
+// Written while the checksums have left it in cache.
+constexpr Index kBytesAtOnce = Index{4} << 20;
+
+// Little-endian. It is written last, so a torn file has none.
+struct Header {
+  std::array<char, 8> magic;
+  std::uint32_t version;
+  std::uint32_t index_checksum;
+  Index index_offset;
+  Index index_bytes;
+};
+
+std::uint32_t checksum_of(std::span<const std::byte> bytes) {
+  return static_cast<std::uint32_t>(
+      absl::ComputeCrc32c({reinterpret_cast<const char*>(bytes.data()), bytes.size()}));
+}
+
+Error damaged(const std::string& path, const char* how) {
+  return {kDataLost, concat("the checkpoint file ", path, " is damaged: ", how)};
+}
+
+OpenFile open_to_read(const std::string& path) try {
+  return {open(path.c_str(), O_RDONLY | O_CLOEXEC), path, "read the checkpoint file"};
+} catch (const Error& error) {
+  throw Error(kDataLost, error.what());
+}
+
+void read_at(const OpenFile& file, Index offset, std::span<std::byte> into) {
+  while (!into.empty()) {
+    const ssize_t count = pread(file.descriptor(), into.data(), into.size(), offset);
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) throw file.error("read the checkpoint file", kDataLost);
+    if (count == 0) throw damaged(file.name(), "it is cut short");
+    into = into.subspan(count);
+    offset += count;
+  }
+}
+
+tile_file::TileIndex read_index(const std::string& path) {
+  const OpenFile file = open_to_read(path);
+  Header header{};
+  read_at(file, 0, std::as_writable_bytes(std::span(&header, 1)));
+  if (header.magic != kMagic) throw damaged(path, "it has no header");
+  if (header.version != kFormatVersion) {
+    throw Error(kDataLost, concat("the checkpoint file ", path, " has format version ", header.version,
+                                  ", and this release reads version ", kFormatVersion,
+                                  ": use the release that wrote it"));
+  }
+  const Index size = lseek(file.descriptor(), 0, SEEK_END);
+  if (header.index_offset < kFirstTileOffset || header.index_offset > size ||
+      header.index_bytes != size - header.index_offset || header.index_bytes > INT_MAX)
+    throw damaged(path, "it does not have the length that its header states");
+  std::vector<std::byte> bytes(header.index_bytes);
+  read_at(file, header.index_offset, bytes);
+  tile_file::TileIndex index;
+  if (checksum_of(bytes) != header.index_checksum ||
+      !index.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())))
+    throw damaged(path, "its index fails its checksum");
+  return index;
+}
+
+bool fits(const tile_file::IndexedArray& array, const Layout& layout) {
+  const ty_array& a = layout.info();
+  const int count = array.tile_size();
+  return array.rows() == a.rows && array.cols() == a.cols && array.tile_height() == a.tile_height &&
+         array.tile_width() == a.tile_width && array.type() == a.type && array.version_size() == count &&
+         array.file_size() == count && array.offset_size() == count && array.checksum_size() == count &&
+         std::ranges::all_of(array.tile(), [&](Index tile) {
+           return tile < a.tile_rows * a.tile_cols && layout.stores(tile % a.tile_rows, tile / a.tile_rows);
+         });
+}
+
+}  // namespace
+
+std::span<std::byte> elements_of(const Layout& layout, std::uint32_t tile, std::byte* data) {
+  const Index count = layout.height(tile % layout.tile_rows()) * layout.width(tile / layout.tile_rows());
+  return {data, static_cast<std::size_t>(count * size_of(layout.type()))};
+}
+
+bool saves(const Layout& layout, AgentId agent, Index i, Index j) {
+  return (layout.replicated() ? AgentId{0} : layout.owner(i, j)) == agent;
+}
+
+tile_file::IndexedArray& add_array(tile_file::TileIndex& index, std::uint64_t key, const Layout& layout) {
+  tile_file::IndexedArray& array = *index.add_arrays();
+  array.set_key(key);
+  array.set_rows(layout.rows());
+  array.set_cols(layout.cols());
+  array.set_tile_height(layout.info().tile_height);
+  array.set_tile_width(layout.info().tile_width);
+  array.set_type(layout.info().type);
+  return array;
+}
+
+void add_tile(tile_file::IndexedArray& array, std::uint32_t tile, std::uint64_t version,
+              const TilePlace& place) {
+  array.add_tile(tile);
+  array.add_version(version);
+  array.add_file(place.file);
+  array.add_offset(place.offset);
+  array.add_checksum(place.checksum);
+}
+
+TileFileWriter::TileFileWriter(const std::string& prefix, AgentId agent)
+    : path_(concat(prefix, "-", index_of(agent), ".tiles")),
+      descriptor_(open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)),
+      written_(kFirstTileOffset),
+      end_(kFirstTileOffset) {
+  if (descriptor_ < 0) fail();
+}
+
+TileFileWriter::~TileFileWriter() {
+  if (descriptor_ >= 0) close(descriptor_);
+  if (!finished_) unlink(path_.c_str());
+}
+
+TilePlace TileFileWriter::add(std::span<std::byte> elements) {
+  const TilePlace place{0, end_, checksum_of(elements)};
+  pending_.push_back({elements.data(), elements.size()});
+  end_ += std::ssize(elements);
+  if (end_ - written_ >= kBytesAtOnce || pending_.size() == IOV_MAX) flush();
+  return place;
+}
+
+void TileFileWriter::flush() {
+  const Index begin = written_;
+  for (std::span<iovec> rest = pending_; written_ < end_;) {
+    ssize_t count = pwritev(descriptor_, rest.data(), static_cast<int>(rest.size()), written_);
+    if (count < 0 && errno == EINTR) continue;
+    if (count <= 0) fail();
+    written_ += count;
+    for (; !rest.empty() && std::cmp_greater_equal(count, rest[0].iov_len); rest = rest.subspan(1))
+      count -= static_cast<ssize_t>(rest[0].iov_len);
+    if (!rest.empty()) rest[0] = {static_cast<std::byte*>(rest[0].iov_base) + count, rest[0].iov_len - count};
+  }
+  pending_.clear();
+  // The disk works while the next tiles are copied.
+  if (end_ > begin) sync_file_range(descriptor_, begin, end_ - begin, SYNC_FILE_RANGE_WRITE);
+}
+
+void TileFileWriter::finish(const tile_file::TileIndex& index) {
+  std::string bytes;
+  errno = EFBIG;
+  if (!index.SerializeToString(&bytes)) fail();
+  const TilePlace place = add(std::as_writable_bytes(std::span(bytes)));
+  flush();
+  const Header header{kMagic, kFormatVersion, place.checksum, place.offset, std::ssize(bytes)};
+  if (pwrite(descriptor_, &header, sizeof header, 0) != sizeof header || fsync(descriptor_) != 0 ||
+      close(std::exchange(descriptor_, -1)) != 0)
+    fail();
+  descriptor_ = open(std::filesystem::path(path_).parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  // Some network file systems sync a directory by themselves, and refuse the request.
+  if (descriptor_ < 0 || (fsync(descriptor_) != 0 && errno != EINVAL)) fail();
+  finished_ = true;
+}
+
+void TileFileWriter::fail() const {
+  const std::string cause = std::generic_category().message(errno);
+  throw Error(kDiskFailed, concat("cannot write ", path_, ": ", cause));
+}
+
+TileFileSet::TileFileSet(const std::vector<std::string>& paths) {
+  for (const std::string& path : paths) {
+    tile_file::TileIndex index = read_index(path);
+    const auto latest = parts_.empty() ? 0 : parts_.front().index.flow().serial();
+    if (index.flow().serial() > latest) parts_.clear();
+    if (index.flow().serial() >= latest) parts_.push_back({path, std::move(index)});
+  }
+  if (parts_.empty()) throw Error(kDataLost, "the checkpoint has no files");
+  std::ranges::sort(parts_, {}, [](const Part& part) { return part.index.agent(); });
+  for (std::int32_t agent = 0; const Part& part : parts_) {
+    if (part.index.agent() != agent++ || part.index.agents() != std::ssize(parts_))
+      throw damaged(part.path, "it is not of one set with the checkpoint's other files");
+    for (const tile_file::IndexedArray& array : part.index.arrays())
+      arrays_.emplace(array.key(), std::pair(&part, &array));
+  }
+}
+
+std::optional<Index> TileFileSet::read(std::uint64_t key, const Layout& layout,
+                                       const Destination& destination) {
+  std::optional<Index> count;
+  for (auto [entry, end] = arrays_.equal_range(key); entry != end; ++entry) {
+    const auto [part, array] = entry->second;
+    if (!fits(*array, layout)) throw damaged(part->path, "it holds an array of another shape");
+    count = count.value_or(0) + array->tile_size();
+    for (int k = 0; k < array->tile_size(); ++k) {
+      std::byte* data = destination(array->tile(k), array->version(k));
+      if (data == nullptr) continue;
+      const OpenFile& file = file_of(*part, array->file(k));
+      const std::span<std::byte> elements = elements_of(layout, array->tile(k), data);
+      read_at(file, array->offset(k), elements);
+      if (checksum_of(elements) != array->checksum(k))
+        throw damaged(file.name(), "a tile fails its checksum");
+    }
+  }
+  return count;
+}
+
+const OpenFile& TileFileSet::file_of(const Part& part, std::uint32_t number) {
+  if (std::cmp_greater(number, part.index.earlier_files_size()))
+    throw damaged(part.path, "its index names no such file");
+  const std::string path = number == 0
+                               ? part.path
+                               : std::filesystem::path(part.path)
+                                     .replace_filename(part.index.earlier_files(static_cast<int>(number - 1)))
+                                     .string();
+  return open_ && open_->name() == path ? *open_ : open_.emplace(open_to_read(path));
+}
+
+}  // namespace tileyard

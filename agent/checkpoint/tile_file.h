@@ -1,0 +1,85 @@
+// A file of tiles: a header, the tiles' elements, and an index. docs/recovery.md gives the format.
+#pragma once
+
+#include <sys/uio.h>
+
+#include <map>
+
+#include "agent/checkpoint/tile_index.pb.h"
+#include "agent/files/open_file.h"
+#include "core/layout/layout.h"
+
+namespace tileyard {
+
+// Where a tile's elements lie.
+struct TilePlace {
+  std::uint32_t file = 0;  // as in IndexedArray
+  Index offset = 0;
+  std::uint32_t checksum = 0;
+};
+
+// The elements of tile number `tile`, without the padding that follows them in a partition.
+std::span<std::byte> elements_of(const Layout& layout, std::uint32_t tile, std::byte* data);
+// Whether `agent` is the one to write tile (i, j).
+bool saves(const Layout& layout, AgentId agent, Index i, Index j);
+tile_file::IndexedArray& add_array(tile_file::TileIndex& index, std::uint64_t key, const Layout& layout);
+void add_tile(tile_file::IndexedArray& array, std::uint32_t tile, std::uint64_t version,
+              const TilePlace& place);
+
+// For one thread at a time. Throws Error(kDiskFailed). A file that is not finished is removed.
+class TileFileWriter {
+ public:
+  // Makes the new file PREFIX-AGENT.tiles.
+  TileFileWriter(const std::string& prefix, AgentId agent);
+  TileFileWriter(const TileFileWriter&) = delete;
+  TileFileWriter& operator=(const TileFileWriter&) = delete;
+  ~TileFileWriter();
+
+  // The elements must not change before `flush`.
+  TilePlace add(std::span<std::byte> elements);
+  void flush();
+  // Adds the index, and waits until the file is on disk.
+  void finish(const tile_file::TileIndex& index);
+
+  const std::string& path() const { return path_; }
+  Index bytes() const { return end_; }
+
+ private:
+  [[noreturn]] void fail() const;
+
+  std::string path_;
+  int descriptor_;
+  std::vector<iovec> pending_;
+  Index written_;
+  Index end_;
+  bool finished_ = false;
+};
+
+// The files that all agents wrote for one request. For one thread at a time. Throws Error(kDataLost).
+class TileFileSet {
+ public:
+  struct Part {
+    std::string path;
+    tile_file::TileIndex index;
+  };
+
+  // Reads and checks the indexes. Of a job's files, those of the latest snapshot make the set.
+  explicit TileFileSet(const std::vector<std::string>& paths);
+
+  // By the agent that wrote them.
+  const std::vector<Part>& parts() const { return parts_; }
+
+  // `destination` gives the memory of each saved tile of the array, or null to pass it over. Returns how many
+  // were saved, or nothing if the set does not have the array.
+  using Destination = std::function<std::byte*(std::uint32_t tile, std::uint64_t version)>;
+  std::optional<Index> read(std::uint64_t key, const Layout& layout, const Destination& destination);
+
+ private:
+  const OpenFile& file_of(const Part& part, std::uint32_t number);
+
+  std::vector<Part> parts_;
+  std::multimap<std::uint64_t, std::pair<const Part*, const tile_file::IndexedArray*>> arrays_;
+  std::optional<OpenFile> open_;
+};
+
+}  // namespace tileyard

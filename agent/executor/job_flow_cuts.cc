@@ -1,0 +1,94 @@
+// The half of a job's flow that stops at a step for a checkpoint, or skips to one.
+#include <thread>
+
+#include "agent/executor/job.h"
+
+namespace tileyard {
+namespace {
+
+constexpr const char* kOtherFlow =
+    "the job does not make the calls that its checkpoint was taken in: resume it with the release and the "
+    "plugins that began it";
+
+}  // namespace
+
+void JobFlow::pause(bool paused) {
+  paused_ = paused;
+  find_next_stop();
+}
+
+void JobFlow::cut_at(Cut cut) {
+  if (ended_) return cut.missed();
+  cut_ = std::move(cut);
+  pause(false);
+}
+
+void JobFlow::skip_to(std::uint64_t step, std::string reads, std::function<void()> restore) {
+  resume_step_ = step;
+  reads_ = std::move(reads);
+  restore_ = std::move(restore);
+  find_next_stop();
+}
+
+void JobFlow::find_next_stop() {
+  next_stop_ = skipping() ? resume_step_ : paused_ ? 0 : cut_ ? cut_->step : UINT64_MAX;
+}
+
+void JobFlow::attend_step() {
+  const auto attempt = [&](const std::function<void()>& action) {
+    try {
+      action();
+      return true;
+    } catch (...) {
+      detail::pass_exception(static_cast<ty_flow*>(this), host->fail_flow);
+      return false;
+    }
+  };
+  if (skipping() && reads_replayed_ != reads_.size()) fail(kDataLost, 0, kOtherFlow);
+  if (skipping() && !stopped_) attempt(std::exchange(restore_, nullptr));
+  for (find_next_stop(); !stopped_ && step_due(); find_next_stop()) {
+    if (paused_) {
+      await([&] { return !paused_; });
+    } else if (const std::optional<Cut> cut = std::exchange(cut_, std::nullopt)) {
+      if (fence() != 0 || !attempt(cut->reached)) cut->missed();
+    }
+  }
+}
+
+void JobFlow::await_at_step(absl::FunctionRef<bool()> done) {
+  do {
+    await([&] { return step_due() || done(); });
+    if (step_due()) attend_step();
+  } while (!stopped_ && !done());
+  ++steps_;
+}
+
+void JobFlow::leave_last_step() {
+  ended_ = true;
+  if (skipping()) fail(kDataLost, 0, kOtherFlow);
+  if (const std::optional<Cut> cut = std::exchange(cut_, std::nullopt)) cut->missed();
+}
+
+void JobFlow::run_aside(absl::FunctionRef<void()> work, std::function<void()> then) {
+  std::exception_ptr thrown;
+  std::thread([this, job = job_.shared_from_this(), work, &thrown, then = std::move(then)] {
+    try {
+      work();
+    } catch (...) {
+      thrown = std::current_exception();
+    }
+    job->post([this] { aside_ = false; });
+    then();
+  }).detach();
+
+  const auto returned = [&] { return !aside_; };
+  aside_ = awaits_outside_ = true;
+  for (blocker_.emplace(returned); aside_;) coroutine_.yield();
+  blocker_.reset();
+  awaits_outside_ = false;
+  if (thrown) std::rethrow_exception(thrown);
+}
+
+bool JobFlow::stopping() const { return job_.stopping; }
+
+}  // namespace tileyard

@@ -1,0 +1,123 @@
+#include "agent/jobs/disk_requests.h"
+
+#include "agent/jobs/job_messages.h"
+#include "core/workflow/messages.h"
+
+namespace tileyard {
+namespace {
+
+internal::AgentMessage answer(std::int64_t request, const SavedFiles& files = {}) {
+  internal::AgentMessage message;
+  internal::DiskResult& result = *message.mutable_disk_result();
+  result.set_request(request);
+  result.mutable_files()->Assign(files.paths.begin(), files.paths.end());
+  result.set_bytes(files.bytes);
+  result.set_written_bytes(files.written_bytes);
+  return message;
+}
+
+internal::AgentMessage refusal(std::int64_t request, Reason reason, const std::string& why) {
+  internal::AgentMessage message = answer(request);
+  *message.mutable_disk_result()->mutable_error() = to_message(Failure{reason, why});
+  return message;
+}
+
+}  // namespace
+
+internal::AgentMessage ended_before_snapshot(std::int64_t request) {
+  internal::AgentMessage message = answer(request);
+  message.mutable_disk_result()->set_ended(true);
+  return message;
+}
+
+JobCheckpoints::JobCheckpoints(WorkflowHost& workflow, const std::vector<std::string>& snapshot)
+    : workflow_(workflow) {
+  try {
+    if (!snapshot.empty()) workflow.resume_from(reader_.emplace(snapshot).mark());
+  } catch (const Error& error) {
+    fault_ = error.what();
+  }
+}
+
+void JobCheckpoints::run(JobFlow& flow) noexcept {
+  if (!fault_.empty()) return flow.fail(kDataLost, 0, fault_), void();
+  if (reader_) reader_->resume(flow);
+  workflow_.run(flow);
+}
+
+void JobCheckpoints::save(Job& job, const internal::SaveJob& request, const SendToDaemon& send) {
+  *saving_ = true;
+  const auto reply = [saving = saving_, send](internal::AgentMessage message) {
+    *saving = false;
+    send(std::move(message));
+  };
+  const auto reached = [this, &job, request, reply] {
+    std::vector<std::uint64_t> written;
+    for (const auto& [id, array] : workflow_.inputs()) {
+      if (in_snapshot(static_cast<PlannedArray&>(*array))) written.push_back(static_cast<std::uint64_t>(id));
+    }
+    const WorkflowMark mark = workflow_.mark();
+    writer_.write(
+        job.flow(), {request.request(), request.base(), request.path()}, mark,
+        [reply, written, mark, id = request.request()](const SavedFiles& files, const std::string& error) {
+          if (!error.empty())
+            return reply(error == SnapshotWriter::kStopped ? ended_before_snapshot(id)
+                                                           : refusal(id, kDiskFailed, error));
+          internal::AgentMessage message = answer(id, files);
+          message.mutable_disk_result()->mutable_written()->Assign(written.begin(), written.end());
+          message.mutable_disk_result()->set_batches(mark.batches);
+          reply(std::move(message));
+        });
+  };
+  JobFlow::Cut cut{request.steps(), reached,
+                   [reply, id = request.request()] { reply(ended_before_snapshot(id)); }};
+  job.post([&job, cut = std::move(cut)] { job.flow().cut_at(cut); });
+}
+
+void ArrayDisk::save(const internal::SaveArrays& request) {
+  NumberedTiles arrays;
+  for (const std::uint64_t storage : request.storages())
+    arrays.emplace_back(StorageId{storage}, executor_.store().find(StorageId{storage}));
+  start(request.request(), [this, arrays = std::move(arrays), path = request.path()] {
+    if (std::ranges::any_of(arrays, [](const auto& array) { return !array.second; }))
+      throw Error(Reason::failed, concat("agent ", index_of(executor_.self()), " does not have the array"));
+    return save_arrays(arrays, path, executor_.self(), executor_.agents());
+  });
+}
+
+void ArrayDisk::load(const internal::LoadArrays& request) {
+  start(request.request(), [this, request] {
+    NumberedTiles arrays;
+    for (const internal::StoredArray& array : request.arrays()) {
+      const absl::StatusOr<Layout> layout = layout_from(array.layout(), executor_.agents());
+      if (!layout.ok()) throw invalid_input(layout.status().message());
+      arrays.emplace_back(StorageId{array.storage()},
+                          StoredTiles::zeros(executor_.partition(), *layout, executor_.self()));
+      if (!arrays.back().second) {
+        throw Error(Reason::out_of_memory,
+                    concat("agent ", index_of(executor_.self()), " has no room for the array"));
+      }
+    }
+    load_arrays(arrays, {request.files().begin(), request.files().end()});
+    for (auto& [id, tiles] : arrays) executor_.store().put(id, std::move(tiles));
+    return SavedFiles{};
+  });
+}
+
+void ArrayDisk::start(std::int64_t request, std::function<SavedFiles()> work) {
+  requests_.remove_if([](const Request& earlier) { return earlier.done.load(); });
+  Request& started = requests_.emplace_back();
+  started.thread = std::jthread([this, request, work = std::move(work), &started]() mutable {
+    internal::AgentMessage message;
+    try {
+      message = answer(request, work());
+    } catch (const Error& error) {
+      message = refusal(request, error.reason(), error.what());
+    }
+    work = nullptr;  // the daemon may count on the memory of the arrays as soon as it has dropped them
+    send_(std::move(message));
+    started.done = true;
+  });
+}
+
+}  // namespace tileyard

@@ -1,0 +1,61 @@
+// Carries out the daemon's requests to write jobs and arrays to disk, and to read them back.
+#pragma once
+
+#include <list>
+#include <thread>
+
+#include "agent/executor/executor.h"
+#include "agent/jobs/workflow_host.h"
+
+namespace tileyard {
+
+// From any thread; it must not block.
+using SendToDaemon = std::function<void(internal::AgentMessage)>;
+
+internal::AgentMessage ended_before_snapshot(std::int64_t request);
+
+// One run of a job: the snapshot that it starts from, and those that it writes.
+class JobCheckpoints {
+ public:
+  // Reads the indexes of `snapshot`, if there is one. If that fails, so does the job.
+  JobCheckpoints(WorkflowHost& workflow, const std::vector<std::string>& snapshot);
+
+  // The job's program.
+  void run(JobFlow& flow) noexcept;
+  // Any thread may call these.
+  void save(Job& job, const internal::SaveJob& request, const SendToDaemon& send);
+  bool saving() const { return *saving_; }
+
+ private:
+  WorkflowHost& workflow_;
+  std::optional<SnapshotReader> reader_;
+  std::string fault_;
+  SnapshotWriter writer_;
+  // The writing thread may outlast the job.
+  const std::shared_ptr<std::atomic<bool>> saving_ = std::make_shared<std::atomic<bool>>(false);
+};
+
+// Arrays of the store, each request on a thread of its own; the daemon bounds them. For the log's thread.
+class ArrayDisk {
+ public:
+  ArrayDisk(Executor& executor, SendToDaemon send) : executor_(executor), send_(std::move(send)) {}
+
+  void save(const internal::SaveArrays& request);
+  void load(const internal::LoadArrays& request);
+  // Waits until every request has been answered.
+  void finish() { requests_.clear(); }
+
+ private:
+  struct Request {
+    std::atomic<bool> done{false};
+    std::jthread thread;
+  };
+
+  void start(std::int64_t request, std::function<SavedFiles()> work);
+
+  Executor& executor_;
+  const SendToDaemon send_;
+  std::list<Request> requests_;
+};
+
+}  // namespace tileyard
