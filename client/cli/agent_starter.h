@@ -42,6 +42,10 @@ class AgentStarter {
 // Agents on this machine. Warns if they outnumber its cores.
 std::unique_ptr<AgentStarter> local_agents(const LaunchOptions& options);
 
+// Further agents for a running cluster, which has `present` on this machine. `group` names their logs.
+std::unique_ptr<AgentStarter> joining_agents(const LaunchOptions& options, std::int64_t present,
+                                             const std::string& group);
+
 // Agents on the nodes of this process's allocation. Throws a Failure outside one.
 std::unique_ptr<AgentStarter> slurm_agents(const LaunchOptions& options);
 

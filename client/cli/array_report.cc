@@ -76,6 +76,7 @@ std::vector<std::string> array_heading() { return {"NAME", "STATE", "SIZE", "CON
 std::vector<std::string> array_row(const v1::Array& array) {
   std::vector<std::string> row = {array.name(), lower(v1::Array::State_Name(array.state())),
                                   format_bytes(static_cast<double>(array.bytes()))};
+  if (array.spilled()) row[1] += ", on disk";
   if (array.has_record()) {
     std::vector<std::string> fields;
     for (const auto& [field, layout] : sorted(array.record().arrays())) fields.push_back(field);
@@ -95,8 +96,11 @@ JsonObject array_json(const v1::Array& array) {
   json.set("name", array.name());
   json.set("state", lower(v1::Array::State_Name(array.state())));
   json.set("bytes", array.bytes());
+  json.set("spilled", array.spilled());
   if (!array.lease().empty()) json.set("lease", array.lease());
-  if (array.has_error()) json.set("error", JsonObject{{"message", array.error().message()}});
+  if (array.has_error())
+    json.set("error", JsonObject{{"reason", lower(v1::Error::Reason_Name(array.error().reason()))},
+                                 {"message", array.error().message()}});
   if (!array.has_record()) return json;
   JsonObject arrays;
   for (const auto& [field, layout] : sorted(array.record().arrays())) arrays.set(field, layout_json(layout));

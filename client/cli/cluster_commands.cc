@@ -1,78 +1,28 @@
 // up, status, down, restart and run.
-#include <absl/strings/ascii.h>
 #include <absl/strings/str_join.h>
 
 #include <csignal>
-#include <filesystem>
 
+#include "client/cli/cluster_report.h"
+#include "client/cli/cluster_stop.h"
 #include "client/cli/command.h"
 #include "client/cli/failure.h"
 #include "client/cli/interruption.h"
 #include "client/cli/launch_record.h"
+#include "client/cli/recovery_commands.h"
 #include "client/cli/session.h"
 #include "client/cli/slurm_submission.h"
 #include "client/cli/supervisor.h"
 #include "client/cli/survey.h"
-#include "core/byte_count.h"
 
 namespace tileyard {
 namespace {
 
 using Lifetime = LaunchedCluster::Lifetime;
 
-std::string state_of(const v1::Agent& agent) {
-  return absl::AsciiStrToLower(v1::Agent::State_Name(agent.state()));
-}
-
-Json agent_json(const v1::Agent& agent) {
-  return JsonObject{{"id", agent.id()},
-                    {"host", agent.host()},
-                    {"pid", agent.pid()},
-                    {"state", state_of(agent)},
-                    {"cores", agent.cores()},
-                    {"provider", agent.provider()},
-                    {"interface", agent.interface()},
-                    {"memory", agent.memory()},
-                    {"memory_used", agent.memory_used()},
-                    {"tasks", agent.tasks()},
-                    {"busy_seconds", agent.busy_seconds()},
-                    {"fabric_bytes", agent.fabric_bytes()},
-                    {"blas", agent.blas()},
-                    {"shared_memory_peers", agent.shared_memory_peers()}};
-}
-
-Report describe(const v1::Cluster& cluster, const std::string& directory) {
-  const std::string state = absl::AsciiStrToLower(v1::Cluster::State_Name(cluster.state()));
-  std::vector<std::vector<std::string>> rows = {
-      {"AGENT", "HOST", "PID", "STATE", "CORES", "MEMORY", "PROVIDER"}};
-  for (const v1::Agent& agent : cluster.agents()) {
-    rows.push_back({absl::StrCat(agent.id()), agent.host(), absl::StrCat(agent.pid()), state_of(agent),
-                    absl::StrCat(agent.cores()),
-                    absl::StrCat(format_bytes(static_cast<double>(agent.memory_used())), " of ",
-                                 format_bytes(static_cast<double>(agent.memory()))),
-                    agent.provider() + (agent.shared_memory_peers() > 0 ? " and shared memory" : "")});
-  }
-  Report report{
-      {{"cluster", directory},
-       {"id", cluster.id()},
-       {"state", state},
-       {"daemon",
-        JsonObject{{"pid", cluster.pid()}, {"address", cluster.address()}, {"version", cluster.version()}}},
-       {"agents", Json::list(cluster.agents(), agent_json)},
-       {"expected_agents", cluster.expected_agents()},
-       {"data_roots", Json::list(cluster.data_roots())},
-       {"warnings", Json::list(cluster.warnings())}},
-      absl::StrCat("The cluster in ", directory, " is ", state, ": daemon ", cluster.pid(), " at ",
-                   cluster.address(), ", ", counted(cluster.expected_agents(), "agent"), ".\n",
-                   format_table(rows))};
-  for (const std::string& root : cluster.data_roots())
-    absl::StrAppend(&report.text, "Data root: ", root, "\n");
-  return report;
-}
-
 // A cluster that is still starting waits for agents that the user starts.
 Report describe_new(const v1::Cluster& cluster, const std::string& directory, const LaunchOptions& options) {
-  Report report = describe(cluster, directory);
+  Report report = describe_cluster(cluster, directory);
   if (cluster.state() == v1::Cluster::STARTING) {
     absl::StrAppend(&report.text, "Start each agent with: ", sibling_program("tileyard-agent"), " --cluster ",
                     directory, options.agent_words.empty() ? "" : " ",
@@ -88,12 +38,9 @@ Report describe_remote(const v1::Cluster& cluster, const std::string& directory,
   return describe_new(cluster, directory, options);
 }
 
-Report launch_detached(const ClusterLocation& location, const LaunchOptions& options) {
-  const auto cluster =
-      LaunchedCluster::launch(location, Lifetime::lasting, options, *choose_agents(options, Use::service));
-  LaunchRecord::write(location.directory, options, false);
-  cluster->detach();
-  return describe_new(cluster->description(), location.directory, options);
+Report launch_in_background(const ClusterLocation& location, const LaunchOptions& options) {
+  if (!uses_slurm(options, Use::service)) choose_agents(options, Use::service);  // for its warnings
+  return describe_remote(launch_supervised(location, options), location.directory, options);
 }
 
 Report submit_to_slurm(const Arguments& arguments, const LaunchOptions& options) {
@@ -117,19 +64,17 @@ Report up(const Arguments& arguments) {
   if (arguments.has("--") || arguments.has("--detach"))
     throw bad_input("--detach, and options for sbatch after --, go with --slurm");
   const ClusterLocation location = ClusterLocation::for_new(arguments);
-  if (foreground) {
-    const Exit exit = supervise(location, options, [&](const v1::Cluster& cluster) {
-      print(describe_new(cluster, location.directory, options), arguments.has("--json"));
-    });
-    return {.exit = static_cast<int>(exit), .printed = true};
-  }
-  if (!uses_slurm(options, Use::service)) return launch_detached(location, options);
-  return describe_remote(launch_supervised(location, options), location.directory, options);
+  const LaunchOptions chosen = options_to_start(arguments, location);
+  if (!foreground) return launch_in_background(location, chosen);
+  const Exit exit = supervise(location, chosen, [&](const v1::Cluster& cluster) {
+    print(describe_new(cluster, location.directory, chosen), arguments.has("--json"));
+  });
+  return {.exit = static_cast<int>(exit), .printed = true};
 }
 
 Report status(const Arguments& arguments) {
   const Session session = Session::connect(arguments);
-  Report report = describe(session.cluster(), session.directory());
+  Report report = describe_cluster(session.cluster(), session.directory());
   for (const std::string& warning : session.cluster().warnings()) warn(warning);
   if (session.cluster().has_error()) {
     const Failure failure = no_cluster(session.cluster().error().message());
@@ -140,31 +85,6 @@ Report status(const Arguments& arguments) {
   return report;
 }
 
-void stop(const ClusterLocation& location) {
-  std::vector<Process> processes = location.recorded_processes();
-  for (Process& process : processes) process.signal(SIGCONT);
-  const absl::StatusOr<Client> client =
-      Client::open(location.directory, processes.empty() ? Client::kDefaultPatience : kStopGrace);
-  const absl::Status asked =
-      client.ok() ? client->until(interruption()).stop_cluster("'tileyard down' was run") : client.status();
-  if (!asked.ok()) {
-    if (processes.empty() || absl::IsUnauthenticated(asked) || absl::IsPermissionDenied(asked)) {
-      throw no_cluster(asked.message());
-    }
-    for (Process& process : processes) process.signal(SIGTERM);
-  }
-  end_processes(processes, kStopGrace);
-  // A daemon that was started by hand, or elsewhere, is not among them.
-  for (int polls = 0; polls < 1000 && location.has_live_daemon(); ++polls)
-    pause_for(std::chrono::milliseconds(10));
-  if (location.has_live_daemon()) throw no_cluster("the daemon in ", location.directory, " has not stopped");
-  if (!processes.empty()) {
-    location.forget_processes();
-    std::error_code ignored;
-    std::filesystem::remove(std::filesystem::path(location.directory) / kAddressFile, ignored);
-  }
-}
-
 Report down(const Arguments& arguments) {
   const ClusterLocation location = ClusterLocation::of(arguments);
   const std::optional<SlurmJob> job = SlurmJob::of_cluster(location.directory);
@@ -172,12 +92,16 @@ Report down(const Arguments& arguments) {
     job->cancel();
   } else {
     blame_slurm_for_loss_of(location.directory);
-    stop(location);
+    stop_cluster(location, arguments.has("--checkpoint"));
     await_supervisor(location.directory);
     LaunchRecord::remove(location.directory);
   }
-  return {{{"cluster", location.directory}, {"state", "stopped"}},
-          absl::StrCat("The cluster in ", location.directory, " has stopped.\n")};
+  const bool resumable = location.has(kJournalFile);
+  Report report{{{"cluster", location.directory}, {"state", "stopped"}, {"resumable", resumable}},
+                absl::StrCat("The cluster in ", location.directory, " has stopped.\n")};
+  if (resumable)
+    absl::StrAppend(&report.text, "'tileyard up --resume ", location.directory, "' continues its work.\n");
+  return report;
 }
 
 Report restart(const Arguments& arguments) {
@@ -195,14 +119,28 @@ Report restart(const Arguments& arguments) {
                            options);
   if (!record->on_this_host())
     throw bad_input("the cluster was started on ", record->host, "; restart it there");
-  if (options.launcher.empty()) options.launcher = "local";
-  if (location.has_live_daemon()) stop(location);
-  return launch_detached(location, options);
+  if (options.launcher.empty()) {
+    options.launcher = "local";
+    options.words.emplace_back("--launcher=local");
+  }
+  options.start = LaunchOptions::Start::discard;
+  stop_cluster(location, false);
+  return launch_in_background(location, options);
+}
+
+// Whether the end of `run`'s program is also that of its work, so that the journal can go.
+bool is_conclusive(int code, const Arguments& arguments) {
+  constexpr int kSignalled = 128;
+  if (arguments.has("--resume") || arguments.has("--auto-resume")) return code == 0;
+  return code <= kSignalled || code == kSignalled + SIGINT;
 }
 
 Report run(const Arguments& arguments) {
-  const LaunchOptions options = LaunchOptions::read(arguments);
   const ClusterLocation location = ClusterLocation::for_new(arguments);
+  if (!location.named && arguments.has("--auto-resume"))
+    throw bad_input("say where the work is to be kept, with --cluster DIR");
+  const LaunchOptions options =
+      location.named ? options_to_start(arguments, location) : LaunchOptions::read(arguments);
   const auto cluster =
       LaunchedCluster::launch(location, location.named ? Lifetime::tied : Lifetime::temporary, options,
                               *choose_agents(options, Use::program));
@@ -215,14 +153,19 @@ Report run(const Arguments& arguments) {
   pass_interruptions_to(command.pid());
   const int code = command.wait();
   pass_interruptions_to(0);
+  if (location.named && is_conclusive(code, arguments)) {
+    const absl::StatusOr<Client> client = Client::open(location.directory, kStopGrace);
+    if (client.ok() && !client->get_cluster().value_or(v1::Cluster()).has_error())
+      client->stop_cluster("the program of 'tileyard run' has ended").IgnoreError();
+  }
   return {{{"exit", code}}, "", code};
 }
 
 }  // namespace
 
 CommandGroup cluster_commands() {
-  const Options launch = LaunchOptions::options("");
-  return {
+  const Options launch = LaunchOptions::options("") + LaunchOptions::start_options("");
+  CommandGroup group = {
       "Cluster",
       {{"up",
         "Start a cluster, and return once every agent is ready.",
@@ -232,10 +175,14 @@ CommandGroup cluster_commands() {
                     {"--detach", "", "With --slurm, return once the job is queued."},
                     {"--", "SBATCH_OPTIONS", "With --slurm, what to ask Slurm for."}},
         {"up --agents 2 --memory 8G", "up --cluster ~/yard --data-root /scratch --plugin ./kernels.so",
-         "up --slurm -- -N 4 --exclusive --mem=0 -t 2:00:00"},
+         "up --slurm -- -N 4 --exclusive --mem=0 -t 2:00:00", "up --resume ~/yard --agents 3"},
         up},
        {"status", "Show the daemon and its agents.", {}, {"status --json"}, status},
-       {"down", "Stop the cluster. Its arrays are gone then.", {}, {"down", "down --cluster ~/yard"}, down},
+       {"down",
+        "Stop the cluster. Without --checkpoint, its arrays are gone then.",
+        {{"--checkpoint", "", "Keep the arrays and the unfinished jobs on disk, for 'up --resume'."}},
+        {"down", "down --checkpoint --cluster ~/yard"},
+        down},
        {"restart",
         "Start the cluster again, with rebuilt plugins. Its arrays are gone then.",
         {},
@@ -246,6 +193,8 @@ CommandGroup cluster_commands() {
         launch + Options{{"--", "COMMAND", "The program, whose exit code is returned.", Option::required}},
         {"run --agents 4 -- python fit.py"},
         run}}};
+  for (Command& command : recovery_commands()) group.commands.push_back(std::move(command));
+  return group;
 }
 
 }  // namespace tileyard

@@ -10,8 +10,8 @@
 namespace tileyard {
 
 struct ClusterLocation {
-  // Where a new cluster goes: --cluster, TILEYARD_CLUSTER, the directory of this process's Slurm job, or the
-  // default, in that order.
+  // Where a new cluster goes: --resume, --cluster, TILEYARD_CLUSTER, the directory of this process's Slurm
+  // job, or the default, in that order.
   static ClusterLocation for_new(const Arguments& arguments);
   // The same, but if no cluster runs in the default directory, that of the user's one Slurm job, or else of
   // the cluster that stopped last. Throws a Failure if there are several jobs.
@@ -20,19 +20,31 @@ struct ClusterLocation {
   // The folder of all directories that the user did not name.
   static std::string home();
 
+  std::string path_of(const char* file) const { return directory + "/" + file; }
+  bool has(const char* file) const;
+  void remove(const char* file) const;
+
   // Whether a daemon holds the directory's lock, be it frozen or still starting.
   bool has_live_daemon() const;
 
   // Notes the cluster's processes on this machine, so that `down` can end them even if they do not answer.
-  void record(const std::vector<Process>& processes) const;
-  // Those of them that still run. None, if they were started on another machine or before its last boot.
+  // Those of the launcher have no `group`.
+  void record(const std::vector<Process>& processes, const std::string& group = "") const;
+  // Those of all groups that still run, but for this one. None, if they were started on another machine or
+  // before its last boot.
   std::vector<Process> recorded_processes() const;
-  void forget_processes() const;
+  // Whether the launcher's were started on this machine since then, and not forgotten.
+  bool was_started_here() const;
+  // One group, or else all.
+  void forget_processes(const std::string& group = "") const;
 
   // Absolute.
   std::string directory;
   // The user chose it, or has a job queued for it. No private cluster may stand in then.
   bool named = false;
 };
+
+// The daemon's, which is there for as long as the directory may hold work to resume.
+inline constexpr const char* kJournalFile = "journal.db";
 
 }  // namespace tileyard

@@ -62,8 +62,12 @@ Corner Corner::of_kept(const Client& client, const std::string& name, const Matr
   request.set_cols(corner.cols_);
   std::string& data = *corner.elements_.mutable_data();
   data.clear();
-  must(client.download_array(request, [&](const v1::DownloadArrayResponse& part) {
+  const auto append = [&](const v1::DownloadArrayResponse& part) {
     data += part.block().data();
+    return absl::OkStatus();
+  };
+  must(client.download_array(request, append, [&] {
+    data.clear();
     return absl::OkStatus();
   }));
   return corner;

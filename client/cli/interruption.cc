@@ -15,6 +15,7 @@ namespace {
 
 std::atomic<pid_t> heir = 0;
 std::atomic<bool> deferred = false;
+std::atomic<bool> warned = false;
 
 Failure interrupted() { return {Exit::job_failed, "cancelled", "interrupted"}; }
 
@@ -28,6 +29,10 @@ const std::stop_source& source() {
   while (true) {
     siginfo_t info{};
     if (sigwaitinfo(&signals, &info) < 0) continue;
+    if (info.si_signo == SIGUSR1) {
+      warned = true;
+      continue;
+    }
     if (!deferred) _exit(give_up(interrupted()));
     if (const pid_t child = heir; child != 0) {
       // The terminal's signals reach the child without our help.
@@ -45,6 +50,7 @@ void catch_interruptions(std::function<int(const Failure&)> give_up) {
   sigemptyset(&signals);
   sigaddset(&signals, SIGINT);
   sigaddset(&signals, SIGTERM);
+  sigaddset(&signals, SIGUSR1);
   struct sigaction hangup{};
   sigaction(SIGHUP, nullptr, &hangup);
   if (hangup.sa_handler != SIG_IGN) sigaddset(&signals, SIGHUP);  // as under nohup
@@ -66,6 +72,8 @@ void pause_for(std::chrono::milliseconds time) {
     throw interrupted();
   }
 }
+
+bool take_checkpoint_request() { return warned.exchange(false); }
 
 void pass_interruptions_to(pid_t child) { heir = child; }
 

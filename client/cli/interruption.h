@@ -24,6 +24,9 @@ std::stop_token interruption();
 // Sleeps. Throws a Failure as soon as the command is interrupted.
 void pause_for(std::chrono::milliseconds time);
 
+// Whether SIGUSR1, which is Slurm's warning, has come since the last call. Any thread may call.
+bool take_checkpoint_request();
+
 // From now on, the signals are this child's to act on; 0 takes them back.
 void pass_interruptions_to(pid_t child);
 

@@ -33,6 +33,7 @@ JsonObject job_json(const v1::Job& job) {
                   {"fabric_bytes", job.fabric_bytes()},
                   {"replicated_bytes", job.replicated_bytes()},
                   {"priority", job.priority()},
+                  {"restarts", job.restarts()},
                   {"flops", job.flops()}};
   if (job.seconds() > 0) {
     if (job.flops() > 0) json.set("gflops", job.flops() / job.seconds() * 1e-9);
@@ -64,6 +65,7 @@ std::string progress_text(const v1::Job& job) {
   if (job.flops() > 0 && job.seconds() > 0) {
     absl::StrAppendFormat(&text, ", %.4g GFLOP/s", job.flops() / job.seconds() * 1e-9);
   }
+  if (job.restarts() > 0) absl::StrAppend(&text, ", ", counted(job.restarts(), "restart"));
   return text;
 }
 

@@ -51,7 +51,8 @@ v1::Job run_job(Session& session, v1::SubmitJobRequest request) {
   }
   const v1::Job submitted = must(session.client().submit_job(request));
   absl::StatusOr<v1::Job> job = follow_job(session, submitted);
-  if (!job.ok() && interruption().stop_requested()) job = cancel_and_wait(session, submitted.id());
+  if (!job.ok() && interruption().stop_requested() && !session.is_resumable())
+    job = cancel_and_wait(session, submitted.id());
   must(job.status());
   if (!is_final(*job)) {
     Failure failure(Exit::job_failed, "cancelled",

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "client/cli/cluster_location.h"
 #include "client/cli/failure.h"
 #include "core/byte_count.h"
 
@@ -12,7 +13,7 @@ constexpr std::int64_t kMostAgents = 65536;
 constexpr std::int64_t kMostCores = 4096;
 
 struct Setting {
-  enum class Kind : std::uint8_t { text, seconds, bytes, file, directory };
+  enum class Kind : std::uint8_t { text, seconds, interval, bytes, budget, file, directory, path };
   enum class For : std::uint8_t { launcher, daemon, agents, both };
 
   Option option;
@@ -47,6 +48,14 @@ std::vector<Setting> settings() {
       {{"--patience", "SECONDS", "The silence after which an agent is lost. Default: 10."}, daemon, seconds},
       {{"--startup-timeout", "SECONDS", "How long to wait for all agents. Default: 60."}, daemon, seconds},
       {{"--idle-timeout", "SECONDS", "Stop after this long without work."}, daemon, seconds},
+      {{"--no-journal", "", "Keep nothing on disk. A lost agent or daemon then ends the cluster."}, daemon},
+      {{"--checkpoint-every", "SECONDS", "The time between checkpoints, or 0 for none. Default: 600."},
+       daemon,
+       interval},
+      {{"--spool-budget", "SIZE", "Disk for uploads and streamed tasks, or 0 to keep none. Default: 4G."},
+       daemon,
+       budget},
+      {{"--scratch", "DIR", "Where idle arrays go when memory is short."}, daemon, path},
   };
 }
 
@@ -57,6 +66,14 @@ std::string checked(const Setting& setting, const std::string& value, const Argu
     case Setting::Kind::seconds:
       if (arguments.number(name) == 0) throw bad_input(name, " must be more than 0");
       break;
+    case Setting::Kind::interval:
+      arguments.number(name);
+      break;
+    case Setting::Kind::budget:
+      if (!parse_bytes(value)) throw bad_input(name, " must be a size such as 8G, or 0, not '", value, "'");
+      return absl::StrCat(*parse_bytes(value));
+    case Setting::Kind::path:
+      return std::filesystem::absolute(value);
     case Setting::Kind::bytes:
       if (parse_bytes(value).value_or(0) == 0)
         throw bad_input(name, " must be a size such as 8G, not '", value, "'");
@@ -75,7 +92,39 @@ std::string checked(const Setting& setting, const std::string& value, const Argu
   return value;
 }
 
+LaunchOptions::Start start_of(const Arguments& arguments) {
+  using enum LaunchOptions::Start;
+  if (!arguments.has("--resume"))
+    return arguments.has("--discard") ? discard : arguments.has("--auto-resume") ? automatic : fresh;
+  for (const char* other : {"--discard", "--no-journal"}) {
+    if (arguments.has(other)) throw bad_input("--resume does not go with ", other);
+  }
+  const ClusterLocation location{arguments.text("--resume")};
+  if (!location.has(kJournalFile)) {
+    throw bad_input("there is nothing to resume in ", location.directory,
+                    ": it has no journal, as after 'tileyard down' without --checkpoint");
+  }
+  return resume;
+}
+
 }  // namespace
+
+Options LaunchOptions::start_options(const std::string& heading) {
+  return {{"--resume", "DIR", "Restore the arrays and go on with the jobs of that cluster directory.",
+           Option::optional, heading},
+          {"--auto-resume", "", "Resume if the cluster directory holds work, and otherwise start afresh.",
+           Option::optional, heading},
+          {"--discard", "", "Give up the work that the cluster directory holds.", Option::optional, heading}};
+}
+
+Options LaunchOptions::agent_options() {
+  Options all;
+  for (const Setting& setting : settings()) {
+    if (setting.whom == Setting::For::agents || setting.whom == Setting::For::both)
+      all.push_back(setting.option);
+  }
+  return all;
+}
 
 Options LaunchOptions::options(const std::string& heading) {
   Options all;
@@ -99,6 +148,8 @@ LaunchOptions LaunchOptions::read(const Arguments& arguments) {
                        arguments.integer("--cores", 1, kMostCores)};
   launch.launcher = arguments.choice("--launcher", {"local", "slurm", "none"});
   launch.agent_per_numa = arguments.has("--agent-per-numa");
+  launch.start = start_of(arguments);
+  launch.journalled = !arguments.has("--no-journal");
   if (launch.agent_per_numa && launch.agents) throw bad_input("give either --agents or --agent-per-numa");
   if (arguments.has("--tls-cert") != arguments.has("--tls-key")) {
     throw bad_input("--tls-cert and --tls-key go together");

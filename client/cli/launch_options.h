@@ -10,9 +10,17 @@
 namespace tileyard {
 
 struct LaunchOptions {
+  // What becomes of the work that an earlier cluster has left in the directory. With `fresh` the daemon
+  // refuses to start over it, and `automatic` resumes it if there is any.
+  enum class Start : std::uint8_t { fresh, resume, automatic, discard };
+
   // For a command's list, under this heading of its help.
   static Options options(const std::string& heading);
-  // Those of them that the user gave.
+  // --resume, --auto-resume and --discard.
+  static Options start_options(const std::string& heading);
+  // Those that go to each agent.
+  static Options agent_options();
+  // Those of `options` that the user gave.
   static std::vector<std::string> given(const Arguments& arguments);
 
   // Throws a Failure on a bad value or a missing file. Paths become absolute.
@@ -28,7 +36,10 @@ struct LaunchOptions {
   // Empty for the default.
   std::string launcher;
   bool agent_per_numa = false;
-  // All that was given, as "--name" or "--name=value", to start the same cluster from another directory.
+  Start start = Start::fresh;
+  bool journalled = true;
+  // All that was given but for `start`, as "--name" or "--name=value", to start the same cluster from another
+  // directory.
   std::vector<std::string> words;
 };
 

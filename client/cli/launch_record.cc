@@ -2,10 +2,13 @@
 
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_split.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <cstdlib>
+
 #include "client/cli/failure.h"
+#include "client/cpp/supervision.h"
 #include "core/cluster_directory.h"
 #include "core/formats/atomic_file.h"
 
@@ -14,20 +17,13 @@ namespace {
 
 // Its lines are the heading, "supervised" or "detached", the host, and then the words, escaped as in C.
 constexpr const char* kLaunchFile = "/launch";
+// In the same form.
+constexpr const char* kOptionsFile = "/options";
 constexpr const char* kHeading = "version 1";
 constexpr std::size_t kFirstWord = 3;
 
-std::string this_host() {
-  utsname names{};
-  uname(&names);
-  return names.nodename;
-}
-
-}  // namespace
-
-std::optional<LaunchRecord> LaunchRecord::read(const std::string& directory) {
-  const std::vector<std::string> lines =
-      absl::StrSplit(read_trimmed_file(directory + kLaunchFile).value_or(""), '\n');
+std::optional<LaunchRecord> read_record(const std::string& path) {
+  const std::vector<std::string> lines = absl::StrSplit(read_trimmed_file(path).value_or(""), '\n');
   if (lines.size() < kFirstWord || lines[0] != kHeading) return std::nullopt;
   LaunchRecord record{lines[1] == "supervised", lines[2]};
   for (std::size_t i = kFirstWord; i < lines.size(); ++i) {
@@ -36,26 +32,79 @@ std::optional<LaunchRecord> LaunchRecord::read(const std::string& directory) {
   return record;
 }
 
-void LaunchRecord::remove(const std::string& directory) { unlink((directory + kLaunchFile).c_str()); }
-
-void LaunchRecord::write(const std::string& directory, const LaunchOptions& options, bool supervised) {
+void write_record(const std::string& path, const LaunchOptions& options, bool supervised) {
   std::string text =
       absl::StrCat(kHeading, supervised ? "\nsupervised\n" : "\ndetached\n", this_host(), "\n");
   for (const std::string& word : options.words) absl::StrAppend(&text, absl::CEscape(word), "\n");
-  AtomicFile file = must_accept(AtomicFile::create(directory + kLaunchFile));
+  AtomicFile file = must_accept(AtomicFile::create(path));
   must_accept(file.append(text));
   must_accept(file.commit());
+}
+
+std::pair<std::string, std::string> name_and_value(const std::string& word) {
+  return absl::StrSplit(word, absl::MaxSplits('=', 1));
+}
+
+// Adds those of the remembered options with these names that were not given.
+Arguments with_remembered(const Arguments& given, const ClusterLocation& location,
+                          const std::vector<std::string>& names) {
+  Arguments all = given;
+  const LaunchRecord last = read_record(location.directory + kOptionsFile).value_or(LaunchRecord());
+  for (const std::string& word : last.words) {
+    const auto [name, value] = name_and_value(word);
+    if (!given.has(name) && std::ranges::count(names, name) > 0) all.add(name, value);
+  }
+  return all;
+}
+
+bool in_requeued_job() {
+  const char* count = std::getenv("SLURM_RESTART_COUNT");
+  return count != nullptr && std::string_view(count) != "0";
+}
+
+}  // namespace
+
+std::optional<LaunchRecord> LaunchRecord::read(const std::string& directory) {
+  return read_record(directory + kLaunchFile);
+}
+
+void LaunchRecord::remove(const std::string& directory) { unlink((directory + kLaunchFile).c_str()); }
+
+void LaunchRecord::write(const std::string& directory, const LaunchOptions& options, bool supervised) {
+  write_record(directory + kLaunchFile, options, supervised);
 }
 
 LaunchOptions LaunchRecord::options() const {
   Arguments arguments;
   for (const std::string& word : words) {
-    const std::pair<std::string, std::string> parts = absl::StrSplit(word, absl::MaxSplits('=', 1));
-    arguments.add(parts.first, parts.second);
+    const auto [name, value] = name_and_value(word);
+    arguments.add(name, value);
   }
   return LaunchOptions::read(arguments);
 }
 
 bool LaunchRecord::on_this_host() const { return host == this_host(); }
+
+void remember_options(const ClusterLocation& location, const LaunchOptions& options) {
+  write_record(location.directory + kOptionsFile, options, false);
+}
+
+LaunchOptions options_to_start(const Arguments& arguments, const ClusterLocation& location) {
+  using enum LaunchOptions::Start;
+  LaunchOptions options = LaunchOptions::read(arguments);
+  if (options.start == automatic || in_requeued_job())
+    options.start = options.journalled && location.has(kJournalFile) ? resume : fresh;
+  if (options.start != resume) return options;
+  options = LaunchOptions::read(with_remembered(
+      arguments, location, {"--plugin", "--data-root", "--checkpoint-every", "--spool-budget", "--scratch"}));
+  options.start = resume;
+  return options;
+}
+
+LaunchOptions options_to_join(const Arguments& arguments, const ClusterLocation& location) {
+  std::vector<std::string> names;
+  for (const Option& option : LaunchOptions::agent_options()) names.push_back(option.names);
+  return LaunchOptions::read(with_remembered(arguments, location, names));
+}
 
 }  // namespace tileyard

@@ -1,10 +1,11 @@
-// How the cluster in a directory was started, which is what `restart` needs.
+// How the cluster in a directory was started, which is what `restart`, `join` and resuming need.
 #pragma once
 
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "client/cli/cluster_location.h"
 #include "client/cli/launch_options.h"
 
 namespace tileyard {
@@ -20,11 +21,22 @@ struct LaunchRecord {
   LaunchOptions options() const;
   bool on_this_host() const;
 
-  // A process stays with the cluster, starts it again when asked, and removes this record as it ends.
+  // The process that stays with the cluster starts it again when asked, and removes this record as it ends.
+  // Otherwise it only restarts a killed daemon.
   bool supervised = false;
   std::string host;
   // As LaunchOptions::words.
   std::vector<std::string> words;
 };
+
+// Notes the options of any cluster that starts in a directory. Unlike its record, they outlast it.
+void remember_options(const ClusterLocation& location, const LaunchOptions& options);
+
+// With `start` settled by what the directory holds; a requeued Slurm job always resumes that. A resumed
+// cluster has the plugins, data roots and disk settings of the last, unless others are given.
+LaunchOptions options_to_start(const Arguments& arguments, const ClusterLocation& location);
+
+// For new agents of the cluster there: what its first agents were given, unless the arguments say otherwise.
+LaunchOptions options_to_join(const Arguments& arguments, const ClusterLocation& location);
 
 }  // namespace tileyard

@@ -12,10 +12,12 @@
 #include <csignal>
 #include <filesystem>
 
+#include "client/cli/daemon_keeper.h"
 #include "client/cli/failure.h"
 #include "client/cli/interruption.h"
 #include "client/cli/launch_record.h"
 #include "client/cli/slurm_job.h"
+#include "client/cpp/supervision.h"
 
 namespace tileyard {
 namespace {
@@ -33,9 +35,11 @@ Failure system_failure(const std::string& what) {
 }
 
 Failure failed_start(const char* who, const Process& process) {
-  return no_cluster(
-      who, " could not start: ",
-      absl::StrReplaceAll(process.last_words(), {{"tileyard-daemon: ", ""}, {"tileyard-agent: ", ""}}));
+  const std::string why =
+      absl::StrReplaceAll(process.last_words(), {{"tileyard-daemon: ", ""}, {"tileyard-agent: ", ""}});
+  // The directory holds work, and the user has to say what becomes of it.
+  if (absl::StrContains(why, "--resume") && absl::StrContains(why, "--discard")) return bad_input(why);
+  return no_cluster(who, " could not start: ", why);
 }
 
 void check_complaints(const AgentStarter& agents, std::string_view verdict) {
@@ -58,8 +62,18 @@ ClusterLocation make_temporary_directory(Reach reach) {
 
 // Some shared file systems keep locks to one host, so a daemon elsewhere is found only by asking.
 bool answers(const ClusterLocation& location) {
-  const absl::StatusOr<Client> client = Client::open(location.directory, kStopGrace);
-  return client.ok() && client->until(interruption()).get_cluster().ok();
+  const absl::StatusOr<ClusterAccess> access = read_cluster_access(location.directory);
+  return access.ok() && Client(*access, kStopGrace).until(interruption()).get_cluster().ok();
+}
+
+// Waits for a cluster that is on its way out, or whose launcher is about to restart it or to give it up.
+bool becomes_vacant(const ClusterLocation& location, const FileDescriptor& lock) {
+  for (const auto end = std::chrono::steady_clock::now() + 2 * kStopGrace;; pause_for(milliseconds(20))) {
+    const bool vacant =
+        (flock(lock.get(), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) && !location.has_live_daemon();
+    if (answers(location)) return false;
+    if (vacant || std::chrono::steady_clock::now() > end) return vacant;
+  }
 }
 
 // Returns a lock that keeps a second launcher out, once what an earlier cluster left behind is gone.
@@ -70,8 +84,7 @@ FileDescriptor claim(const ClusterLocation& location) {
   if (error) throw bad_input("cannot create the cluster directory ", directory, ": ", error.message());
   FileDescriptor lock(open(directory.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (lock.get() < 0) throw system_failure("cannot open the cluster directory " + directory);
-  if ((flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) || location.has_live_daemon() ||
-      answers(location)) {
+  if (!becomes_vacant(location, lock)) {
     throw bad_input("a cluster is already running in ", directory,
                     "; stop it with 'tileyard down', or choose another directory with --cluster");
   }
@@ -82,7 +95,9 @@ FileDescriptor claim(const ClusterLocation& location) {
   }
   std::vector<Process> orphans = location.recorded_processes();
   end_processes(orphans, {});
-  fs::remove(fs::path(directory) / kAddressFile, error);
+  location.forget_processes();
+  location.remove(kSupervisorFile);
+  location.remove(kAddressFile);
   return lock;
 }
 
@@ -92,18 +107,34 @@ std::unique_ptr<LaunchedCluster> LaunchedCluster::launch(const ClusterLocation& 
                                                          const LaunchOptions& options, AgentStarter& agents) {
   defer_interruptions();
   const bool temporary = lifetime == Lifetime::temporary;
-  const FileDescriptor lock = temporary ? FileDescriptor() : claim(location);
   std::unique_ptr<LaunchedCluster> cluster(
-      new LaunchedCluster(temporary ? make_temporary_directory(agents.reach()) : location, lifetime));
+      temporary ? new LaunchedCluster(make_temporary_directory(agents.reach()), lifetime, FileDescriptor())
+                : new LaunchedCluster(location, lifetime, claim(location)));
   SlurmJob::note_in(cluster->directory(), agents.reach() == Reach::allocation ? current_slurm_job() : "");
-  cluster->start_daemon(options, agents);
+  ProcessSpec daemon = cluster->daemon_spec(options, agents);
+  cluster->start_daemon(daemon, temporary ? LaunchOptions::Start::fresh : options.start);
   const ClusterAccess access = cluster->await_address();
   agents.start({cluster->directory(), access.address, lifetime != Lifetime::lasting}, cluster->processes_);
   if (!temporary) location.record(cluster->processes_);
   cluster->await_agents(Client(access).until(interruption()), agents);
   for (const std::string& warning : cluster->description_.warnings()) warn(warning);
+  remember_options(cluster->location_, options);
+  if (temporary) return cluster;
+
+  daemon.words.emplace_back("--restarted");
+  cluster->keeper_ = std::make_unique<DaemonKeeper>(
+      DaemonKeeper::Plan{location, access.address, options.journalled ? daemon : ProcessSpec(),
+                         agents.reach() != Reach::none},
+      cluster->processes_);
   return cluster;
 }
+
+LaunchedCluster::LaunchedCluster(ClusterLocation location, Lifetime lifetime, FileDescriptor claim)
+    : location_(std::move(location)), lifetime_(lifetime), claim_(std::move(claim)) {}
+
+bool LaunchedCluster::outlasts(milliseconds time) { return keeper_->outlasts(time); }
+
+std::string LaunchedCluster::loss() { return keeper_->loss(); }
 
 void LaunchedCluster::make_room(const ClusterLocation& location) {
   const FileDescriptor lock = claim(location);
@@ -111,47 +142,62 @@ void LaunchedCluster::make_room(const ClusterLocation& location) {
 }
 
 LaunchedCluster::~LaunchedCluster() {
+  keeper_.reset();
   if (!processes_.empty()) {
-    // Agents that have not joined would not hear of it from the daemon.
-    const std::size_t told = description_.state() == v1::Cluster::READY ? 1 : processes_.size();
-    for (std::size_t i = 0; i < told; ++i) processes_[i].signal(SIGTERM);
+    // The daemon goes first, or it would take the end of its agents for a fault.
+    std::vector<Process> daemon;
+    daemon.push_back(std::move(processes_.front()));
+    processes_.erase(processes_.begin());
+    daemon.front().signal(SIGTERM);
+    end_processes(daemon, kStopGrace);
+    // It has not told agents that are frozen or still starting, nor any if it was killed.
+    if (!location_.has_live_daemon()) {
+      for (Process& joined : location_.recorded_processes()) processes_.push_back(std::move(joined));
+      location_.forget_processes();
+      location_.remove(kAddressFile);
+    }
+    for (Process& process : processes_) process.signal(SIGTERM);
     end_processes(processes_, kStopGrace);
-    if (!location_.has_live_daemon()) location_.forget_processes();
   }
   std::error_code ignored;
   if (lifetime_ == Lifetime::temporary) fs::remove_all(directory(), ignored);
 }
 
-void LaunchedCluster::start_daemon(const LaunchOptions& options, const AgentStarter& agents) {
+ProcessSpec LaunchedCluster::daemon_spec(const LaunchOptions& options, const AgentStarter& agents) {
   ProcessSpec spec{.words = {sibling_program("tileyard-daemon"), "--cluster", directory(), "--agents",
                              absl::StrCat(agents.count())}};
   spec.words.insert(spec.words.end(), options.daemon_words.begin(), options.daemon_words.end());
   if (agents.reach() == Reach::allocation && std::ranges::count(options.daemon_words, "--listen") == 0)
     spec.words.insert(spec.words.end(), {"--listen", "0.0.0.0:0"});
   if (lifetime_ == Lifetime::temporary) spec.words.emplace_back("--temporary");
-  FileDescriptor daemon_end;
   if (lifetime_ != Lifetime::lasting) {
     std::array<int, 2> ends{};
     if (pipe2(ends.data(), O_CLOEXEC) != 0) throw system_failure("cannot create a pipe");
-    daemon_end = FileDescriptor(ends[0]);
+    daemon_input_ = FileDescriptor(ends[0]);
     lifeline_ = FileDescriptor(ends[1]);
-    spec.input = daemon_end.get();
+    spec.input = daemon_input_.get();
     spec.words.insert(spec.words.end(), {"--lifeline-fd", "0"});
     spec.orphan_signal = SIGCONT;  // so that even a frozen daemon sees the lifeline close, and tidies up
   }
-  processes_.push_back(Process::start_logged(spec, directory() + "/daemon.stderr"));
+  return spec;
+}
+
+void LaunchedCluster::start_daemon(ProcessSpec spec, LaunchOptions::Start start) {
+  if (start == LaunchOptions::Start::resume) spec.words.emplace_back("--resume");
+  if (start == LaunchOptions::Start::discard) spec.words.emplace_back("--discard");
+  processes_.push_back(Process::start_logged(std::move(spec), location_.path_of(kDaemonErrorsFile)));
 }
 
 ClusterAccess LaunchedCluster::await_address() {
   for (std::int64_t polls = 0; polls < kPollsForAddress; ++polls) {
-    check_processes();
+    check_processes(true);
     if (absl::StatusOr<ClusterAccess> access = read_cluster_access(directory()); access.ok()) return *access;
     pause_for(kPoll);
   }
   throw no_cluster("the daemon did not start to listen; see ", directory(), "/", kDaemonLogFile);
 }
 
-// The daemon's start-up timeout bounds this.
+// The daemon's start-up timeout bounds this, but for the time that it takes to restore a checkpoint.
 void LaunchedCluster::await_agents(const Client& client, const AgentStarter& agents) {
   for (milliseconds pause = kPoll;; pause = std::min(pause + milliseconds(1), milliseconds(50))) {
     const absl::StatusOr<v1::Cluster> cluster = client.get_cluster();
@@ -159,21 +205,22 @@ void LaunchedCluster::await_agents(const Client& client, const AgentStarter& age
       description_ = *cluster;
       return;
     }
-    if (cluster.ok() && cluster->state() != v1::Cluster::STARTING) {
+    const bool restoring = cluster.ok() && cluster->state() == v1::Cluster::RECOVERING;
+    if (cluster.ok() && cluster->state() != v1::Cluster::STARTING && !restoring) {
       explain(cluster->error().message(), agents);
     }
     if (!cluster.ok()) pause_for(milliseconds(200));  // a daemon that is leaving says why
-    check_complaints(agents, "");
-    check_processes();
+    if (!restoring) check_complaints(agents, "");
+    check_processes(!restoring);
     must(cluster.status());
     pause_for(pause);
   }
 }
 
-void LaunchedCluster::check_processes() {
+void LaunchedCluster::check_processes(bool agents_too) {
+  if (!processes_.front().running()) throw failed_start("the daemon", processes_.front());
   for (Process& process : processes_) {
-    if (process.running()) continue;
-    throw failed_start(&process == &daemon() ? "the daemon" : "an agent", process);
+    if (agents_too && !process.running()) throw failed_start("an agent", process);
   }
 }
 

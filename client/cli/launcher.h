@@ -12,16 +12,18 @@
 
 namespace tileyard {
 
-// A daemon and its agents, started by this process. Destroying it stops them, unless it was detached. The
-// main thread owns it.
+class DaemonKeeper;
+
+// A daemon and its agents, started by this process. A killed daemon is started again if it has a journal.
+// Destroying it stops them, and leaves the journal. The main thread owns it.
 class LaunchedCluster {
  public:
   enum class Lifetime : std::uint8_t {
-    // It stays when this process ends, after detach().
+    // It stays if this process is killed.
     lasting,
     // It ends with this process, even if that is killed.
     tied,
-    // Tied, in a directory of its own that goes with it.
+    // Tied, in a directory of its own that goes with it, and with no journal.
     temporary
   };
 
@@ -38,27 +40,33 @@ class LaunchedCluster {
   const std::string& directory() const { return location_.directory; }
   // As it was when it became ready.
   const v1::Cluster& description() const { return description_; }
-  Process& daemon() { return processes_.front(); }
+  bool is_temporary() const { return lifetime_ == Lifetime::temporary; }
 
-  void detach() { processes_.clear(); }
+  // Not for a temporary cluster. See DaemonKeeper.
+  bool outlasts(std::chrono::milliseconds time);
+  std::string loss();
 
  private:
-  LaunchedCluster(ClusterLocation location, Lifetime lifetime)
-      : location_(std::move(location)), lifetime_(lifetime) {}
+  LaunchedCluster(ClusterLocation location, Lifetime lifetime, FileDescriptor claim);
 
-  void start_daemon(const LaunchOptions& options, const AgentStarter& agents);
+  ProcessSpec daemon_spec(const LaunchOptions& options, const AgentStarter& agents);
+  void start_daemon(ProcessSpec spec, LaunchOptions::Start start);
   ClusterAccess await_address();
   void await_agents(const Client& client, const AgentStarter& agents);
-  void check_processes();
+  void check_processes(bool agents_too);
   [[noreturn]] void explain(const std::string& verdict, const AgentStarter& agents);
 
   const ClusterLocation location_;
   const Lifetime lifetime_;
+  // The lock on the directory.
+  const FileDescriptor claim_;
   // The daemon, then the agents.
   std::vector<Process> processes_;
   // The daemon stops when this closes.
   FileDescriptor lifeline_;
+  FileDescriptor daemon_input_;
   v1::Cluster description_;
+  std::unique_ptr<DaemonKeeper> keeper_;
 };
 
 // How long processes that were told to stop may take before they are killed.

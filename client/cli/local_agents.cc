@@ -27,14 +27,16 @@ std::int64_t physical_cores() {
 
 class LocalAgents : public AgentStarter {
  public:
-  explicit LocalAgents(const LaunchOptions& options)
+  LocalAgents(const LaunchOptions& options, std::int64_t present, std::string group)
       : count_(options.agents.value_or(1)),
+        present_(present),
+        group_(std::move(group)),
         program_(sibling_program("tileyard-agent")),
         words_(options.agent_words) {
-    const std::int64_t wanted = count_ * options.cores.value_or(1);
+    const std::int64_t wanted = (present_ + count_) * options.cores.value_or(1);
     if (const std::int64_t cores = physical_cores(); wanted > cores) {
-      warn(absl::StrCat(counted(count_, "agent"), " with ", counted(wanted, "worker"), " in all must share ",
-                        counted(cores, "core"), ", which is slower"));
+      warn(absl::StrCat(counted(present_ + count_, "agent"), " with ", counted(wanted, "worker"),
+                        " in all must share ", counted(cores, "core"), ", which is slower"));
     }
   }
 
@@ -44,17 +46,22 @@ class LocalAgents : public AgentStarter {
     for (std::int64_t i = 0; i < count_; ++i) {
       const std::string rank = absl::StrCat(i);
       // Only SIGKILL ends an agent that is frozen. All that it holds goes with it.
-      ProcessSpec spec{.words = {program_, "--cluster", site.directory, "--rank", rank, "--slot", rank,
-                                 "--slots", absl::StrCat(count_)},
+      ProcessSpec spec{.words = {program_, "--cluster", site.directory, "--slot", absl::StrCat(present_ + i),
+                                 "--slots", absl::StrCat(present_ + count_)},
                        .environment = {"OPENBLAS_NUM_THREADS=1"},
                        .orphan_signal = site.tied ? SIGKILL : 0};
       spec.words.insert(spec.words.end(), words_.begin(), words_.end());
-      processes.push_back(Process::start_logged(spec, absl::StrCat(site.directory, "/agent-", rank, ".log")));
+      if (group_.empty()) spec.words.insert(spec.words.end(), {"--rank", rank});
+      processes.push_back(Process::start_logged(
+          spec, absl::StrCat(site.directory, "/agent-", group_, group_.empty() ? "" : "-", rank, ".log")));
     }
   }
 
  private:
   std::int64_t count_;
+  std::int64_t present_;
+  // Empty for a cluster's first agents.
+  std::string group_;
   std::string program_;
   std::vector<std::string> words_;
 };
@@ -62,7 +69,12 @@ class LocalAgents : public AgentStarter {
 }  // namespace
 
 std::unique_ptr<AgentStarter> local_agents(const LaunchOptions& options) {
-  return std::make_unique<LocalAgents>(options);
+  return std::make_unique<LocalAgents>(options, 0, "");
+}
+
+std::unique_ptr<AgentStarter> joining_agents(const LaunchOptions& options, std::int64_t present,
+                                             const std::string& group) {
+  return std::make_unique<LocalAgents>(options, present, group);
 }
 
 }  // namespace tileyard

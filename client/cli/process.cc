@@ -120,6 +120,8 @@ Process Process::start_logged(ProcessSpec spec, const std::string& log_path) {
   return process;
 }
 
+Process Process::self() { return {getpid(), birth_of(getpid())}; }
+
 bool Process::running() {
   if (!child_) return !birth_.empty() && birth_of(pid_) == birth_;
   int status = 0;

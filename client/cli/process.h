@@ -35,6 +35,7 @@ class Process {
   static Process start(const ProcessSpec& spec);
   // With both output streams appended to `log_path`, which `last_words` then reads.
   static Process start_logged(ProcessSpec spec, const std::string& log_path);
+  static Process self();
   // One that another run of this program started.
   Process(pid_t pid, std::string birth) : pid_(pid), birth_(std::move(birth)) {}
 

@@ -35,7 +35,7 @@ std::optional<Session> Session::find(const Arguments& arguments) {
     throw with_remedy(no_cluster(access.status().message()), "Start one with 'tileyard up'.");
   }
   defer_interruptions();
-  const Client client(*access);
+  const Client client(*access, Client::kDefaultPatience, location.directory);
   absl::StatusOr<v1::Cluster> cluster = client.until(interruption()).get_cluster();
   if (cluster.ok()) return Session(client, location.directory, *std::move(cluster));
   const bool live = location.has_live_daemon();
@@ -73,9 +73,12 @@ Session Session::for_computing(const Arguments& arguments) {
   const std::unique_ptr<AgentStarter> agents = choose_agents(options, Use::one_command);
   note(absl::StrCat("no cluster is running, so this command starts a private cluster of ",
                     counted(agents->count(), "agent"), "."));
-  auto launched = LaunchedCluster::launch({}, LaunchedCluster::Lifetime::temporary, options, *agents);
-  Session session(must(Client::open(launched->directory())), launched->directory(), launched->description());
-  session.private_cluster_ = std::move(launched);
+  return in(LaunchedCluster::launch({}, LaunchedCluster::Lifetime::temporary, options, *agents));
+}
+
+Session Session::in(std::unique_ptr<LaunchedCluster> cluster) {
+  Session session(must(Client::open(cluster->directory())), cluster->directory(), cluster->description());
+  session.private_cluster_ = std::move(cluster);
   return session;
 }
 
@@ -84,7 +87,8 @@ void Session::await_ready(const Arguments& arguments) {
     warn(absl::StrCat("the cluster in ", directory_, " is already running, so ", absl::StrJoin(ignored, ", "),
                       ignored.size() == 1 ? " is" : " are", " ignored"));
   }
-  if (cluster_.state() == v1::Cluster::STARTING) cluster_ = must(client().get_cluster(true));
+  while (cluster_.state() == v1::Cluster::STARTING || cluster_.state() == v1::Cluster::RECOVERING)
+    cluster_ = must(client().get_cluster(true));
   if (cluster_.state() != v1::Cluster::READY) {
     throw no_cluster("the cluster in ", directory_, " cannot work: ", cluster_.error().message());
   }
@@ -106,7 +110,7 @@ std::string Session::lease() {
 
 std::string Session::temporary_name() {
   std::random_device random;
-  return absl::StrFormat("tmp-%08x%08x", random(), random());
+  return absl::StrFormat("%s%08x%08x", kTemporaryPrefix, random(), random());
 }
 
 }  // namespace tileyard

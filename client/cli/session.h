@@ -22,6 +22,8 @@ class Session {
   static Session for_computing(const Arguments& arguments);
   // Like `connect`, and ready for work.
   static Session connect_ready(const Arguments& arguments);
+  // One that this command has started, and that goes with the session.
+  static Session in(std::unique_ptr<LaunchedCluster> cluster);
   // The options that `for_computing` reads.
   static Options options() { return LaunchOptions::options("Options of a private cluster"); }
 
@@ -33,13 +35,16 @@ class Session {
   const v1::Cluster& cluster() const { return cluster_; }
   const std::string& directory() const { return directory_; }
   bool is_private() const { return private_cluster_ != nullptr; }
+  // A private cluster with a journal, whose jobs an interruption leaves for a later command.
+  bool is_resumable() const { return is_private() && !private_cluster_->is_temporary(); }
   // Of all agents together.
   std::int64_t memory() const;
 
   // The lease that the command's arrays and jobs hang on. Empty in a private cluster, which needs none.
   std::string lease();
   // A name for a temporary array that no other client has.
-  std::string temporary_name();
+  static std::string temporary_name();
+  static constexpr const char* kTemporaryPrefix = "tmp-";
 
  private:
   Session(Client client, std::string directory, v1::Cluster cluster);

@@ -20,9 +20,11 @@ namespace {
 using Words = std::vector<std::string>;
 
 // srun runs this once on each node, with all of the job's cores there, and the node's agents divide them.
-// Its arguments are the number of agents in all, the cluster directory, and an agent's command line.
+// Its arguments are the number of agents in all, the cluster directory, and an agent's command line. A
+// warning signal without `B:` comes here and not to the launcher, so the first node asks for the checkpoint.
 constexpr const char* kNodeScript = R"script(
 all=$1 directory=$2; shift 2
+trap '' USR1
 if [ ! -r "$directory/token" ]; then
   echo "agent: on $SLURMD_NODENAME, $directory is not there; give --cluster a shared directory"; exit 1
 fi
@@ -33,7 +35,8 @@ while [ $slot -lt $slots ]; do
       echo "agent: on $SLURMD_NODENAME (exit code $?), $(tail -n 1 "$log")"; } &
   slot=$((slot + 1))
 done
-wait)script";
+[ "$SLURM_PROCID" != 0 ] || trap '"${1%-agent}" checkpoint --cluster "$directory" &' USR1
+until wait; do :; done)script";
 constexpr std::string_view kComplaint = "agent: ";
 
 std::int64_t number_in_environment(const char* name) {

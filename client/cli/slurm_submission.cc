@@ -17,7 +17,7 @@ using Clock = std::chrono::steady_clock;
 using std::chrono::milliseconds;
 
 std::string shell_command(const std::vector<std::string>& words) {
-  std::string command = "exec";
+  std::string command = "trap '' USR1; exec";  // Slurm's warning may come at once
   for (const std::string& word : words)
     absl::StrAppend(&command, " '", absl::StrReplaceAll(word, {{"'", R"('\'')"}}), "'");
   return command;
@@ -44,12 +44,15 @@ SlurmSubmission SlurmSubmission::submit(const ClusterLocation& location, const L
   const std::string logs = location.named ? location.directory : ClusterLocation::home();
   std::filesystem::create_directories(logs);
 
-  // Without --no-kill, one failed node would end the allocation. The user's options come later, and win.
+  // Without --no-kill, one failed node would end the allocation. The signal makes a checkpoint before the
+  // time limit. The user's options come later, and win.
   std::vector<std::string> words = {
       "sbatch",
       "--parsable",
       "--job-name=tileyard",
       "--no-kill",
+      "--signal=B:USR1@120",
+      "--open-mode=append",
       "--export=ALL",
       "--output=" + absl::StrReplaceAll(logs, {{"%", "%%"}}) + "/slurm-%j.log",
       "--wrap=" + shell_command(supervisor_words(location.named ? location.directory : "", options))};

@@ -8,6 +8,7 @@
 
 #include "client/cli/array_report.h"
 #include "client/cli/failure.h"
+#include "client/cli/job_report.h"
 #include "client/cli/job_runner.h"
 #include "client/cli/utf8.h"
 #include "core/workflow/download_label.h"
@@ -91,7 +92,6 @@ void StagedWorkflow::stage_inputs(Session& session) {
 
 v1::Job StagedWorkflow::run(Session& session) {
   stage_inputs(session);
-  std::map<std::string, std::string> downloads;
   for (const auto& [key, file] : outputs_) {
     v1::Output& output = request_.mutable_workflow()->mutable_outputs()->at(key);
     const std::optional<std::string> reachable = path_for_agents(session.cluster(), file.path);
@@ -102,11 +102,31 @@ v1::Job StagedWorkflow::run(Session& session) {
       output.set_lease(session.lease());
     }
     (*output.mutable_labels())[kDownloadLabel] = "";
-    downloads[key] = output.keep();
   }
   v1::Job job = run_job(session, request_);
-  for (const auto& [key, name] : downloads) outputs_.at(key).download(session, name);
+  download_outputs(session, job);
   return job;
+}
+
+v1::Job StagedWorkflow::rejoin(const Session& session, const v1::Job& job) {
+  v1::Job ended = must(follow_job(session, job));
+  conclude_job(ended);
+  download_outputs(session, ended);
+  return ended;
+}
+
+void StagedWorkflow::download_outputs(const Session& session, const v1::Job& job) try {
+  for (auto& [key, file] : outputs_) {
+    if (path_for_agents(session.cluster(), file.path)) continue;
+    const auto kept = job.kept().find(key);
+    if (kept == job.kept().end()) throw bad_input("job ", job.id(), " has kept no array for ", file.path);
+    file.download(session, kept->second.name());
+  }
+} catch (Failure& failure) {
+  // The job has run, so the exit code must not say that nothing has changed.
+  if (failure.exit == Exit::bad_input) failure.exit = Exit::job_failed;
+  failure.context = job_json(job);
+  throw;
 }
 
 v1::Job StagedWorkflow::detach(Session& session) {

@@ -27,11 +27,14 @@ class StagedWorkflow {
 
   // Returns the job once it has succeeded and its files are written; otherwise it throws a Failure.
   v1::Job run(Session& session);
+  // The same, for a job that `run` has submitted in an earlier process.
+  v1::Job rejoin(const Session& session, const v1::Job& job);
   // Returns the job once it is queued. It needs nothing more from this process.
   v1::Job detach(Session& session);
 
  private:
   void stage_inputs(Session& session);
+  void download_outputs(const Session& session, const v1::Job& job);
 
   v1::SubmitJobRequest request_;
   // By their keys in the workflow.

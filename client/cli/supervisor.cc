@@ -5,6 +5,7 @@
 #include <absl/strings/strip.h>
 
 #include <csignal>
+#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 
@@ -23,6 +24,8 @@ constexpr const char* kRestartReason = "'tileyard restart' was run";
 // An allocation may have taken hours to get, and a crash in a plugin takes minutes to mend.
 constexpr std::chrono::minutes kWaitForRestart{10};
 constexpr std::chrono::seconds kSlurmInterval{5};
+// Set for a supervisor that only restarts the daemon.
+constexpr const char* kDetachedVariable = "_TILEYARD_DETACHED";
 
 struct Ending {
   Exit exit = Exit::done;
@@ -37,32 +40,45 @@ std::string end_of_allocation(const std::string& directory) {
   return job && job->over() ? job->describe() : "";
 }
 
-// False as soon as the daemon has ended.
-bool outlasts(Process& daemon, milliseconds time) {
-  constexpr milliseconds kPoll{50};
-  for (; time.count() > 0 && daemon.running(); time -= kPoll) pause_for(kPoll);
-  return daemon.running();
-}
-
 Ending watch(LaunchedCluster& cluster, bool in_allocation) try {
   const Client client = must(Client::open(cluster.directory())).until(interruption());
   std::string loss;
-  while (loss.empty() && outlasts(cluster.daemon(), milliseconds(500))) {
+  Clock::time_point last_chance;
+  Clock::time_point next_question;
+  while (cluster.outlasts(milliseconds(500))) {
     const absl::StatusOr<v1::Cluster> now = client.get_cluster();
-    if (now.ok() && now->state() == v1::Cluster::FAILED) loss = now->error().message();
-  }
-  if (loss.empty() && cluster.daemon().wait() == 0) return {};
-  if (loss.empty()) loss = cluster.daemon().last_words();
-  note("the cluster was lost: " + loss);
-  if (!in_allocation || !cluster.daemon().running()) return {Exit::no_cluster, loss};
-  for (const auto end = Clock::now() + kWaitForRestart; Clock::now() < end;) {
+    if (!now.ok()) continue;
+    if (now->state() == v1::Cluster::READY) {
+      loss.clear();
+      continue;
+    }
+    if (now->state() == v1::Cluster::FAILED && loss.empty()) {
+      loss = now->error().message();
+      note("the cluster was lost: " + loss);
+      last_chance = in_allocation ? Clock::now() + kWaitForRestart : Clock::now();
+    }
+    if (!loss.empty() && Clock::now() >= last_chance) return {Exit::no_cluster, loss};
+    if (!in_allocation || now->state() == v1::Cluster::STOPPING || Clock::now() < next_question) continue;
+    next_question = Clock::now() + kSlurmInterval;
     if (std::string why = end_of_allocation(cluster.directory()); !why.empty())
       return {Exit::no_cluster, why};
-    if (!outlasts(cluster.daemon(), kSlurmInterval)) return {Exit::no_cluster};
   }
-  return {Exit::no_cluster, loss};
+  if (cluster.loss().empty()) return {loss.empty() ? Exit::done : Exit::no_cluster};
+  note("the cluster was lost: " + cluster.loss());
+  return {Exit::no_cluster};
 } catch (const Failure&) {  // interrupted, which is how a service is stopped
   return {Exit::done, end_of_allocation(cluster.directory())};
+}
+
+// The record stays, for `restart` and `down`.
+Exit stay_detached(const ClusterLocation& location, const LaunchOptions& options, LaunchedCluster& cluster) {
+  std::vector<Process> self;
+  self.push_back(Process::self());
+  location.record(self, "supervisor");
+  LaunchRecord::write(location.directory, options, false);
+  while (cluster.outlasts(std::chrono::hours(1))) continue;
+  if (cluster.loss().empty()) return Exit::done;
+  throw no_cluster(cluster.loss());
 }
 
 }  // namespace
@@ -71,15 +87,18 @@ Exit supervise(const ClusterLocation& location, const LaunchOptions& options,
                const std::function<void(const v1::Cluster&)>& ready) {
   const std::string stopped = stopped_file(location.directory);
   const std::unique_ptr<AgentStarter> agents = choose_agents(options, Use::service);
-  const auto launch = [&] {
+  const bool detached = std::getenv(kDetachedVariable) != nullptr;
+  const auto launch = [&](const LaunchOptions& chosen) {
+    using enum LaunchedCluster::Lifetime;
     try {
-      return LaunchedCluster::launch(location, LaunchedCluster::Lifetime::tied, options, *agents);
+      return LaunchedCluster::launch(location, detached ? lasting : tied, chosen, *agents);
     } catch (const Failure& failure) {
       if (failure.exit == Exit::no_cluster) std::ofstream(stopped) << failure.what() << "\n";
       throw;
     }
   };
-  std::unique_ptr<LaunchedCluster> cluster = launch();
+  std::unique_ptr<LaunchedCluster> cluster = launch(options);
+  if (detached) return stay_detached(location, options, *cluster);
   LaunchRecord::write(location.directory, options, true);
   const absl::Cleanup forget = [&] { LaunchRecord::remove(location.directory); };
   ready(cluster->description());
@@ -89,13 +108,18 @@ Exit supervise(const ClusterLocation& location, const LaunchOptions& options,
     if (!ending.reason.empty()) std::ofstream(stopped) << ending.reason << "\n";
     if (!absl::StrContains(read_trimmed_file(stopped).value_or(""), kRestartReason)) return ending.exit;
     note("restarting the cluster.");
-    cluster = launch();
+    LaunchOptions afresh = options;
+    afresh.start = LaunchOptions::Start::discard;
+    cluster = launch(afresh);
   }
 }
 
 std::vector<std::string> supervisor_words(const std::string& directory, const LaunchOptions& options) {
   std::vector<std::string> words = {sibling_program("tileyard"), "up", "--foreground"};
   if (!directory.empty()) words.push_back("--cluster=" + directory);
+  if (options.start == LaunchOptions::Start::resume) words.push_back("--resume=" + directory);
+  if (options.start == LaunchOptions::Start::automatic) words.emplace_back("--auto-resume");
+  if (options.start == LaunchOptions::Start::discard) words.emplace_back("--discard");
   words.insert(words.end(), options.words.begin(), options.words.end());
   return words;
 }
@@ -103,8 +127,9 @@ std::vector<std::string> supervisor_words(const std::string& directory, const La
 v1::Cluster launch_supervised(const ClusterLocation& location, const LaunchOptions& options) {
   defer_interruptions();
   LaunchedCluster::make_room(location);
-  Process supervisor = Process::start_logged({.words = supervisor_words(location.directory, options)},
-                                             location.directory + "/supervisor.log");
+  ProcessSpec spec{.words = supervisor_words(location.directory, options)};
+  if (!uses_slurm(options, Use::service)) spec.environment = {absl::StrCat(kDetachedVariable, "=1")};
+  Process supervisor = Process::start_logged(spec, location.path_of("supervisor.log"));
   absl::Cleanup abandon = [&] {
     supervisor.signal(SIGTERM);
     supervisor.wait();
@@ -146,9 +171,9 @@ std::optional<v1::Cluster> look_at(const std::string& directory) {
   // NFS remembers that a file was not there, until its directory is opened.
   std::error_code ignored;
   const std::filesystem::directory_iterator refresh(directory, ignored);
-  const absl::StatusOr<Client> client = Client::open(directory, kStopGrace);
-  if (!client.ok()) return std::nullopt;
-  absl::StatusOr<v1::Cluster> cluster = client->until(interruption()).get_cluster();
+  const absl::StatusOr<ClusterAccess> access = read_cluster_access(directory);
+  if (!access.ok()) return std::nullopt;
+  absl::StatusOr<v1::Cluster> cluster = Client(*access, kStopGrace).until(interruption()).get_cluster();
   return cluster.ok() ? std::optional(*std::move(cluster)) : std::nullopt;
 }
 

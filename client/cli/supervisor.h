@@ -1,4 +1,4 @@
-// `up --foreground`: the process that stays with a cluster, and starts it again for `restart`.
+// `up --foreground`, which every `up` leads to: the process that stays with a cluster.
 #pragma once
 
 #include <functional>
@@ -17,8 +17,9 @@ Exit supervise(const ClusterLocation& location, const LaunchOptions& options,
 // The command line of a supervisor. With an empty directory, it takes the default of where it runs.
 std::vector<std::string> supervisor_words(const std::string& directory, const LaunchOptions& options);
 
-// Starts a supervisor that outlives this process, and returns once its cluster is ready. It ends the cluster
-// with the allocation even where Slurm would not, as on the login node under salloc.
+// Starts a supervisor that outlives this process, and returns once its cluster is ready. In an allocation it
+// ends the cluster with that even where Slurm would not, as on the login node under salloc. Elsewhere it only
+// restarts the daemon: a failed cluster stays to be asked, and the cluster outlives a killed supervisor.
 v1::Cluster launch_supervised(const ClusterLocation& location, const LaunchOptions& options);
 
 // Asks the supervisor of the session's cluster, from any host, for a new one. Returns once that is ready.

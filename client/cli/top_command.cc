@@ -88,14 +88,19 @@ Json add_job(const v1::Job& job, Rows& rows) {
   const std::optional<double> left = seconds_left(job);
   if (left) json.set("seconds_left", *left);
   if (job.state() == v1::Job::QUEUED) progress = shortened(progress_text(job), 30);
-  rows.push_back({absl::StrCat(job.id()), shortened(job.name(), 18), state_text(job), progress,
+  rows.push_back({absl::StrCat(job.id()), shortened(job.name(), 18),
+                  state_text(job) + (job.restarts() > 0 && !is_final(job) ? " again" : ""), progress,
                   format_seconds(job.seconds()), left ? format_seconds(std::ceil(*left)) : "-",
                   job.flops() > 0 ? absl::StrFormat("%.1f", job.flops() / job.seconds() * 1e-9) : "-"});
   return json;
 }
 
 Json add_agent(const v1::Agent& agent, const Sample& before, double seconds, Rows& rows) {
-  const auto found = std::ranges::find(before.cluster.agents(), agent.id(), &v1::Agent::id);
+  // Regrouping numbers the agents afresh, and their counts start again.
+  const auto found = std::ranges::find_if(before.cluster.agents(), [&](const v1::Agent& other) {
+    return other.pid() == agent.pid() && other.host() == agent.host() && other.tasks() <= agent.tasks() &&
+           other.fabric_bytes() <= agent.fabric_bytes();
+  });
   const v1::Agent& earlier = found == before.cluster.agents().end() ? agent : *found;
   const double load = std::clamp(
       (agent.busy_seconds() - earlier.busy_seconds()) / seconds / std::max(agent.cores(), 1), 0.0, 1.0);
@@ -135,6 +140,7 @@ Report describe(const Sample& before, const Sample& now, std::size_t lines) {
   const std::string state = absl::AsciiStrToLower(v1::Cluster::State_Name(cluster.state()));
   const auto agent_json = [&](const v1::Agent& agent) { return add_agent(agent, before, seconds, agents); };
   Report report{{{"state", state},
+                 {"recoveries", cluster.recoveries()},
                  {"interval", seconds},
                  {"jobs", Json::list(now.jobs, [&](const v1::Job& job) { return add_job(job, jobs); })},
                  {"agents", Json::list(cluster.agents(), agent_json)}}};
@@ -143,8 +149,10 @@ Report describe(const Sample& before, const Sample& now, std::size_t lines) {
   const std::size_t room = std::max(lines, kHeadingLines + 4) - kHeadingLines;
   const std::size_t for_jobs = std::min(jobs.size() - 1, room - std::min(agents.size() - 1, room / 2));
   report.text =
-      absl::StrCat(plain_text(absl::StrCat("The cluster at ", cluster.address(), " is ", state,
-                                           cluster.has_error() ? ": " + cluster.error().message() : "", ".")),
+      absl::StrCat(plain_text(absl::StrCat(
+                       "The cluster at ", cluster.address(), " is ", state,
+                       cluster.recoveries() > 0 ? ", regrouped " + counted(cluster.recoveries(), "time") : "",
+                       cluster.has_error() ? ": " + cluster.error().message() : "", ".")),
                    "\n\n", now.jobs.empty() ? "No jobs.\n" : table_within(jobs, for_jobs), "\n",
                    table_within(agents, room - for_jobs));
   return report;

@@ -51,7 +51,7 @@ void InputFile::check_fits(const Session& session, v1::Structure structure) cons
 }
 
 v1::Array InputFile::upload(const Session& session, v1::Array target) {
-  const MatrixHeader& header = reader->header();
+  const MatrixHeader header = reader->header();
   v1::Layout& layout = *target.mutable_layout();
   layout.add_shape(header.rows);
   if (!header.vector) layout.add_shape(header.cols);
@@ -61,16 +61,25 @@ v1::Array InputFile::upload(const Session& session, v1::Array target) {
   MatrixChunk chunk;
   double sent = 0;
   absl::Status fault;
-  absl::StatusOr<v1::Array> stored =
-      session.client().upload_array(target, [&](v1::UploadArrayRequest& message) {
-        absl::StatusOr<bool> more = reader->next(chunk);
-        fault = more.status();
-        if (!more.ok() || !*more) return more;
-        sent += static_cast<double>(chunk.data.size());
-        bar.show(sent, chunk.kind == MatrixChunk::Kind::block ? header.bytes() : 0, format_bytes(sent));
-        move_into(chunk, message);
-        return more;
-      });
+  const auto next_part = [&](v1::UploadArrayRequest& message) {
+    absl::StatusOr<bool> more = reader->next(chunk);
+    fault = more.status();
+    if (!more.ok() || !*more) return more;
+    sent += static_cast<double>(chunk.data.size());
+    bar.show(sent, chunk.kind == MatrixChunk::Kind::block ? header.bytes() : 0, format_bytes(sent));
+    move_into(chunk, message);
+    return more;
+  };
+  const auto reopen = [&] {
+    absl::StatusOr<std::unique_ptr<MatrixReader>> again = MatrixReader::open(path);
+    if (!again.ok()) return fault = again.status();
+    reader = *std::move(again);
+    sent = 0;
+    if (shape_text(reader->header()) != shape_text(header))
+      fault = absl::AbortedError(path + " has changed while it was being loaded");
+    return fault;
+  };
+  absl::StatusOr<v1::Array> stored = session.client().upload_array(target, next_part, reopen);
   must_accept(fault);
   if (stored.ok()) return *std::move(stored);
   v1::Error error = error_of(stored.status());
@@ -89,17 +98,24 @@ v1::Layout OutputFile::download(const Session& session, const std::string& name)
   v1::Layout layout;
   double received = 0;
   absl::Status fault;
-  const absl::Status status =
-      session.client().download_array(request, [&](const v1::DownloadArrayResponse& part) {
-        if (part.has_layout()) {
-          layout = part.layout();
-          fault = writer->begin(header_of(layout));
-        }
-        if (fault.ok() && !part.block().data().empty()) fault = writer->write(part.block().data());
-        received += static_cast<double>(part.block().data().size());
-        bar.show(received, header_of(layout).bytes(), format_bytes(received));
-        return fault;
-      });
+  const auto take_part = [&](const v1::DownloadArrayResponse& part) {
+    if (part.has_layout()) {
+      layout = part.layout();
+      fault = writer->begin(header_of(layout));
+    }
+    if (fault.ok() && !part.block().data().empty()) fault = writer->write(part.block().data());
+    received += static_cast<double>(part.block().data().size());
+    bar.show(received, header_of(layout).bytes(), format_bytes(received));
+    return fault;
+  };
+  const auto begin_again = [&] {
+    writer.reset();
+    absl::StatusOr<std::unique_ptr<MatrixWriter>> again = MatrixWriter::create(path);
+    if (again.ok()) writer = *std::move(again);
+    received = 0;
+    return fault = again.status();
+  };
+  const absl::Status status = session.client().download_array(request, take_part, begin_again);
   must_accept(fault);
   must(status);
   must_accept(writer->commit());

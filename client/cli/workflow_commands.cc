@@ -9,6 +9,7 @@
 #include "client/cli/failure.h"
 #include "client/cli/job_report.h"
 #include "client/cli/job_runner.h"
+#include "client/cli/resumable_submission.h"
 #include "client/cli/staged_workflow.h"
 #include "client/cli/survey.h"
 #include "client/cli/utf8.h"
@@ -93,8 +94,13 @@ Report submit(const Arguments& arguments) {
   if (arguments.has("--dry-run")) return dry_run(arguments);
   v1::SubmitJobRequest request = submission_from(arguments);
   *request.mutable_workflow() = read_workflow(arguments);
-  StagedWorkflow workflow(request);
   const bool detach = arguments.has("--detach");
+  if (const LaunchOptions options = LaunchOptions::read(arguments);
+      options.start != LaunchOptions::Start::fresh && options.journalled) {
+    if (detach) throw bad_input("--detach does not go with --resume, --auto-resume or --discard");
+    return describe_job(submit_resumably(std::move(request), arguments));
+  }
+  StagedWorkflow workflow(request);
   Session session = detach || workflow.uses_kept_arrays() ? Session::connect_ready(arguments)
                                                           : Session::for_computing(arguments);
   if (session.is_private() && workflow.keeps_arrays()) {
@@ -186,7 +192,8 @@ CommandGroup workflow_commands() {
                 Options{{"--detach", "", "Print the job's number, and return while it runs."},
                         {"--dry-run", "",
                          "Count tasks, flops, memory and traffic for --agents, and run nothing."}} +
-                submission_options() + Session::options(),
+                submission_options() + Session::options() +
+                LaunchOptions::start_options("On a cluster of its own that keeps its work, in --cluster DIR"),
             {"submit cholesky.yaml --set n=8192", "submit heat.yaml --detach",
              "submit cholesky.yaml --set n=200000 --set b=2048 --dry-run --agents 64"},
             submit},

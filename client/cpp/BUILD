@@ -2,10 +2,12 @@ cc_library(
     name = "client",
     srcs = [
         "client.cc",
+        "connection.cc",
         "connection.h",
         "errors.cc",
         "lease.cc",
         "streams.cc",
+        "supervision.cc",
         "watchdog.cc",
         "watchdog.h",
     ],
@@ -13,6 +15,7 @@ cc_library(
         "client.h",
         "errors.h",
         "lease.h",
+        "supervision.h",
     ],
     visibility = [
         "//client:__subpackages__",

@@ -1,9 +1,6 @@
 #include "client/cpp/client.h"
 
-#include <absl/strings/str_cat.h>
-
 #include "client/cpp/connection.h"
-#include "proto/transport.h"
 
 namespace tileyard {
 namespace {
@@ -14,11 +11,27 @@ template <class Request, class Reply>
 absl::StatusOr<Reply> unary(Connection& connection, const std::stop_token& stop,
                             grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&, Reply*),
                             const Request& request) {
-  Connection::Call call(connection, stop);
   Reply reply;
-  absl::Status status = call.outcome((connection.stub().*method)(call.context(), request, &reply));
+  absl::Status status = connection.persist(stop, [&](Connection::Call& call) {
+    return call.outcome((connection.stub().*method)(call.context(), request, &reply));
+  });
   if (!status.ok()) return status;
   return reply;
+}
+
+// What is gone after a break went with the attempt before.
+template <class Request>
+absl::Status deletion(Connection& connection, const std::stop_token& stop,
+                      grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
+                                                   google::protobuf::Empty*),
+                      const Request& request) {
+  int attempts = 0;
+  const absl::Status status = connection.persist(stop, [&](Connection::Call& call) {
+    ++attempts;
+    google::protobuf::Empty reply;
+    return call.outcome((connection.stub().*method)(call.context(), request, &reply));
+  });
+  return attempts > 1 && absl::IsNotFound(status) ? absl::OkStatus() : status;
 }
 
 template <class Request, class Reply, class Item>
@@ -45,61 +58,14 @@ Request with_id(const Id& id) {
 
 }  // namespace
 
-Connection::Call::Call(Connection& connection, const std::stop_token& stop)
-    : connection_(connection),
-      stop_(stop),
-      watch_(connection.watchdog_),
-      on_stop_(stop, Cancel{context_}),
-      on_alarm_(watch_.alarm(), Cancel{context_}) {
-  authorize(context_, connection.access_.token);
-}
-
-absl::Status Connection::Call::outcome(const grpc::Status& status) {
-  if (status.ok() || !status.error_details().empty()) {
-    connection_.reached_ = true;
-  } else if (stop_.stop_requested()) {
-    return absl::CancelledError("interrupted");
-  } else if (watch_.alarm().stop_requested()) {
-    return absl::UnavailableError(absl::StrCat("the daemon at ", connection_.access_.address,
-                                               " has not answered for ", connection_.patience_.count(),
-                                               " s"));
-  } else if (status.error_code() == grpc::UNAVAILABLE || status.error_code() == grpc::CANCELLED) {
-    // gRPC's texts end in the cause, after layers of its own.
-    const std::string& text = status.error_message();
-    const std::size_t colon = text.rfind(": ");
-    return absl::UnavailableError(absl::StrCat("the daemon at ", connection_.access_.address,
-                                               connection_.reached_ ? " was lost (" : " cannot be reached (",
-                                               colon == std::string::npos ? text : text.substr(colon + 2),
-                                               ")"));
-  }
-  if (status.ok()) return absl::OkStatus();
-  return status_with(static_cast<absl::StatusCode>(status.error_code()), error_from(status));
-}
-
-Connection::Connection(ClusterAccess access, std::chrono::seconds patience)
-    : access_(std::move(access)),
-      patience_(patience),
-      stub_(v1::Tileyard::NewStub(open_channel(access_.address, access_.certificate))),
-      probe_stub_(v1::Tileyard::NewStub(open_channel(access_.address, access_.certificate))),
-      watchdog_([this](const std::stop_token& stop) { return answers(stop); }, patience) {}
-
-bool Connection::answers(const std::stop_token& stop) {
-  grpc::ClientContext context;
-  authorize(context, access_.token);
-  context.set_deadline(std::chrono::system_clock::now() + Watchdog::kProbeTime);
-  const std::stop_callback on_stop(stop, [&] { context.TryCancel(); });
-  v1::Cluster reply;
-  const grpc::Status status = probe_stub_->GetCluster(&context, {}, &reply);
-  return status.ok() || !status.error_details().empty();
-}
-
-Client::Client(const ClusterAccess& access, std::chrono::seconds patience)
-    : connection_(std::make_shared<Connection>(access, patience)) {}
+Client::Client(const ClusterAccess& access, std::chrono::seconds patience,
+               const std::string& cluster_directory)
+    : connection_(std::make_shared<Connection>(access, cluster_directory, patience)) {}
 
 absl::StatusOr<Client> Client::open(const std::string& cluster_directory, std::chrono::seconds patience) {
   const absl::StatusOr<ClusterAccess> access = read_cluster_access(cluster_directory);
   if (!access.ok()) return absl::UnavailableError(access.status().message());
-  return Client(*access, patience);
+  return Client(*access, patience, cluster_directory);
 }
 
 Client Client::until(std::stop_token stop) const {
@@ -111,13 +77,29 @@ Client Client::until(std::stop_token stop) const {
 absl::StatusOr<v1::Cluster> Client::get_cluster(bool wait) const {
   v1::GetClusterRequest request;
   request.set_wait(wait);
-  return unary(*connection_, stop_, &Stub::GetCluster, request);
+  absl::StatusOr<v1::Cluster> cluster = unary(*connection_, stop_, &Stub::GetCluster, request);
+  if (cluster.ok()) connection_->expect_cluster(cluster->id());
+  return cluster;
 }
 
-absl::Status Client::stop_cluster(const std::string& reason) const {
+absl::Status Client::stop_cluster(const std::string& reason, bool checkpoint) const {
   v1::StopClusterRequest request;
   request.set_reason(reason);
+  request.set_checkpoint(checkpoint);
   return unary(*connection_, stop_, &Stub::StopCluster, request).status();
+}
+
+absl::StatusOr<v1::Checkpoint> Client::create_checkpoint() const {
+  return unary(*connection_, stop_, &Stub::CreateCheckpoint, v1::CreateCheckpointRequest());
+}
+
+absl::StatusOr<v1::Cluster> Client::drain_agent(std::int32_t id) const {
+  Connection::Call call(*connection_, stop_);
+  v1::Cluster cluster;
+  absl::Status status = call.outcome(
+      connection_->stub().DrainAgent(call.context(), with_id<v1::DrainAgentRequest>(id), &cluster));
+  if (!status.ok()) return status;
+  return cluster;
 }
 
 absl::StatusOr<std::vector<v1::Function>> Client::list_functions() const {
@@ -126,7 +108,10 @@ absl::StatusOr<std::vector<v1::Function>> Client::list_functions() const {
 }
 
 absl::StatusOr<v1::Job> Client::submit_job(const v1::SubmitJobRequest& request) const {
-  return unary(*connection_, stop_, &Stub::SubmitJob, request);
+  if (!request.request_id().empty()) return unary(*connection_, stop_, &Stub::SubmitJob, request);
+  v1::SubmitJobRequest identified = request;
+  identified.set_request_id(new_request_id());
+  return unary(*connection_, stop_, &Stub::SubmitJob, identified);
 }
 
 absl::StatusOr<v1::Estimate> Client::estimate_job(const v1::Workflow& workflow) const {
@@ -191,7 +176,7 @@ absl::StatusOr<std::vector<v1::Array>> Client::list_arrays(const Labels& labels)
 absl::Status Client::delete_array(const std::string& name) const {
   v1::DeleteArrayRequest request;
   request.set_name(name);
-  return unary(*connection_, stop_, &Stub::DeleteArray, request).status();
+  return deletion(*connection_, stop_, &Stub::DeleteArray, request);
 }
 
 absl::StatusOr<v1::Lease> Client::create_lease(std::chrono::seconds ttl) const {
@@ -205,7 +190,7 @@ absl::Status Client::renew_lease(const std::string& id) const {
 }
 
 absl::Status Client::delete_lease(const std::string& id) const {
-  return unary(*connection_, stop_, &Stub::DeleteLease, with_id<v1::DeleteLeaseRequest>(id)).status();
+  return deletion(*connection_, stop_, &Stub::DeleteLease, with_id<v1::DeleteLeaseRequest>(id));
 }
 
 }  // namespace tileyard

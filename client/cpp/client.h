@@ -20,9 +20,10 @@ namespace tileyard {
 
 class Connection;
 
-// A cheap handle: copies share one connection, and any thread may call. No call outlasts a dead or frozen
-// daemon by more than the patience. `error_of` gives the details of a failed status. A job that fails is a
-// Job with an `error`, not a failed call.
+// A cheap handle: copies share one connection, and any thread may call. A call that a restart of the daemon
+// or a recovery breaks is made again, for a bounded time and only while the cluster may come back;
+// docs/cli.md has the times. `error_of` gives the details of a failed status. A job that fails is a Job with
+// an `error`, not a failed call.
 class Client {
  public:
   using Labels = std::map<std::string, std::string>;
@@ -33,22 +34,31 @@ class Client {
   // Takes the next message of a stream. A failure abandons the call, which then returns it.
   template <class Message>
   using Sink = std::function<absl::Status(const Message&)>;
+  // Takes a source or a sink back to its beginning. Without one, a transfer that has begun is not repeated.
+  using Rewind = std::function<absl::Status()>;
 
   static constexpr std::chrono::seconds kDefaultPatience{10};
 
-  // Neither of these talks to the daemon yet.
-  explicit Client(const ClusterAccess& access, std::chrono::seconds patience = kDefaultPatience);
+  // Neither of these talks to the daemon yet. The directory tells whether a dead daemon will come back.
+  explicit Client(const ClusterAccess& access, std::chrono::seconds patience = kDefaultPatience,
+                  const std::string& cluster_directory = "");
   static absl::StatusOr<Client> open(const std::string& cluster_directory,
                                      std::chrono::seconds patience = kDefaultPatience);
 
   // A copy whose calls end with kCancelled once a stop is requested. Jobs already submitted go on.
   Client until(std::stop_token stop) const;
 
-  // With `wait`, returns once the cluster is no longer starting.
+  // With `wait`, returns once the cluster is no longer starting or recovering. After the first answer, any
+  // other cluster at this address refuses this client.
   absl::StatusOr<v1::Cluster> get_cluster(bool wait = false) const;
-  absl::Status stop_cluster(const std::string& reason) const;
+  // With `checkpoint`, the arrays and the unfinished jobs stay on disk for `tileyard up --resume`.
+  absl::Status stop_cluster(const std::string& reason, bool checkpoint = false) const;
+  absl::StatusOr<v1::Checkpoint> create_checkpoint() const;
+  // Returns once the agent has left. It is never repeated, since the id may have passed to another agent.
+  absl::StatusOr<v1::Cluster> drain_agent(std::int32_t id) const;
   absl::StatusOr<std::vector<v1::Function>> list_functions() const;
 
+  // A request without an id gets a random one.
   absl::StatusOr<v1::Job> submit_job(const v1::SubmitJobRequest& request) const;
   absl::StatusOr<v1::Estimate> estimate_job(const v1::Workflow& workflow) const;
   // Runs the workflow's steps and then the batches, which are asked for only as fast as the agents take them.
@@ -73,10 +83,10 @@ class Client {
   absl::Status get_trace(std::int64_t id, const Sink<v1::TraceChunk>& chunks) const;
 
   // `array` has the name and the layout. `parts` fills in `block` or `entries`, about 1 MiB at a time.
-  absl::StatusOr<v1::Array> upload_array(const v1::Array& array,
-                                         const Source<v1::UploadArrayRequest>& parts) const;
+  absl::StatusOr<v1::Array> upload_array(const v1::Array& array, const Source<v1::UploadArrayRequest>& parts,
+                                         const Rewind& rewind = {}) const;
   absl::Status download_array(const v1::DownloadArrayRequest& request,
-                              const Sink<v1::DownloadArrayResponse>& parts) const;
+                              const Sink<v1::DownloadArrayResponse>& parts, const Rewind& rewind = {}) const;
   // With `wait`, returns once the array is no longer pending.
   absl::StatusOr<v1::Array> get_array(const std::string& name, bool wait = false) const;
   // By name, from all pages.

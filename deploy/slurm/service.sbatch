@@ -1,14 +1,18 @@
 #!/bin/bash
 #SBATCH --job-name=tileyard
 #SBATCH --no-kill
+#SBATCH --signal=B:USR1@120
+#SBATCH --open-mode=append
 #
 # A cluster with an agent on each node, until 'tileyard down', scancel or the time limit:
 #
 #   sbatch -N 2 --exclusive --mem=0 service.sbatch [OPTIONS OF 'tileyard up']
 #
 # Its directory is ~/.tileyard/job-ID, where commands on the login node find it, unless --cluster or
-# TILEYARD_CLUSTER names another.
+# TILEYARD_CLUSTER names another. It writes a checkpoint two minutes before the time limit, and resumes what the
+# directory holds: after a requeue, or from an earlier job.
 set -eu
+trap '' USR1 # tileyard takes it over
 
 # sbatch runs a copy of this script, so only Slurm knows where the original lies: in a package, in a checkout,
 # or somewhere else, in which case the programs must be in PATH. One job of an array has the id of all.
@@ -22,4 +26,4 @@ if ! command -v tileyard >/dev/null; then
   exit 2
 fi
 
-exec tileyard up --foreground --launcher slurm "$@"
+exec tileyard up --foreground --launcher slurm --auto-resume "$@"

@@ -10,6 +10,7 @@ SHAPES = {
     "1x1": ["--agents", 1, "--cores", 1],
     "1x2": ["--agents", 1, "--cores", 2],
     "2x1": ["--agents", 2, "--cores", 1],
+    "3x1": ["--agents", 3, "--cores", 1],
     "tcp": ["--agents", 2, "--cores", 1, "--no-shared-memory", "--provider", "tcp"],
 }
 

@@ -1,18 +1,20 @@
 """Every run that a row of the table needs, by name. Each returns a dict of figures."""
 
+import signal
 from dataclasses import dataclass
 from functools import partial
 
 import competitors
 import deployment_runs
 import python_runs
+import recovery_runs
 import routine_runs
 import runtime_runs
 
 # Memory hardly varies, so one run of these does.
 ONCE = {"memory_2x1", "memory_tcp", "memory_many_tasks", "memory_few_tasks", "upload_memory"}
 # These are too long to repeat.
-ONCE |= {"dask_solve", "likelihoods", "bare_stream", "python_stream", "python_local"}
+ONCE |= {"dask_solve", "likelihoods", "bare_stream", "python_stream", "python_local", "frozen_agent"}
 
 
 @dataclass(frozen=True)
@@ -30,9 +32,11 @@ class Sizes:
     idle_seconds: float = 2
     likelihood_points: int = 4096
     likelihoods: int = 200
+    recovered: int = 12288
+    round_trips: int = 200
 
 
-TOY_SIZES = Sizes(600, 400, 200, 2000, 100, 20, 5, 10**5, 18, 500, 0.3, 400, 6)
+TOY_SIZES = Sizes(600, 400, 200, 2000, 100, 20, 5, 10**5, 18, 500, 0.3, 400, 6, 600, 5)
 
 
 def measurements(size):
@@ -88,6 +92,12 @@ def measurements(size):
         "python_stream": partial(python_runs.transfers, size.npy, local=False),
         "python_local": partial(python_runs.transfers, size.npy, local=True),
         "tracing": partial(python_runs.tracing, size.n),
+        "killed_agent": partial(recovery_runs.noticing, signal.SIGKILL),
+        "frozen_agent": partial(recovery_runs.noticing, signal.SIGSTOP),
+        "killed_cholesky": partial(recovery_runs.killed_cholesky, size.recovered, "--checkpoint-every", 2),
+        "killed_cholesky_default": partial(recovery_runs.killed_cholesky, size.recovered),
+        "checkpoint": partial(recovery_runs.checkpoint, size.recovered),
+        "journal": partial(recovery_runs.journal_latency, size.round_trips),
         "memory_2x1": partial(routine_runs.cholesky_memory, "2x1", size.n),
         "memory_tcp": partial(routine_runs.cholesky_memory, "tcp", size.n),
         "memory_few_tasks": partial(runtime_runs.loop_memory, size.many_tasks // 100),

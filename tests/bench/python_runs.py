@@ -34,7 +34,7 @@ def _timed(action):
 def transfers(n, local):
     given = np.add.outer(np.arange(n) * float(n), np.arange(n))
     with (
-        cluster_of("2x1", *(["--data-root", "/dev/shm"] if local else [])) as cluster,
+        cluster_of("2x1", *(["--data-root", "/dev/shm", "--no-journal"] if local else [])) as cluster,
         ty.connect(cluster.directory) as yard,
     ):
         remote, up, up_mib = _timed(lambda: yard.asarray(given))

@@ -151,11 +151,12 @@ def fibonacci(n):
 
 
 def start_and_idle(idle_seconds):
-    """The CPU time is that of the daemon and both agents together, after they have done a job."""
+    """The CPU time is that of the supervisor, the daemon and both agents, after they have done a job."""
     with cluster_of("2x1") as cluster:
         _repeated_tasks(cluster, 100)
         time.sleep(0.2)  # Workers spin briefly before they sleep.
-        before = cpu_seconds(cluster.pids())
+        pids = [int((cluster.directory / "supervisor").read_text().split()[-1]), *cluster.pids()]
+        before = cpu_seconds(pids)
         time.sleep(idle_seconds)
-        idle = (cpu_seconds(cluster.pids()) - before) / idle_seconds
+        idle = (cpu_seconds(pids) - before) / idle_seconds
     return {"seconds": cluster.up_seconds, "idle_percent": 100 * idle}

@@ -17,6 +17,7 @@ class Access:
     address: str
     token: str = field(repr=False)
     certificate: str = field(default="", repr=False)  # PEM; empty without TLS
+    directory: Path | None = None  # where these came from
 
     @staticmethod
     def read(cluster: str | os.PathLike[str] | None) -> "Access":
@@ -30,7 +31,15 @@ class Access:
                 "or use tileyard.local()"
             )
         token = _read(directory / "token") or _read(directory / "read-token")
-        return Access(address, token, _read(directory / "certificate.pem"))
+        return Access(address, token, _read(directory / "certificate.pem"), directory.absolute())
+
+    def may_have_journal(self) -> bool:
+        """False only if the cluster is known to keep none."""
+        files = self.directory
+        return files is None or not (files / "lock").exists() or (files / "journal.db").exists()
+
+    def stop_reason(self) -> str:
+        return _read(self.directory / "stopped") if self.directory else ""
 
     @contextlib.contextmanager
     def as_directory(self) -> Iterator[str]:

@@ -1,17 +1,23 @@
 """Calls to the daemon, with the token, the cluster's id and our exceptions. Any thread may call."""
 
 import contextlib
+import itertools
+import math
 import os
-from collections.abc import Generator, Iterator
-from typing import Any
+import time
+from collections.abc import Callable, Generator, Iterator
+from typing import Any, TypeVar
 
 import grpc
 
 from tileyard.access import Access
 from tileyard.certificate import pin
-from tileyard.errors import AccessError, ClusterError, TileyardError, exception_for
+from tileyard.errors import AccessError, ClusterError, NotFoundError, TileyardError, exception_for
 from tileyard.interrupts import DeferredInterrupt
-from tileyard.v1 import error_pb2, tileyard_pb2_grpc
+from tileyard.supervision import seconds_to_come_back
+from tileyard.v1 import cluster_pb2, error_pb2, tileyard_pb2, tileyard_pb2_grpc
+
+T = TypeVar("T")
 
 _OPTIONS = {
     "grpc.use_local_subchannel_pool": 1,
@@ -28,6 +34,11 @@ _OPTIONS = {
 }
 _INTERRUPT_SECONDS = 0.1
 _UNREACHABLE = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED)
+_PROBE_SECONDS = 1
+# A call that fails this often with no restart or recovery between has another cause.
+_ATTEMPTS_IN_ONE_STATE = 3
+# A connection that has lasted this long did not break because of the call.
+_SOUND_SECONDS = 5
 
 
 class Channel:
@@ -37,6 +48,7 @@ class Channel:
         self.access = access
         self.closed = False
         self._pid = os.getpid()
+        self._reached = False
         self._metadata = [("authorization", f"Bearer {access.token}")]
         if access.certificate:
             root, name = pin(access.certificate)
@@ -57,6 +69,7 @@ class Channel:
     def expect_cluster(self, cluster_id: str) -> None:
         """From now on, any other cluster at this address refuses our calls."""
         self._metadata.append(("tileyard-cluster", cluster_id))
+        self._reached = True
 
     def check_open(self) -> None:
         if self.inherited:
@@ -65,12 +78,62 @@ class Channel:
             raise ClusterError("the connection is closed, and its unnamed arrays are gone: connect again")
 
     def call(self, method: str, request: object, timeout: float | None = None) -> Any:
-        """For a call that the daemon answers at once, since Ctrl-C waits for it."""
-        return self._invoke(getattr(self._stub, method), request, timeout)
+        """For a call that the daemon answers at once, since Ctrl-C waits for it. It may be repeated."""
+        attempts = itertools.count()
+
+        def attempt() -> Any:
+            repeated = next(attempts) > 0
+            try:
+                return self._invoke(getattr(self._stub, method), request, timeout)
+            except NotFoundError:
+                if repeated and method.startswith("Delete"):  # it went with the attempt before
+                    return None
+                raise
+
+        return self.persist(attempt, timeout)
 
     def wait(self, method: str, request: object) -> Any:
-        """For a call that may take long. Ctrl-C ends it."""
-        return self.finish(self.start(method, request))
+        """For a call that may take long, and may be repeated. Ctrl-C ends it."""
+        return self.persist(lambda: self.finish(self.start(method, request)))
+
+    def persist(self, attempt: Callable[[], T], timeout: float | None = None) -> T:
+        """Makes the attempt, and again after each restart of the daemon or recovery that breaks it."""
+        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+        last_state, attempts = None, 0
+        while True:
+            start = time.monotonic()
+            try:
+                return attempt()
+            except ClusterError as error:
+                if not error.reason and time.monotonic() - start > _SOUND_SECONDS:
+                    attempts = 0
+                cluster = self._await_comeback(deadline)
+                if cluster is None:
+                    if not error.reason and not self.closed and (reason := self.access.stop_reason()):
+                        raise ClusterError(f"the cluster has stopped: {reason}") from None
+                    raise
+                state = cluster.pid, cluster.recoveries
+                last_state, attempts = state, attempts + 1 if state == last_state else 1
+                if attempts > _ATTEMPTS_IN_ONE_STATE:
+                    raise
+            time.sleep(0.1 * (attempts - 1))  # the daemon may not have noticed the loss of an agent yet
+
+    def _await_comeback(self, deadline: float) -> cluster_pb2.Cluster | None:
+        """It counts probes, not time, so a pause of this process is not held against the cluster."""
+        probes = 0
+        while not self.closed and not self.inherited and time.monotonic() < deadline:
+            try:
+                cluster: cluster_pb2.Cluster = self._invoke(
+                    self._stub.GetCluster, tileyard_pb2.GetClusterRequest(), _PROBE_SECONDS, probes > 0
+                )
+                return None if cluster.HasField("error") else cluster
+            except TileyardError as error:
+                if error.reason:  # another daemon's refusal
+                    return None
+            probes += 1
+            if probes * _PROBE_SECONDS > seconds_to_come_back(self.access.directory, self._reached):
+                break
+        return None
 
     def start(self, method: str, request: object) -> Any:
         """A grpc.Future, for `finish`."""
@@ -88,8 +151,8 @@ class Channel:
                 future.cancel()
 
     def replies(self, method: str, request: object) -> Generator[Any, None, None]:
-        """For a stream whose next reply never takes long."""
-        stream = self.call(method, request)
+        """For a stream whose next reply never takes long. It is not repeated: see `persist`."""
+        stream = self._invoke(getattr(self._stub, method), request, None)
         try:
             while True:
                 with DeferredInterrupt():
@@ -111,11 +174,11 @@ class Channel:
             if not request.page_token:
                 return
 
-    def _invoke(self, method: Any, request: object, timeout: float | None) -> Any:
+    def _invoke(self, method: Any, request: object, timeout: float | None, reconnect: bool = False) -> Any:
         self.check_open()
         try:
             with DeferredInterrupt():
-                return method(request, timeout=timeout, metadata=self._metadata)
+                return method(request, timeout=timeout, metadata=self._metadata, wait_for_ready=reconnect)
         except grpc.RpcError as error:
             raise self.failure(error) from None
         except ValueError:
@@ -129,7 +192,7 @@ class Channel:
         error = error_pb2.Error()
         if any(detail.Unpack(error) for detail in error_pb2.Status.FromString(details).details):
             return exception_for(error)
-        if call.code() in _UNREACHABLE:
+        if call.code() in _UNREACHABLE or (call.details() or "").startswith("Stream removed"):
             return ClusterError(f"the cluster at {self.access.address} does not answer: {call.details()}")
         return TileyardError(call.details())
 

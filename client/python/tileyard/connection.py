@@ -42,7 +42,7 @@ class Connection:
         self.channel = Channel(access)
         try:
             self.cluster: Cluster = self.channel.wait("GetCluster", GetClusterRequest(wait=True))
-            if self.cluster.state != Cluster.READY:
+            if self.cluster.state not in (Cluster.READY, Cluster.RECOVERING):
                 raise ClusterError(self.cluster.error.message or "the cluster is stopping")
             self.channel.expect_cluster(self.cluster.id)
             self.lease = Lease(self.channel, lease_seconds)

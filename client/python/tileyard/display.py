@@ -31,8 +31,9 @@ def as_text(view: View) -> str:
 def _corner(view: View) -> Host:
     rows, cols = (min(extent, _CORNER) for extent in (*view.base().shape, 1)[:2])
     request = DownloadArrayRequest(name=view.path, rows=rows, cols=cols).SerializeToString()
-    replies = view.stored.connection.channel.replies("DownloadArray", request)
-    corner = np.frombuffer(b"".join(map(download_data, replies)), view.dtype).reshape(rows, cols)
+    channel = view.stored.connection.channel
+    data = channel.persist(lambda: b"".join(map(download_data, channel.replies("DownloadArray", request))))
+    corner = np.frombuffer(data, view.dtype).reshape(rows, cols)
     return {"n": corner, "t": corner.T, "c": corner.T.conj()}[view.trans]
 
 

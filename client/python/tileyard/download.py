@@ -28,7 +28,7 @@ def download(view: View) -> Host:
     elements = np.empty(math.prod(base.shape), base.dtype)
     into = elements.view(np.uint8).data
     if not (view.stored.connection.spool.suits(len(into)) and _download_by_spool(base, description, into)):
-        _download_by_stream(base, into)
+        view.stored.connection.channel.persist(lambda: _download_by_stream(base, into))
     if view.trans == "c":
         np.conjugate(elements, out=elements)
     return elements.reshape(view.shape, order="F" if view.trans == "n" else "C")

@@ -62,6 +62,14 @@ class AccessError(TileyardError, PermissionError):
     """The token or the data roots do not allow this."""
 
 
+class DataLostError(TileyardError, RuntimeError):
+    """An array, or what a job needs, went with an agent and cannot be rebuilt."""
+
+
+class DiskError(TileyardError, OSError):
+    """The cluster cannot write its journal, a checkpoint or a spilled array, as on a full disk."""
+
+
 _KINDS: dict[int, type[TileyardError]] = {
     Error.INVALID_INPUT: InputError,
     Error.NOT_POSITIVE_DEFINITE: NotPositiveDefiniteError,
@@ -74,6 +82,8 @@ _KINDS: dict[int, type[TileyardError]] = {
     Error.WRONG_STATE: StateError,
     Error.UNAUTHENTICATED: AccessError,
     Error.PERMISSION_DENIED: AccessError,
+    Error.DATA_LOST: DataLostError,
+    Error.DISK_FAILED: DiskError,
 }
 
 

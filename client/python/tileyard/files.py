@@ -32,6 +32,11 @@ def _passing_name(connection: Connection) -> Iterator[str]:
             connection.channel.call("DeleteArray", DeleteArrayRequest(name=name))
 
 
+def _run_in(connection: Connection, *words: str) -> None:
+    with connection.channel.access.as_directory() as cluster:
+        connection.channel.persist(lambda: run_cli("--cluster", cluster, "--json", *words))
+
+
 def load(connection: Connection, path: FilePath, tiling: Tiling) -> View:
     operation = Operation("load", connection)
     source = tiling.source()
@@ -40,8 +45,7 @@ def load(connection: Connection, path: FilePath, tiling: Tiling) -> View:
             source.file = os.path.realpath(path)
         else:
             connection.lease.delete_dropped()
-            with connection.channel.access.as_directory() as cluster:
-                run_cli("put", "--cluster", cluster, os.path.abspath(path), name)
+            _run_in(connection, "put", os.path.abspath(path), name)
             source.use, source.consume = name, True
         stored = operation.keep(operation.declare("A", source))
         return View.of(stored, operation.run().kept["A"].layout)
@@ -50,5 +54,4 @@ def load(connection: Connection, path: FilePath, tiling: Tiling) -> View:
 def save(stored: Stored, name: str, path: FilePath) -> None:
     """`name` is that of `stored`, or of one of its fields."""
     stored.describe()
-    with stored.connection.channel.access.as_directory() as cluster:
-        run_cli("get", "--cluster", cluster, name, os.path.abspath(path))
+    _run_in(stored.connection, "get", name, os.path.abspath(path))

@@ -14,7 +14,7 @@ from tileyard.interrupts import DeferredInterrupt
 from tileyard.lineage import Lineage
 from tileyard.progress import REFRESH_SECONDS, ProgressBar
 from tileyard.v1 import job_pb2
-from tileyard.v1.tileyard_pb2 import GetJobRequest, SteerJobRequest, WaitJobRequest
+from tileyard.v1.tileyard_pb2 import CancelJobRequest, GetJobRequest, SteerJobRequest, WaitJobRequest
 
 T = TypeVar("T")
 
@@ -54,7 +54,12 @@ class Job(concurrent.futures.Future[T]):
         conclude, self._conclude, self._waiting = self._conclude, None, None
         assert conclude is not None
         try:
-            job = self._connection.channel.finish(call)
+            channel, calls = self._connection.channel, [call]
+            job = channel.persist(
+                lambda: channel.finish(
+                    calls.pop() if calls else channel.start("WaitJob", WaitJobRequest(id=self.id))
+                )
+            )
             self._lineage.settle()
             if job.state == job_pb2.Job.SUCCEEDED:
                 self.set_result(conclude(job))
@@ -77,7 +82,8 @@ class Job(concurrent.futures.Future[T]):
     def cancel(self) -> bool:
         """Stops a running job too, and returns once it has stopped. False if it ended in another way."""
         if not self.done():
-            self._connection.cancel([self.id])
+            with contextlib.suppress(TileyardError):  # the job is about to end with it
+                self._connection.channel.call("CancelJob", CancelJobRequest(id=self.id))
             concurrent.futures.wait([self])
         return self.cancelled()
 

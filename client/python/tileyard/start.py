@@ -1,5 +1,6 @@
 """The two ways to get a Yard."""
 
+import dataclasses
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -33,12 +34,14 @@ def connect(
         access = Access(address, token.strip())
     else:
         found = Access.read(cluster)
-        access = Access(address or found.address, (token or found.token).strip(), found.certificate)
+        access = dataclasses.replace(
+            found, address=address or found.address, token=(token or found.token).strip()
+        )
     if certificate is not None:
         is_text = isinstance(certificate, str) and "-----BEGIN" in certificate
         pem = os.fspath(certificate) if is_text else Path(certificate).expanduser().read_text()
         pin(pem)  # an empty file must not turn TLS off
-        access = Access(access.address, access.token, pem)
+        access = dataclasses.replace(access, certificate=pem)
     return Yard(Connection(access, lease, progress))
 
 

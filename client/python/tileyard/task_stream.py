@@ -31,6 +31,8 @@ class TaskStream:
     """
 
     job: Job[Result]
+    _requests: "queue.Queue[StreamJobRequest]"
+    _ended: threading.Event
 
     def __init__(
         self, operation: Operation, arrays: Sequence[Array], kernels: Functions[Function], wait: bool
@@ -45,8 +47,6 @@ class TaskStream:
             _ = array.tiles  # looking this up later would wait for the stream itself
             label = chr(ord("A") + position) if position < 26 else f"A{position}"
             self._variables[array.view.stored] = operation.use_in_place(label, array.view)
-        self._requests: queue.Queue[StreamJobRequest] = queue.Queue(_BATCHES_AHEAD)
-        self._ended = threading.Event()
         self._batch: StreamJobRequest | None = None
 
     def __enter__(self) -> "TaskStream":
@@ -54,17 +54,9 @@ class TaskStream:
             raise StateError("a stream can be opened only once")
         connection = self._connection
         connection.lease.delete_dropped()
-        self._requests.put(StreamJobRequest(open=self._opening))
-        # The replies after the first only repeat what the Job finds out by itself.
-        replies = connection.channel.replies("StreamJob", _until_closed(self._requests, self._ended))
-        ended = self._ended
-
-        def release(_: object = None) -> None:
-            ended.set()
-            replies.close()
-
+        self._opening.request_id = connection.new_name()
+        lineage, release = connection.channel.persist(self._open)
         try:
-            lineage = Lineage(next(replies).id, filter(None, (s.lineage for s in self._variables)))
             self.job = Job(connection, lineage, lambda job: Result(job, {}))
         except BaseException:
             release()
@@ -74,6 +66,24 @@ class TaskStream:
             stored.lineage, stored.streaming_thread = lineage, threading.get_ident()
         self._batch = StreamJobRequest()
         return self
+
+    def _open(self) -> tuple[Lineage, Callable[..., None]]:
+        """The job, and what ends its stream. A stream that breaks later is not taken up again."""
+        self._requests = queue.Queue(_BATCHES_AHEAD)
+        self._ended = ended = threading.Event()
+        self._requests.put(StreamJobRequest(open=self._opening))
+        # The replies after the first only repeat what the Job finds out by itself.
+        replies = self._connection.channel.replies("StreamJob", _until_closed(self._requests, ended))
+
+        def release(_: object = None) -> None:
+            ended.set()
+            replies.close()
+
+        try:
+            return Lineage(next(replies).id, filter(None, (s.lineage for s in self._variables))), release
+        except BaseException:
+            release()
+            raise
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         last, self._batch = self._batch, None

@@ -23,7 +23,11 @@ _BLOCK_BYTES = 1 << 20
 
 def upload(connection: Connection, array: Host, dtype: DType, tiling: Tiling) -> View:
     """On return, `array` is no longer needed."""
-    if connection.spool.suits(array.size * dtype.itemsize):
+    # A recovery would look for the slabs' files, which are gone by then.
+    if (
+        connection.spool.suits(array.size * dtype.itemsize)
+        and not connection.channel.access.may_have_journal()
+    ):
         # The stream needs no file and no spare memory, and it reports what is really wrong.
         with contextlib.suppress(OSError, InputError, OutOfMemoryError):
             if view := _upload_by_spool(connection, array, dtype, tiling):
@@ -32,8 +36,12 @@ def upload(connection: Connection, array: Host, dtype: DType, tiling: Tiling) ->
     target = Array(name=stored.name, lease=connection.lease.id, layout=tiling.layout(array.shape, dtype))
     first = UploadArrayRequest(array=target).SerializeToString()
     connection.lease.delete_dropped()
-    requests = itertools.chain([first], _blocks(array, dtype, tiling))
-    connection.channel.wait("UploadArray", requests)
+    channel = connection.channel
+    channel.persist(
+        lambda: channel.finish(
+            channel.start("UploadArray", itertools.chain([first], _blocks(array, dtype, tiling)))
+        )
+    )
     return View(stored, array.shape, dtype, triangle=tiling.triangle)
 
 

@@ -62,6 +62,22 @@ class Yard:
         )
         return cluster
 
+    def checkpoint(self) -> cluster_pb2.Checkpoint:
+        """Writes the cluster's arrays and running jobs to disk, and returns once that is complete."""
+        self._connection.lease.delete_dropped()
+        checkpoint: cluster_pb2.Checkpoint = self._connection.channel.wait(
+            "CreateCheckpoint", tileyard_pb2.CreateCheckpointRequest()
+        )
+        return checkpoint
+
+    def drain(self, agent: int) -> cluster_pb2.Cluster:
+        """Moves an agent's tiles to the others and stops it. Returns the cluster, numbered afresh."""
+        self._connection.lease.delete_dropped()
+        channel, request = self._connection.channel, tileyard_pb2.DrainAgentRequest(id=agent)
+        # Never repeated, since the number may have passed to another agent.
+        self._connection.cluster = channel.finish(channel.start("DrainAgent", request))
+        return self._connection.cluster
+
     def asarray(
         self, a: ArrayLike, dtype: DTypeLike | None = None, **tiling: "Unpack[TilingOptions]"
     ) -> Array:

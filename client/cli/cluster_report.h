@@ -1,0 +1,13 @@
+// A cluster and its checkpoints, as text and as JSON.
+#pragma once
+
+#include <tileyard/v1/cluster.pb.h>
+
+#include "client/cli/console.h"
+
+namespace tileyard {
+
+Report describe_cluster(const v1::Cluster& cluster, const std::string& directory);
+Report describe_checkpoint(const v1::Checkpoint& checkpoint);
+
+}  // namespace tileyard

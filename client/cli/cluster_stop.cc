@@ -1,0 +1,57 @@
+#include "client/cli/cluster_stop.h"
+
+#include <csignal>
+
+#include "client/cli/failure.h"
+#include "client/cli/interruption.h"
+#include "client/cli/launch_record.h"
+#include "client/cli/launcher.h"
+#include "client/cli/slurm_job.h"
+#include "client/cpp/supervision.h"
+
+namespace tileyard {
+namespace {
+
+// From another host, a daemon that does not answer may only be out of reach.
+bool has_died(const ClusterLocation& location) {
+  if (location.has_live_daemon()) return false;
+  const std::optional<LaunchRecord> record = LaunchRecord::read(location.directory);
+  if (location.was_started_here() || (record && record->on_this_host())) return true;
+  const std::optional<SlurmJob> job =
+      location.has(kAddressFile) ? SlurmJob::of_cluster(location.directory) : std::nullopt;
+  return job && job->over();
+}
+
+}  // namespace
+
+void stop_cluster(const ClusterLocation& location, bool checkpoint) {
+  std::vector<Process> processes = location.recorded_processes();
+  for (Process& process : processes) process.signal(SIGCONT);
+  const absl::StatusOr<Client> client = Client::open(
+      location.directory, processes.empty() || checkpoint ? Client::kDefaultPatience : kStopGrace);
+  const char* reason = checkpoint ? "'tileyard down --checkpoint' was run" : "'tileyard down' was run";
+  const absl::Status asked =
+      client.ok() ? client->until(interruption()).stop_cluster(reason, checkpoint) : client.status();
+  if (checkpoint) must(asked);
+  if (absl::IsUnauthenticated(asked) || absl::IsPermissionDenied(asked) ||
+      (!asked.ok() && processes.empty() && !has_died(location))) {
+    throw no_cluster(asked.message());
+  }
+
+  // A daemon that is killed from now on stays dead. One that was killed before may have a successor.
+  location.remove(kSupervisorFile);
+  processes = location.recorded_processes();
+  if (!asked.ok()) {
+    for (Process& process : processes) process.signal(SIGTERM);
+  }
+  end_processes(processes, kStopGrace);
+  // A daemon that was started by hand, or elsewhere, is not among them.
+  for (int polls = 0; polls < 1000 && location.has_live_daemon(); ++polls)
+    pause_for(std::chrono::milliseconds(10));
+  if (location.has_live_daemon()) throw no_cluster("the daemon in ", location.directory, " has not stopped");
+  if (processes.empty() && asked.ok()) return;
+  location.forget_processes();
+  location.remove(kAddressFile);
+}
+
+}  // namespace tileyard

@@ -1,0 +1,128 @@
+"""Measurements of what faults cost, and what the journal and checkpoints cost without any."""
+
+import concurrent.futures
+import os
+import signal
+import statistics
+import subprocess
+import tempfile
+import time
+
+from clusters import cluster_of
+from harness import make_workflow
+from tileyard.v1 import cluster_pb2, job_pb2, tileyard_pb2
+
+CLIENTS = 16
+
+
+def _status(cluster):
+    return cluster.stub.GetCluster(tileyard_pb2.GetClusterRequest())
+
+
+def noticing(fault):
+    """From the signal to the first status that shows the loss, with the default patience."""
+    with cluster_of("3x1", "--memory", "64M") as cluster:
+        start = time.perf_counter()
+        os.kill(cluster.pids()[2], fault)
+        while (status := _status(cluster)).state == cluster_pb2.Cluster.READY and status.recoveries == 0:
+            assert time.perf_counter() - start < 60, "the loss went unnoticed"
+            time.sleep(0.001)
+        seconds = time.perf_counter() - start
+        assert cluster.run("s = sum(A)", A=dict(rows=8, cols=8, tile=2, fill="ones"))["s"] == 64
+    return {"seconds": seconds}
+
+
+def _cholesky(n, options, kill_after=None):
+    spd = dict(rows=n, cols=n, fill="spd", seed=1, structure="symmetric")
+    factor = make_workflow(
+        "L = cholesky(K, overwrite=true, check=false)", {"L": {"keep": "L"}}, K={"use": "K", "consume": True}
+    )
+    with cluster_of("3x1", *options) as cluster:
+        cluster.run([], {"K": {"keep": "K"}}, K=spd)
+        start = time.perf_counter()
+        job = cluster.submit(factor, wait=False)
+        if kill_after is not None:
+            time.sleep(kill_after)
+            os.kill(cluster.pids()[2], signal.SIGKILL)
+        job = cluster.stub.WaitJob(tileyard_pb2.WaitJobRequest(id=job.id))
+        seconds = time.perf_counter() - start
+        assert job.state == job_pb2.Job.SUCCEEDED, job.error
+        assert kill_after is None or kill_after < 1 or job.restarts > 0, "the job ended before the kill"
+        check = cluster.run(
+            ["y = matmul(A, x)", "r = norm(subtract(matmul(L, matmul(L, x, trans_a=t)), y)) / norm(y)"],
+            A=spd,
+            L={"use": "L"},
+            x=dict(rows=n, fill="normal"),
+        )
+    assert check["r"] < 1e-12, f"wrong factor: residual {check['r']}"
+    return seconds
+
+
+def killed_cholesky(n, *options):
+    """Twice with the same options: undisturbed, and with one of three agents killed at half of that time."""
+    undisturbed = _cholesky(n, options)
+    return {"seconds": _cholesky(n, options, undisturbed / 2), "undisturbed_seconds": undisturbed}
+
+
+def checkpoint(n):
+    """The whole call, for a random matrix; then dd writes as many bytes into the same directory."""
+    with cluster_of("2x1") as cluster:
+        cluster.run([], {"A": {"keep": "A"}}, A=dict(rows=n, cols=n, fill="random"))
+        os.sync()
+        start = time.perf_counter()
+        written = cluster.stub.CreateCheckpoint(tileyard_pb2.CreateCheckpointRequest()).written_bytes
+        ours = time.perf_counter() - start
+        assert written >= 8 * n * n, f"the checkpoint has only {written} bytes"
+        dd = ["dd", "if=/dev/zero", "of=dd", "bs=4M", f"count={8 * n * n}", "iflag=count_bytes", "conv=fsync"]
+        start = time.perf_counter()
+        subprocess.run(dd, cwd=cluster.directory, check=True, capture_output=True)
+        theirs = time.perf_counter() - start
+    return {"gb_per_s": 8e-9 * n * n / ours, "dd_gb_per_s": 8e-9 * n * n / theirs}
+
+
+def _fsync_ms(rounds):
+    """Of a page that is appended to a file, on the disk of the clusters' directories."""
+    times = []
+    with tempfile.TemporaryFile(buffering=0) as file:
+        for _ in range(rounds):
+            start = time.perf_counter()
+            file.write(bytes(4096))
+            os.fsync(file.fileno())
+            times.append(1e3 * (time.perf_counter() - start))
+    return statistics.median(times)
+
+
+def _one_task_ms(rounds, *options):
+    """The median round trip of one client, and the time for each job when many submit at once."""
+    with cluster_of("2x1", *options) as cluster:
+
+        def client(number):
+            workflow, times = make_workflow("empty_potrf(A[0,0])", A={"use": f"A{number}"}), []
+            for _ in range(rounds):
+                start = time.perf_counter()
+                assert cluster.submit(workflow).state == job_pb2.Job.SUCCEEDED
+                times.append(1e3 * (time.perf_counter() - start))
+            return statistics.median(times)
+
+        for number in range(CLIENTS):
+            cluster.run([], {"A": {"keep": f"A{number}"}}, A=dict(rows=1, cols=1))
+        alone = client(0)
+        with concurrent.futures.ThreadPoolExecutor(CLIENTS) as pool:
+            start = time.perf_counter()
+            list(pool.map(client, range(CLIENTS)))
+            together = 1e3 * (time.perf_counter() - start) / (CLIENTS * rounds)
+        assert [cluster.download(name).item() for name in ("A0", "A1")] == [2 * rounds, rounds]
+    return alone, together
+
+
+def journal_latency(rounds):
+    plain, plain_together = _one_task_ms(rounds, "--no-journal")
+    alone, together = _one_task_ms(rounds)
+    fsync = _fsync_ms(rounds)
+    return {
+        "ms": alone,
+        "allowed_ms": plain + fsync,
+        "together_ms": together,
+        "allowed_together_ms": plain_together + fsync / 2,
+        "fsync_ms": fsync,
+    }
