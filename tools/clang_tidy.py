@@ -17,8 +17,8 @@ from pathlib import Path
 
 PASSED = Path.home() / ".cache" / "tileyard" / "clang-tidy"
 SETTINGS = [Path(".clang-tidy"), Path("pixi.toml"), Path(__file__)]
-GENERATED = Path("bazel-bin/proto")
-INCLUDE_PATH = [Path(), Path("kernels/sdk"), GENERATED]
+GENERATED = [Path("bazel-bin/proto"), Path("bazel-bin")]
+INCLUDE_PATH = [Path(), Path("kernels/sdk"), *GENERATED]
 
 # What is precompiled for a file that includes, directly or not, a header whose name starts with the key.
 PRECOMPILED = {
@@ -70,7 +70,8 @@ def _compiler_flags() -> list[str]:
     defines = subprocess.check_output(["pkg-config", "--cflags-only-other", "spdlog", "grpc++"], text=True)
     return [
         *("-std=c++20", "-DNDEBUG", "-w", *defines.split(), "-I.", "-Ikernels/sdk"),
-        *(f"-isystem{GENERATED}", f"-isystem{prefix}/include", f"--gcc-toolchain={prefix}"),
+        *(f"-isystem{folder}" for folder in (*GENERATED, f"{prefix}/include")),
+        f"--gcc-toolchain={prefix}",
         *("--target=x86_64-conda-linux-gnu", f"--sysroot={os.environ['CONDA_BUILD_SYSROOT']}"),
     ]
 
@@ -99,7 +100,8 @@ def run_clang_tidy(paths: Sequence[Path]) -> bool:
     sources = [path for path in paths if path.suffix == ".cc"]
     if not sources:
         return True
-    subprocess.run(["bazel", "build", "--noshow_progress", "--show_result=0", "//proto:all"], check=True)
+    messages = ["//proto:all", "//daemon/journal:generate_records"]
+    subprocess.run(["bazel", "build", "--noshow_progress", "--show_result=0", *messages], check=True)
     PASSED.mkdir(parents=True, exist_ok=True)
     units = [unit for unit in map(Unit, sources) if not unit.receipt.exists()]
     print(f"clang-tidy: {len(units)} of {len(sources)} files have changed.", flush=True)
