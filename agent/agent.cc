@@ -12,7 +12,7 @@
 #include "agent/jobs/job_messages.h"
 #include "agent/jobs/job_table.h"
 #include "agent/link/daemon_clock.h"
-#include "agent/link/daemon_link.h"
+#include "agent/link/daemon_line.h"
 #include "agent/memory/host_memory.h"
 #include "core/byte_count.h"
 
@@ -27,9 +27,6 @@ constexpr Nanoseconds kLongestIdleGap = 2 * kSecond;
 // link.
 constexpr Nanoseconds kPeerGrace = 2 * kSecond;
 constexpr int kDaemonPatiences = 3;
-constexpr std::chrono::seconds kConnectWait{20};
-constexpr std::chrono::seconds kReconnectWait{2};
-constexpr std::chrono::milliseconds kReconnectGap{50};
 constexpr int kIdleSecondsBeforeTrim = 5;
 
 // A login node's soft limits reach the compute nodes.
@@ -55,7 +52,7 @@ class Agent {
     std::thread([this, signals] { tidy_until_signalled(signals); }).detach();
     register_with_daemon();
     for (Message message;;) {
-      if (const absl::Status status = link_->receive(message); !status.ok()) {
+      if (const absl::Status status = line_.link()->receive(message); !status.ok()) {
         follow_to_next_daemon(status);
         continue;
       }
@@ -87,49 +84,26 @@ class Agent {
     }
   }
 
-  // Time is counted in attempts, so a pause of this process does not count.
   void register_with_daemon() {
-    const bool may_be_away = inheritance_.daemon_patience > 0;
-    for (;; std::this_thread::sleep_for(kReconnectGap)) {
-      const auto began = std::chrono::steady_clock::now();
-      const absl::Status status = try_to_register(may_be_away ? kReconnectWait : kConnectWait);
-      if (status.ok()) return;
-      const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - began + kReconnectGap;
-      seconds_alone_ += std::min<std::chrono::duration<double>>(spent, 2 * kReconnectWait).count();
-      if (seconds_alone_ > inheritance_.daemon_patience ||
-          std::filesystem::exists(concat(options_.cluster, "/", kStoppedFile)))
-        exit(1, status.message());
-    }
-  }
-
-  absl::Status try_to_register(std::chrono::seconds wait) {
-    const absl::StatusOr<ClusterAccess> access = read_cluster_access(options_.cluster, options_.address);
-    if (!access.ok()) return access.status();
-    if (!registration_) describe(access->address);
-    absl::StatusOr<std::unique_ptr<DaemonLink>> link = DaemonLink::open(*access, wait);
-    if (!link.ok()) return link.status();
-    internal::AgentMessage message;
-    *message.mutable_registration() = *registration_;
-    (*link)->send(std::move(message));
-    const std::scoped_lock lock(link_mutex_);
-    link_ = *std::move(link);
-    muted_ = registration_->has_standing();
-    return absl::OkStatus();
+    const absl::Status status = line_.open(inheritance_.daemon_patience, [&](const std::string& address) {
+      if (daemon_address_.empty()) describe(address);
+      return registration_;
+    });
+    if (!status.ok()) exit(1, status.message());
   }
 
   void describe(const std::string& daemon_address) {
     daemon_address_ = daemon_address;
-    internal::Register& registration =
-        registration_.emplace(describe_agent(options_, registry_, topology_, daemon_address));
-    if (registration.providers().empty()) {
+    registration_ = describe_agent(options_, registry_, topology_, daemon_address);
+    if (registration_.providers().empty()) {
       need(find_fabric(
           {options_.provider.empty() ? "tcp" : options_.provider, options_.interface, daemon_address}));
     }
-    registration.set_identity(inheritance_.identity);
+    registration_.set_identity(inheritance_.identity);
     if (const std::optional<Inheritance::Crash>& crash = inheritance_.crash) {
-      registration.mutable_crash()->set_job(crash->job);
-      registration.mutable_crash()->set_task(printable(crash->kernel));
-      registration.mutable_crash()->set_message(printable(crash->message));
+      registration_.mutable_crash()->set_job(crash->job);
+      registration_.mutable_crash()->set_task(printable(crash->kernel));
+      registration_.mutable_crash()->set_message(printable(crash->message));
     }
   }
 
@@ -138,30 +112,19 @@ class Agent {
     if (!absl::IsUnavailable(why) || inheritance_.daemon_patience == 0) exit(1, why.message());
     if (executor_ && jobs_ == nullptr) start_afresh(std::string(why.message()));
     spdlog::warn("{}; waiting for it to come back", why.message());
-    std::unique_lock lock(link_mutex_);
-    std::unique_ptr<DaemonLink> old = std::move(link_);
-    lock.unlock();
-    old.reset();
+    line_.close();
     if (JobTable* jobs = jobs_) {
-      internal::Standing& standing = *registration_->mutable_standing() = jobs->leave();
+      internal::Standing& standing = *registration_.mutable_standing() = jobs->leave();
       standing.set_epoch(epoch_);
       standing.set_id(index_of(executor_->self()));
       *standing.mutable_ready() = readiness();
     }
-    seconds_alone_ += std::chrono::duration<double>(kReconnectGap).count();
-    if (seconds_alone_ > inheritance_.daemon_patience) exit(1, why.message());
-    std::this_thread::sleep_for(kReconnectGap);
     register_with_daemon();
   }
 
   void rejoin() {
     if (jobs_ == nullptr) fail("the daemon does not follow this release's protocol");
-    {
-      const std::scoped_lock lock(link_mutex_);
-      muted_ = false;
-      if (fault_) link_->send(*fault_);
-    }
-    seconds_alone_ = 0;
+    line_.welcomed();
     clock_ = {};
     serve_data();
     jobs_.load()->rejoin();
@@ -170,26 +133,19 @@ class Agent {
   }
 
   void serve_data() {
-    link_->serve_data(index_of(executor_->self()), [this](const internal::DataRequest& request) {
+    line_.link()->serve_data(index_of(executor_->self()), [this](const internal::DataRequest& request) {
       internal::DataReply reply = serve(request, *executor_);
       ++activity_;
       return reply;
     });
   }
 
-  // Any thread may call. What is sent while no daemon listens is dropped.
-  void send(internal::AgentMessage message) {
-    const std::scoped_lock lock(link_mutex_);
-    if (message.has_fault() && !fault_) fault_ = message;
-    if (link_ && !muted_) link_->send(std::move(message));
-  }
-
   void configure(const internal::Configure& configuration) {
     if (executor_) fail("the daemon does not follow this release's protocol");
-    const std::int64_t budget = registration_->agent().memory();
-    registration_->clear_crash();
+    const std::int64_t budget = registration_.agent().memory();
+    registration_.clear_crash();
     epoch_ = configuration.epoch();
-    seconds_alone_ = 0;
+    line_.welcomed();
     inheritance_.daemon_patience =
         configuration.journalled() ? kDaemonPatiences * configuration.patience_seconds() : 0;
     bequeath(inheritance_);
@@ -224,7 +180,7 @@ class Agent {
     internal::AgentMessage message;
     message.mutable_contact()->set_fabric_address(contact.fabric_address);
     message.mutable_contact()->set_shared_memory(contact.shared_memory);
-    send(std::move(message));
+    line_.send(std::move(message));
     spdlog::info("agent {} of {}: {} cores, {}, provider {} on {}", configuration.id(),
                  configuration.agents(), topology_.workers(), format_bytes(static_cast<double>(budget)),
                  configuration.provider(), executor_->network().fabric().interface());
@@ -238,10 +194,10 @@ class Agent {
     if (const absl::Status status = executor_->connect(contacts, unreached); !status.ok())
       return report_fault(std::string(status.message()), unreached);
     outlive_crashes();
-    jobs_ = new JobTable(*executor_, *std::move(setting_), std::bind_front(&Agent::send, this));
+    jobs_ = new JobTable(*executor_, *std::move(setting_), std::bind_front(&DaemonLine::send, &line_));
     internal::AgentMessage message;
     *message.mutable_ready() = readiness();
-    send(std::move(message));
+    line_.send(std::move(message));
     spdlog::info("ready, with {} peers through shared memory", executor_->network().mapped_peers());
   }
 
@@ -268,7 +224,7 @@ class Agent {
           internal::AgentMessage message;
           part.set_agent_nanoseconds(now());
           *message.mutable_heartbeat() = std::move(part);
-          send(std::move(message));
+          line_.send(std::move(message));
         }
       }
       std::this_thread::sleep_for(std::chrono::nanoseconds(kBeat));
@@ -321,16 +277,16 @@ class Agent {
     internal::AgentMessage message;
     message.mutable_fault()->set_message(printable(why));
     if (peer) message.mutable_fault()->set_peer(index_of(*peer));
-    send(std::move(message));
+    line_.send(std::move(message));
     if (peer) spdlog::error("lost agent {}: {}", index_of(*peer), why);
   }
 
   // On the main thread. Only the daemon's answer shows that it has read the cause.
   [[noreturn]] void fail(const std::string& why) {
-    if (link_) {
+    if (line_.link() != nullptr) {
       report_fault(why, std::nullopt);
       for (Message message;
-           link_->receive(message).ok() && !message.has_shutdown() && !message.has_restart();)
+           line_.link()->receive(message).ok() && !message.has_shutdown() && !message.has_restart();)
         ++received_;
     }
     exit(1, why);
@@ -355,10 +311,10 @@ class Agent {
   const Registry& registry_;
   const Topology topology_;
   Inheritance inheritance_;
-  std::optional<internal::Register> registration_;
+  internal::Register registration_;
   std::string daemon_address_;
   std::int64_t epoch_ = 0;
-  double seconds_alone_ = 0;
+  DaemonLine line_{options_.cluster, options_.address};
   DaemonClock clock_;
   std::optional<WorkflowSetting> setting_;
   std::unique_ptr<Executor> executor_;
@@ -366,11 +322,6 @@ class Agent {
   std::atomic<bool> logging_{false};
   std::atomic<std::int64_t> received_{0};
   std::atomic<std::int64_t> activity_{0};
-
-  std::mutex link_mutex_;
-  std::unique_ptr<DaemonLink> link_;  // the main thread alone changes it
-  bool muted_ = false;                // until Rejoined
-  std::optional<internal::AgentMessage> fault_;
 };
 
 }  // namespace

@@ -1,6 +1,6 @@
 cc_library(
     name = "link",
-    srcs = ["daemon_link.cc"],
+    srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
     visibility = ["//agent:parts"],
     deps = [
