@@ -114,7 +114,9 @@ class Agent {
     spdlog::warn("{}; waiting for it to come back", why.message());
     line_.close();
     if (JobTable* jobs = jobs_) {
-      internal::Standing& standing = *registration_.mutable_standing() = jobs->leave();
+      const std::optional<internal::Standing> left = jobs->leave();
+      if (!left) start_afresh("the daemon went away while arrays were going to or from the disk");
+      internal::Standing& standing = *registration_.mutable_standing() = *left;
       standing.set_epoch(epoch_);
       standing.set_id(index_of(executor_->self()));
       *standing.mutable_ready() = readiness();

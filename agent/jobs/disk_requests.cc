@@ -104,6 +104,15 @@ void ArrayDisk::load(const internal::LoadArrays& request) {
   });
 }
 
+bool ArrayDisk::finish() {
+  for (int attempt = 0; attempt < 100; ++attempt) {
+    requests_.remove_if([](const Request& request) { return request.done.load(); });
+    if (requests_.empty()) return true;
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+  return false;
+}
+
 void ArrayDisk::start(std::int64_t request, std::function<SavedFiles()> work) {
   requests_.remove_if([](const Request& earlier) { return earlier.done.load(); });
   Request& started = requests_.emplace_back();

@@ -42,8 +42,8 @@ class ArrayDisk {
 
   void save(const internal::SaveArrays& request);
   void load(const internal::LoadArrays& request);
-  // Waits until every request has been answered.
-  void finish() { requests_.clear(); }
+  // Waits about a second at most. True if every request has been answered.
+  bool finish();
 
  private:
   struct Request {

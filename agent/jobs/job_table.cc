@@ -197,9 +197,9 @@ void JobTable::tell(std::int64_t id, internal::AgentMessage message) {
   if (connected_) send_(std::move(message));
 }
 
-internal::Standing JobTable::leave() {
+std::optional<internal::Standing> JobTable::leave() {
   surveys_.abandon_all();
-  disk_.finish();
+  if (!disk_.finish()) return std::nullopt;
   internal::Standing standing;
   standing.set_last_run(last_run_);
   for (const StorageId id : executor_.store().ids()) standing.add_storages(static_cast<std::uint64_t>(id));

@@ -21,7 +21,8 @@ class JobTable {
   std::vector<internal::Heartbeat> heartbeats();
   bool empty() const;
   // For the log's thread, when the daemon has gone: says what is here, and holds the jobs' news back.
-  internal::Standing leave();
+  // Nothing, if the disk is still busy with arrays.
+  std::optional<internal::Standing> leave();
   // Sends all the news of the jobs that are not retired.
   void rejoin();
   // Before the process exits.

@@ -68,11 +68,12 @@ class SourceOpener {
     return array;
   }
 
+  // A named grid always makes a copy, since the array may have another grid when the job is run again.
   Array laid_out(const Source& source, const ArraySpec& spec, const Array& array) {
     const auto keeps = [](Index wanted, Index present) { return wanted == 0 || wanted == present; };
     if (keeps(spec.tile_height, array.tile_height()) &&
         keeps(spec.tile_width > 0 ? spec.tile_width : spec.tile_height, array.tile_width()) &&
-        keeps(spec.grid_rows, array.info().grid_rows) && keeps(spec.grid_cols, array.info().grid_cols) &&
+        spec.grid_rows == 0 && spec.grid_cols == 0 &&
         source.structure.value_or(array.structure()) == array.structure() &&
         source.distribution.value_or(array.distribution()) == array.distribution()) {
       return array;
