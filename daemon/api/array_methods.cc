@@ -24,8 +24,9 @@ class GetArray : public HandlerOf<v1::GetArrayRequest> {
 
   void look() override {
     if (cluster_lost()) return;
+    if (wait_ && !resources().membership.ready()) return;
     if (wait_ && version_->pending()) return version_->changed.wait(wake());
-    v1::Array array = version_->description;
+    v1::Array array = version_->describe();
     if (path_.field.empty()) return reply(array);
     array.set_name(absl::StrCat(path_.name, ".", path_.field));
     array.clear_record();
@@ -34,7 +35,7 @@ class GetArray : public HandlerOf<v1::GetArrayRequest> {
     const auto part = version_->contents->select(path_.name, path_.field);
     if (refused(part.status())) return;
     *array.mutable_layout() = part->array().layout();
-    array.set_bytes(resources().storages.bytes_of(part->array().storage()));
+    array.set_bytes(resources().storages.find(part->array().storage())->total());
     reply(array);
   }
 
@@ -44,14 +45,14 @@ class GetArray : public HandlerOf<v1::GetArrayRequest> {
 };
 
 absl::StatusOr<v1::ListArraysResponse> list_arrays(Cluster& cluster, const v1::ListArraysRequest& request) {
-  if (absl::Status status = cluster.resources().membership.check_ready(); !status.ok()) return status;
+  if (absl::Status status = cluster.resources().membership.check_takes_work(); !status.ok()) return status;
   auto page = Page::open("arrays:", request.page_size(), 100, request.page_token());
   if (!page.ok()) return page.status();
   const Catalogue::Entries& entries = cluster.resources().catalogue.entries();
   v1::ListArraysResponse response;
   for (auto next = entries.lower_bound(page->start()); next != entries.end(); ++next) {
-    const v1::Array& array = next->second->description;
-    if (!has_labels(array.labels(), request.labels())) continue;
+    if (!has_labels(next->second->description.labels(), request.labels())) continue;
+    const v1::Array array = next->second->describe();
     if (!page->takes(array)) {
       response.set_next_page_token(page->token_for(array.name()));
       break;
@@ -63,7 +64,7 @@ absl::StatusOr<v1::ListArraysResponse> list_arrays(Cluster& cluster, const v1::L
 
 absl::StatusOr<google::protobuf::Empty> delete_array(Cluster& cluster,
                                                      const v1::DeleteArrayRequest& request) {
-  absl::Status status = cluster.resources().membership.check_ready();
+  absl::Status status = cluster.resources().membership.check_takes_work();
   if (status.ok()) status = cluster.resources().catalogue.remove(request.name());
   if (!status.ok()) return status;
   return google::protobuf::Empty();

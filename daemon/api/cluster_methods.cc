@@ -16,26 +16,109 @@ class GetCluster : public HandlerOf<v1::GetClusterRequest> {
 
  private:
   void take(Request& request) override {
-    Membership& membership = resources().membership;
-    if (request.wait() && membership.state() == v1::Cluster::STARTING)
-      return membership.changed().wait(wake());
+    wait_ = request.wait();
     look();
   }
-  void look() override { reply(cluster().describe()); }
+  void look() override {
+    Membership& membership = resources().membership;
+    if (wait_ && !membership.ready() && membership.error().ok()) return membership.changed().wait(wake());
+    reply_at_once(cluster().describe());
+  }
+
+  bool wait_ = false;
 };
 
-absl::StatusOr<Empty> stop_cluster(Cluster& cluster, const v1::StopClusterRequest& request) {
-  constexpr std::size_t kMaxReasonBytes = 1000;
-  if (request.reason().size() > kMaxReasonBytes)
-    return bad_input("a reason has at most ", kMaxReasonBytes, " bytes");
-  cluster.stop(request.reason().empty() ? "a client asked for that" : request.reason());
-  return Empty();
-}
+// A call that waits for a checkpoint.
+template <class R>
+class AfterCheckpoint : public HandlerOf<R> {
+ public:
+  using HandlerOf<R>::HandlerOf;
+
+ protected:
+  void order_checkpoint() {
+    if (this->cluster_lost()) return;
+    if (!this->resources().ledger.journalled()) {
+      return this->finish(failure(v1::Error::WRONG_STATE,
+                                  "this cluster keeps no journal, and so no checkpoint: start one with "
+                                  "'tileyard up', without --no-journal"));
+    }
+    order_ = std::make_shared<CheckpointOrder>(this->wake());
+    this->cluster().checkpoints().request(order_);
+  }
+  virtual void on_complete(const v1::Checkpoint& checkpoint) = 0;
+
+ private:
+  void look() override {
+    const auto& result = order_->result;
+    if (!result) return (void)this->cluster_lost();
+    if (!this->refused(result->status())) on_complete(**result);
+  }
+
+  std::shared_ptr<CheckpointOrder> order_;
+};
+
+class CreateCheckpoint : public AfterCheckpoint<v1::CreateCheckpointRequest> {
+ public:
+  using AfterCheckpoint::AfterCheckpoint;
+
+ private:
+  void take(Request& /*request*/) override { order_checkpoint(); }
+  void on_complete(const v1::Checkpoint& checkpoint) override { reply(checkpoint); }
+};
+
+class StopCluster : public AfterCheckpoint<v1::StopClusterRequest> {
+ public:
+  using AfterCheckpoint::AfterCheckpoint;
+
+ private:
+  void take(Request& request) override {
+    constexpr std::size_t kMaxReasonBytes = 1000;
+    if (request.reason().size() > kMaxReasonBytes)
+      return finish(bad_input("a reason has at most ", kMaxReasonBytes, " bytes"));
+    reason_ = request.reason().empty() ? "a client asked for that" : request.reason();
+    // A cluster that has failed keeps its journal as it is.
+    if (request.checkpoint() && resources().membership.error().ok()) return order_checkpoint();
+    stop(Cluster::Work::discard);
+  }
+  void on_complete(const v1::Checkpoint& /*checkpoint*/) override { stop(Cluster::Work::keep); }
+
+  void stop(Cluster::Work work) {
+    cluster().stop(reason_, work);
+    reply_at_once(Empty());
+  }
+
+  std::string reason_;
+};
+
+class DrainAgent : public HandlerOf<v1::DrainAgentRequest> {
+ public:
+  using HandlerOf::HandlerOf;
+
+ private:
+  void take(Request& request) override {
+    if (cluster_lost()) return;
+    if (!resources().membership.ready()) {
+      return finish(failure(v1::Error::WRONG_STATE,
+                            "the cluster is recovering, which numbers its agents afresh: look at them again "
+                            "when it is ready"));
+    }
+    auto identity = resources().membership.drain(request.id());
+    if (!refused(identity.status())) identity_ = *std::move(identity);
+  }
+
+  void look() override {
+    if (cluster_lost() || !resources().membership.ready()) return;
+    const auto outcome = resources().membership.drained(identity_);
+    if (outcome && !refused(*outcome)) reply(cluster().describe());
+  }
+
+  std::string identity_;
+};
 
 absl::StatusOr<v1::ListFunctionsResponse> list_functions(Cluster& cluster,
                                                          const v1::ListFunctionsRequest& request) {
   const Membership& membership = cluster.resources().membership;
-  if (absl::Status status = membership.check_ready(); !status.ok()) return status;
+  if (absl::Status status = membership.check_takes_work(); !status.ok()) return status;
   auto page = Page::open("functions:", request.page_size(), 1000, request.page_token());
   if (!page.ok()) return page.status();
   int next = 0;
@@ -80,7 +163,9 @@ absl::StatusOr<Empty> delete_lease(Cluster& cluster, const v1::DeleteLeaseReques
 void add_cluster_methods(std::vector<Method>& methods) {
   using enum Method::Access;
   methods.push_back(handled_by<GetCluster>("GetCluster", monitor));
-  methods.push_back(answered_by<stop_cluster>("StopCluster", owner));
+  methods.push_back(handled_by<StopCluster>("StopCluster", owner));
+  methods.push_back(handled_by<CreateCheckpoint>("CreateCheckpoint", work));
+  methods.push_back(handled_by<DrainAgent>("DrainAgent", work));
   methods.push_back(answered_by<list_functions>("ListFunctions", monitor));
   methods.push_back(answered_by<create_lease>("CreateLease", work));
   methods.push_back(answered_by<renew_lease>("RenewLease", owner));

@@ -16,7 +16,9 @@ class HandlerOf : public Handler {
           if (!finished_) look();
         }) {}
 
-  void on_message(google::protobuf::MessageLite& message) final { take(static_cast<Request&>(message)); }
+  void on_message(google::protobuf::MessageLite& message) final {
+    if (!finished_) take(static_cast<Request&>(message));
+  }
 
  protected:
   virtual void take(Request& request) = 0;
@@ -32,25 +34,34 @@ class HandlerOf : public Handler {
     finished_ = true;
     call_.finish(status);
   }
-  void reply(const google::protobuf::MessageLite& message) {
+  void reply_at_once(const google::protobuf::MessageLite& message) {
     call_.write(message);
     finish(absl::OkStatus());
+  }
+  // Waits for the journal, so that a restarted daemon knows all that a client has been told.
+  void reply(const google::protobuf::MessageLite& message) {
+    if (std::exchange(finished_, true)) return;
+    if (resources().ledger.written()) return reply_at_once(message);
+    const std::shared_ptr<google::protobuf::MessageLite> copy(message.New());
+    copy->CheckTypeAndMergeFrom(message);
+    replying_ = resources().ledger.when_written([this, copy](const absl::Status&) { reply_at_once(*copy); });
   }
   // Finishes the call with `status` unless that is OK.
   bool refused(const absl::Status& status) {
     if (!status.ok()) finish(status);
     return !status.ok();
   }
-  // Finishes the call unless the cluster is ready, and otherwise asks to be woken if that changes.
+  // Finishes the call unless the cluster takes work, and otherwise asks to be woken if its state changes.
   bool cluster_lost() {
     resources().membership.changed().wait(wake());
-    return refused(resources().membership.check_ready());
+    return refused(resources().membership.check_takes_work());
   }
 
  private:
   Cluster& cluster_;
   Call& call_;
   bool finished_ = false;
+  Handle replying_;
   Waker waker_;
 };
 

@@ -1,28 +1,63 @@
 // Submitting jobs, and changing their course.
+#include "core/workflow/messages.h"
 #include "daemon/api/handler.h"
 
 namespace tileyard {
 namespace {
 
-class SubmitJob : public HandlerOf<v1::SubmitJobRequest> {
+// A call that submits a job, and tells its client nothing before the submission is on disk.
+template <class R>
+class Submitting : public HandlerOf<R> {
  public:
-  using HandlerOf::HandlerOf;
+  using HandlerOf<R>::HandlerOf;
+
+ protected:
+  // False if it was refused. Otherwise a wake follows when it is `acknowledged`.
+  bool submit(v1::SubmitJobRequest request, bool streamed) {
+    const bool retried = this->cluster().jobs().retried(request) != nullptr;
+    const auto job = this->cluster().jobs().submit(std::move(request), streamed);
+    if (this->refused(job.status())) return false;
+    job_ = *job;
+    acknowledged_ = !this->resources().ledger.journalled() || !this->resources().membership.error().ok();
+    if (acknowledged_) {
+      this->wake()();  // after the job's first step, which finds out what it waits for
+      return true;
+    }
+    syncing_ = this->resources().ledger.when_synced([this, retried](const absl::Status& status) {
+      acknowledged_ = true;
+      this->wake()();
+      if (status.ok() || job_->finished()) return;
+      if (!retried) job_->run->stop(status);
+      this->finish(status);
+    });
+    return true;
+  }
+  bool acknowledged() const { return acknowledged_; }
+
+  std::shared_ptr<Job> job_;
+
+ private:
+  bool acknowledged_ = false;
+  Handle syncing_;
+};
+
+class SubmitJob : public Submitting<v1::SubmitJobRequest> {
+ public:
+  using Submitting::Submitting;
 
  private:
   void take(Request& request) override {
     wait_ = request.wait();
-    const auto job = cluster().jobs().submit(std::move(request), false);
-    if (refused(job.status())) return;
-    job_ = *job;
-    wake()();  // after the job's first step, which finds out what it waits for
+    submit(std::move(request), false);
   }
 
   void look() override {
-    if (!wait_ || job_->finished()) return reply(job_->describe(true));
+    if (!acknowledged()) return;
+    if (job_->finished()) return reply(job_->describe(true));
+    if (!wait_) return reply_at_once(job_->describe(true));
     job_->changed.wait(wake());
   }
 
-  std::shared_ptr<Job> job_;
   bool wait_ = false;
 };
 
@@ -41,11 +76,27 @@ class EstimateJob : public HandlerOf<v1::EstimateJobRequest> {
 
   void look() override {
     if (cluster_lost()) return;
+    if (survey_ && breaks_ != resources().membership.breaks()) {
+      survey_ = nullptr;
+      if (workflow_.submission->restarted())
+        return finish(failure(v1::Error::FAILED,
+                              "the cluster regrouped twice during the estimate, as when a routine crashes"));
+      workflow_.submission->set_restarted(true);
+    }
+    if (!resources().membership.ready()) return;
     if (!survey_) {
       const auto awaited = workflow_.inputs.awaited({}, wake());
       if (refused(awaited.status()) || !awaited->empty()) return;
       if (refused(workflow_.inputs.fill(*workflow_.submission))) return;
       workflow_.inputs = {};  // a survey reads no tile
+      for (auto& [use, value] : *workflow_.submission->mutable_inputs()) {
+        change_arrays(value, [&](internal::StoredArray& array) {
+          if (workflow_.submission->restarted())
+            *array.mutable_layout() =
+                to_message(regridded(array.layout(), resources().links.agents()).info());
+        });
+      }
+      breaks_ = resources().membership.breaks();
       survey_ = std::make_unique<Survey>(resources().links, *workflow_.submission, true, wake());
     }
     const auto& result = survey_->result();
@@ -54,11 +105,12 @@ class EstimateJob : public HandlerOf<v1::EstimateJobRequest> {
 
   CheckedWorkflow workflow_;
   std::unique_ptr<Survey> survey_;
+  std::int64_t breaks_ = 0;
 };
 
-class StreamJob : public HandlerOf<v1::StreamJobRequest> {
+class StreamJob : public Submitting<v1::StreamJobRequest> {
  public:
-  using HandlerOf::HandlerOf;
+  using Submitting::Submitting;
   ~StreamJob() override {
     if (feeding_) job_->cancel(", because its client went away before closing the stream of tasks");
   }
@@ -83,16 +135,15 @@ class StreamJob : public HandlerOf<v1::StreamJobRequest> {
   // A retried stream only follows the job that it opened before, and its tasks are ignored.
   bool open(v1::SubmitJobRequest& request) {
     const bool retried = cluster().jobs().retried(request) != nullptr;
-    const auto job = cluster().jobs().submit(std::move(request), true);
-    if (refused(job.status())) return false;
-    job_ = *job;
+    if (!submit(std::move(request), true)) return false;
     feeding_ = !retried;
-    if (!job_->finished()) call().write(job_->describe(false));
     return true;
   }
 
   void look() override {
+    if (!acknowledged()) return;
     if (job_->finished()) return reply(job_->describe(true));
+    if (!std::exchange(announced_, true)) call().write(job_->describe(false));
     job_->changed.wait(wake());
     if (reading_ && (!feeding_ || job_->run->wants_batch())) call().read();
   }
@@ -102,7 +153,7 @@ class StreamJob : public HandlerOf<v1::StreamJobRequest> {
     if (std::exchange(feeding_, false)) job_->cancel(", because its stream of tasks ended without `close`");
   }
 
-  std::shared_ptr<Job> job_;
+  bool announced_ = false;
   bool feeding_ = false;
   bool reading_ = false;
 };
@@ -142,12 +193,11 @@ class SteerJob : public HandlerOf<v1::SteerJobRequest> {
                             " cannot be steered: it has ended"));
     }
     job_->changed.wait(wake());
-    if (!ordered_ && !job_->run->starting()) ordered_ = !refused(job_->run->steer(order_));
+    if (!order_->placed && !job_->run->starting()) refused(job_->run->steer(order_));
   }
 
   std::shared_ptr<Job> job_;
   std::shared_ptr<SteeringOrder> order_ = std::make_shared<SteeringOrder>();
-  bool ordered_ = false;
 };
 
 }  // namespace

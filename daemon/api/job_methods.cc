@@ -112,7 +112,7 @@ class GetTrace : public HandlerOf<v1::GetTraceRequest> {
     if (trace_) return look();
     finish(failure(v1::Error::WRONG_STATE, "job ", request.id(), " has no trace: ",
                    !job.traced      ? "it was not submitted with tracing on"
-                   : job.finished() ? "it has made way for newer traces"
+                   : job.finished() ? "it has made way for newer traces, or went with an earlier daemon"
                                     : "wait until it has finished"));
   }
 

@@ -20,9 +20,7 @@ class Control : public HandlerOf<internal::AgentMessage> {
 class Data : public HandlerOf<internal::DataReply> {
  public:
   using HandlerOf::HandlerOf;
-  ~Data() override {
-    if (agent_) resources().membership.on_data_closed(*agent_);
-  }
+  ~Data() override { resources().membership.on_data_closed(call()); }
 
  private:
   void take(Request& reply) override {

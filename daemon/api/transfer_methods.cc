@@ -35,29 +35,42 @@ class UploadArray : public HandlerOf<v1::UploadArrayRequest> {
 
   absl::Status open(const v1::Array& array) {
     Catalogue& catalogue = resources().catalogue;
-    if (absl::Status status = catalogue.check_new(array.name(), array.lease(), array.labels());
-        !status.ok()) {
-      return status;
-    }
-    const auto layout = layout_from(array.layout(), resources().links.agents());
-    if (!layout.ok()) return with_cluster_size(layout.status());
+    absl::Status status = catalogue.check_new(array.name(), array.lease(), array.labels());
+    status.Update(resources().ledger.health());
+    if (!status.ok()) return status;
+    requested_ = array.layout();
+    if (resources().membership.ready()) status = claim_memory();
+    if (!status.ok()) return status;
     auto place = cluster().begin_transfer();
     if (!place.ok()) return place.status();
     place_ = *std::move(place);
-    layout_ = *layout;
+    version_ = catalogue.promise(array.name(), array.lease(), array.labels());
+    return absl::OkStatus();
+  }
+
+  absl::Status claim_memory() {
+    layout_ = layout_from(requested_, resources().links.agents());
+    if (!layout_.ok()) return with_cluster_size(layout_.status());
     const std::string shape =
-        absl::StrCat(layout->rows(), " x ", layout->cols(), " ", name_of(layout->type()));
+        absl::StrCat(layout_->rows(), " x ", layout_->cols(), " ", name_of(layout_->type()));
+    breaks_ = resources().membership.breaks();
     claim_ = std::make_unique<Admission::Claim>(
         resources().admission,
         Admission::Request{.subject = absl::StrCat("the ", shape, " array"),
-                           .need = layout->bytes_by_agent(resources().links.agents()),
+                           .need = layout_->bytes_by_agent(resources().links.agents()),
                            .priority = kMaxPriority,
-                           .since = resources().strand.now()},
+                           .since = resources().strand.now(),
+                           .tenancy = &residence_},
         wake());
-    alarm_ = resources().strand.after(kLongestWaitForMemory, [this] { finish(claim_->shortage()); });
-    version_ = catalogue.promise(array.name(), array.lease(), array.labels());
-    *version_->description.mutable_layout() = to_message(layout->info());
+    limit_wait();
     return absl::OkStatus();
+  }
+
+  void limit_wait() {
+    alarm_ = resources().strand.after(kLongestWaitForMemory, [this] {
+      if (resources().spill.evicting() || resources().admission.paused()) return limit_wait();
+      finish(claim_->shortage());
+    });
   }
 
   absl::Status with_cluster_size(const absl::Status& status) const {
@@ -70,9 +83,9 @@ class UploadArray : public HandlerOf<v1::UploadArrayRequest> {
 
   // Turns the granted claim into an array on the agents.
   absl::Status allocate() {
+    const std::int64_t number = resources().next_number();
     internal::StoredValue value;
-    value.mutable_array()->set_storage(static_cast<std::uint64_t>(resources().next_number())
-                                       << kStorageShift);
+    value.mutable_array()->set_storage(static_cast<std::uint64_t>(number) << kStorageShift);
     *value.mutable_array()->mutable_layout() = version_->description.layout();
     auto contents = resources().storages.adopt(value);
     if (!contents.ok()) return contents.status();
@@ -80,23 +93,50 @@ class UploadArray : public HandlerOf<v1::UploadArrayRequest> {
     alarm_ = {};
     claim_ = nullptr;
     upload_ = std::make_unique<Upload>(resources().links, *std::move(contents), *layout_, wake());
+    spool_ = std::make_shared<SpoolFile>(resources().archive, number);
     return absl::OkStatus();
   }
 
-  void look() override {
-    if (cluster_lost()) return;
-    if (!upload_) {
-      const auto& decision = claim_->decision();
-      if (!decision || refused(decision->status()) || refused(allocate())) return;
+  // Whether the array exists on the agents. If not, the call is finished or will be woken.
+  bool prepare() {
+    if (breaks_ != resources().membership.breaks()) {
+      claim_ = nullptr;
+      alarm_ = {};
+      if (upload_) {
+        return !refused(failure(v1::Error::CLUSTER_LOST, "the cluster regrouped during the upload of ",
+                                in_quotes(version_->description.name()), ": send it again"));
+      }
     }
-    if (refused(upload_->status())) return;
-    if (message_.has_block() && refused(upload_->store(*message_.mutable_block()))) return;
-    if (message_.has_entries() && refused(upload_->add(message_.entries()))) return;
+    if (upload_) return true;
+    if (!resources().membership.ready() || (!claim_ && refused(claim_memory()))) return false;
+    *version_->description.mutable_layout() = to_message(layout_->info());
+    const auto& decision = claim_->decision();
+    return decision && !refused(decision->status()) && !refused(allocate());
+  }
+
+  void look() override {
+    if (cluster_lost() || !prepare() || refused(upload_->status())) return;
+    if (message_.has_block() || message_.has_entries()) {
+      message_.clear_array();
+      spool_->append(message_);
+      if (refused(upload_->take(message_))) return;
+    }
     message_.Clear();
-    if (!ended_ && upload_->has_room()) call().read();
-    if (!ended_ || !upload_->settled()) return;
+    if (!ended_) {
+      if (upload_->has_room() && spool_->has_room(wake())) call().read();
+      return;
+    }
+    if (!std::exchange(spool_closed_, true)) spool_->close(wake());
+    if (!upload_->settled() || !spool_->written()) return;
     if (refused(resources().leases.check_alive(version_->description.lease()))) return;
+    Storage& storage = *upload_->contents()->storages.front();
+    stored::Origin origin;
+    *origin.add_arrays() = storage.tiles();
+    *origin.mutable_upload() = spool_->describe();
+    resources().storages.set_origin(storage, resources().lineage.add(std::move(origin), spool_));
     resources().catalogue.fulfil(*version_, upload_->contents());
+    upload_ = nullptr;
+    work_ = {};
     reply(version_->description);
   }
 
@@ -107,13 +147,18 @@ class UploadArray : public HandlerOf<v1::UploadArrayRequest> {
 
   Handle place_;
   Handle work_;
+  v1::Layout requested_;
   absl::StatusOr<Layout> layout_;
+  std::int64_t breaks_ = 0;
+  Residence residence_{resources(), {}};
   std::shared_ptr<ArrayVersion> version_;
   std::unique_ptr<Admission::Claim> claim_;
   Handle alarm_;
   std::unique_ptr<Upload> upload_;
+  std::shared_ptr<SpoolFile> spool_;
   Request message_;  // not stored yet
   bool ended_ = false;
+  bool spool_closed_ = false;
 };
 
 class DownloadArray : public HandlerOf<v1::DownloadArrayRequest> {
@@ -139,7 +184,8 @@ class DownloadArray : public HandlerOf<v1::DownloadArrayRequest> {
     look();
   }
 
-  absl::Status start() {
+  // Checks the request, and asks for the array to be in memory.
+  absl::Status claim_array() {
     if (absl::Status error = version_->error(); !error.ok()) return error;
     const auto value = version_->contents->select(path_.name, path_.field);
     if (!value.ok()) return value.status();
@@ -150,8 +196,9 @@ class DownloadArray : public HandlerOf<v1::DownloadArrayRequest> {
                            ? ""
                            : ": name one of its arrays, such as " + path_.name + "." + fields.begin()->first);
     }
-    const auto layout = layout_from(value->array().layout(), resources().links.agents());
-    if (!layout.ok()) return layout.status();
+    layout_ = layout_from(value->array().layout(), resources().links.agents());
+    if (!layout_.ok()) return layout_.status();
+    const Layout* layout = &*layout_;
     Rectangle area{request_.row(), request_.col(), 0, 0};
     if (contains(*layout, area))
       area = {area.row, area.col, layout->rows() - area.row, layout->cols() - area.col};
@@ -162,22 +209,60 @@ class DownloadArray : public HandlerOf<v1::DownloadArrayRequest> {
                        ") does not lie within ", in_quotes(request_.name()), ", which is ", layout->rows(),
                        " x ", layout->cols());
     }
-    *response_.mutable_layout() = value->array().layout();
-    work_ = resources().admission.note_work();
-    download_ = std::make_unique<Download>(resources().links, version_->contents, value->array().storage(),
-                                           *layout, area, request_.column_major(), wake());
-    if (download_->done()) call().write(response_);
+    area_ = area;
+    if (delivered_ == 0) *response_.mutable_layout() = value->array().layout();
+    const auto storage = resources().storages.find(value->array().storage());
+    breaks_ = resources().membership.breaks();
+    residence_ = std::make_unique<Residence>(resources(), StorageList{storage});
+    if (storage->in_memory() && !resources().admission.paused()) {
+      residence_->move_in();
+      return absl::OkStatus();
+    }
+    claim_ = std::make_unique<Admission::Claim>(
+        resources().admission,
+        Admission::Request{.subject = "reading back " + in_quotes(request_.name()),
+                           .need = BytesByAgent(resources().links.agents(), 0),
+                           .priority = kMaxPriority,
+                           .since = resources().strand.now(),
+                           .tenancy = residence_.get()},
+        wake());
     return absl::OkStatus();
   }
 
+  // Whether blocks are on their way. If not, the call is finished or will be woken. After a change of epoch,
+  // it goes on behind the last block that was sent.
+  bool prepare() {
+    if (breaks_ != resources().membership.breaks()) {
+      download_ = nullptr;
+      claim_ = nullptr;
+      residence_ = nullptr;
+      work_ = {};
+    }
+    if (download_) return true;
+    if (!resources().membership.ready()) return false;
+    if (version_->pending()) {
+      version_->changed.wait(wake());
+      return false;
+    }
+    if (!residence_ && refused(claim_array())) return false;
+    if (claim_ && (!claim_->decision() || refused(claim_->decision()->status()))) return false;
+    if (!work_) work_ = resources().admission.note_work();
+    const absl::StatusOr<bool> loaded = residence_->settled(wake());
+    if (refused(loaded.status()) || !*loaded) return false;
+    download_ =
+        std::make_unique<Download>(resources().links, version_->contents, residence_->storages().front()->id,
+                                   *layout_, area_, request_.column_major(), wake(), delivered_);
+    if (area_.size() == 0) call().write(response_);
+    return true;
+  }
+
   void look() override {
-    if (cluster_lost()) return;
-    if (version_->pending()) return version_->changed.wait(wake());
-    if (!download_ && refused(start())) return;
+    if (cluster_lost() || !prepare()) return;
     while (!download_->done()) {
       if (call().unsent() >= kMaxUnsent) return;
       auto block = download_->take();
       if (!block || refused(block->status())) return;
+      delivered_ += (*block)->rows() * (*block)->cols();
       *response_.mutable_block() = **std::move(block);
       call().write(response_);
       response_.Clear();
@@ -193,6 +278,12 @@ class DownloadArray : public HandlerOf<v1::DownloadArrayRequest> {
   ArrayPath path_;
   std::shared_ptr<ArrayVersion> version_;
   Handle pin_;
+  absl::StatusOr<Layout> layout_;
+  Rectangle area_{};
+  Index delivered_ = 0;  // elements
+  std::int64_t breaks_ = 0;
+  std::unique_ptr<Residence> residence_;
+  std::unique_ptr<Admission::Claim> claim_;
   std::unique_ptr<Download> download_;
   v1::DownloadArrayResponse response_;
 };

@@ -13,6 +13,7 @@ cc_library(
         "//core/signature",
         "//core/workflow:messages",
         "//core/workflow:program",
+        "//daemon/journal",
         "//proto:link",
         "@conda//:absl",
     ],

@@ -1,5 +1,7 @@
 #include "daemon/state/agent_links.h"
 
+#include "daemon/state/description.h"
+
 namespace tileyard {
 namespace {
 
@@ -23,7 +25,22 @@ std::int64_t job_of(const internal::AgentMessage& message) {
   }
 }
 
+std::pair<AgentLinks::Topic, std::int64_t> subject_of(const internal::AgentMessage& message) {
+  if (message.has_paused()) return {AgentLinks::Topic::pause, message.paused().job()};
+  if (message.has_disk_result()) return {AgentLinks::Topic::disk, message.disk_result().request()};
+  return {AgentLinks::Topic::job, job_of(message)};
+}
+
 }  // namespace
+
+// Requests are numbered from the clock, since agents remember those of an earlier daemon.
+AgentLinks::AgentLinks() : requests_(steady_nanoseconds()) {}
+
+void AgentLinks::reset(std::int32_t agents, const absl::Status& status) {
+  for (const Link& link : std::exchange(links_, std::vector<Link>(agents))) {
+    if (link.data != nullptr) link.data->finish(status);
+  }
+}
 
 void AgentLinks::attach_control(AgentId agent, Call& call, std::int64_t sent) {
   links_[index_of(agent)].control = &call;
@@ -32,13 +49,14 @@ void AgentLinks::attach_control(AgentId agent, Call& call, std::int64_t sent) {
 
 void AgentLinks::attach_data(AgentId agent, Call& call) { links_[index_of(agent)].data = &call; }
 
-void AgentLinks::close(AgentId agent, const absl::Status& status) {
-  const Link link = std::exchange(links_[index_of(agent)], {});
-  if (link.control != nullptr) link.control->finish(status);
-  if (link.data != nullptr) link.data->finish(status);
+std::optional<AgentId> AgentLinks::owner_of_data(const Call& call) const {
+  const auto found = std::ranges::find(links_, &call, &Link::data);
+  if (found == links_.end()) return std::nullopt;
+  return static_cast<AgentId>(found - links_.begin());
 }
 
 void AgentLinks::send(AgentId agent, const internal::DaemonMessage& message) {
+  if (index_of(agent) >= agents()) return;
   Link& link = links_[index_of(agent)];
   if (link.control == nullptr) return;
   link.control->write(message);
@@ -67,18 +85,19 @@ bool AgentLinks::take_reply(AgentId agent, internal::DataReply& reply) {
   return true;
 }
 
-Handle AgentLinks::listen(std::int64_t job, JobListener& listener) {
-  listeners_[job] = &listener;
-  return Handle([this, job] { listeners_.erase(job); });
+Handle AgentLinks::listen(std::int64_t id, JobListener& listener, Topic topic) {
+  const std::pair subject(topic, id);
+  listeners_[subject] = &listener;
+  return Handle([this, subject] { listeners_.erase(subject); });
 }
 
 void AgentLinks::deliver(AgentId agent, internal::AgentMessage& message) {
   if (message.has_heartbeat()) {
     for (auto& progress : *message.mutable_heartbeat()->mutable_jobs()) {
-      const auto found = listeners_.find(progress.job());
+      const auto found = listeners_.find(std::pair(Topic::job, progress.job()));
       if (found != listeners_.end()) found->second->on_progress(agent, progress);
     }
-  } else if (const auto found = listeners_.find(job_of(message)); found != listeners_.end()) {
+  } else if (const auto found = listeners_.find(subject_of(message)); found != listeners_.end()) {
     found->second->on_message(agent, message);
   }
 }

@@ -5,6 +5,7 @@
 #include <tileyard/internal/link.pb.h>
 
 #include <deque>
+#include <optional>
 #include <vector>
 
 #include "core/layout/layout.h"
@@ -13,7 +14,7 @@
 
 namespace tileyard {
 
-// Hears what agents say about one job. It must not destroy itself meanwhile.
+// Hears what agents say about one job, or one request. It must not destroy itself meanwhile.
 class JobListener {
  public:
   virtual ~JobListener() = default;
@@ -21,35 +22,43 @@ class JobListener {
   virtual void on_progress(AgentId /*agent*/, internal::JobProgress& /*progress*/) {}
 };
 
-// What is sent to an agent without a stream is dropped, since Membership has failed the cluster by then. The
+// What is sent to an agent without a stream is dropped, since Membership has ended the epoch by then. The
 // senders bound the queues: jobs by their limits, transfers by their windows. Owned by the strand.
 class AgentLinks {
  public:
   using OnReply = std::function<void(internal::DataReply&)>;
 
-  explicit AgentLinks(std::int32_t agents) : links_(agents) {}
+  enum class Topic : std::uint8_t { job, pause, disk };
 
+  AgentLinks();
+
+  // Finishes the Data streams, forgets the replies that are due, and makes room for `agents` without streams.
+  void reset(std::int32_t agents, const absl::Status& status);
+  // 0 between two epochs.
   std::int32_t agents() const { return static_cast<std::int32_t>(links_.size()); }
 
   // `sent` messages have gone down this stream already.
   void attach_control(AgentId agent, Call& call, std::int64_t sent);
   void attach_data(AgentId agent, Call& call);
   bool has_data(AgentId agent) const { return links_[index_of(agent)].data != nullptr; }
-  // Finishes both streams, and forgets the replies that are due.
-  void close(AgentId agent, const absl::Status& status);
+  std::optional<AgentId> owner_of_data(const Call& call) const;
 
   void send(AgentId agent, const internal::DaemonMessage& message);
   void broadcast(const internal::DaemonMessage& message);
   // The number of the next StartJob.
   std::uint64_t next_run() { return ++runs_; }
+  std::uint64_t last_run() const { return runs_; }
+  void set_last_run(std::uint64_t run) { runs_ = run; }
+  // For SaveJob, SaveArrays and LoadArrays.
+  std::int64_t next_request() { return ++requests_; }
 
   // The agent serves `request` after every RetireJob and DropArray sent so far.
   void request(AgentId agent, internal::DataRequest& request, OnReply on_reply);
   // False if no reply was due.
   bool take_reply(AgentId agent, internal::DataReply& reply);
 
-  // One listener a job, for as long as the handle lives.
-  Handle listen(std::int64_t job, JobListener& listener);
+  // One listener for each, for as long as the handle lives. `id` is a job's, or with `disk` a request's.
+  Handle listen(std::int64_t id, JobListener& listener, Topic topic = Topic::job);
   void deliver(AgentId agent, internal::AgentMessage& message);
 
  private:
@@ -62,7 +71,8 @@ class AgentLinks {
   };
 
   std::vector<Link> links_;
-  absl::flat_hash_map<std::int64_t, JobListener*> listeners_;
+  absl::flat_hash_map<std::pair<Topic, std::int64_t>, JobListener*> listeners_;
+  std::int64_t requests_;
   std::uint64_t runs_ = 0;
 };
 

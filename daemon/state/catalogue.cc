@@ -4,6 +4,7 @@
 #include <absl/strings/ascii.h>
 
 #include "core/signature/suggestion.h"
+#include "daemon/journal/stored_value.h"
 
 namespace tileyard {
 namespace {
@@ -19,7 +20,28 @@ absl::Status check_name(const std::string& name) {
                    " letters, digits, '_' and '-'");
 }
 
+void describe_contents(const Contents& contents, v1::Array& description) {
+  const internal::StoredValue value = contents.current();
+  if (value.has_array()) {
+    *description.mutable_layout() = value.array().layout();
+  } else {
+    description.clear_layout();
+    v1::Record& record = *description.mutable_record();
+    record.set_kind(value.record_kind());
+    *record.mutable_scalars() = value.scalars();
+    for (const auto& [field, array] : value.arrays()) (*record.mutable_arrays())[field] = array.layout();
+  }
+  description.set_bytes(contents.bytes());
+  description.set_spilled(std::ranges::any_of(contents.storages, [](const auto& s) { return s->spilled; }));
+}
+
 }  // namespace
+
+v1::Array ArrayVersion::describe() const {
+  v1::Array array = description;
+  if (contents) describe_contents(*contents, array);
+  return array;
+}
 
 Handle pin(const std::shared_ptr<ArrayVersion>& version) {
   ++version->pins;
@@ -51,13 +73,90 @@ absl::StatusOr<std::shared_ptr<ArrayVersion>> Catalogue::find(const std::string&
 }
 
 absl::Status Catalogue::remove(const std::string& name) {
-  return entries_.erase(name) > 0 ? absl::OkStatus() : find(name).status();
+  const auto entry = entries_.find(name);
+  if (entry == entries_.end()) return find(name).status();
+  unbind(entry);
+  return absl::OkStatus();
 }
 
 void Catalogue::remove_leased(const std::string& lease) {
-  std::erase_if(entries_, [&](const auto& entry) {
-    return entry.second->description.lease() == lease && !entry.second->pending();
+  for (auto entry = entries_.begin(); entry != entries_.end();) {
+    const ArrayVersion& version = *entry->second;
+    entry = version.description.lease() == lease && !version.pending() ? unbind(entry) : std::next(entry);
+  }
+}
+
+void Catalogue::bind(const std::string& name, std::shared_ptr<ArrayVersion> version) {
+  entries_[name] = std::move(version);
+  const auto [row, made] = rows_.try_emplace(name, ledger_, "name", name, [this, name](stored::Row& filled) {
+    filled.mutable_name()->set_name(name);
+    filled.mutable_name()->set_version(entries_.at(name)->number);
   });
+  if (!made) row->second.touch();
+}
+
+Catalogue::Entries::iterator Catalogue::unbind(Entries::iterator entry) {
+  rows_.erase(entry->first);
+  return entries_.erase(entry);
+}
+
+std::shared_ptr<ArrayVersion> Catalogue::make_version(std::int64_t number) {
+  auto version = std::make_shared<ArrayVersion>();
+  version->number = number;
+  last_version_ = std::max(last_version_, number);
+  versions_[number] = version.get();
+  version->listed = Handle([this, number] { versions_.erase(number); });
+  version->row.emplace(ledger_, "version", number, [&from = *version](stored::Row& row) {
+    stored::Version& record = *row.mutable_version();
+    record.set_number(from.number);
+    *record.mutable_description() = from.description;
+    if (from.contents) *record.mutable_value() = to_stored(from.contents->value);
+    if (from.previous) record.set_previous(from.previous->number);
+    record.set_abandoned(from.abandoned);
+    record.set_given_up(from.given_up);
+  });
+  return version;
+}
+
+Catalogue::Versions Catalogue::restore(const JournalContents& contents, const Storages& storages) {
+  Versions versions;
+  for_each_row(contents, stored::Row::kVersion, [&](const stored::Row& row) {
+    const stored::Version& record = row.version();
+    ArrayVersion& version = *(versions[record.number()] = make_version(record.number()));
+    version.description = record.description();
+    if (record.has_value()) version.contents = storages.contents_of(from_stored(record.value()));
+    version.abandoned = record.abandoned();
+    version.given_up = record.given_up();
+  });
+  for_each_row(contents, stored::Row::kVersion, [&](const stored::Row& row) {
+    if (const std::int64_t previous = row.version().previous(); previous != 0)
+      versions.at(row.version().number())->previous = versions.at(previous);
+  });
+  for_each_row(contents, stored::Row::kName,
+               [&](const stored::Row& row) { bind(row.name().name(), versions.at(row.name().version())); });
+  return versions;
+}
+
+std::vector<std::string> Catalogue::fail_lost() {
+  std::vector<std::string> names;
+  for (const auto& [number, version] : versions_) {
+    if (!version->contents) continue;
+    const StorageList& storages = version->contents->storages;
+    const auto lost =
+        std::ranges::find_if(storages, [](const auto& storage) { return !storage->error.ok(); });
+    if (lost == storages.end()) continue;
+    v1::Array& description = version->description;
+    *description.mutable_error() =
+        as_error(failure(v1::Error::DATA_LOST, "the array ", in_quotes(description.name()),
+                         " was lost and cannot be rebuilt (", (*lost)->error.message(), "): make it again"));
+    description.set_state(v1::Array::FAILED);
+    description.clear_bytes();
+    names.push_back(description.name());
+    version->contents = nullptr;
+    version->changed.notify();
+    version->row->touch();
+  }
+  return names;
 }
 
 BytesByAgent Catalogue::named_bytes(std::int32_t agents) const {
@@ -66,8 +165,7 @@ BytesByAgent Catalogue::named_bytes(std::int32_t agents) const {
   for (const auto& [name, version] : entries_) {
     if (!version->contents) continue;
     for (const auto& storage : version->contents->storages) {
-      if (!counted.insert(storage.get()).second) continue;
-      std::ranges::transform(total, storage->bytes, total.begin(), std::plus());
+      if (storage->in_memory() && counted.insert(storage.get()).second) add_to(total, storage->bytes);
     }
   }
   return total;
@@ -84,28 +182,18 @@ absl::Status Catalogue::check_new(const std::string& name, const std::string& le
 
 std::shared_ptr<ArrayVersion> Catalogue::promise(const std::string& name, const std::string& lease,
                                                  const Labels& labels) {
-  auto version = std::make_shared<ArrayVersion>();
+  auto version = make_version(last_version_ + 1);
   version->description.set_name(name);
   version->description.set_state(v1::Array::PENDING);
   version->description.set_lease(lease);
   *version->description.mutable_labels() = labels;
-  version->previous = std::exchange(entries_[name], version);
+  version->previous = entries_[name];
+  bind(name, version);
   return version;
 }
 
 void Catalogue::fulfil(ArrayVersion& version, std::shared_ptr<const Contents> contents) {
-  v1::Array& description = version.description;
-  const internal::StoredValue& value = contents->value;
-  if (value.has_array()) {
-    *description.mutable_layout() = value.array().layout();
-  } else {
-    description.clear_layout();
-    v1::Record& record = *description.mutable_record();
-    record.set_kind(value.record_kind());
-    *record.mutable_scalars() = value.scalars();
-    for (const auto& [field, array] : value.arrays()) (*record.mutable_arrays())[field] = array.layout();
-  }
-  description.set_bytes(contents->bytes());
+  describe_contents(*contents, version.description);
   version.contents = std::move(contents);
   settle(version, absl::OkStatus());
 }
@@ -129,14 +217,15 @@ void Catalogue::settle(ArrayVersion& version, const absl::Status& error) {
   if (!version.abandoned) version.previous = nullptr;
   while (version.previous && version.previous->abandoned) version.previous = version.previous->previous;
   version.changed.notify();
+  version.row->touch();
 
   const auto entry = entries_.find(version.description.name());
   if (entry == entries_.end() || entry->second.get() != &version) return;
-  if (version.previous) entry->second = version.previous;
+  if (version.previous) bind(entry->first, version.previous);
   const ArrayVersion& latest = *entry->second;
   const std::string& lease = latest.description.lease();
   if (latest.pending()) return;
-  if (latest.given_up || !leases_.alive(lease) || (latest.abandoned && lease.empty())) entries_.erase(entry);
+  if (latest.given_up || !leases_.alive(lease) || (latest.abandoned && lease.empty())) unbind(entry);
 }
 
 }  // namespace tileyard

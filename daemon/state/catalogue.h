@@ -17,7 +17,12 @@ struct ArrayVersion {
   bool given_up = false;  // to a routine that overwrote it
   std::int64_t pins = 0;
   Signal changed;  // it has settled, or has one pin left
+  std::int64_t number = 0;
+  Handle listed;
+  std::optional<Ledger::Row> row;
 
+  // With the layouts and the place that its tiles have now.
+  v1::Array describe() const;
   bool pending() const { return description.state() == v1::Array::PENDING; }
   absl::Status error() const {
     return description.state() == v1::Array::FAILED ? as_status(description.error()) : absl::OkStatus();
@@ -40,14 +45,21 @@ class Catalogue {
  public:
   using Entries = std::map<std::string, std::shared_ptr<ArrayVersion>>;
 
-  explicit Catalogue(const Leases& leases) : leases_(leases) {}
+  using Versions = std::map<std::int64_t, std::shared_ptr<ArrayVersion>>;
+
+  Catalogue(const Leases& leases, Ledger& ledger) : leases_(leases), ledger_(ledger) {}
+
+  // Returns all versions, by number, for the jobs that are bound to them.
+  Versions restore(const JournalContents& contents, const Storages& storages);
+  // Fails each version that has a storage with an error, and returns their names.
+  std::vector<std::string> fail_lost();
 
   const Entries& entries() const { return entries_; }
   absl::StatusOr<std::shared_ptr<ArrayVersion>> find(const std::string& name) const;
   absl::Status remove(const std::string& name);
   // Removes the arrays of a lease that has ended. A pending one goes when it settles.
   void remove_leased(const std::string& lease);
-  // The bytes of the READY arrays that have names.
+  // The bytes of the READY arrays that have names, as far as they are in memory.
   BytesByAgent named_bytes(std::int32_t agents) const;
 
   // Whether `promise` may be called with these.
@@ -67,10 +79,17 @@ class Catalogue {
   void give_up(ArrayVersion& version, const absl::Status& error);
 
  private:
+  std::shared_ptr<ArrayVersion> make_version(std::int64_t number);
   void settle(ArrayVersion& version, const absl::Status& error);
+  void bind(const std::string& name, std::shared_ptr<ArrayVersion> version);
+  Entries::iterator unbind(Entries::iterator entry);
 
   const Leases& leases_;
+  Ledger& ledger_;
+  std::map<std::int64_t, ArrayVersion*> versions_;  // with a name or not
+  std::int64_t last_version_ = 0;
   Entries entries_;
+  std::map<std::string, Ledger::Row> rows_;  // one for each entry
 };
 
 }  // namespace tileyard

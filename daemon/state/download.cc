@@ -70,14 +70,15 @@ struct Download::Assembly {
 };
 
 Download::Download(AgentLinks& links, std::shared_ptr<const Contents> contents, std::uint64_t storage,
-                   const Layout& layout, const Rectangle& area, bool column_major, Wake wake)
+                   const Layout& layout, const Rectangle& area, bool column_major, Wake wake, Index delivered)
     : links_(links),
       contents_(std::move(contents)),
       storage_(storage),
       layout_(layout),
       area_(area),
       column_major_(column_major),
-      wake_(std::move(wake)) {
+      wake_(std::move(wake)),
+      asked_(delivered) {
   ask_ahead();
 }
 

@@ -10,8 +10,9 @@ namespace tileyard {
 class Download {
  public:
   // `area` lies within `layout`, which is that of `storage` in `contents`. `wake` follows each arrival.
+  // It leaves out the first `delivered` elements, which are whole blocks of an earlier download.
   Download(AgentLinks& links, std::shared_ptr<const Contents> contents, std::uint64_t storage,
-           const Layout& layout, const Rectangle& area, bool column_major, Wake wake);
+           const Layout& layout, const Rectangle& area, bool column_major, Wake wake, Index delivered = 0);
 
   bool done() const { return assemblies_.empty(); }
   // The next block if it has arrived. Needs !done().
@@ -31,7 +32,7 @@ class Download {
   Rectangle area_;
   bool column_major_;
   Wake wake_;
-  Index asked_ = 0;  // elements
+  Index asked_;  // elements
   std::deque<std::shared_ptr<Assembly>> assemblies_;
 };
 

@@ -48,6 +48,18 @@ Effects::Effects(Catalogue& catalogue, const v1::Workflow& workflow, const Input
   }
 }
 
+Effects::Effects(Catalogue& catalogue, const stored::Request& request, const Catalogue::Versions& versions)
+    : catalogue_(catalogue), exclusive_(request.exclusive().begin(), request.exclusive().end()) {
+  for (const auto& [name, number] : request.changed()) changed_[name] = versions.at(number);
+  for (const auto& [key, number] : request.kept()) kept_[key] = versions.at(number);
+}
+
+void Effects::record(stored::Request& request) const {
+  request.mutable_exclusive()->Assign(exclusive_.begin(), exclusive_.end());
+  for (const auto& [name, version] : changed_) (*request.mutable_changed())[name] = version->number;
+  for (const auto& [key, version] : kept_) (*request.mutable_kept())[key] = version->number;
+}
+
 void Effects::foresee(const google::protobuf::Map<std::string, v1::Layout>& layouts) {
   for (const auto& [key, version] : kept_) {
     const auto found = layouts.find(key);

@@ -19,6 +19,9 @@ class Effects {
   // Removes the consumed names, and promises the others. `written` holds texts of `use`.
   Effects(Catalogue& catalogue, const v1::Workflow& workflow, const Inputs& inputs,
           const std::set<std::string>& written);
+  // Takes over the promises that an earlier daemon made.
+  Effects(Catalogue& catalogue, const stored::Request& request, const Catalogue::Versions& versions);
+  void record(stored::Request& request) const;
 
   // The names of the inputs that no one else may use while the job runs.
   const std::set<std::string>& exclusive() const { return exclusive_; }

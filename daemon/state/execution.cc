@@ -14,20 +14,24 @@ constexpr std::size_t kMaxPositionsShown = 32;
 
 }  // namespace
 
-Execution::Execution(AgentLinks& links, const Membership& membership, internal::StartJob start,
-                     const BytesByAgent& array_bytes, const BytesByAgent& copy_bytes, Wake wake)
-    : links_(links),
-      membership_(membership),
-      job_(start.submission().job()),
+Execution::Execution(Resources& resources, std::int64_t job, Wake wake, Steering::Record record_steer)
+    : resources_(resources),
+      links_(resources.links),
+      membership_(resources.membership),
+      job_(job),
       wake_(std::move(wake)),
-      agents_(links.agents()),
-      reports_due_(links.agents()),
-      heartbeats_due_(links.agents()),
-      stream_open_(start.submission().streamed()),
-      replicated_bytes_(static_cast<std::int64_t>(start.submission().ByteSizeLong())),
-      steering_(links, job_),
-      listening_(links.listen(job_, *this)) {
+      agents_(links_.agents()),
+      reports_due_(links_.agents()),
+      heartbeats_due_(links_.agents()),
+      steering_(links_, resources.ledger, job_, std::move(record_steer)),
+      listening_(links_.listen(job_, *this)) {}
+
+void Execution::start(internal::StartJob start, const BytesByAgent& array_bytes,
+                      const BytesByAgent& copy_bytes) {
+  stream_open_ = start.submission().streamed();
+  replicated_bytes_ = static_cast<std::int64_t>(start.submission().ByteSizeLong());
   start.set_run(links_.next_run());
+  resources_.row.touch();
   start.set_daemon_nanoseconds(steady_nanoseconds());
   internal::DaemonMessage message;
   *message.mutable_start_job() = std::move(start);
@@ -128,7 +132,7 @@ void Execution::end_round() {
   heartbeats_due_ = links_.agents();
   std::vector<std::int64_t> counts;
   std::int64_t notices_in_flight = 0;
-  bool idle = !quiet() && !steering_.holding() && !(stream_open_ && batches_ahead() == 0);
+  bool idle = !quiet() && !saving_ && !steering_.holding() && !(stream_open_ && batches_ahead() == 0);
   for (AgentState& state : agents_) {
     const internal::JobProgress& p = state.progress;
     state.heard = false;

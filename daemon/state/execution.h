@@ -3,8 +3,7 @@
 
 #include <set>
 
-#include "daemon/state/admission.h"
-#include "daemon/state/membership.h"
+#include "daemon/state/resources.h"
 #include "daemon/state/steering.h"
 
 namespace tileyard {
@@ -17,13 +16,15 @@ struct Trace {
 // Owned by the strand.
 class Execution : private JobListener {
  public:
-  // Sends `start` to each agent with its own byte counts. `wake` follows progress, room for a batch, and
-  // quiet.
-  Execution(AgentLinks& links, const Membership& membership, internal::StartJob start,
-            const BytesByAgent& array_bytes, const BytesByAgent& copy_bytes, Wake wake);
+  // `wake` follows progress, room for a batch, and quiet.
+  Execution(Resources& resources, std::int64_t job, Wake wake, Steering::Record record_steer = nullptr);
   Execution(const Execution&) = delete;
   Execution& operator=(const Execution&) = delete;
 
+  // Sends `start` to each agent with its own byte counts. Leave it out for a job that is on them already.
+  void start(internal::StartJob start, const BytesByAgent& array_bytes, const BytesByAgent& copy_bytes);
+  // A job that is being saved is not stuck.
+  void set_saving(bool saving) { saving_ = saving; }
   // The job succeeds all the same if every agent has finished it before hearing of this.
   void stop(const absl::Status& reason);
   // At most a few batches are ahead of the slowest agent.
@@ -61,6 +62,7 @@ class Execution : private JobListener {
   std::int64_t batches_ahead() const;
   std::string positions() const;
 
+  Resources& resources_;
   AgentLinks& links_;
   const Membership& membership_;
   std::int64_t job_;
@@ -70,7 +72,8 @@ class Execution : private JobListener {
   std::int32_t heartbeats_due_;
   std::vector<std::int64_t> last_counts_;
   int still_rounds_ = 0;
-  bool stream_open_;
+  bool stream_open_ = false;
+  bool saving_ = false;
   std::int64_t batches_sent_ = 0;
   std::int64_t replicated_bytes_ = 0;
   absl::Status first_error_;  // or the reason to stop

@@ -31,6 +31,16 @@ v1::Error as_error(const absl::Status& status) {
   return error;
 }
 
+absl::Status too_small(const absl::Status& shortage) {
+  return failure(v1::Error::OUT_OF_MEMORY, "the agents that remain are too small: ", shortage.message(),
+                 "; the checkpoint and the unfinished jobs are kept for 'tileyard up --resume'");
+}
+
+absl::Status cannot_resume(const absl::Status& damage) {
+  return failure(v1::Error::DATA_LOST, "the checkpoint cannot be resumed: ", damage.message(),
+                 "; nothing was changed, so put the file back, or start afresh with --discard");
+}
+
 std::string in_quotes(std::string_view text) { return absl::StrCat("'", shortened(text, 240), "'"); }
 
 }  // namespace tileyard

@@ -25,6 +25,11 @@ absl::Status bad_input(const Parts&... parts) {
   return failure(v1::Error::INVALID_INPUT, parts...);
 }
 
+// Why the cluster stops with its journal as it is: `shortage` kept it from recovering, or --resume met
+// `damage`.
+absl::Status too_small(const absl::Status& shortage);
+absl::Status cannot_resume(const absl::Status& damage);
+
 // A client's text, in quotes and short enough for a message.
 std::string in_quotes(std::string_view text);
 

@@ -51,14 +51,33 @@ absl::Status Inputs::fill(internal::Submission& submission) const {
   return absl::OkStatus();
 }
 
-BytesByAgent Inputs::bytes(std::int32_t agents) const {
-  BytesByAgent total(agents, 0);
-  for (const auto& [name, input] : by_name_) {
-    for (const auto& storage : input.version->contents->storages) {
-      std::ranges::transform(total, storage->bytes, total.begin(), std::plus());
+StorageList Inputs::storages(const std::set<std::string>* names) const {
+  std::set<std::uint64_t> seen;
+  StorageList used;
+  for (const auto& [use, path] : uses_) {
+    const auto& contents = version(path.name).contents;
+    if (!contents || (names != nullptr && !names->contains(path.name))) continue;
+    const auto field = contents->value.arrays().find(path.field);
+    for (const auto& storage : contents->storages) {
+      const bool named = field == contents->value.arrays().end() || field->second.storage() == storage->id;
+      if (named && seen.insert(storage->id).second) used.push_back(storage);
     }
   }
-  return total;
+  return used;
+}
+
+Inputs Inputs::restore(const stored::Request& request, const Catalogue::Versions& versions) {
+  Inputs inputs;
+  for (const auto& [variable, source] : request.workflow().arrays()) {
+    if (!source.use().empty()) inputs.uses_.emplace(source.use(), ArrayPath::parse(source.use()).value());
+  }
+  for (const auto& [name, number] : request.inputs())
+    inputs.by_name_.emplace(name, Input{versions.at(number), pin(versions.at(number))});
+  return inputs;
+}
+
+void Inputs::record(stored::Request& request) const {
+  for (const auto& [name, input] : by_name_) (*request.mutable_inputs())[name] = input.version->number;
 }
 
 }  // namespace tileyard

@@ -11,14 +11,17 @@ namespace tileyard {
 class Inputs {
  public:
   static absl::StatusOr<Inputs> bind(const Catalogue& catalogue, const v1::Workflow& workflow);
+  static Inputs restore(const stored::Request& request, const Catalogue::Versions& versions);
+  void record(stored::Request& request) const;
 
   // What is still awaited, in words, or nothing. `wake` follows a change. An input in `exclusive` also waits
   // for all who were bound to it earlier. A failed input gives its error.
   absl::StatusOr<std::string> awaited(const std::set<std::string>& exclusive, const Wake& wake) const;
 
-  // These two need nothing to be awaited.
+  // Needs nothing to be awaited.
   absl::Status fill(internal::Submission& submission) const;
-  BytesByAgent bytes(std::int32_t agents) const;
+  // Those that the workflow uses, of the inputs that exist; with `names`, only of these.
+  StorageList storages(const std::set<std::string>* names = nullptr) const;
 
   bool has(const std::string& name) const { return by_name_.contains(name); }
   const ArrayVersion& version(const std::string& name) const { return *by_name_.at(name).version; }

@@ -6,10 +6,6 @@
 namespace tileyard {
 namespace {
 
-// Room for copies beyond one task's lets an agent fetch ahead, and keep what it will need again.
-constexpr Index kLeastSlack = 96 * kMebibyte;
-constexpr Index kSlackShare = 10;
-
 // The quoted names of the arrays that a failed job takes with it. One that was consumed under a lease is a
 // client's temporary, and no loss.
 std::set<std::string> lost_arrays(const v1::Workflow& workflow, const Inputs& inputs,
@@ -34,27 +30,33 @@ bool is_refusal(v1::Error::Reason reason) {
          reason == v1::Error::WRONG_STATE || reason == v1::Error::PERMISSION_DENIED;
 }
 
+absl::StatusOr<std::unique_ptr<Program>> compile(const internal::Submission& submission,
+                                                 const Functions& functions) {
+  auto compiled = Program::compile(submission.workflow(), functions, submission.streamed());
+  const auto* fault = std::get_if<WorkflowError>(&compiled);
+  if (fault == nullptr) return std::get<0>(std::move(compiled));
+  v1::Error error;
+  error.set_reason(fault->limit ? v1::Error::LIMIT_EXCEEDED : v1::Error::INVALID_INPUT);
+  error.set_message(fault->message);
+  error.set_line(fault->line);
+  return as_status(std::move(error));
+}
+
 }  // namespace
 
 absl::StatusOr<CheckedWorkflow> CheckedWorkflow::check(const Resources& resources, v1::Workflow workflow,
                                                        bool streamed) {
-  if (absl::Status status = resources.membership.check_ready(); !status.ok()) return status;
+  if (absl::Status status = resources.membership.check_takes_work(); !status.ok()) return status;
   auto submission = std::make_unique<internal::Submission>();
   *submission->mutable_workflow() = std::move(workflow);
   submission->set_streamed(streamed);
-  auto compiled = Program::compile(submission->workflow(), resources.membership.functions(), streamed);
-  if (const auto* fault = std::get_if<WorkflowError>(&compiled)) {
-    v1::Error error;
-    error.set_reason(fault->limit ? v1::Error::LIMIT_EXCEEDED : v1::Error::INVALID_INPUT);
-    error.set_message(fault->message);
-    error.set_line(fault->line);
-    return as_status(std::move(error));
-  }
+  auto program = compile(*submission, resources.membership.functions());
+  if (!program.ok()) return program.status();
   if (absl::Status status = Effects::check(resources.catalogue, submission->workflow()); !status.ok())
     return status;
   auto inputs = Inputs::bind(resources.catalogue, submission->workflow());
   if (!inputs.ok()) return inputs.status();
-  return CheckedWorkflow{std::move(submission), std::get<0>(std::move(compiled)), *std::move(inputs)};
+  return CheckedWorkflow{std::move(submission), *std::move(program), *std::move(inputs)};
 }
 
 JobRun::JobRun(Resources& resources, CheckedWorkflow workflow, bool trace, v1::Job& description, Wake wake)
@@ -66,6 +68,7 @@ JobRun::JobRun(Resources& resources, CheckedWorkflow workflow, bool trace, v1::J
       workflow_(std::move(workflow)),
       effects_(resources.catalogue, this->workflow(), workflow_.inputs, workflow_.program->written()) {
   workflow_.submission->set_job(description_.id());
+  open_history();
   wake_();
 }
 
@@ -74,7 +77,11 @@ std::optional<absl::Status> JobRun::advance() {
     stop(lost);
     return fail(lost);
   }
-  if (!stop_reason_.ok() && !execution_) return fail(stop_reason_);
+  if (!stop_reason_.ok() && !placed()) return fail(stop_reason_);
+  if (!resources_.membership.ready()) {
+    if (!placed()) description_.set_waiting_for("the cluster to recover");
+    return std::nullopt;
+  }
   while (phase_ != Phase::done) {
     const absl::StatusOr<bool> over = step();
     if (!over.ok()) return fail(over.status());
@@ -82,6 +89,7 @@ std::optional<absl::Status> JobRun::advance() {
     phase_ = static_cast<Phase>(static_cast<int>(phase_) + 1);
   }
   *description_.mutable_results() = std::move(replies_->results());
+  leave_recipe();
   effects_.commit(workflow_.inputs, outputs_, execution_->given_up(), description_);
   return absl::OkStatus();
 }
@@ -94,6 +102,8 @@ absl::StatusOr<bool> JobRun::step() {
       return await_survey();
     case Phase::memory:
       return await_memory();
+    case Phase::loading:
+      return await_loading();
     case Phase::running:
       return await_agents();
     default:
@@ -107,6 +117,8 @@ absl::StatusOr<bool> JobRun::await_inputs() {
   description_.set_waiting_for(*awaited);
   if (!awaited->empty()) return false;
   if (absl::Status status = workflow_.inputs.fill(*workflow_.submission); !status.ok()) return status;
+  *workflow_.submission->mutable_files() = progress_.files();
+  workflow_.submission->set_restarted(progress_.regrouped());
   work_ = resources_.admission.note_work();
   survey_ = std::make_unique<Survey>(resources_.links, *workflow_.submission, false, wake_);
   return true;
@@ -123,27 +135,22 @@ absl::StatusOr<bool> JobRun::await_survey() {
   const v1::Estimate& estimate = result.estimate();
   if (estimate.exact() && !workflow_.submission->streamed()) description_.set_total_tasks(estimate.tasks());
 
-  const std::int32_t agents = resources_.links.agents();
-  array_bytes_.assign(estimate.array_bytes().begin(), estimate.array_bytes().end());
-  array_bytes_.resize(agents);
-  // Agents that map each other's memory make no copies.
-  v1::Cluster cluster;
-  resources_.membership.describe(cluster);
-  const bool copies = std::ranges::any_of(
-      cluster.agents(), [&](const v1::Agent& agent) { return agent.shared_memory_peers() < agents - 1; });
-  task_bytes_ = copies ? estimate.task_bytes() : 0;
-  Admission::Request request{.subject = absl::StrCat("job ", description_.id()),
-                             .need = array_bytes_,
-                             .slack = workflow_.inputs.bytes(agents),
-                             .priority = description_.priority(),
-                             .since = submitted_};
-  for (std::int32_t agent = 0; agent < agents; ++agent) {
-    const Index share = (request.slack[agent] + array_bytes_[agent]) / kSlackShare;
-    request.slack[agent] = copies ? std::max(kLeastSlack, share) : 0;
-    request.need[agent] += task_bytes_;
+  if (progress_.files().empty() && !result.files().empty()) {
+    *workflow_.submission->mutable_files() = *progress_.mutable_files() = result.files();
+    row_->touch();
   }
+
+  size_ = JobSize(estimate, resources_);
+  residence_ = std::make_unique<Residence>(resources_, workflow_.inputs.storages());
+  BytesByAgent input_bytes = residence_->present();
+  add_to(input_bytes, residence_->absent());
+  Admission::Request request = size_.request(input_bytes);
+  request.subject = absl::StrCat("job ", description_.id());
+  request.priority = description_.priority();
+  request.since = submitted_;
+  request.tenancy = residence_.get();
   claim_ = std::make_unique<Admission::Claim>(resources_.admission, std::move(request), wake_);
-  description_.set_waiting_for("memory");
+  description_.set_waiting_for(resources_.admission.paused() ? "agents to join or leave" : "memory");
   survey_ = nullptr;
   work_ = {};
   return true;
@@ -152,31 +159,59 @@ absl::StatusOr<bool> JobRun::await_survey() {
 absl::StatusOr<bool> JobRun::await_memory() {
   const auto& decision = claim_->decision();
   if (!decision) return false;
-  if (!decision->ok()) return decision->status();
-  BytesByAgent copy_bytes = **decision;
-  for (Index& bytes : copy_bytes) bytes += task_bytes_;
+  if (decision->ok()) return true;
+  // It did fit before, so the job is worth more than what is left of the cluster.
+  if (progress_.restarts() == 0 || !resources_.ledger.journalled()) return decision->status();
+  resources_.membership.fail(too_small(decision->status()));
+  return resources_.membership.error();
+}
+
+absl::StatusOr<bool> JobRun::await_loading() {
+  description_.set_waiting_for("arrays that are being read from disk or written to it");
+  if (auto settled = residence_->settled(wake_); !settled.value_or(false)) return settled;
+  for (const auto& storage : workflow_.inputs.storages(&effects_.exclusive())) {
+    if (storage->saves == 0) continue;
+    storage->changed.wait(wake_);
+    return false;
+  }
   internal::StartJob start;
   *start.mutable_submission() = *workflow_.submission;
   start.set_priority(description_.priority());
   start.set_trace(trace_);
-  work_ = resources_.admission.note_work();
-  execution_ = std::make_unique<Execution>(resources_.links, resources_.membership, std::move(start),
-                                           array_bytes_, copy_bytes, wake_);
+  for (const stored::Steer& steer : progress_.steers())
+    *start.add_steers() = to_message(description_.id(), steer);
+  *start.mutable_snapshot() = resources_.archive.paths_of(progress_.snapshot().files());
+  if (feed_) feed_->rewind(progress_.snapshot().batches());
+  BytesByAgent bytes = size_.copy_bytes(**claim_->decision());
+  mark_writing(true);
+  begin_execution();
+  execution_->start(std::move(start), size_.array_bytes(), bytes);
+
   description_.set_state(v1::Job::RUNNING);
+  description_.set_agents(resources_.links.agents());
   description_.clear_waiting_for();
   *description_.mutable_start_time() = wall_time();
+  add_to(bytes, size_.array_bytes());
+  progress_.mutable_placement()->mutable_bytes()->Assign(bytes.begin(), bytes.end());
+  *progress_.mutable_placement()->mutable_description() = description_;
+  row_->touch();
   return true;
 }
 
 absl::StatusOr<bool> JobRun::await_agents() {
-  if (batch_ && execution_->wants_batch()) {
-    execution_->send(*std::move(batch_));
-    batch_.reset();
+  if (feed_) {
+    if (const absl::Status fed = feed_->pump(*execution_); !fed.ok()) execution_->stop(fed);
+    if (feed_->closed() && progress_.batches() == 0) {
+      progress_.set_batches(feed_->file()->records());
+      row_->touch();
+    }
   }
   execution_->describe(description_);
   if (!execution_->quiet()) return false;
   absl::Status verdict = execution_->verdict();
   if (verdict.ok()) verdict = check_outputs();
+  if (snapshot_resumed_ && !verdict.ok() && as_error(verdict).reason() == v1::Error::DATA_LOST)
+    resources_.membership.fail(cannot_resume(verdict));
   execution_->retire(verdict.ok());
   if (!verdict.ok()) return verdict;
   for (const auto& [key, value] : execution_->outputs()) {
@@ -185,6 +220,7 @@ absl::StatusOr<bool> JobRun::await_agents() {
     if (workflow().outputs().contains(key)) outputs_[key] = *std::move(contents);
   }
   claim_ = nullptr;
+  reserved_ = {};
   replies_ = std::make_unique<Replies>(resources_.links, workflow(), outputs_, wake_);
   return true;
 }
@@ -208,7 +244,7 @@ absl::Status JobRun::check_outputs() const {
 absl::Status JobRun::fail(const absl::Status& status) {
   v1::Error error = as_error(status);
   if (error.job() == 0) error.set_job(description_.id());
-  const auto written = execution_ ? execution_->written() : std::set<std::uint64_t>{};
+  const std::set<std::uint64_t> written = this->written();
   const std::set<std::string> lost = lost_arrays(workflow(), workflow_.inputs, written);
   if (execution_ && !lost.empty() && is_refusal(error.reason())) {
     error.set_reason(v1::Error::FAILED);
@@ -222,16 +258,29 @@ absl::Status JobRun::fail(const absl::Status& status) {
 
 void JobRun::stop(const absl::Status& reason) {
   stop_reason_.Update(reason);
+  *progress_.mutable_stop() = as_error(stop_reason_);
+  row_->touch();
   if (execution_) execution_->stop(reason);
   wake_();
 }
 
 void JobRun::feed(internal::Batch batch) {
-  batch_ = std::move(batch);
+  feed_->add(std::move(batch));
   wake_();
 }
 
+bool JobRun::starting() const {
+  if (!resources_.membership.ready() || (progress_.restarts() > 0 && phase_ < Phase::running)) return true;
+  return phase_ == Phase::inputs ? description_.waiting_for().empty()
+                                 : phase_ == Phase::survey || phase_ == Phase::loading;
+}
+
 absl::Status JobRun::steer(const std::shared_ptr<SteeringOrder>& order) {
+  if (!workflow_.program) {
+    auto program = compile(*workflow_.submission, resources_.membership.functions());
+    if (!program.ok()) return program.status();
+    workflow_.program = *std::move(program);
+  }
   const absl::Status status = workflow_.program->check_steering(order->params);
   if (!status.ok()) return bad_input(status.message());
   if (phase_ != Phase::running) {

@@ -1,10 +1,11 @@
 // An unfinished job: it waits for its inputs, is surveyed, waits for memory, runs, and hands over its
-// outputs.
+// outputs. When an epoch ends it goes back to the first of these, and later on from its snapshot if it has
+// one.
 #pragma once
 
-#include "daemon/state/execution.h"
+#include "daemon/state/batch_feed.h"
+#include "daemon/state/job_size.h"
 #include "daemon/state/replies.h"
-#include "daemon/state/resources.h"
 #include "daemon/state/survey.h"
 
 namespace tileyard {
@@ -12,11 +13,12 @@ namespace tileyard {
 // A workflow that has passed every check that needs no agent.
 struct CheckedWorkflow {
   std::unique_ptr<internal::Submission> submission;  // without a job or inputs yet
-  std::unique_ptr<Program> program;
+  std::unique_ptr<Program> program;                  // null if it was restored
   Inputs inputs;
 
   static absl::StatusOr<CheckedWorkflow> check(const Resources& resources, v1::Workflow workflow,
                                                bool streamed);
+  static CheckedWorkflow restore(const stored::Request& request, const Catalogue::Versions& versions);
 };
 
 // Owned by the strand.
@@ -25,6 +27,10 @@ class JobRun {
   // Promises the job's effects. `description` is kept up to date, and must outlive this; `wake` asks for
   // `advance`.
   JobRun(Resources& resources, CheckedWorkflow workflow, bool trace, v1::Job& description, Wake wake);
+  // Takes over a job of an earlier daemon.
+  JobRun(Resources& resources, const stored::Request& request, stored::Progress progress,
+         const Catalogue::Versions& versions, v1::Job& description, Wake wake);
+  void record(stored::Request& request) const;
 
   // Goes as far as it can. Once it returns the job's outcome, the catalogue is settled: destroy it then.
   std::optional<absl::Status> advance();
@@ -32,29 +38,51 @@ class JobRun {
   void stop(const absl::Status& reason);
 
   // A streamed job takes one batch at a time, which waits here until the agents have room.
-  bool wants_batch() const { return !batch_; }
+  bool wants_batch() const { return feed_->has_room(); }
   void feed(internal::Batch batch);
 
-  // True while it is queued for no longer than an agent takes to size it.
-  bool starting() const {
-    return phase_ == Phase::inputs ? description_.waiting_for().empty() : phase_ == Phase::survey;
-  }
+  // True while it is queued for no longer than an agent takes to size it, or than it takes to restart.
+  bool starting() const;
   absl::Status steer(const std::shared_ptr<SteeringOrder>& order);
   // After the outcome.
   Trace take_trace() { return execution_ ? execution_->take_trace() : Trace{}; }
 
+  // The epoch is over.
+  void leave_agents();
+  // For a restarted daemon: whether the job is on the agents, whether it can go on there, and that it does.
+  bool placed() const { return progress_.has_placement(); }
+  bool can_go_on(const internal::JobStanding& standing) const;
+  void go_on(bool held);
+  // The job fails with `error` if it has crashed an agent in another epoch too.
+  void note_crash(std::int64_t epoch, const absl::Status& error);
+
+  bool running() const { return phase_ == Phase::running; }
+  // Needs `running`. Returns SaveJob's `base`.
+  std::int64_t begin_snapshot();
+  // With the request that wrote the snapshot, or null if there is none.
+  void end_snapshot(const DiskRequest* request);
+  const stored::Snapshot& snapshot() const { return progress_.snapshot(); }
+
  private:
-  enum class Phase : std::uint8_t { inputs, survey, memory, running, replies, done };
+  enum class Phase : std::uint8_t { inputs, survey, memory, loading, running, replies, done };
 
   // Each returns whether its phase is over, having begun the next.
   absl::StatusOr<bool> step();
   absl::StatusOr<bool> await_inputs();
   absl::StatusOr<bool> await_survey();
   absl::StatusOr<bool> await_memory();
+  absl::StatusOr<bool> await_loading();
   absl::StatusOr<bool> await_agents();
   absl::Status check_outputs() const;
   absl::Status fail(const absl::Status& status);
   const v1::Workflow& workflow() const { return workflow_.submission->workflow(); }
+
+  // In job_run_history.cc.
+  void open_history();
+  void begin_execution();
+  void mark_writing(bool running);
+  std::set<std::uint64_t> written() const;
+  void leave_recipe();
 
   Resources& resources_;
   v1::Job& description_;
@@ -66,12 +94,19 @@ class JobRun {
   Handle work_;
   CheckedWorkflow workflow_;
   Effects effects_;
+  stored::Progress progress_;
+  std::optional<Ledger::Row> row_;  // of `progress_`
+  Handle snapshot_files_;
+  bool snapshot_resumed_ = false;  // it is the one that --resume found
+  std::int64_t snapshot_base_ = 0;
+  Handle writing_;
   std::unique_ptr<Survey> survey_;
-  BytesByAgent array_bytes_;
-  Index task_bytes_ = 0;
+  JobSize size_;
+  std::unique_ptr<Residence> residence_;
   std::unique_ptr<Admission::Claim> claim_;
+  Handle reserved_;  // in place of the claim that an earlier daemon granted
   std::unique_ptr<Execution> execution_;
-  std::optional<internal::Batch> batch_;
+  std::optional<BatchFeed> feed_;
   Outputs outputs_;
   std::unique_ptr<Replies> replies_;
 };

@@ -11,6 +11,10 @@ double seconds_since(std::chrono::steady_clock::time_point start) {
   return Seconds(std::chrono::steady_clock::now() - start).count();
 }
 
+double seconds_of(const google::protobuf::Timestamp& time) {
+  return static_cast<double>(time.seconds()) + time.nanos() * 1e-9;
+}
+
 }  // namespace
 
 v1::Job Job::describe(bool with_results) const {
@@ -44,6 +48,7 @@ absl::Status Jobs::check_request(const v1::SubmitJobRequest& request, std::size_
                    format_bytes(kMaxUnfinishedJobBytes), " of workflows: wait for some to finish");
   }
   absl::Status status = check_labels(request.labels());
+  status.Update(resources_.ledger.health());
   status.Update(resources_.leases.check_alive(request.lease()));
   return status;
 }
@@ -68,14 +73,70 @@ absl::StatusOr<std::shared_ptr<Job>> Jobs::submit(v1::SubmitJobRequest request, 
   job->lease = request.lease();
   job->traced = request.trace();
   job->bytes = bytes;
-  job->waker = std::make_unique<Waker>(resources_.strand, [this, raw = job.get()] { advance(*raw); });
-  job->run = std::make_unique<JobRun>(resources_, *std::move(workflow), job->traced, description,
-                                      job->waker->wake());
-  jobs_.emplace(description.id(), job);
-  unfinished_.emplace(description.id(), job);
-  unfinished_bytes_ += bytes;
-  if (!job->request_id.empty()) by_request_.emplace(job->request_id, description.id());
+  job->run =
+      std::make_unique<JobRun>(resources_, *std::move(workflow), job->traced, description, prepare(*job));
+  enlist(job);
   return job;
+}
+
+Wake Jobs::prepare(Job& job) {
+  job.waker = std::make_unique<Waker>(resources_.strand, [this, &job] { advance(job); });
+  return job.waker->wake();
+}
+
+void Jobs::enlist(const std::shared_ptr<Job>& job) {
+  const std::int64_t id = job->description.id();
+  jobs_.emplace(id, job);
+  if (!job->request_id.empty()) by_request_.emplace(job->request_id, id);
+  if (job->finished()) return retain(*job);
+  unfinished_.emplace(id, job);
+  unfinished_bytes_ += job->bytes;
+  job->row.emplace(resources_.ledger, "request", id,
+                   [&from = *job, queued = job->description](stored::Row& row) {
+                     stored::Request& request = *row.mutable_request();
+                     *request.mutable_description() = queued;
+                     request.set_request_id(from.request_id);
+                     request.set_lease(from.lease);
+                     request.set_trace(from.traced);
+                     from.run->record(request);
+                   });
+}
+
+void Jobs::restore(const JournalContents& contents, const Catalogue::Versions& versions) {
+  std::vector<std::shared_ptr<Job>> ended;
+  for_each_row(contents, stored::Row::kResult, [&](const stored::Row& row) {
+    Job& job = *ended.emplace_back(std::make_shared<Job>());
+    job.description = row.result().job();
+    job.bytes = job.description.ByteSizeLong();
+    job.results.swap(*job.description.mutable_results());
+    job.request_id = row.result().request_id();
+    job.traced = row.result().trace();
+  });
+  std::ranges::sort(ended, {}, [](const auto& job) { return seconds_of(job->description.end_time()); });
+  for (const auto& job : ended) enlist(job);
+
+  std::map<std::int64_t, const stored::Request*> requests;
+  std::map<std::int64_t, const stored::Progress*> progress;
+  for (const auto& [key, row] : contents) {
+    if (row.has_request()) requests[row.request().description().id()] = &row.request();
+    if (row.has_progress()) progress[row.progress().job()] = &row.progress();
+  }
+  for (const auto& [id, request] : requests) {
+    auto job = std::make_shared<Job>();
+    job->description = request->description();
+    job->request_id = request->request_id();
+    job->traced = request->trace();
+    job->bytes = request->workflow().ByteSizeLong();
+    job->submitted -= std::chrono::duration_cast<std::chrono::nanoseconds>(
+        Seconds(seconds_of(wall_time()) - seconds_of(job->description.create_time())));
+    // The client that held the lease has gone with the last allocation.
+    const bool resumed = resources_.settings.start == Settings::Start::resume;
+    if (!resumed) job->lease = request->lease();
+    job->run = std::make_unique<JobRun>(resources_, *request, *progress.at(id), versions, job->description,
+                                        prepare(*job));
+    enlist(job);
+    if (resumed && !request->lease().empty()) job->row->touch();
+  }
 }
 
 absl::StatusOr<std::shared_ptr<Job>> Jobs::find(std::int64_t id) const {
@@ -125,6 +186,11 @@ void Jobs::finish(Job& job, const absl::Status& outcome) {
 }
 
 void Jobs::retain(Job& job) {
+  job.row.emplace(resources_.ledger, "result", job.description.id(), [&job](stored::Row& row) {
+    *row.mutable_result()->mutable_job() = job.describe(true);
+    row.mutable_result()->set_request_id(job.request_id);
+    row.mutable_result()->set_trace(job.traced);
+  });
   retained_.push_back(job.description.id());
   retained_bytes_ += job.bytes;
   if (job.trace) {
@@ -142,6 +208,7 @@ void Jobs::retain(Job& job) {
     if (oldest->second->trace) drop_oldest_trace();
     retained_bytes_ -= oldest->second->bytes;
     by_request_.erase(oldest->second->request_id);
+    oldest->second->row.reset();
     jobs_.erase(oldest);
     retained_.pop_front();
   }

@@ -20,7 +20,8 @@ struct Job {
   std::size_t bytes = 0;               // of its workflow while it is unfinished, and then of its results
   Signal changed;
   std::unique_ptr<Waker> waker;
-  std::unique_ptr<JobRun> run;  // null once it is finished
+  std::unique_ptr<JobRun> run;     // null once it is finished
+  std::optional<Ledger::Row> row;  // of its request, and then of its result
 
   bool finished() const { return run == nullptr; }
   v1::Job describe(bool with_results) const;
@@ -35,22 +36,27 @@ class Jobs {
 
   explicit Jobs(Resources& resources) : resources_(resources) {}
 
+  // Takes over those of an earlier daemon.
+  void restore(const JournalContents& contents, const Catalogue::Versions& versions);
+
   // The job that has this request id, if any.
   std::shared_ptr<Job> retried(const v1::SubmitJobRequest& request) const;
   // A refusal changes nothing.
   absl::StatusOr<std::shared_ptr<Job>> submit(v1::SubmitJobRequest request, bool streamed);
   absl::StatusOr<std::shared_ptr<Job>> find(std::int64_t id) const;
   const ById& all() const { return jobs_; }
-  std::size_t unfinished() const { return unfinished_.size(); }
+  const ById& unfinished() const { return unfinished_; }
   // How many have ever ended in this state.
   std::int64_t ended(v1::Job::State state) const { return ended_.at(state); }
 
   void cancel_leased(const std::string& lease);
-  // Has every job look at the cluster, which has failed or is stopping.
+  // Has every job look at the cluster, whose state has changed.
   void wake_all();
 
  private:
   absl::Status check_request(const v1::SubmitJobRequest& request, std::size_t bytes) const;
+  Wake prepare(Job& job);
+  void enlist(const std::shared_ptr<Job>& job);
   void advance(Job& job);
   void finish(Job& job, const absl::Status& outcome);
   void retain(Job& job);

@@ -22,8 +22,22 @@ absl::StatusOr<std::string> Leases::create(Seconds ttl) {
     return failure(v1::Error::LIMIT_EXCEEDED, "there are ", kMaxLeases, " leases already: delete some");
   }
   std::string id = random_hex(12);
-  leases_.emplace(id, Lease{ttl, set_alarm(id, ttl)});
+  add(id, ttl);
   return id;
+}
+
+void Leases::restore(const JournalContents& contents) {
+  for_each_row(contents, stored::Row::kLease,
+               [&](const stored::Row& row) { add(row.lease().id(), Seconds(row.lease().ttl_seconds())); });
+}
+
+void Leases::add(const std::string& id, Seconds ttl) {
+  const auto fill = [id, ttl](stored::Row& row) {
+    row.mutable_lease()->set_id(id);
+    row.mutable_lease()->set_ttl_seconds(ttl.count());
+  };
+  leases_.emplace(id,
+                  Lease{ttl, set_alarm(id, ttl), std::make_unique<Ledger::Row>(ledger_, "lease", id, fill)});
 }
 
 absl::StatusOr<Seconds> Leases::renew(const std::string& id) {

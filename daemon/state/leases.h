@@ -6,7 +6,7 @@
 
 #include <string>
 
-#include "daemon/state/strand.h"
+#include "daemon/state/ledger.h"
 
 namespace tileyard {
 
@@ -14,8 +14,11 @@ namespace tileyard {
 class Leases {
  public:
   // `on_end` is given a lease that has just run out or been deleted.
-  Leases(Strand& strand, std::function<void(const std::string&)> on_end)
-      : strand_(strand), on_end_(std::move(on_end)) {}
+  Leases(Strand& strand, Ledger& ledger, std::function<void(const std::string&)> on_end)
+      : strand_(strand), ledger_(ledger), on_end_(std::move(on_end)) {}
+
+  // Each gets its whole time to live again.
+  void restore(const JournalContents& contents);
 
   // Returns its id.
   absl::StatusOr<std::string> create(Seconds ttl);
@@ -31,11 +34,14 @@ class Leases {
   struct Lease {
     Seconds ttl;
     Handle alarm;
+    std::unique_ptr<Ledger::Row> row;
   };
 
+  void add(const std::string& id, Seconds ttl);
   Handle set_alarm(const std::string& id, Seconds ttl);
 
   Strand& strand_;
+  Ledger& ledger_;
   std::function<void(const std::string&)> on_end_;
   absl::flat_hash_map<std::string, Lease> leases_;
 };

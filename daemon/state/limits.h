@@ -21,6 +21,10 @@ inline constexpr std::size_t kMaxNameBytes = 200;  // also of a request id
 inline constexpr std::size_t kMaxLabels = 64;
 inline constexpr std::size_t kMaxLabelBytes = 8192;  // all keys and values of one job or array
 
+// Of the succeeded jobs that a rebuild would repeat. More call for a checkpoint.
+inline constexpr std::size_t kLongLineageJobs = 5'000;
+inline constexpr std::size_t kLongLineageBytes = 64 * kMebibyte;
+
 inline constexpr std::size_t kMaxTransfers = 256;
 inline constexpr std::size_t kBlockBytes = kMebibyte;
 inline constexpr std::size_t kBlocksInFlight = 4;  // of one transfer

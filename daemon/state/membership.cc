@@ -2,38 +2,69 @@
 
 #include <algorithm>
 
-#include "core/byte_count.h"
 #include "daemon/state/agreement.h"
-#include "daemon/state/description.h"
-#include "daemon/state/random.h"
+#include "daemon/state/failure.h"
 
 namespace tileyard {
 namespace {
 
-constexpr Seconds kSilenceCheck{0.25};
-constexpr std::size_t kSecretBytes = 16;
-// An agent that sends heartbeats but reads nothing gets no more pulses than this.
-constexpr std::size_t kMaxUnsentPulses = 1024;
+constexpr Seconds kGatherCheck{0.05};
+// An agent whose connection has closed is dead, unless it has crashed and is restarting. It then has a head
+// start on the others, and one that comes later still can join.
+constexpr Seconds kGraceAfterClosing{0.5};
+constexpr Seconds kLastHope{5};
+constexpr int kMaxBreaksInARow = 32;
+constexpr int kMaxStrayCrashes = 2;
+constexpr std::int64_t kEpochsRemembered = 256;
+constexpr std::size_t kLossesShown = 8;
+constexpr const char* kClosed = "its connection closed, as when it crashes or is killed";
 
 template <class... Parts>
 absl::Status lost(const Parts&... parts) {
   return failure(v1::Error::CLUSTER_LOST, parts...);
 }
 
-internal::DaemonMessage shutdown_message(const absl::Status& reason, bool failure) {
+void send_shutdown(Call& call, const absl::Status& why, bool failure) {
   internal::DaemonMessage message;
-  message.mutable_shutdown()->set_reason(reason.message());
+  message.mutable_shutdown()->set_reason(why.message());
   message.mutable_shutdown()->set_failure(failure);
-  return message;
+  call.write(message);
+  call.finish(failure ? why : absl::OkStatus());
+}
+
+void send_restart(Call& call, const std::string& reason) {
+  internal::DaemonMessage message;
+  message.mutable_restart()->set_reason(reason);
+  call.write(message);
+  call.finish(absl::OkStatus());
 }
 
 }  // namespace
 
-Membership::Membership(Strand& strand, const Settings& settings, AgentLinks& links)
+Membership::Membership(Strand& strand, const Settings& settings, AgentLinks& links, Ledger& ledger)
     : strand_(strand),
       settings_(settings),
       links_(links),
-      alarm_(strand.after(settings.startup_timeout, [this] { give_up_waiting(); })) {}
+      ledger_(ledger),
+      row_(ledger, "epoch", "latest", [this](stored::Row& row) { *row.mutable_epoch() = epoch_; }) {}
+
+void Membership::begin(Observer& observer, const stored::Epoch* earlier) {
+  observer_ = &observer;
+  if (earlier == nullptr || earlier->identities().empty() || settings_.start != Settings::Start::restart) {
+    epoch_.set_number(earlier == nullptr ? 0 : earlier->number());
+    alarm_ = strand_.after(settings_.startup_timeout, [this] { give_up_waiting(); });
+    return;
+  }
+  epoch_ = *earlier;
+  starting_ = false;
+  rejoining_ = true;
+  internal::Register offer;
+  *offer.mutable_functions() = epoch_.functions();
+  if (const absl::Status status = adopt_functions(offer); !status.ok()) return fail(status);
+  for (const std::string& identity : epoch_.identities()) await(identity, time_to_return());
+  losses_.emplace_back("the daemon was restarted");
+  gather();
+}
 
 void Membership::on_control(Call& call, internal::AgentMessage& message) {
   const auto found = by_call_.find(&call);
@@ -44,254 +75,282 @@ void Membership::on_control(Call& call, internal::AgentMessage& message) {
   Member& member = *found->second;
   member.last_heard = strand_.now();
   if (message.has_heartbeat()) take_heartbeat(member, message.heartbeat());
-  if (message.has_fault()) take_fault(member, message.fault());
-  if (!configured_) return;
-  if (message.has_contact()) take_contact(member, message.contact());
-  if (message.has_ready() && state_ == v1::Cluster::STARTING) {
-    member.description.set_state(v1::Agent::READY);
-    member.description.set_interface(message.ready().interface());
-    member.description.set_shared_memory_peers(message.ready().shared_memory_peers());
-    open_if_complete();
+  if (message.has_fault()) return take_fault(member, message.fault());
+  if (!member.linked) return;
+  if (message.has_contact()) return take_contact(member, message.contact());
+  if (message.has_ready() && phase_ == Phase::connecting) {
+    take_ready(member, message.ready());
+    return form_if_complete();
   }
   links_.deliver(AgentId{member.description.id()}, message);
 }
 
 void Membership::on_control_closed(const Call& call) {
   const auto found = by_call_.find(&call);
-  if (found != by_call_.end()) lose(*found->second, "its connection closed, as when it crashes or is killed");
+  if (found != by_call_.end()) lose(*found->second, kClosed, false);
 }
 
-absl::Status Membership::on_data_opened(AgentId agent, Call& call) {
-  if (!error_.ok()) return error_;
-  if (!configured_ || index_of(agent) < 0 || index_of(agent) >= links_.agents() || links_.has_data(agent)) {
-    return bad_input("no data stream is due from agent ", index_of(agent));
+void Membership::on_data_closed(const Call& call) {
+  if (const auto agent = links_.owner_of_data(call)) lose(*members_[index_of(*agent)], kClosed, false);
+}
+
+Membership::Member* Membership::find(const std::string& identity) const {
+  for (const Members* group : {&members_, &joining_}) {
+    for (const auto& member : *group) {
+      if (!identity.empty() && member->registration.identity() == identity) return member.get();
+    }
   }
-  links_.attach_data(agent, call);
-  open_if_complete();
-  return absl::OkStatus();
-}
-
-void Membership::on_data_closed(AgentId agent) {
-  lose(*members_[index_of(agent)], "its connection closed, as when it crashes or is killed");
+  return nullptr;
 }
 
 void Membership::admit(Call& call, internal::Register& registration) {
-  absl::Status status = error_;
-  if (status.ok() && configured_) {
-    status = lost("the cluster already has the ", settings_.agents, " agents that it was started for");
-  } else if (status.ok()) {
-    status = check_release(registration);
-    if (!members_.empty()) status.Update(check_agreement(members_.front()->registration, registration));
-    if (!status.ok()) fail(status);
+  const std::string identity = registration.identity();
+  if (Member* former = find(identity)) lose(*former, kClosed, false);
+  if (const absl::Status status = check_newcomer(registration); !status.ok()) {
+    awaited_.erase(identity);
+    if (starting_ && phase_ == Phase::gathering) fail(status);
+    return send_shutdown(call, status, true);
   }
-  if (!status.ok()) {
-    call.write(shutdown_message(status, true));
-    return call.finish(status);
+  if (registration.has_crash()) {
+    const auto past = pasts_.find(identity);
+    observer_->on_crash(registration.crash(), registration.agent().host(),
+                        past == pasts_.end() ? epoch_.number() : past->second.epoch);
   }
-  if (!members_.empty()) registration.clear_functions();
+  const bool expected = is_expected_back(registration);
+  if (rejoining_ && !expected && awaited_.contains(identity))
+    regroup("an agent is not where the last daemon left it");
+  if (registration.has_standing() && !expected) {
+    if (phase_ == Phase::gathering && !rejoining_) await(identity, time_to_return());
+    return send_restart(call, "its epoch is over");
+  }
+
+  const bool joins = phase_ != Phase::gathering || (rejoining_ && !expected);
+  Members& group = joins ? joining_ : members_;
+  if (!model_) model_ = registration;
+  registration.clear_functions();
   v1::Agent description = registration.agent();
-  description.set_id(static_cast<std::int32_t>(members_.size()));
-  description.set_state(v1::Agent::STARTING);
-  members_.push_back(std::make_unique<Member>(&call, std::move(registration), std::move(description)));
-  by_call_[&call] = members_.back().get();
+  description.set_id(static_cast<std::int32_t>(members_.size() + (joins ? joining_.size() : 0)));
+  description.set_state(joins ? v1::Agent::JOINING : v1::Agent::STARTING);
+  group.push_back(std::make_unique<Member>(&call, std::move(registration), std::move(description)));
+  by_call_[&call] = group.back().get();
+  awaited_.erase(identity);
+  if (joins) return changed_.notify();
+  if (!starting_) return gather();
   if (std::ssize(members_) == settings_.agents) configure();
 }
 
-void Membership::configure() {
-  std::vector<const internal::Register*> registrations;
-  registrations.reserve(members_.size());
-  for (const auto& member : members_) registrations.push_back(&member->registration);
-  const auto provider = choose_provider(registrations, settings_.provider);
-  if (!provider.ok()) return fail(provider.status());
-  auto functions = parse_functions(*registrations.front());
-  if (!functions.ok()) return fail(functions.status());
-  functions_ = *std::move(functions);
-  function_list_ = registrations.front()->functions();
-  std::ranges::sort(function_list_, {},
-                    [](const v1::Function& f) { return std::pair(f.routine(), f.name()); });
-  assign_ids();
-  configured_ = true;
-  settings_.log(absl::StrCat("all agents have registered, and use the provider ", *provider));
-
-  internal::DaemonMessage message;
-  internal::Configure& configure = *message.mutable_configure();
-  configure.set_agents(settings_.agents);
-  configure.set_provider(*provider);
-  configure.set_secret(random_bytes(kSecretBytes));
-  configure.mutable_data_roots()->Assign(settings_.data_roots.begin(), settings_.data_roots.end());
-  configure.set_patience_seconds(settings_.patience.count());
-  for (const auto& member : members_) {
-    const AgentId id{member->description.id()};
-    member->description.set_provider(*provider);
-    configure.set_id(index_of(id));
-    links_.attach_control(id, *member->control, member->early_pulses);
-    links_.send(id, message);
-  }
+absl::Status Membership::check_newcomer(const internal::Register& registration) {
+  absl::Status status = error_;
+  status.Update(check_release(registration));
+  if (model_) status.Update(check_agreement(*model_, registration));
+  if (!epoch_.provider().empty()) status.Update(choose_provider({&registration}, epoch_.provider()).status());
+  const auto found = pasts_.find(registration.identity());
+  if (!status.ok() || found == pasts_.end()) return status;
+  Past& past = found->second;
+  if (!registration.has_crash())
+    return past.expelled ? lost("the cluster took this agent for lost, and has gone on without it") : status;
+  past.expelled = false;
+  if (registration.crash().job() != 0 || ++past.stray_crashes <= kMaxStrayCrashes) return status;
+  return lost("this agent keeps crashing (", registration.crash().message(), ")");
 }
 
-// Each gets the rank that it asked for if that is free. The others fill the gaps, host by host.
-void Membership::assign_ids() {
-  std::ranges::stable_sort(members_, {}, [](const auto& member) { return member->description.host(); });
-  std::vector<std::unique_ptr<Member>> by_id(members_.size());
-  for (auto& member : members_) {
-    const std::int32_t rank = member->registration.has_rank() ? member->registration.rank() : -1;
-    if (rank >= 0 && rank < settings_.agents && !by_id[rank]) by_id[rank] = std::move(member);
-  }
-  std::erase(members_, nullptr);
-  auto rest = members_.begin();
-  for (std::int32_t id = 0; id < settings_.agents; ++id) {
-    if (!by_id[id]) by_id[id] = std::move(*rest++);
-    by_id[id]->description.set_id(id);
-  }
-  members_ = std::move(by_id);
+bool Membership::is_expected_back(const internal::Register& registration) const {
+  const internal::Standing& standing = registration.standing();
+  return rejoining_ && registration.has_standing() && standing.epoch() == epoch_.number() &&
+         standing.id() >= 0 && standing.id() < epoch_.identities_size() &&
+         epoch_.identities(standing.id()) == registration.identity();
 }
 
-void Membership::take_contact(Member& member, const internal::Contact& contact) {
-  if (member.contact) return;
-  member.contact = contact;
-  if (!std::ranges::all_of(members_, [](const auto& other) { return other->contact.has_value(); })) return;
-  internal::DaemonMessage message;
-  for (const auto& other : members_)
-    *message.mutable_peers()->add_contacts() = other->contact.value_or(contact);
-  links_.broadcast(message);
+void Membership::await(const std::string& identity, Seconds time) {
+  awaited_[identity] = strand_.now() + time;
 }
 
-void Membership::take_heartbeat(Member& member, const internal::Heartbeat& heartbeat) {
-  member.description.set_memory_used(heartbeat.load().memory_used());
-  member.description.set_busy_seconds(heartbeat.load().busy_seconds());
-  member.description.set_tasks(heartbeat.load().tasks());
-  member.description.set_fabric_bytes(heartbeat.load().fabric_bytes());
-  if (member.control->unsent() >= kMaxUnsentPulses) return;
-  internal::DaemonMessage message;
-  message.mutable_pulse()->set_agent_nanoseconds(heartbeat.agent_nanoseconds());
-  message.mutable_pulse()->set_daemon_nanoseconds(steady_nanoseconds());
-  if (configured_) return links_.send(AgentId{member.description.id()}, message);
-  member.control->write(message);
-  ++member.early_pulses;
+void Membership::gather() {
+  alarm_ = strand_.after(kGatherCheck, [this] { gather(); });
+  std::erase_if(awaited_, [&](const auto& entry) { return entry.second <= strand_.now(); });
+  if (!awaited_.empty()) return;
+  if (rejoining_) return rejoin();
+  if (!members_.empty()) return configure();
+  if (strand_.now() < last_hope_) return;
+  fail(lost(losses_.empty() ? "the cluster had to regroup" : losses_.back(),
+            ", and no agent is left: see the logs, and ",
+            ledger_.journalled() ? "continue with 'tileyard up --resume'" : "start the cluster again"));
 }
 
 void Membership::take_fault(Member& member, const internal::Fault& fault) {
-  if (!configured_ || !fault.has_peer() || fault.peer() < 0 || fault.peer() >= settings_.agents) {
-    return lose(member, fault.message());
-  }
+  if (!member.linked || !fault.has_peer() || fault.peer() < 0 || fault.peer() >= std::ssize(members_))
+    return lose(member, fault.message(), true);
   lose(*members_[fault.peer()],
-       absl::StrCat(name_of(AgentId{member.description.id()}), " cannot reach it (", fault.message(), ")"));
+       absl::StrCat(name_of(AgentId{member.description.id()}), " cannot reach it (", fault.message(), ")"),
+       true);
 }
 
-void Membership::open_if_complete() {
-  const auto complete = [&](const auto& member) {
-    return member->description.state() == v1::Agent::READY &&
-           links_.has_data(AgentId{member->description.id()});
-  };
-  if (state_ != v1::Cluster::STARTING || !std::ranges::all_of(members_, complete)) return;
-  for (const auto& member : members_) {
-    const v1::Agent& agent = member->description;
-    member->last_heard = strand_.now();
-    settings_.log(absl::StrCat(name_of(AgentId{agent.id()}), " is ready: pid ", agent.pid(), ", ",
-                               agent.cores(), " cores, ", format_bytes(static_cast<double>(agent.memory())),
-                               ", ", agent.provider(), " on ", agent.interface(), ", BLAS kernels ",
-                               agent.blas()));
-    for (const std::string& warning : member->registration.warnings()) settings_.log("warning: " + warning);
+// An agent that is not expelled may come back.
+void Membership::lose(Member& member, const std::string& how, bool expel) {
+  const bool fatal = starting_ && member.description.state() != v1::Agent::JOINING;
+  const bool in_epoch = member.linked || member.registration.has_standing();
+  v1::Agent description = member.description;
+  description.set_state(v1::Agent::LOST);
+  const std::string identity = member.registration.identity();
+  const std::string story =
+      absl::StrCat("agent ", description.id(), " on ", description.host(), " (pid ", description.pid(), ") ",
+                   fatal ? "could not start: " : "was lost: ", how);
+  if (fatal) {
+    member.description = description;
+    return fail(lost(story, "; see its log, and start the cluster again"));
   }
-  state_ = v1::Cluster::READY;
+  // One that has only lost its connection is not told to exit.
+  if (expel) send_shutdown(*member.control, lost(story), true);
+  member.control->finish(absl::OkStatus());
+  by_call_.erase(member.control);
+  for (Members* group : {&members_, &joining_})
+    std::erase_if(*group, [&](const auto& other) { return other.get() == &member; });
+  pasts_[identity].expelled = expel;
   changed_.notify();
-  look_for_silence();
+  if (!in_epoch) return settings_.log(story);
+  lost_.push_back(std::move(description));
+  losses_.push_back(story);
+  if (losses_.size() > kLossesShown) losses_.pop_front();
+  await(identity, kGraceAfterClosing);
+  regroup(story);
 }
 
-void Membership::give_up_waiting() {
-  const std::string within = absl::StrCat(" within ", settings_.startup_timeout.count(), " s");
-  for (const auto& member : members_) {
-    const AgentId id{member->description.id()};
-    if (configured_ && (!member->contact || !links_.has_data(id)))
-      return lose(*member, "it did not start" + within);
-  }
-  for (const auto& member : members_) {
-    if (configured_ && member->description.state() != v1::Agent::READY) {
-      return lose(*member, "it did not reach its peers" + within);
+void Membership::regroup(const std::string& reason) {
+  if (!error_.ok()) return;
+  settings_.log("recovering: " + reason);
+  links_.reset(0, absl::OkStatus());
+  if (++breaks_since_open_ > kMaxBreaksInARow)
+    return fail(lost(reason, ", and the cluster has tried to recover ", kMaxBreaksInARow, " times in a row"));
+  Members staying = std::exchange(joining_, {});
+  for (auto& member : std::exchange(members_, {})) {
+    if (member->description.state() == v1::Agent::DRAINING) {
+      dismiss(*member, lost("it was drained"), false);
+    } else if (member->linked || member->registration.has_standing()) {
+      by_call_.erase(member->control);
+      send_restart(*member->control, reason);
+      await(member->registration.identity(), time_to_return());
+    } else {
+      staying.push_back(std::move(member));
     }
   }
-  fail(lost("only ", members_.size(), " of ", settings_.agents, " agents registered", within,
-            ": see the agents' logs, or allow more time with --startup-timeout"));
+  members_ = std::move(staying);
+  for (const auto& member : members_) member->description.set_state(v1::Agent::STARTING);
+  std::erase_if(pasts_, [&](const auto& past) {
+    return !past.second.expelled && past.second.epoch + kEpochsRemembered < epoch_.number();
+  });
+  phase_ = Phase::gathering;
+  rejoining_ = false;
+  ++breaks_;
+  last_hope_ = strand_.now() + kLastHope;
+  silence_alarm_ = {};
+  alarm_ = strand_.after(kGatherCheck, [this] { gather(); });
+  observer_->on_break();
+  changed_.notify();
 }
 
-void Membership::look_for_silence() {
-  for (const auto& member : members_) {
-    if (strand_.now() - member->last_heard > settings_.patience) {
-      lose(*member, absl::StrCat("it has been silent for ", settings_.patience.count(), " s"));
-    }
-  }
-  alarm_ = strand_.after(kSilenceCheck, [this] { look_for_silence(); });
-}
-
-void Membership::lose(Member& member, const std::string& how) {
-  if (member.control == nullptr) return;
-  const absl::Status error =
-      lost(name_of(AgentId{member.description.id()}), " (pid ", member.description.pid(), ") ",
-           state_ == v1::Cluster::STARTING ? "could not start: " : "was lost: ", how,
-           "; see its log, and start the cluster again");
-  if (!error_.ok()) settings_.log(std::string(error.message()));
-  fail(error);
-  dismiss(member, true);
-  member.description.set_state(v1::Agent::LOST);
+void Membership::open() {
+  phase_ = Phase::open;
+  breaks_since_open_ = 0;
+  lost_.clear();
+  changed_.notify();
 }
 
 void Membership::fail(const absl::Status& error) {
   if (!error_.ok()) return;
   settings_.log(absl::StrCat("the cluster has failed: ", error.message()));
-  error_ = error;
-  if (std::exchange(state_, v1::Cluster::FAILED) == v1::Cluster::STARTING) {
-    alarm_ = {};
-    for (const auto& member : members_) dismiss(*member, true);
-  }
-  changed_.notify();
+  end(error, true);
 }
 
 void Membership::stop(const std::string& reason) {
-  if (state_ == v1::Cluster::STOPPING) return;
-  error_ = lost("the cluster was stopped: ", reason);
+  if (std::exchange(stopping_, true)) return;
+  end(lost("the cluster was stopped: ", reason), false);
   settings_.log(std::string(error_.message()));
-  state_ = v1::Cluster::STOPPING;
+}
+
+void Membership::end(const absl::Status& error, bool failure) {
+  ledger_.seal();
+  error_ = error;
   alarm_ = {};
-  for (const auto& member : members_) dismiss(*member, false);
+  silence_alarm_ = {};
+  for (const Members* group : {&members_, &joining_}) {
+    for (const auto& member : *group) dismiss(*member, error, failure);
+  }
+  joining_.clear();
+  links_.reset(0, failure ? error : absl::OkStatus());
   changed_.notify();
 }
 
-void Membership::dismiss(Member& member, bool failure) {
+void Membership::dismiss(Member& member, const absl::Status& why, bool failure) {
   Call* control = std::exchange(member.control, nullptr);
   if (control == nullptr) return;
   by_call_.erase(control);
-  const absl::Status status = failure ? error_ : absl::OkStatus();
-  control->write(shutdown_message(error_, failure));
-  control->finish(status);
-  if (configured_) links_.close(AgentId{member.description.id()}, status);
+  member.registration.clear_identity();
+  send_shutdown(*control, why, failure);
 }
 
-absl::Status Membership::check_ready() const {
-  if (state_ != v1::Cluster::STARTING) return error_;
+absl::StatusOr<std::string> Membership::drain(std::int32_t id) {
+  if (id < 0 || id >= std::ssize(members_))
+    return failure(v1::Error::NOT_FOUND, "there is no agent ", id, ": they go from 0 to ",
+                   members_.size() - 1);
+  Member& leaver = *members_[id];
+  const auto stays = [&](const auto& member) {
+    return member.get() != &leaver && member->description.state() != v1::Agent::DRAINING;
+  };
+  if (std::ranges::none_of(members_, stays) && joining_.empty()) {
+    return failure(v1::Error::WRONG_STATE, name_of(AgentId{id}),
+                   " is the last one: let another join first, or stop the cluster");
+  }
+  leaver.description.set_state(v1::Agent::DRAINING);
+  changed_.notify();
+  return leaver.registration.identity();
+}
+
+std::optional<absl::Status> Membership::drained(const std::string& identity) const {
+  const Member* member = find(identity);
+  if (member == nullptr) return absl::OkStatus();
+  if (member->description.state() == v1::Agent::DRAINING) return std::nullopt;
+  return change_error_.ok() ? lost("the agent restarted while it was being drained: try again")
+                            : change_error_;
+}
+
+bool Membership::wants_change() const {
+  return !joining_.empty() || std::ranges::any_of(members_, [](const auto& member) {
+    return member->description.state() == v1::Agent::DRAINING;
+  });
+}
+
+void Membership::refuse_change(const absl::Status& why) {
+  change_error_ = why;
+  for (const auto& member : std::exchange(joining_, {})) dismiss(*member, why, true);
+  for (const auto& member : members_) member->description.set_state(v1::Agent::READY);
+  changed_.notify();
+}
+
+v1::Cluster::State Membership::state() const {
+  if (!error_.ok()) return stopping_ ? v1::Cluster::STOPPING : v1::Cluster::FAILED;
+  if (starting_) return v1::Cluster::STARTING;
+  return ready() ? v1::Cluster::READY : v1::Cluster::RECOVERING;
+}
+
+absl::Status Membership::check_takes_work() const {
+  if (state() != v1::Cluster::STARTING) return error_;
   return lost("the cluster is still starting, with ", members_.size(), " of ", settings_.agents,
               " agents: try again when it is ready");
 }
 
 void Membership::describe(v1::Cluster& cluster) const {
-  cluster.set_state(state_);
+  cluster.set_state(state());
   if (!error_.ok()) *cluster.mutable_error() = as_error(error_);
   std::set<std::string> warnings;
-  for (const auto& member : members_) {
-    *cluster.add_agents() = member->description;
-    warnings.insert(member->registration.warnings().begin(), member->registration.warnings().end());
+  for (const Members* group : {&members_, &joining_}) {
+    for (const auto& member : *group) {
+      *cluster.add_agents() = member->description;
+      warnings.insert(member->registration.warnings().begin(), member->registration.warnings().end());
+    }
   }
+  for (const v1::Agent& agent : lost_) *cluster.add_agents() = agent;
   cluster.mutable_warnings()->Assign(warnings.begin(), warnings.end());
-}
-
-std::vector<Index> Membership::budgets() const {
-  std::vector<Index> budgets;
-  budgets.reserve(members_.size());
-  for (const auto& member : members_) budgets.push_back(member->description.memory());
-  return budgets;
-}
-
-std::string Membership::name_of(AgentId agent) const {
-  return absl::StrCat("agent ", index_of(agent), " on ", members_[index_of(agent)]->description.host());
+  for (const std::string& loss : losses_) cluster.add_warnings(loss);
 }
 
 }  // namespace tileyard

@@ -64,7 +64,7 @@ void add_jobs(Exposition& out, const Jobs& jobs) {
     if (job->description.state() == v1::Job::RUNNING) running.push_back(&job->description);
   }
   out.metric("jobs", "Unfinished jobs.")
-      .sample(jobs.unfinished() - running.size(), state_label(v1::Job::QUEUED));
+      .sample(jobs.unfinished().size() - running.size(), state_label(v1::Job::QUEUED));
   out.sample(running.size(), state_label(v1::Job::RUNNING));
   out.metric("jobs_ended_total", "Jobs that have reached a final state.");
   for (const auto state : {v1::Job::SUCCEEDED, v1::Job::FAILED, v1::Job::CANCELLED}) {
@@ -85,6 +85,8 @@ std::string prometheus_text(Cluster& cluster) {
   out.metric("ready", "1 if the cluster takes work.").sample(description.state() == v1::Cluster::READY);
   out.metric("info", "Which cluster this is.")
       .sample(1, label("cluster", description.id()) + "," + label("version", description.version()));
+  out.metric("recoveries_total", "Times that the agents have regrouped.").sample(description.recoveries());
+  out.metric("checkpoints_total", "Checkpoints completed.").sample(description.checkpoint().id());
   add_agents(out, description);
   add_jobs(out, cluster.jobs());
   const BytesByAgent& reserved = resources.admission.used();

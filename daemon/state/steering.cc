@@ -4,8 +4,27 @@
 
 namespace tileyard {
 
+internal::Steer to_message(std::int64_t job, const stored::Steer& steer) {
+  internal::Steer message;
+  message.set_job(job);
+  message.set_iteration(steer.iteration());
+  *message.mutable_params() = steer.params();
+  return message;
+}
+
+Steering::~Steering() {
+  waiting_.push_back(current_);
+  for (const auto& waiting : waiting_) {
+    if (const auto order = waiting.lock()) {
+      order->placed = false;
+      order->on_result();
+    }
+  }
+}
+
 void Steering::add(const std::shared_ptr<SteeringOrder>& order) {
   std::erase_if(waiting_, [](const auto& other) { return other.expired(); });
+  order->placed = true;
   waiting_.push_back(order);
   if (!holding()) hold_for_next();
 }
@@ -21,14 +40,12 @@ void Steering::hold_for_next() {
 }
 
 void Steering::on_held(const internal::Held& held) {
-  if (!holding()) return;
+  if (answers_due_ == 0) return;
   furthest_ = std::max(furthest_, held.iterations());
   ended_ = ended_ || held.ended();
   if (--answers_due_ > 0) return;
 
-  internal::DaemonMessage message;
-  internal::Steer& steer = *message.mutable_steer();
-  steer.set_job(job_);
+  stored::Steer steer;
   steer.set_iteration(furthest_ + 1);
   if (const auto order = current_.lock()) {
     if (ended_) {
@@ -37,9 +54,18 @@ void Steering::on_held(const internal::Held& held) {
     } else {
       steer.mutable_params()->insert(order->params.begin(), order->params.end());
       order->iteration = steer.iteration();
+      record_(steer);
     }
     order->on_result();
   }
+  if (ledger_.written()) return release(steer);
+  writing_ = ledger_.when_written([this, steer](const absl::Status& /*status*/) { release(steer); });
+}
+
+void Steering::release(const stored::Steer& steer) {
+  writing_ = {};
+  internal::DaemonMessage message;
+  *message.mutable_steer() = to_message(job_, steer);
   links_.broadcast(message);
   hold_for_next();
 }

@@ -12,11 +12,22 @@ Index Contents::bytes() const {
   return total;
 }
 
+internal::StoredValue Contents::current() const {
+  internal::StoredValue now = value;
+  change_arrays(now, [&](internal::StoredArray& array) {
+    for (const auto& storage : storages) {
+      if (storage->id == array.storage()) *array.mutable_layout() = storage->layout;
+    }
+  });
+  return now;
+}
+
 absl::StatusOr<internal::StoredValue> Contents::select(const std::string& name,
                                                        const std::string& field) const {
-  if (field.empty()) return value;
-  const auto found = value.arrays().find(field);
-  if (found == value.arrays().end()) {
+  const internal::StoredValue whole = current();
+  if (field.empty()) return whole;
+  const auto found = whole.arrays().find(field);
+  if (found == whole.arrays().end()) {
     std::vector<std::string> fields;
     for (const auto& [known, array] : arrays_of(value)) fields.push_back(known);
     return failure(v1::Error::NOT_FOUND, in_quotes(name), " has no array called ", in_quotes(field),
@@ -34,29 +45,102 @@ std::map<std::string, const internal::StoredArray*> arrays_of(const internal::St
   return arrays;
 }
 
+void change_arrays(internal::StoredValue& value, const std::function<void(internal::StoredArray&)>& change) {
+  if (value.has_array()) change(*value.mutable_array());
+  for (auto& [field, array] : *value.mutable_arrays()) change(array);
+}
+
+Layout regridded(v1::Layout layout, std::int32_t agents) {
+  if (layout.grid_rows() * layout.grid_cols() != agents) {
+    layout.clear_grid_rows();
+    layout.clear_grid_cols();
+  }
+  return layout_from(layout, agents).value();  // only a grid can fit one cluster and not another
+}
+
 absl::StatusOr<std::shared_ptr<const Contents>> Storages::adopt(const internal::StoredValue& value) {
+  StorageList adopted;
+  for (const auto& [field, array] : arrays_of(value)) {
+    Storage& storage = *adopted.emplace_back(find_or_make(array->storage()));
+    const auto layout = layout_from(array->layout(), links_.agents());
+    if (layout.ok()) lay_out(storage, *layout);
+    move(storage, Storage::Place::memory);
+    note_use(storage);
+    if (!layout.ok()) return layout.status();
+  }
+  return contents_of(value);
+}
+
+StorageList Storages::restore(const JournalContents& contents, Lineage& lineage, std::int32_t agents) {
+  const auto origins = lineage.restore(contents);
+  StorageList restored;
+  for_each_row(contents, stored::Row::kStorage, [&](const stored::Row& row) {
+    Storage& storage = *restored.emplace_back(find_or_make(row.storage().id()));
+    storage.layout = row.storage().layout();
+    storage.bytes = regridded(storage.layout, agents).bytes_by_agent(agents);
+    storage.spilled = row.storage().spilled();
+    set_origin(storage, origins.at(row.storage().origin()));
+  });
+  return restored;
+}
+
+std::shared_ptr<const Contents> Storages::contents_of(const internal::StoredValue& value) const {
   auto contents = std::make_shared<Contents>(value);
   for (const auto& [field, array] : arrays_of(value)) {
-    auto storage = find_or_make(array->storage());
-    const auto layout = layout_from(array->layout(), links_.agents());
-    if (!layout.ok()) return layout.status();
-    storage->bytes = layout->bytes_by_agent(links_.agents());
-    storage->charge = admission_.charge(storage->bytes);
+    auto storage = find(array->storage());
     if (std::ranges::count(contents->storages, storage) == 0)
       contents->storages.push_back(std::move(storage));
   }
   return contents;
 }
 
+StorageList Storages::all() const {
+  StorageList storages;
+  storages.reserve(known_.size());
+  for (const auto& [id, storage] : known_) storages.push_back(storage.lock());
+  return storages;
+}
+
+void Storages::set_origin(Storage& storage, std::shared_ptr<Origin> origin) {
+  storage.origin = std::move(origin);
+  if (storage.row) return storage.row->touch();
+  storage.row.emplace(ledger_, "storage", storage.id, [&storage](stored::Row& row) {
+    stored::Storage& record = *row.mutable_storage();
+    record.set_id(storage.id);
+    record.set_origin(storage.origin->number());
+    record.set_spilled(storage.spilled);
+    *record.mutable_layout() = storage.layout;
+  });
+}
+
+void Storages::lay_out(Storage& storage, const Layout& layout) {
+  storage.layout = to_message(layout.info());
+  storage.bytes = layout.bytes_by_agent(links_.agents());
+}
+
+void Storages::move(Storage& storage, Storage::Place place) {
+  storage.place = place;
+  storage.charge = storage.in_memory() ? admission_.charge(storage.bytes) : Handle();
+  if (place == Storage::Place::nowhere) return;
+  storage.spilled = place == Storage::Place::disk;
+  storage.changed.notify();
+  if (storage.row) storage.row->touch();
+}
+
+void Storages::drop(std::uint64_t id) {
+  internal::DaemonMessage message;
+  message.mutable_drop_array()->set_storage(id);
+  links_.broadcast(message);
+}
+
 std::shared_ptr<Storage> Storages::find_or_make(std::uint64_t id) {
   if (auto known = known_[id].lock()) return known;
   auto storage = std::make_shared<Storage>();
+  storage->id = id;
   known_[id] = storage;
-  storage->drop = Handle([this, id] {
+  storage->drop = Handle([this, id, &dying = *storage] {
     known_.erase(id);
-    internal::DaemonMessage message;
-    message.mutable_drop_array()->set_storage(id);
-    links_.broadcast(message);
+    if (dying.in_memory()) drop(id);
   });
   return storage;
 }

@@ -6,47 +6,99 @@
 
 #include "daemon/state/admission.h"
 #include "daemon/state/agent_links.h"
+#include "daemon/state/lineage.h"
 
 namespace tileyard {
 
 struct Storage {
+  enum class Place : std::uint8_t {
+    nowhere,  // between two epochs, or lost
+    memory,
+    loading,
+    disk,  // in the files of its origin
+  };
+
+  std::uint64_t id = 0;
+  v1::Layout layout;
   BytesByAgent bytes;
+  Place place = Place::nowhere;
+  bool spilled = false;            // it was on disk when it last had a place
+  std::shared_ptr<Origin> origin;  // null until the upload or job that makes it has succeeded
+  bool writing = false;            // a job has it, so it may differ from what its origin gives
+  std::int32_t users = 0;          // who need it in memory
+  std::int32_t saves = 0;          // under way, which a writer must wait for
+  std::uint64_t last_use = 0;
+  absl::Status error;  // why it is lost, or why it did not load
+  Signal changed;      // a load or a save has ended
   Handle charge;
   Handle drop;
+  std::optional<Ledger::Row> row;
 
   Index total() const { return std::accumulate(bytes.begin(), bytes.end(), Index{0}); }
+  bool in_memory() const { return place == Place::memory || place == Place::loading; }
+  bool can_be_saved() const { return place == Place::memory && origin && !writing; }
+  stored::Tiles tiles() const {
+    stored::Tiles tiles;
+    tiles.set_storage(id);
+    *tiles.mutable_layout() = layout;
+    return tiles;
+  }
 };
+
+using StorageList = std::vector<std::shared_ptr<Storage>>;
 
 // An array or a record, with a share in its tiles. Immutable.
 struct Contents {
-  internal::StoredValue value;
-  std::vector<std::shared_ptr<Storage>> storages;
+  internal::StoredValue value;  // with the layouts of the epoch that made it
+  StorageList storages;
 
   Index bytes() const;
+  // With the layouts of this epoch.
+  internal::StoredValue current() const;
   // The whole value if `field` is empty, and else that array of the record called `name`.
   absl::StatusOr<internal::StoredValue> select(const std::string& name, const std::string& field) const;
 };
 
 // The arrays of a value: one with an empty key, or else those of a record by field.
 std::map<std::string, const internal::StoredArray*> arrays_of(const internal::StoredValue& value);
+// Lets `change` alter each.
+void change_arrays(internal::StoredValue& value, const std::function<void(internal::StoredArray&)>& change);
+// A layout that was resolved for another number of agents, resolved for `agents`.
+Layout regridded(v1::Layout layout, std::int32_t agents);
 
 // Owned by the strand.
 class Storages {
  public:
-  Storages(AgentLinks& links, Admission& admission) : links_(links), admission_(admission) {}
+  Storages(AgentLinks& links, Admission& admission, Ledger& ledger)
+      : links_(links), admission_(admission), ledger_(ledger) {}
 
   // Counts the value's tiles against the budgets, and has the agents drop them when the last Contents that
   // names them goes. Tiles that are known already are shared, and counted by their new layout.
   absl::StatusOr<std::shared_ptr<const Contents>> adopt(const internal::StoredValue& value);
-  // On all agents together, of tiles that some Contents names.
-  Index bytes_of(std::uint64_t id) const { return known_.at(id).lock()->total(); }
+  // The caller holds them until some Contents does. They are nowhere yet.
+  StorageList restore(const JournalContents& contents, Lineage& lineage, std::int32_t agents);
+  // Of storages that are known.
+  std::shared_ptr<const Contents> contents_of(const internal::StoredValue& value) const;
+  std::shared_ptr<Storage> find(std::uint64_t id) const { return known_.at(id).lock(); }
+  // By id.
+  StorageList all() const;
+
+  void set_origin(Storage& storage, std::shared_ptr<Origin> origin);
+  void lay_out(Storage& storage, const Layout& layout);
+  // Only notes the place, and counts the memory.
+  void move(Storage& storage, Storage::Place place);
+  void note_use(Storage& storage) { storage.last_use = ++uses_; }
+  // Has the agents drop these tiles.
+  void drop(std::uint64_t id);
 
  private:
   std::shared_ptr<Storage> find_or_make(std::uint64_t id);
 
   AgentLinks& links_;
   Admission& admission_;
-  absl::flat_hash_map<std::uint64_t, std::weak_ptr<Storage>> known_;
+  Ledger& ledger_;
+  std::map<std::uint64_t, std::weak_ptr<Storage>> known_;
+  std::uint64_t uses_ = 0;
 };
 
 }  // namespace tileyard

@@ -33,6 +33,8 @@ class Survey : private JobListener {
 
   // Empty until the agent has answered.
   const std::optional<absl::StatusOr<internal::SurveyResult>>& result() const { return result_; }
+  // Leaves the job's messages to another.
+  void stop_listening() { listening_ = {}; }
 
  private:
   void on_message(AgentId /*agent*/, internal::AgentMessage& message) override {

@@ -21,6 +21,11 @@ Upload::Upload(AgentLinks& links, std::shared_ptr<const Contents> contents, cons
 
 bool Upload::has_room() const { return progress_->steps_due < kBlocksInFlight; }
 
+absl::Status Upload::take(v1::UploadArrayRequest& request) {
+  const absl::Status status = request.has_block() ? store(*request.mutable_block()) : absl::OkStatus();
+  return status.ok() && request.has_entries() ? add(request.entries()) : status;
+}
+
 absl::Status Upload::store(v1::Block& block) {
   const Rectangle area{block.row(), block.col(), block.rows(), block.cols()};
   if (!contains(layout_, area)) {

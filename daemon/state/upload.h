@@ -1,6 +1,8 @@
 // Creates an array on the agents, and deals a client's blocks and entries out to the owners of their tiles.
 #pragma once
 
+#include <tileyard/v1/tileyard.pb.h>
+
 #include "core/layout/rectangle.h"
 #include "daemon/state/storage.h"
 
@@ -12,9 +14,9 @@ class Upload {
   // `contents` is one new array with this layout. `wake` follows each step that the agents complete.
   Upload(AgentLinks& links, std::shared_ptr<const Contents> contents, const Layout& layout, Wake wake);
 
-  // Both check every index and length, and leave out what lies outside the stored triangle.
-  absl::Status store(v1::Block& block);
-  absl::Status add(const v1::Entries& entries);
+  // Stores the block and the entries, and may empty them. It checks every index and length, and leaves out
+  // what lies outside the stored triangle.
+  absl::Status take(v1::UploadArrayRequest& request);
 
   bool has_room() const;
   // Whether the agents have done all that was sent.
@@ -33,6 +35,8 @@ class Upload {
   };
   using Requests = std::map<AgentId, internal::DataRequest>;  // kEveryAgent stands for all
 
+  absl::Status store(v1::Block& block);
+  absl::Status add(const v1::Entries& entries);
   void send(Requests& requests);
 
   AgentLinks& links_;

@@ -1,0 +1,82 @@
+#include "daemon/state/archive.h"
+
+#include "daemon/journal/spool.h"
+#include "daemon/journal/tile_folder.h"
+
+namespace tileyard {
+namespace {
+
+// So that many deletions share one fsync.
+constexpr Seconds kTidyDelay{0.5};
+
+}  // namespace
+
+std::shared_ptr<const std::string> Archive::new_path(bool scratch) const {
+  return folder(scratch)->new_path();
+}
+
+stored::Files Archive::describe(const google::protobuf::RepeatedPtrField<std::string>& paths, bool scratch,
+                                std::int64_t bytes) {
+  stored::Files files;
+  for (const std::string& path : paths) files.add_names(TileFolder::name_of(path));
+  files.set_scratch(scratch);
+  files.set_bytes(bytes);
+  return files;
+}
+
+google::protobuf::RepeatedPtrField<std::string> Archive::paths_of(const stored::Files& files) const {
+  google::protobuf::RepeatedPtrField<std::string> paths;
+  for (const std::string& name : files.names()) paths.Add(folder(files.scratch())->path_of(name));
+  return paths;
+}
+
+Handle Archive::keep(const stored::Files& files) {
+  auto& keepers = keepers_.at(files.scratch() ? 1 : 0);
+  for (const std::string& name : files.names()) ++keepers[name];
+  return Handle([this, &keepers, names = files.names()] {
+    after_sync([this, &keepers, names] {
+      for (const std::string& name : names) {
+        if (--keepers[name] == 0) keepers.erase(name);
+      }
+      sweep_due_ = true;
+    });
+  });
+}
+
+void Archive::sweep_soon() {
+  after_sync([this] { sweep_due_ = true; });
+}
+
+bool Archive::spool_is_tight() const {
+  const Spool* spool = settings_.disks.spool;
+  return spool != nullptr && settings_.spool_budget > 0 &&
+         (overflowed_ || spool->bytes() > settings_.spool_budget / 4 * 3);
+}
+
+void Archive::after_sync(std::function<void()> action) {
+  litter_.push_back(std::move(action));
+  if (litter_.size() == 1) plan_tidying();
+}
+
+void Archive::plan_tidying() {
+  tidying_ = strand_.after(kTidyDelay, [this] {
+    tidying_ = ledger_.when_synced(
+        [this, count = litter_.size()](const absl::Status& synced) { tidy(synced, count); });
+  });
+}
+
+void Archive::tidy(const absl::Status& synced, std::size_t count) {
+  for (; synced.ok() && count > 0; --count) {
+    litter_.front()();
+    litter_.pop_front();
+  }
+  if (!litter_.empty()) plan_tidying();
+  if (!std::exchange(sweep_due_, false)) return;
+  for (const bool scratch : {false, true}) {
+    std::set<std::string> names;
+    for (const auto& [name, keepers] : keepers_.at(scratch ? 1 : 0)) names.insert(name);
+    if (has_folder(scratch)) folder(scratch)->sweep(std::move(names));
+  }
+}
+
+}  // namespace tileyard

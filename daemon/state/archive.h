@@ -1,0 +1,56 @@
+// The files of tiles and the spool files that the cluster needs. A file is deleted only after the journal has
+// synced a state that does without it.
+#pragma once
+
+#include <array>
+
+#include "daemon/state/ledger.h"
+#include "daemon/state/settings.h"
+
+namespace tileyard {
+
+// Owned by the strand.
+class Archive {
+ public:
+  Archive(Strand& strand, const Settings& settings, Ledger& ledger)
+      : strand_(strand), settings_(settings), ledger_(ledger), relay_(strand) {}
+
+  bool has_folder(bool scratch) const { return folder(scratch) != nullptr; }
+  // The `path` for one request to the agents. Its files are safe while the pointer is held.
+  std::shared_ptr<const std::string> new_path(bool scratch) const;
+  // Between the paths of agents and what is stored.
+  static stored::Files describe(const google::protobuf::RepeatedPtrField<std::string>& paths, bool scratch,
+                                std::int64_t bytes);
+  google::protobuf::RepeatedPtrField<std::string> paths_of(const stored::Files& files) const;
+  // Keeps the files for as long as the handle lives.
+  Handle keep(const stored::Files& files);
+  // Deletes, soon, all files of tiles that nothing keeps.
+  void sweep_soon();
+
+  // Whether only a checkpoint can make room in the spool, or cover what did not fit.
+  bool spool_is_tight() const;
+  void note_checkpoint() { overflowed_ = false; }
+
+ private:
+  friend class SpoolFile;
+  friend class SpoolReader;
+
+  TileFolder* folder(bool scratch) const {
+    return scratch ? settings_.disks.scratch : settings_.disks.checkpoints;
+  }
+  void after_sync(std::function<void()> action);
+  void plan_tidying();
+  void tidy(const absl::Status& synced, std::size_t count);
+
+  Strand& strand_;
+  const Settings& settings_;
+  Ledger& ledger_;
+  std::array<std::map<std::string, int>, 2> keepers_;  // of each file: checkpoints, then scratch
+  std::deque<std::function<void()>> litter_;           // one for each set of files that waits to be deleted
+  bool sweep_due_ = false;
+  bool overflowed_ = false;
+  Handle tidying_;
+  Relay relay_;
+};
+
+}  // namespace tileyard

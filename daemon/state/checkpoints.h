@@ -1,0 +1,58 @@
+// A checkpoint saves every array whose origin is no checkpoint yet, and takes a snapshot of every running
+// job. Each of these is good by itself, so nothing else has to stand still. All take effect in one write of
+// the journal.
+#pragma once
+
+#include "daemon/state/job_snapshot.h"
+
+namespace tileyard {
+
+struct CheckpointOrder {
+  Wake on_result;
+  std::optional<absl::StatusOr<v1::Checkpoint>> result;
+};
+
+// Writes one at a time. Without a journal, it saves arrays to the scratch folder, for a change of agents.
+// Owned by the strand.
+class Checkpoints {
+ public:
+  Checkpoints(Resources& resources, Jobs& jobs, const JournalContents& contents);
+
+  // It is served by a checkpoint that begins after now, however often epochs end.
+  void request(const std::shared_ptr<CheckpointOrder>& order = nullptr);
+  // The epoch is over.
+  void interrupt();
+  bool busy() const { return wanted_ || attempt_ != nullptr; }
+  // The latest that is complete.
+  const std::optional<v1::Checkpoint>& latest() const { return latest_; }
+
+ private:
+  using Orders = std::vector<std::weak_ptr<CheckpointOrder>>;  // one for each open call
+
+  struct Attempt {
+    Orders orders;
+    Seconds start;
+    std::optional<ArraySave> arrays;
+    std::list<JobSnapshot> jobs;
+    Handle syncing;
+  };
+
+  void look();
+  void begin();
+  void commit();
+  void end(const absl::Status& status);
+  StorageList unsaved() const;
+  void consider();
+
+  Resources& resources_;
+  Jobs& jobs_;
+  bool wanted_ = false;
+  Orders waiting_;
+  std::unique_ptr<Attempt> attempt_;
+  std::optional<v1::Checkpoint> latest_;
+  Seconds last_end_;
+  Handle alarm_;
+  Waker waker_;
+};
+
+}  // namespace tileyard

@@ -1,0 +1,182 @@
+// What a job keeps so as to outlive an epoch or a daemon, and what it leaves so as to be repeated.
+#include "daemon/journal/stored_value.h"
+#include "daemon/state/job_run.h"
+
+namespace tileyard {
+
+CheckedWorkflow CheckedWorkflow::restore(const stored::Request& request,
+                                         const Catalogue::Versions& versions) {
+  auto submission = std::make_unique<internal::Submission>();
+  submission->set_job(request.description().id());
+  *submission->mutable_workflow() = request.workflow();
+  submission->set_streamed(request.streamed());
+  return {std::move(submission), nullptr, Inputs::restore(request, versions)};
+}
+
+JobRun::JobRun(Resources& resources, const stored::Request& request, stored::Progress progress,
+               const Catalogue::Versions& versions, v1::Job& description, Wake wake)
+    : resources_(resources),
+      description_(description),
+      wake_(std::move(wake)),
+      trace_(request.trace()),
+      submitted_(resources.strand.now()),
+      workflow_(CheckedWorkflow::restore(request, versions)),
+      effects_(resources.catalogue, request, versions),
+      progress_(std::move(progress)),
+      snapshot_files_(resources.archive.keep(progress_.snapshot().files())),
+      snapshot_resumed_(progress_.has_snapshot() && resources.settings.start == Settings::Start::resume) {
+  if (progress_.has_placement()) description_ = progress_.placement().description();
+  description_.set_restarts(progress_.restarts());
+  if (progress_.has_stop()) stop_reason_ = as_status(progress_.stop());
+  open_history();
+  mark_writing(progress_.has_placement());
+  if (!feed_ || feed_->closed()) return;
+  stop(failure(v1::Error::DATA_LOST, "the daemon went away before job ", description_.id(),
+               " had been sent its last task: submit it again"));
+}
+
+void JobRun::open_history() {
+  progress_.set_job(description_.id());
+  row_.emplace(resources_.ledger, "progress", description_.id(),
+               [this](stored::Row& row) { *row.mutable_progress() = progress_; });
+  if (!workflow_.submission->streamed()) return;
+  feed_.emplace(std::make_shared<SpoolFile>(resources_.archive, description_.id(), progress_.batches()),
+                progress_.batches() > 0, wake_);
+}
+
+void JobRun::record(stored::Request& request) const {
+  *request.mutable_workflow() = workflow();
+  request.set_streamed(workflow_.submission->streamed());
+  workflow_.inputs.record(request);
+  effects_.record(request);
+}
+
+// While the job is not running, only what its snapshot holds differs from the origin.
+void JobRun::mark_writing(bool running) {
+  writing_ = {};
+  StorageList storages = workflow_.inputs.storages(&effects_.exclusive());
+  std::erase_if(storages, [&](const auto& storage) {
+    return !running && std::ranges::count(progress_.snapshot().written(), storage->id) == 0;
+  });
+  for (const auto& storage : storages) storage->writing = true;
+  writing_ = Handle([storages] {
+    for (const auto& storage : storages) storage->writing = false;
+  });
+}
+
+std::set<std::uint64_t> JobRun::written() const {
+  std::set<std::uint64_t> written(progress_.snapshot().written().begin(),
+                                  progress_.snapshot().written().end());
+  if (execution_) written.insert(execution_->written().begin(), execution_->written().end());
+  return written;
+}
+
+void JobRun::leave_agents() {
+  replies_ = nullptr;
+  outputs_.clear();
+  execution_ = nullptr;
+  claim_ = nullptr;
+  residence_ = nullptr;
+  survey_ = nullptr;
+  work_ = {};
+  reserved_ = {};
+  snapshot_base_ = 0;
+  phase_ = Phase::inputs;
+  mark_writing(false);
+  if (progress_.has_placement()) progress_.set_restarts(progress_.restarts() + 1);
+  progress_.clear_placement();
+  progress_.set_regrouped(true);
+  row_->touch();
+  description_.set_state(v1::Job::QUEUED);
+  description_.set_restarts(progress_.restarts());
+}
+
+bool JobRun::can_go_on(const internal::JobStanding& standing) const {
+  return !standing.paused() && (!feed_ || !feed_->closed() || standing.closed());
+}
+
+void JobRun::go_on(bool held) {
+  residence_ = std::make_unique<Residence>(resources_, workflow_.inputs.storages());
+  residence_->move_in();
+  workflow_.inputs.fill(*workflow_.submission).IgnoreError();  // the last daemon could
+  const auto& bytes = progress_.placement().bytes();
+  reserved_ = resources_.admission.charge({bytes.begin(), bytes.end()});
+  begin_execution();
+  phase_ = Phase::running;
+  if (held) {
+    internal::DaemonMessage message;
+    *message.mutable_steer() = to_message(
+        description_.id(), progress_.steers().empty() ? stored::Steer() : *progress_.steers().rbegin());
+    resources_.links.broadcast(message);
+  }
+  if (!stop_reason_.ok()) execution_->stop(stop_reason_);
+}
+
+void JobRun::begin_execution() {
+  work_ = resources_.admission.note_work();
+  execution_ =
+      std::make_unique<Execution>(resources_, description_.id(), wake_, [this](const stored::Steer& steer) {
+        *progress_.add_steers() = steer;
+        row_->touch();
+      });
+  for (const stored::Steer& steer : progress_.steers()) execution_->steering().not_before(steer.iteration());
+}
+
+void JobRun::note_crash(std::int64_t epoch, const absl::Status& error) {
+  Crashes crashes{progress_.crashes(), progress_.crash_epoch()};
+  if (crashes.add(epoch)) stop(error);
+  progress_.set_crashes(crashes.count);
+  progress_.set_crash_epoch(crashes.epoch);
+  row_->touch();
+}
+
+std::int64_t JobRun::begin_snapshot() {
+  execution_->set_saving(true);
+  return std::exchange(snapshot_base_, 0);
+}
+
+void JobRun::end_snapshot(const DiskRequest* request) {
+  execution_->set_saving(false);
+  if (request == nullptr) return;
+  const internal::DiskResult& result = request->result();
+  stored::Snapshot& snapshot = *progress_.mutable_snapshot();
+  *snapshot.mutable_files() = Archive::describe(result.files(), false, result.bytes());
+  *snapshot.mutable_written() = result.written();
+  snapshot.set_batches(result.batches());
+  snapshot_files_ = resources_.archive.keep(snapshot.files());
+  snapshot_base_ = request->id();
+  snapshot_resumed_ = false;
+  row_->touch();
+}
+
+// The job becomes the origin of all that it has made or changed.
+void JobRun::leave_recipe() {
+  const std::set<std::uint64_t> changed = written();
+  const auto keeps = [](const auto& output) { return !output.second.keep().empty(); };
+  if (changed.empty() && std::none_of(workflow().outputs().begin(), workflow().outputs().end(), keeps))
+    return;
+  stored::Origin record;
+  stored::Recipe& recipe = *record.mutable_job();
+  std::map<std::uint64_t, std::shared_ptr<Storage>> made;
+  for (const auto& storage : residence_->storages()) {
+    (*recipe.mutable_origins())[storage->id] = storage->origin->number();
+    if (changed.contains(storage->id)) made[storage->id] = storage;
+  }
+  for (const auto& [key, contents] : outputs_) {
+    for (const auto& storage : contents->storages) made[storage->id] = storage;
+  }
+  for (const auto& [id, storage] : made) *record.add_arrays() = storage->tiles();
+  recipe.set_job(description_.id());
+  *recipe.mutable_workflow() = workflow();
+  for (const auto& [use, value] : workflow_.submission->inputs())
+    (*recipe.mutable_inputs())[use] = to_stored(value);
+  *recipe.mutable_files() = progress_.files();
+  *recipe.mutable_steers() = progress_.steers();
+  const bool spooled = feed_ && feed_->closed();
+  if (spooled) *recipe.mutable_batches() = feed_->file()->describe();
+  if (feed_ && !spooled) record.set_lost("the daemon went away before it had kept all tasks of a stream");
+  const auto origin = resources_.lineage.add(std::move(record), spooled ? feed_->file() : nullptr);
+  for (const auto& [id, storage] : made) resources_.storages.set_origin(*storage, origin);
+}
+
+}  // namespace tileyard

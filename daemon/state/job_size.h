@@ -1,0 +1,44 @@
+// From a survey to a claim for memory, and from what was granted to the figures in StartJob.
+#pragma once
+
+#include "daemon/state/resources.h"
+
+namespace tileyard {
+
+class JobSize {
+ public:
+  JobSize() = default;
+  JobSize(const v1::Estimate& estimate, const Resources& resources)
+      : array_bytes_(estimate.array_bytes().begin(), estimate.array_bytes().end()),
+        copies_(!resources.membership.all_share_memory()),  // agents that map each other's memory make none
+        task_bytes_(copies_ ? estimate.task_bytes() : 0) {
+    array_bytes_.resize(resources.links.agents());
+  }
+
+  // Sets `need` and `slack`.
+  Admission::Request request(const BytesByAgent& input_bytes) const {
+    Admission::Request request{.need = array_bytes_, .slack = BytesByAgent(array_bytes_.size())};
+    for (std::size_t agent = 0; copies_ && agent < array_bytes_.size(); ++agent) {
+      request.slack[agent] = std::max(kLeastSlack, (input_bytes[agent] + array_bytes_[agent]) / kSlackShare);
+      request.need[agent] += task_bytes_;
+    }
+    return request;
+  }
+
+  const BytesByAgent& array_bytes() const { return array_bytes_; }
+  BytesByAgent copy_bytes(BytesByAgent slack) const {
+    for (Index& bytes : slack) bytes += task_bytes_;
+    return slack;
+  }
+
+ private:
+  // Room for copies beyond one task's lets an agent fetch ahead, and keep what it will need again.
+  static constexpr Index kLeastSlack = 96 * kMebibyte;
+  static constexpr Index kSlackShare = 10;
+
+  BytesByAgent array_bytes_;
+  bool copies_ = false;
+  Index task_bytes_ = 0;
+};
+
+}  // namespace tileyard

@@ -1,0 +1,104 @@
+#include "daemon/state/ledger.h"
+
+#include "daemon/journal/journal.h"
+#include "daemon/state/failure.h"
+
+namespace tileyard {
+namespace {
+
+absl::Status as_disk_failure(const absl::Status& status) {
+  return status.ok() ? status : failure(v1::Error::DISK_FAILED, status.message());
+}
+
+}  // namespace
+
+Ledger::Row::Row(Ledger& ledger, std::string_view kind, const absl::AlphaNum& id, Fill fill)
+    : ledger_(ledger),
+      key_(absl::StrCat(kind, "/", id)),
+      fill_(std::move(fill)),
+      stored_(ledger.unclaimed_.erase(key_) > 0) {
+  if (stored_) return;
+  stored_ = ledger_.dirty_.contains(key_);  // an earlier one has yet to be erased
+  touch();
+}
+
+Ledger::Row::~Row() {
+  ledger_.dirty_.erase(key_);
+  if (stored_) ledger_.note(key_, nullptr);
+}
+
+Ledger::Ledger(Strand& strand, Journal* journal, const JournalContents& contents)
+    : journal_(journal), flusher_(strand, [this] { flush(); }), relay_(strand) {
+  for (const auto& [key, row] : contents) unclaimed_.insert(key);
+}
+
+void Ledger::erase_unclaimed() {
+  for (const std::string& key : std::exchange(unclaimed_, {})) note(key, nullptr);
+}
+
+absl::Status Ledger::health() const {
+  return journalled() ? as_disk_failure(journal_->health()) : absl::OkStatus();
+}
+
+void Ledger::note(const std::string& key, Row* row) {
+  if (!journalled() || sealed_) return;
+  dirty_[key] = row;
+  flusher_();
+}
+
+void Ledger::flush() {
+  const bool sync = std::exchange(sync_wanted_, false);
+  if (dirty_.empty() && !sync && awaiting_write_.empty()) return;
+  if (!journalled()) return release(awaiting_sync_, written_ = ++sent_, absl::OkStatus());
+  Changes changes;
+  for (const auto& [key, row] : std::exchange(dirty_, {})) {
+    if (row == nullptr) {
+      changes.erase(key);
+      continue;
+    }
+    stored::Row message;
+    row->fill_(message);
+    row->stored_ = true;
+    changes.put(key, message);
+  }
+  const std::uint64_t write = ++sent_;
+  Done synced;
+  if (sync)
+    synced = relay_([this, write](const absl::Status& status) { release(awaiting_sync_, write, status); });
+  journal_->write(std::move(changes), relay_([this, write](const absl::Status& status) {
+                    written_ = std::max(written_, write);
+                    release(awaiting_write_, write, status);
+                  }),
+                  std::move(synced));
+}
+
+Handle Ledger::when_written(Done done) {
+  return wait(awaiting_write_, dirty_.empty() ? sent_ : sent_ + 1, std::move(done));
+}
+
+Handle Ledger::when_synced(Done done) {
+  if (sealed_) return {};
+  sync_wanted_ = true;
+  flusher_();
+  return wait(awaiting_sync_, sent_ + 1, std::move(done));
+}
+
+Handle Ledger::wait(Waiters& waiters, std::uint64_t write, Done done) {
+  const std::pair key(write, ++waits_made_);
+  waiters.emplace(key, std::move(done));
+  return Handle([&waiters, key] { waiters.erase(key); });
+}
+
+void Ledger::release(Waiters& waiters, std::uint64_t write, const absl::Status& status) {
+  while (!waiters.empty() && waiters.begin()->first.first <= write) {
+    waiters.extract(waiters.begin()).mapped()(as_disk_failure(status));
+  }
+}
+
+void Ledger::seal() {
+  if (std::exchange(sealed_, true) || !journalled()) return;
+  sync_wanted_ = true;
+  flush();
+}
+
+}  // namespace tileyard

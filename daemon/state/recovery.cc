@@ -1,0 +1,190 @@
+#include "daemon/state/recovery.h"
+
+#include <absl/strings/str_join.h>
+
+#include "core/byte_count.h"
+#include "core/workflow/messages.h"
+
+namespace tileyard {
+namespace {
+
+constexpr std::size_t kMaxNamesShown = 20;
+
+// How many agents hold each storage.
+std::map<std::uint64_t, std::size_t> holders_of(const Membership::Standings& standings) {
+  std::map<std::uint64_t, std::size_t> holders;
+  for (const internal::Standing* standing : standings) {
+    for (const std::uint64_t storage : standing->storages()) ++holders[storage];
+  }
+  return holders;
+}
+
+}  // namespace
+
+Recovery::Recovery(Resources& resources, Jobs& jobs, Checkpoints& checkpoints,
+                   const JournalContents& contents)
+    : resources_(resources),
+      jobs_(jobs),
+      checkpoints_(checkpoints),
+      waker_(resources.strand, [this] { look(); }) {
+  const stored::Epoch* epoch = nullptr;
+  for (const auto& [key, row] : contents) {
+    if (row.has_cluster()) resources_.record = row.cluster();
+    if (row.has_epoch()) epoch = &row.epoch();
+  }
+  resources_.links.set_last_run(resources_.record.last_run());
+  restore(contents, epoch == nullptr ? 1 : std::max(epoch->identities_size(), 1));
+  resources_.membership.begin(*this, epoch);
+  if (epoch != nullptr && epoch->number() > 0 && resources_.membership.state() == v1::Cluster::STARTING)
+    on_break();
+}
+
+void Recovery::restore(const JournalContents& contents, std::int32_t agents) {
+  resources_.leases.restore(contents);
+  const StorageList storages = resources_.storages.restore(contents, resources_.lineage, agents);
+  Catalogue::Versions versions = resources_.catalogue.restore(contents, resources_.storages);
+  jobs_.restore(contents, versions);
+  resources_.ledger.erase_unclaimed();
+
+  // What no job has promised was to come from an upload.
+  for_each_row(contents, stored::Row::kRequest, [&](const stored::Row& row) {
+    for (const auto& [name, number] : row.request().changed()) versions.erase(number);
+    for (const auto& [key, number] : row.request().kept()) versions.erase(number);
+  });
+  for (const auto& [number, version] : versions) {
+    if (!version->pending()) continue;
+    resources_.catalogue.abandon(
+        *version, failure(v1::Error::WRONG_STATE, "the upload of ", in_quotes(version->description.name()),
+                          " did not finish"));
+  }
+}
+
+void Recovery::on_break() {
+  if (!since_) since_ = resources_.strand.now();
+  resources_.record.set_settled(false);
+  resources_.row.touch();
+  restoration_ = nullptr;
+  checkpoints_.interrupt();
+  resources_.spill.interrupt();
+  for (const auto& [id, job] : jobs_.unfinished()) job->run->leave_agents();
+  for (const auto& storage : resources_.storages.all()) {
+    storage->error = absl::OkStatus();
+    resources_.storages.move(*storage, Storage::Place::nowhere);
+  }
+}
+
+// Agents act without waiting for the journal, so they may be ahead of it, and the last messages of a daemon
+// may not have reached them. They go on only if they are exactly where it says. A new epoch is always right.
+bool Recovery::can_go_on(const Membership::Standings& standings) const {
+  if (!resources_.record.settled()) return false;
+  const Jobs::ById& jobs = jobs_.unfinished();
+  const auto placed =
+      std::ranges::count_if(jobs, [](const auto& entry) { return entry.second->run->placed(); });
+  for (const internal::Standing* standing : standings) {
+    if (standing->last_run() != resources_.links.last_run() || standing->jobs_size() != placed) return false;
+    for (const internal::JobStanding& job : standing->jobs()) {
+      const auto found = jobs.find(job.job());
+      if (found == jobs.end() || !found->second->run->placed() || !found->second->run->can_go_on(job))
+        return false;
+    }
+  }
+  auto holders = holders_of(standings);
+  return std::ranges::all_of(resources_.storages.all(), [&](const auto& storage) {
+    return holders[storage->id] == standings.size() || (storage->origin->saved() && !storage->writing);
+  });
+}
+
+void Recovery::on_rejoin(const Membership::Standings& standings) {
+  const std::int32_t agents = resources_.links.agents();
+  resources_.admission.set_budgets(resources_.membership.budgets());
+  auto strays = holders_of(standings);
+  for (const auto& storage : resources_.storages.all()) {
+    const bool held = strays[storage->id] == standings.size();
+    if (held) strays.erase(storage->id);
+    resources_.storages.lay_out(*storage, layout_from(storage->layout, agents).value());
+    resources_.storages.move(*storage, held ? Storage::Place::memory : Storage::Place::disk);
+  }
+  for (const auto& [storage, holders] : strays) {
+    if (holders > 0) resources_.storages.drop(storage);
+  }
+  std::map<std::int64_t, bool> held;
+  for (const internal::Standing* standing : standings) {
+    for (const internal::JobStanding& job : standing->jobs()) held[job.job()] |= job.held();
+  }
+  for (const auto& [id, is_held] : held) jobs_.unfinished().at(id)->run->go_on(is_held);
+}
+
+void Recovery::on_formed(bool rejoined) {
+  if (rejoined) {
+    resources_.settings.log("the agents have rejoined");
+    return open();
+  }
+  resources_.admission.set_budgets(resources_.membership.budgets());
+  const bool resuming = !has_opened_ && resources_.settings.start == Settings::Start::resume;
+  restoration_ = std::make_unique<Restoration>(resources_, resuming, waker_.wake());
+  waker_();
+}
+
+void Recovery::look() {
+  if (!restoration_ || !resources_.membership.error().ok()) return;
+  const absl::StatusOr<bool> over = restoration_->advance();
+  if (!over.value_or(true)) return;
+  if (!over.ok()) {
+    resources_.membership.fail(over.status());
+    restoration_ = nullptr;
+    return;
+  }
+  report_losses();
+  restoration_ = nullptr;
+  if (since_) {
+    resources_.record.set_recoveries(resources_.record.recoveries() + 1);
+    resources_.settings.log(absl::StrCat("recovered in ", (resources_.strand.now() - *since_).count(),
+                                         " s on ", resources_.links.agents(), " agents"));
+  }
+  open();
+}
+
+void Recovery::report_losses() {
+  std::vector<std::string> names = resources_.catalogue.fail_lost();
+  if (const std::size_t count = names.size(); count > 0) {
+    names.resize(std::min(count, kMaxNamesShown));
+    resources_.warn(
+        "lost",
+        absl::StrCat("these arrays were lost and cannot be rebuilt: ", absl::StrJoin(names, ", "),
+                     count > names.size() ? absl::StrCat(", and ", count - names.size(), " more") : ""));
+  }
+  const auto bytes = static_cast<double>(restoration_->bytes_left_on_disk());
+  resources_.warn("room", bytes == 0
+                              ? ""
+                              : absl::StrCat("the agents have too little memory for all arrays, so ",
+                                             format_bytes(bytes), " were left on disk until they are used"));
+}
+
+void Recovery::open() {
+  has_opened_ = true;
+  since_.reset();
+  resources_.record.set_settled(true);
+  resources_.row.touch();
+  resources_.archive.sweep_soon();
+  resources_.membership.open();
+}
+
+void Recovery::on_crash(const internal::Crash& crash, const std::string& host, std::int64_t epoch) {
+  const std::string culprit = crash.task().empty() ? "a routine" : "the task " + crash.task();
+  resources_.settings.log(
+      absl::StrCat("the agent on ", host, " crashed with ", crash.message(),
+                   crash.job() == 0 ? "" : absl::StrCat(" in ", culprit, " of job ", crash.job())));
+  v1::Error error;
+  error.set_reason(v1::Error::FAILED);
+  error.set_task(crash.task());
+  error.set_message(absl::StrCat(culprit, " crashed the agent on ", host, " with ", crash.message(),
+                                 ", also when the job was tried again"));
+  if (const auto job = jobs_.unfinished().find(crash.job()); job != jobs_.unfinished().end())
+    return job->second->run->note_crash(epoch, as_status(error));
+  for (const auto& [number, origin] : resources_.lineage.all()) {
+    if (origin->record.has_job() && origin->record.job().job() == crash.job() && origin->crashes.add(epoch))
+      resources_.lineage.lose(*origin, error.message());
+  }
+}
+
+}  // namespace tileyard

@@ -1,0 +1,73 @@
+// Moves idle arrays to disk when memory is short, and back when they are used. Spilling an array is saving
+// it, unless its origin is a file already, and then dropping it.
+#pragma once
+
+#include "daemon/state/disk_request.h"
+
+namespace tileyard {
+
+// Owned by the strand.
+class Spill {
+ public:
+  Spill(Strand& strand, Resources& resources) : resources_(resources), waker_(strand, [this] { look(); }) {}
+
+  // The epoch is over.
+  void interrupt();
+  bool evicting() const { return static_cast<bool>(eviction_); }
+
+ private:
+  friend class Residence;
+
+  struct Eviction {
+    StorageList storages;
+    std::optional<ArraySave> save;
+  };
+  struct Load {
+    StorageList storages;
+    Handle work;
+    std::optional<DiskRequest> request;
+  };
+
+  absl::Status obstacle() const;
+  void evict(BytesByAgent lack, const StorageList& spared);
+  void load(const StorageList& storages);
+  void look();
+  void end_eviction();
+
+  Resources& resources_;
+  std::unique_ptr<Eviction> eviction_;
+  std::list<Load> loads_;  // at most one for each storage
+  absl::Status error_;     // of a recent eviction
+  Handle retry_;
+  Waker waker_;
+};
+
+// The stored arrays that one job or transfer needs in memory. Once it has moved in, they stay there until it
+// is destroyed. Owned by the strand.
+class Residence : public Tenancy {
+ public:
+  Residence(Resources& resources, StorageList storages)
+      : resources_(resources), storages_(std::move(storages)) {}
+  Residence(const Residence&) = delete;
+  Residence& operator=(const Residence&) = delete;
+  ~Residence() override;
+
+  const StorageList& storages() const { return storages_; }
+  // After moving in: whether all have loaded. `wake` follows a change.
+  absl::StatusOr<bool> settled(const Wake& wake) const;
+
+  BytesByAgent present() const override { return bytes(true); }
+  BytesByAgent absent() const override { return bytes(false); }
+  void move_in() override;
+  absl::Status obstacle() const override;
+  void make_room(const BytesByAgent& lack) override;
+
+ private:
+  BytesByAgent bytes(bool in_memory) const;
+
+  Resources& resources_;
+  StorageList storages_;
+  bool moved_in_ = false;
+};
+
+}  // namespace tileyard
