@@ -17,7 +17,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 # The harness imports the stubs.
 subprocess.run(["tools/stubs.sh"], cwd=Path(__file__).resolve().parents[2], check=True)
 importlib.invalidate_caches()
-pytest.register_assert_rewrite("harness", "python_cases")
+pytest.register_assert_rewrite("campaign", "harness", "python_cases")
 
 import tileyard as ty  # noqa: E402
 from harness import ROOT, Cli, Cluster, compile_plugin  # noqa: E402

@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import copy
 import os
 import signal
 import subprocess
@@ -57,7 +58,7 @@ class Cluster:
     def __init__(self, home, *options, env=None):
         self.directory = Path(home) / "cluster"
         self.cli = Cli(home, home, TILEYARD_CLUSTER=str(self.directory), **(env or {}))
-        self.channel = None
+        self._channels = []
         self._pids = []
         # Stops the cluster when its input closes, which it also does if pytest is killed.
         self._reaper = subprocess.Popen(
@@ -72,17 +73,26 @@ class Cluster:
             start = time.perf_counter()
             self.cli("up", *options)
             self.up_seconds = time.perf_counter() - start
-            self._connect()
+            self.connect()
         except BaseException:
             self.close()
             raise
 
-    def _connect(self):
+    def connect(self):
+        """Call it again when another cluster has started in the directory."""
         self.address = (self.directory / "address").read_text().strip()
         self.token = (self.directory / "token").read_text().strip()
         self.metadata = (("authorization", f"Bearer {self.token}"),)
         options = [("grpc.enable_http_proxy", 0), ("grpc.max_receive_message_length", -1)]
-        self.channel = grpc.insecure_channel(self.address, options)
+        options += [("grpc.initial_reconnect_backoff_ms", 100), ("grpc.max_reconnect_backoff_ms", 200)]
+        options.append(("grpc.use_local_subchannel_pool", 1))
+        if (certificate := self.directory / "certificate.pem").exists():
+            trust = grpc.ssl_channel_credentials(certificate.read_bytes())
+            options.append(("grpc.default_authority", "tileyard"))
+            self.channel = grpc.secure_channel(self.address, trust, options)
+        else:
+            self.channel = grpc.insecure_channel(self.address, options)
+        self._channels.append(self.channel)
         self.stub = tileyard_pb2_grpc.TileyardStub(
             grpc.intercept_channel(self.channel, _Authorize(self.metadata))
         )
@@ -90,12 +100,55 @@ class Cluster:
         self.agents = len(cluster.agents)
         self._pids = [cluster.pid, *(agent.pid for agent in cluster.agents)]
 
+    @contextlib.contextmanager
+    def another_connection(self):
+        other = copy.copy(self)
+        other._channels = []
+        other.connect()
+        with other.channel:
+            yield other
+
     def status(self):
         return self.cli.json("status")
 
     def pids(self):
-        """The daemon's, then the agents'."""
+        """The daemon's, then the agents', as they were when it connected."""
         return list(self._pids)
+
+    def processes(self, program=None):
+        """The ids of those that run now, also restarted and joined ones: all, or those of one program."""
+        found = []
+        for folder in Path("/proc").glob("[0-9]*"):
+            with contextlib.suppress(OSError):
+                words = (folder / "cmdline").read_text(errors="replace").split("\0")
+                name = Path(words[0]).name
+                if name.startswith("tileyard") and program in (None, name) and self._owns(folder, words):
+                    found.append(int(folder.name))
+        return sorted(found)
+
+    def _owns(self, folder, words):
+        if Path(words[0]).name != "tileyard":
+            return any(str(self.directory) in word for word in words)
+        return folder.name in (self.directory / "supervisor").read_text().splitlines()[2:3]
+
+    def signal(self, number, pids=None):
+        """To all its processes, unless some are named."""
+        for pid in self.processes():
+            if pids is None or pid in pids:
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(pid, number)
+
+    def kill(self):
+        """As when the allocation is lost. All stop first, so that none sees another die."""
+        pids = self.processes()
+        self.signal(signal.SIGSTOP)
+        pids += self.processes()
+        self.signal(signal.SIGKILL)
+        wait_until(lambda: not any(map(is_running, pids)))
+
+    def resume(self, *options):
+        self.cli("up", "--resume", self.directory, *options)
+        self.connect()
 
     def healthy(self):
         return all(map(is_running, self._pids))
@@ -105,29 +158,14 @@ class Cluster:
 
     def close(self):
         self.cli.close()
-        if self.channel is not None:
-            self.channel.close()
-        self._signal(signal.SIGCONT)
+        for channel in self._channels:
+            channel.close()
+        self.signal(signal.SIGCONT)
         try:
             self._reaper.communicate(timeout=30)
         finally:
             self._reaper.kill()
-            self._signal(signal.SIGKILL)
-        wait_until(lambda: not self._survivors())
-
-    def _survivors(self):
-        """A number may have passed to another process, so each must still name our directory."""
-
-        def ours(pid):
-            with contextlib.suppress(OSError):
-                return os.fsencode(self.directory) in Path(f"/proc/{pid}/cmdline").read_bytes()
-
-        return list(filter(ours, self._pids))
-
-    def _signal(self, number):
-        for pid in self._survivors():
-            with contextlib.suppress(ProcessLookupError):
-                os.kill(pid, number)
+            self.kill()
 
     def upload(self, name, array, tile=0, **layout):
         """`layout` has Layout's fields, with the enumerations named as in a workflow."""

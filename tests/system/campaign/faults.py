@@ -1,0 +1,110 @@
+"""What can be done to a cluster, and when."""
+
+import contextlib
+import signal
+import threading
+import time
+
+import grpc
+
+from harness import wait_until
+from tileyard.v1 import tileyard_pb2 as api
+
+PATIENCE = 3
+
+# The most seconds from the start of each to the fault.
+MOMENTS = dict(any=0.5, job=0.1, upload=0.02, stream=0.04, checkpoint=0.02, recovery=0.3)
+
+
+class Faults:
+    """Each public method is one fault, for one thread. They always leave an agent."""
+
+    def __init__(self, cluster, random, options, network=None):
+        self.cluster, self.random, self.options, self.network = cluster, random, options, network
+        self.destructive = False  # something has happened that may cost the agents their tiles
+        self._doomed = set()
+        self._alarms = []
+        self._awaited, self._reached = None, threading.Event()
+
+    def reach(self, moment):
+        """For the thread that does the work."""
+        if moment == self._awaited:
+            self._reached.set()
+
+    def inflict(self, fault, moment, abandoned):
+        if moment not in ("any", "recovery"):
+            self._reached.clear()
+            self._awaited = moment
+            while not self._reached.wait(0.1):
+                if abandoned.is_set():
+                    return
+        time.sleep(MOMENTS[moment] * self.random.random() ** 2)
+        self.destructive |= fault != "pause_cluster"
+        getattr(self, fault)()
+
+    def finish(self):
+        """Waits until every frozen agent has woken."""
+        for alarm in self._alarms:
+            alarm.join()
+
+    def kill_agent(self):
+        self.cluster.signal(signal.SIGKILL, self._victim())
+
+    def freeze_agent(self):
+        victim = self._victim()
+        self.cluster.signal(signal.SIGSTOP, victim)
+        seconds = PATIENCE * self.random.uniform(0.8, 1.6)
+        self._alarms.append(threading.Timer(seconds, self.cluster.signal, (signal.SIGCONT, victim)))
+        self._alarms[-1].start()
+
+    def kill_daemon(self):
+        self.cluster.signal(signal.SIGKILL, self._daemon())
+
+    def freeze_daemon(self):
+        self._freeze(self._daemon(), PATIENCE * self.random.uniform(0.2, 1.6))
+
+    def pause_cluster(self):
+        self._freeze(None, PATIENCE * 1.5)
+
+    def lose_allocation(self):
+        self.cluster.kill()
+        self.cluster.resume("--agents", self.random.randint(1, 4), *self.options)
+
+    def join(self):
+        self.cluster.cli("join")
+
+    def drain(self):
+        if not (victim := self._victim()):
+            return
+        # Another fault may renumber the agents meanwhile.
+        self.finish()
+        agents = self._settled().agents
+        for agent in agents:
+            if agent.pid in victim:
+                self.cluster.cli("drain", agent.id)
+
+    def cut_link(self):
+        self.network.isolate(self.random.randrange(len(self.network.nodes)))
+
+    def _victim(self):
+        healthy = [pid for pid in self.cluster.processes("tileyard-agent") if pid not in self._doomed]
+        victim = [self.random.choice(healthy)] if len(healthy) > 1 else []
+        self._doomed.update(victim)
+        return victim
+
+    def _daemon(self):
+        return wait_until(lambda: self.cluster.processes("tileyard-daemon"))
+
+    def _freeze(self, pids, seconds):
+        self.cluster.signal(signal.SIGSTOP, pids)
+        time.sleep(seconds)
+        self.cluster.signal(signal.SIGCONT, pids)
+
+    def _settled(self):
+        def ready():
+            with contextlib.suppress(grpc.RpcError):
+                cluster = self.cluster.stub.GetCluster(api.GetClusterRequest())
+                alive = set(self.cluster.processes("tileyard-agent"))
+                return cluster.state == cluster.READY and {a.pid for a in cluster.agents} <= alive and cluster
+
+        return wait_until(ready, 120)
