@@ -45,6 +45,10 @@ Report describe_cluster(const v1::Cluster& cluster, const std::string& directory
                                  format_bytes(static_cast<double>(agent.memory()))),
                     agent.provider() + (agent.shared_memory_peers() > 0 ? " and shared memory" : "")});
   }
+  const std::int64_t agents =
+      cluster.state() == v1::Cluster::STARTING
+          ? cluster.expected_agents()
+          : cluster.agents_size() - std::ranges::count(cluster.agents(), v1::Agent::LOST, &v1::Agent::state);
   Report report{
       {{"cluster", directory},
        {"id", cluster.id()},
@@ -57,8 +61,7 @@ Report describe_cluster(const v1::Cluster& cluster, const std::string& directory
        {"data_roots", Json::list(cluster.data_roots())},
        {"warnings", Json::list(cluster.warnings())}},
       absl::StrCat("The cluster in ", directory, " is ", state, ": daemon ", cluster.pid(), " at ",
-                   cluster.address(), ", ", counted(cluster.expected_agents(), "agent"), ".\n",
-                   format_table(rows))};
+                   cluster.address(), ", ", counted(agents, "agent"), ".\n", format_table(rows))};
   for (const std::string& root : cluster.data_roots())
     absl::StrAppend(&report.text, "Data root: ", root, "\n");
   if (cluster.recoveries() > 0)

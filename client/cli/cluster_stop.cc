@@ -40,7 +40,7 @@ void stop_cluster(const ClusterLocation& location, bool checkpoint) {
 
   // A daemon that is killed from now on stays dead. One that was killed before may have a successor.
   location.remove(kSupervisorFile);
-  processes = location.recorded_processes();
+  for (Process& process : location.recorded_processes()) processes.push_back(std::move(process));
   if (!asked.ok()) {
     for (Process& process : processes) process.signal(SIGTERM);
   }

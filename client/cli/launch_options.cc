@@ -48,7 +48,7 @@ std::vector<Setting> settings() {
       {{"--patience", "SECONDS", "The silence after which an agent is lost. Default: 10."}, daemon, seconds},
       {{"--startup-timeout", "SECONDS", "How long to wait for all agents. Default: 60."}, daemon, seconds},
       {{"--idle-timeout", "SECONDS", "Stop after this long without work."}, daemon, seconds},
-      {{"--no-journal", "", "Keep nothing on disk. A lost agent or daemon then ends the cluster."}, daemon},
+      {{"--no-journal", "", "Keep no journal, copies of uploads or checkpoints."}, daemon},
       {{"--checkpoint-every", "SECONDS", "The time between checkpoints, or 0 for none. Default: 600."},
        daemon,
        interval},

@@ -151,13 +151,16 @@ LaunchedCluster::~LaunchedCluster() {
     daemon.front().signal(SIGTERM);
     end_processes(daemon, kStopGrace);
     // It has not told agents that are frozen or still starting, nor any if it was killed.
-    if (!location_.has_live_daemon()) {
+    const bool ours = !location_.has_live_daemon();
+    if (ours) {
       for (Process& joined : location_.recorded_processes()) processes_.push_back(std::move(joined));
-      location_.forget_processes();
-      location_.remove(kAddressFile);
     }
     for (Process& process : processes_) process.signal(SIGTERM);
     end_processes(processes_, kStopGrace);
+    if (ours) {
+      location_.forget_processes();
+      location_.remove(kAddressFile);
+    }
   }
   std::error_code ignored;
   if (lifetime_ == Lifetime::temporary) fs::remove_all(directory(), ignored);

@@ -21,7 +21,8 @@ using Words = std::vector<std::string>;
 
 // srun runs this once on each node, with all of the job's cores there, and the node's agents divide them.
 // Its arguments are the number of agents in all, the cluster directory, and an agent's command line. A
-// warning signal without `B:` comes here and not to the launcher, so the first node asks for the checkpoint.
+// warning signal without `B:` comes here and not to the launcher, so the quickest node asks for the
+// checkpoint.
 constexpr const char* kNodeScript = R"script(
 all=$1 directory=$2; shift 2
 trap '' USR1
@@ -35,7 +36,8 @@ while [ $slot -lt $slots ]; do
       echo "agent: on $SLURMD_NODENAME (exit code $?), $(tail -n 1 "$log")"; } &
   slot=$((slot + 1))
 done
-[ "$SLURM_PROCID" != 0 ] || trap '"${1%-agent}" checkpoint --cluster "$directory" &' USR1
+turn=$directory/warned; rmdir "$turn" 2>/dev/null
+trap 'mkdir "$turn" 2>/dev/null && { "${1%-agent}" checkpoint --cluster "$directory"; rmdir "$turn"; } &' USR1
 until wait; do :; done)script";
 constexpr std::string_view kComplaint = "agent: ";
 

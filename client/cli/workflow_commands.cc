@@ -54,7 +54,7 @@ internal::SurveyResult survey(const Arguments& arguments, bool graph, std::int64
   std::optional<Session> session = uses             ? Session::connect(arguments)
                                    : options.agents ? std::nullopt
                                                     : running_cluster(arguments);
-  agents = options.agents.value_or(session ? session->cluster().expected_agents() : 1);
+  agents = options.agents.value_or(session ? std::max(session->cluster().agents_size(), 1) : 1);
   if (session && !graph && !options.agents && options.plugins.empty()) {
     internal::SurveyResult result;
     *result.mutable_estimate() = estimate_in(*session, workflow);

@@ -33,7 +33,7 @@ def endless(tmp_path):
 
 
 def processes_under(directory):
-    """Those whose command line names the directory: a daemon and its agents."""
+    """Those whose command line names the directory: a supervisor, a daemon and its agents."""
     found = []
     for entry in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(OSError):
@@ -68,7 +68,8 @@ def test_up_status_and_down_in_the_default_directory(cli):
         status = cli.json("status")
         pids = [status["daemon"]["pid"], *(agent["pid"] for agent in status["agents"])]
         assert status["id"] == started["id"] and status["daemon"]["address"].startswith("127.0.0.1:")
-        assert sorted(pids) == sorted(processes_under(home_of(cli))) and len(set(pids)) == 3
+        pids.append(int(Path(status["cluster"], "supervisor").read_text().split()[-1]))
+        assert sorted(pids) == sorted(processes_under(home_of(cli))) and len(set(pids)) == 4
         for number, agent in enumerate(status["agents"]):
             assert (agent["id"], agent["state"], agent["cores"]) == (number, "ready", 1)
             assert agent["host"] == socket.gethostname() and agent["provider"] and agent["memory"] == 64 << 20
@@ -86,10 +87,9 @@ def test_up_status_and_down_in_the_default_directory(cli):
 
 def test_more_agents_than_cores_is_allowed_with_a_warning(cli):
     one_core = {min(os.sched_getaffinity(0))}
-    result = cli(
-        "run", "--agents", 2, *SMALL, "--", "true", preexec_fn=lambda: os.sched_setaffinity(0, one_core)
-    )
-    assert "warning: 2 agents" in result.stderr and "share 1 core" in result.stderr
+    result = cli("up", "--agents", 2, *SMALL, preexec_fn=lambda: os.sched_setaffinity(0, one_core))
+    cli("down")
+    assert result.stderr.count("warning: 2 agents") == 1 and "share 1 core" in result.stderr
 
 
 @pytest.mark.parametrize(
@@ -107,35 +107,37 @@ def test_a_start_up_error_is_reported_and_leaves_no_process(cli, options, cause)
     assert not processes_under(home_of(cli))
 
 
-def test_agents_exit_with_a_killed_daemon_and_the_directory_can_be_used_again(new_cluster):
-    cluster = new_cluster("--agents", 2, *SMALL)
+def test_without_a_journal_agents_exit_with_a_killed_daemon_and_the_directory_can_be_used_again(new_cluster):
+    cluster = new_cluster("--agents", 2, "--no-journal", *SMALL)
     command = cluster.cli.start("submit", "endless.yaml")
     running_job(cluster.cli)
     os.kill(cluster.pids()[0], signal.SIGKILL)
     assert command.wait(15) == 3 and cluster.address in command.stderr.read()
     wait_until(lambda: not any(map(is_running, cluster.pids())))
-    assert "cannot be reached" in cluster.cli("status", exit=3).stderr
+    assert cluster.address in cluster.cli("status", exit=3).stderr
     cluster.cli("up", *SMALL)
     assert len(cluster.status()["agents"]) == 1
 
 
 def test_a_stale_default_directory_does_not_stop_a_private_cluster(cli):
-    os.kill(cli.json("up", *SMALL)["daemon"]["pid"], signal.SIGKILL)
+    cli("up", *SMALL)
+    for pid in processes_under(home_of(cli)):
+        os.kill(pid, signal.SIGKILL)
     wait_until(lambda: not processes_under(home_of(cli)))
     assert "private cluster" in cli("gen", "ones", 2, "-o", "x.npy").stderr
 
 
 @pytest.mark.parametrize("fault", [signal.SIGKILL, signal.SIGSTOP])
-def test_a_lost_agent_is_named_and_down_leaves_nothing(new_cluster, tmp_path, fault):
-    cluster = new_cluster("--agents", 2, "--patience", 3, *SMALL)
-    victim = cluster.status()["agents"][1]
+def test_the_loss_of_the_last_agent_is_named_and_down_leaves_nothing(new_cluster, tmp_path, fault):
+    cluster = new_cluster("--patience", 3, *SMALL)
+    victim = cluster.status()["agents"][0]
     command = cluster.cli.start("submit", "endless.yaml", "--json")
     running_job(cluster.cli)
     os.kill(victim["pid"], fault)
-    stdout, stderr = command.communicate(timeout=15)
-    assert command.returncode == 3 and "agent 1" in stderr and victim["host"] in stderr
+    stdout, stderr = command.communicate(timeout=60)
+    assert command.returncode == 3 and "agent 0" in stderr and victim["host"] in stderr
     assert json.loads(stdout)["error"]["reason"] == "cluster_lost"
-    assert "agent 1" in cluster.cli("status", exit=3).stderr
+    assert "agent 0" in cluster.cli("status", exit=3).stderr
     cluster.cli("down", check=False)
     assert not any(map(is_running, cluster.pids())) and not (tmp_path / "never.csv").exists()
 
@@ -147,7 +149,7 @@ def test_no_command_waits_for_ever_on_a_frozen_daemon(new_cluster):
     for pid in cluster.pids():
         os.kill(pid, signal.SIGSTOP)
     for command in (watching, cluster.cli.start("status")):
-        assert command.wait(30) == 3 and cluster.address in command.stderr.read()
+        assert command.wait(45) == 3 and cluster.address in command.stderr.read()
     cluster.down()
     assert not any(map(is_running, cluster.pids()))
 

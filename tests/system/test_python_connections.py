@@ -80,14 +80,20 @@ def test_a_handle_from_a_replaced_cluster_never_reads_another_array(new_cluster,
                 new["A"] + handle
 
 
-def test_a_lost_agent_fails_jobs_and_calls():
+def test_a_private_cluster_rebuilds_what_it_can_until_its_last_agent_is_lost():
     with ty.local(agents=2, memory="64M") as yard:
-        a, job = yard.ones(3).wait(), yard.submit(ENDLESS)
+        generated, uploaded = yard.ones(8, tile=2).wait(), yard.asarray([1.0] * 8, tile=2)
+        job = yard.submit(ENDLESS)
         os.kill(yard.status().agents[1].pid, signal.SIGKILL)
-        with pytest.raises(ty.ClusterError, match="agent 1"):
+        wait_until(lambda: yard.status().recoveries > 0)
+        assert generated.sum() == 8
+        with pytest.raises(ty.DataLostError):
+            uploaded.to_numpy()
+        os.kill(yard.status().agents[0].pid, signal.SIGKILL)
+        with pytest.raises(ty.ClusterError, match="agent 0"):
             job.result(60)
         with pytest.raises(ty.ClusterError):
-            a.to_numpy()
+            generated.to_numpy()
 
 
 def test_a_lease_is_renewed_until_its_process_is_killed(cluster, python):

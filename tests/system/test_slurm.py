@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import held_job
 from harness import BIN, ROOT, wait_until
 from harness.slurm import Slurm, need_slurm
 
@@ -103,7 +104,7 @@ def assert_nothing_is_left(slurm, cli):
     home = cli.env["HOME"]
     wait_until(lambda: not [command for command in slurm.namespace.commands() if home + "/" in command])
     assert not list(Path(home).glob(".tileyard/*/address"))
-    assert not list(Path(home).glob(".tileyard/run-*"))
+    assert not list(Path(home).glob(".tileyard/run-*")) and not list(Path(home).glob(".tileyard/batch-*"))
 
 
 def test_the_service_script_serves_the_login_node_through_tls_until_down(slurm, login):
@@ -217,13 +218,14 @@ def test_up_submits_a_job_and_restart_keeps_it_through_a_crash_and_a_new_plugin(
     old = json.loads(up.stdout)
     assert len(old["agents"]) == 2 and "kms" not in login("kernels").stdout
 
+    os.kill(old["agents"][1]["pid"], signal.SIGKILL)
+    wait_until(lambda: [agent["state"] for agent in login.json("status")["agents"]] == ["ready"])
+
     plugin.unlink()
     plugin.write_text("half a library")
     assert plugin.name in login("restart", exit=2).stderr
     assert login.json("status")["id"] == old["id"]
 
-    os.kill(old["agents"][1]["pid"], signal.SIGKILL)
-    wait_until(lambda: "agent 1" in login("status", check=False).stderr)
     shutil.copy(build_plugin("examples/first_kernel/kernel.cc"), plugin)
     assert login.json("restart")["id"] != old["id"]
     assert "kms" in login("kernels").stdout
@@ -252,6 +254,65 @@ def test_a_queued_cluster_shows_its_state_and_down_or_ctrl_c_withdraws_it(slurm,
     assert waiting.wait(30) == 1
     assert slurm.state(job) == "CANCELLED"
     assert "invalid partition" in login("up", "--slurm", "--", "-p", "nowhere", exit=2).stderr
+
+
+@pytest.fixture(scope="module")
+def counter(build_plugin):
+    return ["--plugin", build_plugin(held_job.PLUGIN, "held.cc")]
+
+
+def await_checkpoint(cli, *options):
+    wait_until(lambda: cli.json("status", *options).get("checkpoint", {}).get("jobs"))
+
+
+def test_the_service_outlives_an_agent_and_its_daemon_and_goes_on_in_another_job(slurm, login, counter):
+    held_job.prepare(login)
+    (login.cwd / "held.yaml").write_text(held_job.WORKFLOW.replace("end.csv", "{keep: A}"))
+    login.env["TILEYARD_CLUSTER"] = str(login.cwd / "yard")
+    first = slurm.sbatch(login, "-N3", SERVICE, *counter, *FABRIC)
+    wait_until(lambda: (login.cwd / "yard/launch").exists(), 60)
+    job = login.json("submit", "held.yaml", "--detach")["job"]
+    held_job.running(login)
+    status = login.json("status")
+    os.kill(status["agents"][0]["pid"], signal.SIGKILL)
+    wait_until(lambda: [agent["state"] for agent in login.json("status")["agents"]] == ["ready"] * 2)
+    os.kill(status["daemon"]["pid"], signal.SIGKILL)
+    wait_until(lambda: login.json("status")["daemon"]["pid"] != status["daemon"]["pid"])
+    slurm("scancel", "--signal=USR1", first)  # to the steps, as for --signal without B:
+    await_checkpoint(login)
+    assert len(login.json("status")["agents"]) == 2
+    slurm("scancel", first)
+    slurm.wait(first)
+
+    held_job.release(login)
+    second = slurm.sbatch(login, "-N2", SERVICE, *FABRIC)
+    wait_until(lambda: (login.cwd / "yard/launch").exists() and slurm.state(second) == "RUNNING", 60)
+    login("wait", job)
+    login("get", "A", "end.csv")
+    held_job.assert_result(login)
+    assert len(login.json("drain", 1)["agents"]) == 1
+    login("down")
+    assert slurm.wait(second) == ("COMPLETED", 0)
+    wait_until(lambda: not [command for command in slurm.namespace.commands() if "/yard" in command])
+
+
+def test_a_batch_job_checkpoints_on_the_warning_and_goes_on_when_it_is_requeued(slurm, login, counter):
+    held_job.prepare(login)
+    job = slurm.sbatch(
+        login, "-N2", "-o", "out", "-e", "err", BATCH, "held.yaml", "--json", *counter, *FABRIC
+    )
+    named = ["--cluster", Path(login.env["HOME"], ".tileyard", f"batch-{job}")]
+    held_job.running(login, *named)
+    slurm("scancel", "--batch", "--signal=USR1", job)
+    await_checkpoint(login, *named)
+    slurm("scontrol", "requeue", job)
+    wait_until(lambda: slurm.state(job) == "PENDING", 60)
+    held_job.release(login)
+    slurm("scontrol", "update", f"job={job}", "StartTime=now")
+    assert slurm.wait(job, 120) == ("COMPLETED", 0), (login.cwd / "err").read_text()
+    assert json.loads((login.cwd / "out").read_text().splitlines()[-1])["restarts"] >= 1
+    held_job.assert_result(login)
+    assert_nothing_is_left(slurm, login)
 
 
 FAULTY_NODE = """
