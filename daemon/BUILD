@@ -22,8 +22,12 @@ cc_library(
 cc_binary(
     name = "tileyard-daemon",
     srcs = [
+        "cluster_disks.cc",
+        "cluster_disks.h",
         "daemon.cc",
         "daemon.h",
+        "entrance.cc",
+        "entrance.h",
         "log.cc",
         "log.h",
         "main.cc",
@@ -38,7 +42,9 @@ cc_binary(
     visibility = ["//visibility:public"],
     deps = [
         ":front",
+        "//core:basics",
         "//daemon/api",
+        "//daemon/journal",
         "//proto:transport",
         "//third_party:absl_shim",
         "@conda//:boost_headers",

@@ -34,7 +34,7 @@ struct TlsIdentity {
   std::string certificate;  // PEM: the daemon's, then any that vouch for it
   std::string key;          // PEM
 
-  // Self-signed, for `name`. The key is never written anywhere.
+  // Self-signed, for `name`.
   static absl::StatusOr<TlsIdentity> generate(const std::string& name);
   static absl::StatusOr<TlsIdentity> from_files(const std::string& certificate_path,
                                                 const std::string& key_path);

@@ -4,7 +4,8 @@
 
 #include "core/cluster_directory.h"
 #include "core/version.h"
-#include "daemon/directory_claim.h"
+#include "daemon/cluster_disks.h"
+#include "daemon/entrance.h"
 #include "daemon/log.h"
 #include "daemon/metrics_server.h"
 #include "daemon/server.h"
@@ -15,38 +16,9 @@
 namespace tileyard {
 namespace {
 
-// Clients check this name in place of the address, which may be that of a tunnel.
-constexpr const char* kCertificateName = "tileyard";
-constexpr const char* kMetricsAddressFile = "metrics-address";
-
-// Where the daemon listens, and how it and its callers prove who they are.
-struct Front {
-  Endpoint api;
-  std::optional<Endpoint> metrics;
-  Tokens tokens;
-  std::optional<TlsIdentity> tls;
-};
-
-absl::StatusOr<Front> prepare_front(const DaemonOptions& options) {
-  const auto api = Endpoint::parse(options.listen);
-  if (!api.ok()) return api.status();
-  const auto tokens = options.token_file.empty() ? Tokens::random() : Tokens::from_file(options.token_file);
-  if (!tokens.ok()) return tokens.status();
-  Front front{*api, std::nullopt, *tokens, std::nullopt};
-  if (!options.metrics_listen.empty()) {
-    const auto metrics = Endpoint::parse(options.metrics_listen);
-    if (!metrics.ok()) return metrics.status();
-    front.metrics = *metrics;
-  }
-  const bool exposed = !api->loopback || (front.metrics && !front.metrics->loopback);
-  if (!exposed && options.tls_certificate.empty()) return front;
-  const auto tls = options.tls_certificate.empty()
-                       ? TlsIdentity::generate(kCertificateName)
-                       : TlsIdentity::from_files(options.tls_certificate, options.tls_key);
-  if (!tls.ok()) return tls.status();
-  front.tls = *tls;
-  return front;
-}
+// The kernel may lend a dead daemon's port to another connection for a moment.
+constexpr int kAttemptsAtOldPort = 20;
+constexpr std::chrono::milliseconds kPauseAtOldPort{250};
 
 // Agents compare paths with these after following links, so the roots must hold none.
 absl::Status resolve_data_roots(std::vector<std::string>& roots) {
@@ -61,64 +33,89 @@ absl::Status resolve_data_roots(std::vector<std::string>& roots) {
   return absl::OkStatus();
 }
 
-absl::Status publish_access(const DirectoryClaim& directory, const Front& front, const std::string& address) {
-  absl::Status status = directory.publish(kTokenFile, front.tokens.token() + "\n");
-  status.Update(directory.publish(kReadTokenFile, front.tokens.read_token() + "\n"));
-  if (front.tls) status.Update(directory.publish(kCertificateFile, front.tls->certificate));
-  return status.ok() ? directory.publish(kAddressFile, address + "\n") : status;
+template <class Start>
+auto start_listening(const DaemonOptions& options, const Start& start) {
+  const int attempts = options.settings.start == Settings::Start::restart ? kAttemptsAtOldPort : 1;
+  for (int attempt = 1;; ++attempt) {
+    auto server = start();
+    if (server.ok() || attempt == attempts) return server;
+    std::this_thread::sleep_for(kPauseAtOldPort);
+  }
 }
 
 absl::StatusOr<std::unique_ptr<MetricsServer>> start_metrics(Strand& strand, Cluster& cluster,
-                                                             const Front& front,
+                                                             const Entrance& entrance,
                                                              const DirectoryClaim& directory) {
-  std::error_code ignored;
-  std::filesystem::remove(directory.path() / kMetricsAddressFile, ignored);
-  if (!front.metrics) return nullptr;
+  if (!entrance.metrics) return nullptr;
   const auto render = [&strand, &cluster] {
     std::string text;
     strand.run([&] { text = prometheus_text(cluster); });
     return text;
   };
-  auto server = MetricsServer::start(*front.metrics, front.tokens,
-                                     front.metrics->loopback ? std::nullopt : front.tls, render);
-  if (!server.ok()) return server;
+  auto server = MetricsServer::start(*entrance.metrics, entrance.tokens,
+                                     entrance.metrics->loopback ? std::nullopt : entrance.tls, render);
+  std::error_code ignored;
+  if (!server.ok() || std::filesystem::exists(directory.path() / kMetricsAddressFile, ignored)) return server;
   absl::Status status =
-      directory.publish(kMetricsAddressFile, front.metrics->published((*server)->port()) + "\n");
+      directory.publish(kMetricsAddressFile, entrance.metrics->published((*server)->port()) + "\n");
   if (!status.ok()) return status;
   return server;
 }
 
-// Serves until the cluster stops, for whatever reason.
-absl::Status serve(const DaemonOptions& options, const DirectoryClaim& directory, const StopEvents& events) {
-  const auto front = prepare_front(options);
-  if (!front.ok()) return front.status();
-
-  Strand strand;
-  std::optional<Cluster> cluster;
-  std::string reason;
-  strand.run([&] {
-    cluster.emplace(strand, options.settings, [&](const std::string& why) {
-      reason = why;
-      events.interrupt();
-    });
-  });
-  const Handle destroy_in_a_turn([&] { strand.run([&] { cluster.reset(); }); });
+// Serves until the cluster stops, for whatever reason, which then stands in `reason`.
+absl::Status serve(const DaemonOptions& options, const Entrance& entrance, const DirectoryClaim& directory,
+                   const StopEvents& events, Strand& strand, Cluster& cluster, const std::string& reason) {
   const std::jthread clock([&](const std::stop_token& stop) { strand.keep_time(stop); });
-  const auto metrics = start_metrics(strand, *cluster, *front, directory);
+  const auto metrics =
+      start_listening(options, [&] { return start_metrics(strand, cluster, entrance, directory); });
   if (!metrics.ok()) return metrics.status();
-  const auto server =
-      Server::start(strand, *cluster, front->tokens, front->api, front->tls, 2 * options.settings.patience);
+  const auto server = start_listening(options, [&] {
+    return Server::start(strand, cluster, entrance.tokens, entrance.api, entrance.tls,
+                         2 * options.settings.patience);
+  });
   if (!server.ok()) return server.status();
 
-  const std::string address = front->api.published((*server)->port());
-  strand.run([&] { cluster->set_address(address); });
+  const std::string address = entrance.api.published((*server)->port());
+  strand.run([&] { cluster.set_address(address); });
   options.settings.log(absl::StrCat("Tileyard ", kVersion, " listens on ", address,
-                                    front->tls ? " with TLS" : "", ", for ", options.settings.agents,
+                                    entrance.tls ? " with TLS" : "", ", for ", options.settings.agents,
                                     " agents"));
-  absl::Status status = publish_access(directory, *front, address);
-  const std::optional<std::string> event = status.ok() ? events.wait() : std::string(status.message());
-  strand.run([&] { cluster->stop(event.value_or("")); });  // which leaves an earlier reason as it is
+  const auto stop = [&](std::string_view why) {
+    strand.run([&] { cluster.stop(std::string(why), Cluster::Work::keep); });
+  };
+  absl::Status status = entrance.publish(directory, options, address);
+  if (!status.ok()) stop(status.message());
+  while (const auto event = events.wait([&] { strand.run([&] { cluster.request_checkpoint(); }); }))
+    stop(*event);
   directory.withdraw(reason);
+  return status;
+}
+
+// Gives the cluster its disks, and takes them back.
+absl::Status run_cluster(DaemonOptions& options, const DirectoryClaim& directory, const StopEvents& events) {
+  const auto entrance = Entrance::prepare(options);
+  if (!entrance.ok()) return entrance.status();
+  Strand strand;
+  const auto disks = ClusterDisks::open(options);
+  if (!disks.ok()) return disks.status();
+  options.settings.id = (*disks)->cluster_id();
+  options.settings.disks = (*disks)->disks();
+
+  std::optional<Cluster> cluster;
+  std::string reason;
+  const auto on_stop = [&](const std::string& why) {
+    reason = why;
+    events.interrupt();
+  };
+  strand.run([&] { cluster.emplace(strand, options.settings, on_stop, (*disks)->take_contents()); });
+  absl::Status status = serve(options, *entrance, directory, events, strand, *cluster, reason);
+  if (!status.ok()) strand.run([&] { cluster->stop(std::string(status.message()), Cluster::Work::keep); });
+  bool keep = false;
+  strand.run([&] {
+    keep = options.journal && cluster->keeps_work();
+    cluster.reset();
+  });
+  if (!keep) status.Update((*disks)->discard());
   return status;
 }
 
@@ -128,11 +125,12 @@ absl::Status run_daemon(DaemonOptions options) {
   const StopEvents events(options.lifeline);
   const auto directory = DirectoryClaim::take(options.directory);
   if (!directory.ok()) return directory.status();
+  if (options.settings.start != Settings::Start::restart) directory->clear();
   auto log = open_log(directory->path() / kDaemonLogFile);
   absl::Status status = log.status();
   status.Update(resolve_data_roots(options.settings.data_roots));
   if (log.ok()) options.settings.log = *std::move(log);
-  if (status.ok()) status = serve(options, *directory, events);
+  if (status.ok()) status = run_cluster(options, *directory, events);
   if (!status.ok()) directory->withdraw(std::string(status.message()));
   options.settings.log = nullptr;
   if (options.temporary && status.ok()) directory->remove_directory();

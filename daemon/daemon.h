@@ -15,8 +15,11 @@ struct DaemonOptions {
   std::string token_file;      // a random token if empty
   std::string tls_certificate;
   std::string tls_key;
+  std::string scratch;  // a folder in the directory if empty
   int lifeline = -1;
   bool temporary = false;
+  bool journal = true;
+  bool discard = false;  // the work of an earlier cluster
 };
 
 // Returns once the daemon has stopped, or with the reason why it could not start. Call before any thread

@@ -56,9 +56,12 @@ absl::StatusOr<DirectoryClaim> DirectoryClaim::take(const fs::path& directory) {
     return absl::AlreadyExistsError("another daemon is using " + directory.string() +
                                     ": stop it with 'tileyard down', or name another directory");
   }
-  for (const char* stale : {kAddressFile, kCertificateFile, kStoppedFile})
-    unlink((directory / stale).c_str());
   return DirectoryClaim(directory, std::move(held));
+}
+
+void DirectoryClaim::clear() const {
+  for (const char* stale : {kAddressFile, kMetricsAddressFile, kCertificateFile, kKeyFile, kStoppedFile})
+    unlink((path_ / stale).c_str());
 }
 
 absl::Status DirectoryClaim::publish(const char* name, const std::string& text) const {
@@ -77,6 +80,7 @@ absl::Status DirectoryClaim::publish(const char* name, const std::string& text) 
 void DirectoryClaim::withdraw(const std::string& reason) const {
   publish(kStoppedFile, reason + "\n").IgnoreError();  // the directory may be gone
   unlink((path_ / kAddressFile).c_str());
+  unlink((path_ / kKeyFile).c_str());
 }
 
 void DirectoryClaim::remove_directory() const {

@@ -9,13 +9,19 @@
 
 namespace tileyard {
 
+// Beside those in core/cluster_directory.h.
+inline constexpr const char* kMetricsAddressFile = "metrics-address";
+inline constexpr const char* kKeyFile = "daemon.key";  // of a self-signed certificate, for a restart
+
 // The lock ends with this object, or with the process.
 class DirectoryClaim {
  public:
-  // Creates the directory if need be, closes it to others, locks it, and clears what a dead daemon left.
+  // Creates the directory if need be, closes it to others, and locks it.
   static absl::StatusOr<DirectoryClaim> take(const std::filesystem::path& directory);
 
   const std::filesystem::path& path() const { return path_; }
+  // Removes what a dead daemon published.
+  void clear() const;
   // Readers see the whole file or none.
   absl::Status publish(const char* name, const std::string& text) const;
   // Takes the address back, and leaves the reason in its place.

@@ -5,8 +5,10 @@
 #include <sys/stat.h>
 
 #include <CLI/CLI.hpp>
+#include <csignal>
 #include <iostream>
 
+#include "core/byte_count.h"
 #include "core/version.h"
 #include "daemon/daemon.h"
 
@@ -52,7 +54,33 @@ void declare_options(CLI::App& app, DaemonOptions& options) {
       ->type_name("HOST:PORT");
   app.add_option("--lifeline-fd", options.lifeline, "Stop at the end of this descriptor's input")
       ->type_name("FD");
-  app.add_flag("--temporary", options.temporary, "Remove the cluster directory on stopping");
+  auto* temporary =
+      app.add_flag("--temporary", options.temporary, "Keep no journal, and remove the directory on stopping");
+
+  auto* no_journal = app.add_flag_callback(
+      "--no-journal", [&] { options.journal = false; }, "Keep no journal, spool or checkpoints");
+  auto* discard = app.add_flag("--discard", options.discard, "Give up the work that an earlier cluster left");
+  const auto add_start = [&](const std::string& flag, Settings::Start start, const std::string& help) {
+    return app.add_flag_callback(
+                  flag, [&settings, start] { settings.start = start; }, help)
+        ->excludes(temporary, no_journal, discard);
+  };
+  auto* resume = add_start("--resume", Settings::Start::resume, "Go on with that work, on new agents");
+  add_start("--restarted", Settings::Start::restart, "Take over from a daemon that died, with its agents")
+      ->excludes(resume);
+  add_seconds("--checkpoint-every", settings.checkpoint_every, 0,
+              "The time between checkpoints; 0 for none [600]");
+  const auto set_budget = [&settings](const std::string& text) {
+    const std::optional<std::int64_t> bytes = parse_bytes(text);
+    if (!bytes) throw CLI::ValidationError("--spool-budget", "write a size such as 512M or 8G");
+    settings.spool_budget = *bytes;
+  };
+  app.add_option_function<std::string>("--spool-budget", set_budget,
+                                       "Disk space for uploads and streamed tasks; 0 keeps none [4G]")
+      ->type_name("BYTES");
+  app.add_option("--scratch", options.scratch,
+                 "Where arrays spill to; all nodes must see it [in the cluster directory]")
+      ->type_name("DIR");
 }
 
 void prepare_process() {
@@ -87,6 +115,7 @@ int run(int argc, char** argv) {
   }
   if (options.lifeline != -1 && fcntl(options.lifeline, F_GETFD) < 0)
     return complain("--lifeline-fd names no open descriptor");
+  if (options.temporary) options.journal = false;
   prepare_process();
   const absl::Status status = run_daemon(std::move(options));
   return status.ok() ? 0 : complain(status.message());
@@ -96,6 +125,11 @@ int run(int argc, char** argv) {
 }  // namespace tileyard
 
 int main(int argc, char** argv) {
+  // Slurm's warning may come at any time, and waits until there is a cluster to act on it.
+  sigset_t warning;
+  sigemptyset(&warning);
+  sigaddset(&warning, SIGUSR1);
+  pthread_sigmask(SIG_BLOCK, &warning, nullptr);
   try {
     return tileyard::run(argc, argv);
   } catch (const std::exception& error) {

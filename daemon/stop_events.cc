@@ -21,8 +21,10 @@ int open_signals() {
   sigemptyset(&signals);
   sigaddset(&signals, SIGTERM);
   sigaddset(&signals, SIGINT);
+  sigaddset(&signals, SIGUSR1);
   if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) sigaddset(&signals, SIGHUP);  // unless under nohup
   (void)std::signal(SIGPIPE, SIG_IGN);
+  (void)std::signal(SIGXFSZ, SIG_IGN);  // a limit on the size of files is a full disk like any other
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   return signalfd(-1, &signals, SFD_CLOEXEC);
 }
@@ -49,15 +51,17 @@ StopEvents::~StopEvents() {
 
 void StopEvents::interrupt() const { eventfd_write(interrupts_, 1); }
 
-std::optional<std::string> StopEvents::wait() const {
+std::optional<std::string> StopEvents::wait(const std::function<void()>& on_warning) const {
   for (;;) {
     std::array<pollfd, 3> events = {
         {{interrupts_, POLLIN, 0}, {signals_, POLLIN, 0}, {lifeline_, POLLIN, 0}}};
     if (poll(events.data(), events.size(), -1) < 0) continue;
     if (events[0].revents != 0) return std::nullopt;
     signalfd_siginfo signal{};
-    if (events[1].revents != 0 && read(signals_, &signal, sizeof signal) > 0)
-      return explain(signal.ssi_signo);
+    if (events[1].revents != 0 && read(signals_, &signal, sizeof signal) > 0) {
+      if (signal.ssi_signo != SIGUSR1) return explain(signal.ssi_signo);
+      on_warning();
+    }
     if (events[2].revents == 0) continue;
     std::array<char, 256> ignored{};
     const ssize_t bytes = read(lifeline_, ignored.data(), ignored.size());

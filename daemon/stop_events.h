@@ -1,6 +1,8 @@
-// What ends the daemon: a signal, the end of its lifeline, or a decision of its own.
+// What ends the daemon: a signal, the end of its lifeline, or a decision of its own. And SIGUSR1, which
+// warns that the end is near.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -17,8 +19,9 @@ class StopEvents {
 
   // Makes `wait` return. Any thread may call.
   void interrupt() const;
-  // Returns the reason to stop, or nothing if it was interrupted.
-  std::optional<std::string> wait() const;
+  // Returns the reason to stop, or nothing if it was interrupted. Meanwhile `on_warning` runs for each
+  // SIGUSR1.
+  std::optional<std::string> wait(const std::function<void()>& on_warning) const;
 
  private:
   int lifeline_;

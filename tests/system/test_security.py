@@ -185,7 +185,30 @@ def test_beyond_loopback_there_is_only_tls(start_daemon, tmp_path):
     impostor = make_certificate(tmp_path, "tileyard")[0].read_text()
     for channel in (daemon.channel(), daemon.channel(impostor)):
         assert code_of(channel, "/tileyard.v1.Tileyard/GetCluster", metadata) == Code.UNAVAILABLE
-    assert not any("PRIVATE KEY" in path.read_text() for path in daemon.directory.iterdir())
+
+
+def test_a_key_is_on_disk_only_while_a_restart_may_need_it(start_daemon):
+    def files_with_a_key(daemon):
+        files = (path for path in daemon.directory.rglob("*") if path.is_file())
+        return {
+            path.name: path.stat().st_mode & 0o777 for path in files if b"PRIVATE KEY" in path.read_bytes()
+        }
+
+    assert not files_with_a_key(start_daemon("--listen", "0.0.0.0:0", "--no-journal", name="other"))
+    options = ["--listen", "0.0.0.0:0", "--metrics-listen", "127.0.0.1:0"]
+    first = start_daemon(*options)
+    assert files_with_a_key(first) == {"daemon.key": 0o600}
+    token, certificate, metrics = map(first.read, ("token", "certificate.pem", "metrics-address"))
+    first.process.kill()
+    first.process.wait()
+
+    second = start_daemon(*options, "--restarted")
+    path = "/tileyard.v1.Tileyard/GetCluster"
+    wait_until(lambda: code_of(first.channel(certificate), path, bearer(token)) == Code.OK)
+    with contextlib.closing(http.client.HTTPConnection(metrics, timeout=30)) as connection:
+        connection.connect()
+    second.process.communicate(timeout=30)
+    assert not files_with_a_key(second)
 
 
 def test_the_cli_accepts_exactly_the_certificate_in_the_directory(start_daemon, tmp_path, cli):
