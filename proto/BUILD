@@ -1,3 +1,4 @@
+load(":precompiled.bzl", "precompiled_header")
 load(":rules.bzl", "cc_proto")
 
 filegroup(
@@ -71,6 +72,17 @@ cc_proto(
     deps = [
         ":link",
         "@conda//:grpc",
+    ],
+)
+
+precompiled_header(
+    name = "precompiled",
+    copts = ["-O1"],
+    header = "precompiled.h",
+    visibility = [":programs"],
+    deps = [
+        ":link",
+        "@conda//:absl",
     ],
 )
 
