@@ -111,9 +111,10 @@ v1::Layout OutputFile::download(const Session& session, const std::string& name)
   const auto begin_again = [&] {
     writer.reset();
     absl::StatusOr<std::unique_ptr<MatrixWriter>> again = MatrixWriter::create(path);
+    fault = again.status();
     if (again.ok()) writer = *std::move(again);
     received = 0;
-    return fault = again.status();
+    return fault;
   };
   const absl::Status status = session.client().download_array(request, take_part, begin_again);
   must_accept(fault);
