@@ -8,6 +8,8 @@
 namespace tileyard {
 namespace {
 
+constexpr Index kTallTileRows = 128;
+
 void require_npy(const std::string& path, const char* verb) {
   if (path.ends_with(".npy")) return;
   throw invalid_input("agents ", verb, " only .npy files, not ", path,
@@ -25,10 +27,25 @@ Array NpyFiles::load(FlowHost& host, const std::string& path, ArraySpec spec) {
   spec.rows = header->matrix.rows;
   spec.cols = header->matrix.cols;
   spec.type = header->matrix.type;
-  spec.dimensions = header->matrix.vector ? 1 : 2;
-  Array array = Flow(&host).create(spec);
+  spec.dimensions = static_cast<std::int32_t>(header->matrix.shape().size());
+  std::ranges::copy(header->matrix.extents, spec.extents.begin());
+  Flow flow(&host);
+  Array array = flow.create(spec);
   static const PrivateKernel<NpySource, void> kernel("load", read_npy_tile);
-  kernel.call_on_each_tile(host, array, source);
+  if (!header->shuffles_columns() || array.tile_height() > 1 || array.rows() == 1) {
+    kernel.call_on_each_tile(host, array, source);
+    return array;
+  }
+  // Tiles of one row would take a read for each element.
+  spec.tile_height = std::clamp<Index>(spec.rows, 1, kTallTileRows);
+  spec.tile_width = array.tile_width();
+  spec.grid_rows = spec.grid_cols = 0;
+  const Array tall = flow.create(spec);
+  kernel.call_on_each_tile(host, tall, source);
+  static const Kernel copy_part("copy_part");
+  FlowArray::of(&array.info()).layout().for_each_tile([&](Index i, Index j) {
+    flow.call(copy_part, tall(i / spec.tile_height, j), array(i, j));
+  });
   return array;
 }
 
@@ -46,8 +63,9 @@ void NpyFiles::save(FlowHost& host, const Array& array, const std::string& path)
     throw invalid_input("cannot write ", path, ": it is not a file");
   if (faccessat(at, ".", W_OK, AT_EACCESS) != 0) throw directory.error("write", Reason::invalid_input);
 
-  const MatrixHeader matrix{array.rows(), array.cols(), array.is_vector(), array.type()};
-  const std::string header = make_npy_header(matrix, array.cols() > 1 && array.rows() > 1);
+  const MatrixHeader matrix = MatrixHeader::of(array.shape(), array.type());
+  const std::string header =
+      make_npy_header(matrix, matrix.extents.empty() && array.cols() > 1 && array.rows() > 1);
   {
     const std::scoped_lock lock(mutex_);
     target_.emplace(std::move(directory), concat(".tileyard-", tag_, "-", ++saves_, ".part"),

@@ -48,6 +48,34 @@ void write_area(const OpenFile& file, Index data_offset, const ty_array& array, 
             area.cols, data, file, "write", pwrite);
 }
 
+void read_shuffled_columns(const NpySource& source, Tile<void> tile) {
+  const NpyHeader& header = source.header;
+  const Index bytes = tile.rows() * header.dtype.size;
+  std::vector<std::byte> raw(bytes);
+  for (Index j = 0; j < tile.cols(); ++j) {
+    const Index first = tile.first_row() + header.place_of_column(tile.first_col() + j) * header.matrix.rows;
+    move_runs({header.data_offset + first * header.dtype.size, bytes, bytes}, 1, raw.data(), source.file,
+              "read", pread);
+    header.dtype.convert(raw.data(), tile.rows(),
+                         static_cast<std::byte*>(tile.data()) + j * tile.rows() * size_of(tile.type()));
+  }
+}
+
+void write_rows(const OpenFile& file, Index data_offset, Tile<const void> tile) {
+  const Index size = size_of(tile.type());
+  const auto* data = static_cast<const std::byte*>(tile.data());
+  std::vector<std::byte> turned(tile.rows() > 1 ? tile.size() * size : 0);
+  if (!turned.empty()) {
+    copy_elements(tile.type(), tile.rows(), tile.cols(), data, {1, tile.rows()}, turned.data(),
+                  {tile.cols(), 1});
+    data = turned.data();
+  }
+  const Index cols = tile.array().cols;
+  move_runs(
+      {data_offset + (tile.first_row() * cols + tile.first_col()) * size, tile.cols() * size, cols * size},
+      tile.rows(), data, file, "write", pwrite);
+}
+
 }  // namespace
 
 NpySource::NpySource(OpenFile opened, const NpyHeader& parsed) : file(std::move(opened)), header(parsed) {
@@ -60,6 +88,7 @@ NpySource::NpySource(OpenFile opened, const NpyHeader& parsed) : file(std::move(
 
 void read_npy_tile(const NpySource& source, Tile<void> tile) {
   const auto& [file, header, mapped] = source;
+  if (header.shuffles_columns()) return read_shuffled_columns(source, tile);
   const bool by_column = header.column_major || header.matrix.cols == 1;
   const Index lines = by_column ? tile.cols() : tile.rows();
   const Index run = by_column ? tile.rows() : tile.cols();
@@ -70,7 +99,7 @@ void read_npy_tile(const NpySource& source, Tile<void> tile) {
             line_length * header.dtype.size};
   auto* const data = static_cast<std::byte*>(tile.data());
   const bool plain = header.dtype.is_plain_copy();
-  if (by_column && plain) return move_runs(runs, lines, data, file, "read", pread);
+  if ((by_column || lines == 1) && plain) return move_runs(runs, lines, data, file, "read", pread);
 
   if (mapped) {
     copy_elements(tile.type(), lines, run, &mapped->bytes()[runs.offset], {line_length, 1}, data,
@@ -96,6 +125,7 @@ void read_npy_tile(const NpySource& source, Tile<void> tile) {
 }
 
 void write_npy_tile(const OpenFile& file, Index data_offset, Tile<const void> tile) {
+  if (tile.array().dimensions > 2) return write_rows(file, data_offset, tile);
   const Rectangle area{tile.first_row(), tile.first_col(), tile.rows(), tile.cols()};
   const auto* const data = static_cast<const std::byte*>(tile.data());
   const bool diagonal = tile.structure() != Structure::full && area.row == area.col;

@@ -21,8 +21,8 @@ struct NpySource {
 
 void read_npy_tile(const NpySource& source, Tile<void> tile);
 
-// The file is in Fortran order, of the tile's type, and starts as zeros. A symmetric tile fills its mirror
-// too.
+// The file is of the tile's type, and starts as zeros. It is in Fortran order, or in C order if the array has
+// more than two dimensions. A symmetric tile fills its mirror too.
 void write_npy_tile(const OpenFile& file, Index data_offset, Tile<const void> tile);
 
 }  // namespace tileyard

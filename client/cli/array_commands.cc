@@ -9,6 +9,7 @@
 #include "client/cli/job_report.h"
 #include "client/cli/job_runner.h"
 #include "client/cli/operand.h"
+#include "client/cli/sparse_input.h"
 #include "client/cli/staged_workflow.h"
 #include "core/formats/matrix_path.h"
 
@@ -36,6 +37,14 @@ Report put(const Arguments& arguments) {
   apply_layout_options(arguments, source);
   std::optional<InputFile> file(path);
   Session session = Session::connect_ready(arguments);
+  if (choose_sparse(source, arguments, false, "")) {
+    v1::Output output;
+    output.set_keep(name);
+    const MatrixHeader header = file->reader->header();
+    const v1::Array kept = upload_sparse(session, *file, source, {}, output);
+    return {array_json(kept), absl::StrCat("@", name, ": ", header.rows, " x ", header.cols, " sparse, entries: ",
+                                           kept.record().scalars().at("entries").integer(), "\n")};
+  }
   v1::Array array;
   if (source.type().empty() && !path_for_agents(session.cluster(), path)) {
     array.set_name(name);
@@ -96,6 +105,8 @@ void add_corner(Report& report, const Corner& corner, const MatrixHeader& header
     absl::StrAppend(&report.text, "(the first ", counted(corner.rows(), "row"),
                     header.vector ? "" : " and " + counted(corner.cols(), "column"), ")\n");
   }
+  if (!header.extents.empty())
+    report.text += "(each row runs through all later axes, the last one fastest)\n";
 }
 
 Report show(const Arguments& arguments) {
@@ -144,6 +155,11 @@ Report generate(const Arguments& arguments) {
   source.set_fill(kind);
   source.set_rows(absl::StrCat(rows));
   if (cols) source.set_cols(absl::StrCat(*cols));
+  for (const std::string& word : arguments.all("MORE")) {
+    Arguments extent;
+    extent.add("MORE", word);
+    absl::StrAppend(source.mutable_cols(), ", ", *extent.integer("MORE", 0));
+  }
   source.set_seed(absl::StrCat(arguments.integer("--seed", 0).value_or(0)));
   apply_layout_options(arguments, source);
   StagedWorkflow workflow(passage("gen", source, arguments.text("--output")));
@@ -158,7 +174,7 @@ CommandGroup array_commands() {
   return {"Arrays",
           {{"put",
             "Load a file into the cluster, under a name.",
-            Options{file, name} + layout_options(),
+            Options{file, name, {"--sparse", "", "Keep a coordinate file as a sparse matrix."}} + layout_options(),
             {"put K.mtx K", "put K.npy K --structure symmetric --tile 512"},
             put},
            {"get", "Write a kept array to a file.", {name, file}, {"get K K.npy", "get F.R R.csv"}, get},
@@ -176,11 +192,12 @@ CommandGroup array_commands() {
             {"show @K", "show x.npy --rows 20"},
             show},
            {"gen",
-            "Generate a matrix or a vector.",
+            "Generate an array.",
             Options{{"KIND", "", "spd, random (uniform), normal, ones, zeros or identity.", Option::required},
                     {"ROWS", "", "How many rows.", Option::required},
                     {"COLS", "",
                      "How many columns. Without it, spd and identity are square, and the rest vectors."},
+                    {"MORE", "", "The extents of further dimensions.", Option::repeated},
                     {"-o,--output", "A", "A file, or @name.", Option::required},
                     {"--seed", "S", "Values depend on this and on their position alone. Default: 0."}} +
                 layout_options() + Session::options(),

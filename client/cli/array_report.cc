@@ -6,6 +6,7 @@
 #include <absl/strings/str_join.h>
 
 #include <cstring>
+#include <span>
 
 #include "core/byte_count.h"
 
@@ -25,7 +26,7 @@ JsonObject layout_json(const v1::Layout& layout) {
 }
 
 std::vector<std::vector<v1::Scalar>> rows_of(const v1::InlineArray& array) {
-  const Index cols = array.shape_size() == 2 ? array.shape(1) : 1;
+  const Index cols = MatrixHeader::of({array.shape().begin(), array.shape().end()}, {}).cols;
   std::vector<std::vector<v1::Scalar>> rows(array.shape(0));
   with_type(static_cast<ElementType>(array.type()), [&]<class T>() {
     for (std::size_t i = 0; i < array.data().size() / sizeof(T); ++i) {
@@ -52,22 +53,33 @@ std::string with_digits(const v1::Scalar& scalar, int digits) {
   return absl::StrFormat("%.*g%+.*gj", digits, scalar.complex().real(), digits, scalar.complex().imaginary());
 }
 
+// The elements of one index of each axis before `axis`.
+Json nested_json(const v1::InlineArray& array, int axis, std::span<const v1::Scalar> elements) {
+  if (axis == array.shape_size()) return scalar_json(elements.front());
+  const Index extent = array.shape(axis);
+  std::vector<Json> parts;
+  for (Index k = 0; k < extent; ++k) {
+    const Index each = std::ssize(elements) / extent;
+    parts.push_back(nested_json(array, axis + 1, elements.subspan(k * each, each)));
+  }
+  return parts;
+}
+
 }  // namespace
 
 MatrixHeader header_of(const v1::Layout& layout) {
   if (layout.shape().empty()) return {};
-  const bool vector = layout.shape_size() == 1;
-  return {layout.shape(0), vector ? 1 : layout.shape(1), vector, static_cast<ElementType>(layout.type())};
+  return MatrixHeader::of({layout.shape().begin(), layout.shape().end()},
+                          static_cast<ElementType>(layout.type()));
 }
 
 std::string shape_text(const MatrixHeader& header) {
-  return absl::StrCat(header.rows, header.vector ? "" : absl::StrCat(" x ", header.cols), " ",
-                      name_of(header.type));
+  return absl::StrCat(absl::StrJoin(header.shape(), " x "), " ", name_of(header.type));
 }
 
 JsonObject shape_json(const MatrixHeader& header) {
-  std::vector<Json> shape = {header.rows};
-  if (!header.vector) shape.emplace_back(header.cols);
+  std::vector<Json> shape;
+  for (const Index extent : header.shape()) shape.emplace_back(extent);
   return {{"shape", shape}, {"type", name_of(header.type)}};
 }
 
@@ -131,9 +143,8 @@ std::string elements_text(const v1::InlineArray& array) {
 }
 
 Json elements_json(const v1::InlineArray& array) {
-  return Json::list(rows_of(array), [&](const std::vector<v1::Scalar>& row) {
-    return array.shape_size() == 1 ? scalar_json(row.at(0)) : Json::list(row, scalar_json);
-  });
+  return Json::list(rows_of(array),
+                    [&](const std::vector<v1::Scalar>& row) { return nested_json(array, 1, row); });
 }
 
 }  // namespace tileyard

@@ -1,5 +1,6 @@
 #include "client/cli/survey.h"
 
+#include <absl/strings/str_join.h>
 #include <absl/strings/strip.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -8,6 +9,7 @@
 
 #include "client/cli/failure.h"
 #include "client/cli/interruption.h"
+#include "client/cli/sparse_input.h"
 #include "client/cli/transfer.h"
 #include "core/workflow/download_label.h"
 
@@ -50,13 +52,15 @@ Reply ask_agent(const std::string& mode, const google::protobuf::Message& reques
 
 // Leaves only the files that the agents of `cluster` can reach. The others become shapes, and kept outputs.
 void stand_in_for_files(v1::Workflow& workflow, const v1::Cluster& cluster) {
+  stand_in_for_sparse_files(workflow);
   for (auto& [key, source] : *workflow.mutable_arrays()) {
     if (source.file().empty()) continue;
     const MatrixHeader header = InputFile(source.file()).reader->header();
     source.set_file(path_for_agents(cluster, source.file()).value_or(""));
     if (!source.file().empty()) continue;
     source.set_rows(absl::StrCat(header.rows));
-    if (!header.vector) source.set_cols(absl::StrCat(header.cols));
+    const std::vector<Index> shape = header.shape();
+    source.set_cols(absl::StrJoin(shape.begin() + 1, shape.end(), ", "));
     if (source.type().empty()) source.set_type(name_of(header.type));
   }
   int count = 0;

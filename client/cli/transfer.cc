@@ -53,8 +53,7 @@ void InputFile::check_fits(const Session& session, v1::Structure structure) cons
 v1::Array InputFile::upload(const Session& session, v1::Array target) {
   const MatrixHeader& header = reader->header();
   v1::Layout& layout = *target.mutable_layout();
-  layout.add_shape(header.rows);
-  if (!header.vector) layout.add_shape(header.cols);
+  for (const Index extent : header.shape()) layout.add_shape(extent);
   layout.set_type(static_cast<v1::ElementType>(header.type));
 
   ProgressBar bar("reading " + file_name(path));

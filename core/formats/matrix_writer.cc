@@ -31,6 +31,10 @@ class FileWriter final : public MatrixWriter {
 
   absl::Status begin(const MatrixHeader& header) override {
     if (file_) return misuse("was begun twice");
+    if (!header.extents.empty() && path_.format != FileFormat::npy) {
+      return bad_file(path_.file, " cannot hold ", header.extents.size(),
+                      " dimensions. Write a .npy file, or reshape the array first.");
+    }
     absl::StatusOr<AtomicFile> file = AtomicFile::create(path_.file);
     if (!file.ok()) return file.status();
     element_size_ = size_of(header.type);

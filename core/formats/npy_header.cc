@@ -2,6 +2,7 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
 #include <absl/strings/strip.h>
 #include <sys/stat.h>
 
@@ -104,13 +105,16 @@ absl::StatusOr<NpyHeader> interpret(std::string_view text, Index data_offset, co
                     ", which Tileyard cannot hold. Convert it first, as with astype(float).");
   }
   const std::vector<Index>& shape = dictionary.shape;
-  if (shape.size() > 2) {
-    return bad_file(name, " has ", shape.size(), " dimensions. Reshape it to a vector or a matrix first.");
+  if (shape.size() > TY_MAX_DIMENSIONS) {
+    return bad_file(name, " has ", shape.size(), " dimensions. Reshape it to at most ", TY_MAX_DIMENSIONS,
+                    ".");
   }
-  return NpyHeader{.matrix = {.rows = shape.empty() ? 1 : shape[0],
-                              .cols = shape.size() == 2 ? shape[1] : 1,
-                              .vector = shape.size() < 2,
-                              .type = dtype->element_type()},
+  Index cols = 1;
+  for (std::size_t axis = 1; axis < shape.size(); ++axis) {
+    if (__builtin_mul_overflow(cols, shape[axis], &cols))
+      return bad_file(name, " claims ", absl::StrJoin(shape, " x "), " elements, which no memory holds.");
+  }
+  return NpyHeader{.matrix = MatrixHeader::of(shape, dtype->element_type()),
                    .column_major = dictionary.fortran_order.value_or(false),
                    .dtype = *dtype,
                    .data_offset = data_offset};
@@ -132,6 +136,14 @@ absl::Status check_length(const NpyHeader& header, Index length, const std::stri
 }
 
 }  // namespace
+
+Index NpyHeader::place_of_column(Index col) const {
+  if (!shuffles_columns()) return col;
+  Index place = 0;
+  for (std::size_t axis = matrix.extents.size() - 1; axis > 0; col /= matrix.extents[axis--])
+    place = place * matrix.extents[axis] + col % matrix.extents[axis];
+  return place;
+}
 
 absl::StatusOr<NpyHeader> read_npy_header(const std::string& path) {
   const absl::StatusOr<FileDescriptor> file = open_input(path);
@@ -183,8 +195,9 @@ std::string make_npy_header(const MatrixHeader& matrix, bool column_major) {
   std::string text =
       absl::StrCat("{'descr': '", NpyDtype::of(matrix.type).description(),
                    "', 'fortran_order': ", column_major && !matrix.vector ? "True" : "False", ", 'shape': (",
-                   matrix.rows, matrix.vector ? "," : absl::StrCat(", ", matrix.cols), "), }");
-  constexpr std::size_t kSize = 128;  // Enough for any two extents.
+                   absl::StrJoin(matrix.shape(), ", "), matrix.vector ? "," : "", "), }");
+  // Enough for any two extents, and for more if their product has 64 bits.
+  constexpr std::size_t kSize = 128;
   constexpr std::size_t kTextSize = kSize - 10;
   text.resize(kTextSize - 1, ' ');
   return absl::StrCat(kMagic, std::string{1, 0, kTextSize, 0}, text, "\n");

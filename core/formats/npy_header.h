@@ -19,6 +19,12 @@ struct NpyHeader {
   NpyDtype dtype;
   // Where the first element starts. Element number k is at data_offset + k * dtype.size.
   Index data_offset = 0;
+
+  // Whether the file has the matrix's columns in another order: Fortran order runs through several later axes
+  // the other way round.
+  bool shuffles_columns() const { return column_major && !matrix.extents.empty(); }
+  // In Fortran order, how many columns come before this one in the file.
+  Index place_of_column(Index col) const;
 };
 
 // Also checks that the file is as long as its header says. An error is one sentence that names the file.
@@ -27,7 +33,8 @@ absl::StatusOr<NpyHeader> read_npy_header(const std::string& path);
 // The same for a file that is open already, whose position it does not use. Errors call it `name`.
 absl::StatusOr<NpyHeader> read_npy_header(int descriptor, const std::string& name);
 
-// All that comes before the elements, which then follow in `matrix.type`. Its size is a multiple of 64.
+// All that comes before the elements, which then follow in `matrix.type`. Its size is a multiple of 64. With
+// more than two dimensions, `column_major` must be false.
 std::string make_npy_header(const MatrixHeader& matrix, bool column_major);
 
 }  // namespace tileyard

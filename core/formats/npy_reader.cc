@@ -24,7 +24,9 @@ class NpyReader final : public MatrixReader {
     const bool plain = header_.dtype.is_plain_copy();
     std::string& bytes = plain ? chunk.data : unconverted_;
     bytes.resize(chunk.area.size() * header_.dtype.size);
-    if (absl::Status read = read_exactly(file_.get(), path_, offset_, bytes); !read.ok()) return read;
+    const absl::Status read = header_.shuffles_columns() ? read_columns(chunk.area, bytes)
+                                                         : read_exactly(file_.get(), path_, offset_, bytes);
+    if (!read.ok()) return read;
     offset_ += std::ssize(bytes);
     if (!plain) {
       header_.dtype.convert(reinterpret_cast<const std::byte*>(bytes.data()), chunk.area.size(),
@@ -34,6 +36,18 @@ class NpyReader final : public MatrixReader {
   }
 
  private:
+  absl::Status read_columns(const Rectangle& area, std::string& bytes) const {
+    std::string column(area.rows * header_.dtype.size, '\0');
+    for (Index j = 0; j < area.cols; ++j) {
+      const Index first = area.row + header_.place_of_column(area.col + j) * header_.matrix.rows;
+      absl::Status read =
+          read_exactly(file_.get(), path_, header_.data_offset + first * header_.dtype.size, column);
+      if (!read.ok()) return read;
+      column.copy(&bytes[j * column.size()], column.size());
+    }
+    return absl::OkStatus();
+  }
+
   std::string path_;
   FileDescriptor file_;
   NpyHeader header_;

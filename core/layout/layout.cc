@@ -1,11 +1,17 @@
 #include "core/layout/layout.h"
 
+#include <numeric>
+#include <span>
+
 #include "core/byte_count.h"
 
 namespace tileyard {
 namespace {
 
 constexpr double kMaxArrayBytes = 0x1p60;
+// A longer vector goes with no square matrix.
+constexpr Index kLongVector = Index{1} << 22;
+constexpr Index kLongVectorTile = Index{1} << 17;
 
 template <class... Parts>
 absl::Status invalid(const Parts&... parts) {
@@ -13,6 +19,25 @@ absl::Status invalid(const Parts&... parts) {
 }
 
 Index tiles_along(Index extent, Index tile) { return extent == 0 ? 0 : (extent - 1) / tile + 1; }
+
+absl::Status resolve_extents(ty_array& a) {
+  std::fill(a.extents + (a.dimensions > 2 ? a.dimensions : 0), std::end(a.extents), 0);
+  if (a.dimensions <= 2) return absl::OkStatus();
+  if (a.structure != TY_FULL) return invalid("an array of ", a.dimensions, " dimensions must be full");
+  // Even an empty array must let any of its extents be multiplied.
+  double size = 1;
+  for (const Index extent : std::span(a.extents, a.dimensions)) {
+    if (extent < 0) return invalid("an array cannot have the extent ", extent);
+    size *= static_cast<double>(std::max<Index>(extent, 1));
+  }
+  if (size > kMaxArrayBytes)
+    return absl::ResourceExhaustedError(concat("an array of ", size, " elements is too large"));
+  if (a.rows != a.extents[0] ||
+      a.cols != std::reduce(a.extents + 1, a.extents + a.dimensions, Index{1}, std::multiplies<>())) {
+    return invalid("the extents of ", a.dimensions, " dimensions do not make up ", a.rows, " x ", a.cols);
+  }
+  return absl::OkStatus();
+}
 
 absl::Status resolve_kinds(ty_array& a) {
   if (a.type == 0) a.type = TY_FLOAT64;
@@ -25,8 +50,9 @@ absl::Status resolve_kinds(ty_array& a) {
   if (a.distribution < TY_BLOCK_CYCLIC || a.distribution > TY_REPLICATED) {
     return invalid("distribution ", a.distribution, " is unknown");
   }
-  if (a.dimensions != 1 && a.dimensions != 2)
-    return invalid("an array has 1 or 2 dimensions, not ", a.dimensions);
+  if (a.dimensions < 1 || a.dimensions > TY_MAX_DIMENSIONS)
+    return invalid("an array has 1 to ", TY_MAX_DIMENSIONS, " dimensions, not ", a.dimensions);
+  if (absl::Status extents = resolve_extents(a); !extents.ok()) return extents;
   if (a.rows < 0 || a.cols < 0) return invalid("an array cannot be ", a.rows, " x ", a.cols);
   if (a.dimensions == 1 && (a.cols != 1 || a.structure != TY_FULL))
     return invalid("a vector is full, and has one column");
@@ -36,8 +62,25 @@ absl::Status resolve_kinds(ty_array& a) {
   return absl::OkStatus();
 }
 
+// For more than two dimensions. A tile is a run of one plane in C order, so a row of tiles has the lines
+// along every axis but the first, and a column of tiles has those along the first. Small planes share a tile.
+void choose_plane_tiles(ty_array& a) {
+  constexpr Index kSmallPlane = 1024;
+  constexpr Index kSharedTileElements = Index{1} << 16;
+  constexpr Index kManyTiles = Index{1} << 18;
+  a.tile_height = a.cols > kSmallPlane ? 1 : kSharedTileElements / std::max<Index>(a.cols, 1);
+  a.tile_width = 4096;
+  const Index most_tile_cols = std::max<Index>(kManyTiles / std::max<Index>(a.rows, 1), 1);
+  while (tiles_along(a.cols, a.tile_width) > most_tile_cols && a.tile_width < Index{1} << 24)
+    a.tile_width *= 2;
+}
+
 absl::Status resolve_tiles(ty_array& a) {
   if (a.tile_height < 0 || a.tile_width < 0) return invalid("a tile size must be positive");
+  if (a.tile_height == 0 && a.tile_width == 0) {
+    if (a.dimensions > 2) choose_plane_tiles(a);
+    if (a.dimensions == 1 && a.rows > kLongVector) a.tile_height = kLongVectorTile;
+  }
   if (a.tile_height == 0) a.tile_height = a.tile_width > 0 ? a.tile_width : default_tile_size(a.rows, a.cols);
   if (a.tile_width == 0) a.tile_width = a.tile_height;
   if (a.structure != TY_FULL && a.tile_height != a.tile_width)
@@ -66,9 +109,11 @@ absl::Status resolve_tiles(ty_array& a) {
 // columns than rows, because a factorisation's work is spread evenly over tile columns but not over tile
 // rows.
 void choose_grid(ty_array& a, std::int32_t agents) {
-  const bool tall = a.tile_rows > a.tile_cols;
+  const bool whole_planes = a.dimensions > 2 && a.tile_rows >= agents;
+  const bool tall = whole_planes || a.tile_rows > a.tile_cols;
   std::int32_t shorter = 1;
-  for (std::int32_t side = 2; side * side <= agents && side <= std::min(a.tile_rows, a.tile_cols); ++side) {
+  for (std::int32_t side = 2;
+       !whole_planes && side * side <= agents && side <= std::min(a.tile_rows, a.tile_cols); ++side) {
     if (agents % side == 0) shorter = side;
   }
   a.grid_rows = tall ? agents / shorter : shorter;

@@ -50,11 +50,14 @@ bool parse_kind(std::string_view text, bool routine, Parameter& p) {
   const bool has_type = absl::ConsumeSuffix(&text, ">");
   const std::pair<std::string_view, std::string_view> parts = absl::StrSplit(text, absl::MaxSplits('<', 1));
   const auto* found = std::ranges::find(kKinds, trim(parts.first));
-  if (found == kKinds.end() || (has_type && !parse_element_type(trim(parts.second), p))) return false;
+  if (found == kKinds.end()) return false;
   p.kind = static_cast<Kind>(found - kKinds.begin());
   if (p.kind == Kind::boolean) p.choices = {"false", "true"};
-  if (p.takes_tiles()) return !routine && has_mode;
-  return !has_type && (p.kind == Kind::array || !has_mode) && (routine || p.kind > Kind::any);
+  if (p.takes_tiles())
+    return !routine && has_mode && (!has_type || parse_element_type(trim(parts.second), p));
+  // A whole array is generic in its number of dimensions, as a tile is in its type.
+  p.generic = has_type && trim(parts.second) == "N" && (p.kind == Kind::array || p.kind == Kind::any);
+  return has_type == p.generic && (p.kind == Kind::array || !has_mode) && (routine || p.kind > Kind::any);
 }
 
 bool parse_default(std::string_view text, Parameter& p) {
@@ -91,7 +94,13 @@ std::string kind_text(const Parameter& p) {
   if (p.written) text = "inout ";
   text += kKinds[static_cast<int>(p.kind)];
   if (p.type) return concat(text, "<", name_of(*p.type), ">");
-  return p.generic ? text + "<T>" : text;
+  return p.generic ? text + (p.takes_tiles() ? "<T>" : "<N>") : text;
+}
+
+// A routine that was written for matrices would take such an array for the matrix under it.
+bool has_too_many_dimensions(const Parameter& p, const ty_value& value) {
+  return value.kind == TY_ARRAY && (p.kind == Kind::array || p.kind == Kind::any) && !p.generic &&
+         value.as.array != nullptr && value.as.array->dimensions > 2;
 }
 
 }  // namespace
@@ -112,11 +121,11 @@ bool Parameter::coerce(ty_value& value) const {
     case Kind::tiles:
       return value.kind == TY_TILES;
     case Kind::array:
-      return value.kind == TY_ARRAY;
+      return value.kind == TY_ARRAY && !has_too_many_dimensions(*this, value);
     case Kind::record:
       return value.kind == TY_RECORD;
     case Kind::any:
-      return value.kind > TY_NONE && value.kind < TY_TILES;
+      return value.kind > TY_NONE && value.kind < TY_TILES && !has_too_many_dimensions(*this, value);
     case Kind::integer:
       return value.kind == TY_INTEGER;
     case Kind::text:
@@ -147,11 +156,17 @@ std::string Parameter::complaint(const ty_value& value) const {
   constexpr std::array kGiven = {"nothing", "an integer",    "a real number", "a complex number",
                                  "a text",  "a whole array", "a record",      "tiles"};
   if (value.kind <= TY_NONE || value.kind > TY_TILES) return name + " needs a value";
+  if (has_too_many_dimensions(*this, value)) {
+    const ty_array& array = *value.as.array;
+    return concat(name, " must be a vector or a matrix, but ", array.name != nullptr ? array.name : "it",
+                  " has ", array.dimensions, " dimensions: reshape it first");
+  }
   const std::string wanted =
       kind == Kind::choice ? "one of " + absl::StrJoin(choices, ", ") : kWanted[static_cast<int>(kind)];
   std::string given = kGiven[value.kind];
   if (value.kind == TY_TEXT && value.as.text != nullptr) given = concat("'", value.as.text, "'");
   if (value.kind == TY_TILES && kind == Kind::tile) given = "a range";
+  if (value.kind == TY_RECORD && kind == Kind::array) given += ", such as a sparse matrix or a factorisation";
   return concat(name, " must be ", wanted, ", not ", given);
 }
 

@@ -75,10 +75,15 @@ std::string encode(const google::protobuf::RepeatedField<double>& values) {
 void read_data(const v1::InlineArray& data, Source& source) {
   ArraySpec& spec = source.spec;
   spec.dimensions = data.shape_size();
-  if (spec.dimensions != 1 && spec.dimensions != 2)
-    throw invalid_input("a shape has 1 or 2 numbers, not ", spec.dimensions);
+  if (spec.dimensions < 1 || spec.dimensions > TY_MAX_DIMENSIONS)
+    throw invalid_input("a shape has 1 to ", TY_MAX_DIMENSIONS, " numbers, not ", spec.dimensions);
   spec.rows = data.shape(0);
-  spec.cols = spec.dimensions == 2 ? data.shape(1) : 1;
+  spec.cols = 1;
+  std::ranges::copy(data.shape(), spec.extents.begin());
+  for (int axis = 1; axis < spec.dimensions; ++axis) {
+    if (__builtin_mul_overflow(spec.cols, data.shape(axis), &spec.cols))
+      throw invalid_input("the shape of ", spec.name, " is too large");
+  }
   if (spec.rows < 0 || spec.cols < 0) throw invalid_input("an array cannot be ", spec.rows, " x ", spec.cols);
   if (!v1::ElementType_IsValid(data.type()))
     throw invalid_input("element type ", static_cast<int>(data.type()), " is unknown");
@@ -99,6 +104,23 @@ void read_data(const v1::InlineArray& data, Source& source) {
       numbers ? with_type(spec.type, [&]<class T>() { return encode<Real<T>>(data.values()); }) : data.data();
 }
 
+// `cols` has one expression for each extent after the first, with commas between them.
+std::vector<std::string> later_extents(const std::string& cols) {
+  std::vector<std::string> extents(cols.empty() ? 0 : 1);
+  int depth = 0;
+  for (const char c : cols) {
+    depth += (c == '(' ? 1 : 0) - (c == ')' ? 1 : 0);
+    if (c == ',' && depth == 0)
+      extents.emplace_back();
+    else
+      extents.back() += c;
+  }
+  if (extents.size() >= TY_MAX_DIMENSIONS)
+    throw invalid_input("an array has at most ", TY_MAX_DIMENSIONS, " dimensions, not ", extents.size() + 1);
+  if (std::ranges::count(extents, "") > 0) throw invalid_input("an extent is missing in ", excerpt(cols));
+  return extents;
+}
+
 void read_origin(const v1::ArraySource& message, const ParameterTexts& parameters, const Code& code,
                  Source& source) {
   const bool generated = !message.rows().empty() || !message.cols().empty() || !message.fill().empty() ||
@@ -114,7 +136,7 @@ void read_origin(const v1::ArraySource& message, const ParameterTexts& parameter
   if (generated) {
     const std::vector<std::string> fills = {"zeros", "ones", "identity", "random", "normal", "spd"};
     source.text = fills[message.fill().empty() ? 0 : choose("fill", message.fill(), fills, parameters)];
-    source.spec.dimensions = message.cols().empty() ? 1 : 2;
+    source.spec.dimensions = 1 + static_cast<std::int32_t>(later_extents(message.cols()).size());
   } else if (message.has_data()) {
     source.kind = Source::Kind::data;
     read_data(message.data(), source);
@@ -192,7 +214,7 @@ void compile_sources(const v1::Workflow& workflow, const ParameterTexts& paramet
       return value;
     };
     source.rows = size(message.rows());
-    source.cols = size(message.cols());
+    for (const std::string& extent : later_extents(message.cols())) source.cols.push_back(*size(extent));
     source.tile = size(message.tile());
     source.tile_width = size(message.tile_width());
     source.seed = size(message.seed());

@@ -101,7 +101,8 @@ struct Source {
   Slot slot = kEmptySlot;
   std::string text;  // the fill's kind, the path, the bytes or the kept name
   ArraySpec spec;    // as far as it is known without evaluating anything
-  std::optional<Expression> rows, cols, tile, tile_width, seed;
+  std::optional<Expression> rows, tile, tile_width, seed;
+  std::vector<Expression> cols;  // every extent after the first
   std::optional<ElementType> type;
   std::optional<Structure> structure;
   std::optional<Distribution> distribution;

@@ -18,9 +18,10 @@ class Liveness {
     pass(code_.steps);
     for (Source& source : std::views::reverse(code_.sources)) {
       source.unused = !live_[source.slot];
-      for (const auto* size : {&source.rows, &source.cols, &source.tile, &source.tile_width, &source.seed}) {
+      for (const auto* size : {&source.rows, &source.tile, &source.tile_width, &source.seed}) {
         if (*size) read_all(**size);
       }
+      for (const Expression& extent : source.cols) read_all(extent);
     }
   }
 

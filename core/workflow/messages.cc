@@ -4,27 +4,34 @@ namespace tileyard {
 
 absl::StatusOr<Layout> layout_from(const v1::Layout& message, std::int32_t agents) {
   const int dimensions = message.shape_size();
-  if (dimensions != 1 && dimensions != 2) {
-    return absl::InvalidArgumentError(concat("a shape has 1 or 2 numbers, not ", dimensions));
+  if (dimensions < 1 || dimensions > TY_MAX_DIMENSIONS) {
+    return absl::InvalidArgumentError(
+        concat("a shape has 1 to ", TY_MAX_DIMENSIONS, " numbers, not ", dimensions));
   }
   // The API's enumerations have the SDK's numbers.
-  return Layout::resolve({.rows = message.shape(0),
-                          .cols = dimensions == 2 ? message.shape(1) : 1,
-                          .tile_height = message.tile_height(),
-                          .tile_width = message.tile_width(),
-                          .type = message.type(),
-                          .structure = message.structure(),
-                          .distribution = message.distribution(),
-                          .grid_rows = message.grid_rows(),
-                          .grid_cols = message.grid_cols(),
-                          .dimensions = dimensions},
-                         agents);
+  ty_array request{.rows = message.shape(0),
+                   .cols = 1,
+                   .tile_height = message.tile_height(),
+                   .tile_width = message.tile_width(),
+                   .type = message.type(),
+                   .structure = message.structure(),
+                   .distribution = message.distribution(),
+                   .grid_rows = message.grid_rows(),
+                   .grid_cols = message.grid_cols(),
+                   .dimensions = dimensions};
+  std::ranges::copy(message.shape(), request.extents);
+  // Layout::resolve refuses extents whose product overflows.
+  for (int axis = 1; axis < dimensions; ++axis)
+    (void)__builtin_mul_overflow(request.cols, message.shape(axis), &request.cols);
+  return Layout::resolve(request, agents);
 }
 
 v1::Layout to_message(const ty_array& info) {
   v1::Layout message;
   message.add_shape(info.rows);
   if (info.dimensions == 2) message.add_shape(info.cols);
+  for (int axis = 1; info.dimensions > 2 && axis < info.dimensions; ++axis)
+    message.add_shape(info.extents[axis]);
   message.set_type(static_cast<v1::ElementType>(info.type));
   message.set_tile_height(info.tile_height);
   message.set_tile_width(info.tile_width);

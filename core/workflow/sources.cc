@@ -49,8 +49,13 @@ class SourceOpener {
   }
 
   Array generate(const Source& source, ArraySpec spec) {
-    spec.rows = size(source.rows, "rows", 0);
-    spec.cols = size(source.cols, "cols", 1);
+    spec.rows = spec.extents[0] = size(source.rows, "rows", 0);
+    spec.cols = 1;
+    for (std::size_t axis = 1; axis <= source.cols.size(); ++axis) {
+      spec.extents[axis] = size(source.cols[axis - 1], "cols", 1);
+      if (__builtin_mul_overflow(spec.cols, spec.extents[axis], &spec.cols))
+        throw invalid_input("the shape of ", spec.name, " is too large");
+    }
     spec.type = source.type.value_or(ElementType::float64);
     const Index seed = integer(source.seed, "seed", 0);
     Array array = flow_.create(spec);

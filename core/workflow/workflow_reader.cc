@@ -74,21 +74,24 @@ Value number_of(const YamlNode& node) {
   return value;
 }
 
-// A list of numbers, or a list of rows.
-void read_rows(const YamlNode& list, v1::InlineArray& data) {
-  const bool matrix = !list.items.empty() && list.items[0]->kind == Kind::list;
-  data.add_shape(std::ssize(list.items));
-  if (matrix) data.add_shape(std::ssize(list.items[0]->items));
-  std::vector<Value> numbers;
-  for (const YamlNode::Pointer& item : list.items) {
-    if (!matrix) {
-      numbers.push_back(number_of(*item));
-      continue;
-    }
-    if (std::ssize(item->items) != data.shape(1))
-      throw YamlError(item->line, "every row must have ", data.shape(1), " numbers, as the first has");
-    for (const YamlNode::Pointer& element : item->items) numbers.push_back(number_of(*element));
+void collect_numbers(const YamlNode& node, const v1::InlineArray& data, int axis,
+                     std::vector<Value>& numbers) {
+  if (axis == data.shape_size()) return numbers.push_back(number_of(node));
+  if (std::ssize(node.items) != data.shape(axis)) {
+    throw YamlError(node.line, "every row must have ", data.shape(axis),
+                    axis + 1 == data.shape_size() ? " numbers" : " lists", ", as the first has");
   }
+  for (const YamlNode::Pointer& item : node.items) collect_numbers(*item, data, axis + 1, numbers);
+}
+
+// A list of numbers, or of such lists to any depth.
+void read_rows(const YamlNode& list, v1::InlineArray& data) {
+  for (const YamlNode* first = &list; first != nullptr && first->kind == Kind::list;
+       first = first->items.empty() ? nullptr : &*first->items[0]) {
+    data.add_shape(std::ssize(first->items));
+  }
+  std::vector<Value> numbers;
+  collect_numbers(list, data, 0, numbers);
   // Integers stay exact where a double would round them.
   constexpr Index kLargestExact = Index{1} << 53;
   const auto large = [](const Value& x) {

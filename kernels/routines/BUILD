@@ -8,6 +8,7 @@ cc_library(
     ],
     deps = [
         "//kernels/sdk",
+        "//kernels/sdk:arrays",
         "//kernels/tile:headers",
     ],
     alwayslink = True,

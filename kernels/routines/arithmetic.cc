@@ -1,5 +1,5 @@
 // Elementwise arithmetic on two arrays or numbers, with NumPy's broadcasting and promotion.
-#include <tileyard/routine.h>
+#include <tileyard/arrays/ndarray.h>
 
 #include "kernels/routines/checks.h"
 #include "kernels/routines/conform.h"
@@ -75,6 +75,7 @@ Array fit(Flow& flow, const Value& operand, const Shape& shape, const Array& res
   ArraySpec spec = result.spec();
   spec.rows = shape.rows;
   spec.cols = shape.cols;
+  spec.dimensions = std::min(spec.dimensions, 2);
   spec.distribution = a.distribution();
   if (a.distribution() != result.distribution()) spec.grid_rows = spec.grid_cols = 0;
   if (!shape.turned) return conform(flow, a, spec);
@@ -83,11 +84,26 @@ Array fit(Flow& flow, const Value& operand, const Shape& shape, const Array& res
   return row;
 }
 
+// The shape of the result, if it has more than two dimensions. Those are not broadcast.
+std::vector<Index> higher_shape(const Value& a, const Value& b) {
+  const auto shape_of = [](const Value& x) {
+    return x.is_array() ? x.array().shape() : std::vector<Index>();
+  };
+  const std::vector<Index> left = shape_of(a);
+  const std::vector<Index> right = shape_of(b);
+  if (left.size() <= 2 && right.size() <= 2) return {};
+  if (left == right || right.empty() || right == std::vector<Index>{1}) return left;
+  if (left.empty() || left == std::vector<Index>{1}) return right;
+  throw invalid_input("the shapes of ", describe(a.array()), " and ", describe(b.array()),
+                      " must be the same: arrays of more than two dimensions are not broadcast");
+}
+
 Value elementwise(Flow& flow, Binary op, const Value& a, const Value& b) {
   if (!(a.is_array() || a.is_number()) || !(b.is_array() || b.is_number())) {
     throw invalid_input("elementwise arithmetic needs arrays or numbers");
   }
   if (a.is_number() && b.is_number()) return of_numbers(op, a, b);
+  const std::vector<Index> extents = higher_shape(a, b);
   const auto is_matrix = [](const Value& x) { return x.is_array() && !x.array().is_vector(); };
   const bool vector_result = !is_matrix(a) && !is_matrix(b);
   const Shape left(a, vector_result);
@@ -109,6 +125,10 @@ Value elementwise(Flow& flow, Binary op, const Value& a, const Value& b) {
   if (const Shape& model = like_a ? left : right; model.rows != spec.rows || model.cols != spec.cols) {
     spec = {.rows = spec.rows, .cols = spec.cols, .type = spec.type, .dimensions = spec.dimensions};
   }
+  if (!extents.empty()) {
+    spec.dimensions = static_cast<std::int32_t>(extents.size());
+    std::ranges::copy(extents, spec.extents.begin());
+  }
   if (op == Binary::power && is_integer(spec.type) && b.is_number()) power_of<Index>(1, b.integer());
 
   Array z = flow.create(spec);
@@ -122,17 +142,23 @@ Value elementwise(Flow& flow, Binary op, const Value& a, const Value& b) {
   return z;
 }
 
-Value add(Flow& flow, const Value& a, const Value& b) { return elementwise(flow, Binary::add, a, b); }
-Value subtract(Flow& flow, const Value& a, const Value& b) {
+Value add(Flow& flow, const NdValue& a, const NdValue& b) { return elementwise(flow, Binary::add, a, b); }
+Value subtract(Flow& flow, const NdValue& a, const NdValue& b) {
   return elementwise(flow, Binary::subtract, a, b);
 }
-Value multiply(Flow& flow, const Value& a, const Value& b) {
+Value multiply(Flow& flow, const NdValue& a, const NdValue& b) {
   return elementwise(flow, Binary::multiply, a, b);
 }
-Value divide(Flow& flow, const Value& a, const Value& b) { return elementwise(flow, Binary::divide, a, b); }
-Value power(Flow& flow, const Value& a, const Value& b) { return elementwise(flow, Binary::power, a, b); }
-Value maximum(Flow& flow, const Value& a, const Value& b) { return elementwise(flow, Binary::maximum, a, b); }
-Value minimum(Flow& flow, const Value& a, const Value& b) { return elementwise(flow, Binary::minimum, a, b); }
+Value divide(Flow& flow, const NdValue& a, const NdValue& b) {
+  return elementwise(flow, Binary::divide, a, b);
+}
+Value power(Flow& flow, const NdValue& a, const NdValue& b) { return elementwise(flow, Binary::power, a, b); }
+Value maximum(Flow& flow, const NdValue& a, const NdValue& b) {
+  return elementwise(flow, Binary::maximum, a, b);
+}
+Value minimum(Flow& flow, const NdValue& a, const NdValue& b) {
+  return elementwise(flow, Binary::minimum, a, b);
+}
 
 TILEYARD_ROUTINE(add, .parameters = "A, B", .summary = "A + B, element by element.");
 TILEYARD_ROUTINE(subtract, .parameters = "A, B", .summary = "A - B, element by element.");

@@ -1,5 +1,7 @@
 #include "kernels/routines/checks.h"
 
+#include <tileyard/arrays/ndarray.h>
+
 #include <cmath>
 #include <limits>
 #include <optional>
@@ -39,7 +41,7 @@ std::string in_words(const Array& a, Place place) {
 
 std::string describe(const Array& a) {
   if (a.is_vector()) return concat(a.name(), " (", a.rows(), a.rows() == 1 ? " element)" : " elements)");
-  return concat(a.name(), " (", a.rows(), " x ", a.cols(), ")");
+  return concat(a.name(), " (", shape_text(a.shape()), ")");
 }
 
 void require_square(const Array& a, std::string_view purpose) {

@@ -1,5 +1,5 @@
 // Routines that give the same elements in another type, layout or order.
-#include <tileyard/routine.h>
+#include <tileyard/arrays/ndarray.h>
 
 #include "kernels/routines/checks.h"
 #include "kernels/routines/conform.h"
@@ -17,16 +17,17 @@ constexpr const char* choices(DistributionChoice) {
   return "same|block_cyclic|row_cyclic|column_cyclic|blocks|single|replicated";
 }
 
-Array copy(Flow& flow, const Array& a) { return copy_as(flow, a, a.spec()); }
+Array copy(Flow& flow, const NdArray& a) { return copy_as(flow, a, a.spec()); }
 
-Array convert(Flow& flow, const Array& a, TypeChoice type) {
+Array convert(Flow& flow, const NdArray& a, TypeChoice type) {
   ArraySpec spec = a.spec();
   spec.type = static_cast<ElementType>(static_cast<int>(type) + TY_FLOAT32);
   return copy_as(flow, a, spec);
 }
 
-Array redistribute(Flow& flow, const Array& a, Index tile, Index tile_width, DistributionChoice distribution,
-                   StructureChoice structure, Index grid_rows, Index grid_cols) {
+Array redistribute(Flow& flow, const NdArray& a, Index tile, Index tile_width,
+                   DistributionChoice distribution, StructureChoice structure, Index grid_rows,
+                   Index grid_cols) {
   if (tile < 0 || tile_width < 0) throw invalid_input("a tile size must be positive, or 0 to keep it");
   if (!std::in_range<std::int32_t>(grid_rows) || !std::in_range<std::int32_t>(grid_cols)) {
     throw invalid_input("a grid of ", grid_rows, " x ", grid_cols, " does not fit the cluster");
@@ -53,7 +54,7 @@ Array redistribute(Flow& flow, const Array& a, Index tile, Index tile_width, Dis
 
 Array transpose(Flow& flow, const Array& a, bool conjugate) {
   if (!a.is_vector()) return copy_transposed(flow, a, conjugate ? Trans::c : Trans::t);
-  return conjugate ? flow.invoke("conj", {a}).array() : copy(flow, a);
+  return conjugate ? flow.invoke("conj", {a}).array() : copy_as(flow, a, a.spec());
 }
 
 Array as_vector(Flow& flow, const Array& a) {
@@ -65,7 +66,7 @@ Array as_vector(Flow& flow, const Array& a) {
   return copy_as(flow, a, spec);
 }
 
-Array as_matrix(Flow& flow, const Array& a) {
+Array as_matrix(Flow& flow, const NdArray& a) {
   ArraySpec spec = a.spec();
   spec.dimensions = 2;
   return copy_as(flow, a, spec);
@@ -79,7 +80,8 @@ TILEYARD_ROUTINE(
     .summary = "A copy with other tiles, another distribution or another structure.");
 TILEYARD_ROUTINE(transpose, .parameters = "A, conjugate=false", .summary = "The transpose, or the adjoint.");
 TILEYARD_ROUTINE(as_vector, .parameters = "A", .summary = "A matrix of one column or one row, as a vector.");
-TILEYARD_ROUTINE(as_matrix, .parameters = "A", .summary = "A vector as a matrix of one column.");
+TILEYARD_ROUTINE(as_matrix, .parameters = "A",
+                 .summary = "An array as a matrix of its first extent by the rest.");
 
 }  // namespace
 }  // namespace tileyard

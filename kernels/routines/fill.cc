@@ -1,6 +1,6 @@
 #include "kernels/routines/fill.h"
 
-#include <tileyard/routine.h>
+#include <tileyard/arrays/ndarray.h>
 
 #include "kernels/routines/conform.h"
 
@@ -8,6 +8,12 @@ namespace tileyard {
 namespace {
 
 constinit const Kernel generate("generate");
+
+void fill_any(Flow& flow, const NdInPlace& a, Pattern kind, Index seed) {
+  if (a.info().dimensions > 2 && (kind == Pattern::identity || kind == Pattern::spd))
+    throw invalid_input(a.name(), " has ", a.info().dimensions, " dimensions, but that fill needs a matrix");
+  fill(flow, a, kind, seed);
+}
 
 }  // namespace
 
@@ -23,7 +29,8 @@ void fill(Flow& flow, const InPlace& a, Pattern kind, Index seed) {
   for_each_tile(a, [&](Index i, Index j) { flow.call(generate, a(i, j), kind, seed); });
 }
 
-TILEYARD_ROUTINE(fill, .parameters = "A, kind, seed=0",
-                 .summary = "Fills A in place with values that depend only on their positions and the seed.");
+TILEYARD_ROUTINE(fill_any, .parameters = "A, kind, seed=0",
+                 .summary = "Fills A in place with values that depend only on their positions and the seed.",
+                 .name = "fill");
 
 }  // namespace tileyard

@@ -1,5 +1,5 @@
 // Functions of each element of an array, or of one number.
-#include <tileyard/routine.h>
+#include <tileyard/arrays/ndarray.h>
 
 #include "kernels/routines/conform.h"
 #include "kernels/routines/promotion.h"
@@ -40,17 +40,17 @@ Value elementwise(Flow& flow, Unary op, const Value& operand) {
   return y;
 }
 
-Value negative(Flow& flow, const Value& a) { return elementwise(flow, Unary::negative, a); }
-Value abs(Flow& flow, const Value& a) { return elementwise(flow, Unary::abs, a); }
-Value sqrt(Flow& flow, const Value& a) { return elementwise(flow, Unary::sqrt, a); }
-Value exp(Flow& flow, const Value& a) { return elementwise(flow, Unary::exp, a); }
-Value log(Flow& flow, const Value& a) { return elementwise(flow, Unary::log, a); }
-Value sin(Flow& flow, const Value& a) { return elementwise(flow, Unary::sin, a); }
-Value cos(Flow& flow, const Value& a) { return elementwise(flow, Unary::cos, a); }
-Value tanh(Flow& flow, const Value& a) { return elementwise(flow, Unary::tanh, a); }
-Value conj(Flow& flow, const Value& a) { return elementwise(flow, Unary::conj, a); }
-Value real(Flow& flow, const Value& a) { return elementwise(flow, Unary::real, a); }
-Value imag(Flow& flow, const Value& a) { return elementwise(flow, Unary::imag, a); }
+Value negative(Flow& flow, const NdValue& a) { return elementwise(flow, Unary::negative, a); }
+Value abs(Flow& flow, const NdValue& a) { return elementwise(flow, Unary::abs, a); }
+Value sqrt(Flow& flow, const NdValue& a) { return elementwise(flow, Unary::sqrt, a); }
+Value exp(Flow& flow, const NdValue& a) { return elementwise(flow, Unary::exp, a); }
+Value log(Flow& flow, const NdValue& a) { return elementwise(flow, Unary::log, a); }
+Value sin(Flow& flow, const NdValue& a) { return elementwise(flow, Unary::sin, a); }
+Value cos(Flow& flow, const NdValue& a) { return elementwise(flow, Unary::cos, a); }
+Value tanh(Flow& flow, const NdValue& a) { return elementwise(flow, Unary::tanh, a); }
+Value conj(Flow& flow, const NdValue& a) { return elementwise(flow, Unary::conj, a); }
+Value real(Flow& flow, const NdValue& a) { return elementwise(flow, Unary::real, a); }
+Value imag(Flow& flow, const NdValue& a) { return elementwise(flow, Unary::imag, a); }
 
 TILEYARD_ROUTINE(negative, .parameters = "A", .summary = "-A.");
 TILEYARD_ROUTINE(abs, .parameters = "A", .summary = "The magnitude of each element.");

@@ -1,6 +1,6 @@
 #include "kernels/routines/norm.h"
 
-#include <tileyard/routine.h>
+#include <tileyard/arrays/ndarray.h>
 
 #include "kernels/routines/reduce.h"
 #include "kernels/routines/sum.h"
@@ -10,6 +10,13 @@ namespace {
 
 constinit const Kernel max_norm("max_norm");
 constinit const Kernel frobenius_norm("frobenius_norm");
+
+double norm_of_any(Flow& flow, const NdArray& a, Norm ord) {
+  if (a.info().dimensions > 2 && (ord == Norm::one || ord == Norm::inf))
+    throw invalid_input(a.name(), " has ", a.info().dimensions,
+                        " dimensions, so its norm must be fro or max");
+  return norm(flow, a, ord);
+}
 
 }  // namespace
 
@@ -23,7 +30,8 @@ double norm(Flow& flow, const Array& a, Norm ord) {
                 [&](Index i, Index j, ty_tile_range out) { flow.call(measure, a(i, j), out); });
 }
 
-TILEYARD_ROUTINE(norm, .parameters = "A, ord=fro",
-                 .summary = "The Frobenius norm, the largest column or row sum, or the largest magnitude.");
+TILEYARD_ROUTINE(norm_of_any, .parameters = "A, ord=fro",
+                 .summary = "The Frobenius norm, the largest column or row sum, or the largest magnitude.",
+                 .name = "norm");
 
 }  // namespace tileyard

@@ -1,12 +1,13 @@
 #include "kernels/routines/sum.h"
 
-#include <tileyard/routine.h>
+#include <tileyard/arrays/ndarray.h>
 
 #include "kernels/routines/checks.h"
 #include "kernels/routines/conform.h"
 #include "kernels/routines/element.h"
 #include "kernels/routines/promotion.h"
 #include "kernels/routines/reduce.h"
+#include "kernels/routines/reshape.h"
 
 namespace tileyard {
 namespace {
@@ -32,14 +33,25 @@ void add_tiles(Flow& flow, const Array& a, int axis, bool absolute, bool mirrore
   }
 }
 
-Value sum(Flow& flow, const Array& a, const Value& axis) {
+Array sum_of_lines(Flow& flow, const Array& a, Index axis) {
+  std::vector<Index> shape = a.shape();
+  shape[axis] = 1;
+  const Array totals = from_lines(flow, sum_along(flow, lines_of(flow, a, axis), 0, false), shape, axis);
+  shape.erase(shape.begin() + axis);
+  return reshaped(flow, totals, shape);
+}
+
+Value sum(Flow& flow, const NdArray& a, const Value& axis) {
   const Index dimensions = a.info().dimensions;
   if (!axis.empty() && (!axis.is_integer() || axis.integer() < -dimensions || axis.integer() >= dimensions)) {
-    throw invalid_input("the axis of a sum over ", describe(a), " must be ", a.is_vector() ? "0" : "0 or 1");
+    throw invalid_input("the axis of a sum over ", describe(a), " must be ",
+                        a.is_vector() ? "0" : concat(dimensions == 2 ? "0 or " : "0 to ", dimensions - 1));
   }
   if (a.is_vector()) return element(flow, sum_along(flow, a, 0, false), 0, 0);
-  if (axis.empty()) return sum(flow, sum_along(flow, a, 0, false), axis);
-  const Array totals = sum_along(flow, a, axis.integer() % 2 == 0 ? 0 : 1, false);
+  if (axis.empty()) return sum(flow, NdArray(sum_along(flow, a, 0, false)), axis);
+  const Index along = resolve_axis(a, axis.integer());
+  const Array totals =
+      dimensions > 2 ? sum_of_lines(flow, a, along) : sum_along(flow, a, static_cast<int>(along), false);
   return is_integer(a.type()) ? totals
                               : conform(flow, totals, a.type(), totals.tile_height(), totals.tile_width());
 }

@@ -78,7 +78,7 @@ TEST_CASE("a .npy file cut at any byte is refused with that byte") {
 TEST_CASE("a .npy file that holds no matrix of numbers says what it holds") {
   CHECK_THAT(read(npy("'|O'", "(1,)", "")).error, StartsWith("A.npy holds elements of type \"|O\""));
   CHECK_THAT(read(npy("[('a', '<f8')]", "(1,)", "")).error, StartsWith("A.npy holds records"));
-  CHECK_THAT(read(npy("'<f8'", "(1, 1, 1)", "")).error, StartsWith("A.npy has 3 dimensions"));
+  CHECK_THAT(read(npy("'<f8'", "(1, 1, 1, 1, 1, 1, 1)", "")).error, StartsWith("A.npy has 7 dimensions"));
   CHECK_THAT(read(npy("'<f8'", "(-1,)", "")).error, StartsWith("A.npy has a damaged header at byte 61"));
   CHECK_THAT(read(npy("'<f8'", "(4294967296, 4294967296)", "")).error, ContainsSubstring("but it holds 0 B"));
   CHECK_THAT(read("1,2\n3,4\n").error, StartsWith("A.npy is not a .npy file"));
