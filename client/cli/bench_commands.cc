@@ -63,11 +63,16 @@ Report bench(const Arguments& arguments) {
   timed.set_flops(benchmark.flops);
   JsonObject json = job_json(timed);
   json.set("benchmark", name);
-  json.set("n", layout.shape(0));
+  json.set("n", arguments.integer("--n", 1).value_or(1));
   json.set("cols", layout.shape(1));
   json.set("tile", layout.tile_height());
   json.set("array_bytes", jobs.array_bytes());
   json.set("residual", residual);
+  const double gups = static_cast<double>(benchmark.updates) / timed.seconds() / 1e9;
+  if (benchmark.updates > 0) {
+    json.set("updates", benchmark.updates);
+    json.set("gups", gups);
+  }
   if (!(residual <= benchmark.tolerance)) {  // NaN fails too
     Failure failure(Exit::job_failed, "failed",
                     absl::StrFormat("the result of %s is wrong: its residual is %g, and at most %g is right",
@@ -77,8 +82,9 @@ Report bench(const Arguments& arguments) {
     throw Failure(failure);
   }
   const std::string rate =
-      benchmark.flops > 0
-          ? ""
+      benchmark.flops > 0 ? ""
+      : benchmark.updates > 0
+          ? absl::StrFormat(", %.3g GUP/s", gups)
           : absl::StrFormat(", %.0f tasks/s", static_cast<double>(timed.tasks()) / timed.seconds());
   return {json, absl::StrFormat("%s %d x %d, tile %d, %s: %s%s, residual %.2g\n", name, layout.shape(0),
                                 layout.shape(1), layout.tile_height(), counted(timed.agents(), "agent"),
@@ -88,19 +94,21 @@ Report bench(const Arguments& arguments) {
 }  // namespace
 
 CommandGroup bench_commands() {
-  return {
-      "Measuring",
-      {{"bench",
-        "Time a routine on a generated matrix, and check its result.",
-        Options{{"JOB", "", absl::StrJoin(Benchmark::names(), ", ") + ".", Option::required},
-                {"-n,--n", "N", "Rows of the matrix; for empty-cholesky, tiles on a side.", Option::required},
-                {"--cols", "M", "For qr: columns. Default: N."},
-                {"--refine", "", "For solve: factor in single precision, and refine."},
-                {"--sweeps", "S", "For gauss-seidel. Default: 10."},
-                tile_option()} +
-            submission_options() + Session::options(),
-        {"bench cholesky --n 8192 --agents 2", "bench qr --n 65536 --cols 1024 --json"},
-        bench}}};
+  return {"Measuring",
+          {{"bench",
+            "Time a routine on a generated matrix, and check its result.",
+            Options{{"JOB", "", absl::StrJoin(Benchmark::names(), ", ") + ".", Option::required},
+                    {"-n,--n", "N",
+                     "Rows of the matrix; for empty-cholesky, tiles on a side; for gups, log2 of the table.",
+                     Option::required},
+                    {"--cols", "M", "For qr: columns. Default: N."},
+                    {"--refine", "", "For solve: factor in single precision, and refine."},
+                    {"--sweeps", "S", "For gauss-seidel. Default: 10."},
+                    {"--deferred", "", "For gups: futures become ready only at the next progress."},
+                    tile_option()} +
+                submission_options() + Session::options(),
+            {"bench cholesky --n 8192 --agents 2", "bench qr --n 65536 --cols 1024 --json"},
+            bench}}};
 }
 
 }  // namespace tileyard

@@ -130,6 +130,27 @@ Benchmark empty_cholesky(const Size& size, const Arguments& /*arguments*/) {
           {.used = {"A"}, .steps = {"residual = empty_cholesky_errors(A)"}}};
 }
 
+// N is the table's logarithm.
+Benchmark gups(const Size& size, const Arguments& arguments) {
+  constexpr std::int64_t kLargestLogarithm = 40;
+  if (size.n > kLargestLogarithm)
+    throw bad_input("the table of gups has 2^N entries, so give --n from 1 to ", kLargestLogarithm);
+  if ((size.tile & (size.tile - 1)) != 0) throw bad_input("the --tile of gups must be a power of two");
+  const std::int64_t entries = std::int64_t{1} << size.n;
+  v1::ArraySource table;
+  table.set_rows(absl::StrCat(entries));
+  table.set_cols("1");
+  table.set_type("int64");
+  table.set_distribution("row_cyclic");
+  table.set_tile(
+      absl::StrCat(size.tile > 0 ? size.tile : std::clamp<std::int64_t>(entries / 64, 1, 1 << 22)));
+  return {
+      .setup = {.generated = {{"A", table}}, .kept = {"A"}},
+      .timed = {.used = {"A"}, .steps = {arguments.has("--deferred") ? "gups(A, deferred=true)" : "gups(A)"}},
+      .check = {.used = {"A"}, .steps = {"residual = gups_undo(A)"}},
+      .updates = 4 * entries};
+}
+
 struct Entry {
   const char* name;
   Benchmark (*make)(const Size&, const Arguments&);
@@ -137,13 +158,14 @@ struct Entry {
   const char* option = "";
 };
 
-constexpr std::array<Entry, 7> kEntries = {{{"cholesky", cholesky},
+constexpr std::array<Entry, 8> kEntries = {{{"cholesky", cholesky},
                                             {"lu", lu},
                                             {"gemm", gemm},
                                             {"qr", qr, "--cols"},
                                             {"solve", solve, "--refine"},
                                             {"gauss-seidel", gauss_seidel, "--sweeps"},
-                                            {"empty-cholesky", empty_cholesky}}};
+                                            {"empty-cholesky", empty_cholesky},
+                                            {"gups", gups, "--deferred"}}};
 
 }  // namespace
 

@@ -34,6 +34,8 @@ struct Benchmark {
   double tolerance = 0;
   // As LAPACK counts them; 0 where only tasks count.
   double flops = 0;
+  // Of gups.
+  std::int64_t updates = 0;
 };
 
 }  // namespace tileyard
