@@ -9,6 +9,7 @@ cc_library(
     deps = [
         "//kernels/sdk",
         "//kernels/sdk:arrays",
+        "//kernels/sdk:team",
         "//kernels/tile:headers",
     ],
     alwayslink = True,

@@ -19,6 +19,10 @@ _MPIRUN = shlex.split(
     "mpirun.openmpi --allow-run-as-root -n 2 --bind-to core --stdin none "
     "--mca pml ob1 --mca btl self,vader --mca osc sm --mca oob_tcp_if_include lo"
 )
+_MPIRUN_TCP = shlex.split(
+    "mpirun.openmpi --allow-run-as-root -n 2 --bind-to core --stdin none --mca pml ob1 "
+    "--mca btl self,tcp --mca btl_tcp_if_include lo --mca osc pt2pt --mca oob_tcp_if_include lo"
+)
 _OPENMP = {"OMP_NUM_THREADS": "2", "OMP_PROC_BIND": "true"}
 _THREADED = {"OPENBLAS_NUM_THREADS": "2"}
 
@@ -30,6 +34,8 @@ _PEERS = {
     "openmp": ([HOME / "openmp"], _OPENMP),
     "openmp_fibonacci": ([HOME / "openmp_fibonacci"], _OPENMP),
     "scalapack": ([*_MPIRUN, HOME / "scalapack"], {}),
+    "mpi_shm": ([*_MPIRUN, HOME / "mpi_communication"], {}),
+    "mpi_tcp": ([*_MPIRUN_TCP, HOME / "mpi_communication"], {}),
     "starpu": ([HOME / "starpu"], {"STARPU_NCPU": "2", "STARPU_HOME": str(HOME), "STARPU_SILENT": "1"}),
     "dask": ([HOME / "dask/bin/python", SOURCES / "dask_tasks.py"], {}),
     "python_solve": ([sys.executable, SOURCES / "python_solve.py"], _THREADED),

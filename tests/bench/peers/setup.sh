@@ -45,4 +45,5 @@ compile gcc lapack_qr
 compile gcc openmp -fopenmp
 compile gcc openmp_fibonacci -fopenmp
 compile gcc starpu "${starpu_flags[@]}"
+compile mpicc.openmpi mpi_communication
 compile mpicc.openmpi scalapack -lscalapack-openmpi
