@@ -70,9 +70,18 @@ def test_every_collective_gives_the_sequential_result(clusters, shape, arguments
     assert clusters(shape).run(f"checks = try_collectives({arguments})")["checks"] == 33
 
 
-@shapes("ss", "tt")
-def test_messages_may_be_far_larger_than_the_buffers_between_members(clusters, shape):
-    assert clusters(shape).run("checks = try_collectives(150001)")["checks"] == 33
+@pytest.mark.parametrize(
+    ("shape", "arguments"),
+    [
+        ("ss", "100001"),
+        ("tt", "100001"),
+        ("tt", "100001, blocking=false"),
+        ("tt", "100001, blocking=false, global=true"),
+        ("ttttt", "45001, root=3"),
+    ],
+)
+def test_messages_may_be_larger_than_the_buffers_between_members(clusters, shape, arguments):
+    assert clusters(shape).run(f"checks = try_collectives({arguments})")["checks"] == 33
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -9,9 +9,6 @@
 
 namespace tileyard::collectives {
 
-// A large message goes through a tree in pieces of this size, so that all levels work at once.
-constexpr Index kChunkBytes = Index{256} << 10;
-
 // What an algorithm works with. A team has one, for its collectives in turn. One thread at a time.
 struct Stage {
   Roster roster;
@@ -19,11 +16,13 @@ struct Stage {
   std::function<void(const Error&)> fail;
   std::vector<std::byte> spare = {};
 
-  // Valid until the next call. The algorithms ask for at most two chunks, or a number for each member.
+  // Valid until the next call. The algorithms ask for at most two chunks.
   MutableBytes scratch(Index bytes) {
     if (std::ssize(spare) < bytes) spare.resize(bytes);
     return std::span(spare).first(bytes);
   }
+  // A large message goes through a tree in pieces of this size, so that all levels work at once.
+  Index chunk_bytes() const { return Index{roster.one_host() ? 256 : 1024} << 10; }
   // Whether each member should talk to each other one directly, where a tree would also do.
   bool flat() const { return roster.one_host() || roster.size() <= 4; }
 };

@@ -25,6 +25,7 @@ class Call {
   MutableBytes out_block(int member) const { return block(out, out_parts_, member); }
 
   Intent intent;
+  bool blocking = false;
   Bytes in;
   MutableBytes out;
   Index block_bytes = 0;  // if all are equal

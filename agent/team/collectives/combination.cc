@@ -12,8 +12,8 @@ namespace {
 constexpr Index kSmallBytes = Index{16} << 10;
 constexpr int kMostMembersAtOnce = 8;
 
-Index chunk_of(const Call& call) {
-  return kChunkBytes / call.intent.element_bytes * call.intent.element_bytes;
+Index chunk_of(const Stage& stage, const Call& call) {
+  return stage.chunk_bytes() / call.intent.element_bytes * call.intent.element_bytes;
 }
 
 // `total` becomes `own` combined with what the children send.
@@ -29,7 +29,7 @@ Steps absorb(Traffic& traffic, const Tree& tree, Bytes own, MutableBytes total) 
 // `out` is the root's alone.
 Steps reduce_up(Stage& stage, const Call& call, int root) {
   const Tree& tree = stage.roster.ordered_tree(root);
-  const Index chunk = chunk_of(call);
+  const Index chunk = chunk_of(stage, call);
   Index at = 0;
   do {
     Bytes own = piece(call.in, at, chunk);
@@ -124,7 +124,7 @@ Steps allreduce_by_slices(Stage& stage, const Call& call) {
   Traffic& traffic = stage.traffic;
   const int rank = roster.rank();
   const Index share = (call.intent.count + roster.size() - 1) / roster.size() * call.intent.element_bytes;
-  const Index slice = std::min(share, chunk_of(call));
+  const Index slice = std::min(share, chunk_of(stage, call));
   for (Index at = 0; at < std::ssize(call.in); at += slice * roster.size()) {
     for (int step = 1; step < roster.size(); ++step)
       traffic.send(roster.after(step), piece(call.in, at + roster.after(step) * slice, slice));
@@ -169,7 +169,7 @@ Steps prefix_reduce(Stage& stage, const Call& call) {
   Traffic& traffic = stage.traffic;
   const int rank = stage.roster.rank();
   const bool exclusive = call.intent.kind == TY_EXCLUSIVE_PREFIX_REDUCE;
-  const Index chunk = chunk_of(call);
+  const Index chunk = chunk_of(stage, call);
   Index at = 0;
   do {
     const MutableBytes out = piece(call.out, at, chunk);

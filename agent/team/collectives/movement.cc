@@ -11,7 +11,7 @@ constexpr Index kSmallBlockBytes = 2048;
 
 bool prefers_tree(const Stage& stage, const Call& call) {
   return !stage.flat() && call.intent.count >= 0 && call.block_bytes <= kSmallBlockBytes &&
-         call.block_bytes * stage.roster.size() <= kChunkBytes;
+         call.block_bytes * stage.roster.size() <= stage.chunk_bytes();
 }
 
 // The blocks of the ranks from `first` to `end`, in a buffer that starts with those of this member's subtree.
@@ -68,15 +68,17 @@ void copy(Bytes from, MutableBytes to) {
 
 Steps spread(Stage& stage, const Tree& tree, Bytes in, MutableBytes out) {
   const Bytes data = tree.parent < 0 ? in : out;
+  const bool one_level = stage.roster.one_host() || stage.roster.size() == 2;
+  const Index chunk = one_level ? std::ssize(data) : stage.chunk_bytes();
   Index at = 0;
   do {
     if (tree.parent >= 0) {
-      stage.traffic.receive(tree.parent, piece(out, at, kChunkBytes));
+      stage.traffic.receive(tree.parent, piece(out, at, chunk));
       co_await stage.traffic.received();
     }
     for (auto child = tree.children.rbegin(); child != tree.children.rend(); ++child)
-      stage.traffic.send(child->rank, piece(data, at, kChunkBytes));
-  } while ((at += kChunkBytes) < std::ssize(data));
+      stage.traffic.send(child->rank, piece(data, at, chunk));
+  } while ((at += chunk) < std::ssize(data));
   if (tree.parent < 0) copy(in, out);
   co_await stage.traffic.settled();
 }

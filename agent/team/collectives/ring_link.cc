@@ -53,17 +53,18 @@ bool RingLink::taken(std::uint64_t packets) {
 }
 
 std::optional<std::size_t> RingLink::push(const Envelope& envelope, Bytes data, std::size_t granule,
-                                          bool may_lend) {
+                                          Lend lend) {
   if (!opened_) open();
-  if (out_ == nullptr) return messages_.push(envelope, data, granule, may_lend);
+  if (out_ == nullptr) return messages_.push(envelope, data, granule, Lend::nothing);
   if (put_ >= kSlots && !taken(put_ - kSlots + 1)) return std::nullopt;
   Slot& slot = out_->slots[put_ % kSlots];
   const auto cut = [&](std::size_t most) {
     return data.size() <= most ? data : data.first(most / granule * granule);
   };
   const bool starts = std::ssize(data) == envelope.message_bytes || data.size() >= kLargestLoan;
-  const ty_pointer loan =
-      may_lend && starts && data.size() >= kSmallestLoan ? port_.pointer_to(data.data()) : ty_pointer{};
+  const ty_pointer loan = lend != Lend::nothing && starts && data.size() >= kSmallestLoan
+                              ? port_.pointer_to(data.data())
+                              : ty_pointer{};
   if (data.size() <= kInlineBytes) {
     if (!data.empty()) std::memcpy(slot.data.data(), data.data(), data.size());
   } else if (loan.owner != 0 && std::ssize(data) <= loan.bytes - loan.at) {
@@ -86,8 +87,8 @@ std::optional<std::size_t> RingLink::push(const Envelope& envelope, Bytes data, 
   return data.size();
 }
 
-std::optional<Packet> RingLink::peek() {
-  if (in_ == nullptr) return messages_.peek();
+std::optional<Packet> RingLink::peek(MutableBytes landing, std::size_t granule) {
+  if (in_ == nullptr) return messages_.peek(landing, granule);
   const Slot& slot = in_->slots[read_ % kSlots];
   if (slot.mark.load(std::memory_order_acquire) != static_cast<std::uint32_t>(read_ + 1)) return std::nullopt;
   const auto* memory = reinterpret_cast<const std::byte*>(port_.bases[peer_]);

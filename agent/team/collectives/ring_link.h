@@ -16,9 +16,9 @@ class RingLink final : public Link {
       : port_(port), team_(team), peer_(peer), messages_(messages) {}
 
   std::optional<std::size_t> push(const Envelope& envelope, Bytes data, std::size_t granule,
-                                  bool may_lend) override;
+                                  Lend lend) override;
   bool lending() override { return !taken(lent_until_); }
-  std::optional<Packet> peek() override;
+  std::optional<Packet> peek(MutableBytes landing, std::size_t granule) override;
   void pop() override;
 
   // Where the peer's ring is.

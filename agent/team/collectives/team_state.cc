@@ -86,6 +86,7 @@ std::optional<std::uint64_t> TeamState::start(const ty_collective& call, ty_comp
                 error.what()));
     return std::nullopt;
   }
+  queue_.back().call.blocking = completion == nullptr;
   Intent& intent = queue_.back().call.intent;
   if (splits) intent.kind = kSplit;
   intent.position = static_cast<std::uint32_t>(started_++);
@@ -177,6 +178,7 @@ void TeamState::dissolve() {
 
 void TeamState::abandon() {
   stopped_ = true;
+  for (auto& [agent, channel] : channels_) channel.messages.withdraw_loans();
   for (const Operation& operation : std::exchange(queue_, {}))
     if (operation.completion != nullptr) port_.complete(operation.completion);
 }

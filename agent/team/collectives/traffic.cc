@@ -36,9 +36,8 @@ void Traffic::post(int from, const Receiving& receiving) {
 
 // True once all of it has gone. An empty message is one packet.
 bool Traffic::push(Link& link, Sending& sending) {
-  const std::size_t granule = call_->combine != nullptr ? call_->intent.element_bytes : 1;
   do {
-    const auto taken = link.push({call_->intent, sending.bytes}, sending.rest, granule, sending.may_lend);
+    const auto taken = link.push({call_->intent, sending.bytes}, sending.rest, granule(), sending.lend);
     if (!taken) return false;
     moved_ = true;
     sending.rest = sending.rest.subspan(*taken);
@@ -74,14 +73,16 @@ bool Traffic::accepts(int from, const Packet& packet, const Receiving& receiving
 void Traffic::move_receives(int from, Lane& lane) {
   while (lane.next_receive < lane.receives.size()) {
     Receiving& receiving = lane.receives[lane.next_receive];
-    const std::optional<Packet> packet = lane.link->peek();
+    const bool may_land = call_->blocking && receiving.own == nullptr;
+    const std::optional<Packet> packet =
+        lane.link->peek(may_land ? receiving.rest : MutableBytes(), granule());
     if (!packet || stopped_ || !accepts(from, *packet, receiving)) return;
     const MutableBytes into = receiving.rest.first(packet->data.size());
     if (receiving.own != nullptr) {
       const Bytes own(receiving.own, into.size());
       from < rank_ ? combine(packet->data, own, into) : combine(own, packet->data, into);
       receiving.own += into.size();
-    } else if (!into.empty()) {
+    } else if (!into.empty() && into.data() != packet->data.data()) {
       std::memcpy(into.data(), packet->data.data(), into.size());
     }
     lane.link->pop();

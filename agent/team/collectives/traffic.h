@@ -35,9 +35,11 @@ class Traffic {
   void begin(const Call& call) { call_ = &call; }
 
   // `data` must stay as it is until `sent`.
-  void send(int to, Bytes data) { post(to, Sending{data, std::ssize(data), true}); }
+  void send(int to, Bytes data) {
+    post(to, Sending{data, std::ssize(data), call_->blocking ? Lend::anything : Lend::global_memory});
+  }
   // At most kBufferedBytes, whose `sent` does not wait for the peer to receive them.
-  void send_copy(int to, Bytes data) { post(to, Sending{data, std::ssize(data), false}); }
+  void send_copy(int to, Bytes data) { post(to, Sending{data, std::ssize(data), Lend::nothing}); }
   void receive(int from, MutableBytes into) { post(from, Receiving{into, std::ssize(into), nullptr}); }
   // `into` becomes the message combined with `own`, the lower rank's on the left. `own` may be `into`.
   void receive_combined(int from, Bytes own, MutableBytes into) {
@@ -58,7 +60,7 @@ class Traffic {
   struct Sending {
     Bytes rest;
     Index bytes;
-    bool may_lend;
+    Lend lend;
   };
   struct Receiving {
     MutableBytes rest;
@@ -80,6 +82,7 @@ class Traffic {
   bool reached(const Wait& wait) const {
     return !stopped_ && (!wait.sends || sending_ == 0) && (!wait.receives || receiving_ == 0);
   }
+  std::size_t granule() const { return call_->combine != nullptr ? call_->intent.element_bytes : 1; }
   Lane& lane_to(int member);
   void activate(int member);
   void post(int to, Sending sending);
