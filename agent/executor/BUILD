@@ -5,6 +5,7 @@ cc_library(
         "job.cc",
         "job_flow.cc",
         "job_port.cc",
+        "job_team.cc",
         "ready_queues.cc",
     ],
     hdrs = glob(["*.h"]),
@@ -14,6 +15,7 @@ cc_library(
         "//agent/host",
         "//agent/memory",
         "//agent/pool",
+        "//agent/team",
         "//core/plan",
     ],
 )

@@ -7,7 +7,8 @@ absl::StatusOr<std::unique_ptr<Executor>> Executor::open(const Options& options,
   std::unique_ptr<Executor> executor(new Executor(options.membership, registry, topology));
   auto network = Network::open({options.fabric, options.membership, options.shared_memory,
                                 Partition::address_space_for(options.budget)},
-                               {std::bind_front(&Executor::receive, executor.get()), options.lost});
+                               {std::bind_front(&Executor::receive, executor.get()), options.lost,
+                                std::bind_front(&Executor::receive_packet, executor.get())});
   if (!network.ok()) return network.status();
   executor->network_ = *std::move(network);
   executor->partition_ = std::make_unique<Partition>(
@@ -63,6 +64,16 @@ void Executor::receive(AgentId from, std::span<const Notice> notices) {
     if (const std::shared_ptr<Job> job = find_or_keep(from, of_one_job)) job->receive(from, of_one_job);
     notices = notices.subspan(of_one_job.size());
   }
+}
+
+// A team step follows a fence, so its job has started here, unless it has been retired.
+void Executor::receive_packet(AgentId from, std::span<const std::byte> packet) {
+  std::unique_lock lock(mutex_);
+  const auto found = jobs_.find(TeamPost::run_of(packet));
+  if (found == jobs_.end()) return;
+  const std::shared_ptr<Job> job = found->second;
+  lock.unlock();
+  job->team().deliver(index_of(from), packet);
 }
 
 // Notices for a job that has been retired are stragglers of one that was stopped.

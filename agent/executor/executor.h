@@ -52,6 +52,7 @@ class Executor {
       : membership_(membership), registry_(registry), topology_(topology) {}
 
   void receive(AgentId from, std::span<const Notice> notices);
+  void receive_packet(AgentId from, std::span<const std::byte> packet);
   std::shared_ptr<Job> find_or_keep(AgentId from, std::span<const Notice> notices);
 
   const Fabric::Membership membership_;

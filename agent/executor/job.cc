@@ -21,6 +21,10 @@ Job::Job(const JobResources& resources, JobSpec spec)
       queues_(resources.pool.size()),
       lanes_(resources.pool.size()),
       port_(*this, resources, spec_.run),
+      team_({index_of(resources.self), resources.agents, spec_.run, resources.network, resources.partition,
+             resources.pool, stopping, outside_waits,
+             [this](Reason reason, const std::string& message) { fail_task({reason, message}); },
+             std::bind_front(&JobPort::allocate, &port_), std::bind_front(&JobPort::free, &port_)}),
       planner_(std::make_unique<Planner>(port_, resources.self, resources.agents, spec_.limits)),
       flow_(*this, port_, resources, spec_.program) {
   pool = &resources.pool;
@@ -150,6 +154,7 @@ JobProgress Job::progress() {
 void Job::retire(absl::FunctionRef<void()> last) {
   while (!try_to_drive()) sched_yield();
   last();
+  team_.memory().clear();
   port_.reserve(0);
   planner_.reset();  // the turn is never given up again
 }
@@ -237,6 +242,7 @@ void Job::stop() {
   stopping = true;
   planner_->stop();
   flow_.stop();
+  team_.stop();
   pool->parking().announce(stopping);
 }
 
@@ -246,8 +252,14 @@ JobProgress Job::measure() const {
       planner_->running() == 0 || (pool->asleep() && outside_waits == 0 && queues_.empty());
   const bool idle = tasks_idle && planner_->transfers() == 0 && !flow_.runnable() &&
                     !flow_.awaits_outside() && draining_.notices.empty() && draining_.finished.empty();
-  return {tasks_,           flops_, port_.fabric_bytes, planner_->position(),
-          planner_->hash(), idle,   port_.notices_sent, notices_received_,
+  return {tasks_,
+          flops_,
+          port_.fabric_bytes + team_.fabric_bytes,
+          planner_->position(),
+          planner_->hash(),
+          idle,
+          port_.notices_sent + team_.greetings_sent,
+          notices_received_ + team_.greetings_received,
           flow_.scalars()};
 }
 

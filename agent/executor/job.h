@@ -5,6 +5,7 @@
 #include "agent/executor/job_port.h"
 #include "agent/executor/ready_queues.h"
 #include "agent/host/task_host.h"
+#include "agent/team/post.h"
 
 namespace tileyard {
 
@@ -41,6 +42,7 @@ class Job final : public WorkSource, public TaskGround, public std::enable_share
   // Runs `command` as the driver, now or soon; never once the job is retired.
   void post(std::function<void()> command);
   void receive(AgentId from, std::span<const Notice> notices);
+  TeamPost& team() { return team_; }
   void cancel();
   // The latest that is known, which is from now unless another thread is driving.
   JobProgress progress();
@@ -106,6 +108,7 @@ class Job final : public WorkSource, public TaskGround, public std::enable_share
   // The driver's.
   alignas(kCacheLine) Inbox draining_;
   JobPort port_;
+  TeamPost team_;  // any thread's
   std::unique_ptr<Planner> planner_;
   JobFlow flow_;
   Index tasks_ = 0;

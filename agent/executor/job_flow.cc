@@ -102,7 +102,7 @@ void JobFlow::read_bytes(const Operand& tile, Index offset, std::span<std::byte>
 }
 
 bool JobFlow::serve_read(const JobTask& task) {
-  if (task.call.kernel != &read_kernel()) return false;
+  if (task.call.kernel != &read_kernel()) return task.call.kernel == &team_write_kernel();
   if (!read_into_.empty())
     std::memcpy(read_into_.data(), task.accesses[0].data + read_offset_, read_into_.size());
   read_into_ = {};

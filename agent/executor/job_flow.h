@@ -29,7 +29,9 @@ class JobFlow final : public FlowHost {
   void await(absl::FunctionRef<bool()> done) override;
 
   // For the driver.
-  bool runnable() const { return !coroutine_.done() && (stopped_ || !blocker_ || (*blocker_)()); }
+  bool runnable() const {
+    return !coroutine_.done() && ((stopped_ && !member_runs_) || !blocker_ || (*blocker_)());
+  }
   // Runs the program for a short while.
   void expand();
   bool done() const { return coroutine_.done(); }
@@ -47,6 +49,10 @@ class JobFlow final : public FlowHost {
   void read_bytes(const Operand& tile, Index offset, std::span<std::byte> into) override;
   void publish(const char* name, Value scalar) override;
   void failed(Failure failure) override;
+  // In job_team.cc.
+  void team_step(const ty_step& step) override;
+  // Stands in the graph for a step's writing of one tile. It has no function.
+  static const ty_kernel& team_write_kernel();
 
   void wait_until(absl::FunctionRef<bool()> done);
   void spend(Index effort) {
@@ -59,6 +65,7 @@ class JobFlow final : public FlowHost {
   Coroutine coroutine_;
   std::optional<absl::FunctionRef<bool()>> blocker_;
   bool awaits_outside_ = false;
+  bool member_runs_ = false;
   Index effort_left_ = 0;
   Index read_offset_ = 0;
   std::span<std::byte> read_into_;  // empty unless `read` waits

@@ -126,9 +126,12 @@ Endpoint::Posted Endpoint::receive(std::span<std::byte> buffer, const Registrati
 }
 
 Endpoint::Posted Endpoint::send(int peer, std::span<std::byte> buffer, const Registration& registration,
-                                OperationContext& context) {
-  return posted(fi_send(endpoint_.get(), buffer.data(), buffer.size(), descriptor_for(buffer, registration),
-                        peers_[peer], &context));
+                                bool confirmed, OperationContext& context) {
+  void* descriptor = descriptor_for(buffer, registration);
+  const iovec bytes{buffer.data(), buffer.size()};
+  const fi_msg message{&bytes, &descriptor, 1, peers_[peer], &context, 0};
+  return posted(fi_sendmsg(endpoint_.get(), &message,
+                           FI_COMPLETION | (confirmed ? FI_DELIVERY_COMPLETE : FI_INJECT_COMPLETE)));
 }
 
 Endpoint::Posted Endpoint::transfer(bool write, int peer, RemoteAddress remote, std::span<std::byte> buffer,

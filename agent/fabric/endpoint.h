@@ -15,7 +15,7 @@ namespace tileyard {
 // What the provider may scribble on while an operation is under way. It comes first in each operation.
 using OperationContext = fi_context2;
 
-// Any thread may register memory. One thread does all the rest.
+// Any thread may register memory, and one may be in `wait`. One thread at a time does all the rest.
 class Endpoint {
  public:
   struct Completion {
@@ -37,7 +37,8 @@ class Endpoint {
 
   // Each buffer lies within its registration, and stays until the operation completes.
   Posted receive(std::span<std::byte> buffer, const Registration& registration, OperationContext& context);
-  Posted send(int peer, std::span<std::byte> buffer, const Registration& registration,
+  // A `confirmed` send completes when the peer has it, and any other when the buffer is free.
+  Posted send(int peer, std::span<std::byte> buffer, const Registration& registration, bool confirmed,
               OperationContext& context);
   // A write completes only once its bytes are in the peer's memory.
   Posted transfer(bool write, int peer, RemoteAddress remote, std::span<std::byte> buffer,

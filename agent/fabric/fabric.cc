@@ -1,19 +1,13 @@
 #include "agent/fabric/fabric.h"
 
-#include <pthread.h>
-#include <sched.h>
-#include <sys/eventfd.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include <cstring>
 #include <deque>
 #include <list>
 #include <mutex>
 #include <set>
-#include <thread>
 
-#include "agent/fabric/endpoint.h"
+#include "agent/fabric/message.h"
+#include "agent/fabric/progress_thread.h"
 #include "core/plan/recycler.h"
 
 namespace tileyard {
@@ -24,17 +18,10 @@ namespace {
 constexpr std::size_t kChunkBytes = std::size_t{512} << 10;
 constexpr int kChunksPerPeer = 4;
 constexpr int kMessagesPerPeer = 2;
+constexpr int kPacketsPerPeer = 8;
 constexpr std::size_t kReceiveBuffers = 64;
 constexpr std::size_t kSendBuffers = 64;
 constexpr int kTickMilliseconds = 250;
-
-struct Message {
-  ClusterSecret secret;
-  std::int32_t from;
-  std::int32_t unused;
-  std::array<Notice, 168> notices;
-};
-constexpr std::size_t kHeaderBytes = offsetof(Message, notices);
 
 struct ActiveTransfer : Fabric::Transfer {
   std::size_t posted = 0;
@@ -42,7 +29,7 @@ struct ActiveTransfer : Fabric::Transfer {
 };
 
 struct Operation {
-  enum class Kind : std::uint8_t { receive, send, chunk };
+  enum class Kind : std::uint8_t { receive, send, packet, chunk };
   OperationContext context;
   Kind kind;
   int peer;
@@ -54,31 +41,22 @@ struct Peer {
   std::deque<Notice> notices;
   bool greet = false;
   std::list<ActiveTransfer> transfers;
+  std::deque<std::vector<std::byte>> backlog;
+  std::atomic<std::size_t> backlog_size{0};
   int messages = 0;  // under way
+  int packets = 0;
   int chunks = 0;
+  // Nobody confirms a packet, so a greeting follows them each tick, to find out whether the peer still
+  // answers.
+  bool unconfirmed = false;
   Nanoseconds silence = 0;
   bool lost = false;
 
-  bool busy() const { return !lost && (greet || !notices.empty() || !transfers.empty() || messages > 0); }
+  bool busy() const {
+    return !lost && (greet || unconfirmed || !notices.empty() || !transfers.empty() || !backlog.empty() ||
+                     messages > 0);
+  }
 };
-
-// Asks Linux 6.12 or later for a short time slice, with which a waking thread preempts a worker at once.
-void prefer_this_thread() {
-  struct {
-    std::uint32_t size = 48, policy = 0;
-    std::uint64_t flags = 0;
-    std::int32_t nice = ::nice(0);
-    std::uint32_t priority = 0;
-    std::uint64_t runtime = 300 * kMicrosecond, deadline = 0, period = 0;
-  } attributes;
-  if (sched_getscheduler(0) == SCHED_OTHER) syscall(SYS_sched_setattr, 0, &attributes, 0);
-}
-
-bool same_secret(const ClusterSecret& a, const ClusterSecret& b) {
-  std::byte difference{};
-  for (std::size_t i = 0; i < a.size(); ++i) difference |= a[i] ^ b[i];
-  return difference == std::byte{};
-}
 
 class ProgressedFabric final : public Fabric {
  public:
@@ -86,19 +64,17 @@ class ProgressedFabric final : public Fabric {
       : endpoint_(std::move(endpoint)),
         membership_(membership),
         handlers_(std::move(handlers)),
-        messages_(kReceiveBuffers + kSendBuffers),
-        peers_(membership.agents) {
+        peers_(membership.agents),
+        thread_(*endpoint_) {
+    const std::span messages(messages_.get(), kReceiveBuffers + kSendBuffers);
     messages_registration_ =
-        endpoint_->enrol(std::as_writable_bytes(std::span(messages_)), false).value_or(Registration{});
-    for (Message& message : messages_)
+        endpoint_->enrol(std::as_writable_bytes(messages), false).value_or(Registration{});
+    for (Message& message : messages)
       (unposted_.size() < kReceiveBuffers ? unposted_ : spare_).push_back(&message);
   }
-  ~ProgressedFabric() override {
-    disconnect();
-    close(wake_);
-  }
+  ~ProgressedFabric() override { disconnect(); }
 
-  bool usable() const { return messages_registration_.handle && wake_ >= 0; }
+  bool usable() const { return messages_registration_.handle && thread_.usable(); }
   std::string address() const override { return endpoint_->address(); }
   std::string interface() const override { return endpoint_->interface(); }
   std::optional<Registration> enrol(std::span<std::byte> memory) override {
@@ -112,13 +88,15 @@ class ProgressedFabric final : public Fabric {
                                              interface(), ": give --interface"));
       }
     }
-    thread_ = std::thread([this] { run(); });
+    thread_.start([this] {
+      const std::scoped_lock turn(turn_);
+      return round();
+    });
     return absl::OkStatus();
   }
 
   void disconnect() final {
-    request([&] { stopping_ = true; });
-    if (thread_.joinable()) thread_.join();
+    thread_.stop();
     endpoint_->shut_down();
   }
 
@@ -132,6 +110,28 @@ class ProgressedFabric final : public Fabric {
     request([&] { requests_.transfers.push_back(std::move(transfer)); });
   }
 
+  void send_packet(AgentId to, std::span<const std::byte> head, std::span<const std::byte> body) override {
+    const std::scoped_lock turn(turn_);
+    Peer& peer = busy_peer(to);
+    peer.unconfirmed = true;
+    if (peer.backlog.empty() && post_packet(index_of(to), head, body)) return;
+    std::vector<std::byte>& packet = peer.backlog.emplace_back(head.begin(), head.end());
+    packet.insert(packet.end(), body.begin(), body.end());
+    if (peer.backlog_size++ == 0) thread_.wake();
+  }
+  std::size_t backlog(AgentId to) const override { return peers_[index_of(to)].backlog_size; }
+  void start_at_once(Transfer transfer) override {
+    const std::scoped_lock turn(turn_);
+    const AgentId to = transfer.peer;
+    busy_peer(to).transfers.push_back({std::move(transfer)});
+    if (!post_chunks(index_of(to))) thread_.wake();
+  }
+  void attend() override {
+    thread_.attend();
+    if (const std::unique_lock turn(turn_, std::try_to_lock); turn) round();
+  }
+  void leave() override { thread_.leave(); }
+
  private:
   struct Requests {
     std::vector<AgentId> greetings;
@@ -141,51 +141,42 @@ class ProgressedFabric final : public Fabric {
 
   template <class Change>
   void request(const Change& change) {
-    std::unique_lock lock(mutex_);
-    change();
-    requested_ = true;
-    if (!std::exchange(asleep_, false)) return;
-    lock.unlock();
-    eventfd_write(wake_, 1);
-  }
-
-  void run() {
-    pthread_setname_np(pthread_self(), "progress");
-    prefer_this_thread();
-    std::vector<Endpoint::Completion> completions;
-    while (take_requests()) {
-      const bool blocked = !post_all();
-      endpoint_->poll(completions);
-      for (const Endpoint::Completion& completion : completions) complete(completion);
-      if (completions.empty()) sleep(blocked ? 1 : busy_.empty() ? -1 : kTickMilliseconds);
-      completions.clear();
-      check_deadlines();
+    {
+      const std::scoped_lock lock(mutex_);
+      change();
+      requested_ = true;
     }
+    thread_.wake();
   }
 
-  bool take_requests() {
+  // As ProgressThread::Round, for whoever has the turn.
+  int round() {
+    if (requested_) take_requests(), post_all();
+    endpoint_->poll(completions_);
+    for (const Endpoint::Completion& completion : completions_) complete(completion);
+    const bool worked = !completions_.empty();
+    completions_.clear();
+    check_deadlines();
+    const bool blocked = !post_all();
+    return worked ? 0 : blocked ? 1 : busy_.empty() ? -1 : kTickMilliseconds;
+  }
+
+  Peer& busy_peer(AgentId agent) {
+    // The progress thread may be in a sleep without end, which it must give up for the peer's deadline.
+    if (busy_.empty()) last_check_ = now(), thread_.wake();
+    return peers_[*busy_.insert(index_of(agent)).first];
+  }
+
+  void take_requests() {
     const std::scoped_lock lock(mutex_);
-    const auto peer = [&](AgentId agent) -> Peer& { return peers_[*busy_.insert(index_of(agent)).first]; };
-    for (const AgentId to : requests_.greetings) peer(to).greet = true;
-    for (const auto& [to, notice] : requests_.notices) peer(to).notices.push_back(notice);
+    for (const AgentId to : requests_.greetings) busy_peer(to).greet = true;
+    for (const auto& [to, notice] : requests_.notices) busy_peer(to).notices.push_back(notice);
     for (Transfer& transfer : requests_.transfers)
-      peer(transfer.peer).transfers.push_back({std::move(transfer)});
+      busy_peer(transfer.peer).transfers.push_back({std::move(transfer)});
     requests_.greetings.clear();
     requests_.notices.clear();
     requests_.transfers.clear();
-    requested_ = asleep_ = false;
-    return !stopping_;
-  }
-
-  void sleep(int milliseconds) {
-    {
-      const std::scoped_lock lock(mutex_);
-      if (requested_) return;
-      asleep_ = true;
-    }
-    endpoint_->wait(wake_, milliseconds);
-    eventfd_t wakes = 0;
-    eventfd_read(wake_, &wakes);
+    requested_ = false;
   }
 
   // Posts with a fresh operation. False if the provider did not take it.
@@ -210,25 +201,44 @@ class ProgressedFabric final : public Fabric {
       unposted_.pop_back();
     bool all = unposted_.empty();
     std::erase_if(busy_, [&](int id) { return !peers_[id].busy(); });
-    for (const int id : busy_) all = post_messages(id) && post_chunks(id) && all;
+    for (const int id : busy_) all = post_messages(id) && post_backlog(id) && post_chunks(id) && all;
     return all;
+  }
+
+  // Sends the last spare message, with that much of its payload.
+  bool post_spare(Operation::Kind kind, int id, std::size_t payload_bytes) {
+    Message& message = *spare_.back();
+    const bool packet = kind == Operation::Kind::packet;
+    const std::span<std::byte> bytes = message.seal(membership_, packet, payload_bytes);
+    if (!post({{}, kind, id, &message, nullptr}, [&](OperationContext& context) {
+          return endpoint_->send(id, bytes, messages_registration_, !packet, context);
+        }))
+      return false;
+    spare_.pop_back();
+    return true;
+  }
+
+  bool post_packet(int id, std::span<const std::byte> head, std::span<const std::byte> body) {
+    if (peers_[id].packets == kPacketsPerPeer || spare_.empty()) return false;
+    std::ranges::copy(body, std::ranges::copy(head, spare_.back()->payload.begin()).out);
+    if (!post_spare(Operation::Kind::packet, id, head.size() + body.size())) return false;
+    ++peers_[id].packets;
+    return true;
+  }
+
+  bool post_backlog(int id) {
+    Peer& peer = peers_[id];
+    for (; !peer.backlog.empty() && post_packet(id, peer.backlog.front(), {}); --peer.backlog_size)
+      peer.backlog.pop_front();
+    return peer.backlog.empty() || peer.packets > 0;
   }
 
   bool post_messages(int id) {
     Peer& peer = peers_[id];
     while ((peer.greet || !peer.notices.empty()) && peer.messages < kMessagesPerPeer && !spare_.empty()) {
-      Message& message = *spare_.back();
-      const auto count = static_cast<std::ptrdiff_t>(std::min(peer.notices.size(), message.notices.size()));
-      message.secret = membership_.secret;
-      message.from = index_of(membership_.self);
-      std::copy_n(peer.notices.begin(), count, message.notices.begin());
-      const auto bytes =
-          std::as_writable_bytes(std::span(&message, 1)).first(kHeaderBytes + count * sizeof(Notice));
-      if (!post({{}, Operation::Kind::send, id, &message, nullptr}, [&](OperationContext& context) {
-            return endpoint_->send(id, bytes, messages_registration_, context);
-          }))
-        return false;
-      spare_.pop_back();
+      const auto count = static_cast<std::ptrdiff_t>(std::min(peer.notices.size(), Message::kMaxNotices));
+      std::copy_n(peer.notices.begin(), count, spare_.back()->notices());
+      if (!post_spare(Operation::Kind::send, id, count * sizeof(Notice))) return false;
       peer.notices.erase(peer.notices.begin(), peer.notices.begin() + count);
       peer.greet = false;
       ++peer.messages;
@@ -264,9 +274,10 @@ class ProgressedFabric final : public Fabric {
       deliver(*operation.message, completion.received);
       return unposted_.push_back(operation.message);
     }
-    if (operation.kind == Operation::Kind::send) spare_.push_back(operation.message);
+    if (operation.message != nullptr) spare_.push_back(operation.message);
     if (!completion.error.empty()) return lose(operation.peer, completion.error);
     Peer& peer = peers_[operation.peer];
+    if (operation.kind == Operation::Kind::packet) return --peer.packets, void();
     peer.silence = 0;
     if (operation.kind == Operation::Kind::send) return --peer.messages, void();
     --peer.chunks;
@@ -277,23 +288,24 @@ class ProgressedFabric final : public Fabric {
         std::ranges::find_if(peer.transfers, [&](const ActiveTransfer& t) { return &t == &transfer; }));
   }
 
-  void deliver(const Message& message, std::size_t bytes) const {
-    if (bytes < kHeaderBytes || bytes > sizeof message || (bytes - kHeaderBytes) % sizeof(Notice) != 0 ||
-        !same_secret(message.secret, membership_.secret) || message.from < 0 ||
-        message.from >= membership_.agents)
-      return;
-    handlers_.received(AgentId{message.from},
-                       std::span(message.notices).first((bytes - kHeaderBytes) / sizeof(Notice)));
+  void deliver(Message& message, std::size_t bytes) const {
+    const std::optional<std::span<const std::byte>> payload = message.open(membership_, bytes);
+    if (payload && message.packet == 0)
+      handlers_.received(AgentId{message.from}, {message.notices(), payload->size() / sizeof(Notice)});
+    else if (payload && handlers_.packet)
+      handlers_.packet(AgentId{message.from}, *payload);
   }
 
   // No error marks a frozen peer. A pause of this process counts as two ticks at most.
   void check_deadlines() {
     const Nanoseconds time = now();
+    if (time - last_check_ < kTickMilliseconds * kMillisecond) return;
     const Nanoseconds passed =
         std::min(time - std::exchange(last_check_, time), 2 * kTickMilliseconds * kMillisecond);
     for (const int id : busy_) {
       Peer& peer = peers_[id];
       peer.silence = peer.busy() ? peer.silence + passed : 0;
+      peer.greet |= std::exchange(peer.unconfirmed, false);
       if (peer.silence > membership_.patience)
         lose(id, concat("no answer over ", interface(), " for ", membership_.patience / kSecond, " s"));
     }
@@ -306,24 +318,25 @@ class ProgressedFabric final : public Fabric {
   const std::unique_ptr<Endpoint> endpoint_;
   const Membership membership_;
   const Handlers handlers_;
-  const int wake_ = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 
   std::mutex mutex_;
   Requests requests_;
-  bool requested_ = false;
-  bool asleep_ = false;
-  bool stopping_ = false;
+  std::atomic<bool> requested_{false};
 
-  // The progress thread's own.
-  std::vector<Message> messages_;
+  // The rest belongs to whoever has the turn, which a handler has too.
+  std::recursive_mutex turn_;
+  // Pages that no message fills are never touched.
+  const std::unique_ptr<Message[]> messages_ =
+      std::make_unique_for_overwrite<Message[]>(kReceiveBuffers + kSendBuffers);
   Registration messages_registration_;
   std::vector<Message*> unposted_;  // receive buffers
   std::vector<Message*> spare_;     // send buffers
   Recycler<Operation> operations_;
+  std::vector<Endpoint::Completion> completions_;
   std::vector<Peer> peers_;
   std::set<int> busy_;
   Nanoseconds last_check_ = now();
-  std::thread thread_;
+  ProgressThread thread_;
 };
 
 }  // namespace

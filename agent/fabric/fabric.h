@@ -1,4 +1,5 @@
-// Notices and transfers between agents over libfabric, driven by a progress thread that sleeps when idle.
+// Notices, packets and transfers between agents over libfabric, driven by a progress thread that sleeps when
+// idle, or by a worker that waits for them.
 #pragma once
 
 #include <array>
@@ -13,7 +14,11 @@ namespace tileyard {
 // Messages that do not carry it are dropped.
 using ClusterSecret = std::array<std::byte, 16>;
 
-// Any thread may call. Handlers and completions run on the progress thread, and must not block.
+// The most bytes in a packet: 64 KiB of payload, and its heads.
+inline constexpr std::size_t kMaxPacketBytes = (std::size_t{64} << 10) + 256;
+
+// Any thread may call. Handlers and completions run one at a time, on the progress thread or inside `attend`,
+// and must not block.
 class Fabric {
  public:
   struct Membership {
@@ -26,6 +31,7 @@ class Fabric {
     std::function<void(AgentId from, std::span<const Notice>)> received;  // a greeting has no notices
     // Once for a peer. What was under way with it never completes, and its buffers stay in use.
     std::function<void(AgentId peer, const std::string& why)> lost;
+    std::function<void(AgentId from, std::span<const std::byte>)> packet;  // may be empty
   };
   struct Transfer {
     bool write = false;
@@ -52,6 +58,18 @@ class Fabric {
   // Never blocks: the planner's per-tile state bounds what can be queued. No notices make a greeting.
   virtual void send(AgentId to, std::span<const Notice> notices) = 0;
   virtual void start(Transfer transfer) = 0;
+
+  // For callers that care about microseconds: these post from the calling thread.
+
+  // Copies head and body into one packet. Packets may overtake each other. The caller bounds the backlog.
+  virtual void send_packet(AgentId to, std::span<const std::byte> head, std::span<const std::byte> body) = 0;
+  // Packets that the provider has not taken yet.
+  virtual std::size_t backlog(AgentId to) const = 0;
+  virtual void start_at_once(Transfer transfer) = 0;
+  // Drives the fabric once. While a worker keeps calling, the progress thread stands by; after `leave` it
+  // takes over at once, and otherwise within a millisecond.
+  virtual void attend() = 0;
+  virtual void leave() = 0;
 };
 
 }  // namespace tileyard

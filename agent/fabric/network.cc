@@ -4,6 +4,7 @@ namespace tileyard {
 namespace {
 
 constexpr Index kMailboxesOffset = 4096;
+constexpr Index kBytesForAPeer = sizeof(Mailbox) + sizeof(PacketRing);
 constexpr Nanoseconds kBacklogRetry = 200 * kMicrosecond;
 
 }  // namespace
@@ -11,8 +12,7 @@ constexpr Nanoseconds kBacklogRetry = 200 * kMicrosecond;
 Network::Network(const Options& options, Fabric::Handlers handlers)
     : options_(options),
       handlers_(std::move(handlers)),
-      control_bytes_((kMailboxesOffset + options.membership.agents * Index{sizeof(Mailbox)}) / kHugePage *
-                         kHugePage +
+      control_bytes_((kMailboxesOffset + options.membership.agents * kBytesForAPeer) / kHugePage * kHugePage +
                      kHugePage),
       peers_(options.membership.agents) {}
 
@@ -25,7 +25,8 @@ absl::StatusOr<std::unique_ptr<Network>> Network::open(const Options& options, F
     self->peers_[index_of(from)].greeted = true;
     if (!notices.empty()) self->handlers_.received(from, notices);
   };
-  auto fabric = Fabric::open(options.fabric, options.membership, {received, network->handlers_.lost});
+  auto fabric = Fabric::open(options.fabric, options.membership,
+                             {received, network->handlers_.lost, network->handlers_.packet});
   if (!fabric.ok()) return fabric.status();
   network->fabric_ = *std::move(fabric);
   return network;
@@ -37,6 +38,12 @@ Doorbell& Network::doorbell_of(const Segment& segment) {
 
 Mailbox& Network::mailbox_in(const Segment& segment, AgentId sender) {
   return reinterpret_cast<Mailbox*>(segment.memory().data() + kMailboxesOffset)[index_of(sender)];
+}
+
+// The rings follow the last mailbox.
+PacketRing& Network::ring_in(const Segment& segment, AgentId sender) const {
+  return reinterpret_cast<PacketRing*>(
+      &mailbox_in(segment, AgentId{options_.membership.agents}))[index_of(sender)];
 }
 
 Contact Network::contact() const {
@@ -54,6 +61,7 @@ absl::Status Network::connect(const std::vector<Contact>& contacts) {
     if (options_.shared_memory) peer.segment = Segment::attach(contacts[id].shared_memory);
     if (peer.segment) {
       peer.writer.emplace(mailbox_in(*peer.segment, options_.membership.self));
+      peer.packets.emplace(ring_in(*peer.segment, options_.membership.self));
       mapped_.push_back(AgentId{id});
     } else {
       fabric_->send(AgentId{id}, {});
@@ -87,6 +95,19 @@ void Network::send(AgentId to, std::span<const Notice> notices) {
   if (peer.writer->has_backlog()) doorbell().ring();  // a sleeper here must learn of the deadline
 }
 
+void Network::send_packet(AgentId to, std::span<const std::byte> head, std::span<const std::byte> body) {
+  Peer& peer = peers_[index_of(to)];
+  if (!peer.packets) return fabric_->send_packet(to, head, body);
+  peer.packets->put(head, body);
+  doorbell_of(*peer.segment).ring();
+  if (peer.packets->backlog() > 0) doorbell().ring();
+}
+
+std::size_t Network::backlog(AgentId to) const {
+  const Peer& peer = peers_[index_of(to)];
+  return peer.packets ? peer.packets->backlog() : fabric_->backlog(to);
+}
+
 std::byte* Network::mapped(AgentId owner, std::uint64_t offset, Index bytes) const {
   const std::span<std::byte> memory = peers_[index_of(owner)].segment->memory();
   return offset <= memory.size() && static_cast<std::uint64_t>(bytes) <= memory.size() - offset
@@ -94,9 +115,20 @@ std::byte* Network::mapped(AgentId owner, std::uint64_t offset, Index bytes) con
              : nullptr;
 }
 
+bool Network::poll_packets(AgentId sender) {
+  PacketRing& ring = ring_in(*segment_, sender);
+  if (!ring.has_packets()) return false;
+  std::atomic<bool>& reading = peers_[index_of(sender)].reading_packets;
+  if (reading.exchange(true, std::memory_order_acquire)) return false;
+  ring.take([&](std::span<const std::byte> packet) { handlers_.packet(sender, packet); });
+  reading.store(false, std::memory_order_release);
+  return true;
+}
+
 bool Network::poll() {
   bool delivered = false;
   for (const AgentId sender : senders_) {
+    delivered |= poll_packets(sender);
     Mailbox& mailbox = mailbox_in(*segment_, sender);
     std::atomic<bool>& reading = peers_[index_of(sender)].reading;
     // Emptied before the next task, but a busy sender cannot keep a worker here.
@@ -113,18 +145,21 @@ bool Network::poll() {
   for (const AgentId id : mapped_) {
     Peer& peer = peers_[index_of(id)];
     if (peer.writer && peer.writer->has_backlog() && peer.writer->put({})) doorbell_of(*peer.segment).ring();
+    if (peer.packets->backlog() > 0 && peer.packets->drain()) doorbell_of(*peer.segment).ring();
   }
   return delivered;
 }
 
 bool Network::has_work() const {
-  return std::ranges::any_of(senders_,
-                             [&](AgentId sender) { return mailbox_in(*segment_, sender).has_mail(); });
+  return std::ranges::any_of(senders_, [&](AgentId sender) {
+    return mailbox_in(*segment_, sender).has_mail() || ring_in(*segment_, sender).has_packets();
+  });
 }
 
 Nanoseconds Network::deadline() const {
-  const bool backlog =
-      std::ranges::any_of(peers_, [](const Peer& peer) { return peer.writer && peer.writer->has_backlog(); });
+  const bool backlog = std::ranges::any_of(peers_, [](const Peer& peer) {
+    return peer.writer && (peer.writer->has_backlog() || peer.packets->backlog() > 0);
+  });
   return backlog ? now() + kBacklogRetry : kNever;
 }
 

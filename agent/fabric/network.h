@@ -4,6 +4,7 @@
 
 #include "agent/fabric/fabric.h"
 #include "agent/fabric/mailbox.h"
+#include "agent/fabric/packet_ring.h"
 #include "agent/memory/segment.h"
 #include "agent/pool/pool.h"
 
@@ -14,7 +15,8 @@ struct Contact {
   std::string shared_memory;  // a segment's ticket; empty if the agent shares none
 };
 
-// Owns the agent's segment, which holds its doorbell, a mailbox for each peer, and then its partition.
+// Owns the agent's segment, which holds its doorbell, a mailbox and a ring of packets for each peer, and
+// then its partition.
 // Any thread may call, once `connect` and `await_peers` have returned. Workers poll the mailboxes.
 class Network final : public Poller {
  public:
@@ -38,12 +40,16 @@ class Network final : public Poller {
   std::span<std::byte> partition_range() const { return segment_->memory().subspan(control_bytes_); }
 
   void send(AgentId to, std::span<const Notice> notices);
+  // As in Fabric. To a mapped peer, a worker delivers the packet as it polls.
+  void send_packet(AgentId to, std::span<const std::byte> head, std::span<const std::byte> body);
+  std::size_t backlog(AgentId to) const;
   // Whether this agent has mapped the peer's memory, and the reverse.
   bool maps(AgentId peer) const { return peers_[index_of(peer)].segment != nullptr; }
   bool mapped_by(AgentId peer) const { return peers_[index_of(peer)].maps_us; }
   int mapped_peers() const { return static_cast<int>(mapped_.size()); }
   // Between a tile's place in its owner's memory and in a peer's mapping. Null if it is out of bounds.
   std::uint64_t offset_of(const std::byte* data) const { return data - segment_->memory().data(); }
+  std::byte* base() const { return segment_->memory().data(); }
   std::byte* mapped(AgentId owner, std::uint64_t offset, Index bytes) const;
 
   bool poll() override;
@@ -54,14 +60,18 @@ class Network final : public Poller {
   struct Peer {
     std::unique_ptr<Segment> segment;
     std::optional<MailboxWriter> writer;
+    std::optional<PacketWriter> packets;
     bool maps_us = false;
     std::atomic<bool> greeted{false};
     std::atomic<bool> reading{false};  // a worker is at its mailbox
+    std::atomic<bool> reading_packets{false};
   };
 
   Network(const Options& options, Fabric::Handlers handlers);
   static Doorbell& doorbell_of(const Segment& segment);
   static Mailbox& mailbox_in(const Segment& segment, AgentId sender);
+  PacketRing& ring_in(const Segment& segment, AgentId sender) const;
+  bool poll_packets(AgentId sender);
 
   const Options options_;
   const Fabric::Handlers handlers_;

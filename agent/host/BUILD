@@ -11,6 +11,7 @@ cc_library(
     visibility = ["//agent:parts"],
     deps = [
         "//agent/pool",
+        "//agent/team",
         "//core/plan",
         "//core/signature",
         "//core/workflow:runtime",

@@ -1,6 +1,7 @@
 #include "agent/host/flow_host.h"
 
 #include "agent/host/host_table.h"
+#include "agent/team/step.h"
 #include "core/signature/suggestion.h"
 
 namespace tileyard {
@@ -8,6 +9,8 @@ namespace {
 
 // Of routines that call routines. A runaway recursion must not overflow the job's stack.
 constexpr int kMaxDepth = 200;
+// More than any agent has, and far from overflowing.
+constexpr Index kMostTeamBytes = Index{1} << 56;
 
 template <class Table>
 std::string unknown(const char* what, std::string_view name, const Table& table) {
@@ -177,6 +180,30 @@ int FlowHost::input_file(const std::string& path, const char*& resolved, Index& 
   } catch (...) {
     return detail::pass_exception(static_cast<ty_flow*>(this), host->fail_flow);
   }
+}
+
+int FlowHost::run_team(const ty_step& step) {
+  if (stopped_) return 1;
+  if (step.name == nullptr || step.run == nullptr || step.count < 0)
+    return refuse("a team step needs a name and a function");
+  if (step.memory < 0 || step.memory > kMostTeamBytes)
+    return refuse(concat("the team step ", step.name, " cannot have ", step.memory, " bytes of memory"));
+  for (const ty_step_array& named : std::span(step.arrays, step.count)) {
+    if (named.array == nullptr) return refuse(concat("the team step ", step.name, " names an empty Array"));
+    if (named.written != 0 && !FlowArray::of(named.array).writable) {
+      return refuse(concat("the team step ", step.name, " writes ", named.array->name,
+                           ", which the job may only read: take it as InPlace, or write to a copy"));
+    }
+  }
+  team_step(step);
+  return stopped_ ? 1 : 0;
+}
+
+Index FlowHost::team_bytes(const ty_step& step) {
+  Index bytes = step.memory + kStepBytes;
+  for (const ty_step_array& named : std::span(step.arrays, step.count))
+    bytes += named.array->tile_rows * named.array->tile_cols * kStepBytesForATile;
+  return bytes;
 }
 
 int FlowHost::fail(Reason reason, std::int64_t index, const std::string& message) {

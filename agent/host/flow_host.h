@@ -10,6 +10,8 @@
 #include "agent/host/failure.h"
 #include "core/workflow/runtime.h"
 
+struct ty_step;
+
 struct ty_record {
   std::string kind;
   std::vector<std::pair<std::string, tileyard::Value>> fields;
@@ -41,6 +43,7 @@ class FlowHost : public ty_flow {
   ty_record* create_record(const char* kind);
   int set_field(ty_record& record, const char* name, const ty_value& value);
   int input_file(const std::string& path, const char*& resolved, Index& bytes);
+  int run_team(const ty_step& step);
   virtual int fence() = 0;
   // Fails the job in the step being expanded. Returns non-zero.
   int fail(Reason reason, std::int64_t index, const std::string& message);
@@ -69,6 +72,9 @@ class FlowHost : public ty_flow {
   virtual void read_bytes(const Operand& tile, Index offset, std::span<std::byte> into) = 0;
   virtual void publish(const char* name, Value scalar) = 0;
   virtual void failed(Failure failure) = 0;
+  virtual void team_step(const ty_step& step) = 0;
+  // What the step takes of each agent's memory.
+  static Index team_bytes(const ty_step& step);
 
   // Lets go of the records that a routine has leaked. Call when the program has returned.
   void forget_records() { records_.clear(); }

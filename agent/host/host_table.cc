@@ -3,6 +3,7 @@
 #include "agent/host/flow_host.h"
 #include "agent/host/task_host.h"
 #include "agent/pool/subtasks.h"
+#include "agent/team/step.h"
 
 struct ty_signal : tileyard::Parking::Signal {
   tileyard::Pool* pool = nullptr;
@@ -69,6 +70,10 @@ const char* field_at(const ty_record* record, std::int32_t position, ty_value* v
 std::span<const ty_value> span_of(const ty_value* values, std::int32_t count) {
   return {values, static_cast<std::size_t>(std::max(count, 0))};
 }
+
+const ty_team_host kTeamTable =
+    team_table([](ty_flow* flow) { return FlowHost::of(flow).agents(); },
+               [](ty_flow* flow, const ty_step* step) { return FlowHost::of(flow).run_team(*step); });
 
 constexpr ty_host kTable = {
     .version = TY_ABI_VERSION,
@@ -146,6 +151,7 @@ constexpr ty_host kTable = {
         [](ty_flow* flow, const char* path, const char** resolved, Index* bytes) {
           return FlowHost::of(flow).input_file(text_of(path), *resolved, *bytes);
         },
+    .team = &kTeamTable,
 };
 
 }  // namespace

@@ -198,8 +198,11 @@ WorkSource* Pool::end_serving(Worker& worker) {
 }
 
 bool Pool::has_work(const Worker& worker) const {
-  return stopping_ || resumable_count_ > 0 || worker.sources_version != sources_version_ ||
-         (poller_ != nullptr && poller_->has_work()) ||
+  return stopping_ || (poller_ != nullptr && poller_->has_work()) || has_tasks(worker);
+}
+
+bool Pool::has_tasks(const Worker& worker) const {
+  return resumable_count_ > 0 || worker.sources_version != sources_version_ ||
          std::ranges::any_of(worker.sources, [](const auto& source) { return source->has_work(); }) ||
          std::ranges::any_of(workers_, [](const Worker& other) { return !other.subtasks.empty(); });
 }

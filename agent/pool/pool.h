@@ -43,6 +43,9 @@ class Pool {
   // Whether every worker sleeps for want of work.
   bool asleep() const { return asleep_.load() == size() && resumable_count_.load() == 0; }
   Nanoseconds busy() const;
+  bool oversubscribed() const { return topology_.oversubscribed(); }
+  // On a worker: whether it would find another task, were the caller to give it up.
+  bool wanted() const { return has_tasks(*Worker::current()); }
 
   // On a worker: leaves the caller's stack, and hands it to `park`, which must see to it that it is resumed.
   void suspend(absl::FunctionRef<void(Coroutine&)> park);
@@ -61,6 +64,7 @@ class Pool {
   WorkSource* end_serving(Worker& worker);
   bool switch_to_resumable(Worker& worker);
   void refresh_sources(Worker& worker);
+  bool has_tasks(const Worker& worker) const;
   bool has_work(const Worker& worker) const;
   void idle(Worker& worker);
 

@@ -100,6 +100,17 @@ void Surveyor::read_bytes(const Operand& tile, Index /*offset*/, std::span<std::
   count_bytes({&tile, 1}, kEveryAgent);
 }
 
+void Surveyor::team_step(const ty_step& step) {
+  spend(kEffortOfABreath);
+  ++counts.tasks;
+  for (std::size_t agent = 0; agent < live_bytes_.size(); ++agent) {
+    Index bytes = 0;
+    if (__builtin_add_overflow(live_bytes_[agent], team_bytes(step), &bytes))
+      fail(Reason::out_of_memory, 0, "the job's arrays are too large for any cluster");
+    counts.array_bytes[agent] = std::max(counts.array_bytes[agent], bytes);
+  }
+}
+
 void Surveyor::count_bytes(std::span<const Operand> operands, AgentId place) {
   Index bytes = 0;
   for (const Operand& operand : operands) {

@@ -46,6 +46,7 @@ class Surveyor final : public FlowHost, public TaskGround {
   void drop_array(FlowArray& array) override;
   void add_task(const KernelCall& call) override;
   void read_bytes(const Operand& tile, Index offset, std::span<std::byte> into) override;
+  void team_step(const ty_step& step) override;
   void publish(const char* /*name*/, Value /*scalar*/) override {}
   void failed(Failure cause) override { failure = std::move(cause); }
 

@@ -14,9 +14,12 @@ cc_library(
 
 cc_library(
     name = "arrays",
-    hdrs = ["tileyard/arrays/ndarray.h"],
+    hdrs = glob(["tileyard/arrays/*.h"]),
     visibility = ["//visibility:public"],
-    deps = [":sdk"],
+    deps = [
+        ":sdk",
+        ":team",
+    ],
 )
 
 filegroup(
