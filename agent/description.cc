@@ -10,6 +10,7 @@
 #include <climits>
 #include <filesystem>
 #include <fstream>
+#include <iostream>
 
 #include "agent/fabric/provider.h"
 #include "agent/jobs/job_messages.h"
@@ -34,6 +35,19 @@ void add_functions(const Table& table, internal::Register& registration) {
   }
 }
 
+// It is apart from the program because of FFTW's licence, so it or FFTW may have been left out.
+void load_fft_plugin(Registry& registry) {
+  std::error_code error;
+  const std::filesystem::path path =
+      std::filesystem::read_symlink("/proc/self/exe", error).parent_path().parent_path() /
+      "lib/libtileyard_fft.so";
+  // A plugin of the user's may stand in for it.
+  if (registry.routines().contains("fft") || registry.routines().contains("ifft")) return;
+  if (!std::filesystem::exists(path, error)) return;
+  if (const absl::Status status = registry.load_plugin(path); !status.ok())
+    std::cerr << "tileyard-agent: there will be no FFT: " << status.message() << "\n";
+}
+
 }  // namespace
 
 absl::Status load_functions(const AgentOptions& options, Registry& registry) {
@@ -41,6 +55,7 @@ absl::Status load_functions(const AgentOptions& options, Registry& registry) {
   for (const std::string& path : options.plugins) {
     if (status.ok()) status = registry.load_plugin(path);
   }
+  if (status.ok()) load_fft_plugin(registry);
   return status;
 }
 

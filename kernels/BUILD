@@ -7,7 +7,9 @@ cc_library(
     ],
     deps = [
         "//kernels/routines",
+        "//kernels/routines/arrays",
         "//kernels/routines/solvers",
+        "//kernels/routines/sparse",
         "//kernels/tile",
     ],
     alwayslink = True,

@@ -25,27 +25,6 @@ JsonObject layout_json(const v1::Layout& layout) {
   return json;
 }
 
-std::vector<std::vector<v1::Scalar>> rows_of(const v1::InlineArray& array) {
-  const Index cols = MatrixHeader::of({array.shape().begin(), array.shape().end()}, {}).cols;
-  std::vector<std::vector<v1::Scalar>> rows(array.shape(0));
-  with_type(static_cast<ElementType>(array.type()), [&]<class T>() {
-    for (std::size_t i = 0; i < array.data().size() / sizeof(T); ++i) {
-      T value{};
-      std::memcpy(&value, array.data().data() + i * sizeof(T), sizeof(T));
-      v1::Scalar& scalar = rows.at(i / cols).emplace_back();
-      if constexpr (is_complex(type_of<T>)) {
-        scalar.mutable_complex()->set_real(value.real());
-        scalar.mutable_complex()->set_imaginary(value.imag());
-      } else if constexpr (is_integer(type_of<T>)) {
-        scalar.set_integer(value);
-      } else {
-        scalar.set_real(value);
-      }
-    }
-  });
-  return rows;
-}
-
 std::string with_digits(const v1::Scalar& scalar, int digits) {
   if (scalar.has_integer()) return absl::StrCat(scalar.integer());
   if (scalar.has_real()) return absl::StrFormat("%.*g", digits, scalar.real());
@@ -119,6 +98,27 @@ JsonObject array_json(const v1::Array& array) {
   return json;
 }
 
+std::vector<std::vector<v1::Scalar>> scalars_by_row(const v1::InlineArray& array) {
+  const Index cols = MatrixHeader::of({array.shape().begin(), array.shape().end()}, {}).cols;
+  std::vector<std::vector<v1::Scalar>> rows(array.shape(0));
+  with_type(static_cast<ElementType>(array.type()), [&]<class T>() {
+    for (std::size_t i = 0; i < array.data().size() / sizeof(T); ++i) {
+      T value{};
+      std::memcpy(&value, array.data().data() + i * sizeof(T), sizeof(T));
+      v1::Scalar& scalar = rows.at(i / cols).emplace_back();
+      if constexpr (is_complex(type_of<T>)) {
+        scalar.mutable_complex()->set_real(value.real());
+        scalar.mutable_complex()->set_imaginary(value.imag());
+      } else if constexpr (is_integer(type_of<T>)) {
+        scalar.set_integer(value);
+      } else {
+        scalar.set_real(value);
+      }
+    }
+  });
+  return rows;
+}
+
 std::string scalar_text(const v1::Scalar& scalar) { return with_digits(scalar, 15); }
 
 Json scalar_json(const v1::Scalar& scalar) {
@@ -132,7 +132,7 @@ std::string elements_text(const v1::InlineArray& array) {
   const bool single = array.type() == v1::FLOAT32 || array.type() == v1::COMPLEX64;
   const int digits = array.shape_size() == 1 && !single ? 15 : 7;
   std::vector<std::vector<std::string>> table;
-  for (const auto& row : rows_of(array)) {
+  for (const auto& row : scalars_by_row(array)) {
     std::vector<std::string>& cells = table.emplace_back(1);
     for (const v1::Scalar& scalar : row) {
       const std::string number = with_digits(scalar, digits);
@@ -143,7 +143,7 @@ std::string elements_text(const v1::InlineArray& array) {
 }
 
 Json elements_json(const v1::InlineArray& array) {
-  return Json::list(rows_of(array),
+  return Json::list(scalars_by_row(array),
                     [&](const std::vector<v1::Scalar>& row) { return nested_json(array, 1, row); });
 }
 

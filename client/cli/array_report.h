@@ -23,6 +23,9 @@ std::vector<std::string> array_row(const v1::Array& array);
 std::vector<std::string> array_heading();
 JsonObject array_json(const v1::Array& array);
 
+// One list for each index of the first axis.
+std::vector<std::vector<v1::Scalar>> scalars_by_row(const v1::InlineArray& array);
+
 std::string scalar_text(const v1::Scalar& scalar);
 // A complex number is {"real": ..., "imaginary": ...}.
 Json scalar_json(const v1::Scalar& scalar);

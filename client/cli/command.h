@@ -51,6 +51,7 @@ struct CommandGroup {
 CommandGroup cluster_commands();
 CommandGroup array_commands();
 CommandGroup routine_commands();
+CommandGroup transform_commands();
 CommandGroup workflow_commands();
 CommandGroup job_commands();
 CommandGroup observing_commands();

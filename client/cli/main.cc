@@ -26,8 +26,8 @@ int run(const std::vector<std::string>& words) {
   try {
     catch_interruptions([as_json](const Failure& failure) { return fail(failure, as_json); });
     std::vector<CommandGroup> groups = {
-        cluster_commands(), array_commands(),     routine_commands(), workflow_commands(),
-        job_commands(),     observing_commands(), bench_commands(),
+        cluster_commands(),  array_commands(), routine_commands(),   transform_commands(),
+        workflow_commands(), job_commands(),   observing_commands(), bench_commands(),
     };
     groups.push_back(setup_commands(groups));
     const Report report = run_command_line(groups, words);

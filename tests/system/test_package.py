@@ -100,6 +100,8 @@ def test_the_tarball_is_complete_and_knows_nothing_of_where_it_was_built(unpacke
     for name in [
         "LICENSE",
         "licenses/libfabric",
+        "licenses/fftw/COPYING",
+        "licenses/fftw/NOTICE",
         "proto/tileyard/v1/tileyard.proto",
         "deploy/systemd/tileyard.service",
         "share/bash-completion/completions/tileyard",
@@ -113,6 +115,20 @@ def test_the_tarball_is_complete_and_knows_nothing_of_where_it_was_built(unpacke
         "ldd", *(unpacked / "bin").iterdir(), *(unpacked / "lib").iterdir(), env={"PATH": os.defpath}
     )
     assert "not found" not in loaded and str(ENVIRONMENT) not in loaded
+
+
+def test_only_the_fft_plugin_needs_fftw_and_the_rest_works_without_it(unpacked, tmp_path):
+    np.save(tmp_path / "a.npy", [3.0, 1.0])
+    options = dict(cwd=tmp_path, env={"PATH": os.defpath, "HOME": str(tmp_path)})
+    run(unpacked / "bin/tileyard", "fft", "a.npy", "-o", "b.npy", **options)
+    assert np.load(tmp_path / "b.npy").tolist() == [4, 2]
+    shutil.copytree(unpacked / "bin", tmp_path / "bin")
+    shutil.copytree(
+        unpacked / "lib", tmp_path / "lib", ignore=shutil.ignore_patterns("*fft*"), copy_function=os.symlink
+    )
+    run("bin/tileyard", "sort", "a.npy", "-o", "b.npy", **options)
+    assert np.load(tmp_path / "b.npy").tolist() == [1, 3]
+    assert "fftw" not in run("ldd", *(unpacked / "bin").iterdir())
 
 
 def test_a_plugin_builds_against_the_tarballs_headers(unpacked, cli):

@@ -30,7 +30,7 @@ def _wheel_metadata() -> dict[str, str]:
         f"Name: {project['name']}",
         f"Version: {VERSION}",
         f"Summary: {project['description']}",
-        f"License-Expression: {project['license']}",
+        f"License-Expression: {project['license']} AND GPL-2.0-or-later",  # FFTW
         "License-File: LICENSE",
         f"Requires-Python: {project['requires-python']}",
         *(f"Requires-Dist: {requirement}" for requirement in project["dependencies"]),

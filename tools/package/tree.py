@@ -8,6 +8,7 @@ import libraries
 from project import ROOT
 
 PROGRAMS = ["tileyard", "tileyard-daemon", "tileyard-agent"]
+FFT_PLUGIN = "lib/libtileyard_fft.so"
 COMPLETION = "share/bash-completion/completions/tileyard"
 
 _FOLDERS = {
@@ -26,17 +27,22 @@ def copy_sources(source: Path, target: Path) -> None:
 
 
 def lay_out(tree: Path) -> None:
-    """Makes `tree` from the programs in out/bin/."""
+    """Makes `tree` from the programs and the plugin in out/."""
     (tree / "bin").mkdir(parents=True)
     (tree / "lib").mkdir()
     programs = [Path(shutil.copy(ROOT / "out/bin" / name, tree / "bin")) for name in PROGRAMS]
-    needed = libraries.closure(programs)
+    plugin = Path(shutil.copy(ROOT / "out" / FFT_PLUGIN, tree / FFT_PLUGIN))
+    needed = libraries.closure([*programs, plugin])
+    libraries.patchelf("--set-rpath", "$ORIGIN", plugin)
     for program in programs:
         # This makes a RUNPATH, which yields to LD_LIBRARY_PATH and so to a site's libfabric.
         libraries.patchelf("--set-rpath", "$ORIGIN/../lib", program)
     for name, source in needed.items():
         libraries.copy_library(source, tree / "lib" / name)
     libraries.copy_licences(list(needed.values()), _HEADERS_ONLY, tree / "licenses")
+    # The GPL asks for the source of what links FFTW.
+    copy_sources(ROOT / "kernels/fft", tree / "licenses/fftw/plugin-source")
+    shutil.move(tree / "licenses/fftw/plugin-source/NOTICE", tree / "licenses/fftw")
     for source_folder, folder in _FOLDERS.items():
         copy_sources(ROOT / source_folder, tree / folder)
     for path in [ROOT / "LICENSE", *ROOT.glob("README.md")]:

@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import math
 import os
 import signal
 import subprocess
@@ -133,7 +134,7 @@ class Cluster:
         """`layout` has Layout's fields, with the enumerations named as in a workflow."""
         layout = {key: value.upper() if isinstance(value, str) else value for key, value in layout.items()}
         layout = dict(shape=array.shape, type=element_type(array.dtype), tile_height=tile) | layout
-        matrix = array[:, None] if array.ndim == 1 else array
+        matrix = array.reshape(len(array), math.prod(array.shape[1:]))
         step = max(1, CHUNK_BYTES // max(1, matrix.shape[1] * matrix.itemsize))
 
         def requests():

@@ -1,0 +1,53 @@
+#include <tileyard/arrays/ndarray.h>
+
+#include "kernels/routines/arrays/sample_sort.h"
+#include "kernels/routines/conform.h"
+#include "kernels/routines/reshape.h"
+
+namespace tileyard {
+namespace {
+
+constinit const Kernel sort_columns("sort_columns");
+
+// Each line goes whole into a tile.
+Array sort_each(Flow& flow, const Array& lines, bool indices) {
+  constexpr Index kTileElements = Index{1} << 16;
+  const Index length = std::max<Index>(lines.rows(), 1);
+  ArraySpec spec{.rows = lines.rows(),
+                 .cols = lines.cols(),
+                 .type = lines.type(),
+                 .tile_height = length,
+                 .tile_width = std::max<Index>(kTileElements / length, 1)};
+  const Array x = conform(flow, lines, spec);
+  if (indices) spec.type = ElementType::int64;
+  Array y = flow.create(spec);
+  for_each_tile(y, [&](Index i, Index j) { flow.call(sort_columns, x(i, j), y(i, j), indices); });
+  return y;
+}
+
+Array sort_along(Flow& flow, const Array& a, Index axis, bool indices) {
+  if (is_complex(a.type())) {
+    throw invalid_input(a.name(), " holds ", name_of(a.type()),
+                        ", but only integers and floats can be sorted: take real, imag or abs first");
+  }
+  const std::vector<Index> shape = a.shape();
+  if (shape[axis] == a.rows() * a.cols())
+    return reshaped(flow, sample_sort(flow, reshaped(flow, a, {shape[axis]}), indices), shape);
+  return from_lines(flow, sort_each(flow, lines_of(flow, a, axis), indices), shape, axis);
+}
+
+Array sort(Flow& flow, const NdArray& a, Index axis) {
+  return sort_along(flow, a, resolve_axis(a, axis), false);
+}
+
+Array argsort(Flow& flow, const NdArray& a, Index axis) {
+  return sort_along(flow, a, resolve_axis(a, axis), true);
+}
+
+TILEYARD_ROUTINE(sort, .parameters = "A, axis=-1",
+                 .summary = "A in ascending order along an axis, NaN last.");
+TILEYARD_ROUTINE(argsort, .parameters = "A, axis=-1",
+                 .summary = "The indices that sort A along an axis. Equal elements keep their order.");
+
+}  // namespace
+}  // namespace tileyard

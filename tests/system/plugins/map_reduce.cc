@@ -1,0 +1,23 @@
+// The word count example, and beside it functions whose results show the order in which they were reduced.
+#include "../../../examples/word_count/word_count.cc"  // NOLINT(bugprone-suspicious-include)
+
+// For each first letter, the length of the last line that starts with it.
+Record last_lengths(Flow& flow, std::string_view files, std::string_view forbidden) {
+  const auto map = [=](std::string_view line, Emitter<Index>& emit) {
+    if (line == forbidden) throw invalid_input("a line says ", line);
+    emit(line.substr(0, 1), std::ssize(line));
+  };
+  return map_reduce_text<Index>(flow, files, map, [](Index /*earlier*/, Index later) { return later; });
+}
+
+void column_maxima(Tile<const double> x, Tile<double> maxima, double shift) {
+  for (Index j = 0; j < x.cols(); ++j) maxima[j] = *std::max_element(x.column(j), x.column(j + 1)) + shift;
+}
+
+void keep_larger(Tile<const double> from, Tile<double> into) {
+  for (Index k = 0; k < into.size(); ++k) into[k] = std::max(into[k], from[k]);
+}
+
+TILEYARD_ROUTINE(last_lengths, .parameters = "files, forbidden=stop");
+TILEYARD_KERNEL(column_maxima);
+TILEYARD_KERNEL(keep_larger);
