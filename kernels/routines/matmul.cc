@@ -6,6 +6,7 @@
 #include "kernels/routines/conform.h"
 #include "kernels/routines/operand.h"
 #include "kernels/routines/promotion.h"
+#include "kernels/routines/sparse_kinds.h"
 #include "kernels/tile/handles.h"
 
 namespace tileyard {
@@ -86,7 +87,11 @@ namespace {
 
 // As in NumPy, a vector on the left is a row, and the result is then a vector. With trans_b, though, two
 // vectors give their outer product.
-Array numpy_matmul(Flow& flow, const Array& a, const Array& b, Trans trans_a, Trans trans_b) {
+Array numpy_matmul(Flow& flow, const Value& left, const Value& right, Trans trans_a, Trans trans_b) {
+  if (is_sparse(left) || is_sparse(right)) {
+    return flow.invoke("sparse_matmul", {left, right, trans_a, trans_b}).array();
+  }
+  const Array a = left.array(), b = right.array();
   if (!a.is_vector() || (b.is_vector() && trans_b != Trans::n && trans_a == Trans::n)) {
     return matmul(flow, a, b, trans_a, trans_b);
   }

@@ -6,9 +6,9 @@
 
 namespace tileyard {
 
-void warn_unless_finite(Flow& flow, Warnings& warnings, const Array& a, const Array& x) {
+void warn_unless_finite(Flow& flow, Warnings& warnings, std::string_view a, const Array& x) {
   if (std::isfinite(norm(flow, x, Norm::max))) return;
-  warnings.add("The result for ", a.name(), " is not finite, because it overflowed in ", name_of(x.type()),
+  warnings.add("The result for ", a, " is not finite, because it overflowed in ", name_of(x.type()),
                ". Rescale the system.");
 }
 

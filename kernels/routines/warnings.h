@@ -21,6 +21,9 @@ class Warnings {
 };
 
 // Waits for `x`, which was solved for with `a` from finite operands, and warns if it holds NaN or infinity.
-void warn_unless_finite(Flow& flow, Warnings& warnings, const Array& a, const Array& x);
+void warn_unless_finite(Flow& flow, Warnings& warnings, std::string_view a, const Array& x);
+inline void warn_unless_finite(Flow& flow, Warnings& warnings, const Array& a, const Array& x) {
+  warn_unless_finite(flow, warnings, std::string(a.name()), x);
+}
 
 }  // namespace tileyard

@@ -4,6 +4,7 @@
 
 #include <functional>
 
+#include "kernels/tile/asymmetry.h"
 #include "kernels/tile/inspection.h"
 #include "kernels/tile/lanes.h"
 #include "kernels/tile/triangle.h"
@@ -50,24 +51,6 @@ void find_zero_on_diagonal(Tile<const void> any, Tile<double> out) {
     const T* zero = std::find(d.begin(), d.end(), T(0));
     if (zero != d.end()) out[0] = position(d, zero - d.begin(), 0);
   });
-}
-
-// An element may differ from its mirror image by this part of sqrt(|a_ii a_jj|). That is the scale of the
-// rounding errors in a Gram matrix, and it follows any scaling of rows and columns.
-template <class T>
-constexpr double kTolerance = std::is_integral_v<T>  ? 0
-                              : sizeof(Real<T>) == 4 ? 0x1p-16
-                                                     : 0x1p-42;
-
-template <class T>
-bool differs(T x, T mirror, T row_diagonal, T col_diagonal) {
-  if constexpr (std::is_integral_v<T>) {
-    return x != mirror;
-  } else {
-    const double scale = std::max(std::sqrt(magnitude(row_diagonal)) * std::sqrt(magnitude(col_diagonal)),
-                                  std::min(magnitude(x), magnitude(mirror)));
-    return !(magnitude(x - conjugate(mirror)) <= kTolerance<T> * scale);
-  }
 }
 
 // Whether `a` is finite and exactly the adjoint of `mirror`, as it nearly always is. Blocks keep both in

@@ -5,11 +5,14 @@
 #include "kernels/routines/norm.h"
 #include "kernels/routines/promotion.h"
 #include "kernels/routines/solvers/condition.h"
+#include "kernels/routines/sparse_kinds.h"
 
 namespace tileyard {
 namespace {
 
-Record cho_factor(Flow& flow, const Array& given, bool overwrite, bool check) {
+Record cho_factor(Flow& flow, const Value& matrix, bool overwrite, bool check) {
+  if (is_sparse(matrix)) return flow.invoke("sparse_cho_factor", {matrix, check}).record();
+  const Array given = matrix.array();
   const Coefficients a =
       coefficients(flow, given, floating(given.type()), Assume::pos, overwrite, check, "cho_factor");
   const Scaling scaling = check ? scaling_of(flow, a) : Scaling{};

@@ -11,17 +11,16 @@ namespace tileyard {
 // Hager's ascent on ‖M x‖₁, with M = Â⁻¹ = diag(cols) A⁻¹ diag(rows).
 // A round:  y = M x,  z = Mᴴ sign(y),  x = the unit vector of the largest |z|.  Both ‖y‖₁ and ‖z‖∞ are ≤
 // ‖M‖₁.
-double estimate_condition(Flow& flow, const Factors& factors, const Scaling& scaling, int rounds) {
-  const Array& a = factors.matrix;
-  if (a.rows() == 0) return 1;
-  const Array x = flow.create(spec_beside(a, a.rows(), 1, a.type()));
+double estimate_condition(Flow& flow, const Array& x, const std::function<void(Trans)>& solve,
+                          const Scaling& scaling, int rounds) {
+  if (x.rows() == 0) return 1;
   const Array estimate = flow.create({.rows = 1, .cols = 1});
   const auto step = [&](EstimateStep which) {
     flow.call(tile::estimate_step, x(all_rows(x), 0), estimate(0, 0), which);
   };
   const auto multiply = [&](const Array& before, Trans trans, const Array& after) {
     scale_rows(flow, before, Scale::multiply, x);
-    solve_in_place(flow, factors, x, trans);
+    solve(trans);
     scale_rows(flow, after, Scale::multiply, x);
   };
   step(EstimateStep::start);
@@ -36,34 +35,39 @@ double estimate_condition(Flow& flow, const Factors& factors, const Scaling& sca
   return std::isnan(condition) ? HUGE_VAL : std::max(condition, 1.0);
 }
 
+double estimate_condition(Flow& flow, const Factors& factors, const Scaling& scaling, int rounds) {
+  const Array& a = factors.matrix;
+  const Array x = flow.create(spec_beside(a, a.rows(), 1, a.type()));
+  return estimate_condition(
+      flow, x, [&](Trans trans) { solve_in_place(flow, factors, x, trans); }, scaling, rounds);
+}
+
 // LAPACK's limit is 2 / ε at every order. But the 1-norm condition of a dense matrix exceeds its 2-norm
 // condition by about √n, so that limit would pass small singular matrices and refuse large solvable ones.
 double condition_limit(ElementType type, Index order) {
   return std::max(4.0, std::sqrt(static_cast<double>(order))) / (8 * epsilon(type));
 }
 
-void report_condition(Flow& flow, Warnings& warnings, const Factors& factors) {
-  const Array& a = factors.matrix;
-  const double condition = factors.condition.real();
+void report_condition(Flow& flow, Warnings& warnings, const Conditioning& a) {
+  const double condition = a.condition;
   flow.report("condition", condition);
   if (std::isinf(condition)) {
-    warnings.add(a.name(), " is singular, so its factors cannot be solved with.");
-  } else if (condition > condition_limit(a.type(), a.rows()) / 10) {
-    warnings.add(a.name(), " is nearly singular in ", name_of(a.type()), ": its condition number is about ",
+    warnings.add(a.name, " is singular, so its factors cannot be solved with.");
+  } else if (condition > condition_limit(a.type, a.order) / 10) {
+    warnings.add(a.name, " is nearly singular in ", name_of(a.type), ": its condition number is about ",
                  roughly(condition), ", so a solution may have few correct digits.");
   }
 }
 
-void require_regular(Flow& flow, Warnings& warnings, const Factors& factors) {
-  const Array& a = factors.matrix;
-  const double condition = factors.condition.real();
-  if (condition > condition_limit(a.type(), a.rows())) {
+void require_regular(Flow& flow, Warnings& warnings, const Conditioning& a) {
+  const double condition = a.condition;
+  if (condition > condition_limit(a.type, a.order)) {
     throw Error(Reason::singular,
-                concat(a.name(), " is singular to working precision: its condition number is about ",
-                       roughly(condition), ", which leaves no correct digit in ", name_of(a.type()),
+                concat(a.name, " is singular to working precision: its condition number is about ",
+                       roughly(condition), ", which leaves no correct digit in ", name_of(a.type),
                        ". Regularise it, or pass check=false to go on regardless."));
   }
-  report_condition(flow, warnings, factors);
+  report_condition(flow, warnings, a);
 }
 
 std::string roughly(double number) { return concat(std::setprecision(2), number); }

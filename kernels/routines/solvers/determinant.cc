@@ -9,6 +9,7 @@
 #include "kernels/routines/solvers/condition.h"
 #include "kernels/routines/solvers/operands.h"
 #include "kernels/routines/solvers/rebalance.h"
+#include "kernels/routines/sparse_kinds.h"
 #include "kernels/tile/solvers/handles.h"
 
 namespace tileyard {
@@ -57,6 +58,10 @@ void warn_if_nearly_singular(Flow& flow, const Factors& factors) {
 
 Record logdet(Flow& flow, const Value& a, Assume assume, bool overwrite, bool check) {
   require_matrix_or_factors(a, "logdet");
+  if (is_sparse(a)) {
+    require_positive_if_sparse(a, assume, "logdet");
+    return flow.invoke("sparse_logdet", {a, check}).record();
+  }
   const Factors factors = a.is_record() ? factors_of(a.record(), "logdet")
                                         : factors_for_determinant(flow, a.array(), assume, overwrite, check);
   const auto [sign, logarithm] = determinant(flow, factors);

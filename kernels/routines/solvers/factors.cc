@@ -10,6 +10,7 @@
 #include "kernels/routines/solvers/getrf.h"
 #include "kernels/routines/solvers/operands.h"
 #include "kernels/routines/solvers/rebalance.h"
+#include "kernels/routines/sparse_kinds.h"
 
 namespace tileyard {
 namespace {
@@ -84,6 +85,8 @@ Factors factor_unscaled(Flow& flow, const Coefficients& a) {
 }
 
 Factors factors_of(const Record& record, std::string_view purpose) {
+  if (is_sparse(record))
+    throw invalid_input(purpose, " needs a dense matrix or its factors, not sparse ones");
   if (record.kind() != "lu" && record.kind() != "cholesky") {
     throw invalid_input(purpose, " needs a matrix or the result of lu or cho_factor, not a ", record.kind(),
                         " result");
@@ -127,6 +130,13 @@ void solve_in_place(Flow& flow, const Factors& factors, const Array& x, Trans tr
     permute(flow, factors.pivots, x, true);
     scale_rows(flow, factors.row_sizes, Scale::divide, x);
   }
+}
+
+void require_positive_if_sparse(const Value& a, Assume assume, std::string_view purpose) {
+  if (assume == Assume::pos || !is_sparse(a) || a.record().kind() != kSparseMatrix) return;
+  throw invalid_input(purpose,
+                      " factors a sparse matrix by Cholesky only: pass assume=pos if it is positive ",
+                      "definite, and otherwise load it as a dense matrix");
 }
 
 void require_matrix_or_factors(const Value& a, std::string_view purpose) {

@@ -51,6 +51,9 @@ Factors regular_factors_of(Flow& flow, Warnings& warnings, const Record& record,
 // X = op(A)⁻¹ X, where X has the factors' tile height.
 void solve_in_place(Flow& flow, const Factors& factors, const Array& x, Trans trans = Trans::n);
 
+// Fails for a sparse matrix that is not said to be positive definite.
+void require_positive_if_sparse(const Value& a, Assume assume, std::string_view purpose);
+
 // Fails unless `a` is an array or a record.
 void require_matrix_or_factors(const Value& a, std::string_view purpose);
 

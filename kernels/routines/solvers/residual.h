@@ -1,6 +1,8 @@
 // How well X solves op(A) X = B.
 #pragma once
 
+#include <functional>
+
 #include "kernels/routines/warnings.h"
 
 namespace tileyard {
@@ -12,5 +14,8 @@ Array residual_of(Flow& flow, const Array& a, Trans trans, const Array& x, const
 // large.
 void report_residual(Flow& flow, Warnings& warnings, const Array& a, Trans trans, const Array& x,
                      const Array& r);
+// The same for a matrix of any kind. `one_norm` gives that of op(A).
+void report_residual(Flow& flow, Warnings& warnings, std::string_view name,
+                     const std::function<double()>& one_norm, const Array& x, const Array& r);
 
 }  // namespace tileyard

@@ -8,6 +8,7 @@
 #include "kernels/routines/solvers/operands.h"
 #include "kernels/routines/solvers/refine.h"
 #include "kernels/routines/solvers/residual.h"
+#include "kernels/routines/sparse_kinds.h"
 
 namespace tileyard {
 namespace {
@@ -44,6 +45,11 @@ Refinement try_refinement(Flow& flow, Warnings& warnings, const Coefficients& a,
 Array solve(Flow& flow, const Value& a_or_factors, const Array& b, Assume assume, bool refine,
             const Value& overwrite, bool check, Trans trans, bool residual) {
   require_matrix_or_factors(a_or_factors, "solve");
+  if (is_sparse(a_or_factors)) {
+    if (refine) throw invalid_input("refinement needs a dense matrix: leave out refine");
+    require_positive_if_sparse(a_or_factors, assume, "solve");
+    return flow.invoke("sparse_solve", {a_or_factors, b, check, trans, residual}).array();
+  }
   if (a_or_factors.is_record()) {
     if (refine) throw invalid_input("refinement needs the matrix, not its factorisation: leave out refine");
     return solve_factored(flow, a_or_factors.record(), b, check, trans);

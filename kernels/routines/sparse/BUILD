@@ -1,0 +1,19 @@
+cc_library(
+    name = "sparse",
+    srcs = glob(["*.cc"]),
+    hdrs = glob(["*.h"]),
+    visibility = [
+        "//kernels:__subpackages__",
+        "//tests:__subpackages__",
+    ],
+    deps = [
+        "//kernels/routines",
+        "//kernels/routines/solvers",
+        "//kernels/sdk",
+        "//kernels/sdk:team",
+        "//kernels/tile:blas",
+        "//kernels/tile:headers",
+        "//kernels/tile/sparse",
+    ],
+    alwayslink = True,
+)

@@ -1,0 +1,33 @@
+// The graph of a Hermitian sparse matrix, and an order of elimination that keeps its factor sparse.
+#pragma once
+
+#include <span>
+
+#include "kernels/tile/sparse/compressed_rows.h"
+
+namespace tileyard::sparse {
+
+// Has an edge for each entry below the diagonal. One task owns it.
+class Graph {
+ public:
+  // `room` holds the edges, twice each, for as long as the graph lasts.
+  Graph(const Pattern& pattern, Index rows, std::span<Vertex> room);
+
+  Vertex size() const { return static_cast<Vertex>(starts_.size() - 1); }
+  Index edges() const { return starts_.back() / 2; }
+  std::span<const Vertex> neighbours(Vertex v) const {
+    return ends_.subspan(starts_[v], starts_[v + 1] - starts_[v]);
+  }
+
+  // The vertices in the order of METIS's nested dissection. It is the same for the same graph.
+  std::vector<Vertex> dissect();
+
+ private:
+  std::vector<Vertex> starts_;
+  std::span<Vertex> ends_;
+};
+
+// The place of each vertex in an order.
+std::vector<Vertex> places_in(std::span<const Vertex> order);
+
+}  // namespace tileyard::sparse

@@ -1,0 +1,76 @@
+// The matrix in the order of elimination, and from it the rows of each front.
+#include <tileyard/kernel.h>
+
+#include <numeric>
+
+#include "kernels/tile/inspection.h"
+#include "kernels/tile/sparse/front.h"
+#include "kernels/tile/sparse/graph.h"
+
+namespace tileyard::sparse {
+namespace {
+
+// From the lower triangle of A, that of P A Pᵀ in compressed columns, whose rows are in no order.
+template <class T>
+void sparse_permute(Tile<const Index> indptr, Tiles<const Vertex> indices, Tiles<const T> data,
+                    Tile<const Vertex> order, Tile<Index> starts, Tile<Vertex> rows, Tile<T> values) {
+  require_fit(order.size() == indptr.size() - 1 && starts.size() == indptr.size() &&
+              rows.size() == values.size());
+  const Pattern pattern(indptr, indices);
+  const Chunks<const T> given(data);
+  given.require_cut_like(pattern.columns());
+  const std::vector<Vertex> place = places_in({order.begin(), order.end()});
+  const auto for_each_entry = [&](const auto& visit) {
+    for (Index i = 0; i < order.size(); ++i) {
+      for (Index k = pattern.begin(i); k < pattern.end(i) && pattern.column(k) <= i; ++k) {
+        visit(place[i], place[pattern.column(k)], k);
+      }
+    }
+  };
+  std::ranges::fill(starts, 0);
+  for_each_entry([&](Vertex i, Vertex j, Index /*k*/) { ++starts[std::min(i, j) + 1]; });
+  require_fit(std::reduce(starts.begin(), starts.end()) <= rows.size());
+  std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), Index{0});
+  for_each_entry([&](Vertex i, Vertex j, Index k) {
+    const Index to = starts[std::min(i, j) + 1]++;
+    rows[to] = std::max(i, j);
+    values[to] = i >= j ? given[k] : conjugate(given[k]);
+  });
+}
+
+// A front's rows are its pivots, the rows of their entries, and the rows of its children's updates.
+void sparse_front_rows(Tile<const Index> table, Tile<const Index> starts, Tile<const Vertex> entry_rows,
+                       Tile<Vertex> rows) {
+  const std::span<const Front> fronts = fronts_in(table);
+  const Index n = starts.size() - 1;
+  require_fit(starts[0] == 0 && std::ranges::is_sorted(starts) && starts[n] <= entry_rows.size());
+  std::vector<Index> last_seen_in(n, -1), orphans;
+  for (Index f = 0; f < std::ssize(fronts); ++f) {
+    const Front& front = fronts[f];
+    require_fit(front.lies_within(n, rows.size()));
+    Vertex* const own = &rows[front.rows_start];
+    std::iota(own, own + front.pivots, static_cast<Vertex>(front.first));
+    Index count = front.pivots;
+    const auto add = [&](Vertex row) {
+      if (row < front.first + front.pivots || std::exchange(last_seen_in.at(row), f) == f) return;
+      require_fit(count < front.height);
+      own[count++] = row;
+    };
+    for (Index k = starts[front.first]; k < starts[front.first + front.pivots]; ++k) add(entry_rows[k]);
+    for (; !orphans.empty() && fronts[orphans.back()].parent == f; orphans.pop_back()) {
+      const Front& child = fronts[orphans.back()];
+      for (Index i = child.pivots; i < child.height; ++i) add(rows[child.rows_start + i]);
+    }
+    require_fit(count == front.height);
+    std::sort(own + front.pivots, own + count);
+    if (front.parent >= 0) orphans.push_back(f);
+  }
+}
+
+TILEYARD_GENERIC_KERNEL(sparse_permute, .parameters = "indptr, indices, data, order, starts, rows, values",
+                        .summary = "The lower triangle of a reordered sparse matrix, by columns.");
+TILEYARD_KERNEL(sparse_front_rows, .parameters = "fronts, starts, entry_rows, rows",
+                .summary = "The rows of each front of a sparse Cholesky factor.");
+
+}  // namespace
+}  // namespace tileyard::sparse

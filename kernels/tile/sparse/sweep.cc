@@ -1,0 +1,89 @@
+// Substitution with the columns of a sparse Cholesky factor that lie in one page.
+#include <tileyard/kernel.h>
+
+#include "kernels/tile/blas.h"
+#include "kernels/tile/inspection.h"
+#include "kernels/tile/sparse/front.h"
+
+namespace tileyard::sparse {
+namespace {
+
+// Some columns of the factor from their diagonal down, and the rows of the right-hand side that they touch.
+template <class T>
+struct Columns {
+  Block<const T> values;
+  std::span<const Vertex> rows;
+};
+
+// Forward:  x₁ = L₁₁⁻¹ x₁,  x₂ -= L₂₁ x₁.  Backward:  x₁ = L₁₁⁻ᴴ (x₁ - L₂₁ᴴ x₂).
+template <class T>
+void substitute(const Columns<T>& l, Tile<T> x, bool forward, std::vector<T>& room) {
+  const Index height = l.values.rows, width = l.values.cols, below = height - width;
+  room.resize(std::max<std::size_t>(room.size(), height * x.cols()));
+  const Block<T> gathered(room.data(), height, x.cols(), height);
+  for (Index j = 0; j < x.cols(); ++j) {
+    for (Index i = 0; i < height; ++i) gathered(i, j) = x(l.rows[i], j);
+  }
+  const Block<const T> l11 = l.values.part(0, 0, width, width), l21 = l.values.part(width, 0, below, width);
+  const Block<T> x1 = gathered.part(0, 0, width, x.cols()), x2 = gathered.part(width, 0, below, x.cols());
+  if (!forward && below > 0) blas::gemm<T>(Trans::c, Trans::n, -1, l21, x2, 1, x1);
+  blas::trsm<T>(Side::left, Uplo::lower, forward ? Trans::n : Trans::c, Diag::nonunit, 1, l11, x1);
+  if (forward) blas::gemm<T>(Trans::n, Trans::n, -1, l21, x1, 1, x2);
+  for (Index j = 0; j < x.cols(); ++j) {
+    for (Index i = 0; i < (forward ? height : width); ++i) x(l.rows[i], j) = gathered(i, j);
+  }
+}
+
+// X has all rows, in the matrix's own numbering.
+template <class T>
+void sparse_sweep(Tile<const Index> table, Tile<const Vertex> rows, Tile<const Vertex> order,
+                  Tile<const T> page, Tile<T> x, Index tile, Sweep sweep) {
+  require_fit(x.rows() == order.size() && tile > 0 && tile <= kMostRows);
+  const std::span<const Front> fronts = fronts_in(table);
+  const Index begin = page.first_row(), end = begin + page.rows(), page_size = page.array().tile_height;
+  const auto before = [&](Index offset) {
+    return std::ranges::partition_point(fronts, [&](const Front& f) { return f.values_start < offset; }) -
+           fronts.begin();
+  };
+  const Index first = std::max<Index>(before(begin + 1) - 1, 0), last = before(end);
+  std::vector<Piece> pieces;
+  std::vector<Vertex> own_rows;
+  std::vector<T> room;
+  for (Index step = 0; step < last - first; ++step) {
+    const Front& front = fronts[sweep == Sweep::backward ? last - 1 - step : first + step];
+    require_fit(front.lies_within(order.size(), rows.size()) && front.height <= page_size);
+    own_rows.clear();
+    for (Index i = 0; i < front.height; ++i) {
+      const Vertex row = rows[front.rows_start + i];
+      require_fit(row >= 0 && row < x.rows() && order[row] >= 0 && order[row] < x.rows());
+      own_rows.push_back(order[row]);
+    }
+    pieces.clear();
+    for_each_piece(front, tile, page_size, [&](const Piece& piece) {
+      if (piece.offset >= begin && piece.offset + piece.cols * piece.ld <= end) pieces.push_back(piece);
+    });
+    if (sweep == Sweep::backward) std::ranges::reverse(pieces);
+    for (const Piece& piece : pieces) {
+      const Columns<T> l{
+          {&page[piece.offset - begin + piece.column], piece.ld - piece.column, piece.cols, piece.ld},
+          std::span(own_rows).subspan(piece.start + piece.column)};
+      if (sweep == Sweep::diagonal) {
+        for (Index j = 0; j < piece.cols; ++j) x(l.rows[j], 0) = l.values(j, j);
+      } else {
+        substitute(l, x, sweep == Sweep::forward, room);
+      }
+    }
+  }
+}
+
+double inspect(TileShape /*table*/, TileShape /*rows*/, TileShape /*order*/, TileShape page, TileShape x) {
+  return flops(x, 2 * volume(page.rows(), x.cols(), 1));
+}
+
+TILEYARD_GENERIC_KERNEL(
+    sparse_sweep, .parameters = "fronts, rows, order, values, X, tile, sweep",
+    .summary = "Substitutes with one tile of a sparse Cholesky factor, or copies its pivots.",
+    .inspect = inspector<inspect>);
+
+}  // namespace
+}  // namespace tileyard::sparse
