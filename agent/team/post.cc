@@ -62,7 +62,10 @@ bool TeamPost::check_waiting(std::size_t bytes) const {
 void TeamPost::serve(int from, const PacketHead& head, std::span<const std::byte> requests) {
   thread_local std::vector<std::byte> answers;
   answers.clear();
-  if (memory_.serve(requests, answers)) return send(from, PacketHead::Kind::answers, head.number, answers);
+  if (memory_.serve(requests, answers)) {
+    send(from, PacketHead::Kind::answers, head.number, answers);
+    return add([] {});  // more will follow, and a waiting member that stays awake serves them sooner
+  }
   ground_.fail(Reason::invalid_input, concat("member ", from, " used a global pointer to memory that member ",
                                              ground_.rank, " has deallocated, or may only read"));
 }

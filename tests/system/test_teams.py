@@ -3,6 +3,7 @@
 import contextlib
 import os
 import signal
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -16,9 +17,12 @@ FABRIC = ["--no-shared-memory", "--provider", "tcp", "--strict-registration"]
 
 
 @pytest.fixture(scope="module")
-def plugins(build_plugin):
+def plugins(build_plugin, tmp_path_factory):
+    tmp_path_factory.getbasetemp()  # made here, before two threads ask for it
     sources = ["tests/system/plugins/team_memory.cc", "tests/system/plugins/team_calls.cc"]
-    return [f"--plugin={build_plugin(source, extra_flags=['-O0'])}" for source in sources]
+    with ThreadPoolExecutor() as pool:
+        libraries = pool.map(lambda source: build_plugin(source, extra_flags=["-O0"]), sources)
+    return [f"--plugin={library}" for library in libraries]
 
 
 @pytest.fixture(scope="module", params=[(1, 2, []), (3, 1, []), (3, 1, FABRIC)], ids=["1", "3-shm", "3-tcp"])
@@ -86,8 +90,8 @@ def test_declared_memory_is_reserved_for_one_step_at_a_time(team):
 def test_tasks_see_what_a_step_wrote_and_not_their_old_copies(team, layout):
     a = np.random.default_rng(1).integers(9, size=(23, 23)).astype(float)
     a = np.tril(a) if "structure" in layout else a
-    steps = ["before = A @ A", "f = scale_tiles(A, by)", "after = A @ A"]
-    layouts = dict(A=dict(tile_height=5, **layout), by=dict(tile_height=2))
+    steps = ["before = matmul(A, A)", "f = scale_tiles(A, by)", "after = matmul(A, A)"]
+    layouts = dict(A=dict(tile=5, **layout), by=dict(tile=2))
     result = team.run(steps, ["before", "f", "after"], layouts=layouts, A=a, by=np.arange(4.0))
     expected = 3 * a
     expected[::5, ::5] += team.agents * (team.agents + 1) // 2
@@ -111,7 +115,7 @@ def test_remote_calls_carry_containers_views_and_exceptions(team, n):
 
 @pytest.mark.parametrize(("chains", "hops"), [(4, 100), (20_000, 1)])
 def test_a_step_ends_only_after_its_one_way_calls(team, chains, hops):
-    layouts = dict(A=dict(tile_height=1))
+    layouts = dict(A=dict(tile=1))
     result = team.run(f"relay(A, {chains}, {hops})", ["A"], layouts=layouts, A=np.zeros(4, np.int64))
     np.testing.assert_array_equal(result["A"], [chains // 4 * team.agents] * 4)
 
@@ -123,7 +127,7 @@ def test_distributed_and_named_objects(team):
 def test_steps_of_several_jobs_share_the_workers(team):
     sleeper = running(team, "misbehave('spin')")
     jobs = [team.submit(make_workflow("objects(50)"), wait=False).id for _ in range(3)]
-    np.testing.assert_array_equal(team.run("B = A @ A", ["B"], A=np.eye(9))["B"], np.eye(9))
+    np.testing.assert_array_equal(team.run("B = matmul(A, A)", ["B"], A=np.eye(9))["B"], np.eye(9))
     for job in jobs:
         team.cli("wait", job)
     team.cli("cancel", sleeper)
