@@ -1,3 +1,5 @@
+load("//proto:precompiled.bzl", "PRECOMPILED")
+
 package(default_visibility = ["//tests:__subpackages__"])
 
 cc_library(
@@ -12,9 +14,11 @@ cc_library(
         "directory_claim.h",
         "endpoint.h",
     ],
+    copts = PRECOMPILED,
     deps = [
         "//core:cluster_directory",
         "//daemon/state",
+        "//proto:precompiled",
         "@conda//:openssl",
     ],
 )
@@ -38,13 +42,14 @@ cc_binary(
         "stop_events.cc",
         "stop_events.h",
     ],
-    copts = ["-O1"],
+    copts = PRECOMPILED,
     visibility = ["//visibility:public"],
     deps = [
         ":front",
         "//core:basics",
         "//daemon/api",
         "//daemon/journal",
+        "//proto:precompiled",
         "//proto:transport",
         "//third_party:absl_shim",
         "@conda//:boost_headers",

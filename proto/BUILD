@@ -77,7 +77,6 @@ cc_proto(
 
 precompiled_header(
     name = "precompiled",
-    copts = ["-O1"],
     header = "precompiled.h",
     visibility = [":programs"],
     deps = [

@@ -1,7 +1,10 @@
 """Precompiles a header with the flags of the present configuration."""
 
-# For a target that depends on //proto:precompiled. -fpch-deps lets Bazel see what the header includes.
-PRECOMPILED = ["-include", "$(GENDIR)/proto/precompiled/precompiled.h", "-fpch-deps", "-Winvalid-pch"]
+# Nothing that handles messages is hot. The rest is what .bazelrc gives files with hash tables under ASan.
+_FLAGS = ["-O1", "-DNDEBUG_SANITIZER", "-fno-sanitize=null,nonnull-attribute,returns-nonnull-attribute"]
+
+# The copts of a target that depends on //proto:precompiled. -fpch-deps lets Bazel see what the header includes.
+PRECOMPILED = _FLAGS + ["-include", "$(GENDIR)/proto/precompiled/precompiled.h", "-fpch-deps", "-Winvalid-pch"]
 
 def _impl(ctx):
     toolchain = ctx.attr._toolchain[cc_common.CcToolchainInfo]
@@ -17,7 +20,7 @@ def _impl(ctx):
     variables = cc_common.create_compile_variables(
         feature_configuration = features,
         cc_toolchain = toolchain,
-        user_compile_flags = ctx.fragments.cpp.copts + ctx.fragments.cpp.cxxopts + ctx.attr.copts +
+        user_compile_flags = ctx.fragments.cpp.copts + ctx.fragments.cpp.cxxopts + _FLAGS +
                              ["-MD", "-MF", dependencies.path, "-x", "c++-header"],
         source_file = header.path,
         output_file = result.path,
@@ -43,7 +46,6 @@ def _impl(ctx):
 precompiled_header = rule(
     implementation = _impl,
     attrs = {
-        "copts": attr.string_list(),
         "deps": attr.label_list(providers = [CcInfo]),
         "header": attr.label(allow_single_file = [".h"], mandatory = True),
         "_toolchain": attr.label(default = "@bazel_tools//tools/cpp:current_cc_toolchain"),

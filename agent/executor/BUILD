@@ -6,6 +6,7 @@ cc_library(
         "job_flow.cc",
         "job_flow_cuts.cc",
         "job_port.cc",
+        "job_team.cc",
         "ready_queues.cc",
     ],
     hdrs = glob(["*.h"]),
@@ -15,6 +16,7 @@ cc_library(
         "//agent/host",
         "//agent/memory",
         "//agent/pool",
+        "//agent/team",
         "//core/plan",
     ],
 )

@@ -21,6 +21,10 @@ Job::Job(const JobResources& resources, JobSpec spec)
       queues_(resources.pool.size()),
       lanes_(resources.pool.size()),
       port_(*this, resources, spec_.run),
+      team_({index_of(resources.self), resources.agents, spec_.run, resources.network, resources.partition,
+             resources.pool, stopping, outside_waits,
+             [this](Reason reason, const std::string& message) { fail_task({reason, message}); },
+             std::bind_front(&JobPort::allocate, &port_), std::bind_front(&JobPort::free, &port_)}),
       planner_(std::make_unique<Planner>(port_, resources.self, resources.agents, spec_.limits)),
       flow_(*this, port_, resources, spec_.program) {
   pool = &resources.pool;
@@ -160,6 +164,7 @@ void Job::retire(absl::FunctionRef<void()> last) {
   while (!try_to_drive()) sched_yield();
   empty_inbox();  // its commands may owe answers
   last();
+  team_.memory().clear();
   port_.reserve(0);
   planner_.reset();  // the turn is never given up again
 }
@@ -249,6 +254,7 @@ void Job::stop() {
   stopping = true;
   planner_->stop();
   flow_.stop();
+  team_.stop();
   pool->parking().announce(stopping);
 }
 
@@ -258,9 +264,15 @@ JobProgress Job::measure() const {
       planner_->running() == 0 || (pool->asleep() && outside_waits == 0 && queues_.empty());
   const bool idle = tasks_idle && planner_->transfers() == 0 && !flow_.runnable() &&
                     !flow_.awaits_outside() && draining_.notices.empty() && draining_.finished.empty();
-  return {flow_.finished().tasks, flow_.finished().flops, port_.fabric_bytes,
-          planner_->position(),   planner_->hash(),       idle,
-          port_.notices_sent,     notices_received_,      flow_.scalars()};
+  return {flow_.finished().tasks,
+          flow_.finished().flops,
+          port_.fabric_bytes + team_.fabric_bytes,
+          planner_->position(),
+          planner_->hash(),
+          idle,
+          port_.notices_sent + team_.greetings_sent,
+          notices_received_ + team_.greetings_received,
+          flow_.scalars()};
 }
 
 Index Job::take_trace(std::vector<TaskEvent>& tasks, std::vector<TransferEvent>& transfers) {

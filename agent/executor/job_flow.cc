@@ -51,6 +51,14 @@ void JobFlow::wait_until(absl::FunctionRef<bool()> done) {
   }
 }
 
+void JobFlow::wait_regardless(absl::FunctionRef<bool()> done) {
+  for (stack_lent_ = true; !done(); blocker_.reset()) {
+    blocker_.emplace(done);
+    coroutine_.yield();
+  }
+  stack_lent_ = false;
+}
+
 void JobFlow::await(absl::FunctionRef<bool()> done) {
   awaits_outside_ = true;
   wait_until(done);
@@ -124,7 +132,7 @@ void JobFlow::read_bytes(const Operand& tile, Index offset, std::span<std::byte>
 }
 
 bool JobFlow::serve_read(const JobTask& task) {
-  if (task.call.kernel != &read_kernel()) return false;
+  if (task.call.kernel != &read_kernel()) return task.call.kernel == &team_write_kernel();
   if (!read_into_.empty())
     std::memcpy(read_into_.data(), task.accesses[0].data + read_offset_, read_into_.size());
   read_into_ = {};

@@ -63,7 +63,7 @@ class JobFlow final : public FlowHost {
 
   // For the driver.
   bool runnable() const {
-    return !coroutine_.done() && ((stopped_ && !aside_) || !blocker_ || (*blocker_)());
+    return !coroutine_.done() && ((stopped_ && !stack_lent_) || !blocker_ || (*blocker_)());
   }
   // Runs the program for a short while.
   void expand();
@@ -82,11 +82,15 @@ class JobFlow final : public FlowHost {
   void read_bytes(const Operand& tile, Index offset, std::span<std::byte> into) override;
   void publish(const char* name, Value scalar) override;
   void failed(Failure failure) override;
+  // In job_team.cc.
+  void team_step(const ty_step& step) override;
+  // Stands in the graph for a step's writing of one tile. It has no function.
+  static const ty_kernel& team_write_kernel();
 
   PlannedArray* track(PlannedArray* array);
   // Before each call. False if the call is to be skipped.
   bool pass_step() {
-    if (unbroken) return true;
+    if (unbroken) return !skipping();
     if (steps_ >= next_stop_) [[unlikely]]
       attend_step();
     ++steps_;
@@ -97,6 +101,8 @@ class JobFlow final : public FlowHost {
   void find_next_stop();
   void leave_last_step();
   void wait_until(absl::FunctionRef<bool()> done);
+  // The same even if the job stops, for when another thread or a task is using this stack.
+  void wait_regardless(absl::FunctionRef<bool()> done);
   void spend(Index effort) {
     if ((effort_left_ -= effort) <= 0) coroutine_.yield();
   }
@@ -107,6 +113,7 @@ class JobFlow final : public FlowHost {
   Coroutine coroutine_;
   std::optional<absl::FunctionRef<bool()>> blocker_;
   bool awaits_outside_ = false;
+  bool stack_lent_ = false;
   Index effort_left_ = 0;
   Index read_offset_ = 0;
   std::span<std::byte> read_into_;  // empty unless `read` waits
@@ -121,7 +128,6 @@ class JobFlow final : public FlowHost {
   std::function<void()> restore_;
   std::optional<Cut> cut_;
   bool paused_ = false;
-  bool aside_ = false;
   bool ended_ = false;
 };
 

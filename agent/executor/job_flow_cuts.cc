@@ -71,20 +71,19 @@ void JobFlow::leave_last_step() {
 
 void JobFlow::run_aside(absl::FunctionRef<void()> work, std::function<void()> then) {
   std::exception_ptr thrown;
-  std::thread([this, job = job_.shared_from_this(), work, &thrown, then = std::move(then)] {
+  bool returned = false;
+  std::thread([job = job_.shared_from_this(), work, &thrown, &returned, then = std::move(then)] {
     try {
       work();
     } catch (...) {
       thrown = std::current_exception();
     }
-    job->post([this] { aside_ = false; });
+    job->post([&returned] { returned = true; });
     then();
   }).detach();
 
-  const auto returned = [&] { return !aside_; };
-  aside_ = awaits_outside_ = true;
-  for (blocker_.emplace(returned); aside_;) coroutine_.yield();
-  blocker_.reset();
+  awaits_outside_ = true;
+  wait_regardless([&] { return returned; });
   awaits_outside_ = false;
   if (thrown) std::rethrow_exception(thrown);
 }

@@ -1,3 +1,5 @@
+load("//proto:precompiled.bzl", "PRECOMPILED")
+
 cc_library(
     name = "jobs",
     srcs = [
@@ -11,6 +13,7 @@ cc_library(
         "workflow_host.cc",
     ],
     hdrs = glob(["*.h"]),
+    copts = PRECOMPILED,
     visibility = ["//agent:parts"],
     deps = [
         "//agent/checkpoint",
@@ -20,5 +23,6 @@ cc_library(
         "//core/workflow:messages",
         "//core/workflow:program",
         "//proto:link",
+        "//proto:precompiled",
     ],
 )

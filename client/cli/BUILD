@@ -1,11 +1,12 @@
+load("//proto:precompiled.bzl", "PRECOMPILED")
+
 cc_binary(
     name = "tileyard",
     srcs = glob([
         "*.cc",
         "*.h",
     ]),
-    # Nothing here is hot, and CLI11 takes long to optimise.
-    copts = ["-O1"],
+    copts = PRECOMPILED,
     visibility = ["//visibility:public"],
     deps = [
         "//client/cpp:client",
@@ -18,6 +19,7 @@ cc_binary(
         "//core/workflow:messages",
         "//core/workflow:workflow_file",
         "//proto:link",
+        "//proto:precompiled",
         "@conda//:absl",
         "@conda//:cli11",
         "@conda//:json",

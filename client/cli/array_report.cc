@@ -6,6 +6,7 @@
 #include <absl/strings/str_join.h>
 
 #include <cstring>
+#include <span>
 
 #include "core/byte_count.h"
 
@@ -24,27 +25,6 @@ JsonObject layout_json(const v1::Layout& layout) {
   return json;
 }
 
-std::vector<std::vector<v1::Scalar>> rows_of(const v1::InlineArray& array) {
-  const Index cols = array.shape_size() == 2 ? array.shape(1) : 1;
-  std::vector<std::vector<v1::Scalar>> rows(array.shape(0));
-  with_type(static_cast<ElementType>(array.type()), [&]<class T>() {
-    for (std::size_t i = 0; i < array.data().size() / sizeof(T); ++i) {
-      T value{};
-      std::memcpy(&value, array.data().data() + i * sizeof(T), sizeof(T));
-      v1::Scalar& scalar = rows.at(i / cols).emplace_back();
-      if constexpr (is_complex(type_of<T>)) {
-        scalar.mutable_complex()->set_real(value.real());
-        scalar.mutable_complex()->set_imaginary(value.imag());
-      } else if constexpr (is_integer(type_of<T>)) {
-        scalar.set_integer(value);
-      } else {
-        scalar.set_real(value);
-      }
-    }
-  });
-  return rows;
-}
-
 std::string with_digits(const v1::Scalar& scalar, int digits) {
   if (scalar.has_integer()) return absl::StrCat(scalar.integer());
   if (scalar.has_real()) return absl::StrFormat("%.*g", digits, scalar.real());
@@ -52,22 +32,33 @@ std::string with_digits(const v1::Scalar& scalar, int digits) {
   return absl::StrFormat("%.*g%+.*gj", digits, scalar.complex().real(), digits, scalar.complex().imaginary());
 }
 
+// The elements of one index of each axis before `axis`.
+Json nested_json(const v1::InlineArray& array, int axis, std::span<const v1::Scalar> elements) {
+  if (axis == array.shape_size()) return scalar_json(elements.front());
+  const Index extent = array.shape(axis);
+  std::vector<Json> parts;
+  for (Index k = 0; k < extent; ++k) {
+    const Index each = std::ssize(elements) / extent;
+    parts.push_back(nested_json(array, axis + 1, elements.subspan(k * each, each)));
+  }
+  return parts;
+}
+
 }  // namespace
 
 MatrixHeader header_of(const v1::Layout& layout) {
   if (layout.shape().empty()) return {};
-  const bool vector = layout.shape_size() == 1;
-  return {layout.shape(0), vector ? 1 : layout.shape(1), vector, static_cast<ElementType>(layout.type())};
+  return MatrixHeader::of({layout.shape().begin(), layout.shape().end()},
+                          static_cast<ElementType>(layout.type()));
 }
 
 std::string shape_text(const MatrixHeader& header) {
-  return absl::StrCat(header.rows, header.vector ? "" : absl::StrCat(" x ", header.cols), " ",
-                      name_of(header.type));
+  return absl::StrCat(absl::StrJoin(header.shape(), " x "), " ", name_of(header.type));
 }
 
 JsonObject shape_json(const MatrixHeader& header) {
-  std::vector<Json> shape = {header.rows};
-  if (!header.vector) shape.emplace_back(header.cols);
+  std::vector<Json> shape;
+  for (const Index extent : header.shape()) shape.emplace_back(extent);
   return {{"shape", shape}, {"type", name_of(header.type)}};
 }
 
@@ -111,6 +102,27 @@ JsonObject array_json(const v1::Array& array) {
   return json;
 }
 
+std::vector<std::vector<v1::Scalar>> scalars_by_row(const v1::InlineArray& array) {
+  const Index cols = MatrixHeader::of({array.shape().begin(), array.shape().end()}, {}).cols;
+  std::vector<std::vector<v1::Scalar>> rows(array.shape(0));
+  with_type(static_cast<ElementType>(array.type()), [&]<class T>() {
+    for (std::size_t i = 0; i < array.data().size() / sizeof(T); ++i) {
+      T value{};
+      std::memcpy(&value, array.data().data() + i * sizeof(T), sizeof(T));
+      v1::Scalar& scalar = rows.at(i / cols).emplace_back();
+      if constexpr (is_complex(type_of<T>)) {
+        scalar.mutable_complex()->set_real(value.real());
+        scalar.mutable_complex()->set_imaginary(value.imag());
+      } else if constexpr (is_integer(type_of<T>)) {
+        scalar.set_integer(value);
+      } else {
+        scalar.set_real(value);
+      }
+    }
+  });
+  return rows;
+}
+
 std::string scalar_text(const v1::Scalar& scalar) { return with_digits(scalar, 15); }
 
 Json scalar_json(const v1::Scalar& scalar) {
@@ -124,7 +136,7 @@ std::string elements_text(const v1::InlineArray& array) {
   const bool single = array.type() == v1::FLOAT32 || array.type() == v1::COMPLEX64;
   const int digits = array.shape_size() == 1 && !single ? 15 : 7;
   std::vector<std::vector<std::string>> table;
-  for (const auto& row : rows_of(array)) {
+  for (const auto& row : scalars_by_row(array)) {
     std::vector<std::string>& cells = table.emplace_back(1);
     for (const v1::Scalar& scalar : row) {
       const std::string number = with_digits(scalar, digits);
@@ -135,9 +147,8 @@ std::string elements_text(const v1::InlineArray& array) {
 }
 
 Json elements_json(const v1::InlineArray& array) {
-  return Json::list(rows_of(array), [&](const std::vector<v1::Scalar>& row) {
-    return array.shape_size() == 1 ? scalar_json(row.at(0)) : Json::list(row, scalar_json);
-  });
+  return Json::list(scalars_by_row(array),
+                    [&](const std::vector<v1::Scalar>& row) { return nested_json(array, 1, row); });
 }
 
 }  // namespace tileyard

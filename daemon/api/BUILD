@@ -1,3 +1,5 @@
+load("//proto:precompiled.bzl", "PRECOMPILED")
+
 package(default_visibility = [
     "//daemon:__subpackages__",
     "//tests:__subpackages__",
@@ -11,9 +13,10 @@ cc_library(
         "page.h",
     ],
     hdrs = ["method.h"],
-    copts = ["-O1"],
+    copts = PRECOMPILED,
     deps = [
         "//daemon/state",
+        "//proto:precompiled",
         "//proto:standard",
     ],
 )

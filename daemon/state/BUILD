@@ -1,8 +1,10 @@
+load("//proto:precompiled.bzl", "PRECOMPILED")
+
 cc_library(
     name = "state",
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
-    copts = ["-O1"],  # bookkeeping: more would only slow the build
+    copts = PRECOMPILED,
     visibility = [
         "//daemon:__subpackages__",
         "//tests:__subpackages__",
@@ -15,6 +17,7 @@ cc_library(
         "//core/workflow:program",
         "//daemon/journal",
         "//proto:link",
+        "//proto:precompiled",
         "@conda//:absl",
     ],
 )

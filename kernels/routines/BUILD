@@ -8,6 +8,8 @@ cc_library(
     ],
     deps = [
         "//kernels/sdk",
+        "//kernels/sdk:arrays",
+        "//kernels/sdk:team",
         "//kernels/tile:headers",
     ],
     alwayslink = True,

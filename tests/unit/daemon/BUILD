@@ -1,3 +1,5 @@
+load("//proto:precompiled.bzl", "PRECOMPILED")
+
 cc_test(
     name = "daemon_test",
     size = "small",
@@ -5,9 +7,10 @@ cc_test(
         "*.cc",
         "*.h",
     ]),
-    copts = ["-Og"],
+    copts = PRECOMPILED,
     deps = [
         "//daemon/api",
+        "//proto:precompiled",
         "@conda//:catch2",
     ],
 )
