@@ -127,8 +127,11 @@ Endpoint::Posted Endpoint::receive(std::span<std::byte> buffer, const Registrati
 
 Endpoint::Posted Endpoint::send(int peer, std::span<std::byte> buffer, const Registration& registration,
                                 OperationContext& context) {
-  return posted(fi_send(endpoint_.get(), buffer.data(), buffer.size(), descriptor_for(buffer, registration),
-                        peers_[peer], &context));
+  void* descriptor = descriptor_for(buffer, registration);
+  const iovec bytes{buffer.data(), buffer.size()};
+  const fi_msg message{&bytes, &descriptor, 1, peers_[peer], &context, 0};
+  // tcp ignores this flag among an endpoint's defaults, and a message lost on a cut link would go unnoticed.
+  return posted(fi_sendmsg(endpoint_.get(), &message, FI_COMPLETION | FI_DELIVERY_COMPLETE));
 }
 
 Endpoint::Posted Endpoint::transfer(bool write, int peer, RemoteAddress remote, std::span<std::byte> buffer,

@@ -80,7 +80,29 @@ class StopCluster : public AfterCheckpoint<v1::StopClusterRequest> {
     if (request.checkpoint() && resources().membership.error().ok()) return order_checkpoint();
     stop(Cluster::Work::discard);
   }
-  void on_complete(const v1::Checkpoint& /*checkpoint*/) override { stop(Cluster::Work::keep); }
+
+  // What has ended while a checkpoint was written is not in it.
+  void on_complete(const v1::Checkpoint& /*checkpoint*/) override {
+    constexpr int kMaxRounds = 3;
+    const std::int64_t succeeded = cluster().jobs().ended(v1::Job::SUCCEEDED);
+    const bool behind = std::exchange(succeeded_, succeeded) != succeeded;
+    const bool at_risk = any_array_at_risk();
+    if ((behind || at_risk) && ++rounds_ < kMaxRounds) return order_checkpoint();
+    if (!at_risk) return stop(Cluster::Work::keep);
+    finish(
+        failure(v1::Error::WRONG_STATE,
+                "an array that the spool has not kept is still being uploaded or written, so no checkpoint "
+                "holds it: try again when that work has ended"));
+  }
+
+  bool any_array_at_risk() const {
+    std::set<std::uint64_t> in_snapshots;
+    for (const auto& [id, job] : cluster().jobs().unfinished())
+      in_snapshots.insert(job->run->snapshot().written().begin(), job->run->snapshot().written().end());
+    return std::ranges::any_of(resources().storages.all(), [&](const auto& storage) {
+      return storage->origin && storage->origin->lost() && !in_snapshots.contains(storage->id);
+    });
+  }
 
   void stop(Cluster::Work work) {
     cluster().stop(reason_, work);
@@ -88,6 +110,8 @@ class StopCluster : public AfterCheckpoint<v1::StopClusterRequest> {
   }
 
   std::string reason_;
+  std::int64_t succeeded_ = cluster().jobs().ended(v1::Job::SUCCEEDED);
+  int rounds_ = 0;
 };
 
 class DrainAgent : public HandlerOf<v1::DrainAgentRequest> {

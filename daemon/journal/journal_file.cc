@@ -36,7 +36,8 @@ absl::StatusOr<std::unique_ptr<JournalFile>> JournalFile::open(const fs::path& p
   std::error_code ignored;
   const bool had_log = fs::exists(log_of(path), ignored);
   std::unique_ptr<JournalFile> file(new JournalFile(path));
-  const absl::Status status = file->connect(contents);
+  absl::Status status = file->connect(contents);
+  if (status.ok() && !had_log) file->fold_on_closing();
   if (status.ok()) return file;
   file.reset();
   contents = {};
@@ -64,7 +65,7 @@ absl::Status JournalFile::connect(JournalContents& contents) {
     int code = sqlite3_open_v2(path_.c_str(), &database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, layer);
     database_.reset(database);
     if (code != SQLITE_OK) return error(code);
-    // Until the file has been accepted, not even closing it may write.
+    // Closing would fold the log into the database, and a daemon that refuses to start changes nothing.
     sqlite3_db_config(database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
     // With the lock held throughout, SQLite needs no shared memory, which network file systems lack.
     code = sqlite3_exec(database, "PRAGMA locking_mode = EXCLUSIVE; PRAGMA user_version", nullptr, nullptr,
@@ -106,8 +107,11 @@ absl::Status JournalFile::connect(JournalContents& contents) {
   if (!erase.ok()) return erase.status();
   put_ = *std::move(put);
   erase_ = *std::move(erase);
-  sqlite3_db_config(database_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
   return absl::OkStatus();
+}
+
+void JournalFile::fold_on_closing() {
+  sqlite3_db_config(database_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
 }
 
 absl::Status JournalFile::create() {
@@ -136,6 +140,7 @@ absl::Status JournalFile::read(JournalContents& contents) {
 }
 
 absl::Status JournalFile::commit(const Changes& changes) {
+  fold_on_closing();
   absl::Status status = try_commit(changes);
   if (!absl::IsResourceExhausted(status)) return status;
   // A full disk may still have room once the log is folded into the database, and starts from its beginning.

@@ -36,6 +36,7 @@ class JournalFile {
   explicit JournalFile(std::filesystem::path path) : path_(std::move(path)) {}
 
   absl::Status connect(JournalContents& contents);
+  void fold_on_closing();
   absl::Status create();
   absl::Status read(JournalContents& contents);
   absl::Status try_commit(const Changes& changes);

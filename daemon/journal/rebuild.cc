@@ -108,7 +108,8 @@ class Schedule {
 
 }  // namespace
 
-Rebuild plan_rebuild(const Log& log, const Arrays& saved, const Arrays& needed, const Arrays& present) {
+Rebuild plan_rebuild(const Log& log, const Arrays& saved, const Arrays& needed, const Arrays& present,
+                     bool frugal) {
   Arrays usable = present;
   Rebuild rebuild = slice(log, saved, needed, usable);
   while (remove_those_in_the_way(log, rebuild, usable)) rebuild = slice(log, saved, needed, usable);
@@ -118,10 +119,14 @@ Rebuild plan_rebuild(const Log& log, const Arrays& saved, const Arrays& needed, 
     for (const StorageVersion& input : log.at(number).inputs) last_reader[input] = number;
   }
   Schedule schedule(rebuild, present);
+  const auto is_read_next = [&](const StorageVersion& array, std::int64_t now) {
+    const auto next = rebuild.repeated.upper_bound(now);
+    return next != rebuild.repeated.end() && std::ranges::count(log.at(*next).inputs, array) > 0;
+  };
   const auto drop_if_over = [&](const StorageVersion& array, std::int64_t now) {
     const auto reader = last_reader.find(array);
-    if (!needed.contains(array) && (reader == last_reader.end() || reader->second <= now))
-      schedule.drop(array);
+    const bool wanted = needed.contains(array) || (reader != last_reader.end() && reader->second > now);
+    if (frugal && saved.contains(array) ? !is_read_next(array, now) : !wanted) schedule.drop(array);
   };
   for (const StorageVersion& array : present) {
     if (!usable.contains(array)) schedule.drop(array);

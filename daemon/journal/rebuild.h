@@ -48,7 +48,9 @@ struct Rebuild {
 // `log` is by number, which is the order in which the entries took effect on any one storage. If a step
 // fails, take its array from `saved` or mark its entry, and plan again with what the agents hold by then as
 // `present`.
+// A `frugal` plan reads more and holds less: a saved array stays only if the very next entry reads it.
 Rebuild plan_rebuild(const std::map<std::int64_t, Derivation>& log, const std::set<StorageVersion>& saved,
-                     const std::set<StorageVersion>& needed, const std::set<StorageVersion>& present = {});
+                     const std::set<StorageVersion>& needed, const std::set<StorageVersion>& present = {},
+                     bool frugal = false);
 
 }  // namespace tileyard

@@ -9,6 +9,18 @@ constexpr Seconds kLongestBetweenLooks{0.5};
 // A checkpoint cannot always relieve the spool or the lineage, so those that try to keep their distance.
 constexpr Seconds kLeastBetweenReliefs{5};
 
+// Whether an array with this origin should not wait for the period: it is at risk although the spool is on,
+// or it comes from a long job, whose snapshot went when it succeeded.
+bool is_urgent(const Origin& origin, const Settings& settings, const Jobs& jobs) {
+  const Seconds long_job = settings.checkpoint_every / 2;
+  if (origin.lost()) return settings.spool_budget > 0;
+  const auto job = jobs.all().find(origin.record.job().job());
+  if (job == jobs.all().end()) return false;
+  const v1::Job& description = job->second->description;
+  const Seconds ran(description.end_time().seconds() - description.start_time().seconds());
+  return (description.restarts() > 0 ? Seconds(description.seconds()) : ran) > long_job;
+}
+
 }  // namespace
 
 Checkpoints::Checkpoints(Resources& resources, Jobs& jobs, const JournalContents& contents)
@@ -27,13 +39,17 @@ void Checkpoints::consider() {
   alarm_ = resources_.strand.after(std::min(period, kLongestBetweenLooks), [this] { consider(); });
   if (busy() || !resources_.membership.ready()) return;
   const Seconds since = resources_.strand.now() - last_end_;
-  const bool tight = resources_.lineage.is_long() || resources_.archive.spool_is_tight();
-  if (since < (tight ? std::min(period, kLeastBetweenReliefs) : period)) return;
-  const auto runs = [](const auto& entry) { return entry.second->run->running(); };
-  // Snapshots relieve neither.
-  if (!unsaved().empty() || (since >= period && std::ranges::any_of(jobs_.unfinished(), runs)))
-    return request();
-  last_end_ = since >= period ? resources_.strand.now() : last_end_;
+  if (since >= period) {
+    const auto runs = [](const auto& entry) { return entry.second->run->running(); };
+    if (!unsaved().empty() || std::ranges::any_of(jobs_.unfinished(), runs)) return request();
+    last_end_ = resources_.strand.now();
+  } else if (since >= kLeastBetweenReliefs) {
+    const bool tight = resources_.lineage.is_long() || resources_.archive.spool_is_tight();
+    const auto due = [&](const auto& storage) {
+      return tight || is_urgent(*storage->origin, resources_.settings, jobs_);
+    };
+    if (std::ranges::any_of(unsaved(), due)) request();
+  }
 }
 
 void Checkpoints::request(const std::shared_ptr<CheckpointOrder>& order) {
@@ -119,13 +135,13 @@ void Checkpoints::end(const absl::Status& status) {
   if (!status.ok()) {
     result = failure(as_error(status).reason(),
                      "the checkpoint failed, and the last good state is untouched: ", status.message());
-    resources_.archive.sweep_soon();
   } else if (resources_.ledger.journalled()) {
     latest_ = *result;
     resources_.settings.log(absl::StrCat("checkpoint ", result->id(), " is complete: ",
                                          format_bytes(static_cast<double>(result->written_bytes())), " in ",
                                          result->seconds(), " s"));
   }
+  resources_.archive.sweep_soon();
   resources_.warn("checkpoint", std::string(result.status().message()));
   for (const auto& waiting : attempt_->orders) {
     if (const auto order = waiting.lock()) {

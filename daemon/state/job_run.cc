@@ -200,7 +200,10 @@ absl::StatusOr<bool> JobRun::await_loading() {
 
 absl::StatusOr<bool> JobRun::await_agents() {
   if (feed_) {
-    if (const absl::Status fed = feed_->pump(*execution_); !fed.ok()) execution_->stop(fed);
+    if (const absl::Status fed = feed_->pump(*execution_); !fed.ok()) {
+      snapshot_resumed_ = false;  // the checkpoint is not at fault
+      execution_->stop(fed);
+    }
     if (feed_->closed() && progress_.batches() == 0) {
       progress_.set_batches(feed_->file()->records());
       row_->touch();

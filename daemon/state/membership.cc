@@ -1,5 +1,7 @@
 #include "daemon/state/membership.h"
 
+#include <absl/strings/match.h>
+
 #include <algorithm>
 
 #include "daemon/state/agreement.h"
@@ -180,9 +182,13 @@ void Membership::gather() {
 void Membership::take_fault(Member& member, const internal::Fault& fault) {
   if (!member.linked || !fault.has_peer() || fault.peer() < 0 || fault.peer() >= std::ssize(members_))
     return lose(member, fault.message(), true);
-  lose(*members_[fault.peer()],
-       absl::StrCat(name_of(AgentId{member.description.id()}), " cannot reach it (", fault.message(), ")"),
-       true);
+  const std::string accusation = absl::StrCat("the agent on ", member.description.host(), " with pid ",
+                                              member.description.pid(), " cannot reach it");
+  // One that has had a peer expelled before is more likely to be cut off itself.
+  if (std::ranges::any_of(losses_,
+                          [&](const std::string& loss) { return absl::StrContains(loss, accusation); }))
+    return lose(member, absl::StrCat("it cannot reach a second peer (", fault.message(), ")"), true);
+  lose(*members_[fault.peer()], absl::StrCat(accusation, " (", fault.message(), ")"), true);
 }
 
 // An agent that is not expelled may come back.
@@ -222,8 +228,10 @@ void Membership::regroup(const std::string& reason) {
   if (++breaks_since_open_ > kMaxBreaksInARow)
     return fail(lost(reason, ", and the cluster has tried to recover ", kMaxBreaksInARow, " times in a row"));
   Members staying = std::exchange(joining_, {});
+  const auto leaves = [](const auto& member) { return member->description.state() == v1::Agent::DRAINING; };
+  const bool others_remain = !staying.empty() || !std::ranges::all_of(members_, leaves);
   for (auto& member : std::exchange(members_, {})) {
-    if (member->description.state() == v1::Agent::DRAINING) {
+    if (leaves(member) && others_remain) {
       dismiss(*member, lost("it was drained"), false);
     } else if (member->linked || member->registration.has_standing()) {
       by_call_.erase(member->control);

@@ -8,6 +8,9 @@ namespace {
 // For a storage that was only allocated.
 constexpr std::int64_t kNoOrigin = 0;
 
+// Its arrays need no others, so they can be fetched when they are due, and again later.
+bool is_on_disk(const Origin& origin) { return origin.saved() || origin.record.has_upload(); }
+
 }  // namespace
 
 Restoration::Restoration(Resources& resources, bool strict, Wake wake)
@@ -26,7 +29,7 @@ void Restoration::plan() {
   std::set<StorageVersion> saved;
   for (const auto& [number, origin] : origins) {
     for (const stored::Tiles& tiles : origin->record.arrays()) {
-      if (origin->saved()) {
+      if (is_on_disk(*origin)) {
         saved.insert({tiles.storage(), number});
       } else {
         log[number].outputs.push_back(tiles.storage());
@@ -43,14 +46,14 @@ void Restoration::plan() {
   for (const auto& storage : targets_) {
     const StorageVersion array{storage->id, storage->origin->number()};
     if (blank_.contains(storage->id)) continue;
-    if (!storage->origin->saved() || present.contains(array)) {
+    if (!storage->origin->saved() || (present.contains(array) && !frugal_)) {
       needed.insert(array);
     } else if (!storage->spilled && !too_large_.contains(storage->id)) {
       optional.push_back(array);
     }
   }
 
-  const Rebuild rebuild = plan_rebuild(log, saved, needed, present);
+  const Rebuild rebuild = plan_rebuild(log, saved, needed, present, frugal_);
   tasks_.clear();
   for (const RebuildStep& step : rebuild.steps) {
     if (step.kind == RebuildStep::Kind::load) add_loads(Task::Kind::load, step.arrays);
@@ -136,10 +139,16 @@ void Restoration::succeed(const Task& task, const RestorationStep::Layouts& made
 absl::Status Restoration::fail(const Task& task, const RestorationStep::Layouts& made,
                                const absl::Status& error) {
   for (const auto& [storage, layout] : made) drop(storage);
-  const v1::Error::Reason reason = as_error(error).reason();
-  if (reason == v1::Error::OUT_OF_MEMORY) {
+  if (task.kind == Task::Kind::repeat) {
+    for (const stored::Tiles& tiles : task.origin->record.arrays()) drop(tiles.storage());
+  }
+  if (as_error(error).reason() == v1::Error::OUT_OF_MEMORY) {
     if (task.kind == Task::Kind::load_if_room) {
       too_large_.insert(task.storages.begin(), task.storages.end());
+      return absl::OkStatus();
+    }
+    if (!std::exchange(frugal_, true)) {
+      plan();
       return absl::OkStatus();
     }
     if (resources_.ledger.journalled()) return too_small(error);
@@ -147,9 +156,6 @@ absl::Status Restoration::fail(const Task& task, const RestorationStep::Layouts&
   if (task.kind == Task::Kind::allocate) return error;
   Origin& origin = *task.origin;
   if (strict_ && origin.saved()) return cannot_resume(error);
-  if (task.kind == Task::Kind::repeat) {
-    for (const stored::Tiles& tiles : origin.record.arrays()) drop(tiles.storage());
-  }
   if (!origin.lost()) {
     resources_.lineage.lose(origin, origin.record.has_job()
                                         ? absl::StrCat("job ", origin.record.job().job(),

@@ -47,6 +47,7 @@ class Restoration {
   StorageList targets_;
   std::set<std::uint64_t> blank_;  // those of them whose contents do not matter
   std::set<std::uint64_t> too_large_;
+  bool frugal_ = false;  // memory has run out once
   std::map<std::uint64_t, std::string> losses_;
   std::deque<Task> tasks_;
   std::unique_ptr<RestorationStep> step_;  // of the first task

@@ -141,13 +141,21 @@ class Repeat : public RestorationStep {
     for (const auto& [key, value] : execution_->outputs()) {
       for (const auto& [field, array] : arrays_of(value)) made_[array->storage()] = array->layout();
     }
+    const absl::Status differs = failure(v1::Error::DIVERGED, "it put out other arrays than the first time");
+    for (const auto& [key, value] : execution_->outputs()) {
+      if (!record_.job().workflow().outputs().contains(key)) continue;
+      for (const auto& [field, array] : arrays_of(value)) {
+        if (std::ranges::count(record_.arrays(), array->storage(), &stored::Tiles::storage) == 0)
+          return differs;
+      }
+    }
     for (const stored::Tiles& tiles : record_.arrays()) {
       const auto found = made_.find(tiles.storage());
       const bool same = found == made_.end()
                             ? record_.job().origins().contains(tiles.storage())
                             : std::ranges::equal(found->second.shape(), tiles.layout().shape()) &&
                                   found->second.type() == tiles.layout().type();
-      if (!same) return failure(v1::Error::DIVERGED, "it put out other arrays than the first time");
+      if (!same) return differs;
     }
     return absl::OkStatus();
   }

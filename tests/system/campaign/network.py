@@ -31,7 +31,8 @@ def routed_network():
         head, *nodes = (stack.enter_context(contextlib.closing(Namespace())) for _ in range(4))
         for number, node in enumerate(nodes):
             head.link(f"to{number}", f"10.77.{number}.1", node, "admin", f"10.77.{number}.2")
-            node.ip(f"route add default via 10.77.{number}.1")
+            # With no default route, a look-up of a name fails at once.
+            node.ip(f"route add 10.77.0.0/16 via 10.77.{number}.1")
         network = Network(head.name, tuple(node.name for node in nodes))
         network._set("ip_forward", 1)
         yield network

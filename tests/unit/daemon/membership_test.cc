@@ -45,10 +45,13 @@ TEST_CASE("agents get the fastest provider that all have, and the ranks that are
   }
 }
 
-TEST_CASE("an agent too many is refused alone") {
+TEST_CASE("an agent that comes late waits for the running jobs, unless it differs") {
   ScriptedCluster yard;
-  CHECK_THAT(yard.start().join(2).error().message(), ContainsSubstring("already has the 2 agents"));
+  yard.size(yard.start().submit(kNothing));
+  CHECK_THAT(yard.join(2, "agent { blas: 'Zen' }").error().message(), ContainsSubstring("Zen"));
+  CHECK_FALSE(yard.join(3).finished());
   CHECK(yard.cluster().state() == v1::Cluster::READY);
+  CHECK(yard.cluster().agents(2).state() == v1::Agent::JOINING);
 }
 
 TEST_CASE("an agent that never comes fails the start") {
@@ -59,32 +62,91 @@ TEST_CASE("an agent that never comes fails the start") {
   CHECK_THAT(yard.cluster().error().message(), ContainsSubstring("only 1 of 2 agents"));
 }
 
-TEST_CASE("a lost agent ends every job and waiting call, by name") {
+TEST_CASE("a lost agent is named, and the jobs start again on the rest") {
   ScriptedCluster yard;
   const auto running = yard.start().submit(makes("x"));
   yard.size(running);
   const auto queued = yard.submit(reads("x"));
-  FakeCall& wait = yard.call("WaitJob", absl::StrCat("id: ", running));
   FakeCall& download = yard.call("DownloadArray", "name: 'x'");
   FakeCall& upload = yard.call("UploadArray", "array { name: 'y' layout { shape: 5 } }");
 
   SECTION("when its stream breaks") { yard.control(1).disconnect(); }
   SECTION("when a peer cannot reach it") { yard.control(0).send("fault { peer: 1 message: 'no progress' }"); }
   SECTION("when it is silent") {
-    for (int second = 0; second < 11; ++second) {
-      if (second < 9) CHECK(yard.cluster().state() == v1::Cluster::READY);
+    for (int second = 0; yard.cluster().state() == v1::Cluster::READY; ++second) {
+      REQUIRE(second < 11);
       yard.control(0).send("heartbeat {}");
       yard.skip(1);
     }
   }
 
-  for (const v1::Error& error : {wait.last<v1::Job>().error(), yard.job(queued).error(), download.error(),
-                                 upload.error(), yard.call("SubmitJob").error(), yard.cluster().error()}) {
+  CHECK(yard.cluster().state() == v1::Cluster::RECOVERING);
+  CHECK(yard.cluster().agents(0).state() == v1::Agent::LOST);
+  CHECK_THAT(yard.cluster().warnings(0), Catch::Matchers::StartsWith("agent 1 on host1"));
+  CHECK(yard.orders(0).back().has_restart());
+  CHECK(upload.error().reason() == v1::Error::CLUSTER_LOST);
+  yard.reform({0});
+  CHECK(yard.cluster().recoveries() == 1);
+  yard.size(running);
+  CHECK(yard.orders(0).back().start_job().submission().restarted());
+  yard.succeed(running, made(1));
+  CHECK(yard.job(running).restarts() == 1);
+  CHECK(yard.job(queued).restarts() == 0);
+  CHECK_FALSE(download.finished());
+}
+
+TEST_CASE("with no agent left, every job and waiting call ends") {
+  ScriptedCluster yard({.agents = 1});
+  const auto job = yard.start().submit(makes("x"));
+  FakeCall& download = yard.call("DownloadArray", "name: 'x'");
+  yard.control(0).disconnect();
+  yard.skip(6);
+  for (const v1::Error& error : {yard.job(job).error(), download.error(), yard.cluster().error()}) {
     CHECK(error.reason() == v1::Error::CLUSTER_LOST);
-    CHECK_THAT(error.message(), Catch::Matchers::StartsWith("agent 1 on host1"));
+    CHECK_THAT(error.message(), Catch::Matchers::StartsWith("agent 0 on host0"));
   }
-  CHECK(yard.cluster().agents(0).state() == v1::Agent::READY);
-  CHECK(yard.cluster().agents(1).state() == v1::Agent::LOST);
+}
+
+TEST_CASE("an agent that was given up is refused when it wakes") {
+  ScriptedCluster yard;
+  yard.start().control(0).send("fault { peer: 1 message: 'no progress' }");
+  yard.reform({0});
+  CHECK(yard.join(1, "standing { epoch: 1 id: 1 }").last<internal::DaemonMessage>().shutdown().failure());
+  CHECK(yard.cluster().agents_size() == 1);
+}
+
+TEST_CASE("a job that crashes both agents is still tried once more, and then fails by its task") {
+  ScriptedCluster yard;
+  const auto job = yard.start().submit(kNothing);
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    yard.size(job);
+    REQUIRE(yard.job(job).state() == v1::Job::RUNNING);
+    yard.control(0).disconnect();
+    yard.reform({0, 1}, "crash { job: 1 task: 'touch' message: 'signal 11' }");
+  }
+  CHECK(yard.job(job).error().task() == "touch");
+  CHECK(yard.cluster().state() == v1::Cluster::READY);
+}
+
+TEST_CASE("only the jobs that a named array comes from are repeated, and what they cannot give is named") {
+  ScriptedCluster yard;
+  yard.start().upload("uploaded");
+  for (const char* name : {"deleted", "kept"}) {
+    const auto job = yard.submit(makes(name));
+    yard.size(job);
+    yard.succeed(job, made(job << 20));
+  }
+  yard.call("DeleteArray", "name: 'deleted'");
+  yard.control(1).disconnect();
+  yard.reform({0});
+  const internal::Submission repeated = yard.orders(0).back().survey().submission();
+  CHECK((repeated.job() == 3 && repeated.replay()));
+  yard.control(0).send("survey_result { job: 3 }");
+  yard.all_say("job_report { finished: true progress { job: 3 } " + made(3 << 20) + "}");
+  CHECK(yard.cluster().state() == v1::Cluster::READY);
+  CHECK(yard.array("kept").state() == v1::Array::READY);
+  CHECK(yard.array("uploaded").error().reason() == v1::Error::DATA_LOST);
+  CHECK(yard.used() == kMebibyte);
 }
 
 TEST_CASE("stopping tells waiting clients why") {

@@ -76,10 +76,10 @@ FakeCall& ScriptedCluster::call(const std::string& name, const std::string& requ
 }
 
 FakeCall& ScriptedCluster::join(int agent, const std::string& changes) {
-  auto message = parse<internal::AgentMessage>(
-      absl::StrCat("registration { protocol: ", kProtocolVersion, " version: '", kVersion,
-                   "' providers: 'tcp' agent { host: 'host", agent, "' blas: 'Haswell' memory: ", kBudget,
-                   " } functions { name: 'touch' signature: 'touch(A: inout tile)' } }"));
+  auto message = parse<internal::AgentMessage>(absl::StrCat(
+      "registration { protocol: ", kProtocolVersion, " version: '", kVersion, "' identity: 'agent", agent,
+      "' providers: 'tcp' agent { host: 'host", agent, "' blas: 'Haswell' memory: ", kBudget,
+      " } functions { name: 'touch' signature: 'touch(A: inout tile)' } }"));
   auto registration = parse<internal::Register>(changes);
   if (!registration.providers().empty()) message.mutable_registration()->clear_providers();
   message.mutable_registration()->MergeFrom(registration);
@@ -89,14 +89,27 @@ FakeCall& ScriptedCluster::join(int agent, const std::string& changes) {
 }
 
 ScriptedCluster& ScriptedCluster::start() {
-  const int agents = state_->resources().links.agents();
-  for (int agent = 0; agent < agents; ++agent) join(agent);
-  INFO(cluster().error().message());
-  all_say("contact {}");
-  for (int agent = 0; agent < agents; ++agent) data_.push_back(&call("Data", absl::StrCat("agent: ", agent)));
-  all_say("ready {}");
+  for (int agent = 0; agent < state_->resources().settings.agents; ++agent) join(agent);
+  connect();
   REQUIRE(cluster().state() == v1::Cluster::READY);
   return *this;
+}
+
+void ScriptedCluster::reform(const std::vector<int>& agents, const std::string& changes) {
+  std::map<int, FakeCall*> by_id;
+  for (const int agent : agents) by_id.emplace(static_cast<int>(by_id.size()), &join(agent, changes));
+  controls_ = by_id;
+  skip(1);
+  connect();
+}
+
+void ScriptedCluster::connect() {
+  INFO(cluster().error().message());
+  all_say("contact {}");
+  data_.clear();
+  for (const auto& [agent, control] : controls_)
+    data_.push_back(&call("Data", absl::StrCat("agent: ", agent)));
+  all_say("ready {}");
 }
 
 void ScriptedCluster::all_say(const std::string& message) {

@@ -75,6 +75,8 @@ class ScriptedCluster {
   // `changes` are merged into a good Register from host<agent>.
   FakeCall& join(int agent, const std::string& changes = "");
   ScriptedCluster& start();
+  // After an epoch has ended, these agents come back, and get the ids 0, 1, ... The others do not.
+  void reform(const std::vector<int>& agents, const std::string& changes = "");
   void skip(double seconds) { strand_.skip(Seconds(seconds)); }
 
   FakeCall& control(int agent) { return *controls_.at(agent); }
@@ -105,6 +107,8 @@ class ScriptedCluster {
   const std::string& stop_reason() const { return stop_reason_; }
 
  private:
+  void connect();
+
   Strand strand_;
   std::unique_ptr<Cluster> state_;
   std::vector<Method> methods_ = all_methods();

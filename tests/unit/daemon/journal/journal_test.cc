@@ -77,7 +77,7 @@ std::unique_ptr<Journal> open_journal(const fs::path& directory) {
 }
 
 absl::Status sync(Journal& journal, Changes changes) {
-  return await<absl::Status>([&](auto done) { journal.write(std::move(changes), nullptr, done); });
+  return await<absl::Status>([&](const auto& done) { journal.write(std::move(changes), nullptr, done); });
 }
 
 using Texts = std::map<std::string, std::string>;
@@ -106,7 +106,7 @@ TEST_CASE("a journal gives back the last of each row, also after a kill") {
   changes.erase("b");
   changes.erase("never there");
   changes.append(put("c", ""));
-  CHECK(await<absl::Status>([&](auto done) { journal->write(changes, done, nullptr); }).ok());
+  CHECK(await<absl::Status>([&](const auto& done) { journal->write(changes, done, nullptr); }).ok());
   CHECK(absl::IsAlreadyExists(texts_in(directory.path).status()));
   CHECK(*texts_after_a_kill(directory.path) == Texts{{"a", "second"}, {"c", ""}});
   journal->write(put("c", "last"), nullptr, nullptr);
@@ -122,7 +122,7 @@ TEST_CASE("a journal stays as large as what it holds") {
     changes.erase(std::to_string(job - 100));
     journal->write(std::move(changes), nullptr, nullptr);
     if (job % 50 == 0)
-      await<absl::Status>([&](auto done) { journal->write({}, done, nullptr); }).IgnoreError();
+      await<absl::Status>([&](const auto& done) { journal->write({}, done, nullptr); }).IgnoreError();
   }
   CHECK(sync(*journal, {}).ok());
   CHECK(fs::file_size(directory.path / "journal.db-wal") < 5'000'000);
@@ -188,7 +188,7 @@ TEST_CASE("a damaged journal is refused untouched, or read as it was written") {
 }
 
 absl::Status finish(Spool& spool, std::int64_t number) {
-  return await<absl::Status>([&](auto done) { spool.finish(number, done); });
+  return await<absl::Status>([&](const auto& done) { spool.finish(number, done); });
 }
 
 // The records, and then the message of an error if there is one.
@@ -196,7 +196,7 @@ std::vector<std::string> read_back(Spool& spool, std::int64_t number) {
   std::vector<std::string> records;
   for (std::int64_t position = 0;;) {
     const auto record =
-        await<absl::StatusOr<Spool::Record>>([&](auto done) { spool.read(number, position, done); });
+        await<absl::StatusOr<Spool::Record>>([&](const auto& done) { spool.read(number, position, done); });
     if (!record.ok()) records.emplace_back(record.status().message());
     if (!record.ok() || !record->bytes) return records;
     records.push_back(*record->bytes);
@@ -298,6 +298,16 @@ TEST_CASE("a rebuild repeats only what the needed arrays come from, and names wh
   CHECK(rebuild.steps.back().kind == RebuildStep::Kind::drop);
 }
 
+TEST_CASE("a frugal rebuild holds one saved input at a time") {
+  const Log log{{3, {{{10, 1}}, {30}}}, {4, {{{20, 2}}, {40}}}, {5, {{{10, 1}}, {50}}}};
+  const auto loads = [&](bool frugal) {
+    const Rebuild rebuild = plan_rebuild(log, {{10, 1}, {20, 2}}, {{30, 3}, {40, 4}, {50, 5}}, {}, frugal);
+    return std::ranges::count(rebuild.steps, RebuildStep::Kind::load, &RebuildStep::kind);
+  };
+  CHECK(loads(false) == 2);
+  CHECK(loads(true) == 3);
+}
+
 // Takes the steps, and returns what the agents then hold. `sound` falls if a step lacks what it needs.
 Arrays follow(const Rebuild& rebuild, const Log& log, const Arrays& saved, Arrays held, bool& sound) {
   const auto erase_storage = [&](std::uint64_t storage) {
@@ -354,7 +364,7 @@ TEST_CASE("a rebuild of any log ends with exactly the needed arrays that are not
     for (const auto& [storage, version] : latest) {
       if (one_in(2)) needed.insert({storage, version});
     }
-    const Rebuild rebuild = plan_rebuild(log, saved, needed, present);
+    const Rebuild rebuild = plan_rebuild(log, saved, needed, present, seed % 3 == 0);
     bool sound = true;
     const Arrays held = follow(rebuild, log, saved, present, sound);
     std::erase_if(needed, [&](const StorageVersion& array) { return rebuild.lost.contains(array); });

@@ -1,0 +1,241 @@
+"""What a cluster keeps on disk: old formats open, and damage gives an error and costs no good state."""
+
+import contextlib
+import errno
+import shutil
+import sqlite3
+import subprocess
+from pathlib import Path
+
+import grpc
+import numpy as np
+import pytest
+
+from harness import BIN, Cluster, Result, error_of, make_workflow, wait_until
+from harness.namespaces import need_namespaces
+from tileyard.v1 import tileyard_pb2 as api
+from tileyard.v1.error_pb2 import Error
+from tileyard.v1.job_pb2 import Job
+
+SMALL = ["--cores", 1, "--memory", "64M"]
+STORED = ("journal.db", "checkpoints", "spool")
+FORMATS = sorted((Path(__file__).parent / "formats").glob("[0-9]*"))
+
+A = np.arange(36.0).reshape(6, 6) % 7 + 10 * np.eye(6)
+B = np.arange(10, dtype=np.int32)
+
+
+def leave_work(cluster):
+    """One of each thing that is stored. `check_work` must go on accepting what earlier releases left."""
+    cluster.upload("saved", A, tile=4)
+    cluster.run("F = lu(A)", dict(F=dict(keep="factors", labels=dict(of="saved"))), A=dict(use="saved"))
+    loop = {"repeat": 10**12, "do": ["axpy(B[0,0], A[1,1])", "n = n + 1", "s = sum(A)"], "until": "stop"}
+    ones = dict(rows=4, cols=4, fill="ones")
+    counting = make_workflow(["n = 0", loop], ["A"], dict(stop=0), tile=2, A=ones, B=ones)
+    job = cluster.submit(counting, wait=False, request_id="running")
+    wait_until(lambda: cluster.stub.GetJob(api.GetJobRequest(id=job.id)).scalars["n"].integer > 0)
+    assert cluster.stub.CreateCheckpoint(api.CreateCheckpointRequest()).jobs == 1
+
+    cluster.upload("spooled", B, tile=4)
+    double = dict(kernel="scal", tiles=[dict(array="A", row=0, col=0)], scalars=dict(alpha=dict(real=2)))
+    doubling = make_workflow([], dict(A=dict(keep="streamed")), tile=2, A=ones)
+    parts = [dict(open=dict(workflow=doubling)), dict(batch=dict(tasks=[double] * 3)), dict(close=True)]
+    list(cluster.stub.StreamJob(api.StreamJobRequest(**part) for part in parts))
+    outputs = dict(T=dict(keep="replayed", reply=True))
+    cluster.submit(make_workflow("T = transpose(A)", outputs, A=dict(use="saved")), request_id="finished")
+    cluster.submit(make_workflow([]), request_id="last")  # which syncs all before it
+    cluster.kill()
+
+
+def check_work(cluster):
+    def job(request_id):
+        return cluster.submit(make_workflow([]), wait=False, request_id=request_id)
+
+    np.testing.assert_array_equal(cluster.download("saved"), A)
+    np.testing.assert_array_equal(cluster.download("spooled"), B)
+    np.testing.assert_array_equal(cluster.download("replayed"), A.T)
+    np.testing.assert_array_equal(cluster.download("streamed")[::2, ::2], [[8, 1], [1, 1]])
+    np.testing.assert_array_equal(Result(job("finished"))["T"], A.T)
+    x = cluster.run("x = solve(F, b)", ["x"], F=dict(use="factors"), b=np.ones(6))["x"]
+    np.testing.assert_allclose(A @ x, 1)
+    assert cluster.stub.GetArray(api.GetArrayRequest(name="factors")).labels == dict(of="saved")
+
+    wait_until(lambda: job("running").state != Job.QUEUED)
+    cluster.stub.SteerJob(api.SteerJobRequest(id=job("running").id, params=dict(stop="1")))
+    counted = Result(cluster.stub.WaitJob(api.WaitJobRequest(id=job("running").id)))
+    assert counted["A"][3, 3] == counted["n"] + 1 > 1 and counted.job.restarts == 1
+
+
+def copy_work(source, target):
+    target.mkdir()
+    for path in source.iterdir():
+        if path.name.startswith(STORED):
+            (shutil.copytree if path.is_dir() else shutil.copy)(path, target / path.name)
+    return target
+
+
+def stored_bytes(directory):
+    files = (path for path in directory.rglob("*") if path.is_file())
+    return {path: path.read_bytes() for path in files if str(path.relative_to(directory)).startswith(STORED)}
+
+
+def resumed(home, agents):
+    return contextlib.closing(Cluster(home, "--resume", home / "cluster", "--agents", agents, *SMALL))
+
+
+@pytest.fixture(scope="module")
+def left(tmp_path_factory):
+    """The directory of a cluster that was killed with work in it."""
+    with contextlib.closing(Cluster(tmp_path_factory.mktemp("left"), "--agents", 2, *SMALL)) as cluster:
+        leave_work(cluster)
+        return copy_work(cluster.directory, cluster.directory.with_name("work"))
+
+
+@pytest.fixture
+def directory(left, tmp_path):
+    return copy_work(left, tmp_path / "cluster")
+
+
+@pytest.fixture
+def refused(cli, directory):
+    """refused(*options of `up`) gives the message, having checked that nothing stored has changed."""
+
+    def start(*options):
+        before = stored_bytes(directory)
+        up = cli("up", "--cluster", directory, *options, *SMALL, check=False)
+        cli("down", "--cluster", directory, check=False)
+        assert up.returncode != 0 and up.stderr.count("\n") == 1, up.stderr
+        assert stored_bytes(directory) == before
+        return up.stderr
+
+    return start
+
+
+def test_a_killed_clusters_files_resume_in_another_place_on_more_agents(directory):
+    with resumed(directory.parent, 3) as cluster:
+        check_work(cluster)
+
+
+@pytest.mark.parametrize("files", FORMATS, ids=lambda path: path.name)
+def test_the_files_of_every_released_format_resume(files, tmp_path):
+    copy_work(files, tmp_path / "cluster")
+    with resumed(tmp_path, 1) as cluster:
+        check_work(cluster)
+
+
+def test_work_is_given_up_only_when_asked_and_then_nothing_else_is(directory, refused):
+    for options in ([], ["--no-journal"]):
+        message = refused(*options)
+        assert "5 arrays and 1 unfinished job" in message and "--resume" in message
+    (directory / "checkpoints/model.bin").write_text("the user's own")
+    with contextlib.closing(Cluster(directory.parent, "--discard", *SMALL)) as cluster:
+        assert cluster.cli.json("ls")["arrays"] == []
+    assert list(stored_bytes(directory)) == [directory / "checkpoints/model.bin"]
+
+
+def test_a_journal_from_a_newer_release_is_refused(directory, refused):
+    with contextlib.closing(sqlite3.connect(directory / "journal.db")) as journal:
+        journal.execute("PRAGMA user_version = 2")
+    for options in ([], ["--resume", directory]):
+        assert "newer Tileyard" in refused(*options)
+
+
+def test_a_corrupt_journal_is_refused(directory, refused):
+    journal = directory / "journal.db"
+    with contextlib.closing(sqlite3.connect(journal)) as folding:
+        folding.execute("PRAGMA wal_checkpoint")
+    good = journal.read_bytes()
+    for bad in (good.replace(b"replayed", b"replaced"), good[: len(good) // 2], b"not a journal" * 99):
+        journal.write_bytes(bad)
+        assert "journal.db is corrupt" in refused("--resume", directory)
+
+
+def test_a_missing_checkpoint_file_is_named(directory, refused):
+    lost = min((directory / "checkpoints").iterdir())
+    lost.unlink()
+    assert f"{lost} is missing" in refused("--resume", directory)
+
+
+@pytest.mark.parametrize("damage", ["torn", "changed"])
+def test_a_damaged_checkpoint_is_named_and_resumes_once_it_is_mended(directory, cli, damage):
+    tile = A[:4, :4].tobytes(order="F")
+    (file,) = (path for path in (directory / "checkpoints").iterdir() if tile in path.read_bytes())
+    good = file.read_bytes()
+    file.write_bytes(good[: len(good) // 2] if damage == "torn" else good.replace(tile, tile[::-1]))
+    up = cli("up", "--resume", directory, "--agents", 2, *SMALL, check=False)
+    cli("down", "--cluster", directory, check=False)
+    assert up.returncode != 0 and file.name in up.stderr
+    file.write_bytes(good)
+    with resumed(directory.parent, 2) as cluster:
+        check_work(cluster)
+
+
+def test_a_second_daemon_is_refused_and_changes_nothing(cluster):
+    cluster.upload("before_the_second_daemon", A)
+    published = [(cluster.directory / name).read_text() for name in ("address", "token")]
+    command = [BIN / "tileyard-daemon", "--cluster", cluster.directory, "--agents", "1"]
+    rivals = [
+        subprocess.Popen([*command, option], stderr=subprocess.PIPE, text=True)
+        for option in ("--discard", "--resume", "--restarted")
+    ]
+    for rival in rivals:
+        assert "another daemon is using" in rival.communicate(timeout=60)[1] and rival.returncode == 2
+    assert [(cluster.directory / name).read_text() for name in ("address", "token")] == published
+    assert (cluster.directory / "journal.db").exists()
+    np.testing.assert_array_equal(cluster.download("before_the_second_daemon"), A)
+    cluster.stub.DeleteArray(api.DeleteArrayRequest(name="before_the_second_daemon"))
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    need_namespaces()  # which takes the same rights as mounting
+    disk = tmp_path / "disk"
+    disk.mkdir()
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=16m,mode=700", "tileyard", disk], check=True)
+    # It unmounts when its input closes, which it also does if pytest is killed.
+    command = ["sh", "-c", 'read -r _; umount -l "$0"', disk]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True):
+        yield disk
+
+
+def fill(file):
+    with pytest.raises(OSError) as full, file.open("wb", buffering=0) as filler:
+        while True:
+            filler.write(bytes(1 << 16))
+    assert full.value.errno == errno.ENOSPC
+
+
+@pytest.mark.parametrize("killed_while_full", [False, True])
+def test_a_full_disk_refuses_new_work_and_keeps_the_old(small_disk, killed_while_full):
+    large = np.random.default_rng(1).random((400, 400))
+    with contextlib.closing(Cluster(small_disk, "--agents", 2, *SMALL)) as cluster:
+        cluster.upload("saved", A, tile=4)
+        cluster.stub.CreateCheckpoint(api.CreateCheckpointRequest())
+        cluster.run([], dict(A=dict(keep="ones")), A=dict(rows=999, cols=999, fill="ones"))
+        cluster.run([])
+        fill(small_disk / "filler")
+
+        with pytest.raises(grpc.RpcError) as failed:
+            cluster.stub.CreateCheckpoint(api.CreateCheckpointRequest())
+        fill(small_disk / "more")
+        refusal = cluster.fail([], dict(A=dict(keep="refused")), A=large)
+        for error in (error_of(failed.value), refusal):
+            assert error.reason == Error.DISK_FAILED and str(cluster.directory) in error.message
+        np.testing.assert_array_equal(cluster.download("saved"), A)
+
+        if killed_while_full:
+            cluster.kill()
+        (small_disk / "filler").unlink()
+        if not killed_while_full:
+            wait_until(lambda: succeeds(cluster, dict(A=dict(keep="later")), A=large))
+            cluster.kill()
+        cluster.resume("--agents", 2, *SMALL)
+        names = [array.name for array in cluster.stub.ListArrays(api.ListArraysRequest()).arrays]
+        assert names == ["later", "ones", "saved"][killed_while_full:]
+        np.testing.assert_array_equal(cluster.download("saved"), A)
+        assert cluster.run("s = sum(A)", A=dict(use="ones"))["s"] == 999 * 999
+
+
+def succeeds(cluster, outputs, **arrays):
+    with contextlib.suppress(grpc.RpcError):
+        return cluster.submit(make_workflow([], outputs, **arrays)).state == Job.SUCCEEDED
