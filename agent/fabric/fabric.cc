@@ -29,7 +29,7 @@ struct ActiveTransfer : Fabric::Transfer {
 };
 
 struct Operation {
-  enum class Kind : std::uint8_t { receive, send, packet, chunk };
+  enum class Kind : std::uint8_t { receive, notices, greeting, packet, chunk };
   OperationContext context;
   Kind kind;
   int peer;
@@ -46,8 +46,8 @@ struct Peer {
   int messages = 0;  // under way
   int packets = 0;
   int chunks = 0;
-  // Nobody confirms a packet, so a greeting follows them each tick, to find out whether the peer still
-  // answers.
+  // Only a greeting, which may carry notices, is confirmed by the peer. One follows all other messages within
+  // a tick, so a cut link is noticed without the cost of an answer to each.
   bool unconfirmed = false;
   Nanoseconds silence = 0;
   bool lost = false;
@@ -208,10 +208,11 @@ class ProgressedFabric final : public Fabric {
   // Sends the last spare message, with that much of its payload.
   bool post_spare(Operation::Kind kind, int id, std::size_t payload_bytes) {
     Message& message = *spare_.back();
-    const bool packet = kind == Operation::Kind::packet;
-    const std::span<std::byte> bytes = message.seal(membership_, packet, payload_bytes);
+    const std::span<std::byte> bytes =
+        message.seal(membership_, kind == Operation::Kind::packet, payload_bytes);
     if (!post({{}, kind, id, &message, nullptr}, [&](OperationContext& context) {
-          return endpoint_->send(id, bytes, messages_registration_, !packet, context);
+          return endpoint_->send(id, bytes, messages_registration_, kind == Operation::Kind::greeting,
+                                 context);
         }))
       return false;
     spare_.pop_back();
@@ -238,7 +239,9 @@ class ProgressedFabric final : public Fabric {
     while ((peer.greet || !peer.notices.empty()) && peer.messages < kMessagesPerPeer && !spare_.empty()) {
       const auto count = static_cast<std::ptrdiff_t>(std::min(peer.notices.size(), Message::kMaxNotices));
       std::copy_n(peer.notices.begin(), count, spare_.back()->notices());
-      if (!post_spare(Operation::Kind::send, id, count * sizeof(Notice))) return false;
+      const Operation::Kind kind = peer.greet ? Operation::Kind::greeting : Operation::Kind::notices;
+      if (!post_spare(kind, id, count * sizeof(Notice))) return false;
+      peer.unconfirmed |= !peer.greet;
       peer.notices.erase(peer.notices.begin(), peer.notices.begin() + count);
       peer.greet = false;
       ++peer.messages;
@@ -278,8 +281,9 @@ class ProgressedFabric final : public Fabric {
     if (!completion.error.empty()) return lose(operation.peer, completion.error);
     Peer& peer = peers_[operation.peer];
     if (operation.kind == Operation::Kind::packet) return --peer.packets, void();
+    if (operation.kind == Operation::Kind::notices) return --peer.messages, void();
     peer.silence = 0;
-    if (operation.kind == Operation::Kind::send) return --peer.messages, void();
+    if (operation.kind == Operation::Kind::greeting) return --peer.messages, void();
     --peer.chunks;
     ActiveTransfer& transfer = *operation.transfer;
     if (--transfer.chunks > 0 || transfer.posted < transfer.buffer.size()) return;

@@ -68,8 +68,10 @@ const Registration& Partition::registration_of(const std::byte* data) const {
 // Slabs start small, for small jobs, and hold a whole number of the tile that asks for them.
 bool Partition::add_slab(Index tile_bytes, std::unique_lock<std::mutex>& lock) {
   release_empty_slabs(lock);  // none of them is large enough
-  const Index wanted =
-      std::clamp<Index>(std::min(committed_ / 8, budget_ - used_), kHugePage, kLargestUsualSlab);
+  const Index usual = std::min(committed_ / 8, kLargestUsualSlab);
+  // Towards the end of what jobs have reserved, a whole slab would be resident and mostly unused.
+  const Index expected = std::clamp(reserved_ + tile_bytes, usual / 4, usual);
+  const Index wanted = std::max(std::min(expected, budget_ - used_), kHugePage);
   const Index bytes = whole_huge_pages(std::max<Index>(wanted / tile_bytes, 1) * tile_bytes);
   const std::optional<Index> offset = unmapped_.take(bytes);
   if (!offset) return false;

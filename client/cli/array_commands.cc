@@ -42,8 +42,9 @@ Report put(const Arguments& arguments) {
     output.set_keep(name);
     const MatrixHeader header = file->reader->header();
     const v1::Array kept = upload_sparse(session, *file, source, {}, output);
-    return {array_json(kept), absl::StrCat("@", name, ": ", header.rows, " x ", header.cols, " sparse, entries: ",
-                                           kept.record().scalars().at("entries").integer(), "\n")};
+    return {array_json(kept),
+            absl::StrCat("@", name, ": ", header.rows, " x ", header.cols,
+                         " sparse, entries: ", kept.record().scalars().at("entries").integer(), "\n")};
   }
   v1::Array array;
   if (source.type().empty() && !path_for_agents(session.cluster(), path)) {
@@ -174,7 +175,8 @@ CommandGroup array_commands() {
   return {"Arrays",
           {{"put",
             "Load a file into the cluster, under a name.",
-            Options{file, name, {"--sparse", "", "Keep a coordinate file as a sparse matrix."}} + layout_options(),
+            Options{file, name, {"--sparse", "", "Keep a coordinate file as a sparse matrix."}} +
+                layout_options(),
             {"put K.mtx K", "put K.npy K --structure symmetric --tile 512"},
             put},
            {"get", "Write a kept array to a file.", {name, file}, {"get K K.npy", "get F.R R.csv"}, get},

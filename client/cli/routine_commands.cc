@@ -7,6 +7,7 @@
 #include "client/cli/failure.h"
 #include "client/cli/operand.h"
 #include "client/cli/routine_call.h"
+#include "client/cli/sparse_input.h"
 
 namespace tileyard {
 namespace {
@@ -41,17 +42,30 @@ auto plain(const std::string& routine, const std::vector<std::string>& operands)
     RoutineCall call(arguments, routine, "X");
     for (const std::string& operand : operands) call.pass_operand(operand);
     if (arguments.has("--conjugate")) call.pass("conjugate", "true");
-    if (arguments.has("--trans-a")) call.pass("trans_a", arguments.choice("--trans-a", {"n", "t", "c"}));
-    if (arguments.has("--trans-b")) call.pass("trans_b", arguments.choice("--trans-b", {"n", "t", "c"}));
     pass_assumption(call);
     call.send("X", "--output");
     return run_assuming(call, arguments.has("--assume") ? "Leave out --assume pos to use LU." : "");
   };
 }
 
+Report matmul(const Arguments& arguments) {
+  RoutineCall call(arguments, "matmul", "X");
+  const bool sparse = choose_sparse(call.pass_operand("A"), arguments, true, "a sparse product");
+  v1::ArraySource& b = call.pass_operand("B");
+  // A kept A may be sparse itself.
+  if (!sparse && !arguments.has("--sparse"))
+    choose_sparse(b, arguments, !is_kept(arguments.text("A")), "a sparse product");
+  if (arguments.has("--trans-a")) call.pass("trans_a", arguments.choice("--trans-a", {"n", "t", "c"}));
+  if (arguments.has("--trans-b")) call.pass("trans_b", arguments.choice("--trans-b", {"n", "t", "c"}));
+  call.send("X", "--output");
+  return call.run();
+}
+
 Report cholesky(const Arguments& arguments) {
   RoutineCall call(arguments, arguments.has("--factorisation") ? "cho_factor" : "cholesky", "L");
-  call.pass_operand("A");
+  if (choose_sparse(call.pass_operand("A"), arguments, false, "") && !arguments.has("--factorisation")) {
+    throw bad_input("a sparse factor is that of a reordered matrix: keep it with --factorisation -o @NAME");
+  }
   pass_overwrite(call, arguments);
   if (arguments.has("--factorisation")) {
     call.keep_record("-o FILE alone");
@@ -64,7 +78,9 @@ Report cholesky(const Arguments& arguments) {
 Report solve(const Arguments& arguments) {
   RoutineCall call(arguments, "solve", "X");
   v1::ArraySource& a = call.pass_operand("A");
-  if (arguments.text("--assume") != "pos") lay_out_for_lu(a);
+  const bool positive = arguments.text("--assume") == "pos";
+  const bool sparse = choose_sparse(a, arguments, positive && !arguments.has("--refine"), "sparse Cholesky");
+  if (!positive && !sparse) lay_out_for_lu(a);
   call.pass_operand("B");
   pass_assumption(call);
   call.pass_choice("--trans", {"n", "t", "c"});
@@ -72,7 +88,9 @@ Report solve(const Arguments& arguments) {
   pass_overwrite(call, arguments);
   if (!arguments.has("--overwrite")) call.preserve_inputs();  // the residual needs A
   call.send("X", "--output");
-  return run_assuming(call, "Leave out --assume pos to solve it by LU.");
+  return run_assuming(call, arguments.has("--sparse")
+                                ? "Leave out --sparse and --assume pos to solve it by LU."
+                                : "Leave out --assume pos to solve it by LU.");
 }
 
 Report lu(const Arguments& arguments) {
@@ -102,7 +120,7 @@ Report qr(const Arguments& arguments) {
 
 Report logdet(const Arguments& arguments) {
   RoutineCall call(arguments, "logdet", "F");
-  call.pass_operand("A");
+  choose_sparse(call.pass_operand("A"), arguments, arguments.text("--assume") == "pos", "sparse Cholesky");
   pass_assumption(call);
   call.then("sign = F.sign");
   call.then("logdet = F.logdet");
@@ -246,7 +264,7 @@ CommandGroup routine_commands() {
         {"--trans-a", "n|t|c", "Use A, its transpose or its conjugate transpose."},
         {"--trans-b", "n|t|c", "The same for B."}},
        {"matmul A.npy B.npy -o C.npy", "matmul @A @A --trans-a t -o @G"},
-       plain("matmul", {"A", "B"})},
+       matmul},
       {"inverse",
        "The inverse.",
        {factored, output("X"), assume},
@@ -297,7 +315,12 @@ CommandGroup routine_commands() {
        {"pairwise points.csv --kernel matern --nu 2.5 --length 0.3 --nugget 1e-2 -o @K"},
        pairwise},
       call_command()};
-  for (Command& command : commands) command.options = command.options + RoutineCall::options();
+  for (Command& command : commands) {
+    for (const char* name : {"solve", "cholesky", "matmul", "logdet"}) {
+      if (command.name == name) command.options = command.options + sparsity_options();
+    }
+    command.options = command.options + RoutineCall::options();
+  }
   return {"Linear algebra", commands};
 }
 

@@ -9,6 +9,7 @@
 #include "client/cli/array_report.h"
 #include "client/cli/failure.h"
 #include "client/cli/job_runner.h"
+#include "client/cli/sparse_input.h"
 #include "client/cli/utf8.h"
 #include "core/workflow/download_label.h"
 
@@ -59,6 +60,7 @@ bool StagedWorkflow::keeps_arrays() const {
 void StagedWorkflow::stage_inputs(Session& session) {
   v1::Workflow& workflow = *request_.mutable_workflow();
   for (const auto& [key, input] : inputs_) {
+    if (is_sparse_file(workflow.arrays().at(key), workflow)) continue;
     input.check_fits(session, requested_layout(workflow.arrays().at(key), workflow).structure());
   }
   v1::SubmitJobRequest loading;
@@ -66,6 +68,10 @@ void StagedWorkflow::stage_inputs(Session& session) {
   loading.mutable_workflow()->set_name("load");
   for (auto& [key, input] : inputs_) {
     v1::ArraySource& source = workflow.mutable_arrays()->at(key);
+    if (is_sparse_file(source, workflow)) {
+      source = stage_sparse(session, input, source, workflow);
+      continue;
+    }
     const std::optional<std::string> reachable = path_for_agents(session.cluster(), input.path);
     if (reachable) source.set_file(*reachable);
     if (reachable && !load_first_) continue;

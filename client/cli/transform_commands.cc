@@ -112,7 +112,7 @@ CommandGroup transform_commands() {
         {"--weights", "W", "What each element adds in place of 1: a file, or @name."},
         {"-o,--output", "COUNTS", "A file, or @name. Without this and --edges, both are printed."},
         {"--edges", "FILE", "The edges: a file, or @name."}},
-       {"histogram x.npy", "histogram @X --bins 100 --low -4 --high 4 -o counts.npy --edges edges.npy"},
+       {"histogram x.npy", "histogram @X --bins 100 --low 0 --high 4 -o counts.npy --edges edges.npy"},
        histogram},
       {"fft",
        "The discrete Fourier transform, as numpy.fft.fftn.",
@@ -127,7 +127,7 @@ CommandGroup transform_commands() {
       {"reshape",
        "The same elements, row by row, in another shape.",
        {a, {"EXTENT", "", "The new shape. One extent may be -1.", Option::repeated}, result},
-       {"reshape x.npy 64 64 -1 -o cube.npy"},
+       {"reshape x.npy 64 64 64 -o cube.npy"},
        reshape}};
   for (Command& command : commands) command.options = command.options + RoutineCall::options();
   commands.push_back(map_reduce_command());

@@ -99,6 +99,7 @@ absl::Status read_sizes(LineReader& lines, MatrixMarketHeader& header) {
                        " matrix cannot have the symmetry that the banner gives. Make that \"general\".");
   }
   header.entries = header.coordinate ? sizes[dimensions] : stored_elements(matrix);
+  if (header.coordinate) matrix.entries = header.entries;
   return absl::OkStatus();
 }
 

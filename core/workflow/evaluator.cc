@@ -113,8 +113,11 @@ ty_value Evaluator::field(const Expression& expression) {
   const ty_value base = evaluate(expression.operands[0]);
   if (base.kind == kUnknown) return unknown(expression.extent != nullptr ? TY_INTEGER : TY_ARRAY);
   if (base.kind == TY_RECORD) {
+    const bool sparse = Value::share(flow_.raw(), base).record().kind().starts_with("sparse");
     const ty_value value = replace(mark, Value::share(flow_.raw(), base).record()[expression.name]);
-    return flow_.surveying() && !is_object(value) ? unknown(value.kind) : value;
+    // A survey knows the shape of a sparse matrix, as it does an array's.
+    const bool is_shape = sparse && (expression.name == "rows" || expression.name == "cols");
+    return flow_.surveying() && !is_object(value) && !is_shape ? unknown(value.kind) : value;
   }
   if (base.kind != TY_ARRAY) throw invalid_input(describe(base), " has no field '", expression.name, "'");
   if (expression.extent == nullptr) {

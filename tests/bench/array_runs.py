@@ -34,9 +34,14 @@ def fft(n):
     return {"seconds": job.seconds, "gflops": 5e-9 * n**3 * math.log2(n**3) / job.seconds}
 
 
+def _warm_memory(n):
+    """Touches and frees room for a result. In a virtual machine, long unused memory is slow to touch."""
+    np.ones(n)
+
+
 def numpy_sort(n):
     keys = np.random.default_rng(1).integers(2**63, size=n)
-    keys.copy()  # In a virtual machine, memory that has long been unused is slow to touch.
+    _warm_memory(n)
     start = time.perf_counter()
     np.sort(keys)
     return {"keys_per_s": n / (time.perf_counter() - start)}
@@ -62,6 +67,7 @@ def _check_sorted(cluster):
 def sort(n):
     with cluster_of("2x1") as cluster:
         _generate_keys(cluster, n)
+        _warm_memory(n)
         seconds = _sort_resident(cluster)
         _check_sorted(cluster)
     return {"seconds": seconds, "keys_per_s": n / seconds}
@@ -94,6 +100,7 @@ def nas_sort(shape, n):
     keys, expected = _nas_keys(n)
     with cluster_of(shape) as cluster:
         cluster.upload("A", keys)
+        _warm_memory(n)
         seconds = _sort_resident(cluster)
         ours = cluster.download("B")
     assert np.array_equal(ours, expected), "the keys are not in order"

@@ -31,11 +31,13 @@ _PEERS = {
     "dgemm": ([HOME / "lapack"], {}),
     "lapack": ([HOME / "lapack"], _THREADED),
     "lapack_qr": ([HOME / "lapack_qr"], _THREADED),
+    "cholmod": ([HOME / "cholmod"], _THREADED | {"OMP_WAIT_POLICY": "passive"}),
     "openmp": ([HOME / "openmp"], _OPENMP),
     "openmp_fibonacci": ([HOME / "openmp_fibonacci"], _OPENMP),
     "scalapack": ([*_MPIRUN, HOME / "scalapack"], {}),
     "mpi_shm": ([*_MPIRUN, HOME / "mpi_communication"], {}),
     "mpi_tcp": ([*_MPIRUN_TCP, HOME / "mpi_communication"], {}),
+    "fftw_mpi": ([*_MPIRUN, HOME / "fftw_mpi"], {}),
     "starpu": ([HOME / "starpu"], {"STARPU_NCPU": "2", "STARPU_HOME": str(HOME), "STARPU_SILENT": "1"}),
     "dask": ([HOME / "dask/bin/python", SOURCES / "dask_tasks.py"], {}),
     "python_solve": ([sys.executable, SOURCES / "python_solve.py"], _THREADED),
@@ -44,6 +46,7 @@ _PEERS = {
 }
 _TILES = {"starpu": (256, 512, 768, 1024), "openmp": (256, 512, 768, 1024), "scalapack": (64, 128, 256, 512)}
 _TILES["dask_solve"] = (1024, 2048)
+_TILES["cholmod"] = (1, 2)  # without and with its own OpenMP loops
 
 
 def processor():

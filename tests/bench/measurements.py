@@ -3,15 +3,18 @@
 from dataclasses import dataclass
 from functools import partial
 
+import array_runs
 import competitors
 import deployment_runs
 import python_runs
 import routine_runs
 import runtime_runs
+import sparse_runs
 import team_runs
 
 # Memory hardly varies, so one run of these does.
 ONCE = {"memory_2x1", "memory_tcp", "memory_many_tasks", "memory_few_tasks", "upload_memory"}
+ONCE |= {"sort_memory"}
 # These are too long to repeat.
 ONCE |= {"dask_solve", "likelihoods", "bare_stream", "python_stream", "python_local"}
 
@@ -89,7 +92,9 @@ def measurements(size):
         "python_stream": partial(python_runs.transfers, size.npy, local=False),
         "python_local": partial(python_runs.transfers, size.npy, local=True),
         "tracing": partial(python_runs.tracing, size.n),
+        **array_runs.measurements(toy=size == TOY_SIZES),
         **team_runs.measurements(toy=size == TOY_SIZES),
+        **sparse_runs.measurements(toy=size == TOY_SIZES),
         "memory_2x1": partial(routine_runs.cholesky_memory, "2x1", size.n),
         "memory_tcp": partial(routine_runs.cholesky_memory, "tcp", size.n),
         "memory_few_tasks": partial(runtime_runs.loop_memory, size.many_tasks // 100),

@@ -11,7 +11,7 @@ from harness import ROOT
 
 
 def commands(cli):
-    return re.findall(r"^  ([a-z]+) +[A-Z]", cli("--help").stdout, re.MULTILINE)
+    return re.findall(r"^  ([a-z-]+) +[A-Z]", cli("--help").stdout, re.MULTILINE)
 
 
 def test_every_command_has_help_with_examples_and_a_place_in_the_manual(cli):

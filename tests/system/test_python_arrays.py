@@ -66,7 +66,7 @@ def test_unsuitable_arrays_are_refused(yard):
             a + given
         with pytest.raises(TypeError):
             ty.linalg.solve(np.eye(2), given)
-    for given in (np.ones((2, 2, 2)), 1.0, [[1], [2, 3]], np.array([2**63], "uint64")):
+    for given in (np.ones((1,) * 7), 1.0, [[1], [2, 3]], np.array([2**63], "uint64")):
         with pytest.raises(ValueError):
             yard.asarray(given)
     with pytest.raises(ValueError, match="structure must be one of"):

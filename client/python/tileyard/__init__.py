@@ -10,7 +10,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from tileyard import linalg
+    from tileyard import fft, linalg
     from tileyard.array import Array
     from tileyard.errors import (
         AccessError,
@@ -26,8 +26,10 @@ if TYPE_CHECKING:
         TileyardError,
     )
     from tileyard.job import Job
+    from tileyard.ordering import argsort, cumsum, histogram, sort
     from tileyard.record import Record
     from tileyard.result import Result
+    from tileyard.sparse import SparseFactor, SparseMatrix
     from tileyard.start import connect, local
     from tileyard.task_stream import TaskStream
     from tileyard.yard import Yard
@@ -48,13 +50,20 @@ __all__ = [
     "Record",
     "Result",
     "SingularError",
+    "SparseFactor",
+    "SparseMatrix",
     "StateError",
     "TaskStream",
     "TileyardError",
     "Yard",
+    "argsort",
     "connect",
+    "cumsum",
+    "fft",
+    "histogram",
     "linalg",
     "local",
+    "sort",
 ]
 
 # Names load at their first use, so that the `tileyard` command does not wait for NumPy and gRPC.
@@ -63,10 +72,13 @@ _MODULES = {
     "Job": "job",
     "Record": "record",
     "Result": "result",
+    "SparseFactor": "sparse",
+    "SparseMatrix": "sparse",
     "TaskStream": "task_stream",
     "Yard": "yard",
     "connect": "start",
     "local": "start",
+    **dict.fromkeys(("argsort", "cumsum", "histogram", "sort"), "ordering"),
 }
 
 
@@ -90,6 +102,6 @@ if not TYPE_CHECKING:  # or a misspelt name would pass the type checker
             return _version()
         if name not in __all__:
             raise AttributeError(f"module 'tileyard' has no attribute {name!r}")
-        if name == "linalg":
-            return importlib.import_module("tileyard.linalg")
+        if name in ("fft", "linalg"):
+            return importlib.import_module(f"tileyard.{name}")
         return getattr(importlib.import_module(f"tileyard.{_MODULES.get(name, 'errors')}"), name)

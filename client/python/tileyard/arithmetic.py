@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tileyard.elements import DType, Number, floating, literal, stored_dtype
+from tileyard.elements import DType, Number, floating, literal, require_matrix, stored_dtype
 from tileyard.operation import Operand, Operation, call, connection_of
 from tileyard.stored import Trans, View
 
@@ -34,6 +34,8 @@ def _dtype_for_promotion(operand: Any) -> Any:
 def binary(ufunc: np.ufunc, a: Operand | Number, b: Operand | Number) -> View:
     operands: dict[str, Any] = {"a": a, "b": b}
     shape = np.broadcast_shapes(*(getattr(operand, "shape", ()) for operand in operands.values()))
+    if len(shape) > 2 and any(getattr(x, "shape", ()) not in (shape, (), (1,)) for x in operands.values()):
+        raise ValueError("the shapes of arrays of more than two dimensions must be the same")
     dtype = stored_dtype(ufunc.resolve_dtypes((*map(_dtype_for_promotion, operands.values()), None))[-1])
     operation = Operation(ufunc.__name__, connection_of(operands.values()))
     with_number = any(getattr(operand, "ndim", 0) == 0 for operand in operands.values())
@@ -60,6 +62,7 @@ def untransposed(operand: Operand) -> tuple[Operand, Trans]:
 
 def matmul(a: Operand, b: Operand) -> Any:
     """A View, or a number for two vectors."""
+    require_matrix(max(a.shape, b.shape, key=len), "matmul")
     if a.shape[-1] != b.shape[0]:
         raise ValueError(f"matmul: the shapes {a.shape} and {b.shape} do not match")
     shape, dtype = a.shape[:-1] + b.shape[1:], floating(np.result_type(a.dtype, b.dtype))
@@ -77,6 +80,7 @@ def matmul(a: Operand, b: Operand) -> Any:
 
 def transpose(view: View, trans: Trans) -> View:
     """It copies nothing, unless the result is a plain conjugate."""
+    require_matrix(view.shape, "a transpose")
     if view.dtype.kind != "c":
         trans = "t"
     if view.ndim == 1:
@@ -93,10 +97,11 @@ def total(view: View, axis: int | None) -> Any:
     dtype = np.dtype("int64") if view.dtype.kind == "i" else view.dtype
     operation = Operation("sum", view.stored.connection)
     whole = axis is None or view.ndim == 1
-    along = None if axis is None or whole else (axis + (view.trans != "n")) % 2
+    along = None if axis is None or whole else (axis + (view.trans != "n")) % view.ndim
     expression = call("sum", operation.use("a", view.base()), axis=along)
     if view.trans == "c":
         expression = call("conj", expression)
     if axis is None or whole:
         return operation.number(expression, dtype)
-    return operation.array(expression, (view.shape[(axis + 1) % 2],), dtype)
+    others = tuple(extent for k, extent in enumerate(view.shape) if k != axis % view.ndim)
+    return operation.array(expression, others, dtype)

@@ -2,15 +2,15 @@
 
 import functools
 import math
-from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from tileyard import arithmetic, display, indexing
+from tileyard import arithmetic, display, indexing, shaping
 from tileyard.download import download
-from tileyard.elements import DType, Host, Shape, as_host, is_number, stored_dtype
+from tileyard.elements import DType, Host, Shape, as_host, is_number, is_sparse, stored_dtype
 from tileyard.errors import StateError
 from tileyard.job import Job
 from tileyard.operation import Operand, Operation
@@ -31,6 +31,10 @@ def wrap(result: Any) -> Any:
 
 
 def _apply(ufunc: np.ufunc, *values: Any) -> Any:
+    if ufunc is np.matmul and any(map(is_sparse, values)):
+        from tileyard import sparse  # which builds on this module
+
+        return sparse.matmul(*values)
     if ufunc is np.matmul:
         return wrap(arithmetic.matmul(*map(operand, values)))
     if len(values) == 1:
@@ -48,7 +52,7 @@ def _no_comparison(self: object, other: object) -> bool:
 
 
 class Array:
-    """A vector or a matrix in the cluster. Operations return at once, unless their result is a number.
+    """An array in the cluster. Operations return at once, unless their result is a number.
 
     Get one from a Yard. Its memory is freed when the last reference goes, unless it has a name.
     """
@@ -158,6 +162,34 @@ class Array:
 
     def conj(self) -> "Array":
         return Array(arithmetic.unary(np.conjugate, self.view))
+
+    def reshape(self, shape: int | Sequence[int], /, *more: int, order: Literal["C"] = "C") -> "Array":
+        """A copy, with the elements in C order. One extent may be -1."""
+        if order != "C":
+            raise NotImplementedError("a remote array is reshaped only in C order")
+        return Array(shaping.reshape(self.view, np.append(shape, more).tolist() if more else shape))
+
+    def ravel(self) -> "Array":
+        return self.reshape(-1)
+
+    flatten = ravel
+
+    def argsort(
+        self,
+        axis: int | None = -1,
+        kind: str | None = None,
+        order: None = None,
+        *,
+        stable: bool | None = None,
+    ) -> "Array":
+        """It is always stable."""
+        return Array(shaping.sort(self.view, axis, indices=True))
+
+    def cumsum(self, axis: int | None = None, dtype: DTypeLike | None = None, out: None = None) -> "Array":
+        if out is not None:
+            raise TypeError("a remote array's cumsum cannot take `out`")
+        sums = Array(shaping.cumsum((self if dtype is None else self.astype(dtype)).view, axis))
+        return sums if dtype is None or sums.dtype == np.dtype(dtype) else sums.astype(dtype)
 
     def diagonal(self) -> "Array":
         if self.ndim != 2:

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from tileyard.elements import Host
+from tileyard.elements import Host, matrix_shape
 from tileyard.errors import TileyardError
 from tileyard.stored import View
 from tileyard.v1 import array_pb2
@@ -29,7 +29,7 @@ def as_text(view: View) -> str:
 
 
 def _corner(view: View) -> Host:
-    rows, cols = (min(extent, _CORNER) for extent in (*view.base().shape, 1)[:2])
+    rows, cols = (min(extent, _CORNER) for extent in matrix_shape(view.base().shape))
     request = DownloadArrayRequest(name=view.path, rows=rows, cols=cols).SerializeToString()
     replies = view.stored.connection.channel.replies("DownloadArray", request)
     corner = np.frombuffer(b"".join(map(download_data, replies)), view.dtype).reshape(rows, cols)
@@ -55,7 +55,7 @@ def as_html(view: View) -> str:
                 ["stored", array_pb2.Structure.Name(layout.structure).lower()],
                 ["distribution", array_pb2.Distribution.Name(layout.distribution).lower()],
             ]
-            more_rows, more_cols = (extent > _CORNER for extent in (*view.shape, 1)[:2])
+            more_rows, more_cols = (extent > _CORNER for extent in matrix_shape(view.shape))
             elements = [[f"{x:.5g}" for x in row] + ["…"] * more_cols for row in _corner(view)]
             elements += [["⋮"] * len(elements[0])] if more_rows else []
     except TileyardError as error:

@@ -1,4 +1,6 @@
-"""From the cluster to NumPy, with little memory beside the result. Matrices arrive in Fortran order."""
+"""From the cluster to NumPy, with little memory beside the result. Matrices arrive in Fortran order,
+and arrays of more dimensions in C order.
+"""
 
 import collections
 import contextlib
@@ -27,16 +29,17 @@ def download(view: View) -> Host:
     base = view.base()
     elements = np.empty(math.prod(base.shape), base.dtype)
     into = elements.view(np.uint8).data
-    if not (view.stored.connection.spool.suits(len(into)) and _download_by_spool(base, description, into)):
+    spooled = view.ndim <= 2 and view.stored.connection.spool.suits(len(into))
+    if not (spooled and _download_by_spool(base, description, into)):
         _download_by_stream(base, into)
     if view.trans == "c":
         np.conjugate(elements, out=elements)
-    return elements.reshape(view.shape, order="F" if view.trans == "n" else "C")
+    return elements.reshape(view.shape, order="F" if view.trans == "n" and view.ndim <= 2 else "C")
 
 
 def _download_by_stream(view: View, into: memoryview) -> None:
     connection = view.stored.connection
-    request = DownloadArrayRequest(name=view.path, column_major=True).SerializeToString()
+    request = DownloadArrayRequest(name=view.path, column_major=view.ndim <= 2).SerializeToString()
     filled = 0
     with contextlib.closing(connection.channel.replies("DownloadArray", request)) as responses:
         for count, response in enumerate(responses):

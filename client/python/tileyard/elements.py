@@ -13,6 +13,8 @@ DType = np.dtype[Any]
 Shape = tuple[int, ...]
 Number = int | float | complex | np.number[Any] | np.bool_
 
+MAX_DIMENSIONS = 6
+
 _NUMBERS = (int, float, complex, np.number, np.bool_)
 # By kind, the narrowest first.
 _HOLDERS = {
@@ -26,6 +28,11 @@ _HOLDERS = {
 
 def is_number(value: object) -> bool:
     return isinstance(value, _NUMBERS)
+
+
+def is_sparse(value: object) -> bool:
+    """Whether it is a sparse matrix, SciPy's or the cluster's, or the factor of one."""
+    return hasattr(value, "nnz")
 
 
 def stored_dtype(dtype: DTypeLike) -> DType:
@@ -48,19 +55,33 @@ def floating(*dtypes: DType) -> DType:
 
 
 def as_host(value: Any) -> Host:
-    """A vector or a matrix that can be uploaded. It is not copied or converted yet."""
+    """An array that can be uploaded. It is not copied or converted yet."""
     rows = value if isinstance(value, list | tuple) else ()
     if any(isinstance(part, np.ma.MaskedArray) for part in (value, *rows)):
         raise TypeError("a masked array would lose its mask: pass a.filled(value)")
-    if hasattr(value, "toarray"):
-        raise TypeError("the cluster holds dense arrays: pass a.toarray()")
+    if is_sparse(value):
+        raise TypeError(
+            "this needs a dense array, such as a.toarray(): a sparse one is for yard.sparse, @, solve "
+            "and cho_factor"
+        )
     array = np.asarray(value)
     stored_dtype(array.dtype)
-    if array.ndim not in (1, 2):
-        raise ValueError(f"an array in the cluster has 1 or 2 dimensions, not {array.ndim}")
+    if not 1 <= array.ndim <= MAX_DIMENSIONS:
+        raise ValueError(f"an array in the cluster has 1 to {MAX_DIMENSIONS} dimensions, not {array.ndim}")
     if array.dtype.kind == "u" and array.itemsize == 8 and array.max(initial=0) > np.iinfo("int64").max:
         raise ValueError("these unsigned integers do not fit in int64: convert them to float64")
     return array
+
+
+def matrix_shape(shape: Shape) -> tuple[int, int]:
+    """The rows and columns that tiles and blocks count in."""
+    return shape[0], math.prod(shape[1:])
+
+
+def require_matrix(shape: Shape, purpose: str) -> None:
+    """A vector will do too."""
+    if len(shape) > 2:
+        raise ValueError(f"{purpose} needs a vector or a matrix, not shape {shape}: reshape it first")
 
 
 def element_type(dtype: DType) -> str:

@@ -22,7 +22,7 @@ def agents_can_use(connection: Connection, path: FilePath) -> bool:
 
 
 @contextlib.contextmanager
-def _passing_name(connection: Connection) -> Iterator[str]:
+def passing_name(connection: Connection) -> Iterator[str]:
     """The command line keeps arrays without a lease."""
     name = connection.new_name()
     try:
@@ -32,16 +32,20 @@ def _passing_name(connection: Connection) -> Iterator[str]:
             connection.channel.call("DeleteArray", DeleteArrayRequest(name=name))
 
 
+def put(connection: Connection, path: FilePath, name: str, *options: str) -> None:
+    connection.lease.delete_dropped()
+    with connection.channel.access.as_directory() as cluster:
+        run_cli("put", "--cluster", cluster, os.path.abspath(path), name, *options)
+
+
 def load(connection: Connection, path: FilePath, tiling: Tiling) -> View:
     operation = Operation("load", connection)
     source = tiling.source()
-    with _passing_name(connection) as name:
+    with passing_name(connection) as name:
         if agents_can_use(connection, path):
             source.file = os.path.realpath(path)
         else:
-            connection.lease.delete_dropped()
-            with connection.channel.access.as_directory() as cluster:
-                run_cli("put", "--cluster", cluster, os.path.abspath(path), name)
+            put(connection, path, name)
             source.use, source.consume = name, True
         stored = operation.keep(operation.declare("A", source))
         return View.of(stored, operation.run().kept["A"].layout)

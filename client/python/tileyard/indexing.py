@@ -1,11 +1,14 @@
 """NumPy's basic indexing: integers, slices, `...` and None. The result is a copy."""
 
+import math
 import operator
 from typing import Any
 
 import numpy as np
 
+from tileyard.elements import MAX_DIMENSIONS
 from tileyard.operation import Operation, call
+from tileyard.shaping import reshaped
 from tileyard.stored import View
 
 
@@ -31,6 +34,27 @@ def _position(part: Any, axis: int, extent: int) -> int:
     return operator.index(part) % extent
 
 
+def _select_by_turns(view: View, taken: list[range], shape: tuple[int, ...]) -> Any:
+    """Each axis in turn comes first, is sliced as the rows of a matrix, and goes last by a transpose."""
+    operation = Operation("slice", view.stored.connection)
+    part, extents = operation.use("a", view), list(view.shape)
+    for axis, indices in enumerate(taken):
+        if len(indices) == extents[axis] and indices.step == 1:
+            continue
+        before, after = math.prod(extents[:axis]), math.prod(extents[axis + 1 :])
+        if before != 1:
+            part = call("transpose", reshaped(part, (before, extents[axis] * after)))
+        part = reshaped(part, (extents[axis], after * before))
+        step = indices.step if len(indices) > 1 else 1
+        part = call("slice", part, row=indices[0] if indices else 0, rows=len(indices), row_step=step)
+        extents[axis] = len(indices)
+        if before != 1:
+            part = call("transpose", reshaped(part, (len(indices) * after, before)))
+    if not shape:
+        return operation.number(call("element", reshaped(part, (1,)), row=0), view.dtype)
+    return operation.array(reshaped(part, shape), shape, view.dtype)
+
+
 def select(view: View, key: object) -> Any:
     """A View, or a number if no axis is left."""
     taken: list[range] = []
@@ -44,8 +68,10 @@ def select(view: View, key: object) -> Any:
         else:
             position = _position(part, len(taken), view.shape[len(taken)])
             taken.append(range(position, position + 1))
-    if len(shape) > 2:
-        raise IndexError(f"an array in the cluster has 1 or 2 dimensions, not {len(shape)}")
+    if len(shape) > MAX_DIMENSIONS:
+        raise IndexError(f"an array in the cluster has 1 to {MAX_DIMENSIONS} dimensions, not {len(shape)}")
+    if max(view.ndim, len(shape)) > 2:
+        return _select_by_turns(view, taken, tuple(shape))
 
     rows, cols = (taken if view.trans == "n" else taken[::-1]) if view.ndim == 2 else (taken[0], range(1))
     operation = Operation("slice", view.stored.connection)

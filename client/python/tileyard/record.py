@@ -38,5 +38,7 @@ class Record(Mapping[str, Any]):
 
 def described(stored: Stored, description: array_pb2.Array) -> Array | Record:
     if description.HasField("record"):
-        return Record(stored, description.record)
+        from tileyard.sparse import KINDS  # which build on Record
+
+        return KINDS.get(description.record.kind, Record)(stored, description.record)
     return Array(View.of(stored, description.layout))

@@ -3,6 +3,7 @@
 import operator
 from typing import NamedTuple
 
+from tileyard.elements import matrix_shape
 from tileyard.stored import Stored, View
 
 
@@ -34,7 +35,7 @@ class TileGrid:
         if not view.whole:
             raise ValueError("a transpose or a part of a record has no tiles of its own: take a copy()")
         layout = view.layout()
-        rows, cols = (*view.shape, 1)[:2]
+        rows, cols = matrix_shape(view.shape)
         self.tile_shape = (layout.tile_height, layout.tile_width)
         self.shape = (-(-rows // layout.tile_height), -(-cols // layout.tile_width))
         self._stored = view.stored

@@ -82,6 +82,6 @@ class Tiling:
 
     def generated(self, shape: Shape, dtype: DType, fill: str = "zeros", seed: int = 0) -> ArraySource:
         source = self.source()
-        source.rows, source.cols = str(shape[0]), str(shape[1]) if len(shape) == 2 else ""
+        source.rows, source.cols = str(shape[0]), ", ".join(map(str, shape[1:]))
         source.type, source.fill, source.seed = dtype.name, fill, str(seed)
         return source

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from tileyard.connection import Connection
-from tileyard.elements import DType, Host
+from tileyard.elements import DType, Host, matrix_shape
 from tileyard.errors import InputError, OutOfMemoryError
 from tileyard.lineage import Lineage
 from tileyard.spool import SLAB_BYTES, SLABS_IN_FLIGHT
@@ -23,7 +23,7 @@ _BLOCK_BYTES = 1 << 20
 
 def upload(connection: Connection, array: Host, dtype: DType, tiling: Tiling) -> View:
     """On return, `array` is no longer needed."""
-    if connection.spool.suits(array.size * dtype.itemsize):
+    if array.ndim <= 2 and connection.spool.suits(array.size * dtype.itemsize):
         # The stream needs no file and no spare memory, and it reports what is really wrong.
         with contextlib.suppress(OSError, InputError, OutOfMemoryError):
             if view := _upload_by_spool(connection, array, dtype, tiling):
@@ -32,7 +32,8 @@ def upload(connection: Connection, array: Host, dtype: DType, tiling: Tiling) ->
     target = Array(name=stored.name, lease=connection.lease.id, layout=tiling.layout(array.shape, dtype))
     first = UploadArrayRequest(array=target).SerializeToString()
     connection.lease.delete_dropped()
-    requests = itertools.chain([first], _blocks(array, dtype, tiling))
+    blocks = _blocks(array, dtype, tiling) if array.ndim <= 2 else _blocks_in_c_order(array, dtype)
+    requests = itertools.chain([first], blocks)
     connection.channel.wait("UploadArray", requests)
     return View(stored, array.shape, dtype, triangle=tiling.triangle)
 
@@ -50,6 +51,17 @@ def _blocks(array: Host, dtype: DType, tiling: Tiling) -> Iterator[bytes]:
         part = matrix[rows.start : rows.stop, cols.start : cols.stop]
         block = Block(row=rows.start, col=cols.start, rows=len(rows), cols=len(cols), column_major=by_column)
         yield encode_upload(block, np.ascontiguousarray(part.T if by_column else part, dtype).data)
+
+
+def _blocks_in_c_order(array: Host, dtype: DType) -> Iterator[bytes]:
+    """Reshaping all of it would copy an array that is not contiguous."""
+    shape = matrix_shape(array.shape)
+    elements = array.reshape(-1) if array.flags.c_contiguous else array.flat
+    for rows, cols in Tiling().pieces(shape, False, _BLOCK_BYTES // dtype.itemsize):
+        first = rows.start * shape[1] + cols.start
+        part = elements[first : first + len(rows) * len(cols)]
+        block = Block(row=rows.start, col=cols.start, rows=len(rows), cols=len(cols))
+        yield encode_upload(block, np.ascontiguousarray(part, dtype).data)
 
 
 def _upload_by_spool(connection: Connection, array: Host, dtype: DType, tiling: Tiling) -> View | None:

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from google.protobuf import json_format
 
-from tileyard import files
+from tileyard import files, sparse
 from tileyard.array import Array, operand
 from tileyard.command_line import run_cli
-from tileyard.elements import stored_dtype
+from tileyard.elements import is_sparse, stored_dtype
 from tileyard.errors import InputError
 from tileyard.job import Job, parameter_text
 from tileyard.operation import Operation
@@ -68,7 +68,11 @@ def _bind(operation: Operation, variable: str, value: object) -> None:
     source = operation.workflow.arrays[variable]
     for origin in ("file", "use", "data", "rows", "cols", "fill", "seed", "consume"):
         source.ClearField(origin)
+    if is_sparse(value) and not isinstance(value, Record):
+        value = sparse.upload(operation.connection, value)
     if isinstance(value, Record):
+        for option in ("structure", "type", "tile") if is_sparse(value) else ():
+            source.ClearField(option)
         stored, source.use = value.stored, value.stored.name
     else:
         view = operand(value)
@@ -88,7 +92,12 @@ def submit(operation: Operation, arrays: Mapping[str, object], outputs: Iterable
     for variable, value in arrays.items():
         _bind(operation, variable, value)
     for variable, source in list(workflow.arrays.items()):
-        if source.file and not files.agents_can_use(connection, source.file):
+        if source.file and workflow.params.get(source.structure, source.structure) == "sparse":
+            dtype, tile = (workflow.params.get(text, text) for text in (source.type, source.tile))
+            source.label = source.label or os.path.basename(source.file)
+            options = np.dtype(dtype) if dtype else None, int(tile) if tile else None
+            _bind(operation, variable, sparse.make(connection, source.file, *options))
+        elif source.file and not files.agents_can_use(connection, source.file):
             source.label = source.label or os.path.basename(source.file)
             _bind(operation, variable, Array(files.load(connection, source.file, Tiling())))
             source.consume = True

@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from tileyard import files
+from tileyard import files, sparse, text_files
 from tileyard import workflow as workflows
 from tileyard.array import Array, operand
 from tileyard.connection import Connection
-from tileyard.elements import as_host, floating, literal, stored_dtype
+from tileyard.elements import MAX_DIMENSIONS, as_host, floating, literal, stored_dtype
 from tileyard.functions import Function, Functions, Routine
 from tileyard.job import Job
 from tileyard.operation import Operation, call
@@ -80,6 +80,12 @@ class Yard:
         """Reads any file that the command line reads. Agents read a .npy under a data root themselves."""
         return Array(files.load(self._connection, path, Tiling(**tiling)))
 
+    def sparse(
+        self, a: Any, dtype: DTypeLike | None = None, *, tile: int | None = None
+    ) -> sparse.SparseMatrix:
+        """Uploads a scipy.sparse matrix, or reads a Matrix Market file of coordinates. Duplicates add up."""
+        return sparse.make(self._connection, a, None if dtype is None else np.dtype(dtype), tile)
+
     def save(self, path: files.FilePath, a: Array) -> None:
         """The file appears whole or not at all."""
         view = (a if a.view.trans == "n" else a.copy()).view
@@ -96,8 +102,8 @@ class Yard:
     ) -> Array:
         """The values depend only on their position and the seed, which is random unless given."""
         extents = tuple(map(operator.index, shape if isinstance(shape, Sequence) else [shape]))
-        if len(extents) not in (1, 2) or min(extents) < 0:
-            raise ValueError(f"a shape is 1 or 2 sizes, none of them negative, not {shape}")
+        if not 1 <= len(extents) <= MAX_DIMENSIONS or min(extents) < 0:
+            raise ValueError(f"a shape is 1 to {MAX_DIMENSIONS} sizes, none of them negative, not {shape}")
         stored_type, wanted = stored_dtype(dtype), Tiling(**tiling)
         operation = Operation(fill, self._connection)
         seed = secrets.randbits(63) if seed is None else seed
@@ -147,6 +153,12 @@ class Yard:
         dtype = floating(*(value.dtype for value in points.values()))
         view = operation.array(call("pairwise", *arguments, **options), shape, dtype)
         return Array(dataclasses.replace(view, triangle=y is None))
+
+    def map_reduce_text(
+        self, routine: str, files: files.FilePath | Iterable[files.FilePath], /, **arguments: Any
+    ) -> dict[str, Any]:
+        """Runs a plugin's map-reduce on text files under a data root, and downloads its keys and values."""
+        return text_files.map_reduce(getattr(self.routines, routine), files, arguments)
 
     def __getitem__(self, name: str) -> Any:
         """An Array or a Record. It waits until that is computed."""

@@ -43,21 +43,29 @@ class Buckets {
 
   // A table narrows each search down to a few bounds, and the rest of it has no branch to mispredict.
   void classify(std::span<const Key> keys, BucketId* buckets) const {
-    const Key low = low_;
-    const Key high = high_;
-    const int shift = shift_;
-    const Index first_step = first_step_;
-    const Index last = last_;
-    for (const Key key : keys) {
-      Index bucket = earlier_[static_cast<std::size_t>((std::min(std::max(key, low), high) - low) >> shift)];
-      for (Index step = first_step; step > 0; step /= 2)
-        bucket += step & -static_cast<Index>(key >= bounds_[bucket + step - 1]);
-      *buckets++ = static_cast<BucketId>(std::min(bucket, last));
-    }
+    // Evenly spread keys take one step, which is then no loop.
+    if (first_step_ == 1) return search(keys, buckets, std::integral_constant<Index, 1>());
+    search(keys, buckets, first_step_);
   }
 
  private:
   static constexpr Key kGreatest = ~Key{0};
+
+  template <class Step>
+  void search(std::span<const Key> keys, BucketId* buckets, Step first_step) const {
+    const Key low = low_;
+    const Key high = high_;
+    const int shift = shift_;
+    const Index last = last_;
+    const Key* const bounds = bounds_.data();
+    const BucketId* const earlier = earlier_.data();
+    for (const Key key : keys) {
+      Index bucket = earlier[static_cast<std::size_t>((std::min(std::max(key, low), high) - low) >> shift)];
+      for (Index step = first_step; step > 0; step /= 2)
+        bucket += step & -static_cast<Index>(key >= bounds[bucket + step - 1]);
+      *buckets++ = static_cast<BucketId>(std::min(bucket, last));
+    }
+  }
 
   // Cuts the span of the bounds into even cells.
   void index_bounds() {

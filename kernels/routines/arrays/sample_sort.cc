@@ -36,7 +36,7 @@ Index parts(Index total, Index each) { return (total + each - 1) / each; }
 // What a member sends in a round. It may receive as much from every member.
 Index round_keys(Index n, Index members) {
   const Index most_received = std::clamp(n / members / 16, Index{1} << 20, Index{1} << 24);
-  return std::min(std::clamp(most_received / members, kStripeKeys, Index{1} << 19), parts(n, members));
+  return std::min(std::clamp(most_received / members, kStripeKeys, Index{1} << 18), parts(n, members));
 }
 
 // A stretch of the result.
@@ -188,7 +188,12 @@ class SampleSort {
       if (buckets_.sole_key(bucket)) offset += reserve(bucket, offset);
     }
     for_each_block(begin, [to = sent.data()](std::span<const Key> keys, const BucketId* ids, Index* next) {
-      for (const Key key : keys) to[next[*ids++]++] = key;
+      for (const Key key : keys) {
+        Key* const place = to + next[*ids++]++;
+        *place = key;
+        // There are too many streams for the processor to follow.
+        __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(place) + 64), 1);
+      }
     });
 
     places = exchange_merge(member_, places, {place_counts}).elements;

@@ -65,12 +65,13 @@ TILEYARD_VECTORISED void multiply_block(const Rows<T>& a, Index row, Index rows,
       for (Index e = 0; e < count; ++e) {
         const Lanes<T>& b = strip[columns[e] - least];
         const T value = values[e];
-#pragma GCC unroll 1
+#pragma GCC unroll 32  // so that the sums stay in registers
         for (Index lane = 0; lane < Lanes<T>::kCount; ++lane) sum.of[lane] += value * b.of[lane];
       }
       k += count;
     }
-    block[i] = sum;
+#pragma GCC unroll 32
+    for (Index lane = 0; lane < Lanes<T>::kCount; ++lane) block[i].of[lane] = sum.of[lane];
   }
 }
 

@@ -15,7 +15,9 @@ fi
 # From here on, the system's compiler and libraries.
 PATH=/usr/sbin:/usr/bin:/sbin:/bin
 missing=()
-for package in gcc libc6-dev pkg-config openmpi-bin libopenmpi-dev libscalapack-openmpi-dev libstarpu-dev; do
+for package in gcc libc6-dev pkg-config openmpi-bin libopenmpi-dev libscalapack-openmpi-dev libstarpu-dev \
+  libfftw3-dev libfftw3-mpi-dev \
+  libsuitesparse-dev; do
   [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
 done
 if ((${#missing[@]})); then
@@ -42,8 +44,10 @@ read -ra starpu_flags <<<"$(pkg-config --cflags --libs "$starpu")"
 
 compile gcc lapack
 compile gcc lapack_qr
+compile gcc cholmod -fopenmp -lcholmod
 compile gcc openmp -fopenmp
 compile gcc openmp_fibonacci -fopenmp
 compile gcc starpu "${starpu_flags[@]}"
+compile mpicc.openmpi fftw_mpi -lfftw3_mpi -lfftw3
 compile mpicc.openmpi mpi_communication
 compile mpicc.openmpi scalapack -lscalapack-openmpi

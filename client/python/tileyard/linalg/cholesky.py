@@ -1,16 +1,20 @@
 """The Cholesky factorisation. The cluster makes the lower factor; the upper one is a view of it."""
 
+from typing import Any, overload
+
 from numpy.typing import ArrayLike
 
 from tileyard.array import Array
-from tileyard.elements import floating
+from tileyard.elements import floating, is_sparse
+from tileyard.linalg import sparse_cholesky
 from tileyard.linalg.operands import hermitian, right_hand_side, square
 from tileyard.linalg.triangular import Substitution
 from tileyard.operation import Operand, Operation, call, connection_of
+from tileyard.sparse import SparseFactor, SparseMatrix
 from tileyard.stored import View
 
 
-def _start(routine: str, a: ArrayLike, lower: bool, overwrite: bool, check: bool) -> tuple[Operation, View]:
+def _start(routine: str, a: object, lower: bool, overwrite: bool, check: bool) -> tuple[Operation, View]:
     given = square(a)
     dtype = floating(given.dtype)
     operation = Operation(routine, connection_of([given]))
@@ -33,15 +37,30 @@ def cholesky(
     return Array(factor if lower else factor.turned("c"))
 
 
+@overload
+def cho_factor(a: SparseMatrix, *, check_finite: bool = ...) -> tuple[SparseFactor, bool]: ...
+
+
+@overload
 def cho_factor(
-    a: ArrayLike,
+    a: ArrayLike, lower: bool = ..., overwrite_a: bool = ..., check_finite: bool = ..., *, wait: bool = ...
+) -> tuple[Array, bool]: ...
+
+
+def cho_factor(
+    a: ArrayLike | SparseMatrix,
     lower: bool = False,
     overwrite_a: bool = False,
     check_finite: bool = True,
     *,
     wait: bool = True,
-) -> tuple[Array, bool]:
-    """(c, lower), for cho_solve, inv, slogdet and cond. With `overwrite_a`, a's tiles become the factor's."""
+) -> tuple[Any, bool]:
+    """(c, lower), for cho_solve, inv, slogdet and cond. With `overwrite_a`, a's tiles become the factor's.
+
+    A sparse matrix has both triangles, and its c is a SparseFactor.
+    """
+    if is_sparse(a):
+        return sparse_cholesky.factor(a, check_finite), lower
     operation, record = _start("cho_factor", a, lower, overwrite_a, check_finite)
     operation.run() if wait else operation.start()
     factor = View(record.stored, record.shape, record.dtype, "L")
@@ -56,7 +75,7 @@ def is_own_factor(c: Operand, lower: bool) -> bool:
 
 
 def cho_solve(
-    c_and_lower: tuple[ArrayLike, bool],
+    c_and_lower: tuple[ArrayLike | SparseFactor, bool],
     b: ArrayLike,
     overwrite_b: bool = False,
     check_finite: bool = True,
@@ -64,6 +83,8 @@ def cho_solve(
     wait: bool = True,
 ) -> Array:
     """Solves a x = b, given a's Cholesky factor."""
+    if isinstance(c_and_lower[0], SparseFactor):
+        return sparse_cholesky.solve(c_and_lower[0], b, check_finite, wait)
     factor, lower = square(c_and_lower[0]), c_and_lower[1]
     rhs, dtype = right_hand_side(factor, b)
     operation = Operation("cho_solve", connection_of([factor, rhs]))

@@ -7,10 +7,12 @@ from numpy.typing import ArrayLike
 
 from tileyard.array import Array, operand
 from tileyard.elements import floating, from_scalar
+from tileyard.linalg import sparse_cholesky
 from tileyard.linalg.factors import MatrixOrFactors, factored
 from tileyard.linalg.operands import general, remote, square
 from tileyard.linalg.spectra import svds
 from tileyard.operation import Operation, call, connection_of
+from tileyard.sparse import SparseFactor
 
 
 class SlogdetResult(NamedTuple):
@@ -18,8 +20,11 @@ class SlogdetResult(NamedTuple):
     logabsdet: Any
 
 
-def _slogdet(a: MatrixOrFactors, overwrite: bool, check: bool) -> tuple[Any, float]:
-    if found := factored("slogdet", a):
+def _slogdet(a: object, overwrite: bool, check: bool) -> tuple[Any, float]:
+    if isinstance(a, tuple) and a and isinstance(a[0], SparseFactor):
+        operation, record = sparse_cholesky.start("slogdet", a[0])
+        dtype, expression = a[0].dtype, call("logdet", record)
+    elif found := factored("slogdet", a):
         operation, record, factor = found
         dtype, expression = factor.dtype, call("logdet", record)
     else:
@@ -33,7 +38,9 @@ def _slogdet(a: MatrixOrFactors, overwrite: bool, check: bool) -> tuple[Any, flo
     return dtype.type(from_scalar(scalars["sign"])), from_scalar(scalars["logarithm"])
 
 
-def slogdet(a: MatrixOrFactors, *, overwrite_a: bool = False, check_finite: bool = True) -> SlogdetResult:
+def slogdet(
+    a: MatrixOrFactors | tuple[SparseFactor, bool], *, overwrite_a: bool = False, check_finite: bool = True
+) -> SlogdetResult:
     """As numpy.linalg.slogdet, of a matrix or from the result of cho_factor or lu_factor."""
     sign, logarithm = _slogdet(a, overwrite_a, check_finite)
     return SlogdetResult(sign, sign.real.dtype.type(logarithm))
@@ -110,7 +117,11 @@ def norm(
     axes = [one % array.ndim for one in listed]
     if len(set(axes)) != len(axes):
         raise ValueError("Duplicate axes given.")
-    if len(axes) == 2:
+    if array.ndim > 2 and (ord is not None or axis is not None):
+        raise NotImplementedError("of more than two dimensions, only the norm of all elements is offered")
+    if array.ndim > 2:
+        result = _whole_norm(array, "fro")
+    elif len(axes) == 2:
         result = _matrix_norm(array.T if axes[0] else array, ord)
     else:
         result = _vector_norms(array, ord, axes[0])

@@ -2,7 +2,7 @@
 
 from tileyard.array import Array, operand
 from tileyard.connection import Connection
-from tileyard.elements import DType, floating, stored_dtype
+from tileyard.elements import DType, floating, require_matrix, stored_dtype
 from tileyard.operation import Operand, Operation, call
 from tileyard.stored import Trans, View
 from tileyard.tiling import Tiling
@@ -38,6 +38,7 @@ def remote(a: Operand, connection: Connection) -> Array:
 def right_hand_side(a: Operand, b: object) -> tuple[Operand, DType]:
     """Also the type of the solution."""
     given = operand(b)
+    require_matrix(given.shape, "a right-hand side")
     if given.shape[0] != a.shape[0]:
         raise ValueError(f"the shapes of a {a.shape} and b {given.shape} do not match")
     return given, floating(a.dtype, given.dtype)

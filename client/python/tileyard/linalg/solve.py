@@ -3,10 +3,12 @@
 from numpy.typing import ArrayLike
 
 from tileyard.array import Array
-from tileyard.elements import DType, floating
+from tileyard.elements import DType, floating, is_sparse
+from tileyard.linalg import sparse_cholesky
 from tileyard.linalg.factors import MatrixOrFactors, factored
 from tileyard.linalg.operands import general, hermitian, right_hand_side, square
 from tileyard.operation import Operand, Operation, call, connection_of
+from tileyard.sparse import SparseMatrix
 
 _SHORT = {"general": "gen", "symmetric": "sym", "hermitian": "her", "positive definite": "pos", None: "gen"}
 _TRIANGLES = {"lower triangular": ["lower"], "upper triangular": ["upper"], "diagonal": ["lower", "upper"]}
@@ -48,7 +50,7 @@ def _coefficients(
 
 
 def solve(
-    a: ArrayLike,
+    a: ArrayLike | SparseMatrix,
     b: ArrayLike,
     lower: bool = False,
     overwrite_a: bool = False,
@@ -64,6 +66,14 @@ def solve(
 
     `refine` factors in single precision, and corrects the solution to double precision.
     """
+    if is_sparse(a):
+        if _kind(assume_a) != "pos":
+            raise ValueError(
+                'a sparse matrix is solved by Cholesky only: pass assume_a="pos" if it is positive definite'
+            )
+        return sparse_cholesky.solve(
+            a, b, check_finite, wait, trans="t" if transposed else "n", refine=refine
+        )
     given, kind = square(a), _kind(assume_a)
     rhs, dtype = right_hand_side(given, b)
     operation = Operation("solve", connection_of([given, rhs]))

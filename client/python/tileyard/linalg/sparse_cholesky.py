@@ -1,0 +1,31 @@
+"""What solve, cho_factor, cho_solve and slogdet do with a sparse matrix, SciPy's or the cluster's."""
+
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from tileyard import sparse
+from tileyard.array import Array, operand
+from tileyard.elements import floating
+from tileyard.operation import Operation, call
+
+
+def start(name: str, a: Any) -> tuple[Operation, str]:
+    """An operation, and its variable for the matrix or the factor."""
+    stored = sparse.remote(a).stored
+    operation = Operation(name, stored.connection)
+    return operation, operation.use_record("a", stored)
+
+
+def factor(a: Any, check: bool) -> sparse.SparseFactor:
+    operation, matrix = start("cho_factor", a)
+    operation.step("result = " + call("cho_factor", matrix, check=check))
+    stored = operation.keep("result")
+    return sparse.SparseFactor(stored, operation.run().kept["result"].record)
+
+
+def solve(a: Any, b: ArrayLike, check: bool, wait: bool, **options: object) -> Array:
+    rhs = operand(b)
+    operation, matrix = start("solve", sparse.remote(a, rhs))
+    x = call("solve", matrix, operation.use("b", rhs), assume="pos", check=check, residual=False, **options)
+    return Array(operation.array(x, rhs.shape, floating(a.dtype, rhs.dtype), wait))
