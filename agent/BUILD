@@ -1,3 +1,5 @@
+load("//proto:precompiled.bzl", "PRECOMPILED")
+
 package_group(
     name = "parts",
     packages = [
@@ -19,6 +21,7 @@ cc_binary(
         "restart.cc",
         "restart.h",
     ],
+    copts = PRECOMPILED,
     visibility = ["//visibility:public"],
     deps = [
         "//agent/doctor",
@@ -26,6 +29,7 @@ cc_binary(
         "//agent/link",
         "//core:basics",
         "//kernels:builtin",
+        "//proto:precompiled",
         "@conda//:cli11",
         "@conda//:openblas",
         "@conda//:openssl",

@@ -4,16 +4,19 @@ import signal
 from dataclasses import dataclass
 from functools import partial
 
+import array_runs
 import competitors
 import deployment_runs
 import python_runs
 import recovery_runs
 import routine_runs
 import runtime_runs
+import sparse_runs
 import team_runs
 
 # Memory hardly varies, so one run of these does.
 ONCE = {"memory_2x1", "memory_tcp", "memory_many_tasks", "memory_few_tasks", "upload_memory"}
+ONCE |= {"sort_memory"}
 # These are too long to repeat.
 ONCE |= {"dask_solve", "likelihoods", "bare_stream", "python_stream", "python_local", "frozen_agent"}
 
@@ -99,7 +102,9 @@ def measurements(size):
         "killed_cholesky_default": partial(recovery_runs.killed_cholesky, size.recovered),
         "checkpoint": partial(recovery_runs.checkpoint, size.recovered),
         "journal": partial(recovery_runs.journal_latency, size.round_trips),
+        **array_runs.measurements(toy=size == TOY_SIZES),
         **team_runs.measurements(toy=size == TOY_SIZES),
+        **sparse_runs.measurements(toy=size == TOY_SIZES),
         "memory_2x1": partial(routine_runs.cholesky_memory, "2x1", size.n),
         "memory_tcp": partial(routine_runs.cholesky_memory, "tcp", size.n),
         "memory_few_tasks": partial(runtime_runs.loop_memory, size.many_tasks // 100),
