@@ -7,11 +7,12 @@ from harness import make_workflow, wait_until
 from test_recovery import SMALL, checkpoint, finish, kill_agent, look
 from tileyard.v1 import tileyard_pb2 as api
 
-# Each makes X from A and B, in more tasks than the agents' windows hold.
+# Each makes X from A and B, in many steps.
 BODIES = {
     "LU on a grid": ["F = lu(A)", "X = solve(F, B)"],
     "refinement": ["X = solve(A, B, refine=true)"],
     "least squares": ["X = lstsq(A, B)"],
+    "team programs": ["V = reshape(A, -1, tile=500)", "S = sort(V)", "T = fft(S)", "X = abs(T)"],
     "files": ["X = matmul(A, A)", 'save(X, "{folder}/x.npy")'],
 }
 
