@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 import tileyard as ty
+from harness import make_workflow, wait_until
 from python_cases import assert_same, random
-from tileyard.v1 import error_pb2
+from tileyard.v1 import error_pb2, tileyard_pb2
 
 REAL_TYPES = ["int32", "int64", "float32", "float64"]
 
@@ -173,3 +174,13 @@ def test_python_has_numpys_names(yard):
     assert_same(ty.cumsum(np.array([True, True])), [1, 2])
     with pytest.raises(np.exceptions.AxisError):
         ty.sort(remote, 2)
+
+
+@pytest.mark.parametrize("step", ["B = argsort(A)", "B = fft(A)"])
+def test_a_cancelled_job_leaves_the_cluster_working(cluster, step):
+    endless = make_workflow([{"repeat": 10**9, "do": [step]}], A=dict(rows=200_000, fill="random"))
+    job = cluster.submit(endless, wait=False)
+    wait_until(lambda: cluster.stub.GetJob(tileyard_pb2.GetJobRequest(id=job.id)).tasks > 500)
+    cluster.cli("cancel", job.id)
+    assert "cancelled" in cluster.cli("wait", job.id, exit=1).stderr
+    check_sort(cluster, awkward(100, "float64"), tile=7)
