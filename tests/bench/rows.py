@@ -59,7 +59,7 @@ ROWS = [
         at_least(1.7, {"one core": "gauss_seidel_1x1.gflops"})),
     Row("sparse-product", "Sparse 16614 x 16614 times 4480 columns", "sparse_product.gflops", "GFLOP/s",
         at_least(1.7, {"scipy.sparse": "scipy_sparse_product.gflops"})),
-    Row("sparse-cholesky", "Sparse Cholesky, 50^3 Laplacian, with its ordering", "sparse_cholesky.per_s", "1/s",
+    Row("sparse-cholesky", "Sparse Cholesky of a 50^3 Laplacian", "sparse_cholesky.per_s", "1/s",
         at_least(0.7, {"CHOLMOD": "cholmod.per_s"})),
     Row("fft", "3-D FFT 256^3, complex128", "fft.gflops", "GFLOP/s",
         at_least(1, {"FFTW-MPI": "fftw_mpi.gflops"})),
