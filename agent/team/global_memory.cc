@@ -7,6 +7,7 @@ namespace {
 
 // Smaller allocations share chunks.
 constexpr Index kLargeBytes = GlobalMemory::kChunkBytes / 16;
+constexpr std::size_t kChunksForALook = 256;
 
 Index room_for(Index bytes) {
   return (std::max<Index>(bytes, 1) + kTileAlignment - 1) / kTileAlignment * kTileAlignment;
@@ -38,6 +39,9 @@ std::optional<GlobalMemory::Region> GlobalMemory::allocate(Index bytes) {
   std::unique_lock lock(mutex_);
   std::optional<Index> offset = free_.take(room);
   if (!offset) {
+    // Unused chunks are all too small, and other jobs may need their memory. Many chunks are looked over
+    // seldom.
+    if (chunks_.size() % (chunks_.size() / kChunksForALook + 1) == 0) free_unused_chunks();
     lock.unlock();  // committing memory takes long, and requests must not wait for it
     Index size = room < kLargeBytes ? kChunkBytes : room;
     std::byte* data = ground_.allocate(size);

@@ -209,7 +209,11 @@ bool TeamMember::wait(absl::FunctionRef<bool()> done, Depth depth) {
       continue;
     const Nanoseconds time = now();
     idle_since = std::min(idle_since, time);
-    if (time - idle_since < spin && !ground_.pool.wanted()) continue;
+    if (time - idle_since < spin && !ground_.pool.wanted()) {
+      // What it waits for may need a progress thread that has woken on this core.
+      if (time - idle_since > kSpinOnASharedCore) sched_yield();
+      continue;
+    }
     if (depth == Depth::transport)
       sleep(done, depth, awaits_room_ ? time + kNap : kNever);
     else if (!may_answer || returned_)

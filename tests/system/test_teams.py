@@ -10,6 +10,7 @@ import pytest
 
 import tileyard as ty
 from harness import Cluster, make_workflow, wait_until
+from harness.workflows import Result
 from tileyard.v1 import error_pb2, job_pb2, tileyard_pb2
 
 Error = error_pb2.Error
@@ -78,6 +79,13 @@ def test_global_memory_is_budgeted_reused_and_freed(team):
     wait_until(lambda: memory_used(team) < 100_000)
 
 
+def test_a_step_does_not_hoard_what_it_has_deallocated(team):
+    job = running(team, "grows_and_sleeps()")
+    wait_until(lambda: 9 <= memory_used(team) / team.agents / 2**20 < 10)
+    team.cli("cancel", job)
+    ended(team, job)
+
+
 def test_declared_memory_is_reserved_for_one_step_at_a_time(team):
     x = np.arange(50.0)
     result = team.run(f"steps = halve_until_small(X, memory={40 << 20})", ["steps", "X"], X=x)
@@ -142,6 +150,7 @@ FAULTS = {
     "misbehave('too much')": "has no room for 1099511627776 elements",
     "misbehave('throw')": "misbehave(): member LAST: out of cheese",
     "misbehave('leave an operation')": "member LAST returned with 1 of its operations under way",
+    'misbehave("leave a callback\'s operation")': "returned with 1 of its operations under way",
     "misbehave('ignore a failure')": "not so: false",
     "misbehave('wait in a callback')": "waits inside a callback",
     "misbehave('wait for ever')": "member LAST waits for a future",
@@ -187,10 +196,15 @@ def test_a_cancel_reaches_members_that_sleep(team):
     team.run("copies(10)")
 
 
-def test_a_lost_agent_ends_the_step_and_is_named(new_cluster, plugins):
+@pytest.mark.parametrize("checkpoint", [False, True])
+def test_a_job_whose_agent_is_lost_in_a_step_ends_right(new_cluster, plugins, checkpoint):
     cluster = new_cluster("--agents", 2, "--memory", "64M", *FABRIC, *plugins)
-    job = running(cluster, "misbehave('sleep')")
-    waiting = cluster.cli.start("wait", job)
+    workflow = make_workflow("total = count_up(X, 300)", ["total", "X"], tile=3, X=np.arange(10))
+    job = cluster.submit(workflow, wait=False).id
+    wait_until(lambda: cluster.stub.GetJob(tileyard_pb2.GetJobRequest(id=job)).tasks >= 2)
+    if checkpoint:
+        cluster.cli("checkpoint")
     os.kill(cluster.pids()[2], signal.SIGKILL)
-    assert "agent 1" in waiting.communicate(timeout=60)[1]
-    assert waiting.returncode != 0
+    result = Result(cluster.stub.WaitJob(tileyard_pb2.WaitJobRequest(id=job)))
+    assert result["total"] == 300 * 301 // 2
+    np.testing.assert_array_equal(result["X"], np.arange(10) + 300)

@@ -156,6 +156,15 @@ void reuses_memory(Member& member, Index bytes) {
 }
 TILEYARD_TEAM_PROGRAM(reuses_memory, .parameters = "bytes");
 
+// Sleeps with little memory in use, after much has come and gone.
+void grows_and_sleeps(Member& member) {
+  for (Index mebibytes = 1; mebibytes <= 8; ++mebibytes)
+    member.deallocate(member.allocate<char>(mebibytes << 20));
+  member.allocate<char>(9 << 20);
+  delay_for(member.task(), 1000);
+}
+TILEYARD_TEAM_PROGRAM(grows_and_sleeps);
+
 // Each member scales its own tiles on all its cores, and adds its rank to one element of every stored tile.
 double scale_tiles(Member& member, const GlobalArray<double>& a, const GlobalArray<const double>& by) {
   const double factor = rget(member, by.element(by.rows() - 1)).wait();
@@ -191,6 +200,23 @@ Index halve_until_small(Flow& flow, const InPlace& x, Index memory) {
 }
 TILEYARD_ROUTINE(halve_until_small, .parameters = "X, memory=0");
 
+// Each step adds 1 to every element, and its result is the first. Only a lone member is quick about it.
+Index count_up(Flow& flow, const InPlace& x, Index steps) {
+  const auto step = [&](Member& member) {
+    const GlobalArray<Index> tiles(member, x);
+    const Index first = member.rank() == 0 ? tiles.local(0, 0)[0] + 1 : 0;
+    for (const Tile<Index> tile : tiles.own_tiles()) {
+      for (Index& element : tile) ++element;
+    }
+    if (member.size() > 1) delay_for(member.task(), 0.2);
+    return first;
+  };
+  Index total = 0;
+  while (steps-- > 0) total += run_team(flow, {.name = "count", .writes = {x}}, step);
+  return total;
+}
+TILEYARD_ROUTINE(count_up, .parameters = "X, steps");
+
 // The first call leaves a pointer in the array, and a later one uses it.
 void keep_pointer(Member& member, const GlobalArray<Index>& kept, bool use) {
   const GlobalPtr<GlobalPtr<int>> place = kept.global(0, 0).as<GlobalPtr<int>>();
@@ -220,6 +246,10 @@ void misbehave(Member& member, std::string_view how) {
   if (how == "throw") throw std::runtime_error("out of cheese");
   if (how == "return") return;
   if (how == "leave an operation") return void(rget(member, first, Completion::deferred));
+  if (Promise<> start(member); how == "leave a callback's operation") {
+    start.future().then([&] { return rget(member, first, buffer.data(), 1, Completion::deferred); });
+    return start.finalize().wait();
+  }
   if (how == "ignore a failure") rget(member, first, Completion::deferred).then([](Index) { EXPECT(false); });
   if (how == "wait in a callback") {
     const auto get = [&] { return rget(member, first, Completion::deferred); };

@@ -31,6 +31,7 @@ TEST_CASE("a message without the cluster's secret, or from no member, is dropped
   const ClusterSecret secret{std::byte{1}};
   const auto receiver =
       open_fabric({AgentId{0}, 2, secret}, {[&](AgentId /*from*/, std::span<const Notice> notices) {
+                    if (notices.empty()) return;  // a greeting
                     versions.push_back(notices[0].version);
                     if (notices[0].version == 3) done.set_value();
                   }});

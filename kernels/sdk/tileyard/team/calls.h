@@ -89,10 +89,9 @@ class Calls final : public MemberState::Calls {
   // Tries the calls that wait for an object again, at the next progress and before any later call.
   void retry(Member& member) {
     if (parked_.empty() || std::exchange(retry_due_, true)) return;
-    const bool outer = std::exchange(member.state().in_callback, true);  // not an operation of the program's
-    const Future<> later = defer(member);
-    member.state().in_callback = outer;
-    later.then([this, &member] { unpark(member); });
+    const bool outer = std::exchange(member.state().serving, true);  // not an operation of the program's
+    defer(member).then([this, &member] { unpark(member); });
+    member.state().serving = outer;
   }
 
   void end(Member& member, bool stopped) override {

@@ -13,6 +13,7 @@ struct Callback {
   virtual ~Callback() = default;
   virtual void run() noexcept = 0;
   Callback* next = nullptr;
+  bool serving = false;  // as MemberState::serving, when it was added
 };
 
 // Happens once, when `pending` reaches 0 or it fails.
@@ -36,7 +37,7 @@ struct Event : ty_completion {
   // Call before giving it to the host, or to whatever else calls `done`.
   ty_completion* begin() {
     ++references;
-    counted = !member.state().in_callback;
+    counted = !member.state().serving;
     member.state().under_way += counted ? 1 : 0;
     return this;
   }
@@ -59,6 +60,7 @@ struct Event : ty_completion {
       F body;
     };
     Callback* callback = new Held(std::move(body));
+    callback->serving = member.state().serving;
     (last != nullptr ? last->next : first) = callback;
     last = callback;
   }
@@ -80,13 +82,17 @@ struct Event : ty_completion {
     const bool nested = std::exchange(state.in_callback, true);
     body();
     if (nested) return;
+    const bool serving = state.serving;
     while (Event* event = state.first_ready) {
       state.first_ready = event->next_ready;
       if (state.first_ready == nullptr) state.last_ready = nullptr;
-      while (event->first != nullptr)
+      while (event->first != nullptr) {
+        state.serving = event->first->serving;
         std::unique_ptr<Callback>(std::exchange(event->first, event->first->next))->run();
+      }
       event->release();
     }
+    state.serving = serving;
     state.in_callback = false;
   }
 

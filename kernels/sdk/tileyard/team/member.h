@@ -37,7 +37,8 @@ struct MemberState {
   Event* first_ready = nullptr;  // whose callbacks have yet to run
   Event* last_ready = nullptr;
   bool in_callback = false;
-  Index under_way = 0;  // operations that the program itself began
+  bool serving = false;  // a remote call, or a callback that descends from one
+  Index under_way = 0;   // operations that the program or its own callbacks began
   std::unique_ptr<Calls> calls;
 };
 

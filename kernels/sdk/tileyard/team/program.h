@@ -64,6 +64,7 @@ struct StepClosure {
 
   static void receive(void* closure, std::int32_t from, const void* bytes, Index size) noexcept {
     Member& member = *static_cast<StepClosure*>(closure)->member;
+    member.state().serving = true;
     Event::as_callback(member.state(), [&] {
       try {
         if (message_handler == nullptr) throw invalid_input("a remote call came from another program");
@@ -72,6 +73,7 @@ struct StepClosure {
         pass_exception(member.raw(), member.host().fail);
       }
     });
+    member.state().serving = false;
   }
 
   const void* body;
