@@ -42,6 +42,8 @@ class AfterCheckpoint : public HandlerOf<R> {
                                   "this cluster keeps no journal, and so no checkpoint: start one with "
                                   "'tileyard up', without --no-journal"));
     }
+    this->resources().record.set_checkpoint_requested(true);
+    this->resources().row.touch();
     order_ = std::make_shared<CheckpointOrder>(this->wake());
     this->cluster().checkpoints().request(order_);
   }

@@ -74,7 +74,8 @@ void Cluster::request_checkpoint() {
 
 void Cluster::stop(const std::string& reason, Work work) {
   if (resources_.membership.state() == v1::Cluster::STOPPING) return;
-  keeps_work_ = work == Work::keep || resources_.membership.state() == v1::Cluster::FAILED ||
+  keeps_work_ = work == Work::keep || resources_.record.checkpoint_requested() ||
+                resources_.membership.state() == v1::Cluster::FAILED ||
                 (resources_.settings.start != Settings::Start::fresh && !recovery_.has_opened());
   resources_.membership.stop(reason);
   on_stop_(reason);
