@@ -179,7 +179,7 @@ CommandGroup cluster_commands() {
         up},
        {"status", "Show the daemon and its agents.", {}, {"status --json"}, status},
        {"down",
-        "Stop the cluster. Without --checkpoint, its arrays are gone then.",
+        "Stop the cluster. Its arrays are gone then, unless it has been asked for a checkpoint.",
         {{"--checkpoint", "", "Keep the arrays and the unfinished jobs on disk, for 'up --resume'."}},
         {"down", "down --checkpoint --cluster ~/yard"},
         down},

@@ -103,6 +103,16 @@ def test_work_that_down_has_kept_is_resumed_with_its_plugin_and_never_wiped(new_
     assert "nothing to resume" in cli("up", "--resume", cluster.directory, exit=2).stderr
 
 
+def test_a_plain_down_keeps_a_checkpoint_that_was_asked_for(new_cluster):
+    cluster = new_cluster("--agents", 2, *SMALL)
+    cluster.cli("gen", "ones", 9, "-o", "@x")
+    cluster.cli("checkpoint")
+    for agents in (3, 1):
+        assert cluster.cli.json("down")["resumable"]
+        cluster.resume("--agents", agents, *SMALL)
+        assert cluster.download("x").sum() == 81
+
+
 @pytest.mark.parametrize("supervisor_too", [False, True])
 def test_down_tidies_up_after_a_cluster_that_was_killed_and_keeps_its_work(new_cluster, supervisor_too):
     cluster = new_cluster("--agents", 2, *SMALL)
