@@ -133,7 +133,11 @@ v1::Array upload_sparse(Session& session, InputFile& file, const v1::ArraySource
                         const v1::Workflow& workflow, const v1::Output& output) {
   refuse_layout(source);
   const MatrixHeader header = coordinate_header(file);
-  file.reader = std::make_unique<EntryTable>(std::move(file.reader), header);
+  file.present = [](std::unique_ptr<MatrixReader> plain) -> std::unique_ptr<MatrixReader> {
+    const MatrixHeader matrix = plain->header();
+    return std::make_unique<EntryTable>(std::move(plain), matrix);
+  };
+  file.reader = file.present(std::move(file.reader));
   v1::Array table;
   table.set_name(session.temporary_name());
   table.set_lease(session.lease());

@@ -72,7 +72,7 @@ v1::Array InputFile::upload(const Session& session, v1::Array target) {
   const auto reopen = [&] {
     absl::StatusOr<std::unique_ptr<MatrixReader>> again = MatrixReader::open(path);
     if (!again.ok()) return fault = again.status();
-    reader = *std::move(again);
+    reader = present != nullptr ? present(*std::move(again)) : *std::move(again);
     sent = 0;
     if (shape_text(reader->header()) != shape_text(header))
       fault = absl::AbortedError(path + " has changed while it was being loaded");

@@ -23,6 +23,8 @@ struct InputFile {
 
   std::string path;
   std::unique_ptr<MatrixReader> reader;
+  // If `reader` is to present the file in another form. It is applied again when an upload starts over.
+  std::unique_ptr<MatrixReader> (*present)(std::unique_ptr<MatrixReader>) = nullptr;
 };
 
 // Until `download` or the agents have written all of it, what had the path stays as it was.

@@ -127,7 +127,12 @@ absl::StatusOr<bool> JobRun::await_inputs() {
 absl::StatusOr<bool> JobRun::await_survey() {
   const auto& answer = survey_->result();
   if (!answer) return false;
-  if (!answer->ok()) return answer->status();
+  if (!answer->ok()) {
+    // It has run before, so this cluster lacks a plugin or a data root that the last one had.
+    if (snapshot_resumed_ && is_refusal(as_error(answer->status()).reason()))
+      resources_.membership.fail(cannot_resume(answer->status()));
+    return answer->status();
+  }
   const internal::SurveyResult& result = **answer;
   absl::Status size = Replies::check_size(workflow(), {result.outputs().begin(), result.outputs().end()});
   if (!size.ok()) return size;
@@ -215,6 +220,10 @@ absl::StatusOr<bool> JobRun::await_agents() {
   if (verdict.ok()) verdict = check_outputs();
   if (snapshot_resumed_ && !verdict.ok() && as_error(verdict).reason() == v1::Error::DATA_LOST)
     resources_.membership.fail(cannot_resume(verdict));
+  // A job that outgrows its survey shows only now that the survivors are too small.
+  if (!verdict.ok() && as_error(verdict).reason() == v1::Error::OUT_OF_MEMORY && progress_.restarts() > 0 &&
+      progress_.snapshot().has_files())
+    resources_.membership.fail(too_small(verdict));
   execution_->retire(verdict.ok());
   if (!verdict.ok()) return verdict;
   for (const auto& [key, value] : execution_->outputs()) {

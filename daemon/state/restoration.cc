@@ -155,7 +155,9 @@ absl::Status Restoration::fail(const Task& task, const RestorationStep::Layouts&
   }
   if (task.kind == Task::Kind::allocate) return error;
   Origin& origin = *task.origin;
-  if (strict_ && origin.saved()) return cannot_resume(error);
+  const v1::Error::Reason reason = as_error(error).reason();
+  const bool lacks_setting = reason == v1::Error::INVALID_INPUT || reason == v1::Error::PERMISSION_DENIED;
+  if (strict_ && (origin.saved() || lacks_setting)) return cannot_resume(error);
   if (!origin.lost()) {
     resources_.lineage.lose(origin, origin.record.has_job()
                                         ? absl::StrCat("job ", origin.record.job().job(),

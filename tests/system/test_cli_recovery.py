@@ -103,6 +103,28 @@ def test_work_that_down_has_kept_is_resumed_with_its_plugin_and_never_wiped(new_
     assert "nothing to resume" in cli("up", "--resume", cluster.directory, exit=2).stderr
 
 
+def test_a_resume_without_the_jobs_plugin_loses_nothing(new_cluster, plugin, build_plugin):
+    cluster = new_cluster("--agents", 2, *plugin, *SMALL)
+    cli = cluster.cli
+    held_job.prepare(cli)
+    (cli.cwd / "held.yaml").write_text(held_job.WORKFLOW.replace("end.csv", "{keep: A}"))
+    job = cli.json("submit", "held.yaml", "--detach")["job"]
+    held_job.running(cli)
+    cli("down", "--checkpoint")
+    held_job.release(cli)
+
+    other = build_plugin(Path(__file__).parent / "plugins/nap.cc")
+    attempt = cli("up", "--resume", cluster.directory, "--plugin", other, *SMALL, check=False)
+    if attempt.returncode == 0:
+        attempt = cli("wait", job, check=False)
+        cli("down")
+    assert attempt.returncode != 0 and "count" in attempt.stderr
+    cluster.resume(*plugin, *SMALL)
+    cli("wait", job)
+    cli("get", "A", "end.csv")
+    held_job.assert_result(cli)
+
+
 def test_a_plain_down_keeps_a_checkpoint_that_was_asked_for(new_cluster):
     cluster = new_cluster("--agents", 2, *SMALL)
     cluster.cli("gen", "ones", 9, "-o", "@x")
