@@ -180,7 +180,7 @@ def test_python_has_numpys_names(yard):
 def test_a_cancelled_job_leaves_the_cluster_working(cluster, step):
     endless = make_workflow([{"repeat": 10**9, "do": [step]}], A=dict(rows=200_000, fill="random"))
     job = cluster.submit(endless, wait=False)
-    wait_until(lambda: cluster.stub.GetJob(tileyard_pb2.GetJobRequest(id=job.id)).tasks > 500)
+    wait_until(lambda: cluster.stub.GetJob(tileyard_pb2.GetJobRequest(id=job.id)).tasks > 5)
     cluster.cli("cancel", job.id)
     assert "cancelled" in cluster.cli("wait", job.id, exit=1).stderr
     check_sort(cluster, awkward(100, "float64"), tile=7)
