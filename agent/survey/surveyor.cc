@@ -14,6 +14,9 @@ constexpr Index kMostWorthyTasks = 1'000'000;
 constexpr Index kPatienceForAWorthyTask = 4;
 // Of the arrays that a job creates. Their bookkeeping is outside the budget.
 constexpr Index kMaxLiveTiles = kMaxTiles;
+// The whole team's collectives take a ring for each member on the same host, and a survey knows no hosts.
+constexpr Index kBytesForANeighbour = Index{273} << 10;
+constexpr std::int32_t kMostNeighbours = 127;
 
 Index tiles_of(const Layout& layout) {
   return std::max<Index>(layout.tile_rows(), 1) * std::max<Index>(layout.tile_cols(), 1);
@@ -103,9 +106,10 @@ void Surveyor::read_bytes(const Operand& tile, Index /*offset*/, std::span<std::
 void Surveyor::team_step(const ty_step& step) {
   spend(kEffortOfABreath);
   ++counts.tasks;
+  const Index needed = team_bytes(step) + std::min(agents() - 1, kMostNeighbours) * kBytesForANeighbour;
   for (std::size_t agent = 0; agent < live_bytes_.size(); ++agent) {
     Index bytes = 0;
-    if (__builtin_add_overflow(live_bytes_[agent], team_bytes(step), &bytes))
+    if (__builtin_add_overflow(live_bytes_[agent], needed, &bytes))
       fail(Reason::out_of_memory, 0, "the job's arrays are too large for any cluster");
     counts.array_bytes[agent] = std::max(counts.array_bytes[agent], bytes);
   }
