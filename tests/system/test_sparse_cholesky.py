@@ -1,12 +1,14 @@
 """Sparse Cholesky over gRPC, against SciPy and LAPACK. Narrow panels make small fronts shared ones."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
 import scipy.sparse as sp
 import scipy.sparse.linalg
 
+import tileyard as ty
 from harness import make_workflow, wait_until
 from sparse_problems import BUILD, arrow, assert_close, dense, entries_of, laplacian, positive, scattered
 from tileyard.v1 import job_pb2, tileyard_pb2
@@ -45,6 +47,14 @@ def test_every_cluster_computes_the_same_bits(any_cluster, shared_cluster):
     ours, alone = (c.run(steps, outputs, B=b, **entries_of(a, 16)) for c in (any_cluster, shared_cluster(1)))
     assert_close(ours["X"], scipy.sparse.linalg.spsolve(a.tocsc(), b))
     assert all(np.array_equal(ours[name], alone[name]) for name in outputs)
+
+
+def test_a_crowded_front_has_the_same_bits_shared_or_not(shared_cluster):
+    given = entries_of(positive(sp.hstack([sp.csr_array((400, 388)), scattered(400, 12, 0.9)])), 4)
+    shared, alone = (
+        c.run(FACTOR, ["F.panels"], **given) for c in (shared_cluster(3, "tcp"), shared_cluster(1))
+    )
+    assert np.array_equal(shared["F.panels"], alone["F.panels"])
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -135,6 +145,21 @@ def test_a_factor_too_large_is_refused_with_its_size_and_nothing_is_lost(new_clu
     assert_close(
         cluster.run(SOLVE, ["X"], B=np.ones(1), **entries_of(sp.csr_array([[4.0]])))["X"], np.array([0.25])
     )
+
+
+@pytest.mark.parametrize("agents", [1, 2])
+def test_the_updates_of_thousands_of_children_do_not_pile_up(new_cluster, agents):
+    """Together they would take 1.3 GB for the tall border, and 240 MB of heap for the short one."""
+    cluster = new_cluster("--agents", agents, "--memory", "96M")
+    for leaves, border in (1200, 410), (3000, 100):
+        edge = sp.csr_array(dense((border, leaves)))
+        a = positive(sp.block_array([[sp.eye_array(leaves), None], [edge, sp.eye_array(border)]]))
+        x = dense((leaves + border,))
+        with ty.connect(cluster.directory) as yard:
+            assert_close(ty.linalg.solve(yard.sparse(a), a @ x, assume_a="pos").to_numpy(), x)
+    for agent in cluster.status()["agents"]:
+        peak = re.search(r"VmHWM:\s+(\d+) kB", Path(f"/proc/{agent['pid']}/status").read_text())
+        assert int(peak[1]) < 220 << 10
 
 
 def test_a_cancelled_factorisation_stops_and_the_cluster_goes_on(cluster):

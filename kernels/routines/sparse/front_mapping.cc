@@ -11,6 +11,12 @@ constexpr double kAssemblyWork = 40;
 constexpr double kFrontWork = 20'000;
 // An agent joins a crew only for more than this part of its time. That is also the imbalance allowed.
 constexpr double kLeastShare = 0.06;
+// Of a light subtree's tallest front, and of all its fronts' areas together.
+constexpr Index kMostLightRows = 400;
+constexpr Index kMostLightArea = Index{1} << 20;
+// A front is crowded if its children's updates have this many times its area. As many of them are not
+// deferred.
+constexpr double kCrowd = 16;
 
 double work_of(const Front& front) {
   const auto k = static_cast<double>(front.pivots), m = static_cast<double>(front.height);
@@ -60,6 +66,29 @@ FrontMapping::FrontMapping(std::span<const Front> fronts, int members, Index til
   };
   divide(-1, {0, static_cast<double>(members)}, {0, members});
   for (Index f = count - 1; f >= 0; --f) divide(f, shares[f], crews_[f]);
+  classify(fronts, work);
+}
+
+void FrontMapping::classify(std::span<const Front> fronts, std::span<const double> work) {
+  first_below_.resize(fronts.size());
+  light_.resize(fronts.size());
+  deferred_.resize(fronts.size());
+  std::vector<Index> area(fronts.size());  // of light subtrees
+  for (Index f = 0; f < std::ssize(fronts); ++f) {
+    first_below_[f] = children(f).empty() ? f : first_below_[children(f).front()];
+    area[f] = front_area(fronts[f]);
+    bool light = crews_[f].size == 1 && fronts[f].height <= kMostLightRows;
+    double updates = 0;
+    for (const Index child : children(f)) {
+      light = light && light_[child];
+      if (light) area[f] += area[child];
+      updates += static_cast<double>(update_area(fronts[child]));
+    }
+    light_[f] = light && area[f] <= kMostLightArea;
+    if (crews_[f].size == 1 || updates <= kCrowd * static_cast<double>(front_area(fronts[f]))) continue;
+    for (const Index child : children(f))
+      deferred_[child] = crews_[child].size == 1 && kCrowd * work[child] < work[f];
+  }
 }
 
 }  // namespace tileyard::sparse

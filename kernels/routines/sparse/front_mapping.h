@@ -5,6 +5,12 @@
 
 namespace tileyard::sparse {
 
+// The sides of a front and of its update, squared.
+inline Index front_area(const Front& front) { return front.height * front.height; }
+inline Index update_area(const Front& front) {
+  return (front.height - front.pivots) * (front.height - front.pivots);
+}
+
 // Neighbouring members of a team.
 struct Crew {
   int first = 0;
@@ -32,11 +38,23 @@ class FrontMapping {
                                         child_starts_[front + 2] - child_starts_[front + 1]);
   }
   const Crew& crew(Index front) const { return crews_[front]; }
+  // The front's subtree runs from this one to itself.
+  Index first_below(Index front) const { return first_below_[front]; }
+  // Whether its subtree has one agent, and is small enough for a subtask on the heap. False for -1.
+  bool is_light(Index front) const { return front >= 0 && light_[front]; }
+  // Whether it is one of so many children of a shared front that their updates must not pile up. Its subtree
+  // is then computed when the parent is ready for it.
+  bool is_deferred(Index front) const { return deferred_[front]; }
 
  private:
+  void classify(std::span<const Front> fronts, std::span<const double> work);
+
   std::vector<Index> child_starts_;  // the roots count as the children of front -1
   std::vector<Index> children_;
   std::vector<Crew> crews_;
+  std::vector<Index> first_below_;
+  std::vector<bool> light_;
+  std::vector<bool> deferred_;
 };
 
 }  // namespace tileyard::sparse

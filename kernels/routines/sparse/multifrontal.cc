@@ -15,11 +15,8 @@
 namespace tileyard::sparse {
 namespace {
 
-// A subtree within these limits is one subtask. It works on the heap, since only the member can allocate
-// global memory.
-constexpr Index kMostLightRows = 400;
-constexpr Index kMostLightValues = Index{1} << 17;
-// So many values of the factor are computed side by side, before they are stored.
+// Light subtrees are computed side by side until their panels and updates have so many values. They work on
+// the heap, since only the member can allocate global memory.
 constexpr Index kBatchValues = Index{1} << 21;
 // Of an update, in one remote call and in all that have not been answered.
 constexpr Index kCallBytes = Index{48} << 10;
@@ -45,10 +42,15 @@ class Multifrontal {
         pages_(member, factor.panels),
         mapping_(fronts_, member.size(), factor.tile),
         open_(fronts_.size()),
+        intake_(fronts_.size()),
         rendezvous_(member) {}
 
   void run(const DistObject<Multifrontal>& all) {
-    compute_own_subtrees();
+    std::vector<Index> roots;
+    for (Index f = 0; f < std::ssize(fronts_); ++f) {
+      if (is_own(f) && !is_own(fronts_[f].parent) && !mapping_.is_deferred(f)) roots.push_back(f);
+    }
+    compute_subtrees(roots);
     await_answers();
     for (Index f = 0; f < std::ssize(fronts_); ++f) {
       if (mapping_.crew(f).size > 1 && mapping_.crew(f).has(member_.rank())) compute_shared(all, f);
@@ -58,50 +60,67 @@ class Multifrontal {
  private:
   using Event = Rendezvous::Event;
 
-  void compute_own_subtrees() {
-    const auto is_own = [&](Index f) { return mapping_.crew(f) == Crew{member_.rank(), 1}; };
-    // The values in each subtree, with a tall front counting as too many.
-    std::vector<Index> weight(fronts_.size());
-    for (Index f = 0; f < std::ssize(fronts_); ++f) {
-      const Front& front = fronts_[f];
-      weight[f] +=
-          front.pivots * front.height + (front.height > kMostLightRows || !is_own(f) ? kMostLightValues : 0);
-      if (front.parent >= 0) weight[front.parent] += weight[f];
-    }
-    const auto is_light = [&](Index f) { return f >= 0 && weight[f] <= kMostLightValues; };
+  // How far a front that is not shared has got with its children.
+  struct Intake {
+    Index added = 0;  // children
+    Index area = 0;   // of the updates computed so far
+  };
 
-    std::vector<Index> batch;
-    std::vector<Span> light;
+  bool is_own(Index f) const { return f >= 0 && mapping_.crew(f) == Crew{member_.rank(), 1}; }
+
+  void compute_subtrees(std::span<const Index> roots) {
+    std::vector<Index> batch, light_roots;
+    Index values = 0;
     const auto compute_batch = [&] {
-      parallel_for(member_.task(), 0, std::ssize(light), [&](Index s) {
-        for (Index f = light[s].begin; f < light[s].end; ++f) compute_alone(f, true);
+      parallel_for(member_.task(), 0, std::ssize(light_roots), [&](Index s) {
+        for (Index f = mapping_.first_below(light_roots[s]); f <= light_roots[s]; ++f) compute_alone(f);
       });
-      for (const Index f : batch) {
-        if (!is_light(f)) compute_alone(f, false);
-        store(f);
-        release(f, 0, open_[f]->pivot_panels());
-        if (!is_light(fronts_[f].parent)) member_.progress();
-      }
+      for (const Index f : batch) conclude(f);
       batch.clear();
-      light.clear();
+      light_roots.clear();
+      values = 0;
     };
-    for (Index f = 0, values = 0, subtree_start = 0; f < std::ssize(fronts_); ++f) {
-      if (is_own(f)) {
+    for (const Index root : roots) {
+      for (Index f = mapping_.first_below(root); f <= root; ++f) {
         batch.push_back(f);
         values += fronts_[f].pivots * fronts_[f].height;
-        if (is_light(fronts_[f].parent)) continue;
-        if (is_light(f)) light.push_back({subtree_start, f + 1});
-        if (values >= kBatchValues) compute_batch(), values = 0;
+        if (mapping_.is_light(fronts_[f].parent)) continue;
+        if (mapping_.is_light(f)) light_roots.push_back(f);
+        if ((values += update_area(fronts_[f])) >= kBatchValues) compute_batch();
       }
-      subtree_start = f + 1;
     }
     compute_batch();
   }
 
-  // On the heap, it does not touch the member.
-  void compute_alone(Index f, bool on_heap) {
-    const FrontalMatrix<T>& front = open(f, on_heap);
-    for (const Index c : mapping_.children(f)) {
+  // What only the member can do for a front of its own.
+  void conclude(Index f) {
+    if (!mapping_.is_light(f)) compute_alone(f);
+    store(f);
+    release(f, 0, open_[f]->pivot_panels());
+    const Index parent = fronts_[f].parent;
+    if (mapping_.is_light(parent)) return;
+    // Updates wait for their parent only while that takes less memory than the parent would.
+    if (is_own(parent) && (intake_[parent].area += update_area(fronts_[f])) > front_area(fronts_[parent])) {
+      add_children(parent, f);
+    }
+    member_.progress();
+  }
+
+  // For a light front, neither of these two touches the member.
+  void compute_alone(Index f) {
+    const FrontalMatrix<T>& front = add_children(f, f);
+    for (Index p = 0; p < front.pivot_panels(); ++p) {
+      factor_panel(f, p);
+      front.update(member_.task(), p, front.panel(p), p + 1, front.panels());
+    }
+  }
+
+  // Those that have not been added yet, up to the front `last`.
+  const FrontalMatrix<T>& add_children(Index f, Index last) {
+    const FrontalMatrix<T>& front = open_[f] ? *open_[f] : open(f);
+    for (const Index c : mapping_.children(f).subspan(intake_[f].added)) {
+      if (c > last) break;
+      ++intake_[f].added;
       const FrontalMatrix<T>& child = *open_[c];
       const std::vector<Vertex> places = front.places_of(update_rows(c));
       const auto add = [&](Index p) {
@@ -110,14 +129,11 @@ class Multifrontal {
       parallel_for(member_.task(), child.pivot_panels(), child.panels(), add);
       release(c, child.pivot_panels(), child.panels());
     }
-    for (Index p = 0; p < front.pivot_panels(); ++p) {
-      factor_panel(f, p);
-      front.update(member_.task(), p, front.panel(p), p + 1, front.panels());
-    }
+    return front;
   }
 
   void compute_shared(const DistObject<Multifrontal>& all, Index f) {
-    const FrontalMatrix<T>& front = open(f, false);
+    const FrontalMatrix<T>& front = open(f);
     finished_panels_.assign(front.pivot_panels(), {});
     Index meetings = 0;
     const auto meet = [&] {
@@ -133,7 +149,9 @@ class Multifrontal {
     for (std::size_t i = 0; i < children.size(); ++i) {
       const Crew& crew = mapping_.crew(children[i]);
       if (i == 0 || crew.size > 1 || crew != mapping_.crew(children[i - 1])) await_answers(), meet();
-      if (crew.has(member_.rank())) send_update(all, children[i]);
+      if (!crew.has(member_.rank())) continue;
+      if (mapping_.is_deferred(children[i])) compute_subtrees(children.subspan(i, 1));
+      send_update(all, children[i]);
     }
     await_answers(), meet();
 
@@ -236,11 +254,11 @@ class Multifrontal {
     return rows_.subspan(fronts_[f].rows_start + fronts_[f].pivots, fronts_[f].height - fronts_[f].pivots);
   }
 
-  const FrontalMatrix<T>& open(Index f, bool on_heap) {
+  const FrontalMatrix<T>& open(Index f) {
     const Front& front = fronts_[f];
     open_[f] = std::make_unique<FrontalMatrix<T>>(front, rows_.subspan(front.rows_start, front.height),
                                                   factor_.tile);
-    if (on_heap) {
+    if (mapping_.is_light(f)) {
       open_[f]->hold_on_heap();
     } else if (!open_[f]->hold(member_, mapping_.crew(f))) {
       throw no_room(f);
@@ -289,6 +307,7 @@ class Multifrontal {
   const FrontMapping mapping_;
   // From its assembly until its panels are stored and its parent has its update.
   std::vector<std::unique_ptr<FrontalMatrix<T>>> open_;
+  std::vector<Intake> intake_;
   Rendezvous rendezvous_;  // a front with a panel's number, or with a meeting's counted down from -1
   std::vector<GlobalPtr<T>> finished_panels_;  // of the shared front in hand
   std::vector<Future<>> answers_;              // to calls and puts under way
