@@ -100,7 +100,7 @@ def run_clang_tidy(paths: Sequence[Path]) -> bool:
     sources = [path for path in paths if path.suffix == ".cc"]
     if not sources:
         return True
-    messages = ["//proto:all", "//daemon/journal:generate_records"]
+    messages = ["//proto:all", "//daemon/journal:generate_records", "//agent/checkpoint:generate_tile_index"]
     subprocess.run(["bazel", "build", "--noshow_progress", "--show_result=0", *messages], check=True)
     PASSED.mkdir(parents=True, exist_ok=True)
     units = [unit for unit in map(Unit, sources) if not unit.receipt.exists()]

@@ -130,7 +130,8 @@ Endpoint::Posted Endpoint::send(int peer, std::span<std::byte> buffer, const Reg
   void* descriptor = descriptor_for(buffer, registration);
   const iovec bytes{buffer.data(), buffer.size()};
   const fi_msg message{&bytes, &descriptor, 1, peers_[peer], &context, 0};
-  // tcp ignores these flags among an endpoint's defaults, and a message lost on a cut link would go unnoticed.
+  // tcp ignores these flags among an endpoint's defaults, and a message lost on a cut link would go
+  // unnoticed.
   return posted(fi_sendmsg(endpoint_.get(), &message,
                            FI_COMPLETION | (confirmed ? FI_DELIVERY_COMPLETE : FI_INJECT_COMPLETE)));
 }

@@ -6,8 +6,8 @@
 
 namespace tileyard {
 
-// Any thread may call. Places are offsets in the agent's segment. What is deallocated stays with the step for
-// as long as the budget allows, so that a dangling pointer does not reach another job's memory.
+// Any thread may call. Places are offsets in the agent's segment. What is deallocated stays with the step
+// until it needs a new chunk, so that a dangling pointer seldom reaches another job's memory.
 class GlobalMemory {
  public:
   // What a step takes besides its declared memory and its directory.
