@@ -182,13 +182,14 @@ void Membership::gather() {
 void Membership::take_fault(Member& member, const internal::Fault& fault) {
   if (!member.linked || !fault.has_peer() || fault.peer() < 0 || fault.peer() >= std::ssize(members_))
     return lose(member, fault.message(), true);
-  const std::string accusation = absl::StrCat("the agent on ", member.description.host(), " with pid ",
-                                              member.description.pid(), " cannot reach it");
+  const std::string accusation = absl::StrCat(" on ", member.description.host(), " (pid ",
+                                              member.description.pid(), ") cannot reach it");
   // One that has had a peer expelled before is more likely to be cut off itself.
   if (std::ranges::any_of(losses_,
                           [&](const std::string& loss) { return absl::StrContains(loss, accusation); }))
     return lose(member, absl::StrCat("it cannot reach a second peer (", fault.message(), ")"), true);
-  lose(*members_[fault.peer()], absl::StrCat(accusation, " (", fault.message(), ")"), true);
+  lose(*members_[fault.peer()],
+       absl::StrCat("agent ", member.description.id(), accusation, " (", fault.message(), ")"), true);
 }
 
 // An agent that is not expelled may come back.

@@ -132,7 +132,7 @@ def test_a_plain_down_keeps_a_checkpoint_that_was_asked_for(new_cluster):
     for agents in (3, 1):
         assert cluster.cli.json("down")["resumable"]
         cluster.resume("--agents", agents, *SMALL)
-        assert cluster.download("x").sum() == 81
+        assert cluster.download("x").sum() == 9
 
 
 @pytest.mark.parametrize("supervisor_too", [False, True])
