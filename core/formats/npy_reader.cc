@@ -24,8 +24,8 @@ class NpyReader final : public MatrixReader {
     const bool plain = header_.dtype.is_plain_copy();
     std::string& bytes = plain ? chunk.data : unconverted_;
     bytes.resize(chunk.area.size() * header_.dtype.size);
-    const absl::Status read = header_.shuffles_columns() ? read_columns(chunk.area, bytes)
-                                                         : read_exactly(file_.get(), path_, offset_, bytes);
+    absl::Status read = header_.shuffles_columns() ? read_columns(chunk.area, bytes)
+                                                   : read_exactly(file_.get(), path_, offset_, bytes);
     if (!read.ok()) return read;
     offset_ += std::ssize(bytes);
     if (!plain) {

@@ -308,7 +308,8 @@ def test_a_batch_job_checkpoints_on_the_warning_and_goes_on_when_it_is_requeued(
     slurm("scontrol", "requeue", job)
     wait_until(lambda: slurm.state(job) == "PENDING", 60)
     held_job.release(login)
-    slurm("scontrol", "update", f"job={job}", "StartTime=now")
+    # A node refuses a launch in the second in which it ended the job's last run.
+    slurm("scontrol", "update", f"job={job}", "StartTime=now+2")
     assert slurm.wait(job, 120) == ("COMPLETED", 0), (login.cwd / "err").read_text()
     assert json.loads((login.cwd / "out").read_text().splitlines()[-1])["restarts"] >= 1
     held_job.assert_result(login)
