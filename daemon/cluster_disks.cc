@@ -104,7 +104,7 @@ absl::Status ClusterDisks::open_folders() {
 
 // Deletes what an earlier cluster left.
 absl::Status ClusterDisks::make_way(bool even_work) {
-  const absl::Status status = Journal::exists(directory_) ? open_journal() : absl::OkStatus();
+  absl::Status status = Journal::exists(directory_) ? open_journal() : absl::OkStatus();
   if (!status.ok() && (!even_work || absl::IsAlreadyExists(status))) return status;
   if (const std::string work = describe_work(contents_); !work.empty() && !even_work) {
     return absl::FailedPreconditionError(absl::StrCat(directory_.string(), " holds ", work,

@@ -141,7 +141,7 @@ class Repeat : public RestorationStep {
     for (const auto& [key, value] : execution_->outputs()) {
       for (const auto& [field, array] : arrays_of(value)) made_[array->storage()] = array->layout();
     }
-    const absl::Status differs = failure(v1::Error::DIVERGED, "it put out other arrays than the first time");
+    absl::Status differs = failure(v1::Error::DIVERGED, "it put out other arrays than the first time");
     for (const auto& [key, value] : execution_->outputs()) {
       if (!record_.job().workflow().outputs().contains(key)) continue;
       for (const auto& [field, array] : arrays_of(value)) {

@@ -24,7 +24,7 @@ internal::StoredValue Contents::current() const {
 
 absl::StatusOr<internal::StoredValue> Contents::select(const std::string& name,
                                                        const std::string& field) const {
-  const internal::StoredValue whole = current();
+  internal::StoredValue whole = current();
   if (field.empty()) return whole;
   const auto found = whole.arrays().find(field);
   if (found == whole.arrays().end()) {

@@ -89,8 +89,8 @@ std::vector<Index> higher_shape(const Value& a, const Value& b) {
   const auto shape_of = [](const Value& x) {
     return x.is_array() ? x.array().shape() : std::vector<Index>();
   };
-  const std::vector<Index> left = shape_of(a);
-  const std::vector<Index> right = shape_of(b);
+  std::vector<Index> left = shape_of(a);
+  std::vector<Index> right = shape_of(b);
   if (left.size() <= 2 && right.size() <= 2) return {};
   if (left == right || right.empty() || right == std::vector<Index>{1}) return left;
   if (left.empty() || left == std::vector<Index>{1}) return right;

@@ -6,7 +6,8 @@ namespace tileyard {
 namespace {
 
 std::string vector_of(Index mebibytes) {
-  return absl::StrCat("layout { shape: ", mebibytes << 17, " tile_height: 131072 distribution: REPLICATED }");
+  return absl::StrCat("layout { shape: ", mebibytes << 17,
+                      " type: FLOAT64 tile_height: 131072 distribution: REPLICATED }");
 }
 
 }  // namespace

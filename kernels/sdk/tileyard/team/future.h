@@ -114,6 +114,7 @@ class Future {
   }
 
  private:
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): so that the caller's can stay in registers
   [[gnu::noinline]] static Values take(detail::Shared<Outcome> outcome) {
     outcome->wait();
     outcome->rethrow();
@@ -235,6 +236,7 @@ class Promise {
 
  private:
   template <class... U>
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): so that the caller's can stay in registers
   [[gnu::noinline]] void add_later(Future<U...> operation) {
     require();
     operation.after([operation, all = outcome_] {

@@ -147,7 +147,7 @@ template <class T>
 struct TeamParameter {
   using Outer = T;
   static void name(TeamStep& /*step*/, const T& /*value*/) {}
-  static const T& get(Member& /*member*/, const T& value) { return value; }
+  static T get(Member& /*member*/, const T& value) { return value; }
 };
 template <class T>
 struct TeamParameter<GlobalArray<T>> {

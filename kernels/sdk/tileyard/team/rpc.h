@@ -70,7 +70,7 @@ struct Call {
 
  private:
   template <class... T>
-  static void reply(Member& member, int to, std::uint64_t slot, Future<T...> result) {
+  static void reply(Member& member, int to, std::uint64_t slot, const Future<T...>& result) {
     static_assert(!(Borrowed<T> || ...), "a view cannot be a result: return a container");
     const auto answer = [&member, to, slot](const Future<T...>& ready) {
       try {
