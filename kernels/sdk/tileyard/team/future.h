@@ -139,6 +139,7 @@ Future<T...> make_future(T... values) {
 namespace detail {
 
 template <class... A, class... B>
+// NOLINTNEXTLINE(performance-unnecessary-value-param): so that the caller's can stay in registers
 [[gnu::noinline]] Future<A..., B...> join_later(Future<A...> a, Future<B...> b) {
   auto both = new_outcome<A..., B...>(a.outcome() != nullptr ? a.outcome()->member : b.outcome()->member);
   a.after([a, b = std::move(b), both] {
