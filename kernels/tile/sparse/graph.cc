@@ -11,8 +11,8 @@ namespace {
 
 static_assert(std::is_same_v<idx_t, Vertex>);
 
-// METIS draws on rand(), so two calls at once would change each other's results. It also replaces the
-// handlers of two signals, and puts them back without their flags.
+// METIS replaces the handlers of two signals, and puts them back without their flags, so calls take turns.
+// thread_random.cc makes its results repeatable.
 std::vector<Vertex> call_metis(std::vector<Vertex>& starts, std::span<Vertex> ends) {
   auto size = static_cast<Vertex>(starts.size() - 1);
   std::vector<Vertex> order(size), places(size);
