@@ -8,6 +8,7 @@
 
 #include "agent/executor/job.h"
 #include "agent/memory/store.h"
+#include "core/plan/job_limits.h"
 
 namespace tileyard {
 
@@ -37,8 +38,7 @@ class Executor {
   // Once the job is quiet on every agent. `last` runs as its driver, before its tiles are freed.
   void retire(std::uint64_t run, absl::FunctionRef<void()> last);
 
-  // Enough for look-ahead, and small enough for its records to stay in cache.
-  Index default_window() const { return std::max<Index>(2048, Index{128} * topology_.workers()); }
+  Index default_window() const { return window_for(topology_.workers()); }
   AgentId self() const { return membership_.self; }
   std::int32_t agents() const { return membership_.agents; }
   const Registry& registry() const { return registry_; }

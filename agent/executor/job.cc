@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "core/plan/job_limits.h"
+
 namespace tileyard {
 namespace {
 
@@ -17,7 +19,7 @@ constexpr std::size_t kMaxTraceEvents = std::size_t{1} << 18;
 Job::Job(const JobResources& resources, JobSpec spec)
     : resources_(resources),
       spec_(std::move(spec)),
-      refill_(std::clamp<Index>(spec_.limits.window / 8, 1, 64)),
+      refill_(refill_of(spec_.limits.window)),
       queues_(resources.pool.size()),
       lanes_(resources.pool.size()),
       port_(*this, resources, spec_.run),

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "agent/executor/job.h"
+#include "core/plan/job_limits.h"
 
 namespace tileyard {
 namespace {
@@ -11,8 +12,6 @@ namespace {
 constexpr Index kEffortOfATurn = 4096;
 constexpr Index kEffortOfATask = 32;  // against 1 for a call that this agent only looks at
 constexpr Index kEffortOfABreath = 1024;
-
-constexpr Index kLargeTileBytes = Index{1} << 20;
 
 // So that a job's scalars fit in a heartbeat.
 constexpr std::size_t kMaxScalars = 1000;

@@ -2,12 +2,12 @@
 
 #include "agent/jobs/job_messages.h"
 #include "agent/jobs/job_results.h"
+#include "core/plan/job_limits.h"
 
 namespace tileyard {
 namespace {
 
 using Message = internal::DaemonMessage;
-constexpr Index kLongTasksPerWorker = 192;
 // One job's scalars add at most 2 MB to this, and the daemon takes 4 MiB.
 constexpr std::size_t kHeartbeatBytes = std::size_t{1} << 20;
 
@@ -69,7 +69,7 @@ void JobTable::start(internal::StartJob& start, Nanoseconds clock_offset) {
   // The table keeps the workflow until the job is retired, after which none of these is called.
   spec.program = [&checkpoints = *checkpoints](JobFlow& flow) { checkpoints.run(flow); };
   spec.id = id;
-  if (setting_.checkpoints) spec.window_of_long_tasks = kLongTasksPerWorker * executor_.pool().size();
+  if (setting_.checkpoints) spec.window_of_long_tasks = window_of_long_tasks(executor_.pool().size());
   spec.failed = [this, id](const Failure& failure) {
     internal::AgentMessage message;
     message.mutable_job_failure()->set_job(id);

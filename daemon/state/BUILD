@@ -12,6 +12,7 @@ cc_library(
     deps = [
         "//core:basics",
         "//core/layout",
+        "//core/plan",
         "//core/signature",
         "//core/workflow:messages",
         "//core/workflow:program",

@@ -1,6 +1,7 @@
 // From a survey to a claim for memory, and from what was granted to the figures in StartJob.
 #pragma once
 
+#include "core/plan/job_limits.h"
 #include "daemon/state/resources.h"
 
 namespace tileyard {
@@ -19,7 +20,7 @@ class JobSize {
   Admission::Request request(const BytesByAgent& input_bytes) const {
     Admission::Request request{.need = array_bytes_, .slack = BytesByAgent(array_bytes_.size())};
     for (std::size_t agent = 0; copies_ && agent < array_bytes_.size(); ++agent) {
-      request.slack[agent] = std::max(kLeastSlack, (input_bytes[agent] + array_bytes_[agent]) / kSlackShare);
+      request.slack[agent] = copy_slack_for(input_bytes[agent] + array_bytes_[agent]);
       request.need[agent] += task_bytes_;
     }
     return request;
@@ -32,10 +33,6 @@ class JobSize {
   }
 
  private:
-  // Room for copies beyond one task's lets an agent fetch ahead, and keep what it will need again.
-  static constexpr Index kLeastSlack = 96 * kMebibyte;
-  static constexpr Index kSlackShare = 10;
-
   BytesByAgent array_bytes_;
   bool copies_ = false;
   Index task_bytes_ = 0;
