@@ -25,6 +25,9 @@ _MPIRUN_TCP = shlex.split(
 )
 _OPENMP = {"OMP_NUM_THREADS": "2", "OMP_PROC_BIND": "true"}
 _THREADED = {"OPENBLAS_NUM_THREADS": "2"}
+_STARPU = {"STARPU_HOME": str(HOME), "STARPU_SILENT": "1"}
+# Without GETBIND every rank puts its worker on core 0.
+_STARPU_MPI = {"STARPU_NCPU": "1", "STARPU_WORKERS_GETBIND": "1"}
 
 # The command, and what it adds to the environment.
 _PEERS = {
@@ -38,13 +41,15 @@ _PEERS = {
     "mpi_shm": ([*_MPIRUN, HOME / "mpi_communication"], {}),
     "mpi_tcp": ([*_MPIRUN_TCP, HOME / "mpi_communication"], {}),
     "fftw_mpi": ([*_MPIRUN, HOME / "fftw_mpi"], {}),
-    "starpu": ([HOME / "starpu"], {"STARPU_NCPU": "2", "STARPU_HOME": str(HOME), "STARPU_SILENT": "1"}),
+    "starpu": ([HOME / "starpu"], _STARPU | {"STARPU_NCPU": "2"}),
+    "starpu_mpi": ([*_MPIRUN, HOME / "starpu_mpi"], _STARPU | _STARPU_MPI),
     "dask": ([HOME / "dask/bin/python", SOURCES / "dask_tasks.py"], {}),
     "python_solve": ([sys.executable, SOURCES / "python_solve.py"], _THREADED),
     "dask_solve": ([HOME / "dask/bin/python", SOURCES / "python_solve.py"], {}),
     "grpcio": ([sys.executable, SOURCES / "bare_grpcio.py"], {}),
 }
 _TILES = {"starpu": (256, 512, 768, 1024), "openmp": (256, 512, 768, 1024), "scalapack": (64, 128, 256, 512)}
+_TILES["starpu_mpi"] = _TILES["starpu"]
 _TILES["dask_solve"] = (1024, 2048)
 _TILES["cholmod"] = (1, 2)  # without and with its own OpenMP loops
 
@@ -75,12 +80,13 @@ def run(peer, job, n, tile=1):
     return json.loads(subprocess.check_output(arguments, env=environment | variables, timeout=600))
 
 
-def run_at_best_tile(peer, job, n):
-    """The first call on a machine tries each tile size, and remembers the fastest."""
-    key = f"{peer} {job} {n} on {processor()}"
+def run_at_best_tile(peer, job, n, tuned_at=None):
+    """The first call on a machine tries each tile size on `tuned_at` or `n`, and remembers the fastest."""
+    tuned_at = tuned_at or n
+    key = f"{peer} {job} {tuned_at} on {processor()}"
     best = json.loads(BEST_TILES.read_text()) if BEST_TILES.exists() else {}
     if key not in best:
-        trials = [run(peer, job, n, tile) for tile in _TILES[peer]]
+        trials = [run(peer, job, tuned_at, tile) for tile in _TILES[peer]]
         best[key] = min(trials, key=lambda trial: trial["seconds"])["tile"]
         BEST_TILES.write_text(json.dumps(best, indent=2))
     return run(peer, job, n, best[key])

@@ -1,7 +1,7 @@
 """Measures Tileyard beside its peers on two cores. docs/performance.md has the method.
 
-Prints a Markdown table, and writes every run to out/bench.json. Exits with 1 if a run fails or gives a wrong
-result; a missed target is only reported.
+Prints a Markdown table, and writes every run to out/bench.json as soon as it ends. Exits with 1 if a run fails or
+gives a wrong result; a missed target is only reported.
 """
 
 import argparse
@@ -14,8 +14,9 @@ import time
 from pathlib import Path
 
 import competitors
+from publish import publish
 from rows import ROWS
-from table import judge, markdown
+from table import ROUNDS, judge, markdown
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -29,12 +30,24 @@ def parse_arguments():
     parser.add_argument("--runs", type=int, help="how many runs to take the median of (default: 5)")
     parser.add_argument("--quick", action="store_true", help="one run at toy sizes, to try the harness")
     parser.add_argument("--no-build", action="store_true", help="measure out/bin/ as it is")
+    parser.add_argument("--output", type=Path, metavar="FILE", help="write the runs there instead")
+    parser.add_argument(
+        "--publish",
+        type=Path,
+        nargs="+",
+        metavar="FILE",
+        help="measure nothing, but put the rows of these files in the table and plot of docs/performance.md",
+    )
     arguments = parser.parse_args()
+    if arguments.publish and arguments.names:
+        parser.error("--publish takes every row of its files, so name none")
+    if arguments.output is None:
+        arguments.output = ROOT / "out" / ("bench-quick.json" if arguments.quick else "bench.json")
     for name in arguments.names:
         if not any(row.name.startswith(name) for row in ROWS):
             parser.error(f"no row is called {name}. Choose from {names}")
     if arguments.runs is None:
-        arguments.runs = 1 if arguments.quick else 5
+        arguments.runs = 1 if arguments.quick else ROUNDS
     if arguments.runs < 1:
         parser.error("--runs must be at least 1")
     return arguments
@@ -50,9 +63,11 @@ def keep_to_two_cores():
         os.sched_setaffinity(0, list(cores.values())[:2])
 
 
-def run_rounds(wanted, once, rounds):
-    """Each round runs everything once, so that a slow minute of the machine hits all alike."""
-    runs, errors = {name: [] for name in wanted}, {}
+def run_rounds(wanted, once, rounds, runs, errors):
+    """Each round runs everything once, so that a slow minute of the machine hits all alike.
+
+    Adds to `runs` and `errors`, and yields after each run.
+    """
     for number in range(1, rounds + 1):
         for name, measure in wanted.items():
             if name in errors or (name in once and runs[name]):
@@ -64,11 +79,21 @@ def run_rounds(wanted, once, rounds):
                 errors[name] = f"{type(error).__name__}: {error}"
             outcome = errors.get(name, f"{time.monotonic() - start:.1f} s")
             print(f"[{number}/{rounds}] {name}: {outcome}", file=sys.stderr)
-    return runs, errors
+            yield
+
+
+def save(report, path):
+    """An interruption leaves the last report whole."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(path.name + ".new")
+    draft.write_text(json.dumps(report, indent=2) + "\n")
+    draft.replace(path)
 
 
 def main():
     arguments = parse_arguments()
+    if arguments.publish:
+        return publish(arguments.publish, ROOT / "docs")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if not arguments.no_build:
         subprocess.run(["tools/build.sh"], cwd=ROOT, stdout=sys.stderr, check=True)
@@ -83,18 +108,24 @@ def main():
     rows = [row for row in ROWS if row.name.startswith(tuple(arguments.names or [""]))]
     needed = set().union(*(row.needs for row in rows))
     wanted = {name: measure for name, measure in measurements(sizes).items() if name in needed}
-    runs, errors = run_rounds(wanted, ONCE, arguments.runs)
-
-    verdicts = [judge(row, runs, errors) for row in rows]
+    runs, errors = {name: [] for name in wanted}, {}
     machine = competitors.processor()
-    report = {"version": 1, "machine": machine, "sizes": vars(sizes), "rows": verdicts, "runs": runs}
-    output = ROOT / "out" / ("bench-quick.json" if arguments.quick else "bench.json")
-    output.write_text(json.dumps(report, indent=2) + "\n")
+    about = {"version": 2, "machine": machine, "quick": arguments.quick, "sizes": vars(sizes)}
+    status = 0
+    try:
+        for _ in run_rounds(wanted, ONCE, arguments.runs, runs, errors):
+            save(
+                about | {"rows": judge(rows, runs, errors), "runs": runs, "errors": errors}, arguments.output
+            )
+    except KeyboardInterrupt:
+        print("Interrupted. These are the rows so far.")
+        status = 130
+
     print(f"Two cores of {machine}; medians of {arguments.runs}; 2 agents x 1 core unless stated.")
     if arguments.quick:
         print("These are toy sizes, not those in the table: the figures mean nothing.")
-    print(f"\n{markdown(verdicts)}")
-    return 1 if errors else 0
+    print(f"\n{markdown(judge(rows, runs, errors))}")
+    return 1 if errors else status
 
 
 if __name__ == "__main__":

@@ -19,11 +19,13 @@ ONCE = {"memory_2x1", "memory_tcp", "memory_many_tasks", "memory_few_tasks", "up
 ONCE |= {"sort_memory"}
 # These are too long to repeat.
 ONCE |= {"dask_solve", "likelihoods", "bare_stream", "python_stream", "python_local", "frozen_agent"}
+ONCE |= {"starpu_mpi_large_cholesky"}
 
 
 @dataclass(frozen=True)
 class Sizes:
     n: int = 8192
+    large: int = 16384
     product: int = 6144
     dgemm: int = 4096
     qr_rows: int = 65536
@@ -40,7 +42,7 @@ class Sizes:
     round_trips: int = 200
 
 
-TOY_SIZES = Sizes(600, 400, 200, 2000, 100, 20, 5, 10**5, 18, 500, 0.3, 400, 6, 600, 5)
+TOY_SIZES = Sizes(600, 800, 400, 200, 2000, 100, 20, 5, 10**5, 18, 500, 0.3, 400, 6, 600, 5)
 
 
 def measurements(size):
@@ -51,15 +53,25 @@ def measurements(size):
         one_core = peer("dgemm", "gemm", size.dgemm)
         return one_core | {"gflops": 2 * one_core["gflops"]}
 
+    def choleskys(job, n):
+        def rival(name):
+            return partial(tuned, name, "cholesky", n, tuned_at=size.n)
+
+        return {
+            f"lapack_{job}": partial(peer, "lapack", "cholesky", n),
+            f"openmp_{job}": rival("openmp"),
+            f"{job}_1x2": partial(bench, "1x2", "cholesky", n),
+            f"starpu_{job}": rival("starpu"),
+            f"starpu_mpi_{job}": rival("starpu_mpi"),
+            f"scalapack_{job}": rival("scalapack"),
+            f"{job}_tcp": partial(bench, "tcp", "cholesky", n),
+            f"{job}_2x1": partial(bench, "2x1", "cholesky", n),
+        }
+
     return {
-        "starpu_cholesky": partial(tuned, "starpu", "cholesky", size.n),
-        "cholesky_1x2": partial(bench, "1x2", "cholesky", size.n),
-        "openmp_cholesky": partial(tuned, "openmp", "cholesky", size.n),
-        "lapack_cholesky": partial(peer, "lapack", "cholesky", size.n),
-        "scalapack_cholesky": partial(tuned, "scalapack", "cholesky", size.n),
-        "cholesky_tcp": partial(bench, "tcp", "cholesky", size.n),
-        "cholesky_2x1": partial(bench, "2x1", "cholesky", size.n),
+        **choleskys("cholesky", size.n),
         "yaml_cholesky": partial(routine_runs.yaml_cholesky, size.n),
+        **choleskys("large_cholesky", size.large),
         "dgemm": two_cores_of_dgemm,
         "gemm": partial(bench, "2x1", "gemm", size.product),
         "scalapack_lu": partial(tuned, "scalapack", "lu", size.n),

@@ -21,13 +21,24 @@ def at_most(ratio, peers):
     return Target(False, ratio, peers)
 
 
-class Row:
-    """It is met if any of its targets is."""
+def either(*targets):
+    return targets
 
-    def __init__(self, name, work, figure, unit, *targets):
-        self.name, self.work, self.figure, self.unit, self.targets = name, work, figure, unit, targets
-        figures = [figure, *(peer for target in targets for peer in target.peers.values())]
-        self.needs = {figure.partition(".")[0] for figure in figures if isinstance(figure, str)}
+
+class Row:
+    """It is met if all of its demands are. A demand is a target, or `either` of several."""
+
+    def __init__(self, name, work, figure, unit, *demands):
+        self.name, self.work, self.figure, self.unit = name, work, figure, unit
+        self.demands = [(demand,) if isinstance(demand, Target) else demand for demand in demands]
+        peers = [peer for demand in self.demands for target in demand for peer in target.peers.values()]
+        self.needs = {figure.partition(".")[0] for figure in [figure, *peers] if isinstance(figure, str)}
+
+
+def _ahead_of_each_peer(job):
+    peers = {"StarPU": "starpu", "StarPU-MPI": "starpu_mpi", "OpenMP tasks": "openmp"}
+    peers |= {"threaded LAPACK": "lapack", "ScaLAPACK": "scalapack"}
+    return [at_least(1, {name: f"{peer}_{job}.gflops"}) for name, peer in peers.items()]
 
 
 DGEMM = {"two cores' dgemm": "dgemm.gflops"}
@@ -36,17 +47,22 @@ ALLOWANCE = "1.3 x arrays + 100 MiB a process"
 
 # fmt: off
 ROWS = [
-    Row("cholesky-1x2", "Cholesky 8192, 1 agent x 2 cores", "cholesky_1x2.gflops", "GFLOP/s",
-        at_least(0.97, {"StarPU": "starpu_cholesky.gflops", "OpenMP tasks": "openmp_cholesky.gflops",
-                        "threaded LAPACK": "lapack_cholesky.gflops"})),
-    Row("cholesky-2x1", "Cholesky 8192", "cholesky_2x1.gflops", "GFLOP/s",
-        at_least(1.15, {"ScaLAPACK": "scalapack_cholesky.gflops"}), at_least(0.9, DGEMM)),
-    Row("cholesky-tcp", "Cholesky 8192 over tcp", "cholesky_tcp.gflops", "GFLOP/s",
-        at_least(0.85, {"shared memory": "cholesky_2x1.gflops"})),
-    Row("cholesky-yaml", "Cholesky 8192 from YAML", "yaml_cholesky.gflops", "GFLOP/s",
+    Row("cholesky-8192-1x2", "Cholesky 8192, 1 agent x 2 cores", "cholesky_1x2.gflops", "GFLOP/s",
+        *_ahead_of_each_peer("cholesky")),
+    Row("cholesky-8192-2x1", "Cholesky 8192", "cholesky_2x1.gflops", "GFLOP/s",
+        *_ahead_of_each_peer("cholesky")),
+    Row("cholesky-8192-tcp", "Cholesky 8192 over tcp", "cholesky_tcp.gflops", "GFLOP/s",
+        at_least(0.93, {"shared memory": "cholesky_2x1.gflops"})),
+    Row("cholesky-8192-yaml", "Cholesky 8192 from YAML", "yaml_cholesky.gflops", "GFLOP/s",
         at_least(0.97, {"built-in": "cholesky_2x1.gflops"})),
+    Row("cholesky-16384-1x2", "Cholesky 16384, 1 agent x 2 cores", "large_cholesky_1x2.gflops", "GFLOP/s",
+        *_ahead_of_each_peer("large_cholesky"), at_least(0.93, DGEMM)),
+    Row("cholesky-16384-2x1", "Cholesky 16384", "large_cholesky_2x1.gflops", "GFLOP/s",
+        *_ahead_of_each_peer("large_cholesky"), at_least(0.93, DGEMM)),
+    Row("cholesky-16384-tcp", "Cholesky 16384 over tcp", "large_cholesky_tcp.gflops", "GFLOP/s",
+        at_least(0.93, {"shared memory": "large_cholesky_2x1.gflops"})),
     Row("lu", "Pivoted LU 8192", "lu.gflops", "GFLOP/s",
-        at_least(1.1, {"ScaLAPACK": "scalapack_lu.gflops"}),
+        either(at_least(1.25, {"ScaLAPACK": "scalapack_lu.gflops"}), at_least(0.9, DGEMM)),
         at_least(1, {"threaded LAPACK": "lapack_lu.gflops"})),
     Row("gemm", "Product 6144", "gemm.gflops", "GFLOP/s", at_least(0.9, DGEMM)),
     Row("qr", "QR 65536 x 1024", "qr.gflops", "GFLOP/s",

@@ -42,7 +42,7 @@ static inline double residual(double* m, const int* pivots, void (*sum)(double*,
     FOR_ELEMENTS(m, if (row >= col) y[col] += *a * x[row]);
     if (sum) sum(y, n);
     FOR_ELEMENTS(m, if (row >= col) z[row] += *a * y[col]);
-    want = apply(spd, n, x);
+    want = apply_spd(n, x);
   } else if (job_is("lu")) {
     FOR_ELEMENTS(m, if (row <= col) y[row] += *a * x[col]);
     if (sum) sum(y, n);

@@ -60,9 +60,8 @@ static inline double general(int i, int j, int n) {
   return (int64_t)(h >> 11) * 0x1p-53 - 0.5;
 }
 static inline double transposed(int i, int j, int n) { return general(j, i, n); }
-static inline double spd(int i, int j, int n) {
-  return i == j ? n : i > j ? general(i, j, n) : general(j, i, n);
-}
+/* The lower triangle of a positive definite matrix. No Cholesky reads the other. */
+static inline double spd(int i, int j, int n) { return i == j ? n : i > j ? general(i, j, n) : 0; }
 
 /* Every check multiplies one probe vector by the computed result and by the input. */
 static inline double* probe(int n) {
@@ -75,6 +74,19 @@ static inline double* apply(entry_fn* f, int n, const double* x) {
   double* y = doubles(n);
   for (int j = 0; j < n; j++)
     for (int i = 0; i < n; i++) y[i] += f(i, j, n) * x[j];
+  return y;
+}
+
+static inline double* apply_spd(int n, const double* x) {
+  double* y = doubles(n);
+  for (int j = 0; j < n; j++) {
+    double mirrored = spd(j, j, n) * x[j];
+    for (int i = j + 1; i < n; i++) {
+      double a = spd(i, j, n);
+      y[i] += a * x[j], mirrored += a * x[i];
+    }
+    y[j] += mirrored;
+  }
   return y;
 }
 

@@ -24,6 +24,7 @@ int main(int argc, char** argv) {
   double seconds = (now() - start) / calls;
 
   if (info) die("factorization failed");
-  for (size_t i = 0; i < (size_t)n * n; i++) m[i] /= calls;
+  if (calls > 1)
+    for (size_t i = 0; i < (size_t)n * n; i++) m[i] /= calls;
   report(seconds, "gflops", gigaflop(), residual(m, pivots, NULL));
 }

@@ -41,6 +41,7 @@ compile() {
 }
 starpu=$(pkg-config --list-all | awk '$1 ~ /^starpu-[0-9]/ {print $1}' | sort -V | tail -n 1)
 read -ra starpu_flags <<<"$(pkg-config --cflags --libs "$starpu")"
+read -ra starpu_mpi_flags <<<"$(pkg-config --cflags --libs "${starpu/starpu/starpumpi}")"
 
 compile gcc lapack
 compile gcc lapack_qr
@@ -48,6 +49,7 @@ compile gcc cholmod -fopenmp -lcholmod
 compile gcc openmp -fopenmp
 compile gcc openmp_fibonacci -fopenmp
 compile gcc starpu "${starpu_flags[@]}"
+compile mpicc.openmpi starpu_mpi "${starpu_mpi_flags[@]}"
 compile mpicc.openmpi fftw_mpi -lfftw3_mpi -lfftw3
 compile mpicc.openmpi mpi_communication
 compile mpicc.openmpi scalapack -lscalapack-openmpi

@@ -9,6 +9,10 @@ static int nt, empty;
 static double** tiles;
 #define TILE(i, j) tiles[(size_t)(i) * nt + (j)]
 
+/* Tile rows are dealt round the processes. Another's tiles are null. */
+static int rank = 0, ranks = 1;
+static inline int owner(int i) { return i % ranks; }
+
 /* Rows of tile row i; the last one is short when TILE does not divide N. */
 static inline int extent(int i) { return i < nt - 1 ? args.tile : args.n - i * args.tile; }
 
@@ -16,10 +20,10 @@ static inline int extent(int i) { return i < nt - 1 ? args.tile : args.n - i * a
   for (int i = 0; i < nt; i++) \
     for (int j = 0; j <= i; j++)
 
-/* Runs `body` on each element `a` = A[row][col] of the lower triangle. */
+/* Runs `body` on each of this process's elements `a` = A[row][col] of the lower triangle. */
 #define FOR_ELEMENTS(body)                                         \
   FOR_LOWER_TILES(ti, tj)                                          \
-  for (int c = 0; c < extent(tj); c++)                             \
+  for (int c = 0; TILE(ti, tj) && c < extent(tj); c++)             \
     for (int r = ti == tj ? c : 0, ld = extent(ti); r < ld; r++) { \
       int row = ti * args.tile + r, col = tj * args.tile + c;      \
       double* a = &TILE(ti, tj)[r + (size_t)c * ld];               \
@@ -34,9 +38,9 @@ static inline void make_tiles(void) {
   tiles = calloc((size_t)nt * nt, sizeof *tiles);
   if (!tiles) die("out of memory");
   size_t room = 0;
-  FOR_LOWER_TILES(i, j) room += tile_room(i, j);
+  FOR_LOWER_TILES(i, j) if (owner(i) == rank) room += tile_room(i, j);
   double* next = doubles(room);
-  FOR_LOWER_TILES(i, j) TILE(i, j) = next, next += tile_room(i, j);
+  FOR_LOWER_TILES(i, j) if (owner(i) == rank) TILE(i, j) = next, next += tile_room(i, j);
   if (!empty) FOR_ELEMENTS(*a = spd(row, col, args.n));
 }
 
@@ -68,6 +72,17 @@ static inline void gemm(int m, int n, int k, const double* a, const double* b, d
     dgemm_("N", "T", &m, &n, &k, &MINUS_ONE, a, &m, b, &n, &ONE, c, &m);
 }
 
+/* Collective. `sum` adds a vector up over all processes; NULL in a single one. */
+static inline double residual(void (*sum)(double*, int)) {
+  int n = args.n;
+  double *x = probe(n), *y = doubles(n), *z = doubles(n);
+  FOR_ELEMENTS(y[col] += *a * x[row]);
+  if (sum) sum(y, n);
+  FOR_ELEMENTS(z[row] += *a * y[col]);
+  if (sum) sum(z, n);
+  return distance(n, z, apply_spd(n, x));
+}
+
 static inline void check_and_report(double seconds) {
   int n = args.n;
   if (empty) {
@@ -76,8 +91,5 @@ static inline void check_and_report(double seconds) {
     report(seconds, "tasks_per_s", n * (n + 1.) * (n + 2.) / 6, wrong);
     return;
   }
-  double *x = probe(n), *y = doubles(n), *z = doubles(n);
-  FOR_ELEMENTS(y[col] += *a * x[row]);
-  FOR_ELEMENTS(z[row] += *a * y[col]);
-  report(seconds, "gflops", gigaflop(), distance(n, z, apply(spd, n, x)));
+  report(seconds, "gflops", gigaflop(), residual(NULL));
 }
