@@ -1,7 +1,7 @@
 """Measures Tileyard beside its peers on two cores. docs/performance.md has the method.
 
-Prints a Markdown table, and writes every run to out/bench.json as soon as it ends. Exits with 1 if a run fails or
-gives a wrong result; a missed target is only reported.
+Prints a Markdown table, and writes every run to out/bench.json as soon as it ends. Exits with 1 if a run
+fails or gives a wrong result; a missed target is only reported.
 """
 
 import argparse

@@ -8,7 +8,7 @@ from html import escape
 # The axis is logarithmic, from 1 / REACH to REACH, so that a loss is as long as the same win.
 REACH = 3
 WIDTH, PITCH, TOP = 900, 15, 78
-NAME_X, PEER_X, CENTRE, HALF = 10, 390, 640, 195
+NAME_X, PEER_X, CENTRE, HALF = 10, 400, 612, 195
 COLOURS = {"met": "#2166ac", "missed": "#d6452b", "failed": "#d6452b"}
 
 
@@ -61,10 +61,7 @@ def _line(y, name, bar, result):
     label = f"{bar.ratio:.2f}" if bar.ratio < 10 else f"{bar.ratio:,.0f}"
     if result == "missed":
         label += " missed"
-    if bar.ratio >= 1:
-        yield _text(max(end, mark) + 5, y, label, colour=colour)
-    else:
-        yield _text(min(end, mark) - 5, y, label, "end", colour)
+    yield _text(max(end, mark, CENTRE) + 5, y, label, colour=colour)
 
 
 def draw(lines):
