@@ -17,6 +17,8 @@ class Record(Mapping[str, Any]):
         self.kind = record.kind
         self._fields = {name: from_scalar(scalar) for name, scalar in record.scalars.items()}
         self._fields |= {name: Array(View.of(stored, layout, name)) for name, layout in record.arrays.items()}
+        if "values" in self._fields:  # as in the result of eigsh; Mapping's method would hide it
+            vars(self)["values"] = self._fields["values"]
 
     def __getitem__(self, field: str) -> Any:
         return self._fields[field]
