@@ -4,7 +4,8 @@
 set -euo pipefail
 
 missing=()
-for need in slurmctld:slurmctld slurmd:slurmd sbatch:slurm-client munged:munge ip:iproute2; do
+for need in slurmctld:slurmctld slurmd:slurmd sbatch:slurm-client munged:munge ip:iproute2 \
+  vde_switch:vde-switch wirefilter:vde-wirefilter; do
   command -v "${need%:*}" >/dev/null || missing+=("${need#*:}")
 done
 ((${#missing[@]} > 0)) || exit 0
