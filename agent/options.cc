@@ -41,7 +41,20 @@ AgentOptions parse_agent_options(int argc, char** argv) {
   app.add_flag("--strict-registration", options.strict_registration,
                "Make tcp use keys and addresses as RDMA hardware does");
   app.add_option("--plugin", options.plugins, "A library of kernels and routines")->allow_extra_args(false);
-  app.add_flag("--survey", options.survey, "Size the job on standard input, for `tileyard submit --dry-run`");
+  CLI::Option* survey = app.add_flag("--survey", options.survey,
+                                     "Size the job on standard input, for `tileyard submit --dry-run`");
+  CLI::Option* predict =
+      app.add_flag("--predict", options.predict, "First write its predicted run, as a line of JSON")
+          ->needs(survey);
+  Conditions& conditions = options.conditions;
+  for (CLI::Option* option :
+       {app.add_option("--network-gbps", conditions.network_gbps)->check(CLI::PositiveNumber),
+        app.add_option("--network-latency", conditions.network_latency)->check(CLI::NonNegativeNumber),
+        app.add_option("--core-gflops", conditions.core_gflops)->check(CLI::PositiveNumber),
+        app.add_flag("--thorough", conditions.thorough),
+        app.add_flag_callback("--no-journal", [&] { conditions.journalled = false; })}) {
+    option->needs(predict)->description("As for `tileyard submit --dry-run`");
+  }
   app.add_flag("--describe", options.describe,
                "Write what this agent would register, for `tileyard kernels`");
   app.add_flag("--doctor", options.doctor, "Examine this host, for `tileyard doctor`");

@@ -12,6 +12,8 @@ class JobSurvey {
   JobSurvey(const Registry& registry, const WorkflowSetting& setting, const internal::Survey& request,
             std::int32_t agents);
 
+  // Before `run`.
+  void report_to(FlowObserver& observer) { surveyor_.observer = &observer; }
   internal::SurveyResult run();
   void stop() { surveyor_.stopping = true; }
 

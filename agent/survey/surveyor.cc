@@ -45,11 +45,21 @@ bool Surveyor::breathe() {
   return false;
 }
 
+int Surveyor::fence() {
+  if (observer != nullptr) observer->fence();
+  return stopped_ ? 1 : 0;
+}
+
 FlowArray& Surveyor::borrow(const Layout& layout, std::string_view name,
                             std::span<std::byte* const> /*tiles*/) {
+  return track(layout, name, true);
+}
+
+Surveyor::SurveyedArray& Surveyor::track(const Layout& layout, std::string_view name, bool input) {
   auto array = std::make_unique<SurveyedArray>(static_cast<ArrayId>(++arrays_added_), layout, name);
-  FlowArray& handle = *array;
+  SurveyedArray& handle = *array;
   arrays_[&handle] = std::move(array);
+  if (observer != nullptr) observer->array_added(handle, input);
   return handle;
 }
 
@@ -60,7 +70,7 @@ FlowArray* Surveyor::add_array(const Layout& layout, std::string_view name) {
                 " tiles: use larger tiles"));
     return nullptr;
   }
-  auto& array = static_cast<SurveyedArray&>(borrow(layout, name, {}));
+  SurveyedArray& array = track(layout, name, false);
   array.bytes = layout.bytes_by_agent(agents());
   for (std::size_t agent = 0; agent < live_bytes_.size(); ++agent) {
     if (__builtin_add_overflow(live_bytes_[agent], array.bytes[agent], &live_bytes_[agent])) {
@@ -75,6 +85,7 @@ void Surveyor::drop_array(FlowArray& array) {
   const std::vector<Index>& bytes = static_cast<SurveyedArray&>(array).bytes;
   for (std::size_t agent = 0; agent < bytes.size() && !stopped_; ++agent) live_bytes_[agent] -= bytes[agent];
   if (!bytes.empty()) live_tiles_ -= tiles_of(array.layout());
+  if (observer != nullptr) observer->array_dropped(array);
   arrays_.erase(&array);
 }
 
@@ -85,11 +96,13 @@ void Surveyor::add_task(const KernelCall& call) {
     return fail(Reason::invalid_input, 0, fault_of(call.plan)), void();
   ++counts.tasks;
   if (agents() > 1) count_bytes(call.plan.operands, *place);
+  if (!closely && thorough_) counts.exact = false;  // the flops go uncounted
   if (!closely) return;
   if (const std::optional<std::string> fault = bound_.bind(call))
     return fail(Reason::invalid_input, 0, *fault), void();
   const double flops = call.kernel.inspect != nullptr ? TaskHost(*this, bound_).run(nullptr) : 0;
   counts.flops += flops;
+  if (observer != nullptr && !stopped_) observer->task(bound_, call.plan, *place, flops);
   if (flops >= kWorthyFlops && counts.tasks < kMostWorthyTasks) patience_ += kPatienceForAWorthyTask;
   if (graph_ != nullptr && !graph_->add(bound_.describe(), call.plan, *place)) {
     fail(Reason::invalid_input, 0,
@@ -101,11 +114,13 @@ void Surveyor::add_task(const KernelCall& call) {
 void Surveyor::read_bytes(const Operand& tile, Index /*offset*/, std::span<std::byte> /*into*/) {
   spend(1);
   count_bytes({&tile, 1}, kEveryAgent);
+  if (observer != nullptr) observer->read(tile);
 }
 
 void Surveyor::team_step(const ty_step& step) {
   spend(kEffortOfABreath);
   ++counts.tasks;
+  if (observer != nullptr) observer->team_step();
   const Index needed = team_bytes(step) + std::min(agents() - 1, kMostNeighbours) * kBytesForANeighbour;
   for (std::size_t agent = 0; agent < live_bytes_.size(); ++agent) {
     Index bytes = 0;
@@ -135,7 +150,7 @@ void Surveyor::count_moves(const Operand& operand, Index i, Index j, AgentId pla
   const Index bytes = array.layout().tile_bytes(i, j);
   if (operand.written) {
     array.readers.erase(i + j * array.tile_rows);
-    if (owner != place) counts.moved_bytes += 2 * bytes;
+    if (owner != place) count_move(owner, place, bytes), count_move(place, owner, bytes);
     return;
   }
   const std::int32_t first = place == kEveryAgent ? 0 : index_of(place);
@@ -144,8 +159,13 @@ void Surveyor::count_moves(const Operand& operand, Index i, Index j, AgentId pla
     auto& readers = array.readers[i + j * array.tile_rows];
     if (std::ranges::find(readers, AgentId{reader}) != readers.end()) continue;
     readers.push_back(AgentId{reader});
-    counts.moved_bytes += bytes;
+    count_move(owner, AgentId{reader}, bytes);
   }
+}
+
+void Surveyor::count_move(AgentId from, AgentId to, Index bytes) {
+  counts.moved_bytes += bytes;
+  if (observer != nullptr) observer->moved(from, to, bytes);
 }
 
 }  // namespace tileyard

@@ -5,6 +5,7 @@
 
 #include "agent/host/flow_host.h"
 #include "agent/host/task_host.h"
+#include "agent/survey/flow_observer.h"
 #include "agent/survey/graph_writer.h"
 
 namespace tileyard {
@@ -25,7 +26,7 @@ class Surveyor final : public FlowHost, public TaskGround {
   Surveyor(const Registry& registry, std::int32_t agents, bool thorough, GraphWriter* graph);
   ~Surveyor() override { forget_records(); }
 
-  int fence() override { return stopped_ ? 1 : 0; }
+  int fence() override;
   FlowArray& borrow(const Layout& layout, std::string_view name, std::span<std::byte* const> tiles) override;
   bool breathe() override;
   void await(absl::FunctionRef<bool()> /*done*/) override {}
@@ -33,6 +34,7 @@ class Surveyor final : public FlowHost, public TaskGround {
 
   SurveyCounts counts;
   std::optional<Failure> failure;
+  FlowObserver* observer = nullptr;
 
  private:
   struct SurveyedArray : FlowArray {
@@ -50,6 +52,8 @@ class Surveyor final : public FlowHost, public TaskGround {
   void publish(const char* /*name*/, Value /*scalar*/) override {}
   void failed(Failure cause) override { failure = std::move(cause); }
 
+  SurveyedArray& track(const Layout& layout, std::string_view name, bool input);
+  void count_move(AgentId from, AgentId to, Index bytes);
   void count_bytes(std::span<const Operand> operands, AgentId place);
   void count_moves(const Operand& operand, Index i, Index j, AgentId place);
   // Whether there is patience left for looking closely.

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 
 #include "client/cli/failure.h"
@@ -24,9 +25,23 @@ FileDescriptor memory_file() {
   return file;
 }
 
+std::string contents_of(const FileDescriptor& file) {
+  std::string text;
+  std::array<char, 4096> piece{};
+  for (ssize_t count = 0; (count = pread(file.get(), piece.data(), piece.size(), std::ssize(text))) > 0;)
+    text.append(piece.data(), count);
+  return text;
+}
+
 template <class Reply>
-Reply ask_agent(const std::string& mode, const google::protobuf::Message& request,
-                const std::vector<std::string>& plugins) {
+Reply parsed(std::string_view answer) {
+  Reply reply;
+  if (!reply.ParseFromString(answer)) throw bad_input("tileyard-agent gave an answer that cannot be read");
+  return reply;
+}
+
+std::string ask_agent(const std::string& mode, const google::protobuf::Message& request,
+                      const std::vector<std::string>& plugins, const std::vector<std::string>& options = {}) {
   const FileDescriptor input = memory_file();
   const FileDescriptor output = memory_file();
   const FileDescriptor errors = memory_file();
@@ -39,12 +54,11 @@ Reply ask_agent(const std::string& mode, const google::protobuf::Message& reques
                    .errors = errors.get(),
                    .orphan_signal = SIGKILL};
   for (const std::string& plugin : plugins) spec.words.insert(spec.words.end(), {"--plugin", plugin});
+  spec.words.insert(spec.words.end(), options.begin(), options.end());
   Process agent = Process::start(spec);
   while (agent.running()) pause_for(std::chrono::milliseconds(2));
-  Reply reply;
-  lseek(output.get(), 0, SEEK_SET);
   const int code = agent.wait();
-  if (code == 0 && reply.ParseFromFileDescriptor(output.get())) return reply;
+  if (code == 0) return contents_of(output);
   const std::string why = last_line(errors.get());
   if (why.empty()) throw bad_input("tileyard-agent ", mode, " failed with exit code ", code);
   throw bad_input(absl::StripPrefix(why, "tileyard-agent: "));
@@ -93,12 +107,13 @@ internal::StoredValue stored(const v1::Array& array, bool same_agents, std::uint
 }  // namespace
 
 std::vector<v1::Function> local_functions(const std::vector<std::string>& plugins) {
-  const auto reply = ask_agent<internal::Register>("--describe", internal::Survey(), plugins);
+  const auto reply = parsed<internal::Register>(ask_agent("--describe", internal::Survey(), plugins));
   return {reply.functions().begin(), reply.functions().end()};
 }
 
-internal::SurveyResult survey_locally(internal::Survey survey, const Session* session,
-                                      const std::vector<std::string>& plugins) {
+LocalSurvey survey_locally(internal::Survey survey, const Session* session,
+                           const std::vector<std::string>& plugins,
+                           const std::vector<std::string>& prediction_words) {
   v1::Cluster here;
   here.add_data_roots("/");
   survey.add_data_roots("/");
@@ -112,9 +127,12 @@ internal::SurveyResult survey_locally(internal::Survey survey, const Session* se
                survey.agents() == session->cluster().agents_size(), storage);
   }
   submission.set_job(static_cast<std::int64_t>(storage) + 1);
-  auto result = ask_agent<internal::SurveyResult>("--survey", survey, plugins);
-  if (result.has_error()) throw Failure::from(result.error());
-  return result;
+  const std::string answer = ask_agent("--survey", survey, plugins, prediction_words);
+  const std::size_t line = prediction_words.empty() ? 0 : answer.find('\n') + 1;
+  LocalSurvey found{parsed<internal::SurveyResult>(std::string_view(answer).substr(line)),
+                    answer.substr(0, line)};
+  if (found.result.has_error()) throw Failure::from(found.result.error());
+  return found;
 }
 
 v1::Estimate estimate_in(Session& session, v1::Workflow workflow) {

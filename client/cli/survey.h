@@ -13,10 +13,18 @@ class Session;
 // These run `tileyard-agent` with the plugins, and throw a Failure if it objects.
 std::vector<v1::Function> local_functions(const std::vector<std::string>& plugins);
 
+struct LocalSurvey {
+  internal::SurveyResult result;
+  // In JSON, if one was asked for.
+  std::string prediction;
+};
+
 // `survey` has all but the inputs. Files that only this program can read go as their shapes, and so do kept
 // arrays, which are looked up in `session`. That may be null if the workflow uses none.
-internal::SurveyResult survey_locally(internal::Survey survey, const Session* session,
-                                      const std::vector<std::string>& plugins);
+// `prediction_words` are the agent's options for a prediction, if one is wanted.
+LocalSurvey survey_locally(internal::Survey survey, const Session* session,
+                           const std::vector<std::string>& plugins,
+                           const std::vector<std::string>& prediction_words);
 
 // The same counts from the session's cluster, with its plugins.
 v1::Estimate estimate_in(Session& session, v1::Workflow workflow);

@@ -9,6 +9,7 @@
 #include "client/cli/failure.h"
 #include "client/cli/job_report.h"
 #include "client/cli/job_runner.h"
+#include "client/cli/prediction.h"
 #include "client/cli/resumable_submission.h"
 #include "client/cli/staged_workflow.h"
 #include "client/cli/survey.h"
@@ -45,8 +46,9 @@ std::optional<Session> running_cluster(const Arguments& arguments) {
 }
 
 // `agents` gets the size of the cluster that the counts are for.
-internal::SurveyResult survey(const Arguments& arguments, bool graph, std::int64_t& agents) {
+LocalSurvey survey(const Arguments& arguments, bool graph, std::int64_t& agents) {
   const LaunchOptions options = LaunchOptions::read(arguments);
+  const std::vector<std::string> predict = prediction_words(arguments);
   internal::Survey request;
   const v1::Workflow& workflow = *request.mutable_submission()->mutable_workflow() = read_workflow(arguments);
   const bool uses =
@@ -56,19 +58,20 @@ internal::SurveyResult survey(const Arguments& arguments, bool graph, std::int64
                                                     : running_cluster(arguments);
   agents = options.agents.value_or(session ? std::max(session->cluster().agents_size(), 1) : 1);
   if (session && !graph && !options.agents && options.plugins.empty()) {
-    internal::SurveyResult result;
-    *result.mutable_estimate() = estimate_in(*session, workflow);
-    return result;
+    LocalSurvey found;
+    *found.result.mutable_estimate() = estimate_in(*session, workflow);
+    return found;
   }
   request.set_agents(static_cast<std::int32_t>(agents));
   request.set_thorough(true);
   request.set_graph(graph);
-  return survey_locally(request, session ? &*session : nullptr, options.plugins);
+  return survey_locally(request, session ? &*session : nullptr, options.plugins, predict);
 }
 
 Report dry_run(const Arguments& arguments) {
   std::int64_t agents = 0;
-  const v1::Estimate estimate = survey(arguments, false, agents).estimate();
+  const LocalSurvey found = survey(arguments, false, agents);
+  const v1::Estimate& estimate = found.result.estimate();
   const auto bytes = [](std::int64_t count) { return format_bytes(static_cast<double>(count)); };
   const std::int64_t arrays = estimate.array_bytes().empty() ? 0 : std::ranges::max(estimate.array_bytes());
   const std::int64_t memory = arrays + estimate.task_bytes();
@@ -87,11 +90,16 @@ Report dry_run(const Arguments& arguments) {
                               {"bytes to be moved", bytes(estimate.moved_bytes())}})};
   if (!estimate.exact())
     report.text += "The counts cover only part of the job: it has computed conditions, or very long loops.\n";
+  if (found.prediction.empty())
+    report.text += "Give --agents N to have the time predicted.\n";
+  else
+    add_prediction(found.prediction, report);
   return report;
 }
 
 Report submit(const Arguments& arguments) {
   if (arguments.has("--dry-run")) return dry_run(arguments);
+  refuse_prediction_options(arguments);
   v1::SubmitJobRequest request = submission_from(arguments);
   *request.mutable_workflow() = read_workflow(arguments);
   const bool detach = arguments.has("--detach");
@@ -126,7 +134,7 @@ Report graph(const Arguments& arguments) {
   std::optional<AtomicFile> file;
   if (arguments.has("--output")) file.emplace(must_accept(AtomicFile::create(arguments.text("--output"))));
   std::int64_t agents = 0;
-  const internal::SurveyResult result = survey(arguments, true, agents);
+  const internal::SurveyResult result = survey(arguments, true, agents).result;
   if (!result.estimate().exact()) warn("the graph shows only part of the job");
   Report report{
       {{"agents", agents}, {"tasks", result.estimate().tasks()}, {"exact", result.estimate().exact()}}};
@@ -185,35 +193,36 @@ CommandGroup workflow_commands() {
       {"FLOW", "", "A workflow file, in YAML or JSON.", Option::required},
       {"--set", "NAME=VALUE", "Override one of its params. May be repeated.", Option::repeated}};
   const Option plugin{"--plugin", "LIB.so", "Load kernels and routines. May be repeated.", Option::repeated};
-  return {"Workflows",
-          {{"submit",
-            "Run a workflow file.",
-            flow +
-                Options{{"--detach", "", "Print the job's number, and return while it runs."},
-                        {"--dry-run", "",
-                         "Count tasks, flops, memory and traffic for --agents, and run nothing."}} +
-                submission_options() + Session::options() +
-                LaunchOptions::start_options("On a cluster of its own that keeps its work, in --cluster DIR"),
-            {"submit cholesky.yaml --set n=8192", "submit heat.yaml --detach",
-             "submit cholesky.yaml --set n=200000 --set b=2048 --dry-run --agents 64"},
-            submit},
-           {"parse",
-            "Print a workflow file as the API's Workflow message, in JSON.",
-            flow + Options{{"--directory", "DIR", "Where relative paths start. Default: beside the file."}},
-            {"parse cholesky.yaml --set n=8192"},
-            parse},
-           {"graph",
-            "Write a workflow's task graph as DOT, coloured by agent.",
-            flow + Options{{"-o,--output", "FILE.dot", "Default: stdout."},
-                           {"--agents", "N", "Default: as many as the running cluster has, or 1."},
-                           plugin},
-            {"graph cholesky.yaml --set n=1024 --agents 2 -o graph.dot"},
-            graph},
-           {"kernels",
-            "List the kernels and routines, with their signatures.",
-            {{"NAME", "", "Only this one."}, plugin},
-            {"kernels", "kernels gemm", "kernels --plugin ./kernels.so"},
-            kernels}}};
+  return {
+      "Workflows",
+      {{"submit",
+        "Run a workflow file.",
+        flow +
+            Options{{"--detach", "", "Print the job's number, and return while it runs."},
+                    {"--dry-run", "",
+                     "Run nothing, but count tasks, flops and memory. With --agents, predict the time."}} +
+            submission_options() + prediction_options() + Session::options() +
+            LaunchOptions::start_options("On a cluster of its own that keeps its work, in --cluster DIR"),
+        {"submit cholesky.yaml --set n=8192", "submit heat.yaml --detach",
+         "submit cholesky.yaml --set n=200000 --set b=2048 --dry-run --agents 64 --cores 32"},
+        submit},
+       {"parse",
+        "Print a workflow file as the API's Workflow message, in JSON.",
+        flow + Options{{"--directory", "DIR", "Where relative paths start. Default: beside the file."}},
+        {"parse cholesky.yaml --set n=8192"},
+        parse},
+       {"graph",
+        "Write a workflow's task graph as DOT, coloured by agent.",
+        flow + Options{{"-o,--output", "FILE.dot", "Default: stdout."},
+                       {"--agents", "N", "Default: as many as the running cluster has, or 1."},
+                       plugin},
+        {"graph cholesky.yaml --set n=1024 --agents 2 -o graph.dot"},
+        graph},
+       {"kernels",
+        "List the kernels and routines, with their signatures.",
+        {{"NAME", "", "Only this one."}, plugin},
+        {"kernels", "kernels gemm", "kernels --plugin ./kernels.so"},
+        kernels}}};
 }
 
 }  // namespace tileyard

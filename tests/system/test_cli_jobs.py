@@ -142,6 +142,7 @@ def test_a_dry_run_counts_what_the_job_then_does(cli, cluster, flow, tmp_path):
     alone, shared = (cli.json("submit", path, *sizes, "--dry-run", "--agents", n) for n in (1, 2))
     assert not list(tmp_path.glob("**/*.npy"))
     assert alone["moved_bytes"] == 0 < shared["moved_bytes"] and alone["array_bytes"] == [10 * 16 * 16 * 8]
+    del shared["prediction"]
     assert cluster.cli.json("submit", path, *sizes, "--dry-run") == shared
     job = cluster.cli.json("submit", path, *sizes)
     assert (job["tasks"], job["flops"]) == (shared["tasks"], pytest.approx(shared["flops"]))

@@ -1,0 +1,56 @@
+// How long each task takes on one core.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include "agent/simulation/kernel_trial.h"
+
+namespace tileyard {
+
+// Of all the tasks of one kernel.
+struct KernelTotals {
+  std::string name;
+  Index tasks = 0;
+  double seconds = 0;
+  double flops = 0;
+  bool measured = true;
+  bool plugin = false;
+};
+
+// One thread. A dense built-in kernel is tried once for each shape of tiles, and its time follows its flops
+// from there. Any other takes the longer of its flops at gemm's rate and its tiles' bytes at memory's.
+class KernelTimes {
+ public:
+  // With `core_gflops` above 0, that stands for gemm's rate and nothing is measured.
+  KernelTimes(const Registry& registry, double core_gflops);
+
+  // Also adds the task to its kernel's totals, once for each of the `agents` that run it.
+  double seconds_of(const BoundCall& call, double flops, std::int32_t agents);
+  // Most time first.
+  std::vector<KernelTotals> totals() const;
+
+ private:
+  struct Rate {
+    double per_flop = 0;
+    double per_byte = 0;
+    bool measured = false;
+  };
+  struct Known {
+    KernelTotals totals;
+    bool tried = false;
+    // By a digest of the tiles' types, and of their shapes as a trial has them.
+    absl::flat_hash_map<std::uint64_t, Rate> by_shapes;
+    absl::flat_hash_map<std::uint64_t, Rate> first_by_types;
+  };
+
+  Rate find_rate(Known& known, const BoundCall& call, std::uint64_t types);
+  const Rate& general_rate();
+
+  const Registry& registry_;
+  std::optional<Rate> general_;
+  const bool measuring_;
+  double trial_seconds_ = 0;
+  absl::flat_hash_map<const ty_kernel*, Known> kernels_;
+};
+
+}  // namespace tileyard

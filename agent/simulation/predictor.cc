@@ -1,0 +1,192 @@
+#include "agent/simulation/predictor.h"
+
+#include <absl/strings/str_join.h>
+
+#include "agent/simulation/simulated_agent.h"
+#include "core/byte_count.h"
+#include "core/check.h"
+#include "core/plan/job_limits.h"
+
+namespace tileyard {
+namespace {
+
+constexpr Index kMostSimulatedCores = Index{1} << 20;
+constexpr double kAssumedCallSeconds = 30e-9;
+// Of all kernels' time. A guess for less than this needs no mention.
+constexpr double kNotableShare = 0.05;
+
+bool has_too_many_cores(const Conditions& conditions) {
+  return Index{conditions.agents} * conditions.cores > kMostSimulatedCores;
+}
+
+}  // namespace
+
+Predictor::Predictor(const Registry& registry, const Conditions& conditions)
+    : registry_(registry),
+      conditions_(conditions),
+      times_(registry, conditions.core_gflops),
+      flow_(conditions.agents, conditions.thorough),
+      path_(conditions),
+      input_bytes_(conditions.agents),
+      work_seconds_(conditions.agents),
+      traffic_(conditions.agents) {}
+
+void Predictor::array_added(const FlowArray& array, bool input) {
+  flow_.create(array.layout());
+  path_.create(array);
+  if (!input) return;
+  std::ranges::transform(input_bytes_, array.layout().bytes_by_agent(conditions_.agents),
+                         input_bytes_.begin(), std::plus<>());
+}
+
+void Predictor::array_dropped(const FlowArray& array) {
+  flow_.drop(array);
+  path_.drop(array);
+}
+
+void Predictor::task(const BoundCall& bound, const Call& call, AgentId place, double flops) {
+  const bool everywhere = place == kEveryAgent;
+  const double seconds = times_.seconds_of(bound, flops, everywhere ? conditions_.agents : 1);
+  (everywhere ? replicated_seconds_ : work_seconds_[index_of(place)]) += seconds;
+  ++calls_;
+  flow_.call(Form::Kind::task, call, place, seconds);
+  path_.task(call.operands, place, seconds);
+}
+
+void Predictor::read(const Operand& tile) {
+  ++reads_;
+  flow_.call(Form::Kind::read, {0, {&tile, 1}, std::numeric_limits<Index>::max(), kEveryAgent}, kEveryAgent,
+             0);
+  path_.read(tile);
+}
+
+void Predictor::fence() {
+  flow_.fence();
+  path_.fence();
+}
+
+void Predictor::team_step() {
+  ++team_steps_;
+  fence();
+}
+
+void Predictor::moved(AgentId from, AgentId to, Index bytes) {
+  traffic_[index_of(from)].sent += bytes;
+  traffic_[index_of(to)].received += bytes;
+}
+
+// As the daemon would grant them. The replay creates the inputs too, so they count among the arrays.
+PlannerLimits Predictor::limits_of(std::int32_t agent, const Surveyed& surveyed) const {
+  const Index arrays = input_bytes_[agent] + surveyed.array_bytes[agent];
+  Index slack = conditions_.agents > 1 ? copy_slack_for(arrays) : 0;
+  if (conditions_.memory > 0)
+    slack = std::clamp<Index>((conditions_.memory - arrays - surveyed.task_bytes) / 4, 0, slack);
+  return {window_for(conditions_.cores), arrays, surveyed.task_bytes + slack};
+}
+
+Prediction Predictor::predict(const Surveyed& surveyed, SurveyableProgram program) const {
+  const bool measuring = conditions_.core_gflops == 0;
+  const double call_seconds =
+      measuring ? measure_call_seconds(registry_, conditions_.agents, program) : kAssumedCallSeconds;
+  Prediction prediction{
+      .conditions = conditions_,
+      .simulated = flow_.whole() && !has_too_many_cores(conditions_),
+      .critical_path_seconds = path_.seconds(),
+      .work_seconds = (std::ranges::max(work_seconds_) + replicated_seconds_) / conditions_.cores,
+      .kernels = times_.totals()};
+  if (prediction.simulated)
+    simulate(surveyed, call_seconds, prediction);
+  else
+    bound(surveyed, call_seconds, prediction);
+  prediction.survey_seconds = measuring ? measure_survey_seconds(registry_, conditions_.agents, program)
+                                        : static_cast<double>(calls_) * kAssumedCallSeconds;
+  prediction.seconds += prediction.survey_seconds;
+  prediction.memory += flow_.most_tiles() * static_cast<Index>(sizeof(TileState));
+  add_caveats(surveyed, prediction);
+  return prediction;
+}
+
+void Predictor::bound(const Surveyed& surveyed, double call_seconds, Prediction& prediction) const {
+  prediction.expansion_seconds = static_cast<double>(calls_) * call_seconds;
+  prediction.traffic = traffic_;
+  prediction.seconds = std::max({prediction.work_seconds + prediction.expansion_seconds / conditions_.cores,
+                                 prediction.expansion_seconds, prediction.critical_path_seconds});
+  for (std::int32_t agent = 0; agent < conditions_.agents; ++agent) {
+    const Traffic& traffic = traffic_[agent];
+    prediction.seconds =
+        std::max(prediction.seconds, conditions_.seconds_to_move(std::max(traffic.sent, traffic.received)));
+    const PlannerLimits limits = limits_of(agent, surveyed);
+    prediction.memory = std::max(prediction.memory, limits.array_bytes + limits.copy_bytes);
+  }
+}
+
+void Predictor::simulate(const Surveyed& surveyed, double call_seconds, Prediction& prediction) const {
+  SimulatedCluster cluster{conditions_, flow_, call_seconds};
+  std::deque<SimulatedAgent> agents;
+  for (std::int32_t id = 0; id < conditions_.agents; ++id)
+    agents.emplace_back(cluster, AgentId{id}, limits_of(id, surveyed));
+  for (SimulatedAgent& agent : agents) agent.start();
+  cluster.agenda.run();
+
+  prediction.seconds = cluster.agenda.now();
+  for (std::int32_t id = 0; id < conditions_.agents; ++id) {
+    const SimulatedAgent& agent = agents[id];
+    check(agent.done(), "planners that are given one flow cannot deadlock");
+    prediction.expansion_seconds = std::max(prediction.expansion_seconds, agent.expansion_seconds());
+    prediction.memory =
+        std::max(prediction.memory, limits_of(id, surveyed).array_bytes + agent.most_copy_bytes());
+    prediction.traffic.push_back(cluster.links.traffic(AgentId{id}));
+  }
+}
+
+void Predictor::add_caveats(const Surveyed& surveyed, Prediction& prediction) const {
+  const auto add = [&](const auto&... parts) { prediction.caveats.push_back(concat(parts...)); };
+  if (!prediction.simulated) {
+    add("The time is only a lower bound, from the busiest agent, the busiest link and the critical path: ",
+        flow_.too_large() || has_too_many_cores(conditions_)
+            ? "the job is too large to simulate."
+            : "give --thorough to simulate a job this large.");
+  }
+  prediction.complete = surveyed.exact && team_steps_ == 0;
+  if (!surveyed.exact) {
+    add("The time covers only part of the job: a loop with a computed condition counts two iterations, a "
+        "computed branch counts both sides, and a very long flow is cut short.");
+  }
+  if (reads_ > 0) {
+    add("The job reads computed values. Where a routine iterates until they are good enough, as eigsh and "
+        "refinement do, only its first iterations are counted.");
+  }
+  if (team_steps_ > 0) {
+    add("The time leaves out the work and the messages of ", team_steps_,
+        team_steps_ == 1 ? " team step" : " team steps", ", such as those of sort, fft and sparse routines.");
+  }
+
+  double total = 0;
+  for (const KernelTotals& kernel : prediction.kernels) total += kernel.seconds;
+  std::vector<std::string> guessed;
+  bool files = false;
+  for (const KernelTotals& kernel : prediction.kernels) {
+    files |= !kernel.plugin && (kernel.name == "load" || kernel.name == "save");
+    const bool notable = kernel.seconds > kNotableShare * total;
+    // With a rate given, only a kernel that counts no flops is a guess.
+    if (!kernel.measured &&
+        (kernel.flops == 0 ? notable || kernel.plugin : notable && conditions_.core_gflops == 0))
+      guessed.push_back(kernel.name);
+  }
+  if (!guessed.empty()) {
+    add("The times of these kernels are guessed from their flops, if they count any, and their tiles' "
+        "sizes: ",
+        absl::StrJoin(guessed, ", "), ".");
+  }
+  if (files) add("Files are taken to be as fast as memory.");
+
+  Index need = 0;
+  for (std::int32_t agent = 0; agent < conditions_.agents; ++agent)
+    need = std::max(need, input_bytes_[agent] + surveyed.array_bytes[agent] + surveyed.task_bytes);
+  if (conditions_.memory > 0 && need > conditions_.memory) {
+    add("The job does not fit: an agent needs ", format_bytes(static_cast<double>(need)), ", and has ",
+        format_bytes(static_cast<double>(conditions_.memory)), ".");
+  }
+}
+
+}  // namespace tileyard

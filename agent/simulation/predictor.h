@@ -1,0 +1,58 @@
+// Watches a job's survey, and then predicts its run.
+#pragma once
+
+#include "agent/simulation/call_time.h"
+#include "agent/simulation/critical_path.h"
+#include "agent/simulation/prediction.h"
+#include "agent/simulation/recorded_flow.h"
+#include "agent/survey/flow_observer.h"
+
+namespace tileyard {
+
+struct PlannerLimits;
+
+// What a thorough survey has found.
+struct Surveyed {
+  std::vector<Index> array_bytes;  // by agent
+  Index task_bytes = 0;
+  bool exact = true;
+};
+
+// It belongs to the survey's thread.
+class Predictor final : public FlowObserver {
+ public:
+  Predictor(const Registry& registry, const Conditions& conditions);
+
+  // Once the survey has succeeded. `program` is the job's, and is run again to be timed.
+  Prediction predict(const Surveyed& surveyed, SurveyableProgram program) const;
+
+ private:
+  void array_added(const FlowArray& array, bool input) override;
+  void array_dropped(const FlowArray& array) override;
+  void task(const BoundCall& bound, const Call& call, AgentId place, double flops) override;
+  void read(const Operand& tile) override;
+  void fence() override;
+  void team_step() override;
+  void moved(AgentId from, AgentId to, Index bytes) override;
+
+  PlannerLimits limits_of(std::int32_t agent, const Surveyed& surveyed) const;
+  void bound(const Surveyed& surveyed, double call_seconds, Prediction& prediction) const;
+  void simulate(const Surveyed& surveyed, double call_seconds, Prediction& prediction) const;
+  void add_caveats(const Surveyed& surveyed, Prediction& prediction) const;
+
+  const Registry& registry_;
+  const Conditions conditions_;
+  KernelTimes times_;
+  RecordedFlow flow_;
+  CriticalPath path_;
+  // By agent.
+  std::vector<Index> input_bytes_;
+  std::vector<double> work_seconds_;
+  std::vector<Traffic> traffic_;
+  double replicated_seconds_ = 0;
+  Index calls_ = 0;
+  Index reads_ = 0;
+  Index team_steps_ = 0;
+};
+
+}  // namespace tileyard

@@ -1,0 +1,95 @@
+// A real planner, with workers that only let simulated time pass, and memory that is only counted.
+#pragma once
+
+#include "agent/simulation/links.h"
+#include "agent/simulation/replay.h"
+
+namespace tileyard {
+
+// What the agents of one simulation share.
+struct SimulatedCluster {
+  const Conditions& conditions;
+  const RecordedFlow& flow;
+  double call_seconds;  // that an agent takes to look at a call
+  Agenda agenda;
+  Links links{agenda, conditions};
+};
+
+// One thread. It follows the executor: each worker has a ready queue and steals when that is empty, a task
+// goes to the queue of the worker that made it ready, and one worker at a time expands, between tasks.
+class SimulatedAgent final : private Port, private Links::Node {
+ public:
+  SimulatedAgent(SimulatedCluster& cluster, AgentId self, const PlannerLimits& limits);
+
+  void start() { wake_workers(); }
+  bool done() const { return replay_.ended() && planner_.quiet(); }
+  double expansion_seconds() const { return expansion_seconds_; }
+  Index most_copy_bytes() const { return most_copy_bytes_; }
+
+ private:
+  struct Task : PlannedTask {
+    const Form* form = nullptr;
+  };
+  struct Ready {
+    Index priority;
+    std::uint64_t number;
+    Task* task;
+
+    bool operator<(const Ready& other) const {
+      return priority != other.priority ? priority < other.priority : number > other.number;
+    }
+  };
+  struct Worker final : Alarm {
+    void ring() override { agent->finish(*this); }
+
+    SimulatedAgent* agent = nullptr;
+    std::priority_queue<Ready> queue;  // bounded by the window
+    Task* task = nullptr;              // null while it expands
+    std::int32_t turns = 0;            // at expanding, since its last task
+  };
+
+  PlannedTask* new_task(bool grant) override;
+  void delete_task(PlannedTask& task) override { tasks_.give_back(static_cast<Task&>(task)); }
+  void run(PlannedTask& task) override { ready_.push_back(&static_cast<Task&>(task)); }
+  void send(AgentId to, const Notice& notice) override { cluster_.links.send(self_, to, notice); }
+  RemoteAddress expose(AgentId /*peer*/, std::byte* /*data*/) override { return {}; }
+  bool maps(AgentId /*owner*/) const override { return false; }
+  std::byte* map(const Copy& /*copy*/) override { return nullptr; }
+  void fetch(Copy& copy) override { cluster_.links.transfer(self_, copy, false); }
+  void write_back(Copy& copy) override { cluster_.links.transfer(self_, copy, true); }
+  std::byte* allocate(Index bytes) override;
+  void free(std::byte* data, Index bytes) override;
+  void fail(Trouble trouble, const std::string& message) override;
+
+  void receive(AgentId from, const Notice& notice) override;
+  void transferred(Copy& copy) override;
+
+  void finish(Worker& worker);
+  // Null for news from the network, which goes to each worker in turn.
+  void hand_out(Worker* worker);
+  void wake_workers();
+  void employ(Worker& worker);
+  Task& take_task(const Worker& worker);
+  bool may_expand() const { return !expanding_ && replay_.runnable(); }
+
+  SimulatedCluster& cluster_;
+  const AgentId self_;
+  Recycler<Task> tasks_;
+  std::vector<Worker> workers_;
+  std::vector<Worker*> idle_;
+  std::vector<Task*> ready_;
+  std::vector<Task*> expanded_;  // ready at the end of the present turn
+  Index queued_ = 0;
+  std::size_t next_worker_ = 0;
+  bool expanding_ = false;
+  double expansion_seconds_ = 0;
+  // Every tile has one of these addresses.
+  std::byte own_tile_{};
+  std::byte copied_tile_{};
+  Index copy_bytes_ = 0;
+  Index most_copy_bytes_ = 0;
+  Planner planner_;
+  Replay replay_;
+};
+
+}  // namespace tileyard
