@@ -23,6 +23,8 @@ using Message = internal::DaemonMessage;
 
 constexpr Nanoseconds kBeat = 250 * kMillisecond;
 constexpr Nanoseconds kLongestIdleGap = 2 * kSecond;
+// A heartbeat and its answer cost the daemon about 0.2 ms, so the agents of a larger cluster skip beats.
+constexpr std::int32_t kMostHeartbeatsABeat = 256;
 // The daemon judges an agent first, so that a frozen agent is named by the daemon and not taken for a bad
 // link.
 constexpr Nanoseconds kPeerGrace = 2 * kSecond;
@@ -152,7 +154,8 @@ class Agent {
         configuration.journalled() ? kDaemonPatiences * configuration.patience_seconds() : 0;
     bequeath(inheritance_);
     const auto patience = static_cast<Nanoseconds>(configuration.patience_seconds() * kSecond);
-    std::thread([this, patience] { send_heartbeats(patience); }).detach();
+    const Nanoseconds shortest_gap = kBeat * (1 + (configuration.agents() - 1) / kMostHeartbeatsABeat);
+    std::thread([this, patience, shortest_gap] { send_heartbeats(patience, shortest_gap); }).detach();
     open_log(configuration.id());
     if (budget > host_memory_limit()) {
       fail(concat("--memory ", format_bytes(static_cast<double>(budget)), " is more than the ",
@@ -210,16 +213,17 @@ class Agent {
     return ready;
   }
 
-  // Each beat while there is work or news, and otherwise just often enough. Silence is counted in beats, so a
-  // pause of this process does not count.
-  [[noreturn]] void send_heartbeats(Nanoseconds patience) {
+  // At the shortest gap while there is work or news, and otherwise just often enough. Silence is counted in
+  // beats, so a pause of this process does not count.
+  [[noreturn]] void send_heartbeats(Nanoseconds patience, Nanoseconds shortest_gap) {
     Nanoseconds silence = 0;
     Nanoseconds gap = kLongestIdleGap;
     for (std::int64_t heard = 0, told = 0;; gap += kBeat, silence += kBeat) {
       JobTable* jobs = jobs_;
       if (jobs != nullptr && !jobs->empty()) ++activity_;
       const std::int64_t activity = activity_;
-      if (std::exchange(told, activity) != activity || gap >= std::min(patience / 4, kLongestIdleGap)) {
+      if ((told != activity && gap >= shortest_gap) || gap >= std::min(patience / 4, kLongestIdleGap)) {
+        told = activity;
         gap = 0;
         for (internal::Heartbeat& part :
              jobs != nullptr ? jobs->heartbeats() : std::vector<internal::Heartbeat>(1)) {
