@@ -16,6 +16,8 @@ from scale.bare_stream import BareStream, tls_context
 
 # When an agent sends heartbeats, as in agent/agent.cc. Times are in seconds.
 BEAT, IDLE_GAP, MOST_HEARTBEATS_A_BEAT = 0.25, 2, 256
+# Waking for each message would cost more than reading it.
+_GATHERING = 0.001
 _PEERS_TAG, _PULSE_TAG = 2 << 3 | 2, 3 << 3 | 2
 
 
@@ -79,7 +81,8 @@ class Crowd:
         while not done():
             assert time.monotonic() < deadline, f"still false after {timeout} s: {done}"
             self._beat()
-            for descriptor, _ in self._epoll.poll(0.001, 64):
+            time.sleep(_GATHERING)
+            for descriptor, _ in self._epoll.poll(0, len(self._streams) + 1):
                 stream = self._streams[descriptor]
                 for data in stream.receive():
                     self._take(stream, data)

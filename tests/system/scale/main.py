@@ -26,10 +26,10 @@ def parse_arguments():
     parser.add_argument("--real", **counts, help="numbers of real agents; the last also runs with a delay")
     parser.add_argument("--simulated", **counts, help="numbers of simulated agents")
     parser.add_argument("--no-build", action="store_true", help="use the programs that are in out/bin/")
-    parser.epilog = "With neither, it runs --real 2 8 32 --simulated 32 256 1024."
+    parser.epilog = "With neither, it runs --real 2 8 32 --simulated 32 1024."
     arguments = parser.parse_args()
     if not arguments.real and not arguments.simulated:
-        arguments.real, arguments.simulated = [2, 8, 32], [32, 256, 1024]
+        arguments.real, arguments.simulated = [2, 8, 32], [32, 1024]
     if not all(2 <= count <= 250 for count in arguments.real):
         parser.error("--real takes numbers from 2 to 250")
     if not all(count >= 1 for count in arguments.simulated):
@@ -84,7 +84,7 @@ def run_real(counts, folder):
         "its memory after the jobs, MiB": cell("{worked_mib:.1f}"),
         "the daemon's memory, MiB": cell("{daemon_mib:.1f}"),
         "Cholesky 2000 at tile 128, s": cell("{cholesky_seconds:.2f}"),
-        "CPU that delayed its packets and its check's, s": cell("{delayers_seconds:.2f}"),
+        "CPU spent on delaying its packets, s": cell("{delayers_seconds:.2f}"),
     }
     print_table(rows, runs)
 
@@ -100,8 +100,9 @@ def run_simulated(counts, folder):
         "simulated agents": cell("{agents}"),
         "a submission reaches all, ms: median (worst)": spread("alone_ms"),
         "the same beside a running job": spread("beside_ms"),
-        "the simulated agents' CPU in the first, ms": lambda run: f"{statistics.median(run['own_ms']):.1f}",
         f"both medians within {TARGET_MS} ms": verdict,
+        "CPU of the daemon for a submission, ms": spread("daemon_ms"),
+        "CPU of all the simulated agents for it, ms": spread("own_ms"),
         "a real agent's survey, which comes on top, ms": cell("{survey_ms:.0f}"),
         "from the first connection to ready, s": cell("{start_seconds:.2f}"),
         "the daemon's CPU when idle, % of a core": cell("{idle_percent:.1f}"),

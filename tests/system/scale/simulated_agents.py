@@ -40,7 +40,8 @@ def _survey(agents):
 class _Trial:
     def __init__(self, cluster, crowd, agents):
         self.cluster, self.crowd, self.agents = cluster, crowd, agents
-        self.own_ms = []  # this thread's CPU while each job was started
+        self.own_ms, self.daemon_ms = [], []  # of CPU, while each job was started
+        self._daemon = cluster.pids()[0]
 
     def answer(self, future):
         self.crowd.serve_until(future.done)
@@ -51,22 +52,22 @@ class _Trial:
 
     def pass_time(self, seconds):
         """Returns the share of a core that the daemon took meanwhile."""
-        daemon = self.cluster.pids()[0]
-        before, end = cpu_seconds(daemon), time.monotonic() + seconds
+        before, end = cpu_seconds(self._daemon), time.monotonic() + seconds
         self.crowd.serve_until(lambda: time.monotonic() > end)
-        return (cpu_seconds(daemon) - before) / seconds
+        return (cpu_seconds(self._daemon) - before) / seconds
 
     def start_job(self):
         """Returns the job, the call that waits for it, and the ms until the last agent had it."""
         arrivals = self.crowd.arrivals
         earlier = set(arrivals)
-        start, own = time.monotonic(), time.thread_time()
+        start, own, daemon = time.monotonic(), time.thread_time(), cpu_seconds(self._daemon)
         call = self.cluster.stub.SubmitJob.future(tileyard_pb2.SubmitJobRequest(workflow=WORKFLOW, wait=True))
         self.crowd.serve_until(lambda: len(arrivals) > len(earlier) or call.done())
         assert not call.done(), call.result()
         (job,) = arrivals.keys() - earlier
         self.crowd.serve_until(lambda: len(arrivals[job]) == self.agents)
         self.own_ms.append(1e3 * (time.thread_time() - own))
+        self.daemon_ms.append(1e3 * (cpu_seconds(self._daemon) - daemon))
         return job, call, 1e3 * (arrivals[job][-1] - start)
 
     def end_job(self, job, call):
@@ -105,7 +106,7 @@ def measure(agents, folder, submissions=20, watch_seconds=2):
         figures["survey_ms"] = 1e3 * survey_seconds
         figures["idle_percent"] = 100 * trial.pass_time(watch_seconds)
         figures["alone_ms"] = trial.submissions(submissions)
-        figures["own_ms"] = list(trial.own_ms)
+        figures |= {"own_ms": list(trial.own_ms), "daemon_ms": list(trial.daemon_ms)}
         job, call, _ = trial.start_job()
         figures["busy_percent"] = 100 * trial.pass_time(watch_seconds)
         figures["beside_ms"] = trial.submissions(submissions)
