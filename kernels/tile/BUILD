@@ -6,11 +6,16 @@ package(default_visibility = [
 BLAS_SOURCES = [
     "blas.cc",
     "blas_trsm.cc",
+    "strip_gemm.cc",
+    "strip_gemm.h",
 ]
 
 cc_library(
     name = "headers",
-    hdrs = glob(["*.h"]),
+    hdrs = glob(
+        ["*.h"],
+        exclude = BLAS_SOURCES,
+    ),
     deps = ["//kernels/sdk"],
 )
 

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "kernels/tile/cblas_call.h"
+#include "kernels/tile/strip_gemm.h"
 
 namespace tileyard::blas {
 namespace {
@@ -25,6 +26,16 @@ Index potrf_unblocked(Block<T> a) {
   return 0;
 }
 
+// With a factor of 0, C is not read.
+void scale(double factor, Block<double> c) {
+  for (Index j = 0; factor != 1 && j < c.cols; ++j) {
+    if (factor == 0)
+      std::fill_n(c.column(j), c.rows, 0.0);
+    else
+      cblas_dscal(count(c.rows), factor, c.column(j), 1);
+  }
+}
+
 }  // namespace
 
 template <class T>
@@ -39,6 +50,12 @@ void gemm(Trans trans_a, Trans trans_b, T alpha, Block<const T> a, Block<const T
                                                                 count(a.cols), scalar(alpha), a.data, ld(a),
                                                                 b.data, 1, scalar(kept), c.data, 1);
     return;
+  }
+  if constexpr (std::is_same_v<T, double>) {
+    if (alpha != 0 && strip_gemm_available()) {
+      scale(beta, c);
+      return strip_gemm(trans_a, trans_b, alpha, a, b, c);
+    }
   }
   pick<T>(cblas_sgemm, cblas_dgemm, cblas_cgemm, cblas_zgemm)(
       CblasColMajor, flag(trans_a), flag(trans_b), count(c.rows), count(c.cols), count(inner), scalar(alpha),

@@ -175,6 +175,21 @@ def test_tile_kernels_follow_blas(cluster):
     np.testing.assert_allclose(np.tril(result["C"]), np.tril(a @ a.conj().T))
 
 
+@pytest.mark.parametrize("kernels", ["Haswell", "Sandybridge"])
+def test_gemm_is_exact_across_the_edges_of_its_blocks(new_cluster, kernels):
+    """With the first of these OpenBLAS kernels we cut a tile into blocks ourselves, and with the second not."""
+    cluster = new_cluster("--agents", 1, env={"OPENBLAS_CORETYPE": kernels})
+    assert cluster.cli.json("status")["agents"][0]["blas"] == kernels
+    random = np.random.default_rng(0)
+    for m, n, k, beta in [(1, 2, 1, 1), (13, 241, 257, 0), (1541, 25, 9, -3), (7, 487, 520, 1)]:
+        a, b, c = (random.integers(-9, 9, shape).astype(float) for shape in [(m, k), (k, n), (m, n)])
+        for trans_a, trans_b in ["nn", "nt", "tn", "tt"]:
+            step = f"gemm(A[0,0], B[0,0], C[0,0], alpha=2, beta={beta}, trans_a={trans_a}, trans_b={trans_b})"
+            given = dict(A=OPS[trans_a](a), B=OPS[trans_b](b), C=c if beta else c * np.nan)
+            result = cluster.run(step, ["C"], tile=2048, **given)
+            np.testing.assert_array_equal(result["C"], 2 * a @ b + beta * c)
+
+
 @pytest.mark.parametrize(
     ("step", "words"),
     [
