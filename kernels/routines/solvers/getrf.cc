@@ -9,7 +9,6 @@ namespace {
 // The next panel goes first, and then the short tasks that other agents wait for.
 constexpr CallOptions kLookAhead{.priority = 2};
 constexpr CallOptions kRowOfU{.priority = 1};
-constexpr CallOptions kTrailing{.priority = 0};
 
 Array create_pivots(Flow& flow, const Array& a) {
   return flow.create({.rows = std::min(a.rows(), a.cols()),
@@ -20,11 +19,21 @@ Array create_pivots(Flow& flow, const Array& a) {
                       .name = "pivots"});
 }
 
+// A column takes more updates the further right it lies. So of q agents in a row of the grid, the owner of
+// the last column has the most work, and the owner of the column q - 1 before it the least, unless that last
+// one is narrow. The one passes every 2q-th of its updates to the other. The grid decides only places here.
+CallOptions trailing(const Array& a, Index i, Index j, Index k) {
+  const Index q = a.info().grid_cols;
+  const bool passed = j + 1 == a.tile_cols() && q > 1 && j >= q && 4 * a.width(j) > 3 * a.tile_width() &&
+                      (i + k) % (2 * q) == 0;
+  return passed ? CallOptions{.place = a(i, j + 1 - q)} : CallOptions{};
+}
+
 void update_column(Flow& flow, const Array& a, Index k, Index j) {
   const bool next = j == k + 1;
   flow.call(next ? kLookAhead : kRowOfU, tile::lu_trsm, a(k, k), a(k, j), Side::left);
   for (Index i = k + 1; i < a.tile_rows(); ++i) {
-    flow.call(next ? kLookAhead : kTrailing, tile::gemm, a(i, k), a(k, j), a(i, j), -1.0, 1.0);
+    flow.call(next ? kLookAhead : trailing(a, i, j, k), tile::gemm, a(i, k), a(k, j), a(i, j), -1.0, 1.0);
   }
 }
 
