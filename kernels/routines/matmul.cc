@@ -18,8 +18,8 @@ constexpr Index kFewTiles = 4;
 constexpr Index kChains = 12;
 
 // C_ij += alpha Σ_k A_ik B_kj, as partial sums over k modulo the number of chains.
-void add_in_chains(Flow& flow, Complex alpha, const Operand& a, const Operand& b, const Array& c, Index i,
-                   Index j) {
+void add_in_chains(Flow& flow, Complex alpha, const TiledOperand& a, const TiledOperand& b, const Array& c,
+                   Index i, Index j) {
   const Index chains = std::min(kChains, a.tile_cols() / 2);
   const Array sums = flow.create({.rows = chains * c.height(i),
                                   .cols = c.width(j),
@@ -43,8 +43,8 @@ void add_in_chains(Flow& flow, Complex alpha, const Operand& a, const Operand& b
 void multiply_add(Flow& flow, Complex alpha, const Array& a, Trans trans_a, const Array& b, Trans trans_b,
                   Complex beta, const Array& c) {
   const Index inner = tile_width_of(a, trans_a);
-  const Operand left(flow, a, trans_a, c.type(), c.tile_height(), inner);
-  const Operand right(flow, b, trans_b, c.type(), inner, c.tile_width());
+  const TiledOperand left(flow, a, trans_a, c.type(), c.tile_height(), inner);
+  const TiledOperand right(flow, b, trans_b, c.type(), inner, c.tile_width());
   const Index steps = left.tile_cols();
   const bool chained = c.tile_rows() * c.tile_cols() <= kFewTiles && steps >= 8;
   const auto adds = [&](Index i, Index j, Index k) { return !left.is_zero(i, k) && !right.is_zero(k, j); };
@@ -56,8 +56,8 @@ void multiply_add(Flow& flow, Complex alpha, const Array& a, Trans trans_a, cons
   for (Index k = 0; k < steps && !chained; ++k) {
     for_each_tile(c, [&](Index i, Index j) {
       if (!adds(i, j, k)) return;
-      const Operand::Part x = left(i, k);
-      const Operand::Part y = right(k, j);
+      const TiledOperand::Part x = left(i, k);
+      const TiledOperand::Part y = right(k, j);
       const CallOptions options = c.rows() < c.cols() ? right.options(k, j, c) : left.options(i, k, c);
       flow.call(options, tile::gemm, x.tile, y.tile, c(i, j), alpha, k == 0 ? beta : 1.0, x.trans, y.trans);
     });

@@ -4,8 +4,8 @@
 
 namespace tileyard {
 
-Operand::Operand(Flow& flow, const Array& a, Trans trans, ElementType type, Index tile_height,
-                 Index tile_width)
+TiledOperand::TiledOperand(Flow& flow, const Array& a, Trans trans, ElementType type, Index tile_height,
+                           Index tile_width)
     : trans_(trans) {
   if (trans != Trans::n) std::swap(tile_height, tile_width);
   a_ = conform(flow, a, type, tile_height, tile_width);
@@ -20,7 +20,7 @@ Operand::Operand(Flow& flow, const Array& a, Trans trans, ElementType type, Inde
   }
 }
 
-bool Operand::stays_for(const Array& target) const {
+bool TiledOperand::stays_for(const Array& target) const {
   if (a_.distribution() == Distribution::replicated || target.distribution() == Distribution::replicated) {
     return false;
   }

@@ -5,7 +5,7 @@
 
 namespace tileyard {
 
-class Operand {
+class TiledOperand {
  public:
   // A stored tile, and what to do to it.
   struct Part {
@@ -14,7 +14,8 @@ class Operand {
   };
 
   // Copies `a` unless it has this type, and op(A) these tiles.
-  Operand(Flow& flow, const Array& a, Trans trans, ElementType type, Index tile_height, Index tile_width);
+  TiledOperand(Flow& flow, const Array& a, Trans trans, ElementType type, Index tile_height,
+               Index tile_width);
 
   Index tile_cols() const { return trans_ == Trans::n ? a_.tile_cols() : a_.tile_rows(); }
   bool is_zero(Index i, Index j) const {

@@ -39,14 +39,14 @@ void solve_triangular_in_place(Flow& flow, const Array& a, const Array& b, Uplo 
                                Side side) {
   const bool left = side == Side::left;
   const Index size = left ? b.tile_height() : b.tile_width();
-  const Operand t(flow, a, trans, b.type(), size, size);
+  const TiledOperand t(flow, a, trans, b.type(), size, size);
   const bool lower = (uplo == Uplo::lower) == (trans == Trans::n);
   const Index n = t.tile_cols();
   const Index others = left ? b.tile_cols() : b.tile_rows();
   const auto in_order = [&](Index step) { return lower == left ? step : n - 1 - step; };
   for (Index step = 0; step < n && others > 0; ++step) {
     const Index k = in_order(step);
-    const Operand::Part pivot = t(k, k);
+    const TiledOperand::Part pivot = t(k, k);
     const Uplo triangle = lower == (pivot.trans == Trans::n) ? Uplo::lower : Uplo::upper;
     for (Index j = 0; j < others; ++j) {
       flow.call(t.options(k, k, b, 2), tile::trsm, pivot.tile, left ? b(k, j) : b(j, k), side, triangle,
@@ -56,7 +56,7 @@ void solve_triangular_in_place(Flow& flow, const Array& a, const Array& b, Uplo 
       const Index i = in_order(later);
       const auto [row, col] = left ? std::pair(i, k) : std::pair(k, i);
       if (t.is_zero(row, col)) continue;
-      const Operand::Part part = t(row, col);
+      const TiledOperand::Part part = t(row, col);
       const CallOptions options = t.options(row, col, b, later == step + 1 ? 1 : 0);
       for (Index j = 0; j < others; ++j) {
         if (left) {
