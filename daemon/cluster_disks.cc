@@ -18,7 +18,7 @@ std::set<std::int64_t> spool_files_in(const JournalContents& contents) {
   for (const auto& [key, row] : contents) {
     if (row.origin().has_upload()) numbers.insert(row.origin().upload().number());
     if (row.origin().job().has_batches()) numbers.insert(row.origin().job().batches().number());
-    if (row.request().streamed()) numbers.insert(row.request().description().id());
+    if (row.progress().batches() > 0) numbers.insert(row.progress().job());
   }
   return numbers;
 }
@@ -125,7 +125,7 @@ absl::Status ClusterDisks::check_files() const {
                      files.scratch() ? ": give the same --scratch as before" : ": put it back",
                      ", or give the work up with --discard"));
   }
-  return absl::OkStatus();
+  return Spool::check_format(directory_);
 }
 
 // Clusters may share a root.

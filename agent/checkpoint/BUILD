@@ -1,22 +1,8 @@
-genrule(
-    name = "generate_tile_index",
-    srcs = ["tile_index.proto"],
-    outs = [
-        "tile_index.pb.h",
-        "tile_index.pb.cc",
-    ],
-    cmd = "$(location @conda//:bin/protoc) -I. --cpp_out=lite:$(GENDIR) $(location tile_index.proto)",
-    tools = ["@conda//:bin/protoc"],
-)
+load("//core/disk:rules.bzl", "stored_proto")
 
-cc_library(
+stored_proto(
     name = "tile_index",
-    srcs = ["tile_index.pb.cc"],
-    hdrs = ["tile_index.pb.h"],
-    copts = [
-        "-w",
-        "-O1",
-    ],
+    lite = True,
     deps = ["@conda//:protobuf"],
 )
 
@@ -33,5 +19,6 @@ cc_library(
         ":tile_index",
         "//agent/executor",
         "//agent/files",
+        "//core/disk",
     ],
 )

@@ -120,14 +120,13 @@ void add_tile(tile_file::IndexedArray& array, std::uint32_t tile, std::uint64_t 
 
 TileFileWriter::TileFileWriter(const std::string& prefix, AgentId agent)
     : path_(concat(prefix, "-", index_of(agent), ".tiles")),
-      descriptor_(open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)),
+      file_(path_, O_WRONLY | O_CREAT | O_EXCL),
       written_(kFirstTileOffset),
       end_(kFirstTileOffset) {
-  if (descriptor_ < 0) fail();
+  if (!file_) fail();
 }
 
 TileFileWriter::~TileFileWriter() {
-  if (descriptor_ >= 0) close(descriptor_);
   if (!finished_) unlink(path_.c_str());
 }
 
@@ -142,7 +141,7 @@ TilePlace TileFileWriter::add(std::span<std::byte> elements) {
 void TileFileWriter::flush() {
   const Index begin = written_;
   for (std::span<iovec> rest = pending_; written_ < end_;) {
-    ssize_t count = pwritev(descriptor_, rest.data(), static_cast<int>(rest.size()), written_);
+    ssize_t count = pwritev(file_.number(), rest.data(), static_cast<int>(rest.size()), written_);
     if (count < 0 && errno == EINTR) continue;
     if (count <= 0) fail();
     written_ += count;
@@ -152,7 +151,7 @@ void TileFileWriter::flush() {
   }
   pending_.clear();
   // The disk works while the next tiles are copied.
-  if (end_ > begin) sync_file_range(descriptor_, begin, end_ - begin, SYNC_FILE_RANGE_WRITE);
+  if (end_ > begin) sync_file_range(file_.number(), begin, end_ - begin, SYNC_FILE_RANGE_WRITE);
 }
 
 void TileFileWriter::finish(const tile_file::TileIndex& index) {
@@ -162,12 +161,9 @@ void TileFileWriter::finish(const tile_file::TileIndex& index) {
   const TilePlace place = add(std::as_writable_bytes(std::span(bytes)));
   flush();
   const Header header{kMagic, kFormatVersion, place.checksum, place.offset, std::ssize(bytes)};
-  if (pwrite(descriptor_, &header, sizeof header, 0) != sizeof header || fsync(descriptor_) != 0 ||
-      close(std::exchange(descriptor_, -1)) != 0)
+  if (pwrite(file_.number(), &header, sizeof header, 0) != sizeof header || !file_.sync_and_close() ||
+      !sync_folder(std::filesystem::path(path_).parent_path()))
     fail();
-  descriptor_ = open(std::filesystem::path(path_).parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  // Some network file systems sync a directory by themselves, and refuse the request.
-  if (descriptor_ < 0 || (fsync(descriptor_) != 0 && errno != EINVAL)) fail();
   finished_ = true;
 }
 

@@ -48,7 +48,7 @@ class TileFileWriter {
   [[noreturn]] void fail() const;
 
   std::string path_;
-  int descriptor_;
+  Descriptor file_;
   std::vector<iovec> pending_;
   Index written_;
   Index end_;

@@ -11,6 +11,7 @@ cc_library(
     visibility = ["//agent:parts"],
     deps = [
         "//agent/host",
+        "//core/disk",
         "//core/formats:npy_header",
         "//core/layout",
     ],

@@ -2,11 +2,10 @@
 #pragma once
 
 #include <tileyard/error.h>
-#include <unistd.h>
 
-#include <cerrno>
 #include <system_error>
-#include <utility>
+
+#include "core/disk/descriptor.h"
 
 namespace tileyard {
 
@@ -17,14 +16,8 @@ class OpenFile {
       : descriptor_(descriptor), name_(std::move(name)) {
     if (descriptor < 0) throw error(verb, Reason::invalid_input);
   }
-  OpenFile(OpenFile&& other) noexcept
-      : descriptor_(std::exchange(other.descriptor_, -1)), name_(std::move(other.name_)) {}
-  OpenFile& operator=(OpenFile&&) = delete;
-  ~OpenFile() {
-    if (descriptor_ >= 0) close(descriptor_);
-  }
 
-  int descriptor() const { return descriptor_; }
+  int descriptor() const { return descriptor_.number(); }
   const std::string& name() const { return name_; }
   // For the present errno.
   Error error(const char* verb, Reason reason = Reason::failed) const {
@@ -32,13 +25,12 @@ class OpenFile {
     return {reason, concat("cannot ", verb, " ", name_, ": ", cause)};
   }
 
-  // A network file system may report a failed write only here.
   void sync_and_close() {
-    if (fsync(descriptor_) != 0 || close(std::exchange(descriptor_, -1)) != 0) throw error("write");
+    if (!descriptor_.sync_and_close()) throw error("write");
   }
 
  private:
-  int descriptor_;
+  Descriptor descriptor_;
   std::string name_;
 };
 

@@ -27,16 +27,6 @@ Place find_in_tile(const StoredTiles& stored, const Rectangle& area) {
   return {tile + strides.offset(area.row % height, area.col % width) * size_of(layout.type()), strides};
 }
 
-void create(const internal::DataRequest& request, Executor& executor) {
-  const absl::StatusOr<Layout> layout = layout_from(request.create(), executor.agents());
-  if (!layout.ok()) throw invalid_input(layout.status().message());
-  std::shared_ptr<StoredTiles> tiles = StoredTiles::zeros(executor.partition(), *layout, executor.self());
-  if (!tiles)
-    throw Error(Reason::out_of_memory,
-                concat("agent ", index_of(executor.self()), " has no room for the array"));
-  executor.store().put(StorageId{request.storage()}, std::move(tiles));
-}
-
 void copy_pieces(const internal::DataRequest& request, const StoredTiles& stored, std::string& reply) {
   const ElementType type = stored.layout().type();
   std::vector<std::pair<Rectangle, Place>> pieces;
@@ -85,15 +75,27 @@ void add_entries(const v1::Entries& entries, const StoredTiles& stored) {
 
 }  // namespace
 
+std::shared_ptr<StoredTiles> allocate_tiles(const v1::Layout& layout, Executor& executor) {
+  const absl::StatusOr<Layout> resolved = layout_from(layout, executor.agents());
+  if (!resolved.ok()) throw invalid_input(resolved.status().message());
+  if (auto tiles = StoredTiles::zeros(executor.partition(), *resolved, executor.self())) return tiles;
+  throw Error(Reason::out_of_memory,
+              concat("agent ", index_of(executor.self()), " has no room for the array"));
+}
+
+std::shared_ptr<StoredTiles> stored_tiles(std::uint64_t storage, Executor& executor) {
+  if (auto tiles = executor.store().find(StorageId{storage})) return tiles;
+  throw Error(Reason::failed, concat("agent ", index_of(executor.self()), " does not have the array"));
+}
+
 internal::DataReply serve(const internal::DataRequest& request, Executor& executor) {
   internal::DataReply reply;
   reply.set_agent(index_of(executor.self()));
   try {
-    if (request.has_create()) create(request, executor);
+    if (request.has_create())
+      executor.store().put(StorageId{request.storage()}, allocate_tiles(request.create(), executor));
     if (request.pieces().empty() && !request.has_entries()) return reply;
-    const std::shared_ptr<StoredTiles> stored = executor.store().find(StorageId{request.storage()});
-    if (!stored)
-      throw Error(Reason::failed, concat("agent ", index_of(executor.self()), " does not have the array"));
+    const std::shared_ptr<StoredTiles> stored = stored_tiles(request.storage(), executor);
     copy_pieces(request, *stored, *reply.mutable_data());
     with_type(stored->layout().type(), [&]<class T>() { add_entries<T>(request.entries(), *stored); });
   } catch (const Error& error) {

@@ -1,7 +1,7 @@
 #include "agent/jobs/disk_requests.h"
 
+#include "agent/jobs/data_requests.h"
 #include "agent/jobs/job_messages.h"
-#include "core/workflow/messages.h"
 
 namespace tileyard {
 namespace {
@@ -76,11 +76,13 @@ void JobCheckpoints::save(Job& job, const internal::SaveJob& request, const Send
 
 void ArrayDisk::save(const internal::SaveArrays& request) {
   NumberedTiles arrays;
-  for (const std::uint64_t storage : request.storages())
-    arrays.emplace_back(StorageId{storage}, executor_.store().find(StorageId{storage}));
+  try {
+    for (const std::uint64_t storage : request.storages())
+      arrays.emplace_back(StorageId{storage}, stored_tiles(storage, executor_));
+  } catch (const Error& error) {
+    return send_(refusal(request.request(), error.reason(), error.what()));
+  }
   start(request.request(), [this, arrays = std::move(arrays), path = request.path()] {
-    if (std::ranges::any_of(arrays, [](const auto& array) { return !array.second; }))
-      throw Error(Reason::failed, concat("agent ", index_of(executor_.self()), " does not have the array"));
     return save_arrays(arrays, path, executor_.self(), executor_.agents());
   });
 }
@@ -88,16 +90,8 @@ void ArrayDisk::save(const internal::SaveArrays& request) {
 void ArrayDisk::load(const internal::LoadArrays& request) {
   start(request.request(), [this, request] {
     NumberedTiles arrays;
-    for (const internal::StoredArray& array : request.arrays()) {
-      const absl::StatusOr<Layout> layout = layout_from(array.layout(), executor_.agents());
-      if (!layout.ok()) throw invalid_input(layout.status().message());
-      arrays.emplace_back(StorageId{array.storage()},
-                          StoredTiles::zeros(executor_.partition(), *layout, executor_.self()));
-      if (!arrays.back().second) {
-        throw Error(Reason::out_of_memory,
-                    concat("agent ", index_of(executor_.self()), " has no room for the array"));
-      }
-    }
+    for (const internal::StoredArray& array : request.arrays())
+      arrays.emplace_back(StorageId{array.storage()}, allocate_tiles(array.layout(), executor_));
     load_arrays(arrays, {request.files().begin(), request.files().end()});
     for (auto& [id, tiles] : arrays) executor_.store().put(id, std::move(tiles));
     return SavedFiles{};

@@ -1,26 +1,7 @@
-genrule(
-    name = "generate_records",
-    srcs = [
-        "records.proto",
-        "//proto:protos",
-    ],
-    outs = [
-        "records.pb.h",
-        "records.pb.cc",
-    ],
-    cmd = "$(location @conda//:bin/protoc) -Iproto -I. -I$$(dirname $(location @conda//:bin/protoc))/../include " +
-          "--cpp_out=$(GENDIR) $(location records.proto)",
-    tools = ["@conda//:bin/protoc"],
-)
+load("//core/disk:rules.bzl", "stored_proto")
 
-cc_library(
+stored_proto(
     name = "records",
-    srcs = ["records.pb.cc"],
-    hdrs = ["records.pb.h"],
-    copts = [
-        "-w",
-        "-O1",
-    ],
     deps = ["//proto:api"],
 )
 
@@ -36,6 +17,7 @@ cc_library(
     deps = [
         ":records",
         "//core:basics",
+        "//core/disk",
         "//proto:link",
         "@conda//:absl",
         "@conda//:sqlite",

@@ -9,6 +9,8 @@ using Clock = std::chrono::steady_clock;
 
 constexpr const char* kFileName = "journal.db";
 constexpr std::chrono::seconds kLongestDelay{1};
+// After a commit, the next waits this long unless it is urgent. A short job's start and end then share one.
+constexpr std::chrono::milliseconds kLinger{3};
 
 void report(const std::vector<Journal::Done>& callbacks, const absl::Status& status) {
   for (const Journal::Done& done : callbacks) done(status);
@@ -43,12 +45,14 @@ Journal::~Journal() {
   thread_.join();
 }
 
-void Journal::write(Changes changes, Done written, Done synced) {
+void Journal::write(Changes changes, Done written, Done synced, bool urgent) {
   {
     const std::scoped_lock lock(mutex_);
     waiting_.changes.append(std::move(changes));
     if (written) waiting_.written.push_back(std::move(written));
     if (synced) waiting_.synced.push_back(std::move(synced));
+    waiting_.urgent = waiting_.urgent || urgent;
+    if (!urgent && !asleep_) return;
   }
   changed_.notify_one();
 }
@@ -74,12 +78,15 @@ void Journal::run() {
     Batch batch;
     {
       std::unique_lock lock(mutex_);
+      changed_.wait_for(lock, kLinger, [&] { return closing_ || waiting_.urgent; });
+      asleep_ = true;
       const auto woken = [&] { return closing_ || has_work(); };
       if (due == kNever) {
         changed_.wait(lock, woken);
       } else {
         changed_.wait_until(lock, due, woken);
       }
+      asleep_ = false;
       last = closing_ && !has_work();
       batch = std::exchange(waiting_, {});
     }

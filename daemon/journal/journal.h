@@ -39,7 +39,10 @@ class Journal {
   // After `written`, these changes and all earlier ones outlive this process; after `synced`, they outlive
   // the machine. Either may be null, and `changes` may be empty. Only `synced` costs an fsync, which all who
   // are waiting share; without it the sync follows within a second.
-  void write(Changes changes, Done written, Done synced);
+  // Changes that are not `urgent` may wait a few milliseconds for others, to share their commit.
+  void write(Changes changes, Done written, Done synced, bool urgent = true);
+  // Makes those that are waiting urgent.
+  void hurry() { write({}, nullptr, nullptr); }
 
   // The error of the latest attempt to write, until one succeeds.
   absl::Status health() const;
@@ -49,6 +52,7 @@ class Journal {
     Changes changes;
     std::vector<Done> written;
     std::vector<Done> synced;
+    bool urgent = false;
   };
 
   explicit Journal(std::unique_ptr<JournalFile> file);
@@ -60,6 +64,7 @@ class Journal {
   Batch waiting_;
   absl::Status health_;
   bool closing_ = false;
+  bool asleep_ = false;  // the thread will not look again soon by itself
   std::thread thread_;
 };
 

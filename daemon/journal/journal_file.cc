@@ -4,8 +4,6 @@
 #include <absl/strings/str_cat.h>
 #include <sqlite3.h>
 
-#include "daemon/journal/descriptor.h"
-
 namespace tileyard {
 namespace {
 
@@ -100,13 +98,15 @@ absl::Status JournalFile::connect(JournalContents& contents) {
       !status.ok()) {
     return status;
   }
-  auto put =
-      prepare("INSERT INTO records VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET value = ?2, checksum = ?3");
-  auto erase = prepare("DELETE FROM records WHERE key = ?");
-  if (!put.ok()) return put.status();
-  if (!erase.ok()) return erase.status();
-  put_ = *std::move(put);
-  erase_ = *std::move(erase);
+  for (const auto& [statement, sql] :
+       {std::pair(&begin_, "BEGIN"),
+        {&put_, "INSERT OR REPLACE INTO records (rowid, key, value, checksum) VALUES (?, ?, ?, ?)"},
+        {&erase_, "DELETE FROM records WHERE rowid = ?"},
+        {&commit_, "COMMIT"}}) {
+    auto prepared = prepare(sql);
+    if (!prepared.ok()) return prepared.status();
+    *statement = *std::move(prepared);
+  }
   return absl::OkStatus();
 }
 
@@ -117,7 +117,7 @@ void JournalFile::fold_on_closing() {
 absl::Status JournalFile::create() {
   return execute(
       absl::StrCat("PRAGMA synchronous = NORMAL; PRAGMA journal_mode = WAL; BEGIN;"
-                   "CREATE TABLE records (key TEXT PRIMARY KEY, value BLOB, checksum INTEGER);"
+                   "CREATE TABLE records (key TEXT, value BLOB, checksum INTEGER);"
                    "PRAGMA application_id = ",
                    kApplication, "; PRAGMA user_version = ", kFormat, "; COMMIT"));
 }
@@ -126,7 +126,7 @@ absl::Status JournalFile::read(JournalContents& contents) {
   const auto verdict = ask("PRAGMA integrity_check(1)");
   if (!verdict.ok()) return verdict.status();
   if (*verdict != "ok") return corrupt("its pages do not fit together");
-  const auto rows = prepare("SELECT key, value, checksum FROM records");
+  const auto rows = prepare("SELECT key, value, checksum, rowid FROM records");
   if (!rows.ok()) return corrupt("it has no table of records");
   sqlite3_stmt* row = rows->get();
   int code = SQLITE_OK;
@@ -135,6 +135,7 @@ absl::Status JournalFile::read(JournalContents& contents) {
     const std::string_view value = column(row, 1);
     if (checksum(key, value) != sqlite3_column_int64(row, 2) || !contents[key].ParseFromString(value))
       return corrupt("a row does not match its checksum");
+    last_row_id_ = std::max(last_row_id_, row_ids_[key] = sqlite3_column_int64(row, 3));
   }
   return code == SQLITE_DONE ? absl::OkStatus() : error(code);
 }
@@ -150,31 +151,48 @@ absl::Status JournalFile::commit(const Changes& changes) {
 }
 
 absl::Status JournalFile::try_commit(const Changes& changes) {
-  absl::Status status = execute("BEGIN");
+  absl::Status status = step(begin_);
   for (const auto& [key, value] : changes.rows()) {
     if (!status.ok()) break;
-    sqlite3_stmt* statement = value ? put_.get() : erase_.get();
-    sqlite3_bind_text64(statement, 1, key.data(), key.size(), SQLITE_STATIC, SQLITE_UTF8);
+    const auto [known, fresh] = row_ids_.try_emplace(key, last_row_id_ + 1);
+    last_row_id_ += fresh ? 1 : 0;
+    const Statement& statement = value ? put_ : erase_;
+    sqlite3_bind_int64(statement.get(), 1, known->second);
     if (value) {
-      sqlite3_bind_blob64(statement, 2, value->data(), value->size(), SQLITE_STATIC);
-      sqlite3_bind_int64(statement, 3, checksum(key, *value));
+      sqlite3_bind_text64(statement.get(), 2, key.data(), key.size(), SQLITE_STATIC, SQLITE_UTF8);
+      sqlite3_bind_blob64(statement.get(), 3, value->data(), value->size(), SQLITE_STATIC);
+      sqlite3_bind_int64(statement.get(), 4, checksum(key, *value));
     }
-    if (const int code = sqlite3_step(statement); code != SQLITE_DONE) status = error(code);
-    sqlite3_reset(statement);
-    sqlite3_clear_bindings(statement);
+    status = step(statement);
   }
-  if (status.ok()) status = execute("COMMIT");
+  if (status.ok()) status = step(commit_);
   if (sqlite3_get_autocommit(database_.get()) == 0) execute("ROLLBACK").IgnoreError();
+  for (const auto& [key, value] : changes.rows()) {
+    if (status.ok() && !value) row_ids_.erase(key);
+  }
   return status;
 }
 
+// SQLite's own sync covers the log's name, but may be an fsync, which also waits for the file's times to be
+// written. That doubles the cost once the log has stopped growing.
 absl::Status JournalFile::sync() {
+  if (log_) return fdatasync(log_.number()) == 0 ? absl::OkStatus() : system_error(errno, "");
   sqlite3_file* log = nullptr;
   int code =
       sqlite3_file_control(database_.get(), "main", SQLITE_FCNTL_JOURNAL_POINTER, static_cast<void*>(&log));
-  if (code == SQLITE_OK && log != nullptr && log->pMethods != nullptr)
+  if (code == SQLITE_OK && log != nullptr && log->pMethods != nullptr) {
     code = log->pMethods->xSync(log, SQLITE_SYNC_NORMAL | SQLITE_SYNC_DATAONLY);
+    if (code == SQLITE_OK) log_ = Descriptor(log_of(path_), O_WRONLY);
+  }
   return code == SQLITE_OK ? absl::OkStatus() : error(code);
+}
+
+absl::Status JournalFile::step(const Statement& statement) {
+  const int code = sqlite3_step(statement.get());
+  absl::Status status = code == SQLITE_DONE ? absl::OkStatus() : error(code);
+  sqlite3_reset(statement.get());
+  sqlite3_clear_bindings(statement.get());
+  return status;
 }
 
 absl::Status JournalFile::execute(const std::string& sql) {
@@ -212,8 +230,12 @@ absl::Status JournalFile::error(int code) const {
     default:
       break;
   }
-  const int cause = sqlite3_system_errno(database_.get());
-  const std::string reason = cause != 0 ? std::generic_category().message(cause) : sqlite3_errstr(code);
+  return system_error(sqlite3_system_errno(database_.get()), sqlite3_errstr(code));
+}
+
+absl::Status JournalFile::system_error(int cause, const char* otherwise) const {
+  const std::string journal = "the journal " + path_.string();
+  const std::string reason = cause != 0 ? std::generic_category().message(cause) : otherwise;
   if (cause == EDQUOT || cause == ENOSPC || cause == EFBIG)
     return absl::ResourceExhaustedError("cannot write " + journal + " (" + reason + "): free some space");
   return absl::UnavailableError("cannot use " + journal + " (" + reason + "): check its disk");

@@ -2,11 +2,13 @@
 // the version of the format.
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
 #include <absl/status/statusor.h>
 
 #include <filesystem>
 #include <memory>
 
+#include "core/disk/descriptor.h"
 #include "daemon/journal/changes.h"
 
 struct sqlite3;
@@ -40,16 +42,24 @@ class JournalFile {
   absl::Status create();
   absl::Status read(JournalContents& contents);
   absl::Status try_commit(const Changes& changes);
+  absl::Status step(const Statement& statement);
   absl::Status execute(const std::string& sql);
   absl::StatusOr<Statement> prepare(const char* sql);
   absl::StatusOr<std::string> ask(const char* sql);
   absl::Status error(int code) const;
+  absl::Status system_error(int cause, const char* otherwise) const;
   absl::Status corrupt(std::string_view detail) const;
 
   std::filesystem::path path_;
   std::unique_ptr<sqlite3, Close> database_;
+  Statement begin_;
   Statement put_;
   Statement erase_;
+  Statement commit_;
+  // The index of the keys. One in the database would double the pages that a commit writes.
+  absl::flat_hash_map<std::string, std::int64_t> row_ids_;
+  std::int64_t last_row_id_ = 0;
+  Descriptor log_;  // once SQLite has synced it
 };
 
 }  // namespace tileyard

@@ -3,6 +3,7 @@
 #include <absl/strings/numbers.h>
 
 #include "core/byte_count.h"
+#include "daemon/journal/folders.h"
 #include "daemon/journal/spool_file.h"
 
 namespace tileyard {
@@ -38,6 +39,15 @@ Spool::Spool(const fs::path& directory, std::int64_t budget, const std::set<std:
       bytes_ += size;
     }
   }
+}
+
+absl::Status Spool::check_format(const fs::path& directory) {
+  for (const fs::path& file : files_in(directory / kFolder)) {
+    if (!number_of(file) || !is_newer_spool_file(file)) continue;
+    return absl::FailedPreconditionError("the spool file " + file.string() +
+                                         " is from a newer Tileyard: resume with that release");
+  }
+  return absl::OkStatus();
 }
 
 void Spool::discard(const fs::path& directory) {

@@ -15,9 +15,9 @@ namespace tileyard {
 
 class SpoolWriter;
 
-// Any thread may call, and only the constructor, `discard` and the destructor wait for the disk. Operations
-// take effect in the order of the calls. Callbacks run on the spool's own threads, once each, with no lock
-// held.
+// Any thread may call, and only the constructor, the destructor and the static methods wait for the disk.
+// Operations take effect in the order of the calls. Callbacks run on the spool's own threads, once each, with
+// no lock held.
 //
 // A file that passes the budget, or meets a full disk, is deleted at once. Appending to it goes on without
 // effect, and `flush`, `finish` and `read` give the reason.
@@ -33,6 +33,8 @@ class Spool {
   // Takes over the files in `keep`, and deletes all others. With a `budget` of 0 bytes nothing is written.
   Spool(const std::filesystem::path& directory, std::int64_t budget, const std::set<std::int64_t>& keep);
   ~Spool();
+  // Refuses a spool that is not open if one of its files is from a newer release.
+  static absl::Status check_format(const std::filesystem::path& directory);
   // Deletes the files of a spool that is not open.
   static void discard(const std::filesystem::path& directory);
 

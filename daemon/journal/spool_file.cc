@@ -76,8 +76,14 @@ absl::Status SpoolWriter::error(int cause) const {
 absl::Status sync_spool_file(const std::filesystem::path& path) {
   const Descriptor file(path, O_WRONLY);
   if (!file && errno == ENOENT) return absl::OkStatus();
-  if (file && fdatasync(file.number()) == 0) return sync_folder(path.parent_path());
+  if (file && fdatasync(file.number()) == 0 && sync_folder(path.parent_path())) return absl::OkStatus();
   return absl::ErrnoToStatus(errno, "cannot write " + path.string());
+}
+
+bool is_newer_spool_file(const std::filesystem::path& path) {
+  std::string beginning(kBeginning.size(), '\0');
+  return read_all(Descriptor(path, O_RDONLY), 0, beginning.data(), beginning.size()) &&
+         beginning.starts_with(kBeginning.substr(0, kBeginning.size() - 1)) && beginning > kBeginning;
 }
 
 absl::StatusOr<Spool::Record> read_spool_file(const std::filesystem::path& path, std::int64_t number,
@@ -92,10 +98,8 @@ absl::StatusOr<Spool::Record> read_spool_file(const std::filesystem::path& path,
 
   std::string beginning(kBeginning.size(), '\0');
   if (!read_all(file, 0, beginning.data(), beginning.size())) return lost("is cut short");
-  if (beginning != kBeginning) {
-    const bool ours = beginning.starts_with(kBeginning.substr(0, kBeginning.size() - 1));
-    return lost(ours && beginning.back() != '\0' ? "is from a newer Tileyard" : "is corrupt");
-  }
+  if (beginning != kBeginning)
+    return lost(is_newer_spool_file(path) ? "is from a newer Tileyard" : "is corrupt");
   Frame frame;
   const std::int64_t start = position + 2 * kSpoolFrameBytes;
   if (!read_all(file, start - kSpoolFrameBytes, &frame, sizeof frame)) return lost("is cut short");

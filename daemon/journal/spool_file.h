@@ -4,7 +4,7 @@
 // length.
 #pragma once
 
-#include "daemon/journal/descriptor.h"
+#include "core/disk/descriptor.h"
 #include "daemon/journal/spool.h"
 
 namespace tileyard {
@@ -36,6 +36,8 @@ class SpoolWriter {
 
 // Makes a file outlive the machine. One that has been removed meanwhile needs nothing.
 absl::Status sync_spool_file(const std::filesystem::path& path);
+
+bool is_newer_spool_file(const std::filesystem::path& path);
 
 absl::StatusOr<Spool::Record> read_spool_file(const std::filesystem::path& path, std::int64_t number,
                                               std::int64_t position);

@@ -7,7 +7,8 @@
 
 #include <random>
 
-#include "daemon/journal/descriptor.h"
+#include "core/disk/descriptor.h"
+#include "daemon/journal/folders.h"
 
 namespace tileyard {
 namespace {
@@ -51,7 +52,7 @@ void TileFolder::discard(const fs::path& folder) {
 }
 
 TileFolder::TileFolder(fs::path folder) : folder_(std::move(folder)), prefix_(random_prefix()) {
-  thread_.post([this] { sync_folder(folder_ / "..").IgnoreError(); });
+  thread_.post([this] { (void)sync_folder(folder_ / ".."); });
 }
 
 std::shared_ptr<const std::string> TileFolder::new_path() {

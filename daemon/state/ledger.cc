@@ -62,6 +62,7 @@ void Ledger::flush() {
     changes.put(key, message);
   }
   const std::uint64_t write = ++sent_;
+  const bool awaited = !awaiting_write_.empty() && awaiting_write_.rbegin()->first.first >= write;
   Done synced;
   if (sync)
     synced = relay_([this, write](const absl::Status& status) { release(awaiting_sync_, write, status); });
@@ -69,10 +70,11 @@ void Ledger::flush() {
                     written_ = std::max(written_, write);
                     release(awaiting_write_, write, status);
                   }),
-                  std::move(synced));
+                  std::move(synced), sync || awaited);
 }
 
 Handle Ledger::when_written(Done done) {
+  if (dirty_.empty() && journalled()) journal_->hurry();
   return wait(awaiting_write_, dirty_.empty() ? sent_ : sent_ + 1, std::move(done));
 }
 

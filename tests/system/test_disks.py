@@ -140,6 +140,22 @@ def test_a_journal_from_a_newer_release_is_refused(directory, refused):
         assert "newer Tileyard" in refused(*options)
 
 
+@pytest.mark.parametrize(("folder", "place"), [("checkpoints", 8), ("spool", 7)])
+def test_tile_and_spool_files_from_a_newer_release_are_named_and_kept(directory, cli, folder, place):
+    for file in (directory / folder).iterdir():
+        content = bytearray(file.read_bytes())
+        assert content[place] == 1
+        content[place] = 2
+        file.write_bytes(content)
+    before = stored_bytes(directory)
+    up = cli("up", "--resume", directory, "--agents", 2, *SMALL, check=False)
+    cli("down", "--cluster", directory, check=False)
+    assert up.returncode != 0 and ("format version 2" in up.stderr or "newer Tileyard" in up.stderr), (
+        up.stderr
+    )
+    assert all(path.read_bytes() == content for path, content in before.items() if path.parent.name == folder)
+
+
 def test_a_corrupt_journal_is_refused(directory, refused):
     journal = directory / "journal.db"
     with contextlib.closing(sqlite3.connect(journal)) as folding:
@@ -184,6 +200,42 @@ def test_a_second_daemon_is_refused_and_changes_nothing(cluster):
     assert (cluster.directory / "journal.db").exists()
     np.testing.assert_array_equal(cluster.download("before_the_second_daemon"), A)
     cluster.stub.DeleteArray(api.DeleteArrayRequest(name="before_the_second_daemon"))
+
+
+HELD_SYNC = r"""
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+static int held(int call, int file) {
+  int log = open(getenv("SYNC_LOG"), O_WRONLY | O_APPEND | O_CREAT, 0600);
+  if (write(log, ".", 1) != 1) abort();
+  close(log);
+  while (access(getenv("SYNC_GATE"), F_OK) == 0) usleep(1000);
+  return syscall(call, file);
+}
+int fsync(int file) { return held(SYS_fsync, file); }
+int fdatasync(int file) { return held(SYS_fdatasync, file); }
+"""
+
+
+def test_no_submission_is_acknowledged_before_a_sync_and_many_share_one(build_plugin, tmp_path):
+    log, gate = tmp_path / "syncs", tmp_path / "gate"
+    env = dict(LD_PRELOAD=str(build_plugin(HELD_SYNC, "held_sync.c")), SYNC_LOG=str(log), SYNC_GATE=str(gate))
+    with contextlib.closing(Cluster(tmp_path, *SMALL, env=env)) as cluster:
+        cluster.run([])
+        gate.touch()
+        try:
+            failing = make_workflow("L = cholesky(A)", A=-np.eye(2))
+            before, request = log.stat().st_size, api.SubmitJobRequest(workflow=failing)
+            calls = [cluster.stub.SubmitJob.future(request) for _ in range(50)]
+            # A reply would wait for the disk, but the log does not.
+            wait_until(lambda: (cluster.directory / "daemon.log").read_text().count("did not succeed") == 50)
+            assert not any(call.done() for call in calls)
+        finally:
+            gate.unlink()
+        assert len({call.result().id for call in calls}) == 50
+        assert 1 <= log.stat().st_size - before <= 5
 
 
 @pytest.fixture

@@ -1,0 +1,5 @@
+cc_library(
+    name = "disk",
+    hdrs = ["descriptor.h"],
+    visibility = ["//core:users"],
+)
