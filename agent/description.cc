@@ -52,7 +52,7 @@ void load_fft_plugin(Registry& registry) {
 
 absl::Status load_functions(const AgentOptions& options, Registry& registry) {
   absl::Status status = registry.add_library(tileyard_plugin, "");
-  for (const std::string& path : options.plugins) {
+  for (const std::string& path : options.plugin_files) {
     if (status.ok()) status = registry.load_plugin(path);
   }
   if (status.ok()) load_fft_plugin(registry);
@@ -74,9 +74,11 @@ internal::Register describe_agent(const AgentOptions& options, const Registry& r
   if (options.rank) registration.set_rank(*options.rank);
   add_functions(registry.kernels(), registration);
   add_functions(registry.routines(), registration);
-  for (const std::string& path : options.plugins) {
-    std::ifstream file(path, std::ios::binary);
-    (*registration.mutable_plugins())[printable(std::filesystem::path(path).filename().string())] =
+  // Plugins from different folders may share a name, and then an entry.
+  for (std::size_t k = 0; k < options.plugins.size(); ++k) {
+    std::ifstream file(options.plugin_files[k], std::ios::binary);
+    (*registration
+          .mutable_plugins())[printable(std::filesystem::path(options.plugins[k]).filename().string())] +=
         digest_of(std::string(std::istreambuf_iterator<char>(file), {}));
   }
 

@@ -7,6 +7,8 @@
 #include "agent/description.h"
 #include "agent/doctor/doctor.h"
 #include "agent/jobs/surveys.h"
+#include "agent/plugin_copies.h"
+#include "agent/simulation/predictor.h"
 
 namespace tileyard {
 namespace {
@@ -33,9 +35,39 @@ int take_standard_output() {
   return descriptor;
 }
 
-int run(const AgentOptions& options, const Inheritance& inheritance) {
+// Runs the survey, and writes its prediction as one line, which is empty if the job has a fault.
+internal::SurveyResult survey_and_predict(const AgentOptions& options, const Registry& registry,
+                                          const WorkflowSetting& setting, const internal::Survey& request,
+                                          int output) {
+  Conditions conditions = options.conditions;
+  conditions.agents = std::max(request.agents(), 1);
+  conditions.cores = options.cores > 0 ? options.cores : Topology(0, 1, 0).workers();
+  conditions.memory = options.memory;
+  Predictor predictor(registry, conditions);
+  JobSurvey survey(registry, setting, request, conditions.agents);
+  survey.report_to(predictor);
+  internal::SurveyResult result = survey.run();
+  std::string line;
+  if (!result.has_error()) {
+    std::deque<WorkflowHost> runs;
+    const auto program = [&](FlowHost& host) {
+      WorkflowHost& workflow = runs.emplace_back(setting, request.submission(), nullptr);
+      workflow.putting_out = [](const std::string&, bool, const FlowArray&) {};
+      workflow.run(host);
+    };
+    const v1::Estimate& found = result.estimate();
+    line = to_json(predictor.predict(
+        {{found.array_bytes().begin(), found.array_bytes().end()}, found.task_bytes(), found.exact()},
+        program));
+  }
+  dprintf(output, "%s\n", line.c_str());
+  return result;
+}
+
+int run(AgentOptions options, Inheritance inheritance) {
   if (options.doctor) return std::cout << examine_host({options.provider, options.interface}) ? 0 : 1;
   const int output = options.survey || options.describe ? take_standard_output() : -1;
+  options.plugin_files = output < 0 ? choose_plugin_files(options.plugins, inheritance) : options.plugins;
   Registry registry;
   if (const absl::Status status = load_functions(options, registry); !status.ok())
     return refuse(status.message());
@@ -52,11 +84,10 @@ int run(const AgentOptions& options, const Inheritance& inheritance) {
   const WorkflowSetting setting{functions_of(registry),
                                 DataRoots({request.data_roots().begin(), request.data_roots().end()}),
                                 "offline"};
-  return JobSurvey(registry, setting, request, std::max(request.agents(), 1))
-                 .run()
-                 .SerializeToFileDescriptor(output)
-             ? 0
-             : 1;
+  const internal::SurveyResult result =
+      options.predict ? survey_and_predict(options, registry, setting, request, output)
+                      : JobSurvey(registry, setting, request, std::max(request.agents(), 1)).run();
+  return result.SerializeToFileDescriptor(output) ? 0 : 1;
 }
 
 }  // namespace

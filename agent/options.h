@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "agent/simulation/conditions.h"
+
 namespace tileyard {
 
 struct AgentOptions {
@@ -21,7 +23,10 @@ struct AgentOptions {
   bool no_shared_memory = false;
   bool strict_registration = false;
   std::vector<std::string> plugins;
+  std::vector<std::string> plugin_files;  // what is loaded for each of them
   bool survey = false;
+  bool predict = false;
+  Conditions conditions;  // but for the agents, the cores and the memory
   bool describe = false;
   bool doctor = false;
 };

@@ -29,6 +29,7 @@ struct NextLife {
   char** argv = nullptr;
   std::vector<char*> environment;
   std::string life;
+  std::vector<int> kept_descriptors;
   std::array<char, 512> crash{};
   std::array<cpu_set_t, 8> cores{};
   int parent_death_signal = 0;
@@ -75,6 +76,7 @@ void claim_restart() {
   for (const int signal : kFatalSignals) sigaddset(&fatal, signal);
   pthread_sigmask(SIG_UNBLOCK, &fatal, nullptr);
   close_descriptors_on_exec();
+  for (const int descriptor : next.kept_descriptors) fcntl(descriptor, F_SETFD, 0);
   execve("/proc/self/exe", next.argv, next.environment.data());
   _exit(1);
 }
@@ -119,6 +121,7 @@ Inheritance inherit(char** argv) {
   std::istringstream life(take_variable(kLifeVariable).value_or(""));
   inheritance.restarted = static_cast<bool>(life >> inheritance.identity >> inheritance.daemon_patience);
   if (inheritance.restarted) {
+    for (int copy = 0; life >> copy;) inheritance.plugin_copies.push_back(copy);
     prctl(PR_SET_NAME, std::filesystem::path(argv[0]).filename().c_str());
   } else {
     std::random_device random;
@@ -143,6 +146,8 @@ Inheritance inherit(char** argv) {
 void bequeath(const Inheritance& inheritance) {
   NextLife& next = next_life();
   next.life = concat(kLifeVariable, "=", inheritance.identity, " ", inheritance.daemon_patience);
+  next.kept_descriptors = inheritance.plugin_copies;
+  for (const int copy : inheritance.plugin_copies) next.life += concat(" ", copy);
   next.environment[next.environment.size() - 2] = next.life.data();
 }
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace tileyard {
 
@@ -20,6 +21,7 @@ struct Inheritance {
   bool restarted = false;
   double daemon_patience = 0;  // seconds to wait for a daemon that has gone; 0 if none will come
   std::optional<Crash> crash;
+  std::vector<int> plugin_copies;  // descriptors that stay open from life to life, or -1
 };
 
 // Call first, before any thread starts.
