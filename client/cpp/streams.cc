@@ -7,6 +7,9 @@ namespace {
 
 using Call = Connection::Call;
 
+// Of the tasks of one stream, which a restarted daemon needs again.
+constexpr std::size_t kMaxKeptBytes = std::size_t{128} << 20;
+
 // Ends a call that this side has given up on, so that the daemon drops what it has got so far.
 template <class Stream>
 absl::Status abandon(Call& call, Stream& stream, absl::Status why) {
@@ -53,21 +56,29 @@ absl::StatusOr<v1::Job> Client::stream_job(const v1::SubmitJobRequest& request,
   *opening.mutable_open() = request;
   if (request.request_id().empty()) opening.mutable_open()->set_request_id(new_request_id());
   v1::Job last;
-  bool queued = false;
   bool broken = false;
+  std::vector<std::string> kept;
+  std::size_t bytes = 0;
   const auto attempt = [&](Call& call) {
     const auto stream = connection_->stub().StreamJob(call.context());
-    queued = stream->Write(opening) && stream->Read(&last);
+    bool open = stream->Write(opening) && stream->Read(&last);
+    v1::StreamJobRequest message;
     // A write fails once the job has ended; the replies then say why.
-    for (v1::StreamJobRequest message; queued && !message.close();) {
+    for (std::size_t next = 0; open && !message.close(); ++next) {
       message.Clear();
-      const absl::StatusOr<bool> more = batches(*message.mutable_batch());
-      if (!more.ok()) return abandon(call, *stream, more.status());
-      if (!*more) {
-        message.Clear();
-        message.set_close(true);
+      if (next >= kept.size() || !message.ParseFromString(kept[next])) {
+        const absl::StatusOr<bool> more = batches(*message.mutable_batch());
+        if (!more.ok()) return abandon(call, *stream, more.status());
+        if (!*more) message.clear_batch();
+        message.set_close(!*more);
+        bytes += sizeof(std::string) + message.ByteSizeLong();
+        if (bytes <= kMaxKeptBytes) {
+          kept.push_back(message.SerializeAsString());
+        } else {
+          kept.clear();
+        }
       }
-      if (!stream->Write(message)) break;
+      open = stream->Write(message);
     }
     stream->WritesDone();
     for (v1::Job job; stream->Read(&job);) last = job;
@@ -75,9 +86,10 @@ absl::StatusOr<v1::Job> Client::stream_job(const v1::SubmitJobRequest& request,
     broken = call.cause() != Connection::Break::none;
     return status;
   };
-  absl::Status status = connection_->persist(stop_, attempt, [&] { return !queued; });
-  // A stream cannot be taken up again, but the job goes on if the daemon had all of it.
-  if (queued && broken && !is_final(last)) return wait_job(last.id());
+  absl::Status status =
+      connection_->persist(stop_, attempt, [&] { return bytes <= kMaxKeptBytes && !is_final(last); });
+  // A longer stream cannot be sent again, but the job goes on if the daemon had all of it.
+  if (bytes > kMaxKeptBytes && broken && !is_final(last)) return wait_job(last.id());
   return final_state(std::move(status), std::move(last));
 }
 

@@ -132,11 +132,12 @@ class StreamJob : public Submitting<v1::StreamJobRequest> {
     look();
   }
 
-  // A retried stream only follows the job that it opened before, and its tasks are ignored.
+  // A retried stream takes the place of one that broke with an earlier daemon. Otherwise it only follows the
+  // job, and its tasks are ignored.
   bool open(v1::SubmitJobRequest& request) {
     const bool retried = cluster().jobs().retried(request) != nullptr;
     if (!submit(std::move(request), true)) return false;
-    feeding_ = !retried;
+    feeding_ = !retried || (!job_->finished() && job_->run->take_over_stream());
     return true;
   }
 

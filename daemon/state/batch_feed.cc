@@ -15,12 +15,23 @@ absl::Status BatchFeed::pump(Execution& execution) {
     batch.set_last(++next_ == file_->records() && closed_);
     execution.send(std::move(batch));
   }
-  if (!waiting_ || !execution.wants_batch() || !file_->has_room(wake_)) return absl::OkStatus();
-  file_->append(waiting_->batch());
+  if (!waiting_) return absl::OkStatus();
+  const std::int64_t number = file_->records();
+  const bool repeated = number < next_;
+  const bool fits =
+      execution.stream_open() ? !repeated || !waiting_->last() : waiting_->last() == (number + 1 == next_);
+  if (!fits) {
+    return failure(v1::Error::DATA_LOST,
+                   "the stream of tasks was sent again with another number of batches: submit it anew");
+  }
+  if ((!repeated && !execution.wants_batch()) || !file_->has_room(wake_)) return absl::OkStatus();
+  internal::Batch batch = *std::exchange(waiting_, std::nullopt);
+  file_->append(batch.batch());
+  closed_ = batch.last();
+  if (closed_) file_->close(wake_);
+  if (repeated) return absl::OkStatus();
   ++next_;
-  closed_ = waiting_->last();
-  if (closed_) file_->close({});
-  execution.send(*std::exchange(waiting_, std::nullopt));
+  execution.send(std::move(batch));
   return absl::OkStatus();
 }
 

@@ -1,5 +1,6 @@
 // The batches of a streamed job: from the client to the spool and the agents, and after a restart of the job
-// from the spool to the agents again.
+// from the spool to the agents again. After a restart of the daemon the client sends them all once more, and
+// those that the agents have already go only to the spool.
 #pragma once
 
 #include "daemon/state/execution.h"
@@ -17,7 +18,7 @@ class BatchFeed {
   bool has_room() const { return !waiting_; }
   void add(internal::Batch batch) { waiting_ = std::move(batch); }
 
-  // For a new execution, which needs the batches from `first` on.
+  // For an execution that needs the batches from `first` on.
   void rewind(std::int64_t first) {
     next_ = first;
     reader_.reset();

@@ -137,7 +137,7 @@ Catalogue::Versions Catalogue::restore(const JournalContents& contents, const St
   return versions;
 }
 
-std::vector<std::string> Catalogue::fail_lost() {
+std::vector<std::string> Catalogue::fail_lost(const std::string& agent) {
   std::vector<std::string> names;
   for (const auto& [number, version] : versions_) {
     if (!version->contents) continue;
@@ -147,8 +147,9 @@ std::vector<std::string> Catalogue::fail_lost() {
     if (lost == storages.end()) continue;
     v1::Array& description = version->description;
     *description.mutable_error() =
-        as_error(failure(v1::Error::DATA_LOST, "the array ", in_quotes(description.name()),
-                         " was lost and cannot be rebuilt (", (*lost)->error.message(), "): make it again"));
+        as_error(failure(v1::Error::DATA_LOST, "the array ", in_quotes(description.name()), " was lost",
+                         agent.empty() ? "" : " with ", agent, " and cannot be rebuilt (",
+                         (*lost)->error.message(), "): make it again"));
     description.set_state(v1::Array::FAILED);
     description.clear_bytes();
     names.push_back(description.name());

@@ -51,8 +51,9 @@ class Catalogue {
 
   // Returns all versions, by number, for the jobs that are bound to them.
   Versions restore(const JournalContents& contents, const Storages& storages);
-  // Fails each version that has a storage with an error, and returns their names.
-  std::vector<std::string> fail_lost();
+  // Fails each version that has a storage with an error, and returns their names. `agent`, which may be
+  // empty, is who took it along.
+  std::vector<std::string> fail_lost(const std::string& agent);
 
   const Entries& entries() const { return entries_; }
   absl::StatusOr<std::shared_ptr<ArrayVersion>> find(const std::string& name) const;

@@ -60,10 +60,14 @@ void Checkpoints::request(const std::shared_ptr<CheckpointOrder>& order) {
 }
 
 void Checkpoints::interrupt() {
-  if (!attempt_ || attempt_->syncing) return;
-  waiting_.insert(waiting_.end(), attempt_->orders.begin(), attempt_->orders.end());
-  wanted_ = true;
-  attempt_ = nullptr;
+  if (attempt_ && !attempt_->syncing) {
+    attempt_ = nullptr;
+    wanted_ = true;
+  }
+  for (const Round& round : std::exchange(rounds_, {})) {
+    waiting_.insert(waiting_.end(), round.orders.begin(), round.orders.end());
+    wanted_ = true;
+  }
   waker_();
 }
 
@@ -79,37 +83,86 @@ StorageList Checkpoints::unsaved() const {
 
 void Checkpoints::look() {
   if (!resources_.membership.ready()) return resources_.membership.changed().wait(waker_.wake());
-  if (!attempt_ && wanted_) begin();
-  if (!attempt_ || attempt_->syncing) return;
-  if (!attempt_->arrays->done() || !std::ranges::all_of(attempt_->jobs, &JobSnapshot::done)) return;
-  absl::Status status = attempt_->arrays->status();
-  for (const JobSnapshot& job : attempt_->jobs) status.Update(job.status());
-  if (!status.ok()) return end(status);
-  commit();
+  const auto has_news = [](const Round& round) {
+    return std::ranges::any_of(round.jobs, &JobSnapshot::done);
+  };
+  if (!attempt_ && (wanted_ || std::ranges::any_of(rounds_, has_news))) begin();
+  if (!attempt_ || attempt_->syncing || !attempt_->arrays->done() || !snapshots_settled()) return;
+  std::list<JobSnapshot> snapshots;
+  if (const absl::Status status = collect(snapshots); !status.ok()) return end(status);
+  commit(std::move(snapshots));
   attempt_->syncing = resources_.ledger.when_synced([this](const absl::Status& synced) { end(synced); });
 }
 
+// Unless one is wanted, the attempt only takes in the snapshots that an earlier one went ahead of.
 void Checkpoints::begin() {
-  wanted_ = false;
   attempt_ = std::make_unique<Attempt>();
-  attempt_->orders = std::exchange(waiting_, {});
   attempt_->start = resources_.strand.now();
   const bool scratch = !resources_.ledger.journalled();
-  if (!resources_.archive.has_folder(scratch))
+  if (!std::exchange(wanted_, false)) {
+    attempt_->overdue = true;
+    attempt_->arrays.emplace(resources_, StorageList(), scratch, waker_.wake());
+    return;
+  }
+  if (!resources_.archive.has_folder(scratch)) {
+    attempt_->orders = std::exchange(waiting_, {});
     return end(failure(v1::Error::DISK_FAILED, "the cluster has no directory to write to"));
+  }
   resources_.archive.note_checkpoint();
+  std::set<std::int64_t> under_way;
+  for (const Round& round : rounds_) {
+    for (const JobSnapshot& snapshot : round.jobs) under_way.insert(snapshot.job());
+  }
+  Round& round = rounds_.emplace_back();
+  round.orders = std::exchange(waiting_, {});
   for (const auto& [id, job] : jobs_.unfinished()) {
-    if (!scratch && job->run->running()) attempt_->jobs.emplace_back(resources_, job, waker_.wake());
+    if (!scratch && job->run->running() && !under_way.contains(id))
+      round.jobs.emplace_back(resources_, job, waker_.wake());
   }
   attempt_->arrays.emplace(resources_, unsaved(), scratch, waker_.wake());
 }
 
-void Checkpoints::commit() {
+// A job in a long task or team program may not reach its step for hours, so it is waited for only a while.
+bool Checkpoints::snapshots_settled() {
+  const auto done = [](const Round& round) { return std::ranges::all_of(round.jobs, &JobSnapshot::done); };
+  if (attempt_->overdue || std::ranges::all_of(rounds_, done)) return true;
+  if (attempt_->grace) return false;
+  attempt_->grace = resources_.strand.after(resources_.settings.patience, [this] {
+    attempt_->overdue = true;
+    waker_();
+  });
+  return false;
+}
+
+// Takes the snapshots that are done, and has the attempt serve the orders that wait for no other. A failure
+// goes to all.
+absl::Status Checkpoints::collect(std::list<JobSnapshot>& snapshots) {
+  absl::Status status = attempt_->arrays->status();
+  for (Round& round : rounds_) {
+    for (auto next = round.jobs.begin(); next != round.jobs.end();) {
+      const auto job = next++;
+      if (!job->done()) continue;
+      status.Update(job->status());
+      snapshots.splice(snapshots.end(), round.jobs, job);
+    }
+  }
+  Round* late = nullptr;  // the latest so far that still has a job
+  for (Round& round : rounds_) {
+    if (!round.jobs.empty()) late = &round;
+    Orders& heirs = late != nullptr && status.ok() ? late->orders : attempt_->orders;
+    for (const auto& order : std::exchange(round.orders, {})) {
+      if (!order.expired()) heirs.push_back(order);
+    }
+  }
+  rounds_.remove_if([](const Round& round) { return round.jobs.empty(); });
+  return status;
+}
+
+void Checkpoints::commit(std::list<JobSnapshot> snapshots) {
   v1::Checkpoint checkpoint;
   std::int64_t written = attempt_->arrays->commit();
-  for (JobSnapshot& job : attempt_->jobs) written += job.commit();
+  for (JobSnapshot& job : snapshots) written += job.commit();
   attempt_->arrays.reset();
-  attempt_->jobs.clear();
   if (!resources_.ledger.journalled()) return;
 
   std::int64_t bytes = 0;
@@ -143,6 +196,12 @@ void Checkpoints::end(const absl::Status& status) {
   }
   resources_.archive.sweep_soon();
   resources_.warn("checkpoint", std::string(result.status().message()));
+  resources_.warn(
+      "snapshot",
+      rounds_.empty()
+          ? ""
+          : absl::StrCat("the latest checkpoint went ahead without job ", rounds_.front().jobs.front().job(),
+                         ", which is still in a long task or team program, or being written"));
   for (const auto& waiting : attempt_->orders) {
     if (const auto order = waiting.lock()) {
       order->result = result;

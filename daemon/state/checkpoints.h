@@ -1,6 +1,6 @@
 // A checkpoint saves every array whose origin is no checkpoint yet, and takes a snapshot of every running
 // job. Each of these is good by itself, so nothing else has to stand still. All take effect in one write of
-// the journal.
+// the journal, unless a job is slow to reach its step: then the rest go ahead, and it follows.
 #pragma once
 
 #include "daemon/state/job_snapshot.h"
@@ -30,16 +30,24 @@ class Checkpoints {
   using Orders = std::vector<std::weak_ptr<CheckpointOrder>>;  // one for each open call
 
   struct Attempt {
-    Orders orders;
+    Orders orders;  // which it serves
     Seconds start;
     std::optional<ArraySave> arrays;
-    std::list<JobSnapshot> jobs;
+    Handle grace;  // for snapshots
+    bool overdue = false;
     Handle syncing;
+  };
+  // What was begun for one set of orders, and has not taken effect yet.
+  struct Round {
+    Orders orders;
+    std::list<JobSnapshot> jobs;
   };
 
   void look();
   void begin();
-  void commit();
+  bool snapshots_settled();
+  absl::Status collect(std::list<JobSnapshot>& snapshots);
+  void commit(std::list<JobSnapshot> snapshots);
   void end(const absl::Status& status);
   StorageList unsaved() const;
   void consider();
@@ -49,6 +57,7 @@ class Checkpoints {
   bool wanted_ = false;
   Orders waiting_;
   std::unique_ptr<Attempt> attempt_;
+  std::list<Round> rounds_;  // oldest first; between attempts, each has a job
   std::optional<v1::Checkpoint> latest_;
   Seconds last_end_;
   Handle alarm_;

@@ -56,6 +56,7 @@ void Execution::fail(const absl::Status& error) {
   stop(error);
 }
 
+// Negative if agents have taken batches of an earlier daemon.
 std::int64_t Execution::batches_ahead() const {
   return batches_sent_ - std::ranges::min_element(agents_, {}, &AgentState::batches_taken)->batches_taken;
 }
@@ -132,7 +133,7 @@ void Execution::end_round() {
   heartbeats_due_ = links_.agents();
   std::vector<std::int64_t> counts;
   std::int64_t notices_in_flight = 0;
-  bool idle = !quiet() && !saving_ && !steering_.holding() && !(stream_open_ && batches_ahead() == 0);
+  bool idle = !quiet() && !saving_ && !steering_.holding() && !(stream_open_ && batches_ahead() <= 0);
   for (AgentState& state : agents_) {
     const internal::JobProgress& p = state.progress;
     state.heard = false;

@@ -25,8 +25,12 @@ class Execution : private JobListener {
   void start(internal::StartJob start, const BytesByAgent& array_bytes, const BytesByAgent& copy_bytes);
   // A job that is being saved is not stuck.
   void set_saving(bool saving) { saving_ = saving; }
+  bool saving() const { return saving_; }
   // The job succeeds all the same if every agent has finished it before hearing of this.
   void stop(const absl::Status& reason);
+  // Whether the agents have yet to be sent the last batch. `start` sets it.
+  bool stream_open() const { return stream_open_; }
+  void set_stream_open(bool open) { stream_open_ = open; }
   // At most a few batches are ahead of the slowest agent.
   bool wants_batch() const;
   void send(internal::Batch batch);

@@ -174,6 +174,7 @@ absl::StatusOr<bool> JobRun::await_memory() {
 absl::StatusOr<bool> JobRun::await_loading() {
   description_.set_waiting_for("arrays that are being read from disk or written to it");
   if (auto settled = residence_->settled(wake_); !settled.value_or(false)) return settled;
+  if (!has_made_room()) return false;
   for (const auto& storage : workflow_.inputs.storages(&effects_.exclusive())) {
     if (storage->saves == 0) continue;
     storage->changed.wait(wake_);
@@ -203,20 +204,41 @@ absl::StatusOr<bool> JobRun::await_loading() {
   return true;
 }
 
-absl::StatusOr<bool> JobRun::await_agents() {
-  if (feed_) {
-    if (const absl::Status fed = feed_->pump(*execution_); !fed.ok()) {
-      snapshot_resumed_ = false;  // the checkpoint is not at fault
-      execution_->stop(fed);
-    }
-    if (feed_->closed() && progress_.batches() == 0) {
-      progress_.set_batches(feed_->file()->records());
-      row_->touch();
-    }
+// Returns whether the job may succeed: a client that is told so counts on the spool having its tasks.
+bool JobRun::feed_agents() {
+  if (!feed_) return true;
+  if (const absl::Status fed = feed_->pump(*execution_); !fed.ok()) {
+    snapshot_resumed_ = false;  // the checkpoint is not at fault
+    execution_->stop(fed);
+    return true;
   }
+  if (progress_.batches() == 0 && feed_->file()->written()) {
+    progress_.set_batches(feed_->file()->records());
+    row_->touch();
+  }
+  return progress_.batches() > 0 || !stop_reason_.ok();
+}
+
+absl::StatusOr<bool> JobRun::await_agents() {
+  const bool fed = feed_agents();
   execution_->describe(description_);
   if (!execution_->quiet()) return false;
   absl::Status verdict = execution_->verdict();
+  if (verdict.ok() && !fed) return false;
+  if (may_try_with_more_room(verdict)) {
+    if (execution_->saving()) return false;
+    resources_.settings.log(absl::StrCat("job ", description_.id(),
+                                         " is run again, with idle arrays spilled: ", verdict.message()));
+    execution_->retire(false);
+    execution_ = nullptr;
+    snapshot_base_ = 0;
+    progress_.clear_placement();
+    row_->touch();
+    room_ = Room::wanted;
+    phase_ = Phase::loading;
+    wake_();
+    return false;
+  }
   if (verdict.ok()) verdict = check_outputs();
   if (snapshot_resumed_ && !verdict.ok() && as_error(verdict).reason() == v1::Error::DATA_LOST)
     resources_.membership.fail(cannot_resume(verdict));
@@ -235,6 +257,24 @@ absl::StatusOr<bool> JobRun::await_agents() {
   reserved_ = {};
   replies_ = std::make_unique<Replies>(resources_.links, workflow(), outputs_, wake_);
   return true;
+}
+
+// It must have left its inputs as they were.
+bool JobRun::may_try_with_more_room(const absl::Status& verdict) const {
+  return !verdict.ok() && as_error(verdict).reason() == v1::Error::OUT_OF_MEMORY && room_ == Room::surveyed &&
+         claim_ && !feed_ && stop_reason_.ok() && written().empty() && execution_->given_up().empty() &&
+         resources_.spill.can_make_room();
+}
+
+bool JobRun::has_made_room() {
+  Spill& spill = resources_.spill;
+  if (room_ == Room::wanted && !spill.evicting()) {
+    residence_->make_room(resources_.membership.budgets());
+    room_ = Room::made;
+  }
+  if (room_ == Room::surveyed || !spill.evicting()) return true;
+  spill.evicted().wait(wake_);
+  return false;
 }
 
 // A survey does not see the arrays of records, nor shapes that depend on computed values.

@@ -40,6 +40,8 @@ class JobRun {
   // A streamed job takes one batch at a time, which waits here until the agents have room.
   bool wants_batch() const { return feed_->has_room(); }
   void feed(internal::Batch batch);
+  // True, once, if its stream broke with an earlier daemon. The caller then feeds it from the first batch.
+  bool take_over_stream() { return static_cast<bool>(std::exchange(awaiting_client_, {})); }
 
   // True while it is queued for no longer than an agent takes to size it, or than it takes to restart.
   bool starting() const;
@@ -52,7 +54,7 @@ class JobRun {
   // For a restarted daemon: whether the job is on the agents, whether it can go on there, and that it does.
   bool placed() const { return progress_.has_placement(); }
   bool can_go_on(const internal::JobStanding& standing) const;
-  void go_on(bool held);
+  void go_on(const internal::JobStanding& standing);
   // The job fails with `error` if it has crashed an agent in another epoch too.
   void note_crash(std::int64_t epoch, const absl::Status& error);
 
@@ -65,6 +67,8 @@ class JobRun {
 
  private:
   enum class Phase : std::uint8_t { inputs, survey, memory, loading, running, replies, done };
+  // A job that outgrows its survey is run once more, after all idle arrays have been spilled.
+  enum class Room : std::uint8_t { surveyed, wanted, made };
 
   // Each returns whether its phase is over, having begun the next.
   absl::StatusOr<bool> step();
@@ -73,12 +77,16 @@ class JobRun {
   absl::StatusOr<bool> await_memory();
   absl::StatusOr<bool> await_loading();
   absl::StatusOr<bool> await_agents();
+  bool feed_agents();
+  bool may_try_with_more_room(const absl::Status& verdict) const;
+  bool has_made_room();
   absl::Status check_outputs() const;
   absl::Status fail(const absl::Status& status);
   const v1::Workflow& workflow() const { return workflow_.submission->workflow(); }
 
   // In job_run_history.cc.
   void open_history();
+  void await_client(bool can_return);
   void begin_execution();
   void mark_writing(bool running);
   std::set<std::uint64_t> written() const;
@@ -90,6 +98,7 @@ class JobRun {
   bool trace_;
   Seconds submitted_;
   Phase phase_ = Phase::inputs;
+  Room room_ = Room::surveyed;
   absl::Status stop_reason_;
   Handle work_;
   CheckedWorkflow workflow_;
@@ -107,6 +116,7 @@ class JobRun {
   Handle reserved_;  // in place of the claim that an earlier daemon granted
   std::unique_ptr<Execution> execution_;
   std::optional<BatchFeed> feed_;
+  Handle awaiting_client_;  // whose stream broke with an earlier daemon
   Outputs outputs_;
   std::unique_ptr<Replies> replies_;
 };

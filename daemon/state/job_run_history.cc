@@ -3,6 +3,11 @@
 #include "daemon/state/job_run.h"
 
 namespace tileyard {
+namespace {
+
+constexpr int kPatiencesForClient = 3;
+
+}  // namespace
 
 CheckedWorkflow CheckedWorkflow::restore(const stored::Request& request,
                                          const Catalogue::Versions& versions) {
@@ -30,9 +35,21 @@ JobRun::JobRun(Resources& resources, const stored::Request& request, stored::Pro
   if (progress_.has_stop()) stop_reason_ = as_status(progress_.stop());
   open_history();
   mark_writing(progress_.has_placement());
-  if (!feed_ || feed_->closed()) return;
-  stop(failure(v1::Error::DATA_LOST, "the daemon went away before job ", description_.id(),
-               " had been sent its last task: submit it again"));
+  if (feed_ && !feed_->closed())
+    await_client(!request.request_id().empty() && resources.settings.start == Settings::Start::restart);
+}
+
+void JobRun::await_client(bool can_return) {
+  const auto give_up = [this](std::string_view more) {
+    stop(failure(v1::Error::DATA_LOST, "the daemon went away before job ", description_.id(),
+                 " had been sent its last task", more, ": submit it again"));
+  };
+  if (!can_return) return give_up("");
+  awaiting_client_ =
+      resources_.strand.after(kPatiencesForClient * resources_.settings.patience, [this, give_up] {
+        awaiting_client_ = {};
+        give_up(", and its client has not sent the stream again");
+      });
 }
 
 void JobRun::open_history() {
@@ -82,6 +99,7 @@ void JobRun::leave_agents() {
   reserved_ = {};
   snapshot_base_ = 0;
   phase_ = Phase::inputs;
+  room_ = Room::surveyed;
   mark_writing(false);
   if (progress_.has_placement()) progress_.set_restarts(progress_.restarts() + 1);
   progress_.clear_placement();
@@ -95,7 +113,7 @@ bool JobRun::can_go_on(const internal::JobStanding& standing) const {
   return !standing.paused() && (!feed_ || !feed_->closed() || standing.closed());
 }
 
-void JobRun::go_on(bool held) {
+void JobRun::go_on(const internal::JobStanding& standing) {
   residence_ = std::make_unique<Residence>(resources_, workflow_.inputs.storages());
   residence_->move_in();
   workflow_.inputs.fill(*workflow_.submission).IgnoreError();  // the last daemon could
@@ -103,7 +121,11 @@ void JobRun::go_on(bool held) {
   reserved_ = resources_.admission.charge({bytes.begin(), bytes.end()});
   begin_execution();
   phase_ = Phase::running;
-  if (held) {
+  if (feed_) {
+    feed_->rewind(standing.batches());
+    execution_->set_stream_open(!standing.closed());
+  }
+  if (standing.held()) {
     internal::DaemonMessage message;
     *message.mutable_steer() = to_message(
         description_.id(), progress_.steers().empty() ? stored::Steer() : *progress_.steers().rbegin());
@@ -137,6 +159,7 @@ std::int64_t JobRun::begin_snapshot() {
 
 void JobRun::end_snapshot(const DiskRequest* request) {
   execution_->set_saving(false);
+  if (execution_->quiet()) wake_();
   if (request == nullptr) return;
   const internal::DiskResult& result = request->result();
   stored::Snapshot& snapshot = *progress_.mutable_snapshot();

@@ -28,6 +28,7 @@ class JobSnapshot : private JobListener {
     if (!job_->finished()) job_->run->end_snapshot(nullptr);
   }
 
+  std::int64_t job() const { return job_->description.id(); }
   bool done() const { return answers_due_ == 0 && (!request_ || request_->done()); }
   // The rest needs `done`. A job that has ended meanwhile needs no snapshot.
   absl::Status status() const {

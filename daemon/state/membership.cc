@@ -1,7 +1,5 @@
 #include "daemon/state/membership.h"
 
-#include <absl/strings/match.h>
-
 #include <algorithm>
 
 #include "daemon/state/agreement.h"
@@ -78,7 +76,8 @@ void Membership::on_control(Call& call, internal::AgentMessage& message) {
   member.last_heard = strand_.now();
   if (message.has_heartbeat()) take_heartbeat(member, message.heartbeat());
   if (message.has_fault()) return take_fault(member, message.fault());
-  if (!member.linked) return;
+  // A job must not fail for a peer that is about to be lost.
+  if (!member.linked || verdict_alarm_) return;
   if (message.has_contact()) return take_contact(member, message.contact());
   if (message.has_ready() && phase_ == Phase::connecting) {
     take_ready(member, message.ready());
@@ -129,7 +128,8 @@ void Membership::admit(Call& call, internal::Register& registration) {
   const bool joins = phase_ != Phase::gathering || (rejoining_ && !expected);
   Members& group = joins ? joining_ : members_;
   if (!model_) model_ = registration;
-  registration.clear_functions();
+  // Clearing them would keep their memory, for each agent.
+  google::protobuf::RepeatedPtrField<v1::Function>().Swap(registration.mutable_functions());
   v1::Agent description = registration.agent();
   description.set_id(static_cast<std::int32_t>(members_.size() + (joins ? joining_.size() : 0)));
   description.set_state(joins ? v1::Agent::JOINING : v1::Agent::STARTING);
@@ -177,19 +177,6 @@ void Membership::gather() {
   fail(lost(losses_.empty() ? "the cluster had to regroup" : losses_.back(),
             ", and no agent is left: see the logs, and ",
             ledger_.journalled() ? "continue with 'tileyard up --resume'" : "start the cluster again"));
-}
-
-void Membership::take_fault(Member& member, const internal::Fault& fault) {
-  if (!member.linked || !fault.has_peer() || fault.peer() < 0 || fault.peer() >= std::ssize(members_))
-    return lose(member, fault.message(), true);
-  const std::string accusation = absl::StrCat(" on ", member.description.host(), " (pid ",
-                                              member.description.pid(), ") cannot reach it");
-  // One that has had a peer expelled before is more likely to be cut off itself.
-  if (std::ranges::any_of(losses_,
-                          [&](const std::string& loss) { return absl::StrContains(loss, accusation); }))
-    return lose(member, absl::StrCat("it cannot reach a second peer (", fault.message(), ")"), true);
-  lose(*members_[fault.peer()],
-       absl::StrCat("agent ", member.description.id(), accusation, " (", fault.message(), ")"), true);
 }
 
 // An agent that is not expelled may come back.
@@ -252,6 +239,8 @@ void Membership::regroup(const std::string& reason) {
   ++breaks_;
   last_hope_ = strand_.now() + kLastHope;
   silence_alarm_ = {};
+  verdict_alarm_ = {};
+  broken_links_.drop_pending();
   alarm_ = strand_.after(kGatherCheck, [this] { gather(); });
   observer_->on_break();
   changed_.notify();
@@ -281,6 +270,7 @@ void Membership::end(const absl::Status& error, bool failure) {
   error_ = error;
   alarm_ = {};
   silence_alarm_ = {};
+  verdict_alarm_ = {};
   for (const Members* group : {&members_, &joining_}) {
     for (const auto& member : *group) dismiss(*member, error, failure);
   }

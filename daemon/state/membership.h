@@ -7,6 +7,7 @@
 
 #include "core/workflow/program.h"
 #include "daemon/state/agent_links.h"
+#include "daemon/state/broken_links.h"
 #include "daemon/state/ledger.h"
 #include "daemon/state/settings.h"
 
@@ -78,6 +79,8 @@ class Membership {
 
   // "agent 1 on node7".
   std::string name_of(AgentId agent) const;
+  // The same of the latest that was lost since the cluster was last open, or empty.
+  std::string name_of_lost() const;
 
  private:
   enum class Phase : std::uint8_t { gathering, connecting, formed, open };
@@ -106,7 +109,6 @@ class Membership {
   bool is_expected_back(const internal::Register& registration) const;
   void await(const std::string& identity, Seconds time);
   void gather();
-  void take_fault(Member& member, const internal::Fault& fault);
   void lose(Member& member, const std::string& how, bool expel);
   void end(const absl::Status& error, bool failure);
   void dismiss(Member& member, const absl::Status& why, bool failure);
@@ -124,6 +126,8 @@ class Membership {
   void form_if_complete();
   void give_up_waiting();
   void look_for_silence();
+  void take_fault(Member& member, const internal::Fault& fault);
+  void judge_links();
   Seconds time_to_return() const;
 
   Strand& strand_;
@@ -154,6 +158,8 @@ class Membership {
   Signal changed_;
   Handle alarm_;
   Handle silence_alarm_;
+  BrokenLinks broken_links_;
+  Handle verdict_alarm_;  // set while reports are collected, after which the epoch ends
 };
 
 }  // namespace tileyard

@@ -1,4 +1,4 @@
-// How the agents that have gathered become an epoch, and how their silence is noticed.
+// How the agents that have gathered become an epoch, and how their silence or a broken link is noticed.
 #include <algorithm>
 
 #include "core/byte_count.h"
@@ -13,6 +13,10 @@ namespace {
 constexpr Seconds kSilenceCheck{0.25};
 // A process that is starting may be slower than the patience allows one at work.
 constexpr Seconds kLeastTimeToReturn{5};
+// A peer that has died shows as a closed connection within this time.
+constexpr Seconds kWaitForCause{0.5};
+// Agents that are greeting each other give up within about this time of each other.
+constexpr Seconds kWaitForReports{3};
 constexpr std::size_t kSecretBytes = 16;
 // An agent that sends heartbeats but reads nothing gets no more pulses than this.
 constexpr std::size_t kMaxUnsentPulses = 1024;
@@ -207,6 +211,29 @@ void Membership::look_for_silence() {
   }
 }
 
+void Membership::take_fault(Member& member, const internal::Fault& fault) {
+  if (!member.linked || !fault.has_peer() || fault.peer() < 0 || fault.peer() >= std::ssize(members_))
+    return lose(member, fault.message(), true);
+  Member& peer = *members_[fault.peer()];
+  std::string story = absl::StrCat(name_of(AgentId{member.description.id()}), " cannot reach ",
+                                   name_of(AgentId{fault.peer()}), " (", fault.message(), ")");
+  if (starting_) return lose(peer, story, true);
+  broken_links_.add(
+      {member.registration.identity(), peer.registration.identity(), std::move(story), strand_.now()});
+  if (verdict_alarm_) return;
+  verdict_alarm_ =
+      strand_.after(phase_ == Phase::connecting ? kWaitForReports : kWaitForCause, [this] { judge_links(); });
+}
+
+void Membership::judge_links() {
+  std::set<std::string> identities;
+  for (const auto& member : members_) identities.insert(member->registration.identity());
+  const BrokenLinks::Verdict verdict =
+      broken_links_.judge(identities, phase_ == Phase::connecting && !rejoining_);
+  if (Member* culprit = find(verdict.culprit.value_or(""))) return lose(*culprit, verdict.story, true);
+  regroup(verdict.story);
+}
+
 bool Membership::all_share_memory() const {
   return std::ranges::all_of(members_, [&](const auto& member) {
     return member->description.shared_memory_peers() >= std::ssize(members_) - 1;
@@ -218,6 +245,10 @@ std::vector<Index> Membership::budgets() const {
   budgets.reserve(members_.size());
   for (const auto& member : members_) budgets.push_back(member->description.memory());
   return budgets;
+}
+
+std::string Membership::name_of_lost() const {
+  return lost_.empty() ? "" : absl::StrCat("agent ", lost_.back().id(), " on ", lost_.back().host());
 }
 
 std::string Membership::name_of(AgentId agent) const {

@@ -80,9 +80,11 @@ bool Recovery::can_go_on(const Membership::Standings& standings) const {
   const Jobs::ById& jobs = jobs_.unfinished();
   const auto placed =
       std::ranges::count_if(jobs, [](const auto& entry) { return entry.second->run->placed(); });
+  std::map<std::int64_t, std::int64_t> batches;
   for (const internal::Standing* standing : standings) {
     if (standing->last_run() != resources_.links.last_run() || standing->jobs_size() != placed) return false;
     for (const internal::JobStanding& job : standing->jobs()) {
+      if (batches.try_emplace(job.job(), job.batches()).first->second != job.batches()) return false;
       const auto found = jobs.find(job.job());
       if (found == jobs.end() || !found->second->run->placed() || !found->second->run->can_go_on(job))
         return false;
@@ -107,11 +109,12 @@ void Recovery::on_rejoin(const Membership::Standings& standings) {
   for (const auto& [storage, holders] : strays) {
     if (holders > 0) resources_.storages.drop(storage);
   }
-  std::map<std::int64_t, bool> held;
+  // The agents agree on all but who is held.
+  std::map<std::int64_t, internal::JobStanding> jobs;
   for (const internal::Standing* standing : standings) {
-    for (const internal::JobStanding& job : standing->jobs()) held[job.job()] |= job.held();
+    for (const internal::JobStanding& job : standing->jobs()) jobs[job.job()].MergeFrom(job);
   }
-  for (const auto& [id, is_held] : held) jobs_.unfinished().at(id)->run->go_on(is_held);
+  for (const auto& [id, job] : jobs) jobs_.unfinished().at(id)->run->go_on(job);
 }
 
 void Recovery::on_formed(bool rejoined) {
@@ -145,7 +148,7 @@ void Recovery::look() {
 }
 
 void Recovery::report_losses() {
-  std::vector<std::string> names = resources_.catalogue.fail_lost();
+  std::vector<std::string> names = resources_.catalogue.fail_lost(resources_.membership.name_of_lost());
   if (const std::size_t count = names.size(); count > 0) {
     names.resize(std::min(count, kMaxNamesShown));
     resources_.warn(

@@ -22,6 +22,11 @@ absl::Status Spill::obstacle() const {
   return resources_.archive.has_folder(true) ? error_ : absl::UnavailableError("");
 }
 
+bool Spill::can_make_room() const {
+  const auto may_go = [](const auto& storage) { return storage->can_be_saved() && storage->users == 0; };
+  return obstacle().ok() && std::ranges::any_of(resources_.storages.all(), may_go);
+}
+
 // The least recently used go first.
 void Spill::evict(BytesByAgent lack, const StorageList& spared) {
   if (eviction_) return;
@@ -58,6 +63,7 @@ void Spill::end_eviction() {
   }
   resources_.warn("spill", status.ok() ? "" : std::string(error_.message()));
   eviction->save.reset();
+  evicted_.notify();
   for (const auto& storage : eviction->storages) {
     if (!is_idle(*storage) || !storage->origin->saved()) continue;
     resources_.storages.drop(storage->id);

@@ -14,6 +14,9 @@ class Spill {
   // The epoch is over.
   void interrupt();
   bool evicting() const { return static_cast<bool>(eviction_); }
+  Signal& evicted() { return evicted_; }
+  // Whether an array that nothing uses is in memory, and can be spilled.
+  bool can_make_room() const;
 
  private:
   friend class Residence;
@@ -39,6 +42,7 @@ class Spill {
   std::list<Load> loads_;  // at most one for each storage
   absl::Status error_;     // of a recent eviction
   Handle retry_;
+  Signal evicted_;
   Waker waker_;
 };
 

@@ -15,6 +15,7 @@ ROUNDS = [
     Round(6, (("freeze_agent", "job"), ("freeze_daemon", "any"))),
     Round(7, (("pause_cluster", "job"),), tcp=True),
     Round(8, (("cut_link", "job"),), tcp=True),
+    Round(9, (("break_resume", "job"), ("break_resume", "any")), ballast=8),
 ]
 
 

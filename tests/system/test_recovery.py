@@ -1,12 +1,14 @@
 """One chosen fault at a time, through the API. test_faults.py has random ones."""
 
 import queue
+import shutil
 import signal
 
 import grpc
 import numpy as np
 import pytest
 
+import held_job
 from harness import error_of, make_workflow, wait_until
 from harness.workflows import Result
 from tileyard.v1 import tileyard_pb2 as api
@@ -83,9 +85,10 @@ def stop_counting(cluster, job):
 
 
 class Stream:
-    def __init__(self, cluster, name):
+    def __init__(self, cluster, name, **fields):
         self.requests = queue.Queue()
-        self.requests.put(api.StreamJobRequest(open=dict(workflow=make_workflow([], A=dict(use=name)))))
+        opening = dict(workflow=make_workflow([], A=dict(use=name)), **fields)
+        self.requests.put(api.StreamJobRequest(open=opening))
         self.replies = cluster.stub.StreamJob(iter(self.requests.get, None))
         self.id = next(self.replies).id
 
@@ -137,7 +140,7 @@ def test_what_cannot_be_rebuilt_is_named_and_the_rest_goes_on(new_cluster, tmp_p
     for name, cause in [("unsaved", "--spool-budget"), ("derived", "--spool-budget"), ("read", "f.npy")]:
         lost = array(cluster, name)
         assert (lost.state, lost.error.reason) == (Array.FAILED, Error.DATA_LOST)
-        assert f"'{name}'" in lost.error.message and cause in lost.error.message
+        assert f"'{name}' was lost with agent 1 on " in lost.error.message and cause in lost.error.message
     assert cluster.fail("n = norm(A)", A=dict(use="unsaved")).reason == Error.DATA_LOST
     np.testing.assert_array_equal(cluster.download("saved"), MATRIX)
     assert cluster.download("generated").sum() == 64
@@ -244,6 +247,60 @@ def test_a_kernel_that_crashes_is_tried_twice_and_then_named(new_cluster, build_
     wait_until(lambda: len(describe(cluster).agents) == 2)
     np.testing.assert_array_equal(cluster.download("a"), MATRIX)
     assert (cluster.directory / "daemon.log").read_text().count("crashed with") == 2
+
+
+def test_a_recovery_uses_the_plugin_that_the_cluster_began_with(new_cluster, build_plugin, tmp_path):
+    plugin = tmp_path / "mine.so"
+    shutil.copy(build_plugin(held_job.PLUGIN, "held.cc"), plugin)
+    cluster = new_cluster("--agents", 3, "--plugin", plugin, *SMALL)
+    cluster.upload("a", np.zeros((1, 1)))
+    for count, replacement in enumerate([build_plugin("tests/system/plugins/nap.cc"), None], 1):
+        cluster.run("count(A[0,0])", A=dict(use="a"))
+        plugin.unlink()
+        if replacement:
+            shutil.copy(replacement, plugin)
+        assert len(kill_agent(cluster).agents) == 3 - count
+        assert cluster.download("a").item() == count
+
+
+def test_a_checkpoint_goes_ahead_of_a_job_that_is_in_a_long_task(new_cluster, build_plugin, tmp_path):
+    gate = tmp_path / "gate"
+    source = f"""#include <tileyard/kernel.h>
+        #include <unistd.h>
+        #include <fstream>
+        void count(tileyard::Tile<double> a) {{
+          if (++a(0, 0) == 1) std::ofstream("{gate}").close();
+          while (access("{gate}", F_OK) == 0) usleep(1000);
+        }}
+        TILEYARD_KERNEL(count);"""
+    cluster = new_cluster("--plugin", build_plugin(source), "--patience", 2, "--memory", "64M", "--cores", 2)
+    cluster.upload("a", MATRIX)
+    steps = [{"repeat": 3, "do": ["count(A[0,0])", "s = sum(A)"], "until": "s > 2"}]
+    job = cluster.submit(make_workflow(steps, A=dict(rows=1, cols=1)), wait=False)
+    wait_until(gate.exists)
+    complete = cluster.stub.CreateCheckpoint.future(api.CreateCheckpointRequest())
+    partial = wait_until(lambda: (now := describe(cluster)).checkpoint.id and now)
+    assert partial.checkpoint.written_bytes > MATRIX.nbytes and partial.checkpoint.jobs == 0
+    assert any(f"without job {job.id}" in warning for warning in partial.warnings)
+    cluster.run("scal(A[0,0], alpha=2)", A=dict(use="a"))
+    assert not complete.done()
+    gate.unlink()
+    assert complete.result().id == partial.checkpoint.id + 1
+    assert finish(cluster, job).scalars["s"].real == 3
+    assert not any("without job" in warning for warning in describe(cluster).warnings)
+
+
+def test_idle_arrays_make_way_for_a_job_that_outgrows_its_survey(new_cluster):
+    cluster = new_cluster("--agents", 2, "--memory", "16M", "--cores", 1)
+    idle = np.arange(1600.0**2).reshape(1600, 1600)
+    cluster.upload("idle", idle, tile=200)
+    late = {"if": "k == 4", "do": ["s = sum(matmul(X, X, trans_b=t))"]}
+    steps = ["k = 0", "s = 0.0", {"repeat": 5, "do": ["k = k + 1", late], "until": "s + sum(X) > 1e6"}]
+    assert cluster.run(steps, X=dict(rows=1600, cols=1, fill="ones", tile=200))["s"] == 1600**2
+    assert "is run again" in (cluster.directory / "daemon.log").read_text()
+    np.testing.assert_array_equal(cluster.download("idle"), idle)
+    error = cluster.fail(steps, X=dict(rows=4000, cols=1, fill="ones", tile=200))
+    assert error.reason == Error.OUT_OF_MEMORY
 
 
 def test_jobs_are_repeated_although_their_inputs_never_fit_together(new_cluster):

@@ -15,7 +15,7 @@ from tileyard.certificate import pin
 from tileyard.errors import AccessError, ClusterError, NotFoundError, TileyardError, exception_for
 from tileyard.interrupts import DeferredInterrupt
 from tileyard.supervision import seconds_to_come_back
-from tileyard.v1 import cluster_pb2, error_pb2, tileyard_pb2, tileyard_pb2_grpc
+from tileyard.v1 import cluster_pb2, error_pb2, job_pb2, tileyard_pb2, tileyard_pb2_grpc
 
 T = TypeVar("T")
 
@@ -60,6 +60,10 @@ class Channel:
         # These two carry bytes that wire.py makes and reads.
         self._stub.UploadArray = self._grpc.stream_unary("/tileyard.v1.Tileyard/UploadArray")
         self._stub.DownloadArray = self._grpc.unary_stream("/tileyard.v1.Tileyard/DownloadArray")
+        # This one takes bytes too, since they are kept to be sent again.
+        self._stub.StreamJob = self._grpc.stream_stream(
+            "/tileyard.v1.Tileyard/StreamJob", response_deserializer=job_pb2.Job.FromString
+        )
 
     @property
     def inherited(self) -> bool:

@@ -1,27 +1,23 @@
 """A tile workflow written as plain Python loops."""
 
-import contextlib
-import queue
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from tileyard.array import Array
 from tileyard.elements import to_scalar
 from tileyard.errors import StateError
 from tileyard.functions import Function, Functions
-from tileyard.interrupts import DeferredInterrupt
 from tileyard.job import Job
 from tileyard.lineage import Lineage
 from tileyard.operation import Operation
 from tileyard.result import Result
 from tileyard.stored import Stored
+from tileyard.stream_feed import StreamFeed
 from tileyard.tiles import Tiles
 from tileyard.v1.tileyard_pb2 import StreamJobRequest
 
 _BATCH_TASKS = 1000
-_BATCHES_AHEAD = 4
-_POLL_SECONDS = 0.1
 
 
 class TaskStream:
@@ -31,8 +27,7 @@ class TaskStream:
     """
 
     job: Job[Result]
-    _requests: "queue.Queue[StreamJobRequest]"
-    _ended: threading.Event
+    _feed: StreamFeed
 
     def __init__(
         self, operation: Operation, arrays: Sequence[Array], kernels: Functions[Function], wait: bool
@@ -55,35 +50,18 @@ class TaskStream:
         connection = self._connection
         connection.lease.delete_dropped()
         self._opening.request_id = connection.new_name()
-        lineage, release = connection.channel.persist(self._open)
+        self._feed = feed = StreamFeed(connection.channel, self._opening)
         try:
+            lineage = Lineage(feed.open(), filter(None, (s.lineage for s in self._variables)))
             self.job = Job(connection, lineage, lambda job: Result(job, {}))
         except BaseException:
-            release()
+            feed.end()
             raise
-        self.job.add_done_callback(release)
+        self.job.add_done_callback(lambda _: feed.end())
         for stored in self._variables:
             stored.lineage, stored.streaming_thread = lineage, threading.get_ident()
         self._batch = StreamJobRequest()
         return self
-
-    def _open(self) -> tuple[Lineage, Callable[..., None]]:
-        """The job, and what ends its stream. A stream that breaks later is not taken up again."""
-        self._requests = queue.Queue(_BATCHES_AHEAD)
-        self._ended = ended = threading.Event()
-        self._requests.put(StreamJobRequest(open=self._opening))
-        # The replies after the first only repeat what the Job finds out by itself.
-        replies = self._connection.channel.replies("StreamJob", _until_closed(self._requests, ended))
-
-        def release(_: object = None) -> None:
-            ended.set()
-            replies.close()
-
-        try:
-            return Lineage(next(replies).id, filter(None, (s.lineage for s in self._variables))), release
-        except BaseException:
-            release()
-            raise
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         last, self._batch = self._batch, None
@@ -141,17 +119,5 @@ class TaskStream:
         return {"array": self._variables[stored], "row": row, "col": col, "rows": rows, "cols": cols}
 
     def _send(self, request: StreamJobRequest) -> None:
-        while not self._ended.is_set():
-            with DeferredInterrupt(), contextlib.suppress(queue.Full):
-                return self._requests.put(request, timeout=_POLL_SECONDS)
-        self.job.result()  # it has ended early, and this raises the reason
-
-
-def _until_closed(requests: "queue.Queue[StreamJobRequest]", ended: threading.Event) -> Iterator[Any]:
-    """Runs on a thread of grpc's."""
-    while not ended.is_set():
-        with contextlib.suppress(queue.Empty):
-            request = requests.get(timeout=_POLL_SECONDS)
-            yield request
-            if request.close:
-                return
+        if not self._feed.send(request):
+            self.job.result()  # it has ended early, and this raises the reason

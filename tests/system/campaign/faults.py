@@ -70,6 +70,24 @@ class Faults:
         self.cluster.kill()
         self.cluster.resume("--agents", self.random.randint(1, 4), *self.options)
 
+    def break_resume(self):
+        """Loses the allocation, and then one or all processes of the next while it starts or restores."""
+        cluster = self.cluster
+        cluster.kill()
+        earlier = self._ready_agents()
+        options = ["--agents", self.random.randint(2, 4), *self.options]
+        up = cluster.cli.start("up", "--resume", cluster.directory, *options)
+        begun = self.random.choice([self._daemon, *[lambda: self._ready_agents() - earlier] * 3])
+        wait_until(lambda: up.poll() is not None or begun())
+        time.sleep(0.1 * self.random.random() ** 2)
+        fault = self.random.choice([self.kill_agent, self.kill_daemon, cluster.kill])
+        fault()
+        _, message = up.communicate(timeout=120)
+        if up.returncode == 0 and fault != cluster.kill:
+            return wait_until(self._connects, 120)
+        assert up.returncode == 0 or message.startswith("tileyard: ") or up.returncode < 0, message
+        self.lose_allocation()
+
     def join(self):
         self.cluster.cli("join")
 
@@ -85,6 +103,17 @@ class Faults:
 
     def cut_link(self):
         self.network.isolate(self.random.randrange(len(self.network.nodes)))
+
+    def _ready_agents(self):
+        with contextlib.suppress(FileNotFoundError):
+            lines = (self.cluster.directory / "daemon.log").read_text().splitlines()
+            return {line for line in lines if " is ready: " in line}
+        return set()
+
+    def _connects(self):
+        with contextlib.suppress(grpc.RpcError, FileNotFoundError):
+            self.cluster.connect()
+            return True
 
     def _victim(self):
         healthy = [pid for pid in self.cluster.processes("tileyard-agent") if pid not in self._doomed]

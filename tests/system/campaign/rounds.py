@@ -20,7 +20,7 @@ NAP = ROOT / "tests/system/plugins/nap.cc"
 WEIGHTS = dict(
     kill_agent=8, kill_daemon=6, freeze_agent=3, lose_allocation=3, freeze_daemon=2, join=2, drain=2
 )
-WEIGHTS |= dict(pause_cluster=1, cut_link=2)
+WEIGHTS |= dict(pause_cluster=1, cut_link=2, break_resume=3)
 STEPS_BEFORE, STEPS_AFTER = 6, 4
 
 
@@ -38,7 +38,7 @@ class Round:
     def draw(seed, namespaces=True):
         seeded = random.Random(seed)
         names = seeded.choices(list(WEIGHTS), list(WEIGHTS.values()), k=seeded.choice([1, 2, 2, 3]))
-        if "cut_link" in names:  # it is not known beforehand which agents that costs
+        if "cut_link" in names:  # the launcher knows nothing of agents in namespaces
             names = ["cut_link" if namespaces else "kill_agent", *(n for n in names if n == "kill_daemon")]
         moments = [seeded.choice([moment for moment in MOMENTS if moment != "recovery"]) for _ in names]
         moments[1:] = [seeded.choice([moment, "recovery"]) for moment in moments[1:]]
@@ -98,7 +98,7 @@ class Round:
                 work.check()
             finally:
                 (folder / "history.txt").write_text("\n".join(work.history))
-            self._check_recoveries(work.call("GetCluster", api.GetClusterRequest()).recoveries)
+            self._check_recoveries(work.call("GetCluster", api.GetClusterRequest(wait=True)))
 
     def _disturb(self, work, faults):
         abandoned = threading.Event()
@@ -121,9 +121,12 @@ class Round:
         for _ in range(STEPS_AFTER):
             work.step()
 
-    def _check_recoveries(self, recoveries):
+    def _check_recoveries(self, status):
+        recoveries = status.recoveries
         names = {fault for fault, _ in self.faults}
         if names == {"pause_cluster"}:
             assert recoveries == 0, "a pause of the whole cluster counted as a failure"
+        if names == {"cut_link"}:
+            assert len(status.agents) == self.agents - 1, f"a healthy agent was expelled: {status.warnings}"
         if names in ({"kill_agent"}, {"cut_link"}):
             assert recoveries > 0, "the fault went unnoticed"

@@ -253,7 +253,7 @@ class Work:
 
     def stream(self):
         a, b = self.pick(2)
-        label = dict(stream=str(next(self.numbers)))
+        request_id, allocation = f"stream{next(self.numbers)}", self.cluster.token
         workflow = make_workflow([], A=dict(use=a), B=dict(use=b))
         places = self.random.integers(0, TILES, (8, 20, 4))
 
@@ -261,31 +261,21 @@ class Work:
             return dict(kernel="axpy", tiles=[dict(array="B", row=i, col=j), dict(array="A", row=k, col=l)])
 
         def requests():
-            yield api.StreamJobRequest(open=dict(workflow=workflow, labels=label))
+            yield api.StreamJobRequest(open=dict(workflow=workflow, request_id=request_id))
             self.reach("stream")
             for batch in places:
                 yield api.StreamJobRequest(batch=dict(tasks=[task(*place) for place in batch]))
                 time.sleep(0.005)
             yield api.StreamJobRequest(close=True)
 
-        seen, cut = [], False
-        try:
-            seen.extend(self.cluster.stub.StreamJob(requests()))
-        except grpc.RpcError as failed:
-            if reason_of(failed) == Error.DATA_LOST:
-                self.accept_loss(error_of(failed))
-            assert was_cut(failed), failed
-            cut = True
-        jobs = seen[:1] or self.call("ListJobs", api.ListJobsRequest(labels=label)).jobs
-        if not jobs:
-            return
-        self.history[-1] += f" as job {jobs[0].id}"
-        if cut and self.ended(jobs[0]).state != Job.SUCCEEDED:
-            # The tasks that were never sent are gone, and the job counts as a writer of both arrays.
+        *_, job = self.insist(lambda: list(self.cluster.stub.StreamJob(requests())))
+        self.history[-1] += f" as job {job.id}"
+        if self.cluster.token != allocation and job.error.reason == Error.DATA_LOST:
+            # A resumed cluster waits for no client, and the job counts as a writer of both arrays.
             self.upload(a)
             self.upload(b)
             return
-        self.finished(jobs[0])
+        self.finished(job)
         after = self.arrays[a].copy()
         into, added = (array.reshape(TILES, TILE, TILES, TILE) for array in (after, self.arrays[b]))
         for i, j, k, l in places.reshape(-1, 4):

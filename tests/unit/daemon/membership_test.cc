@@ -71,7 +71,10 @@ TEST_CASE("a lost agent is named, and the jobs start again on the rest") {
   FakeCall& upload = yard.call("UploadArray", "array { name: 'y' layout { shape: 5 } }");
 
   SECTION("when its stream breaks") { yard.control(1).disconnect(); }
-  SECTION("when a peer cannot reach it") { yard.control(0).send("fault { peer: 1 message: 'no progress' }"); }
+  SECTION("when a peer notices first") {
+    yard.control(0).send("fault { peer: 1 message: 'connection reset' }");
+    yard.control(1).disconnect();
+  }
   SECTION("when it is silent") {
     for (int second = 0; yard.cluster().state() == v1::Cluster::READY; ++second) {
       REQUIRE(second < 11);
@@ -107,9 +110,67 @@ TEST_CASE("with no agent left, every job and waiting call ends") {
   }
 }
 
-TEST_CASE("an agent that was given up is refused when it wakes") {
+TEST_CASE("the agent that is cut off goes, although it is the first to accuse another") {
+  ScriptedCluster yard({.agents = 3});
+  const auto cannot_reach = [&](int agent, int peer) {
+    yard.control(agent).send(absl::StrCat("fault { message: 'no progress' peer: ", peer, " }"));
+  };
+  const auto job = yard.start().submit(kNothing);
+  yard.size(job);
+  cannot_reach(0, 1);
+  yard.control(0).send(absl::StrCat("job_report { progress { job: ", job, " } }"));
+  yard.skip(1);
+  for (const int agent : {0, 1, 2}) CHECK(yard.orders(agent).back().has_restart());
+
+  SECTION("when the next epoch forms") {
+    for (const int agent : {0, 1, 2}) yard.join(agent);
+    yard.skip(1);
+    cannot_reach(0, 1);
+    cannot_reach(1, 0);
+    yard.skip(1);
+    cannot_reach(2, 0);
+    yard.skip(2.5);
+  }
+  SECTION("when greetings pass, and it then fails to reach another") {
+    yard.reform({0, 1, 2});
+    CHECK(yard.cluster().state() == v1::Cluster::READY);
+    cannot_reach(0, 2);
+    yard.skip(1);
+  }
+  CHECK(yard.orders(0).back().shutdown().failure());
+  yard.reform({1, 2});
+  CHECK(yard.cluster().agents_size() == 2);
+  yard.size(job);
+  yard.succeed(job);
+  CHECK(yard.job(job).state() == v1::Job::SUCCEEDED);
+}
+
+TEST_CASE("an agent that sees two peers die is not taken for cut off") {
+  ScriptedCluster yard({.agents = 3});
+  yard.start();
+  for (const int peer : {2, 1}) {
+    yard.control(0).send(absl::StrCat("fault { message: 'connection reset' peer: ", peer, " }"));
+    yard.control(peer).disconnect();
+    REQUIRE(yard.orders(0).back().has_restart());
+    yard.reform(peer == 2 ? std::vector{0, 1} : std::vector{0});
+  }
+  CHECK(yard.cluster().state() == v1::Cluster::READY);
+}
+
+TEST_CASE("a link that breaks twice costs one of its ends") {
   ScriptedCluster yard;
   yard.start().control(0).send("fault { peer: 1 message: 'no progress' }");
+  yard.skip(1);
+  yard.reform({0, 1});
+  yard.control(0).send("fault { peer: 1 message: 'no progress' }");
+  yard.skip(1);
+  CHECK(yard.orders(1).back().shutdown().failure());
+  CHECK_THAT(yard.cluster().warnings(0), ContainsSubstring("agent 0 on host0 cannot reach agent 1 on host1"));
+}
+
+TEST_CASE("an agent that was given up is refused when it wakes") {
+  ScriptedCluster yard;
+  yard.start().control(1).send("fault { message: 'no memory' }");
   yard.reform({0});
   CHECK(yard.join(1, "standing { epoch: 1 id: 1 }").last<internal::DaemonMessage>().shutdown().failure());
   CHECK(yard.cluster().agents_size() == 1);

@@ -69,6 +69,11 @@ class ScriptedDaemon : public v1::Tileyard::Service {
     while (stream->Read(&message) && !message.close()) {
       if (message.has_open()) stream->Write(job);
       job.set_tasks(job.tasks() + message.batch().tasks_size());
+      if (job.tasks() > 0 && stream_breaks.exchange(false)) {
+        v1::Error error;
+        error.set_reason(v1::Error::CLUSTER_LOST);
+        return to_status(error);
+      }
     }
     job.set_state(message.close() ? v1::Job::SUCCEEDED : v1::Job::CANCELLED);
     stream->Write(job);
@@ -90,6 +95,7 @@ class ScriptedDaemon : public v1::Tileyard::Service {
 
   std::atomic<bool> frozen = false;
   std::atomic<bool> waiting = false;
+  std::atomic<bool> stream_breaks = false;  // once, after the first batch
   std::atomic<bool> lease_deleted = false;
   std::atomic<int> probes = 0;
   std::atomic<int> renewals = 0;
@@ -148,6 +154,8 @@ TEST_CASE("a list has all pages") {
 
 TEST_CASE("a streamed job gets every batch, and then the close") {
   ScriptedDaemon daemon;
+  SECTION("in one call") {}
+  SECTION("again from the first, after a break") { daemon.stream_breaks = true; }
   int left = 5;
   const auto job = daemon.client().stream_job({}, [&](v1::TaskBatch& batch) {
     for (int i = 0; i < left; ++i) batch.add_tasks();
