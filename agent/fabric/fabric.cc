@@ -124,11 +124,15 @@ class ProgressedFabric final : public Fabric {
     const std::scoped_lock turn(turn_);
     const AgentId to = transfer.peer;
     busy_peer(to).transfers.push_back({std::move(transfer)});
-    if (!post_chunks(index_of(to))) thread_.wake();
+    const auto post = [&] {
+      if (!post_chunks(index_of(to))) thread_.wake();
+    };
+    thread_.attended() ? thread_.attend(post) : post();
   }
   void attend() override {
-    thread_.attend();
-    if (const std::unique_lock turn(turn_, std::try_to_lock); turn) round();
+    thread_.attend([&] {
+      if (const std::unique_lock turn(turn_, std::try_to_lock); turn) round();
+    });
   }
   void leave() override { thread_.leave(); }
 

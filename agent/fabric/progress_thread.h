@@ -26,15 +26,21 @@ class ProgressThread {
   void stop();
   // Has another round begin soon.
   void wake();
-  // A worker is driving the fabric just now. While that goes on the thread stands by, and looks in only each
-  // millisecond: otherwise every arrival would wake it, on a core that a worker needs.
-  void attend() { attended_at_.store(now(), std::memory_order_relaxed); }
+  // A worker drives the fabric by `call`, which may copy for long. While workers keep doing so the thread
+  // stands by, and looks in only each millisecond: otherwise every arrival would wake it, on a core that a
+  // worker needs.
+  template <class Call>
+  void attend(const Call& call) {
+    attended_at_.store(kNever, std::memory_order_relaxed);
+    call();
+    attended_at_.store(now(), std::memory_order_relaxed);
+  }
+  bool attended() const;
   // The worker has stopped doing so, and will not be back soon.
   void leave();
 
  private:
   void run(const Round& round);
-  bool attended() const;
 
   Endpoint& endpoint_;
   const int wake_;

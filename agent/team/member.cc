@@ -11,6 +11,9 @@ namespace {
 // A waiting member keeps a worker that nothing else wants for this long, because waking costs many times what
 // a message does.
 constexpr Nanoseconds kSpin = 2 * kMillisecond;
+// Driving the fabric may move megabytes with nothing to show for it until the last has come.
+constexpr Nanoseconds kSpinOnTheFabric = 10 * kMillisecond;
+constexpr Nanoseconds kBetweenYields = kMillisecond;
 constexpr Nanoseconds kSpinOnASharedCore = 100 * kMicrosecond;
 constexpr int kSpinsBetweenLooks = 16;
 // A member that never sleeps offers its worker to other tasks this often.
@@ -190,8 +193,9 @@ bool TeamMember::wait(absl::FunctionRef<bool()> done) {
 
 bool TeamMember::wait(absl::FunctionRef<bool()> done, Depth depth) {
   const bool shared_core = ground_.pool.oversubscribed();
-  const Nanoseconds spin = shared_core ? kSpinOnASharedCore : kSpin;
+  const Nanoseconds spin = shared_core ? kSpinOnASharedCore : uses_fabric_ ? kSpinOnTheFabric : kSpin;
   Nanoseconds idle_since = kNever;
+  Nanoseconds yielded_at = 0;
   if (depth == Depth::everything) channels_.flush(), one_sided_.flush();
   share_worker();
   for (int spins = 1; going(); ++spins) {
@@ -211,7 +215,8 @@ bool TeamMember::wait(absl::FunctionRef<bool()> done, Depth depth) {
     idle_since = std::min(idle_since, time);
     if (time - idle_since < spin && !ground_.pool.wanted()) {
       // What it waits for may need a progress thread that has woken on this core.
-      if (time - idle_since > kSpinOnASharedCore) sched_yield();
+      if (time - std::max(idle_since, yielded_at) > (uses_fabric_ ? kBetweenYields : kSpinOnASharedCore))
+        sched_yield(), yielded_at = time;
       continue;
     }
     if (depth == Depth::transport)

@@ -106,6 +106,7 @@ bool TeamMember::add_piece(OneSided::Operation& operation, bool put, const ty_pi
                        put ? nullptr : here.data());
     return true;
   }
+  one_sided_.keep_awake(to);
   const std::optional<bool> is_private = one_sided_.transfer(operation, put, to, here, piece.there);
   if (!is_private) return fail(Reason::out_of_memory, kCannotRegister), false;
   if (!*is_private && lent != nullptr) *lent = 1;

@@ -94,6 +94,14 @@ std::optional<bool> OneSided::transfer(Operation& operation, bool put, int to, s
   return is_private;
 }
 
+void OneSided::keep_awake(int to) {
+  constexpr Nanoseconds kBetweenWakes = 750 * kMicrosecond;
+  const Nanoseconds time = now();
+  if (time - peers_[to].woken_at < kBetweenWakes) return;
+  peers_[to].woken_at = time;
+  post_.send(to, PacketHead::Kind::wake, 0, {});
+}
+
 void OneSided::landed(void* token) {
   Transfer& record = *static_cast<Transfer*>(token);
   --transfers_;

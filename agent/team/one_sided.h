@@ -31,6 +31,10 @@ class OneSided {
   std::optional<bool> transfer(Operation& operation, bool put, int to, std::span<std::byte> here,
                                const ty_pointer& there);
 
+  // Keeps a member that waits from sleeping through transfers, of which it would know nothing. Where the
+  // provider needs the target's processor, it serves them sooner than its agent's progress thread.
+  void keep_awake(int to);
+
   // Requests are gathered while earlier ones to that member are under way, until this.
   void flush() {
     if (!gathering_.empty()) flush_gathered();
@@ -65,6 +69,7 @@ class OneSided {
     std::optional<std::size_t> open;  // the batch in the outbox
     int batches = 0;                  // sent, and not answered
     bool listed = false;
+    Nanoseconds woken_at = 0;
   };
   struct Transfer {
     Operation* operation;

@@ -40,6 +40,7 @@ void TeamPost::deliver(int from, std::span<const std::byte> packet) {
   if (!head || head->step < step_) return;
   if (ground_.stopping && head->kind != PacketHead::Kind::halted) return;
   if (head->kind == PacketHead::Kind::requests) return serve(from, *head, packet);
+  if (head->kind == PacketHead::Kind::wake) return add([] {});
   if (head->kind == PacketHead::Kind::greeting) ++greetings_received;
   Packet kept{from, *head, copy_of(packet), packet.size()};
   std::size_t waiting = 0;
