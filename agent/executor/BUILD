@@ -1,6 +1,9 @@
+load("//core/plan:copts.bzl", "TASK_PATH_COPTS")
+
 cc_library(
     name = "executor",
     srcs = [
+        "crew.cc",
         "executor.cc",
         "job.cc",
         "job_flow.cc",
@@ -10,6 +13,7 @@ cc_library(
         "ready_queues.cc",
     ],
     hdrs = glob(["*.h"]),
+    copts = TASK_PATH_COPTS,
     visibility = ["//agent:parts"],
     deps = [
         "//agent/fabric",

@@ -2,17 +2,13 @@
 
 #include <cmath>
 
+#include "agent/executor/crew.h"
 #include "core/plan/job_limits.h"
 
 namespace tileyard {
 namespace {
 
-// Tasks that take less than the bookkeeping round them are taken and handed in several at a time.
-constexpr std::size_t kLargestBatch = 32;
-constexpr Nanoseconds kShortTask = 500;
-constexpr Nanoseconds kLongestBatch = 20 * kMicrosecond;
-
-constexpr std::size_t kMaxTraceEvents = std::size_t{1} << 18;
+constexpr std::size_t kMaxTracedTransfers = std::size_t{1} << 18;
 
 }  // namespace
 
@@ -20,8 +16,7 @@ Job::Job(const JobResources& resources, JobSpec spec)
     : resources_(resources),
       spec_(std::move(spec)),
       refill_(refill_of(spec_.limits.window)),
-      queues_(resources.pool.size()),
-      lanes_(resources.pool.size()),
+      crew_(std::make_unique<Crew>(*this, resources, spec_.trace)),
       port_(*this, resources, spec_.run),
       team_({index_of(resources.self), resources.agents, spec_.run, resources.network, resources.partition,
              resources.pool, stopping, outside_waits,
@@ -32,74 +27,42 @@ Job::Job(const JobResources& resources, JobSpec spec)
   pool = &resources.pool;
   port_.reserve(spec_.limits.array_bytes + spec_.limits.copy_bytes);
   weight = std::exp2(spec_.priority);
-  if (!spec_.trace) return;
-  port_.transfers.capacity = kMaxTraceEvents;
-  for (Lane& lane : lanes_) lane.events.capacity = kMaxTraceEvents / lanes_.size();
+  if (spec_.trace) port_.transfers.capacity = kMaxTracedTransfers;
 }
+
+Job::~Job() = default;
 
 // The workers' side.
 
-bool Job::work(Worker& worker) {
-  const bool expanded = wants_worker_.load(std::memory_order_relaxed) && try_to_drive();
-  if (expanded) drive(&worker, true);
-  Lane& lane = lanes_[worker.index];
-  if (!queues_.take(worker, lane.batch, lane.taken)) return expanded;
-  run_batch(worker);
-  hand_in(*Worker::current(), true);
-  return true;
+bool Job::work(Worker& worker) { return crew_->work(worker); }
+
+bool Job::has_work() const {
+  return wants_worker_.load(std::memory_order_relaxed) || crew_->has_ready_tasks() || needs_driver();
 }
 
-void Job::run_batch(Worker& worker) {
-  const Nanoseconds start = now();
-  Nanoseconds time = start;
-  Nanoseconds count = 0;
-  Lane* lane = &lanes_[worker.index];
-  while (!lane->taken.empty() && time - start < kLongestBatch) {
-    JobTask& task = *lane->taken.back();
-    lane->taken.pop_back();
-    lane->last_kernel.store(task.call.kernel, std::memory_order_relaxed);
-    run(task);
-    lane = &lanes_[Worker::current()->index];  // another, if the task has waited
-    const Nanoseconds began = std::exchange(time, now());
-    if (spec_.trace) lane->events.add({task.call.kernel, worker.index, began, time - began, task.flops});
-    lane->finished.push_back(&task);
-    ++count;
-  }
-  lane->batch = time - start < count * kShortTask ? std::min(2 * lane->batch, kLargestBatch) : 1;
+bool Job::needs_driver() const {
+  return (wants_worker_.load(std::memory_order_relaxed) || crew_->has_returns()) && !driving_.load();
 }
 
-void Job::run(JobTask& task) {
-  task.flops = 0;
-  if (stopping.load(std::memory_order_relaxed)) return;
+double Job::run(const JobTask& task) {
+  if (stopping.load(std::memory_order_relaxed)) return 0;
   static constexpr Access kNoTiles{};
-  task.flops = TaskHost(*this, task.call).run(task.accesses.empty() ? &kNoTiles : task.accesses.data());
+  return TaskHost(*this, task.call).run(task.accesses.empty() ? &kNoTiles : task.accesses.data());
 }
 
-// A subtask that was stolen, or a task that has waited, may be on a worker that has begun no task.
-const ty_kernel* Job::kernel_on(const Worker& worker) const {
-  const Lane& own = lanes_[worker.index];
-  const ty_kernel* kernel = own.last_kernel;
-  for (const Lane& lane : lanes_) kernel = kernel != nullptr ? kernel : lane.last_kernel.load();
-  return own.expanding ? nullptr : kernel;
-}
+const ty_kernel* Job::kernel_on(const Worker& worker) const { return crew_->kernel_on(worker); }
 
-void Job::interrupted(Worker& worker) { hand_in(worker, false); }
+void Job::interrupted(Worker& worker) { crew_->interrupted(worker); }
 
-void Job::hand_in(Worker& worker, bool expand) {
-  Lane& lane = lanes_[worker.index];
-  if (!lane.taken.empty()) {
-    queues_.push(worker.index, lane.taken);
-    lane.taken.clear();
-    pool->doorbell().ring();
-  }
-  if (lane.finished.empty()) return;
+void Job::hand_in(Worker& worker, std::vector<FinishedTask>& finished, Turn turn) {
   if (try_to_drive()) {
-    finish(lane.finished);
-    return drive(&worker, expand);
+    finish(finished);
+    return drive(&worker, turn);
   }
+  if (finished.empty()) return;
   leave_in_inbox([&] {
-    inbox_.finished.insert(inbox_.finished.end(), lane.finished.begin(), lane.finished.end());
-    lane.finished.clear();
+    inbox_.finished.insert(inbox_.finished.end(), finished.begin(), finished.end());
+    finished.clear();
   });
 }
 
@@ -125,7 +88,7 @@ void Job::leave_in_inbox(const Change& change) {
     change();
     inbox_filled_ = true;
   }
-  if (try_to_drive()) drive(Worker::current(), false);
+  if (try_to_drive()) drive(Worker::current(), Turn::report);
 }
 
 void Job::post(std::function<void()> command) {
@@ -173,22 +136,38 @@ void Job::retire(absl::FunctionRef<void()> last) {
 
 // The driver's side.
 
-void Job::drive(Worker* worker, bool expand) {
+// A worker that finds the turn taken may go to sleep on the returns that it has left.
+void Job::drive(Worker* worker, Turn turn) {
   do {
-    take_turn(worker, std::exchange(expand, false));
+    take_turn(worker, std::exchange(turn, Turn::report));
     driving_ = false;
   } while (inbox_filled_ && try_to_drive());
+  if (crew_->has_returns()) pool->doorbell().ring();
 }
 
-void Job::take_turn(Worker* worker, bool expand) {
+bool Job::expands(const Worker* worker, Turn turn) const {
+  return turn != Turn::report && !crew_->supplied(*worker) && flow_.runnable();
+}
+
+void Job::take_turn(Worker* worker, Turn turn) {
+  if (turn != Turn::report) crew_->lead(*worker);
   empty_inbox();
-  hand_out(worker);
-  if (expand && flow_.runnable()) {
-    wants_worker_.store(false, std::memory_order_relaxed);
-    lanes_[worker->index].expanding = true;
+  const int own = worker != nullptr ? worker->index : next_queue_ = (next_queue_ + 1) % pool->size();
+  hand_out(own, worker, turn);
+  // What a task makes ready goes to the worker whose cache has its tiles.
+  for (int follower = 0, workers = pool->size(); follower < workers; ++follower) {
+    if (!crew_->collect(follower, draining_.finished)) continue;
+    finish(draining_.finished);
+    hand_out(follower, worker, turn);
+  }
+  // A worker with nothing else to do fills the window, however few places are free.
+  if (expands(worker, turn) ||
+      (turn == Turn::feed && crew_->starved(*worker) && !flow_.done() && planner_->window_free() > 0)) {
+    if (wants_worker_.load(std::memory_order_relaxed)) wants_worker_.store(false, std::memory_order_relaxed);
+    crew_->set_expanding(*worker, true);
     flow_.expand();
-    lanes_[worker->index].expanding = false;
-    hand_out(worker);
+    crew_->set_expanding(*worker, false);
+    hand_out(own, worker, turn);
   }
   const bool runnable = flow_.runnable();
   if (runnable != wants_worker_.load(std::memory_order_relaxed)) {
@@ -215,33 +194,35 @@ void Job::empty_inbox() {
   finish(draining_.finished);
 }
 
-void Job::finish(std::vector<JobTask*>& tasks) {
+void Job::finish(std::vector<FinishedTask>& tasks) {
   // A task that failed, or was skipped, must not pass for one that has written its tiles.
   if (stopping) planner_->stop();
-  for (JobTask* task : tasks) {
+  for (const auto& [task, flops] : tasks) {
     if (!planner_->stopped() && (task->place != kEveryAgent || resources_.self == AgentId{0})) {
       ++flow_.finished().tasks;
-      flow_.finished().flops += task->flops;
+      flow_.finished().flops += flops;
     }
     planner_->finished(*task);
   }
   tasks.clear();
 }
 
-void Job::hand_out(Worker* worker) {
+void Job::hand_out(int queue, const Worker* worker, Turn turn) {
   std::vector<JobTask*>& ready = port_.ready;
   std::size_t kept = 0;
   for (std::size_t i = 0; i < ready.size(); ++i) {  // a read can add to it
-    if (flow_.serve_read(*ready[i]))
-      planner_->finished(*ready[i]);
-    else
+    if (ready[i]->call.kernel->run != nullptr) {
       ready[kept++] = ready[i];
+    } else {
+      flow_.serve(*ready[i]);
+      planner_->finished(*ready[i]);
+    }
   }
   port_.flush();
+  // A task must not wait in the worker's lane while that expands a program, which may be slow.
   if (kept > 0) {
-    queues_.push(worker != nullptr ? worker->index : next_lane_ = (next_lane_ + 1) % pool->size(),
-                 std::span(ready).first(kept));
-    pool->doorbell().ring(static_cast<int>(std::min<std::size_t>(kept, lanes_.size())));
+    crew_->hand_out(std::span(ready).first(kept), queue,
+                    turn == Turn::feed && !expands(worker, turn) ? worker : nullptr);
   }
   ready.clear();
 }
@@ -263,7 +244,8 @@ void Job::stop() {
 JobProgress Job::measure() const {
   // A task that is handed out while every worker sleeps is waiting, and for something inside the job.
   const bool tasks_idle =
-      planner_->running() == 0 || (pool->asleep() && outside_waits == 0 && queues_.empty());
+      planner_->running() == 0 || (pool->asleep() && outside_waits == 0 && !crew_->has_ready_tasks() &&
+                                   !crew_->has_returns() && !inbox_filled_);
   const bool idle = tasks_idle && planner_->transfers() == 0 && !flow_.runnable() &&
                     !flow_.awaits_outside() && draining_.notices.empty() && draining_.finished.empty();
   return {flow_.finished().tasks,
@@ -279,12 +261,7 @@ JobProgress Job::measure() const {
 
 Index Job::take_trace(std::vector<TaskEvent>& tasks, std::vector<TransferEvent>& transfers) {
   transfers = std::move(port_.transfers.events);
-  Index dropped = port_.transfers.dropped;
-  for (Lane& lane : lanes_) {
-    tasks.insert(tasks.end(), lane.events.events.begin(), lane.events.events.end());
-    dropped += std::exchange(lane.events, {}).dropped;
-  }
-  return dropped;
+  return port_.transfers.dropped + crew_->take_trace(tasks);
 }
 
 }  // namespace tileyard

@@ -1,13 +1,14 @@
-// One job on one agent: its planner, its program and its ready tasks, and the workers' way through them.
+// One job on one agent: its planner, its program and its crew, and the turn at driving them.
 #pragma once
 
 #include "agent/executor/job_flow.h"
 #include "agent/executor/job_port.h"
-#include "agent/executor/ready_queues.h"
 #include "agent/host/task_host.h"
 #include "agent/team/post.h"
 
 namespace tileyard {
+
+class Crew;
 
 struct JobProgress {
   Index tasks = 0;
@@ -33,6 +34,7 @@ struct JobSpec {
   std::int64_t id = 0;
   // The window once the job has large tiles, if not 0. A checkpoint must wait for all that is in the window.
   Index window_of_long_tasks = 0;
+  bool records_reads = false;  // for JobFlow::reads
 };
 
 // One thread at a time drives a job, which means that it alone touches the planner, the program and the port.
@@ -41,6 +43,7 @@ struct JobSpec {
 class Job final : public WorkSource, public TaskGround, public std::enable_shared_from_this<Job> {
  public:
   Job(const JobResources& resources, JobSpec spec);
+  ~Job() override;
 
   // Runs `command` as the driver, now or soon; never once the job is retired.
   void post(std::function<void()> command);
@@ -53,13 +56,26 @@ class Job final : public WorkSource, public TaskGround, public std::enable_share
   void retire(absl::FunctionRef<void()> last);
 
   bool work(Worker& worker) override;
-  bool has_work() const override { return wants_worker_.load(std::memory_order_relaxed) || !queues_.empty(); }
+  bool has_work() const override;
   void interrupted(Worker& worker) override;
   void fail_task(Failure failure) override;
 
   // For a signal handler on a worker that serves this job. The kernel is null while it expands the program.
   std::int64_t id() const { return spec_.id; }
   const ty_kernel* kernel_on(const Worker& worker) const;
+
+  // For the crew.
+  enum class Turn : std::uint8_t {
+    report,  // only follows events
+    expand,  // may also expand the program
+    feed,    // and may leave a task in the worker's lane, which it must run at once
+  };
+  // Empties `finished`, and drives unless another thread is at it.
+  void hand_in(Worker& worker, std::vector<FinishedTask>& finished, Turn turn);
+  // Whether a worker that tried now would get the turn, and have something to do in it.
+  bool needs_driver() const;
+  // Returns the flops.
+  double run(const JobTask& task);
 
   // Driver.
   void expect_long_tasks() {
@@ -69,46 +85,35 @@ class Job final : public WorkSource, public TaskGround, public std::enable_share
   Planner& planner() { return *planner_; }
   JobFlow& flow() { return flow_; }
   Index refill() const { return refill_; }
+  bool records_reads() const { return spec_.records_reads; }
   void fail(const Failure& failure);
   // Driver, once the job is quiet. Returns how many events were not recorded.
   Index take_trace(std::vector<TaskEvent>& tasks, std::vector<TransferEvent>& transfers);
 
  private:
-  // A worker's own.
-  struct alignas(kCacheLine) Lane {
-    std::vector<JobTask*> taken;
-    std::vector<JobTask*> finished;
-    std::size_t batch = 1;
-    std::atomic<const ty_kernel*> last_kernel{nullptr};
-    bool expanding = false;
-    EventLog<TaskEvent> events;
-  };
   struct Inbox {
-    std::vector<JobTask*> finished;
+    std::vector<FinishedTask> finished;
     std::vector<std::pair<AgentId, Notice>> notices;
     std::vector<std::function<void()>> commands;
   };
 
-  void run_batch(Worker& worker);
-  void run(JobTask& task);
-  void hand_in(Worker& worker, bool expand);
   template <class Change>
   void leave_in_inbox(const Change& change);
   bool try_to_drive() { return !driving_.load() && !driving_.exchange(true); }
   // With the turn taken; gives it up.
-  void drive(Worker* worker, bool expand);
-  void take_turn(Worker* worker, bool expand);
+  void drive(Worker* worker, Turn turn);
+  void take_turn(Worker* worker, Turn turn);
+  bool expands(const Worker* worker, Turn turn) const;
   void empty_inbox();
-  void finish(std::vector<JobTask*>& tasks);
-  void hand_out(Worker* worker);
+  void finish(std::vector<FinishedTask>& tasks);
+  void hand_out(int queue, const Worker* worker, Turn turn);
   void stop();
   JobProgress measure() const;
 
   const JobResources resources_;
   const JobSpec spec_;
   const Index refill_;
-  ReadyQueues queues_;
-  std::vector<Lane> lanes_;
+  const std::unique_ptr<Crew> crew_;
   alignas(kCacheLine) std::atomic<bool> wants_worker_{true};
 
   alignas(kCacheLine) std::atomic<bool> driving_{false};
@@ -125,7 +130,7 @@ class Job final : public WorkSource, public TaskGround, public std::enable_share
   std::unique_ptr<Planner> planner_;
   JobFlow flow_;
   Index notices_received_ = 0;
-  int next_lane_ = 0;
+  int next_queue_ = 0;
   bool failed_ = false;
   bool reported_ = false;
 };

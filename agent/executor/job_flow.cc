@@ -1,6 +1,7 @@
 #include "agent/executor/job_flow.h"
 
 #include <cstring>
+#include <ranges>
 
 #include "agent/executor/job.h"
 #include "core/plan/job_limits.h"
@@ -23,18 +24,46 @@ const ty_kernel& read_kernel() {
   return kernel;
 }
 
+Operand operand_at(std::span<const ty_value> arguments, std::size_t position, bool written) {
+  if (position >= arguments.size() || arguments[position].kind != TY_TILES) return {};
+  const ty_tile_range& range = arguments[position].as.tiles;
+  return {&FlowArray::of(range.array), range.row, range.col, range.rows, range.cols, written};
+}
+
+// Most kernels take a few tiles before their other arguments, and write the last. For them the loop unrolls.
+template <std::size_t kTiles>
+bool writes_last_of(std::span<const ty_kernel::TileParameter> tiles) {
+  bool fits = tiles.size() == kTiles && tiles[kTiles - 1].position == kTiles - 1;
+  for (std::size_t i = 0; i < kTiles; ++i) fits = fits && tiles[i].written == (i == kTiles - 1);
+  return fits;
+}
+
+bool pass_over(Planner& planner, const ty_kernel& kernel, std::span<const ty_value> arguments) {
+  const auto unrolled = [&](std::size_t tiles) {
+    return planner.pass_over(kernel.id, std::views::iota(std::size_t{0}, tiles), [&](std::size_t position) {
+      return operand_at(arguments, position, position == tiles - 1);
+    });
+  };
+  if (writes_last_of<3>(kernel.tile_parameters)) return unrolled(3);
+  if (writes_last_of<2>(kernel.tile_parameters)) return unrolled(2);
+  return planner.pass_over(kernel.id, kernel.tile_parameters, [&](const ty_kernel::TileParameter& parameter) {
+    return operand_at(arguments, parameter.position, parameter.written);
+  });
+}
+
 }  // namespace
 
 JobFlow::JobFlow(Job& job, JobPort& port, const JobResources& resources, Program program)
     : FlowHost(resources.registry, resources.self, resources.agents, false),
       job_(job),
+      planner_(job.planner()),
       port_(port),
       program_(std::move(program)),
       coroutine_([this] {
         program_(*this);
         leave_last_step();
         forget_records();
-        job_.planner().end();
+        planner_.end();
       }) {}
 
 void JobFlow::expand() {
@@ -69,22 +98,33 @@ bool JobFlow::breathe() {
   return true;
 }
 
+[[gnu::flatten]] int JobFlow::call(const ty_kernel* kernel, std::span<const ty_value> arguments,
+                                   const ty_call_options* options) {
+  const bool ordinary = agents() > 1 && !stopped_ && !unbroken && !step_due() && !skipping() &&
+                        kernel != nullptr && (options == nullptr || options->place.array == nullptr);
+  if (!ordinary || !pass_over(planner_, *kernel, arguments))
+    return FlowHost::call(kernel, arguments, options);
+  ++steps_;
+  spend(1);
+  return stopped_ ? 1 : 0;
+}
+
 int JobFlow::fence() {
   if (stopped_ || skipping()) return stopped_ ? 1 : 0;
-  job_.planner().fence();
-  wait_until([&] { return !job_.planner().at_fence(); });
+  planner_.fence();
+  wait_until([&] { return !planner_.at_fence(); });
   return stopped_ ? 1 : 0;
 }
 
 FlowArray& JobFlow::borrow(const Layout& layout, std::string_view name, std::span<std::byte* const> tiles) {
-  return *track(&job_.planner().borrow(layout, name, tiles));
+  return *track(&planner_.borrow(layout, name, tiles));
 }
 
 FlowArray* JobFlow::add_array(const Layout& layout, std::string_view name) {
   const Index bytes = layout.bytes_by_agent(agents())[index_of(self())];
   spend(kEffortOfABreath);
-  wait_until([&] { return job_.planner().has_room_for(bytes); });
-  return stopped_ ? nullptr : track(job_.planner().create(layout, name));
+  wait_until([&] { return planner_.has_room_for(bytes); });
+  return stopped_ ? nullptr : track(planner_.create(layout, name));
 }
 
 PlannedArray* JobFlow::track(PlannedArray* array) {
@@ -98,17 +138,20 @@ PlannedArray* JobFlow::track(PlannedArray* array) {
 void JobFlow::drop_array(FlowArray& array) {
   auto& planned = static_cast<PlannedArray&>(array);
   if (!planned.kept) live_.erase(planned.id());
-  job_.planner().drop(planned);
+  planner_.drop(planned);
 }
 
 void JobFlow::add_task(const KernelCall& call) {
-  Planner& planner = job_.planner();
-  if (!pass_step()) return planner.skip(call.plan), spend(1);
-  const Index room = planner.window_free();
+  if (!pass_step()) return planner_.skip(call.plan), spend(1);
+  const Index room = planner_.window_free();
   port_.submitting = &call;
-  // Waiting for several places, not one, spares a switch of stacks for each task.
-  while (!planner.submit(call.plan)) wait_until([&] { return planner.window_free() >= job_.refill(); });
-  spend(planner.window_free() == room ? 1 : kEffortOfATask);
+  // Asking for several places, not one, spares a switch of stacks for each task. The driver may come sooner.
+  const auto refilled = [&] { return planner_.window_free() >= job_.refill(); };
+  for (; !planner_.submit(call.plan); blocker_.reset()) {
+    blocker_.emplace(refilled);
+    coroutine_.yield();
+  }
+  spend(planner_.window_free() == room ? 1 : kEffortOfATask);
 }
 
 void JobFlow::read_bytes(const Operand& tile, Index offset, std::span<std::byte> into) {
@@ -124,18 +167,16 @@ void JobFlow::read_bytes(const Operand& tile, Index offset, std::span<std::byte>
     reads_replayed_ += into.size();
   } else {
     wait_until([&] { return read_into_.empty(); });
-    reads_.append(reinterpret_cast<const char*>(into.data()), into.size());
+    if (job_.records_reads()) reads_.append(reinterpret_cast<const char*>(into.data()), into.size());
   }
   read_into_ = {};
-  for (const std::byte byte : into) job_.planner().record(static_cast<std::uint64_t>(byte));
+  for (const std::byte byte : into) planner_.record(static_cast<std::uint64_t>(byte));
 }
 
-bool JobFlow::serve_read(const JobTask& task) {
-  if (task.call.kernel != &read_kernel()) return task.call.kernel == &team_write_kernel();
-  if (!read_into_.empty())
-    std::memcpy(read_into_.data(), task.accesses[0].data + read_offset_, read_into_.size());
+void JobFlow::serve(const JobTask& task) {
+  if (task.call.kernel != &read_kernel() || read_into_.empty()) return;
+  std::memcpy(read_into_.data(), task.accesses[0].data + read_offset_, read_into_.size());
   read_into_ = {};
-  return true;
 }
 
 void JobFlow::publish(const char* name, Value scalar) {

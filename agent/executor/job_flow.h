@@ -23,6 +23,8 @@ class JobFlow final : public FlowHost {
   JobFlow(Job& job, JobPort& port, const JobResources& resources, Program program);
 
   // For the program.
+  int call(const ty_kernel* kernel, std::span<const ty_value> arguments,
+           const ty_call_options* options) override;
   int fence() override;
   FlowArray& borrow(const Layout& layout, std::string_view name, std::span<std::byte* const> tiles) override;
   bool breathe() override;
@@ -56,7 +58,7 @@ class JobFlow final : public FlowHost {
   bool stopping() const;
   // Those that a later call, or the job's outputs, may need.
   const std::map<ArrayId, PlannedArray*>& live_arrays() const { return live_; }
-  // Every value that `read` has returned.
+  // Every value that `read` has returned, if the job records them.
   const std::string& reads() const { return reads_; }
   Work& finished() { return finished_; }
   const Work& finished() const { return finished_; }
@@ -70,8 +72,8 @@ class JobFlow final : public FlowHost {
   bool done() const { return coroutine_.done(); }
   bool awaits_outside() const { return awaits_outside_; }
   void stop() { stopped_ = true; }
-  // If the task only hands a value to `read`, does that and returns true.
-  bool serve_read(const JobTask& task);
+  // In place of running a task whose kernel has no function.
+  void serve(const JobTask& task);
   const std::map<std::string, Value, std::less<>>& scalars() const { return scalars_; }
   using FlowHost::locate;
 
@@ -108,6 +110,7 @@ class JobFlow final : public FlowHost {
   }
 
   Job& job_;
+  Planner& planner_;
   JobPort& port_;
   Program program_;
   Coroutine coroutine_;

@@ -10,6 +10,11 @@ namespace tileyard {
 
 struct JobTask : PlannedTask {
   BoundCall call;
+};
+
+// A worker writes nothing to a task's record, which therefore stays in the driver's cache.
+struct FinishedTask {
+  JobTask* task = nullptr;
   double flops = 0;
 };
 

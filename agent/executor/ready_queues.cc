@@ -8,11 +8,26 @@ namespace tileyard {
 void ReadyQueues::push(int worker, std::span<JobTask* const> tasks) {
   Queue& queue = queues_[worker];
   const std::scoped_lock lock(queue.lock);
+  if (2 * queue.gone >= queue.line.size())
+    queue.line.erase(queue.line.begin(), queue.line.begin() + std::exchange(queue.gone, 0));
   for (JobTask* task : tasks) {
-    queue.heap.push_back({task->priority, task->number, task});
-    std::push_heap(queue.heap.begin(), queue.heap.end());
+    const Entry entry{task->priority, task->number, task};
+    if (queue.line.empty() || entry < queue.line.back()) {
+      queue.line.emplace_back(entry.priority, entry.number, task);
+    } else {
+      queue.heap.push_back(entry);
+      std::push_heap(queue.heap.begin(), queue.heap.end());
+    }
   }
-  queue.filled.store(!queue.heap.empty(), std::memory_order_relaxed);
+  queue.size.store(queue.line.size() - queue.gone + queue.heap.size(), std::memory_order_relaxed);
+}
+
+JobTask* ReadyQueues::Queue::pop() {
+  if (heap.empty() || (gone < line.size() && heap.front() < line[gone])) return line[gone++].task;
+  JobTask* task = heap.front().task;
+  std::pop_heap(heap.begin(), heap.end());
+  heap.pop_back();
+  return task;
 }
 
 bool ReadyQueues::take(const Worker& worker, std::size_t most, std::vector<JobTask*>& tasks) {
@@ -21,23 +36,21 @@ bool ReadyQueues::take(const Worker& worker, std::size_t most, std::vector<JobTa
                              [&](int neighbour) { return take_from(queues_[neighbour], most, tasks); });
 }
 
-bool ReadyQueues::take_from(Queue& queue, std::size_t most, std::vector<JobTask*>& tasks) {
-  if (!queue.filled.load(std::memory_order_relaxed)) return false;
+bool ReadyQueues::take_from(Queue& queue, std::size_t most, std::vector<JobTask*>& tasks) const {
+  if (queue.size.load(std::memory_order_relaxed) == 0) return false;
   const std::scoped_lock lock(queue.lock);
-  const std::size_t count = std::min(most, (queue.heap.size() + 1) / 2);
+  const std::size_t size = queue.size.load(std::memory_order_relaxed);
+  if (size == 0) return false;
+  const std::size_t count = std::clamp<std::size_t>(size / (2 * queues_.size()), 1, most);
   tasks.resize(tasks.size() + count);
-  for (std::size_t i = 1; i <= count; ++i) {
-    std::pop_heap(queue.heap.begin(), queue.heap.end());
-    tasks[tasks.size() - i] = queue.heap.back().task;
-    queue.heap.pop_back();
-  }
-  queue.filled.store(!queue.heap.empty(), std::memory_order_relaxed);
-  return count > 0;
+  for (std::size_t i = 1; i <= count; ++i) tasks[tasks.size() - i] = queue.pop();
+  queue.size.store(size - count, std::memory_order_relaxed);
+  return true;
 }
 
 bool ReadyQueues::empty() const {
-  return std::ranges::none_of(
-      queues_, [](const Queue& queue) { return queue.filled.load(std::memory_order_relaxed); });
+  return std::ranges::all_of(
+      queues_, [](const Queue& queue) { return queue.size.load(std::memory_order_relaxed) == 0; });
 }
 
 }  // namespace tileyard

@@ -15,8 +15,9 @@ class ReadyQueues {
 
   void push(int worker, std::span<JobTask* const> tasks);
   // Appends up to `most` tasks, the most urgent last, from the worker's own queue or else from its nearest
-  // neighbour's. It leaves half of a queue for others.
+  // neighbour's. It takes several only from a queue with twice as many for each worker.
   bool take(const Worker& worker, std::size_t most, std::vector<JobTask*>& tasks);
+  std::size_t size(int worker) const { return queues_[worker].size.load(std::memory_order_relaxed); }
   bool empty() const;
 
  private:
@@ -29,13 +30,18 @@ class ReadyQueues {
       return priority != other.priority ? priority < other.priority : number > other.number;
     }
   };
+  // Most tasks come in the order in which they are to run. Those join a line, and spare the heap's sifting.
   struct alignas(kCacheLine) Queue {
+    JobTask* pop();
+
     SpinLock lock;
-    std::atomic<bool> filled{false};
+    std::atomic<std::uint32_t> size{0};
+    std::size_t gone = 0;  // from the front of the line
+    std::vector<Entry> line;
     std::vector<Entry> heap;
   };
 
-  static bool take_from(Queue& queue, std::size_t most, std::vector<JobTask*>& tasks);
+  bool take_from(Queue& queue, std::size_t most, std::vector<JobTask*>& tasks) const;
 
   std::vector<Queue> queues_;
 };

@@ -1,3 +1,5 @@
+load("//core/plan:copts.bzl", "TASK_PATH_COPTS")
+
 cc_library(
     name = "host",
     srcs = [
@@ -7,6 +9,7 @@ cc_library(
         "registry.cc",
     ],
     hdrs = glob(["*.h"]),
+    copts = TASK_PATH_COPTS,
     linkopts = ["-ldl"],
     visibility = ["//agent:parts"],
     deps = [

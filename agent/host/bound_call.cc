@@ -24,21 +24,33 @@ std::string type_complaint(const Parameter& parameter, const ty_array& array, co
   return concat("its tiles must have one element type, but ", holding(*shared), " and ", holding(array));
 }
 
+ty_tile view_of(const ty_array& a, Index i, Index j, const Access*& accesses) {
+  const Index row = i * a.tile_height;
+  const Index col = j * a.tile_width;
+  return {accesses != nullptr ? (accesses++)->data : nullptr,
+          std::min(a.tile_height, a.rows - row),
+          std::min(a.tile_width, a.cols - col),
+          row,
+          col,
+          &a};
+}
+
 ty_tile* view_tiles(const ty_tile_range& range, ty_tile* next, const Access*& accesses) {
+  if (range.rows == 1 && range.cols == 1) [[likely]] {
+    *next = view_of(*range.array, range.row, range.col, accesses);
+    return next + 1;
+  }
   for (Index j = range.col; j < range.col + range.cols && range.rows > 0; ++j) {
-    for (Index i = range.row; i < range.row + range.rows; ++i) {
-      const ty_array& a = *range.array;
-      const Index row = i * a.tile_height;
-      const Index col = j * a.tile_width;
-      *next++ = {accesses != nullptr ? (accesses++)->data : nullptr,
-                 std::min(a.tile_height, a.rows - row),
-                 std::min(a.tile_width, a.cols - col),
-                 row,
-                 col,
-                 &a};
-    }
+    for (Index i = range.row; i < range.row + range.rows; ++i)
+      *next++ = view_of(*range.array, i, j, accesses);
   }
   return next;
+}
+
+// The usual argument, which needs no coercion.
+bool is_one_tile_for(const Parameter& parameter, const ty_value& value) {
+  return value.kind == TY_TILES && value.as.tiles.rows == 1 && value.as.tiles.cols == 1 &&
+         parameter.takes_tiles();
 }
 
 }  // namespace
@@ -49,13 +61,25 @@ std::optional<std::string> BoundCall::bind(const KernelCall& call) {
   const Signature& signature = kernel->signature;
   if (call.arguments.size() > signature.parameters.size())
     return concat("too many arguments for ", signature.text());
-  values.resize(signature.parameters.size(), boost::container::default_init);
+  if (values.size() != signature.parameters.size())
+    values.resize(signature.parameters.size(), boost::container::default_init);
   texts.clear();
   const ty_array* shared = nullptr;
-  for (std::size_t position = 0; position < values.size(); ++position) {
-    const Parameter& parameter = signature.parameters[position];
-    ty_value& value = values[position] =
-        position < call.arguments.size() ? call.arguments[position] : ty_value{};
+  auto next = values.begin();
+  auto given = call.arguments.begin();
+  for (const Parameter& parameter : signature.parameters) {
+    ty_value& value = *next++;
+    if (given == call.arguments.end()) {
+      value = {};
+    } else if (const ty_value& argument = *given++; is_one_tile_for(parameter, argument) &&
+                                                    type_fits(parameter, *argument.as.tiles.array, shared)) {
+      const ty_tile_range& tile = argument.as.tiles;
+      value.kind = TY_TILES;
+      value.as.tiles = {FlowArray::of(tile.array).description(), tile.row, tile.col, 1, 1};
+      continue;
+    } else {
+      value = argument;
+    }
     if (!parameter.coerce(value)) return concat(signature.name, ": ", parameter.complaint(value));
     if (value.kind == TY_TEXT) value.as.text = texts.emplace_front(value.as.text).c_str();
     if (value.kind != TY_TILES) continue;

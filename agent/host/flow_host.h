@@ -31,7 +31,8 @@ class FlowHost : public ty_flow {
   static FlowHost& of(ty_flow* flow) { return *static_cast<FlowHost*>(flow); }
 
   const ty_kernel* find_kernel(std::string_view name);
-  int call(const ty_kernel* kernel, std::span<const ty_value> arguments, const ty_call_options* options);
+  virtual int call(const ty_kernel* kernel, std::span<const ty_value> arguments,
+                   const ty_call_options* options);
   int invoke(std::string_view routine, std::span<const ty_value> arguments, const char* const* names,
              ty_value& result);
   int create(const ty_array& request, const ty_array*& array);

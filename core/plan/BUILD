@@ -1,3 +1,5 @@
+load(":copts.bzl", "TASK_PATH_COPTS")
+
 cc_library(
     name = "plan",
     srcs = [
@@ -8,6 +10,7 @@ cc_library(
         "planner_expansion.cc",
     ],
     hdrs = glob(["*.h"]),
+    copts = TASK_PATH_COPTS,
     visibility = ["//core:users"],
     deps = [
         "//core:basics",

@@ -17,8 +17,16 @@ struct Operand {
 
   bool empty() const { return rows == 0 || cols == 0; }
 
-  // Safe for any numbers.
+  // Both are safe for any numbers.
+  bool first_stored() const {
+    if (static_cast<std::uint64_t>(row) >= static_cast<std::uint64_t>(array->tile_rows) ||
+        static_cast<std::uint64_t>(col) >= static_cast<std::uint64_t>(array->tile_cols))
+      return false;
+    return array->structure == TY_UPPER ? row <= col : row >= col || array->structure == TY_FULL;
+  }
   bool stored() const {
+    if (rows == 1 && cols == 1) [[likely]]
+      return first_stored();
     if ((row | col | rows | cols) < 0) return false;
     if (empty()) return true;
     if (rows > array->tile_rows - row || cols > array->tile_cols - col) return false;

@@ -141,10 +141,10 @@ void Planner::advance(PlannedTask& task) {
 }
 
 void Planner::run(PlannedTask& task) {
-  for (Access& access : task.accesses) {
-    const Version& version = *access.version;
-    access.data =
-        version.own ? version.array->tiles[version.tile].data : static_cast<const Copy&>(version).data;
+  if (task.uses_copies) {
+    for (Access& access : task.accesses) {
+      if (!access.version->own) access.data = static_cast<const Copy&>(*access.version).data;
+    }
   }
   ++running_;
   port_.run(task);

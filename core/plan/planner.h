@@ -42,6 +42,11 @@ class Planner {
   void drop(PlannedArray& array);
   // False, with nothing changed, if the call needs a place in the window and there is none.
   bool submit(const Call& call);
+  // A short cut for a call that names no place, since on a large cluster nearly all calls are other agents'.
+  // If it is on single tiles, writes one, and this agent has no part in it, does all that `submit` would.
+  // Otherwise false, with nothing changed. operand_of(parameter) gives each Operand, or an empty one.
+  template <class Parameters, class OperandOf>
+  bool pass_over(std::uint64_t kernel, const Parameters& parameters, const OperandOf& operand_of);
   // From here until `at_fence` is false, which means that all earlier tasks have finished everywhere, submit
   // nothing.
   void fence();
@@ -78,10 +83,20 @@ class Planner {
  private:
   enum class Fence : std::uint8_t { none, draining, arrived };
 
+  static std::uint64_t digest_with(std::uint64_t digest, const Operand& o) {
+    const auto bits = [](auto number, int shift) { return static_cast<std::uint64_t>(number) << shift; };
+    return digest * 0x6659fd93U + (bits(o.row, 0) + bits(o.col, 16) + bits(o.rows - 1, 30) +
+                                   bits(o.cols - 1, 38) + bits(o.array->id(), 46));
+  }
+
   PlannedArray& add_array(const Layout& layout, std::string_view name);
   void receive_early(const PlannedArray& array);
   void expand_local(const Call& call, PlannedTask& task);
   void expand_remote(const Call& call, AgentId place, PlannedTask* grant);
+  void written_elsewhere(TileState& state) {
+    ++state.version;
+    if (state.newest != nullptr && state.newest->open) close(*state.newest);
+  }
   void supply(PlannedArray& array, std::uint32_t tile, AgentId reader);
   Supply& current_supply(PlannedArray& array, std::uint32_t tile);
   Supply& next_supply(PlannedArray& array, std::uint32_t tile, PlannedTask& writer);
@@ -142,5 +157,27 @@ class Planner {
   // Offers for arrays that the flow here has not got to: at most one for each tile.
   absl::flat_hash_map<ArrayId, std::vector<std::pair<AgentId, Notice>>> early_;
 };
+
+template <class Parameters, class OperandOf>
+bool Planner::pass_over(std::uint64_t kernel, const Parameters& parameters, const OperandOf& operand_of) {
+  std::uint64_t digest = kernel;
+  TileState* written = nullptr;
+  for (const auto& parameter : parameters) {
+    const Operand o = operand_of(parameter);
+    if (o.rows != 1 || o.cols != 1 || !o.first_stored()) return false;
+    const AgentId owner = o.array->owner(o.row, o.col);
+    if (owner == self_) return false;
+    digest = digest_with(digest, o);
+    if (!o.written) continue;
+    if (written != nullptr || owner == kEveryAgent || !o.array->writable) return false;
+    auto& array = static_cast<PlannedArray&>(*o.array);
+    written = &array.tiles[array.tile_at(o.row, o.col)];
+  }
+  if (written == nullptr || stopped_) return false;
+  record(digest);
+  ++position_;
+  written_elsewhere(*written);
+  return true;
+}
 
 }  // namespace tileyard

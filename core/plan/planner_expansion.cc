@@ -16,13 +16,6 @@ void hold(Version& version, Access& access) {
   ++access.task->pending;
 }
 
-Access& add_access(PlannedTask& task, bool written) {
-  Access& access = task.accesses.emplace_back();
-  access.task = &task;
-  access.written = written;
-  return access;
-}
-
 bool writes_tile_of(AgentId agent, const Call& call) {
   bool found = false;
   for (const Operand& operand : call.operands) {
@@ -30,6 +23,18 @@ bool writes_tile_of(AgentId agent, const Call& call) {
       operand.for_each_tile([&](Index i, Index j) { found |= operand.array->owner(i, j) == agent; });
   }
   return found;
+}
+
+// The usual call, which can have no fault and needs no grant: single tiles, of which it writes only the last.
+bool is_plain(const Call& call) {
+  if (call.operands.empty() || call.place) return false;
+  const Operand& last = call.operands.back();
+  for (const Operand& o : call.operands) {
+    if (o.rows != 1 || o.cols != 1 || !o.first_stored()) return false;
+    if (&o != &last && (o.written || (o.array == last.array && o.row == last.row && o.col == last.col)))
+      return false;
+  }
+  return last.written && last.array->writable && !last.array->layout().replicated();
 }
 
 }  // namespace
@@ -112,37 +117,43 @@ void Planner::fence() {
 
 bool Planner::submit(const Call& call) {
   if (stopped_) return true;
-  const std::optional<AgentId> place = place_of(call);
+  AgentId place{};
+  bool grants = false;
+  if (is_plain(call)) [[likely]] {
+    const Operand& written = call.operands.back();
+    place = written.array->owner(written.row, written.col);
+  } else {
+    const std::optional<AgentId> found = place_of(call);
+    place = found.value_or(self_);
+    grants = found && writes_tile_of(self_, call);
+    if (!found || ((grants || place == self_ || place == kEveryAgent) && repeats_written_tile(call)))
+      return fail(Port::Trouble::bad_call, fault_of(call)), true;
+  }
   const bool local = place == self_ || place == kEveryAgent;
   PlannedTask* task = nullptr;
-  if (!place || local || writes_tile_of(self_, call)) {
-    if (!place || repeats_written_tile(call)) return fail(Port::Trouble::bad_call, fault_of(call)), true;
+  if (local || grants) {
     if (in_window_ >= window_) return false;
     task = port_.new_task(!local);
     if (task == nullptr) return stop(), true;
     task->number = position_;
     task->priority = call.priority;
     task->pending = 1;  // until all its tiles have been looked at
-    task->place = *place;
+    task->place = place;
     task->grant = !local;
-    task->needs_buffers = task->armed = false;
+    task->uses_copies = task->needs_buffers = task->armed = false;
     task->accesses.clear();
     ++in_window_;
   }
 
-  std::uint64_t digest = call.kernel + static_cast<std::uint64_t>(*place);
-  for (const Operand& o : call.operands) {
-    const auto bits = [](auto number, int shift) { return static_cast<std::uint64_t>(number) << shift; };
-    digest = digest * 0xd6e8feb86659fd93U + bits(o.row, 0) + bits(o.col, 16) + bits(o.rows, 30) +
-             bits(o.cols, 38) + bits(o.array->id(), 46);
-  }
+  std::uint64_t digest = call.kernel + (call.place ? static_cast<std::uint64_t>(place) + 2 : 0);
+  for (const Operand& operand : call.operands) digest = digest_with(digest, operand);
   record(digest);
   ++position_;
 
   if (local)
     expand_local(call, *task);
   else
-    expand_remote(call, *place, task);
+    expand_remote(call, place, task);
   if (task != nullptr && !stopped_) {
     satisfy(*task);
     settle();
@@ -163,17 +174,19 @@ void Planner::skip(const Call& call) {
 void Planner::expand_local(const Call& call, PlannedTask& task) {
   std::size_t tiles = 0;
   for (const Operand& operand : call.operands) tiles += operand.rows * operand.cols;
-  task.accesses.reserve(tiles);  // waiters point into it
+  task.accesses.resize(tiles, boost::container::default_init);  // all at once, as waiters point into it
 
+  Access* next = task.accesses.data();
   for (const Operand& operand : call.operands) {
     auto& array = static_cast<PlannedArray&>(*operand.array);
     if (operand.written && !operand.empty()) array.written = true;
-    operand.for_each_tile([&](Index i, Index j) {
+    operand.for_each_tile([&](Index i, Index j) __attribute__((always_inline)) {
       const std::uint32_t tile = array.tile_at(i, j);
       const AgentId owner = array.owner(i, j);
-      Access& access = add_access(task, operand.written);
+      Access& access = *next++ = {.task = &task, .data = array.tiles[tile].data, .written = operand.written};
       if (owner != self_ && owner != kEveryAgent) {
         Copy& copy = claim_copy(array, tile, operand.written);
+        task.uses_copies = true;
         task.needs_buffers |= !copy.mapped;
         hold(copy, access);
       } else if (operand.written) {
@@ -199,11 +212,10 @@ void Planner::expand_remote(const Call& call, AgentId place, PlannedTask* grant)
         if (own) supply(array, tile, place);
       } else if (own) {
         array.written = true;
-        add_access(*grant, true).version = &next_supply(array, tile, *grant);
+        grant->accesses.push_back(
+            {.task = grant, .version = &next_supply(array, tile, *grant), .written = true});
       } else {
-        TileState& state = array.tiles[tile];
-        ++state.version;
-        if (state.newest != nullptr && state.newest->open) close(*state.newest);
+        written_elsewhere(array.tiles[tile]);
       }
     });
   }
@@ -238,11 +250,17 @@ Supply& Planner::current_supply(PlannedArray& array, std::uint32_t tile) {
 Supply& Planner::next_supply(PlannedArray& array, std::uint32_t tile, PlannedTask& writer) {
   TileState& state = array.tiles[tile];
   if (auto* previous = static_cast<Supply*>(state.newest)) {
-    if (previous->holds > 0) {
-      previous->next_writer = &writer;
-      ++writer.pending;
+    // Nobody needs it or any earlier version, so its record will do for the next.
+    if (previous->holds == 0) {
+      previous->number = ++state.version;
+      previous->ready = false;
+      previous->holds = 1;
+      previous->readers.clear();
+      return *previous;
     }
-    close(*previous);
+    previous->next_writer = &writer;
+    ++writer.pending;
+    previous->open = false;
   }
   Supply& version = supplies_.take();
   append(version, array, tile, ++state.version, true);
@@ -260,7 +278,7 @@ Copy& Planner::new_copy(PlannedArray& array, std::uint32_t tile, std::uint64_t n
   copy.bytes = array.layout().tile_bytes(i, j);
   copy.mapped = port_.maps(copy.owner);
   copy.data = nullptr;
-  copy.loaded = copy.claimed = false;
+  copy.loaded = copy.fetched = copy.claimed = false;
   copy.exclusive = exclusive;
   return copy;
 }

@@ -18,7 +18,7 @@ struct Access {
   PlannedTask* task;
   Version* version;  // the one read; or the one written, or for another agent's tile overwritten
   Access* next_waiter;
-  std::byte* data;  // set when the task is ready
+  std::byte* data;  // set by the time that the task is ready
   bool written;
 };
 
@@ -29,6 +29,7 @@ struct PlannedTask {
   std::int32_t pending = 0;  // things that it waits for in its present stage
   AgentId place{};
   bool grant = false;
+  bool uses_copies = false;    // some tile is another agent's
   bool needs_buffers = false;  // some tile comes over the fabric
   bool armed = false;          // and it has them
   // Every tile of every operand, in order. For a grant, only those of this agent that it writes.
@@ -69,6 +70,7 @@ struct Copy : Version,
   std::int32_t pins = 0;      // armed tasks and transfers that use the buffer
   bool mapped = false;
   bool loaded = false;
+  bool fetched = false;    // at some time; its buffer may have gone since
   bool claimed = false;    // the flow here has got to it; an offer can come sooner
   bool exclusive = false;  // to be overwritten by a task here
 };

@@ -3,6 +3,7 @@
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
 #include <random>
+#include <thread>
 
 #include "tests/unit/agent/local_agents.h"
 
@@ -24,6 +25,21 @@ TILEYARD_KERNEL(mix);
 
 void refuse(Tile<Index> x) { throw Error(Reason::singular, "no pivot", x.first_row() + 1); }
 TILEYARD_KERNEL(refuse);
+
+void slow_mix(Tile<const Index> from, Tile<Index> x, Tile<Index> y, Nanoseconds time) {
+  for (const Nanoseconds until = now() + time; now() < until;) relax_cpu();
+  mix(from, x, y);
+}
+TILEYARD_KERNEL(slow_mix);
+
+std::atomic<Index> arrivals{0};
+
+// Keeps its worker until `expected` tasks have arrived.
+void meet(Tile<Index> /*x*/, Index expected) {
+  if (expected > 0) ++arrivals;
+  while (arrivals < expected) std::this_thread::yield();
+}
+TILEYARD_KERNEL(meet);
 
 const Kernel kSet("set");
 const Kernel kMix("mix");
@@ -50,6 +66,15 @@ void random_triples(int count, const Visit& visit) {
   }
 }
 
+std::vector<Index> mixed_in_sequence(int calls) {
+  std::vector<Index> tiles(kTiles);
+  std::iota(tiles.begin(), tiles.end(), 0);
+  random_triples(calls, [&](Index from, Index x, Index y) {
+    tiles[y] = mixed(tiles[y], tiles[x] = mixed(tiles[x], tiles[from]));
+  });
+  return tiles;
+}
+
 TEST_CASE("tasks that read and write tiles of other agents give the sequential result") {
   const auto [agents, cores] = GENERATE(std::pair(1, 3), std::pair(2, 2), std::pair(3, 1));
   const Path path = GENERATE(Path::shared_memory, Path::tcp, Path::strict_tcp);
@@ -69,11 +94,7 @@ TEST_CASE("tasks that read and write tiles of other agents give the sequential r
         },
         window);
 
-    std::vector<Index> expected(kTiles);
-    std::iota(expected.begin(), expected.end(), 0);
-    random_triples(calls, [&](Index from, Index x, Index y) {
-      expected[y] = mixed(expected[y], expected[x] = mixed(expected[x], expected[from]));
-    });
+    const std::vector<Index> expected = mixed_in_sequence(calls);
     REQUIRE_FALSE(outcome.failure);
     for (Index i = 0; i < kTiles; ++i) CHECK(outcome.scalars.at(std::to_string(i)).integer() == expected[i]);
     CHECK(outcome.agreed);
@@ -81,6 +102,58 @@ TEST_CASE("tasks that read and write tiles of other agents give the sequential r
     CHECK((outcome.fabric_bytes > 0) == (agents > 1 && path != Path::shared_memory));
     CHECK(cluster.memory_used() == 0);
   }
+}
+
+TEST_CASE("runs of tiny, brief and long tasks give the sequential result") {
+  const auto [agents, cores] = GENERATE(std::pair(1, 2), std::pair(1, 4), std::pair(2, 1), std::pair(2, 2));
+  const Index window = GENERATE(3, 2048);
+  CAPTURE(agents, cores, window);
+  constexpr int kCalls = 6000;
+  LocalAgents cluster(agents, cores, Path::shared_memory);
+  const Outcome outcome = cluster.run(
+      [&](Flow& flow) {
+        static const Kernel kernel("slow_mix");
+        const Array a = numbered_column(flow, 1);
+        Index call = 0;
+        random_triples(kCalls, [&](Index from, Index x, Index y) {
+          constexpr std::array<Nanoseconds, 4> kTimes = {0, 1000, 0, 8000};
+          const Nanoseconds time = ++call % 701 == 0 ? 300 * kMicrosecond : kTimes[call / 500 % 4];
+          flow.call({.priority = x % 3}, kernel, a(from, 0), a(x, 0), a(y, 0), time);
+        });
+        for (Index i = 0; i < kTiles; ++i) flow.report(std::to_string(i), flow.read<Index>(a, i, 0, 0));
+      },
+      window);
+
+  const std::vector<Index> expected = mixed_in_sequence(kCalls);
+  REQUIRE_FALSE(outcome.failure);
+  for (Index i = 0; i < kTiles; ++i) CHECK(outcome.scalars.at(std::to_string(i)).integer() == expected[i]);
+  CHECK(outcome.agreed);
+  CHECK(outcome.tasks == kTiles + kCalls);
+}
+
+TEST_CASE("long tasks that follow tiny ones of the same kernel run side by side") {
+  LocalAgents cluster(1, 2, Path::shared_memory);
+  constexpr Index kTiny = 30'000;
+  arrivals = 0;
+  const Outcome outcome = cluster.run(
+      [](Flow& flow) {
+        static const Kernel kernel("meet");
+        const Array a = flow.create({.rows = 500, .cols = 1, .type = ElementType::int64, .tile_height = 1});
+        for (Index i = 0; i < kTiny + 2; ++i) flow.call(kernel, a(i % 500, 0), i < kTiny ? 0 : 2);
+      },
+      2048);
+  CHECK(outcome.tasks == kTiny + 2);
+  CHECK(arrivals == 2);
+}
+
+TEST_CASE("a job that takes no checkpoints keeps none of the values that it reads") {
+  LocalAgents cluster(1, 1, Path::shared_memory);
+  const Outcome outcome = cluster.run([](Flow& flow) {
+    flow.report("read", flow.read<Index>(numbered_column(flow, 1), 5, 0, 0));
+    flow.report("kept", std::ssize(static_cast<JobFlow*>(flow.raw())->reads()));
+  });
+  CHECK(outcome.scalars.at("read").integer() == 5);
+  CHECK(outcome.scalars.at("kept").integer() == 0);
 }
 
 TEST_CASE("more notices than a mailbox holds all arrive") {

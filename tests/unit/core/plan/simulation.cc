@@ -175,6 +175,9 @@ class Participant final : public Port {
     operands.reserve(step.uses.size());
     for (const Use& u : step.uses)
       operands.push_back({arrays.at(u.array), u.row, u.col, u.rows, u.cols, u.written});
+    // Only some agents take the short cut, so the hashes show whether it does what `submit` does.
+    if (!step.place && index_of(self_) % 2 == 0 && planner.pass_over(1, operands, std::identity()))
+      return true;
     return planner.submit({1, operands, step.priority, step.place});
   }
 
