@@ -7,6 +7,7 @@ from functools import partial
 import array_runs
 import competitors
 import deployment_runs
+import overhead_runs
 import python_runs
 import recovery_runs
 import routine_runs
@@ -85,6 +86,8 @@ def measurements(size):
         "gauss_seidel_2x1": partial(bench, "2x1", "gauss-seidel", size.n),
         "empty": partial(bench, "1x2", "empty-cholesky", size.counters),
         "starpu_empty": partial(peer, "starpu", "empty-cholesky", size.counters),
+        "empty_2x1": partial(bench, "2x1", "empty-cholesky", size.counters),
+        "openmp_empty": partial(peer, "openmp", "empty-cholesky", size.counters),
         "loop_nest": partial(runtime_runs.loop_nest, size.counters),
         "streamed": partial(runtime_runs.streamed_tasks, size.counters),
         "dask_empty": partial(peer, "dask", "empty-cholesky", size.dask_counters),
@@ -114,6 +117,7 @@ def measurements(size):
         "killed_cholesky_default": partial(recovery_runs.killed_cholesky, size.recovered),
         "checkpoint": partial(recovery_runs.checkpoint, size.recovered),
         "journal": partial(recovery_runs.journal_latency, size.round_trips),
+        **overhead_runs.measurements(toy=size == TOY_SIZES),
         **array_runs.measurements(toy=size == TOY_SIZES),
         **team_runs.measurements(toy=size == TOY_SIZES),
         **sparse_runs.measurements(toy=size == TOY_SIZES),

@@ -43,6 +43,7 @@ def _ahead_of_each_peer(job):
 
 DGEMM = {"two cores' dgemm": "dgemm.gflops"}
 STARPU_EMPTY = {"StarPU": "starpu_empty.tasks_per_s"}
+OPENMP_EMPTY = {"OpenMP tasks": "openmp_empty.tasks_per_s"}
 ALLOWANCE = "1.3 x arrays + 100 MiB a process"
 
 # fmt: off
@@ -85,12 +86,23 @@ ROWS = [
         at_most(2.2, {"the array": "sort_memory.array_mib"})),
     Row("sort-nas", "Sort of the NAS integer keys, class B", "nas_sort_2x1.keys_per_s", "keys/s",
         at_least(1.5, {"one core": "nas_sort_1x1.keys_per_s"})),
-    Row("tasks-builtin", "empty-cholesky 100, 1 agent x 2 cores", "empty.tasks_per_s", "tasks/s",
-        at_least(4, STARPU_EMPTY)),
-    Row("tasks-loops", "The same from a loop nest", "loop_nest.tasks_per_s", "tasks/s",
+    Row("small-tiles", "Cholesky 4096 at tile 64, 1 agent x 2 cores", "small_tiles.gflops", "GFLOP/s",
+        at_least(1.7, {"StarPU": "starpu_small_tiles.gflops"}),
+        at_least(1.1, {"OpenMP tasks": "openmp_small_tiles.gflops"})),
+    Row("tasks-builtin-1x2", "empty-cholesky 100, 1 agent x 2 cores", "empty.tasks_per_s", "tasks/s",
+        at_least(10, STARPU_EMPTY), at_least(2, OPENMP_EMPTY)),
+    Row("tasks-builtin-2x1", "empty-cholesky 100", "empty_2x1.tasks_per_s", "tasks/s",
+        at_least(1, OPENMP_EMPTY)),
+    Row("tasks-loops", "The same from a loop nest, 1 agent x 2 cores", "loop_nest.tasks_per_s", "tasks/s",
         at_least(3, STARPU_EMPTY)),
     Row("tasks-streamed", "Empty tasks streamed over gRPC", "streamed.tasks_per_s", "tasks/s",
         at_least(200, {"Dask": "dask_empty.tasks_per_s"})),
+    Row("metg-1x2", "Smallest stencil task at 50% efficiency, 1 agent x 2 cores", "metg_1x2.us", "µs",
+        at_most(1, {"limit": 2})),
+    Row("metg-2x1", "The same on two agents", "metg_2x1.us", "µs", at_most(1, {"limit": 10})),
+    Row("pruning-routine", "Passing over another agent's task, in a routine", "pruning.routine_ns", "ns",
+        at_most(1, {"limit": 20})),
+    Row("pruning-workflow", "The same in a workflow", "pruning.workflow_ns", "ns", at_most(1, {"limit": 60})),
     Row("fibonacci", "Fibonacci 30, a task a call, 1 agent x 2 cores", "fibonacci.seconds", "s",
         at_most(1, {"OpenMP tasks": "openmp_fibonacci.seconds"})),
     Row("team-put-shm", "8-byte put to completion, shared memory", "team_one_sided_shm.put_us", "µs",
@@ -115,7 +127,12 @@ ROWS = [
         at_least(1, {"eager": "team_gups.eager_ns"})),
     Row("team-gups-atomic", "An atomic GUPS update, eager futures", "team_gups.atomic_eager_ns", "ns",
         at_most(1.5, {"raw pointers": "team_gups.atomic_raw_ns"})),
-    Row("latency-alone", "A one-task job", "one_task.ms", "ms", at_most(1, {"limit": 2})),
+    Row("team-gups-prefetched", "By get and put, prefetching", "team_gups.eager_prefetched_ns", "ns",
+        at_most(1.5, {"raw pointers, prefetching": "team_gups.raw_prefetched_ns"})),
+    Row("team-gups-prefetched-atomic", "Atomic, prefetching", "team_gups.atomic_eager_prefetched_ns", "ns",
+        at_most(1.5, {"raw pointers, prefetching": "team_gups.atomic_raw_prefetched_ns"})),
+    Row("latency-alone", "A one-task job", "one_task.ms", "ms",
+        at_most(1, {"2 ms + the journal's fsync": "one_task.allowed_alone_ms"})),
     Row("latency-beside", "The same beside Cholesky 8192", "one_task.beside_ms", "ms",
         at_most(1, {"one of its tasks + 5 ms": "one_task.allowed_ms"})),
     Row("daemon-cpu", "Daemon CPU for 10^7 tasks in loops", "daemon_many_tasks.cpu_ms", "ms",

@@ -10,6 +10,7 @@ from pathlib import Path
 from clusters import cluster_of
 from harness import ROOT, compile_plugin, make_workflow, wait_until
 from meters import PeakMemory, cpu_seconds
+from recovery_runs import fsync_ms
 from tileyard.v1 import job_pb2, tileyard_pb2, workflow_pb2
 
 TASKS_PER_BATCH = 2000
@@ -132,7 +133,12 @@ def one_task_job(large_n):
         assert large.state == job_pb2.Job.SUCCEEDED, large.error
         assert cluster.download("A").item() == len(alone) + len(beside)
     task_ms = 1e3 * large.seconds * large.agents / large.tasks
-    return {"ms": statistics.median(alone), "beside_ms": statistics.median(beside), "allowed_ms": task_ms + 5}
+    return {
+        "ms": statistics.median(alone),
+        "allowed_alone_ms": 2 + fsync_ms(100),
+        "beside_ms": statistics.median(beside),
+        "allowed_ms": task_ms + 5,
+    }
 
 
 @functools.cache
