@@ -20,9 +20,10 @@ std::string busiest_link(const Prediction& prediction) {
 
 // Kernels' names are identifiers, and caveats are our own words, so neither needs escaping.
 void append_kernel(std::string* out, const KernelTotals& kernel) {
-  absl::StrAppendFormat(out, R"({"name":"%s","tasks":%d,"seconds":%.9g,"gflops":%.9g,"measured":%s})",
-                        kernel.name, kernel.tasks, kernel.seconds, ratio(kernel.flops * 1e-9, kernel.seconds),
-                        truth(kernel.measured));
+  absl::StrAppendFormat(
+      out, R"({"name":"%s","tasks":%d,"seconds":%.9g,"flops":%.17g,"gflops":%.9g,"measured":%s})",
+      kernel.name, kernel.tasks, kernel.seconds, kernel.flops, ratio(kernel.flops * 1e-9, kernel.seconds),
+      truth(kernel.measured));
 }
 void append_caveat(std::string* out, const std::string& caveat) { absl::StrAppend(out, "\"", caveat, "\""); }
 
@@ -36,8 +37,9 @@ std::string to_json(const Prediction& p) {
   for (const Traffic& traffic : p.traffic) moved += traffic.sent;
   return absl::StrFormat(
       R"({"method":"%s","complete":%s,"seconds":%.9g,"efficiency":%.9g,"cores":%d,"network_gbps":%.9g,)"
-      R"("network_latency":%.9g,"work_seconds":%.9g,"critical_path_seconds":%.9g,"expansion_seconds":%.9g,)"
-      R"("survey_seconds":%.9g,"memory_per_agent":%d,"traffic_per_agent":%d,"busiest_link":%s,"kernels":[%s],"caveats":[%s]})",
+      R"("network_latency_seconds":%.9g,"work_seconds":%.9g,"critical_path_seconds":%.9g,)"
+      R"("expansion_seconds":%.9g,"survey_seconds":%.9g,"memory_with_copies":%d,"moved_bytes_per_agent":%d,)"
+      R"("busiest_link":%s,"kernels":[%s],"caveats":[%s]})",
       p.simulated ? "simulated" : "lower_bound", truth(p.complete), p.seconds,
       ratio(kernel_seconds, p.seconds * given.agents * given.cores), given.cores, given.network_gbps,
       given.network_latency, p.work_seconds, p.critical_path_seconds, p.expansion_seconds, p.survey_seconds,

@@ -4,7 +4,7 @@ namespace tileyard {
 namespace {
 
 // The unit of effort is one planner's look at one tile of a call. The limit is a few seconds' worth.
-constexpr Index kUsualEffort = 1'000'000'000;
+constexpr Index kUsualEffort = 500'000'000;
 constexpr Index kEffortOfATask = 200;
 constexpr Index kEffortOfAnArray = 400;
 constexpr Index kEffortOfATileState = 64;

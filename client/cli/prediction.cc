@@ -94,8 +94,8 @@ void add_prediction(const std::string& answer, Report& report) {
       {"critical path", time("critical_path_seconds")},
       {"survey, before the start", time("survey_seconds")},
       {"expansion", time("expansion_seconds")},
-      {"memory, with copies", format_bytes(number("memory_per_agent"))},
-      {"traffic per agent", format_bytes(number("traffic_per_agent"))}};
+      {"memory, with copies", format_bytes(number("memory_with_copies"))},
+      {"traffic per agent", format_bytes(number("moved_bytes_per_agent"))}};
   if (const auto bytes = link.at("bytes").get<double>(); bytes > 0) {
     rows.push_back(
         {"busiest link",
@@ -106,7 +106,7 @@ void add_prediction(const std::string& answer, Report& report) {
   absl::StrAppendFormat(&report.text, "\n%s, for a node each with %s, %g Gb/s and a latency of %s:\n%s",
                         simulated ? "Simulated" : "Estimated",
                         counted(prediction.at("cores").get<std::int64_t>(), "core"), number("network_gbps"),
-                        time("network_latency"), format_table(rows));
+                        time("network_latency_seconds"), format_table(rows));
   for (const Answer& caveat : prediction.at("caveats"))
     absl::StrAppend(&report.text, caveat.get<std::string>(), "\n");
 }

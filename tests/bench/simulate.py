@@ -73,6 +73,7 @@ class Run:
             "method": self.method,
             "n": f"{self.n:,}",
             "tile": str(self.tile),
+            "gemm, GFLOP/s": f"{self.gemm_gflops:.0f}",
             "seconds": f"{self.seconds:,.0f}",
             "efficiency": f"{self.work.flops_per_cube * self.n**3 / attainable:.1%}",
             "critical path": f"{self.critical_path / self.seconds:.0%}",
@@ -115,9 +116,9 @@ def simulate(cli, work, agents, gib, tile=None, gbps=GBPS):
         critical_path=found["critical_path_seconds"],
         survey=found["survey_seconds"],
         expansion=found["expansion_seconds"],
-        memory=found["memory_per_agent"],
+        memory=found["memory_with_copies"],
         task_bytes=estimate["task_bytes"],
-        traffic=found["traffic_per_agent"],
+        traffic=found["moved_bytes_per_agent"],
         link_bytes=found["busiest_link"]["bytes"],
     )
 
@@ -148,17 +149,30 @@ def extrapolate(cli, work, base, agents, gib):
     )
 
 
-def scaling_table(gib):
+def scaling_table(gib, long):
     from harness import Cli
 
     with tempfile.TemporaryDirectory(prefix="tileyard-simulate-") as home:
         cli = Cli(home, home)
         for work in WORKS:
-            for agents in (4, 16, 64):
+            # Pivoting doubles the tasks, and its time hardly depends on the links.
+            for agents in (4, 16) if work.pivots and not long else (4, 16, 64):
                 yield simulate(cli, work, agents, gib).cells()
             yield extrapolate(cli, work, 16, 64, gib).cells()
-            # Pivoting doubles the tasks, and its time hardly depends on the links.
-            yield extrapolate(cli, work, 16 if work.pivots else 64, 1024, gib).cells()
+            yield extrapolate(cli, work, 16, 1024, gib).cells()
+            if long and not work.pivots:
+                yield extrapolate(cli, work, 64, 1024, gib).cells()
+
+
+def run_and_predict(cluster, work, n, options):
+    """The seconds and the share of the cores' time in kernels: first the real ones, then the simulated."""
+    cluster.run([], {"A": {"keep": "A"}}, A=work.matrix(n))
+    cli = cluster.cli
+    flow = write_flow(cli, dict(use="A"), f"F = {work.step}")
+    found = cli.json("submit", flow, "--dry-run", "--agents", 2, "--cores", 1, *options)["prediction"]
+    job = cli.json("submit", flow, "--trace")
+    shares = cli.json("report", job["job"], "-o", "report.html")["shares"]
+    return job["seconds"], shares["kernels"], found["seconds"], found["efficiency"]
 
 
 def check_table(n, runs):
@@ -167,27 +181,25 @@ def check_table(n, runs):
     for shape, network, options in (("2x1", "shared memory", []), ("tcp", "tcp", LOOPBACK)):
         with cluster_of(shape) as cluster:
             for work in WORKS:
-                real, simulated = [], []
-                for _ in range(runs):
-                    cluster.run([], {"A": {"keep": "A"}}, A=work.matrix(n))
-                    flow = write_flow(cluster.cli, dict(use="A"), f"F = {work.step}")
-                    dry = cluster.cli.json("submit", flow, "--dry-run", "--agents", 2, "--cores", 1, *options)
-                    simulated.append(dry["prediction"]["seconds"])
-                    real.append(cluster.cli.json("submit", flow)["seconds"])
+                results = [run_and_predict(cluster, work, n, options) for _ in range(runs)]
+                real, real_share, simulated, share = map(statistics.median, zip(*results, strict=True))
                 yield {
                     "work": work.name,
-                    "between the agents": network,
-                    "real, s": f"{statistics.median(real):.2f}",
-                    "simulated, s": f"{statistics.median(simulated):.2f}",
-                    "error": f"{statistics.median(simulated) / statistics.median(real) - 1:+.0%}",
+                    "over": network,
+                    "real, s": f"{real:.2f}",
+                    "simulated, s": f"{simulated:.2f}",
+                    "error": f"{simulated / real - 1:+.0%}",
+                    "in kernels, real": f"{real_share:.0%}",
+                    "in kernels, simulated": f"{share:.0%}",
                 }
 
 
 def main():
     parser = argparse.ArgumentParser(prog="./dev simulate", description=__doc__)
     parser.add_argument("--gib", type=float, default=16, help="of matrix for each agent (16)")
+    parser.add_argument("--long", action="store_true", help="add the lines that take three more minutes")
     parser.add_argument("--check", action="store_true", help="compare with real runs on two agents instead")
-    parser.add_argument("--n", type=int, default=6144, help="the order of the matrix for --check (6144)")
+    parser.add_argument("--n", type=int, default=5120, help="the order of the matrix for --check (5120)")
     parser.add_argument("--runs", type=int, default=3, help="of each, for --check (3)")
     parser.add_argument("--no-build", action="store_true", help="use the programs that are in out/bin/")
     arguments = parser.parse_args()
@@ -199,7 +211,11 @@ def main():
     subprocess.run([ROOT / "tools/stubs.sh"], cwd=ROOT, check=True)
     sys.path += [str(ROOT / "tests/system"), str(ROOT / "client/python")]
 
-    rows = check_table(arguments.n, arguments.runs) if arguments.check else scaling_table(arguments.gib)
+    rows = (
+        check_table(arguments.n, arguments.runs)
+        if arguments.check
+        else scaling_table(arguments.gib, arguments.long)
+    )
     for number, row in enumerate(rows):
         for line in ([row, ["---"] * len(row)] if number == 0 else []) + [row.values()]:
             print(f"| {' | '.join(line)} |", flush=True)

@@ -1,4 +1,4 @@
-"""`submit --dry-run --agents N`. With --core-gflops nothing is measured, so small cases have known answers."""
+"""`submit --dry-run --agents N`. With --core-gflops nothing is timed, so small cases have known answers."""
 
 import math
 
@@ -52,8 +52,10 @@ def test_independent_tasks_take_as_many_rounds_as_the_busiest_agent_needs(predic
     assert found["seconds"] == about(rounds * GEMM)
     assert found["efficiency"] == pytest.approx(12 / (rounds * agents * cores), rel=0.01)
     assert found["critical_path_seconds"] == about(GEMM)
-    assert found["traffic_per_agent"] == found["busiest_link"]["bytes"] == 0
-    assert found["kernels"][0] == dict(name="gemm", tasks=12, seconds=24, gflops=1, measured=False)
+    assert found["moved_bytes_per_agent"] == found["busiest_link"]["bytes"] == 0
+    assert found["kernels"][0] == dict(
+        name="gemm", tasks=12, seconds=24, flops=24e9, gflops=1, measured=False
+    )
 
 
 def test_each_hop_of_a_chain_costs_a_notice_a_request_and_the_tile(predict):
@@ -62,7 +64,7 @@ def test_each_hop_of_a_chain_costs_a_notice_a_request_and_the_tile(predict):
     chain = 5 * (3 * 0.25 + 1 + GEMM)
     assert found["critical_path_seconds"] == about(chain)
     assert found["seconds"] == about(chain + 0.25)  # the last release
-    assert found["memory_per_agent"] == pytest.approx(2 * TILE_BYTES, rel=0.001)
+    assert found["memory_with_copies"] == pytest.approx(2 * TILE_BYTES, rel=0.001)
 
 
 def test_readers_of_one_tile_share_its_owners_link(predict):
@@ -87,7 +89,7 @@ def test_a_tile_that_is_written_elsewhere_travels_both_ways(predict):
     flow = flow.replace("steps:", f"  P: {{rows: {B}, tile: {B}, type: int64}}\nsteps:")
     found = predict(flow, 2, *SLOW_LINKS)
     assert found["seconds"] == about(1 + (2 - 1 / 3) + 1)
-    assert found["traffic_per_agent"] == TILE_BYTES
+    assert found["moved_bytes_per_agent"] == TILE_BYTES
 
 
 @pytest.mark.parametrize(("priority", "seconds"), [(0, 4 * GEMM + 2 * GEMM), (1, 4 * GEMM)])
@@ -112,13 +114,13 @@ def test_the_window_hides_a_task_behind_a_long_chain(predict):
 
 
 def test_with_little_memory_copies_are_fetched_again(predict):
-    sweep = '{for: "k in 0..3", do: [%s]}' % loop("i in 0..6", "gemm(A[i,1], A[i,1], A[0,0])")
+    sweep = '{for: "k in 0..3", do: [' + loop("i in 0..6", "gemm(A[i,1], A[i,1], A[0,0])") + "]}"
     flow = workflow(sweep, A=(6, 2, "column_cyclic"))
     ample, scarce, short = (predict(flow, 2, "--memory", tiles * TILE_BYTES) for tiles in (100, 8, 5))
     assert (
         6 * TILE_BYTES <= ample["busiest_link"]["bytes"] < scarce["busiest_link"]["bytes"] <= 18 * TILE_BYTES
     )
-    assert scarce["memory_per_agent"] <= 8.01 * TILE_BYTES and scarce["caveats"] == []
+    assert scarce["memory_with_copies"] <= 8.01 * TILE_BYTES and scarce["caveats"] == []
     assert "does not fit" in short["caveats"][0]
 
 
@@ -150,7 +152,7 @@ def test_a_job_too_large_to_simulate_quickly_gets_a_bound_below_its_simulation(p
 def test_a_routine_is_no_faster_than_its_bounds_and_no_slower_than_one_core(predict, step):
     arrays = "{A: {rows: 3700, cols: 3700, tile: 500, fill: spd}, b: {rows: 3700, tile: 500}}"
     found = predict(f'arrays: {arrays}\nsteps: ["X = {step}"]', 6, cores=3)
-    assert found["method"] == "simulated" and found["traffic_per_agent"] > 0
+    assert found["method"] == "simulated" and found["moved_bytes_per_agent"] > 0
     assert max(found["work_seconds"], found["critical_path_seconds"]) <= found["seconds"]
     assert found["seconds"] < sum(kernel["seconds"] for kernel in found["kernels"])
 
