@@ -8,11 +8,16 @@
 
 using namespace tileyard;
 
-// A word is a run of letters and digits, in lower case. Bytes beyond ASCII count as letters.
+// A word is a run of letters and digits, in lower case. Beyond ASCII, all counts as a letter but UTF-8's
+// no-break space and its typographic spaces, dashes and quotes.
 void split_words(std::string_view line, Emitter<Index>& emit) {
   std::string word;
   for (std::size_t k = 0; k <= line.size(); ++k) {
-    const int byte = k < line.size() ? static_cast<unsigned char>(line[k]) : ' ';
+    int byte = k < line.size() ? static_cast<unsigned char>(line[k]) : ' ';
+    if (line.substr(k).starts_with("\xC2\xA0"))
+      byte = ' ', k += 1;
+    else if (line.substr(k).starts_with("\xE2\x80") && k + 2 < line.size())
+      byte = ' ', k += 2;
     if (byte >= 0x80 || std::isalnum(byte) != 0) {
       word += static_cast<char>(std::tolower(byte));
     } else if (!word.empty()) {

@@ -107,6 +107,16 @@ def test_npy_files_load_and_save(yard, tmp_path, order, by_agents, shape, dtype)
             assert ours.shape == shape and np.array_equal(ours, a)
 
 
+@pytest.mark.parametrize(
+    ("dtype", "version"), [(">f8", (1, 0)), (">c8", (2, 0)), ("f2", (3, 0)), ("?", None)]
+)
+def test_npy_files_of_other_machines_and_versions_load(yard, tmp_path, dtype, version):
+    a = np.asfortranarray(np.arange(24).reshape(2, 1, 3, 2, 1, 2) % 5).astype(dtype)
+    with open(tmp_path / "a.npy", "wb") as file:
+        np.lib.format.write_array(file, a, version)
+    np.testing.assert_array_equal(yard.load(tmp_path / "a.npy").to_numpy(), a)
+
+
 def test_the_cli_generates_shows_and_reshapes_them(cluster, tmp_path):
     cluster.cli("gen", "ones", 2, 3, 4, "-o", "@cube")
     assert cluster.cli.json("show", "@cube")["shape"] == [2, 3, 4]

@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import gzip
 import re
 
 import numpy as np
@@ -59,6 +60,28 @@ def test_words_are_counted_and_lines_reduced_in_order(clusters, texts):
             assert list(yard.map_reduce_text("word_count", texts).items()) == counts
             assert yard.map_reduce_text("last_lengths", texts) == lengths
             assert yard.map_reduce_text("word_count", texts[1]) == {}
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_line_ends_and_byte_order_marks_reach_no_function(clusters, tmp_path, end):
+    # The first line's end starts on the last byte of a chunk, and the third line crosses into a further one.
+    lines = ["a" * (CHUNK - 4), "bb", "c" * CHUNK, "\ufeffdddd", "e\xa0f \u201cf\u201d"]
+    (text := tmp_path / "a.txt").write_bytes(end.join(lines).encode("utf-8-sig"))
+    with ty.connect(clusters[1].directory) as yard:
+        lengths = yard.map_reduce_text("last_lengths", text)
+        words = yard.map_reduce_text("word_count", text)
+    assert lengths == {"a": CHUNK - 4, "b": 2, "c": CHUNK, "d": 4, "e": 12}
+    assert words == {lines[0]: 1, "bb": 1, lines[2]: 1, "dddd": 1, "e": 1, "f": 2}
+
+
+def test_a_file_that_is_not_plain_text_is_refused(clusters, tmp_path):
+    for content, cause in [
+        ("a b".encode("utf-16"), "is in UTF-16"),
+        ("a b".encode("utf-16-le"), "has binary data at byte 1"),
+        (gzip.compress(b"a b"), "is compressed"),
+    ]:
+        (text := tmp_path / "a.txt").write_bytes(content)
+        assert f"a.txt {cause}" in clusters[1].cli("map-reduce", "word_count", text, exit=2).stderr
 
 
 def test_the_command_prints_writes_and_keeps_the_pairs(clusters, tmp_path):

@@ -18,25 +18,46 @@ class TextChunks {
       end = std::min(paths.find('|', begin), paths.size());
       const InputFile& file =
           files_.emplace_back(flow.input_file(std::string(paths.substr(begin, end - begin))));
+      require_text(file);
       firsts_.push_back(firsts_.back() + (file.bytes + kBytes - 1) / kBytes);
     }
   }
 
   Index size() const { return firsts_.back(); }
 
-  // Calls visit(line) for each line that starts in the chunk, without its "\n" or "\r\n".
+  // Calls visit(line) for each line that starts in the chunk, without its "\n", "\r\n" or "\r", and without
+  // UTF-8's byte-order mark, which files that were joined have on later lines too.
   template <class Visit>
   void for_each_line(Index chunk, const Visit& visit) const {
     const std::string text = read(chunk);
-    for (std::string_view rest = text; !rest.empty();) {
-      std::string_view line = rest.substr(0, rest.find('\n'));
-      rest.remove_prefix(std::min(line.size() + 1, rest.size()));
-      if (line.ends_with('\r')) line.remove_suffix(1);
-      visit(line);
+    std::size_t feed = text.find('\n'), carriage = text.find('\r');
+    for (std::size_t begin = 0; begin < text.size();) {
+      if (feed < begin) feed = text.find('\n', begin);
+      if (carriage < begin) carriage = text.find('\r', begin);
+      const std::size_t end = std::min({feed, carriage, text.size()});
+      const std::string_view line(&text[begin], end - begin);
+      visit(line.starts_with("\xEF\xBB\xBF") ? line.substr(3) : line);
+      begin = after_line_end(text, end);
     }
   }
 
  private:
+  // Its lines would otherwise be nonsense, with no error.
+  static void require_text(const InputFile& file) {
+    std::string start(std::min<Index>(file.bytes, 1024), '\0');
+    if (!std::ifstream(file.path, std::ios::binary).read(start.data(), std::ssize(start)))
+      throw invalid_input(file.path, " cannot be read: check its permissions");
+    if (start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF"))
+      throw invalid_input(file.path, " is in UTF-16 or UTF-32: save it as UTF-8");
+    if (start.starts_with("\x1F\x8B")) throw invalid_input(file.path, " is compressed: unpack it first");
+    if (const std::size_t zero = start.find('\0'); zero != std::string::npos)
+      throw invalid_input(file.path, " has binary data at byte ", zero, ": give plain text, as in UTF-8");
+  }
+
+  static std::size_t after_line_end(std::string_view text, std::size_t end) {
+    return end >= text.size() ? text.size() : end + (text.substr(end).starts_with("\r\n") ? 2 : 1);
+  }
+
   // The byte before a chunk says whether a line starts with it, and its last line may reach far beyond it.
   std::string read(Index chunk) const {
     const auto number = std::ranges::upper_bound(firsts_, chunk) - firsts_.begin() - 1;
@@ -47,12 +68,11 @@ class TextChunks {
     std::ifstream in(file.path, std::ios::binary);
     if (!in.seekg(from).read(text.data(), std::ssize(text)))
       throw invalid_input(file.path, " became shorter, or unreadable, while it was being read");
-    if (begin > 0) text.erase(0, std::min(text.find('\n'), text.size() - 1) + 1);
-    if (text.empty() || text.back() == '\n') return text;
-    std::string rest;
-    std::getline(in, rest);
+    if (begin > 0) text.erase(0, after_line_end(text, text.find_first_of("\r\n")));
+    for (char byte = 0; !text.empty() && text.back() != '\n' && text.back() != '\r' && in.get(byte);)
+      text += byte;
     if (in.bad()) throw invalid_input(file.path, " became unreadable while it was being read");
-    return text + rest;
+    return text;
   }
 
   std::vector<InputFile> files_;
