@@ -1,6 +1,7 @@
 // Random updates of a table that is spread over all agents, to measure fine-grained access to global memory.
 // Each is an atomic exclusive or, so their order does not matter and the check is exact.
 #include <tileyard/team/atomic.h>
+#include <tileyard/team/prefetch.h>
 #include <tileyard/team/program.h>
 #include <tileyard/team/reductions.h>
 
@@ -14,6 +15,7 @@ namespace {
 constexpr Index kUpdatesPerEntry = 4;
 // How far a member runs ahead of its completed updates, as in the HPC Challenge's rules.
 constexpr Index kBatch = 1024;
+constexpr Index kPrefetchDistance = 32;
 constexpr Index kUpdatesBetweenProgress = 64 * kBatch;
 
 struct Table {
@@ -44,12 +46,13 @@ void gups(Member& member, const GlobalArray<Index>& array, bool deferred) {
   const Completion completion = deferred ? Completion::deferred : Completion::eager;
   const Index first = kUpdatesPerEntry * table.entries * member.rank() / member.size();
   const Index end = kUpdatesPerEntry * table.entries * (member.rank() + 1) / member.size();
+  const auto entry_of = [&](Index update) { return tiles[table.tile_of(update)] + table.place_of(update); };
   for (Index start = first; start < end; start += kBatch) {
     Promise<> batch(member);
     for (Index number = start; number < std::min(start + kBatch, end); ++number) {
+      prefetch(member, entry_of(Table::update(number + kPrefetchDistance)));
       const Index update = Table::update(number);
-      batch.add(atomic_update(member, Atomic::bit_xor, tiles[table.tile_of(update)] + table.place_of(update),
-                              update, completion));
+      batch.add(atomic_update(member, Atomic::bit_xor, entry_of(update), update, completion));
     }
     batch.finalize().wait();
     if ((start - first) % kUpdatesBetweenProgress == 0) member.progress();

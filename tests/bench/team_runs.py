@@ -57,7 +57,8 @@ def collectives(path, scale, mpi=False):
 
 def gups(log2_entries):
     """Nanoseconds for one update on one member."""
-    names = [f"{kind}{how}_ns" for kind in ("", "atomic_") for how in ("raw", "eager", "deferred")]
+    ways = ("raw", "eager", "deferred", "raw_prefetched", "eager_prefetched")
+    names = [f"{kind}{how}_ns" for kind in ("", "atomic_") for how in ways]
     return dict(zip(names, _times("2x1", "time_gups", log2_entries, len(names)), strict=True))
 
 

@@ -55,7 +55,7 @@ static void one_sided(void) {
   MPI_Win_allocate(PUT * 8, 8, MPI_INFO_NULL, MPI_COMM_WORLD, &own, &window);
   fill(source, PUT, 3);
   MPI_Win_lock_all(0, window);
-  int small = rank == 0 ? args.n : 0, large = small < 100 ? small : 100;
+  int small = rank == 0 ? args.n : 0, large = small < 5000 ? (small + 9) / 10 : 500;
   TIME(small, put(&(double){i}, 1, window));
   TIME(small, sum += get(window));
   if (sum != 4.0 * small * (args.n - 1)) die("wrong result");

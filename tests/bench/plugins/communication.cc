@@ -2,6 +2,7 @@
 // MPI.
 #include <sys/mman.h>
 #include <tileyard/team/atomic.h>
+#include <tileyard/team/prefetch.h>
 #include <tileyard/team/program.h>
 #include <tileyard/team/reductions.h>
 #include <tileyard/team/transfer.h>
@@ -70,7 +71,7 @@ void time_one_sided(Member& member, const GlobalArray<double>& times, Index repe
     std::atomic_signal_fence(std::memory_order_seq_cst);
   });
   require(sum == 4.0 * static_cast<double>(small) * static_cast<double>(repeats - 1));
-  const double large = time_of(member, origin ? std::min<Index>(repeats, 100) : 0,
+  const double large = time_of(member, std::min<Index>((small + 9) / 10, 500),
                                [&](Index /*i*/) { rput(member, source.data.get(), target, kPut).wait(); });
   require(origin || std::ranges::count(member.view(own), 3) == kPut);
   report(member, times, {put, get, large});
@@ -100,42 +101,68 @@ void time_collectives(Member& member, const GlobalArray<double>& times, Index mo
 }
 TILEYARD_TEAM_PROGRAM(time_collectives, .parameters = "Times, repeats");
 
-// Random updates of both members' tables on one host: by a get and a put, and then by an atomic operation,
-// each with raw pointers, eager futures and deferred futures. A member keeps to every other cache line, so
-// that no update is lost. Each update is made an even number of times, and so all of them must leave zeros.
+using Word = std::uint64_t;
+
+constexpr int kLookAhead = 32;
+
+// Calls update(owner, place, value) `count` times, each kLookAhead updates after announce(owner, place). Each
+// kind of update gets a function of its own, so that none has to share registers with the code round it.
+template <class Announce, class Update>
+[[gnu::noinline, gnu::flatten]] void update_at_random(Index count, Index part, int rank, Announce announce,
+                                                      Update update) {
+  const Word places = (part - 1) & ~Word{8}, own_lines = Word{8} * rank;
+  const auto after = [](Word value) { return value * 6364136223846793005U + 1442695040888963407U; };
+  const auto place = [=](Word value) { return static_cast<Index>((value >> 24 & places) | own_lines); };
+  Word value = rank + 1, ahead = value;
+  for (int k = 0; k < kLookAhead; ++k) ahead = after(ahead);
+  for (; count > 0; --count) {
+    value = after(value), ahead = after(ahead);
+    announce(ahead >> 63, place(ahead));
+    update(value >> 63, place(value), value);
+  }
+}
+
+// Random updates of both members' tables on one host: by a get and a put, and then by an atomic operation.
+// Each goes by raw pointers, eager futures and deferred futures, and by the first two with prefetching. A
+// member keeps to every other cache line, so that no update is lost. Each update is made an even number of
+// times, and so all of them must leave zeros.
 void time_gups(Member& member, const GlobalArray<double>& times, Index log2_entries) {
-  using Word = std::uint64_t;
   const Index part = Index{1} << (log2_entries - 1);
-  const std::vector<GlobalPtr<Word>> parts = allgather(member, member.allocate<Word>(part, 0));
-  const std::vector<Word*> raw = {member.local(parts[0]), member.local(parts[1])};
-  const Word own_lines = Word{8} * member.rank();
-  const auto timed = [&](const auto& update) {
-    const double microseconds = time_of(member, 1, [&](Index /*i*/) {
-      Word value = member.rank() + 1;
-      for (Index k = 0; k < part; ++k) {
-        value = value * 6364136223846793005U + 1442695040888963407U;
-        update(value >> 63, static_cast<Index>((value >> 24 & (part - 1) & ~Word{8}) | own_lines), value);
-      }
-    });
+  const std::vector<GlobalPtr<Word>> all = allgather(member, member.allocate<Word>(part, 0));
+  const std::array<Word*, 2> views = {member.local(all[0]), member.local(all[1])};
+  const GlobalPtr<Word>* const parts = all.data();
+  Word* const* const raw = views.data();
+  std::vector<double> figures;
+  const auto timed = [&](Index count, const auto& announce, const auto& update) {
+    const double microseconds = time_of(
+        member, 1, [&](Index /*i*/) { update_at_random(count, part, member.rank(), announce, update); });
     require(std::ranges::count(member.view(parts[member.rank()]), 0) == part);
-    return 1e3 * microseconds / static_cast<double>(part);
+    figures.push_back(1e3 * microseconds / static_cast<double>(count));
   };
-  const auto copying = [&]<Completion kHow>() {
-    return timed([&](Word owner, Index at, Word value) {
-      const GlobalPtr<Word> place = parts[owner] + at;
-      rput(member, rget(member, place, kHow).wait() ^ value, place, kHow).wait();
-    });
+  const auto compare = [&](const auto& by_pointer, const auto& by_future) {
+    const auto nothing = [](Word /*owner*/, Index /*at*/) {};
+    const auto completing = [&]<Completion kHow>() {
+      return [&member, parts, by_future](Word owner, Index at, Word value) {
+        by_future(member, parts[owner] + at, value, std::integral_constant<Completion, kHow>());
+      };
+    };
+    const auto directly = [=](Word owner, Index at, Word value) { by_pointer(raw[owner][at], value); };
+    const auto eagerly = completing.template operator()<Completion::eager>();
+    timed(part / 2, nothing, directly);
+    timed(part / 2, nothing, eagerly);
+    timed(part / 16, nothing, completing.template operator()<Completion::deferred>());
+    timed(part / 2, [raw](Word owner, Index at) { __builtin_prefetch(raw[owner] + at, 1); }, directly);
+    timed(part / 2, [&member, parts](Word owner, Index at) { prefetch(member, parts[owner] + at); }, eagerly);
   };
-  const auto atomic = [&]<Completion kHow>() {
-    return timed([&](Word owner, Index at, Word value) {
-      atomic_update(member, Atomic::bit_xor, parts[owner] + at, value, kHow).wait();
-    });
-  };
-  report(member, times,
-         {timed([&](Word owner, Index at, Word value) { raw[owner][at] ^= value; }),
-          copying.operator()<Completion::eager>(), copying.operator()<Completion::deferred>(),
-          timed([&](Word owner, Index at, Word value) { std::atomic_ref(raw[owner][at]).fetch_xor(value); }),
-          atomic.operator()<Completion::eager>(), atomic.operator()<Completion::deferred>()});
+  compare([](Word& word, Word value) { word ^= value; },
+          [](Member& own, const GlobalPtr<Word>& place, Word value, auto how) {
+            rput(own, rget(own, place, how).wait() ^ value, place, how).wait();
+          });
+  compare([](Word& word, Word value) { std::atomic_ref(word).fetch_xor(value); },
+          [](Member& own, const GlobalPtr<Word>& place, Word value, auto how) {
+            atomic_update(own, Atomic::bit_xor, place, value, how).wait();
+          });
+  report(member, times, figures);
 }
 TILEYARD_TEAM_PROGRAM(time_gups, .parameters = "Times, log2_entries");
 

@@ -2,6 +2,7 @@
 #include <tileyard/subtasks.h>
 #include <tileyard/team/atomic.h>
 #include <tileyard/team/collectives.h>
+#include <tileyard/team/prefetch.h>
 #include <tileyard/team/program.h>
 #include <tileyard/team/transfer.h>
 
@@ -116,6 +117,7 @@ bool completions(Member& member) {
   const GlobalPtr<double> cell = share<double>(member, 1, 0)[next_of(member)];
   const bool near = member.is_local(cell);
   EXPECT(near == (member.host_of(next_of(member)) == member.host_of(member.rank())));
+  for (const GlobalPtr<double>& any : {cell, cell + 99, GlobalPtr<double>()}) prefetch(member, any);
   const Future<> put = rput(member, 2.5, cell);
   EXPECT(put.ready() == near);
   put.wait();
