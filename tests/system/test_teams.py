@@ -208,3 +208,21 @@ def test_a_job_whose_agent_is_lost_in_a_step_ends_right(new_cluster, plugins, ch
     result = Result(cluster.stub.WaitJob(tileyard_pb2.WaitJobRequest(id=job)))
     assert result["total"] == 300 * 301 // 2
     np.testing.assert_array_equal(result["X"], np.arange(10) + 300)
+
+
+@pytest.mark.parametrize(
+    ("options", "fault"),
+    [(["--no-journal"], signal.SIGKILL), (["--spool-budget", 0, "--patience", 3, *FABRIC], signal.SIGSTOP)],
+    ids=["killed", "frozen"],
+)
+def test_a_job_that_cannot_run_again_fails_and_names_the_lost_agent(new_cluster, plugins, options, fault):
+    cluster = new_cluster("--agents", 2, "--memory", "64M", *options, *plugins)
+    cluster.upload("X", np.arange(10), tile=3)
+    victim = cluster.status()["agents"][1]
+    job = cluster.submit(make_workflow("total = count_up(X, 3000)", X=dict(use="X")), wait=False).id
+    wait_until(lambda: cluster.stub.GetJob(tileyard_pb2.GetJobRequest(id=job)).tasks >= 2)
+    os.kill(victim["pid"], fault)
+    error = ended(cluster, job).error
+    assert error.reason == Error.DATA_LOST
+    assert "'X'" in error.message and f"agent 1 on {victim['host']}" in error.message
+    cluster.run("copies(10)")
