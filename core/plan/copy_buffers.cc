@@ -5,6 +5,8 @@
 namespace tileyard {
 namespace {
 
+constexpr int kOldestCopies = 16;  // how far a fetch looks for copies that are not wanted
+
 template <class Visit>
 void for_each_buffered(PlannedTask& task, const Visit& visit) {
   for (Access& access : task.accesses) {
@@ -57,7 +59,17 @@ void CopyBuffers::prefetch(Copy& copy) {
   if (copy.data == nullptr && waiting_.empty() && allocated_ + copy.bytes <= budget_ / 2) start_fetch(copy);
 }
 
+void CopyBuffers::evict_unwanted(Index bytes) {
+  const Index goal = allocated_ - bytes;
+  auto next = cache_.begin();
+  for (int looked = 0; looked < kOldestCopies && next != cache_.end() && allocated_ > goal; ++looked) {
+    if (Copy& copy = *next++; copy.holds == 0) evict(copy);
+  }
+}
+
 bool CopyBuffers::start_fetch(Copy& copy) {
+  fetched_again_ |= std::exchange(copy.fetched, true);
+  if (!fetched_again_) evict_unwanted(copy.bytes);
   while (allocated_ + copy.bytes > budget_ && !cache_.empty()) evict(cache_.front());
   std::byte* buffer = port_.allocate(copy.bytes);
   if (buffer == nullptr) return false;

@@ -13,7 +13,8 @@ namespace tileyard {
 // A task is armed, with all its buffers or none, only when it waits for nothing else. So an armed task always
 // finishes and returns them, and any budget that holds one task's copies is enough. Half of the budget is
 // kept for tasks more urgent than all armed ones. Buffers that nothing pins stay as a cache, until room is
-// needed.
+// needed. But fresh pages cost more than a transfer, so a fetch first takes the room of old copies that no
+// task in the window reads, until the job shows that it comes back to such copies.
 class CopyBuffers {
  public:
   CopyBuffers(Port& port, Index budget) : port_(port), budget_(budget) {}
@@ -43,12 +44,14 @@ class CopyBuffers {
   void pin(Copy& copy);
   void unpin(Copy& copy);
   bool start_fetch(Copy& copy);
+  void evict_unwanted(Index bytes);
 
   Port& port_;
   Index budget_;
   Index allocated_ = 0;
   Index pinned_ = 0;
   Index transfers_ = 0;
+  bool fetched_again_ = false;
   std::priority_queue<PlannedTask*, std::vector<PlannedTask*>, LessUrgent> waiting_;
   absl::btree_set<PlannedTask*, LessUrgent> armed_;
   boost::intrusive::list<Copy> cache_;  // least recently used first

@@ -18,7 +18,8 @@ constexpr Index window_of_long_tasks(Index workers) { return 192 * workers; }
 constexpr Index refill_of(Index window) { return std::clamp<Index>(window / 8, 1, 64); }
 
 // Room for copies beyond one task's lets an agent fetch ahead, and keep what it will need again.
+// A factorisation goes through its whole panel for each column, so less than a panel means fetching it again.
 // `array_bytes` are the job's inputs and own arrays on that agent.
-constexpr Index copy_slack_for(Index array_bytes) { return std::max(Index{96} << 20, array_bytes / 10); }
+constexpr Index copy_slack_for(Index array_bytes) { return std::max(Index{96} << 20, array_bytes / 4); }
 
 }  // namespace tileyard

@@ -156,6 +156,21 @@ TEST_CASE("a copy that is dropped and fetched again is still the same version") 
   }
 }
 
+TEST_CASE("copies give up their room at once, until the job comes back to one") {
+  std::vector<std::vector<Use>> calls;
+  for (int pass = 0; pass < 5; ++pass) {
+    for (const Index tile : {0, 2, 4}) calls.push_back({in(tile), out(1)});
+  }
+  const Script script = column(2, 6, calls);
+  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+    Cluster cluster(2, 1, seed);
+    const int job = cluster.add_job(script, 1, 2048);
+    cluster.run();
+    require_sequential_result(cluster, job, script);
+    REQUIRE(cluster.fetches == 3 + 2);  // the last copy of the first pass is still there
+  }
+}
+
 TEST_CASE("many readers on one agent share one notice and one fetch, and bystanders make no record") {
   const Script script = column(4, 12, {{in(0), out(1)}, {in(0), out(5)}, {in(0), out(9)}});
   Cluster cluster(4, 1, 1);
