@@ -23,10 +23,28 @@ constexpr const char* kSubmissionFile = "submission";
 constexpr const char* kHeading = "version 1";
 constexpr const char* kLabel = "tileyard-submission";
 
-// The text format sorts maps, which the wire format does not.
-std::string fingerprint_of(const v1::Workflow& workflow) {
+void forget_lines(google::protobuf::RepeatedPtrField<v1::Step>& steps) {
+  for (v1::Step& step : steps) {
+    step.clear_line();
+    forget_lines(*step.mutable_do_());
+    forget_lines(*step.mutable_else_());
+  }
+}
+
+// Of what the workflow does, however its file was named and laid out.
+std::string fingerprint_of(v1::Workflow workflow) {
+  const auto normalise = [](auto& source_or_output) {
+    source_or_output.clear_line();
+    if (source_or_output.file().empty()) return;
+    source_or_output.set_file(std::filesystem::absolute(source_or_output.file()).lexically_normal().string());
+  };
+  workflow.clear_name();
+  for (auto& [name, source] : *workflow.mutable_arrays()) normalise(source);
+  for (auto& [name, output] : *workflow.mutable_outputs()) normalise(output);
+  forget_lines(*workflow.mutable_steps());
+  // The text format sorts maps, which the wire format does not.
   std::string text;
-  if (!google::protobuf::TextFormat::PrintToString(workflow, &text)) text = workflow.name();
+  if (!google::protobuf::TextFormat::PrintToString(workflow, &text)) text = workflow.SerializeAsString();
   return absl::StrCat(static_cast<std::uint32_t>(absl::ComputeCrc32c(text)));
 }
 

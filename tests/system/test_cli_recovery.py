@@ -292,7 +292,9 @@ def test_a_submission_with_a_directory_goes_on_where_it_was_cut_short(cli, plugi
     assert_tidy(directory)
 
     assert "another workflow" in cli(*words, "--set", "rounds=5", exit=2).stderr
-    second = cli.start(*words, "--json")
+    flow = cli.cwd / "held.yaml"
+    flow.write_text("# Neither a comment nor another path makes it another workflow.\n" + flow.read_text())
+    second = cli.start("submit", "./held.yaml", *words[2:], "--json")
     held_job.running(cli, *named)
     kill_daemon(directory)
     held_job.release(cli)
