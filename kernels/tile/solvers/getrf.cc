@@ -1,5 +1,6 @@
 // The LU factorisation of a panel, which is a column of tiles.
 #include <tileyard/kernel.h>
+#include <tileyard/subtasks.h>
 
 #include <algorithm>
 #include <limits>
@@ -16,6 +17,8 @@ namespace {
 
 // Columns that are factored together on a contiguous copy, which should stay in the cache.
 constexpr Index kStripWidth = 16;
+// Less work than this is not worth another worker's coming for it.
+constexpr Index kSubtaskFlops = Index{1} << 23;
 
 template <class T>
 void factor_unpivoted(Block<T> a) {
@@ -28,12 +31,14 @@ void factor_unpivoted(Block<T> a) {
 }
 
 // Recursion on halves of the columns leaves nearly all the work to gemm, on the tiles where they lie.
+// All else waits for a panel, so idle workers may take a share of those products.
 // Rows and columns count from the panel's corner, and every pivot ends in the top tile.
 template <class T>
 class Panel {
  public:
-  Panel(Tiles<T> tiles, Index* pivots, bool pivot)
-      : tiles_(tiles),
+  Panel(Task task, Tiles<T> tiles, Index* pivots, bool pivot)
+      : task_(task),
+        tiles_(tiles),
         top_(tiles[0]),
         rows_(total_rows(tiles)),
         pivots_(pivots),
@@ -55,10 +60,12 @@ class Panel {
     swaps(begin, middle).apply(middle, end);
     const Block<T> u = top_.part(begin, middle, done, end - middle);
     blas::trsm<T>(Side::left, Uplo::lower, Trans::n, Diag::unit, 1, top_.part(begin, begin, done, done), u);
-    for (Index i = 0; i < tiles_.size(); ++i) {
+    const auto update_tile = [&](Index i) {
       blas::gemm<T>(Trans::n, Trans::n, -1, below(i, middle, begin, middle), u, 1,
                     below(i, middle, middle, end));
-    }
+    };
+    const Index tile_flops = std::max<Index>(2 * top_.rows * u.rows * u.cols, 1);
+    parallel_for(task_, 0, tiles_.size(), update_tile, kSubtaskFlops / tile_flops);
   }
 
  private:
@@ -94,6 +101,7 @@ class Panel {
     for_each_piece([](T* in_tile, const T* in_strip, Index count) { std::copy_n(in_strip, count, in_tile); });
   }
 
+  Task task_;
   Tiles<T> tiles_;
   Block<T> top_;
   Index rows_;
@@ -114,10 +122,10 @@ class Panel {
 }
 
 template <class T>
-void getrf(Tiles<T> a, Tile<Index> pivots, bool pivot, ZeroPivot zero) {
+void getrf(Task task, Tiles<T> a, Tile<Index> pivots, bool pivot, ZeroPivot zero) {
   const Tile<T> top = a[0];
   const Index count = pivots.size();
-  Panel<T> panel(a, pivots.data(), pivot);
+  Panel<T> panel(task, a, pivots.data(), pivot);
   panel.factor(0, count);
   if (count < top.cols()) panel.update(0, count, top.cols());
   for (Index r = 0; r < count; ++r) {
