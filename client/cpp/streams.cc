@@ -60,6 +60,7 @@ absl::StatusOr<v1::Job> Client::stream_job(const v1::SubmitJobRequest& request,
   std::vector<std::string> kept;
   std::size_t bytes = 0;
   const auto attempt = [&](Call& call) {
+    broken = false;
     const auto stream = connection_->stub().StreamJob(call.context());
     bool open = stream->Write(opening) && stream->Read(&last);
     v1::StreamJobRequest message;

@@ -195,7 +195,9 @@ void Checkpoints::end(const absl::Status& status) {
                                          result->seconds(), " s"));
   }
   resources_.archive.sweep_soon();
-  resources_.warn("checkpoint", std::string(result.status().message()));
+  // One that only took in late snapshots, and so gave no grace, says nothing about the arrays.
+  const bool whole = !attempt_->overdue || static_cast<bool>(attempt_->grace);
+  if (whole || !status.ok()) resources_.warn("checkpoint", std::string(result.status().message()));
   resources_.warn(
       "snapshot",
       rounds_.empty()
@@ -209,7 +211,7 @@ void Checkpoints::end(const absl::Status& status) {
     }
   }
   attempt_ = nullptr;
-  last_end_ = resources_.strand.now();
+  if (whole) last_end_ = resources_.strand.now();
   waker_();
 }
 
