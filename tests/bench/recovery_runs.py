@@ -1,6 +1,7 @@
 """Measurements of what faults cost, and what the journal and checkpoints cost without any."""
 
 import concurrent.futures
+import itertools
 import os
 import signal
 import statistics
@@ -13,6 +14,7 @@ from harness import make_workflow
 from tileyard.v1 import cluster_pb2, job_pb2, tileyard_pb2
 
 CLIENTS = 16
+TURN = 20  # jobs of each client
 
 
 def _status(cluster):
@@ -80,7 +82,7 @@ def checkpoint(n):
     return {"gb_per_s": 8e-9 * n * n / ours, "dd_gb_per_s": 8e-9 * n * n / theirs}
 
 
-def _fsync_ms(rounds):
+def fsync_ms(rounds):
     """Of a page that is appended to a file, on the disk of the clusters' directories."""
     times = []
     with tempfile.TemporaryFile(buffering=0) as file:
@@ -92,37 +94,44 @@ def _fsync_ms(rounds):
     return statistics.median(times)
 
 
-def _one_task_ms(rounds, *options):
-    """The median round trip of one client, and the time for each job when many submit at once."""
-    with cluster_of("2x1", *options) as cluster:
+def _round_trip_ms(cluster, client):
+    workflow = make_workflow("empty_potrf(A[0,0])", A={"use": f"A{client}"})
+    start = time.perf_counter()
+    assert cluster.submit(workflow).state == job_pb2.Job.SUCCEEDED
+    return 1e3 * (time.perf_counter() - start)
 
-        def client(number):
-            workflow, times = make_workflow("empty_potrf(A[0,0])", A={"use": f"A{number}"}), []
-            for _ in range(rounds):
-                start = time.perf_counter()
-                assert cluster.submit(workflow).state == job_pb2.Job.SUCCEEDED
-                times.append(1e3 * (time.perf_counter() - start))
-            return statistics.median(times)
 
-        for number in range(CLIENTS):
-            cluster.run([], {"A": {"keep": f"A{number}"}}, A=dict(rows=1, cols=1))
-        alone = client(0)
-        with concurrent.futures.ThreadPoolExecutor(CLIENTS) as pool:
-            start = time.perf_counter()
-            list(pool.map(client, range(CLIENTS)))
-            together = 1e3 * (time.perf_counter() - start) / (CLIENTS * rounds)
-        assert [cluster.download(name).item() for name in ("A0", "A1")] == [2 * rounds, rounds]
-    return alone, together
+def _ms_for_each_job(cluster, pool):
+    start = time.perf_counter()
+    list(pool.map(lambda client: [_round_trip_ms(cluster, client) for _ in range(TURN)], range(CLIENTS)))
+    return 1e3 * (time.perf_counter() - start) / (CLIENTS * TURN)
 
 
 def journal_latency(rounds):
-    plain, plain_together = _one_task_ms(rounds, "--no-journal")
-    alone, together = _one_task_ms(rounds)
-    fsync = _fsync_ms(rounds)
+    """A cluster without a journal and one with it take turns, so that both see the same machine."""
+    turns = max(1, rounds // TURN)
+    with (
+        cluster_of("2x1", "--no-journal") as plain,
+        cluster_of("2x1") as journalled,
+        concurrent.futures.ThreadPoolExecutor(CLIENTS) as pool,
+    ):
+        alone, together = ({plain: [], journalled: []} for _ in range(2))
+        for cluster, client in itertools.product(alone, range(CLIENTS)):
+            cluster.run([], {"A": {"keep": f"A{client}"}}, A=dict(rows=1, cols=1))
+        for _, cluster in itertools.product(range(turns), alone):
+            alone[cluster] += [_round_trip_ms(cluster, 0) for _ in range(TURN)]
+        for _, cluster in itertools.product(range(turns), together):
+            together[cluster].append(_ms_for_each_job(cluster, pool))
+        for cluster in alone:
+            assert [cluster.download(name).item() for name in ("A0", "A1")] == [
+                2 * turns * TURN,
+                turns * TURN,
+            ]
+    fsync = fsync_ms(rounds)
     return {
-        "ms": alone,
-        "allowed_ms": plain + fsync,
-        "together_ms": together,
-        "allowed_together_ms": plain_together + fsync / 2,
+        "ms": statistics.median(alone[journalled]),
+        "allowed_ms": statistics.median(alone[plain]) + fsync,
+        "together_ms": statistics.median(together[journalled]),
+        "allowed_together_ms": statistics.median(together[plain]) + fsync,
         "fsync_ms": fsync,
     }

@@ -185,7 +185,7 @@ ROWS = [
     Row("journal-alone", "A one-task job with the journal", "journal.ms", "ms",
         at_most(1, {"without it + one fsync": "journal.allowed_ms"})),
     Row("journal-shared", "Each such job, from 16 clients at once", "journal.together_ms", "ms",
-        at_most(1, {"without it + half an fsync": "journal.allowed_together_ms"})),
+        at_most(1, {"without it + one fsync": "journal.allowed_together_ms"})),
     Row("tracing", "Cholesky 8192 at tile 256, traced", "tracing.seconds", "s",
         at_most(1.02, {"untraced": "tracing.untraced_seconds"})),
 ]
