@@ -51,6 +51,7 @@ def spread(kind, n):
     return {
         "equal": np.full(n, 7),
         "mostly equal": np.where(rng.random(n) < 0.9, 7, rng.integers(-(2**62), 2**62, n)),
+        "mostly greatest": np.where(rng.random(n) < 0.9, 2**63 - 1, rng.integers(-(2**63), 2**62, n)),
         "few": rng.integers(5, size=n),
         "falling": np.arange(n)[::-1],
         "clustered": rng.zipf(1.2, n),
@@ -62,16 +63,37 @@ def test_any_spread_of_keys_is_sorted(shared_cluster, kind):
     check_sort(shared_cluster(5), spread(kind, 20000), tile=300)
 
 
+@pytest.mark.parametrize("kind", ["even", "narrow", "bell", "pairs", "clumps", "awkward"])
+def test_buckets_of_thousands_of_keys_are_sorted(cluster, kind):
+    rng, n = np.random.default_rng(2), 400_000
+    even = rng.integers(-(2**63), 2**63 - 1, n)
+    keys = {
+        "even": even,
+        "narrow": rng.integers(-9000, 9000, n, "int32"),
+        "bell": rng.standard_normal(n),
+        "pairs": rng.choice(even[: n // 3], n) ^ rng.integers(4, size=n),
+        "clumps": rng.choice(even[:1000], n) ^ rng.integers(2**20, size=n),
+        "awkward": awkward(n, "float64"),
+    }[kind]
+    cluster.upload("keys", keys)
+    cluster.run(
+        ["S = sort(A)", "I = argsort(A)"], {"S": {"keep": "keys"}, "I": {"keep": "order"}}, A={"use": "keys"}
+    )
+    assert_equal(cluster.download("keys"), np.sort(keys))
+    assert_equal(cluster.download("order"), np.argsort(keys, kind="stable"))
+    cluster.cli("rm", "keys", "order")
+
+
 @pytest.mark.parametrize("transport", ["shm", "tcp"])
 def test_a_sort_of_several_rounds_moves_no_equal_keys(shared_cluster, transport):
     cluster, n = shared_cluster(2, transport), 1_300_000
     moved = {}
-    for kind in ("falling", "mostly equal"):
+    for kind in ("falling", "mostly equal", "mostly greatest"):
         cluster.upload("keys", a := spread(kind, n), tile=50_000)
         job = cluster.run("S = sort(A)", {"S": {"keep": "keys"}}, A={"use": "keys"}).job
         assert_equal(cluster.download("keys"), np.sort(a))
         moved[kind] = job.fabric_bytes
-    assert transport == "shm" or moved["mostly equal"] < moved["falling"] / 4
+    assert transport == "shm" or max(moved["mostly equal"], moved["mostly greatest"]) < moved["falling"] / 4
 
 
 @pytest.mark.parametrize("shape", [(7, 9), (1, 9), (4, 5, 6), (3, 0, 2), (1, 8, 1)])

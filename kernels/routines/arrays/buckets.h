@@ -23,13 +23,21 @@ class Buckets {
   // itself.
   Buckets(std::span<const Key> sample, Index wanted) {
     const auto splitter = [&](Index k) { return sample[k * std::ssize(sample) / wanted]; };
+    bool any_repeated = false;
     for (Index k = 1; k < wanted; ++k) {
-      const bool repeated = k > 1 && splitter(k) == splitter(k - 1) && splitter(k) != kGreatest;
-      const Key bound = splitter(k) + (repeated ? 1 : 0);
+      const bool repeated = k > 1 && splitter(k) == splitter(k - 1);
+      const Key bound = splitter(k) + (repeated && splitter(k) != kGreatest ? 1 : 0);
       if (bounds_.empty() || bound > bounds_.back()) bounds_.push_back(bound);
+      any_repeated |= repeated;
+    }
+    for (const Index cells_for_each : {16, 64}) {
+      index_bounds(cells_for_each);
+      if (first_step_ != 1 || any_repeated || bounds_.size() < 2) continue;
+      move_bounds_to_cells();
+      break;
     }
     last_ = std::ssize(bounds_);
-    index_bounds();
+    bounds_.resize(last_ + 2 * first_step_, kGreatest);
   }
 
   Index size() const { return last_ + 1; }
@@ -41,18 +49,18 @@ class Buckets {
     return std::nullopt;
   }
 
-  // A table narrows each search down to a few bounds, and the rest of it has no branch to mispredict.
-  void classify(std::span<const Key> keys, BucketId* buckets) const {
-    // Evenly spread keys take one step, which is then no loop.
-    if (first_step_ == 1) return search(keys, buckets, std::integral_constant<Index, 1>());
-    search(keys, buckets, first_step_);
+  // Gives each key's bucket, and adds to the buckets' counts. A table narrows each search down to a few
+  // bounds, or for evenly spread keys to none, and the rest of it has no branch to mispredict.
+  void classify(std::span<const Key> keys, BucketId* buckets, Index* counts) const {
+    if (first_step_ == 0) return search(keys, buckets, counts, std::integral_constant<Index, 0>());
+    search(keys, buckets, counts, first_step_);
   }
 
  private:
   static constexpr Key kGreatest = ~Key{0};
 
   template <class Step>
-  void search(std::span<const Key> keys, BucketId* buckets, Step first_step) const {
+  void search(std::span<const Key> keys, BucketId* buckets, Index* counts, Step first_step) const {
     const Key low = low_;
     const Key high = high_;
     const int shift = shift_;
@@ -63,21 +71,31 @@ class Buckets {
       Index bucket = earlier[static_cast<std::size_t>((std::min(std::max(key, low), high) - low) >> shift)];
       for (Index step = first_step; step > 0; step /= 2)
         bucket += step & -static_cast<Index>(key >= bounds[bucket + step - 1]);
-      *buckets++ = static_cast<BucketId>(std::min(bucket, last));
+      if (first_step > 0) bucket = std::min(bucket, last);
+      *buckets++ = static_cast<BucketId>(bucket);
+      ++counts[bucket];
     }
   }
 
   // Cuts the span of the bounds into even cells.
-  void index_bounds() {
-    const auto cells = static_cast<std::size_t>(std::min<Index>(64 * size(), Index{1} << 16));
+  void index_bounds(Index cells_for_each) {
+    const auto cells =
+        static_cast<std::size_t>(std::min(cells_for_each * (std::ssize(bounds_) + 1), Index{1} << 16));
     if (!bounds_.empty()) low_ = bounds_.front(), high_ = bounds_.back();
-    while ((high_ - low_) >> shift_ >= cells) ++shift_;
-    earlier_.resize(cells);
+    for (shift_ = 0; (high_ - low_) >> shift_ >= cells;) ++shift_;
+    earlier_.assign(cells, 0);
     for (const Key bound : bounds_) ++earlier_[static_cast<std::size_t>((bound - low_) >> shift_)];
     first_step_ = std::bit_floor(std::ranges::max(earlier_));
     BucketId total = 0;
     for (BucketId& count : earlier_) total += std::exchange(count, total);
-    bounds_.resize(last_ + 2 * first_step_, kGreatest);
+  }
+
+  // With at most one bound in a cell, each can go to its cell's end, where the table alone decides. The last
+  // cell has no end, so its bound is dropped.
+  void move_bounds_to_cells() {
+    bounds_.pop_back();
+    for (Key& bound : bounds_) bound = low_ + ((((bound - low_) >> shift_) + 1) << shift_);
+    first_step_ = 0;
   }
 
   std::vector<Key> bounds_;  // padded for the search

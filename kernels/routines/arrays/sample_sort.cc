@@ -19,7 +19,7 @@
 #include "kernels/routines/arrays/buckets.h"
 #include "kernels/routines/arrays/own_part.h"
 #include "kernels/routines/conform.h"
-#include "kernels/tile/arrays/sort_keys.h"
+#include "kernels/tile/arrays/sort_bucket.h"
 #include "kernels/tile/random_bits.h"
 
 namespace tileyard {
@@ -138,8 +138,7 @@ class SampleSort {
   // Adds to the counters.
   void classify_round(Index begin) {
     for_each_block(begin, [&](std::span<const Key> keys, BucketId* ids, Index* counts) {
-      buckets_.classify(keys, ids);
-      for (std::size_t k = 0; k < keys.size(); ++k) ++counts[ids[k]];
+      buckets_.classify(keys, ids, counts);
     });
   }
 
@@ -248,7 +247,7 @@ class SampleSort {
     Key* const own = std::ranges::copy(others.first(part.begin - whole.begin), keys.get()).out;
     read_staged(part, own);
     std::ranges::copy(others.last(whole.end - part.end), own + part.size());
-    sort_keys(std::span(keys.get(), whole.size()));
+    sort_bucket_keys(std::span(keys.get(), whole.size()));
     write_result(part, own);
   }
 
