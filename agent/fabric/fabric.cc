@@ -127,7 +127,9 @@ class ProgressedFabric final : public Fabric {
     const auto post = [&] {
       if (!post_chunks(index_of(to))) thread_.wake();
     };
-    thread_.attended() ? thread_.attend(post) : post();
+    if (!thread_.attended()) return post();
+    // Posting may copy for long. Whoever keeps the thread standing by must also do its round.
+    thread_.attend([&] { post(), round(); });
   }
   void attend() override {
     thread_.attend([&] {
