@@ -270,8 +270,12 @@ class Work:
 
         *_, job = self.insist(lambda: list(self.cluster.stub.StreamJob(requests())))
         self.history[-1] += f" as job {job.id}"
-        if self.cluster.token != allocation and job.error.reason == Error.DATA_LOST:
-            # A resumed cluster waits for no client, and the job counts as a writer of both arrays.
+        if job.error.reason == Error.DATA_LOST:
+            # A resumed cluster waits for no client, and one without a spool cannot repeat the tasks.
+            # The job counts as a writer of both arrays.
+            with contextlib.suppress(Lost):
+                if self.cluster.token == allocation:
+                    self.accept_loss(job.error)
             self.upload(a)
             self.upload(b)
             return
