@@ -13,6 +13,7 @@
 #include "client/cli/slurm_job.h"
 #include "client/cli/staged_workflow.h"
 #include "core/formats/atomic_file.h"
+#include "core/workflow/paths.h"
 
 namespace tileyard {
 namespace {
@@ -33,12 +34,14 @@ void forget_lines(google::protobuf::RepeatedPtrField<v1::Step>& steps) {
 
 // Of what the workflow does, however its file was named and laid out.
 std::string fingerprint_of(v1::Workflow workflow) {
+  workflow.clear_name();
+  for (auto& [name, text] : *workflow.mutable_params()) {
+    if (name == workflow::kDirectoryParameter) text = (std::filesystem::path(text) / "").lexically_normal();
+  }
   const auto normalise = [](auto& source_or_output) {
     source_or_output.clear_line();
-    if (source_or_output.file().empty()) return;
-    source_or_output.set_file(std::filesystem::absolute(source_or_output.file()).lexically_normal().string());
+    source_or_output.set_file(std::filesystem::path(source_or_output.file()).lexically_normal().string());
   };
-  workflow.clear_name();
   for (auto& [name, source] : *workflow.mutable_arrays()) normalise(source);
   for (auto& [name, output] : *workflow.mutable_outputs()) normalise(output);
   forget_lines(*workflow.mutable_steps());

@@ -177,7 +177,7 @@ def test_tile_kernels_follow_blas(cluster):
 
 @pytest.mark.parametrize("kernels", ["Haswell", "Sandybridge"])
 def test_gemm_is_exact_across_the_edges_of_its_blocks(new_cluster, kernels):
-    """With the first of these OpenBLAS kernels we cut a tile into blocks ourselves, and with the second not."""
+    """We cut a tile into blocks ourselves for the first of these kernels, and not for the second."""
     cluster = new_cluster("--agents", 1, env={"OPENBLAS_CORETYPE": kernels})
     assert cluster.cli.json("status")["agents"][0]["blas"] == kernels
     random = np.random.default_rng(0)
