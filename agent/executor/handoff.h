@@ -30,12 +30,12 @@ class alignas(kCacheLine) Handoff {
     for (const std::byte* tile : std::span(tiles_).first(tile_count_)) prefetch(tile, 1);
     return reinterpret_cast<JobTask*>(state);
   }
-  // Gives a fresh `copy` what it takes to run that task. Call it before the next `open`.
+  // Gives a fresh `copy` what it takes to run that task, but no stamps. Call it before the next `open`.
   const JobTask& unpack(JobTask& copy) const {
     copy.call.kernel = kernel_;
     copy.call.line = line_;
     copy.accesses.resize(tile_count_, boost::container::default_init);
-    for (std::size_t i = 0; i < tile_count_; ++i) copy.accesses[i].data = tiles_[i];
+    for (std::size_t i = 0; i < tile_count_; ++i) copy.accesses[i] = {.data = tiles_[i]};
     copy.call.values.assign(values_.begin(), values_.begin() + value_count_);
     return copy;
   }

@@ -11,9 +11,9 @@ void ReadyQueues::push(int worker, std::span<JobTask* const> tasks) {
   if (2 * queue.gone >= queue.line.size())
     queue.line.erase(queue.line.begin(), queue.line.begin() + std::exchange(queue.gone, 0));
   for (JobTask* task : tasks) {
-    const Entry entry{task->priority, task->number, task};
+    const Entry entry{task->urgency(), task};
     if (queue.line.empty() || entry < queue.line.back()) {
-      queue.line.emplace_back(entry.priority, entry.number, task);
+      queue.line.emplace_back(task->urgency(), task);
     } else {
       queue.heap.push_back(entry);
       std::push_heap(queue.heap.begin(), queue.heap.end());

@@ -21,14 +21,8 @@ class ReadyQueues {
   bool empty() const;
 
  private:
-  struct Entry {
-    Index priority;
-    std::uint64_t number;
+  struct Entry : Urgency {
     JobTask* task;
-
-    bool operator<(const Entry& other) const {
-      return priority != other.priority ? priority < other.priority : number > other.number;
-    }
   };
   // Most tasks come in the order in which they are to run. Those join a line, and spare the heap's sifting.
   struct alignas(kCacheLine) Queue {

@@ -27,12 +27,14 @@ std::string type_complaint(const Parameter& parameter, const ty_array& array, co
 ty_tile view_of(const ty_array& a, Index i, Index j, const Access*& accesses) {
   const Index row = i * a.tile_height;
   const Index col = j * a.tile_width;
-  return {accesses != nullptr ? (accesses++)->data : nullptr,
+  const Access* access = accesses != nullptr ? accesses++ : nullptr;
+  return {access != nullptr ? access->data : nullptr,
           std::min(a.tile_height, a.rows - row),
           std::min(a.tile_width, a.cols - col),
           row,
           col,
-          &a};
+          &a,
+          access != nullptr ? access->stamp : 0};
 }
 
 ty_tile* view_tiles(const ty_tile_range& range, ty_tile* next, const Access*& accesses) {

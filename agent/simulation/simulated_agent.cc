@@ -82,7 +82,7 @@ void SimulatedAgent::hand_out(Worker* worker) {
       replay_.answer_read();
       planner_.finished(task);
     } else {
-      worker->queue.push({task.priority, task.number, &task});
+      worker->queue.push({task.urgency(), &task});
       ++queued_;
     }
   }

@@ -30,14 +30,8 @@ class SimulatedAgent final : private Port, private Links::Node {
   struct Task : PlannedTask {
     const Form* form = nullptr;
   };
-  struct Ready {
-    Index priority;
-    std::uint64_t number;
+  struct Ready : Urgency {
     Task* task;
-
-    bool operator<(const Ready& other) const {
-      return priority != other.priority ? priority < other.priority : number > other.number;
-    }
   };
   struct Worker final : Alarm {
     void ring() override { agent->finish(*this); }

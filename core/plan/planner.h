@@ -9,6 +9,7 @@
 #include "core/plan/call.h"
 #include "core/plan/copy_buffers.h"
 #include "core/plan/recycler.h"
+#include "core/plan/stamps.h"
 
 namespace tileyard {
 
@@ -102,8 +103,7 @@ class Planner {
   Supply& next_supply(PlannedArray& array, std::uint32_t tile, PlannedTask& writer);
   Copy& claim_copy(PlannedArray& array, std::uint32_t tile, bool exclusive);
   Copy& new_copy(PlannedArray& array, std::uint32_t tile, std::uint64_t number, bool exclusive);
-  static void append(Version& version, PlannedArray& array, std::uint32_t tile, std::uint64_t number,
-                     bool own);
+  void append(Version& version, PlannedArray& array, std::uint32_t tile, std::uint64_t number, bool own);
 
   bool receive_offer(AgentId from, const Notice& notice, PlannedArray& array);
   bool receive_answer(AgentId from, const Notice& notice, Supply& supply);
@@ -144,6 +144,7 @@ class Planner {
   Fence fence_ = Fence::none;
   std::int32_t arrivals_ = 0;  // of this agent's children in the fence's tree
 
+  Stamps stamps_;
   Recycler<Supply> supplies_;
   Recycler<Copy> copies_;
   CopyBuffers buffers_;

@@ -10,6 +10,7 @@ namespace {
 // Waits, if need be, for a version that the access then holds.
 void hold(Version& version, Access& access) {
   access.version = &version;
+  if (!access.written) access.stamp = version.stamp;
   ++version.holds;
   if (version.ready) return;
   access.next_waiter = std::exchange(version.waiters, &access);
@@ -231,7 +232,7 @@ void Planner::supply(PlannedArray& array, std::uint32_t tile, AgentId reader) {
 
 void Planner::append(Version& version, PlannedArray& array, std::uint32_t tile, std::uint64_t number,
                      bool own) {
-  version = {.array = &array, .tile = tile, .number = number, .own = own};
+  version = {.array = &array, .tile = tile, .number = number, .stamp = stamps_.next(), .own = own};
   TileState& state = array.tiles[tile];
   (state.newest != nullptr ? state.newest->next : state.oldest) = &version;
   state.newest = &version;
@@ -253,6 +254,7 @@ Supply& Planner::next_supply(PlannedArray& array, std::uint32_t tile, PlannedTas
     // Nobody needs it or any earlier version, so its record will do for the next.
     if (previous->holds == 0) {
       previous->number = ++state.version;
+      previous->stamp = stamps_.next();
       previous->ready = false;
       previous->holds = 1;
       previous->readers.clear();

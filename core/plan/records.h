@@ -18,8 +18,19 @@ struct Access {
   PlannedTask* task;
   Version* version;  // the one read; or the one written, or for another agent's tile overwritten
   Access* next_waiter;
-  std::byte* data;  // set by the time that the task is ready
+  std::byte* data;      // set by the time that the task is ready
+  std::uint64_t stamp;  // of the version read; 0 if the tile is written
   bool written;
+};
+
+// Of two tasks that are ready, the greater runs first.
+struct Urgency {
+  Index priority;
+  std::uint64_t number;
+
+  bool operator<(const Urgency& other) const {
+    return priority != other.priority ? priority < other.priority : number > other.number;
+  }
 };
 
 // A call in the window. It either runs here, or is a grant: it runs elsewhere and writes tiles of this agent.
@@ -35,9 +46,8 @@ struct PlannedTask {
   // Every tile of every operand, in order. For a grant, only those of this agent that it writes.
   boost::container::small_vector<Access, 3> accesses;
 
-  bool more_urgent_than(const PlannedTask& other) const {
-    return priority != other.priority ? priority > other.priority : number < other.number;
-  }
+  Urgency urgency() const { return {priority, number}; }
+  bool more_urgent_than(const PlannedTask& other) const { return other.urgency() < urgency(); }
 };
 
 // One version of one tile, for as long as this agent has a part in it.
@@ -46,6 +56,7 @@ struct Version {
   std::uint32_t tile = 0;
   std::int32_t holds = 0;  // who still needs it
   std::uint64_t number = 0;
+  std::uint64_t stamp = 0;
   Access* waiters = nullptr;
   Version* next = nullptr;  // of the same tile
   bool own = false;         // a Supply; otherwise a Copy

@@ -11,31 +11,63 @@ namespace {
 
 constinit const Kernel tril("tril");
 
-}  // namespace
+// Of tiles, without its end.
+struct Interval {
+  Index begin, end;
+};
 
-// Right-looking. Step k:  L_kk = chol(A_kk),  L_ik = A_ik L_kk⁻ᴴ,  A_ij -= L_ik L_jkᴴ.
-//
-// The critical path runs through the panels. So each step updates the next column first and factors it at
-// once, at a higher priority, and the rest of the update hides the wait for that panel.
-void cholesky_in_place(Flow& flow, const Array& a, const Kernel& potrf) {
+// Small tiles are grouped, so that the cache serves them as it serves large ones. A panel is this many
+// elements wide, and so a tile gets several updates in a row.
+constexpr Index kPanelWidth = 256;
+constexpr Index kMostPanelColumns = 8;
+// The update goes through bands this many elements high, whose part of the panel gemm can keep packed.
+constexpr Index kBandHeight = 2048;
+
+// A_ij -= L_ik L_jkᴴ, for every k of the panel.
+void update(Flow& flow, const Array& a, Interval panel, Interval rows, Interval cols,
+            const CallOptions& options) {
+  for (Index j = cols.begin; j < cols.end; ++j) {
+    for (Index i = std::max(j, rows.begin); i < rows.end; ++i) {
+      for (Index k = panel.begin; k < panel.end; ++k) {
+        if (i == j)
+          flow.call(options, tile::syrk, a(j, k), a(j, j), -1.0);
+        else
+          flow.call(options, tile::gemm, a(i, k), a(j, k), a(i, j), -1.0, 1.0, Trans::n, Trans::c);
+      }
+    }
+  }
+}
+
+// L_kk = chol(A_kk),  L_ik = A_ik L_kk⁻ᴴ, each column after its update by those before it in the panel.
+void factor(Flow& flow, const Array& a, Interval panel, const Kernel& potrf) {
   const Index n = a.tile_rows();
-  const auto factor = [&](Index k) {
+  for (Index k = panel.begin; k < panel.end; ++k) {
+    update(flow, a, {panel.begin, k}, {k, n}, {k, k + 1}, {.priority = 1});
     flow.call({.priority = 3}, potrf, a(k, k));
     for (Index i = k + 1; i < n; ++i) {
       flow.call({.priority = 2}, tile::trsm, a(k, k), a(i, k), Side::right, Uplo::lower, Trans::c);
     }
-  };
-  const auto update = [&](Index k, Index j, const CallOptions& options) {
-    flow.call(options, tile::syrk, a(j, k), a(j, j), -1.0);
-    for (Index i = j + 1; i < n; ++i) {
-      flow.call(options, tile::gemm, a(i, k), a(j, k), a(i, j), -1.0, 1.0, Trans::n, Trans::c);
-    }
-  };
-  if (n > 0) factor(0);
-  for (Index k = 0; k + 1 < n; ++k) {
-    update(k, k + 1, {.priority = 1});
-    factor(k + 1);
-    for (Index j = k + 2; j < n; ++j) update(k, j, {});
+  }
+}
+
+}  // namespace
+
+// Right-looking. The critical path runs through the panels. So each step updates the next panel first and
+// factors it at once, at a higher priority, and the rest of the update hides the wait for it.
+void cholesky_in_place(Flow& flow, const Array& a, const Kernel& potrf) {
+  const Index n = a.tile_rows();
+  const Index width = std::clamp<Index>(kPanelWidth / a.tile_height(), 1, kMostPanelColumns);
+  const Index band = a.tile_height() <= kPanelWidth ? kBandHeight / a.tile_height() : n;
+  const auto from = [&](Index begin, Index size) { return Interval{begin, std::min(begin + size, n)}; };
+  Interval panel = from(0, width);
+  factor(flow, a, panel, potrf);
+  while (panel.end < n) {
+    const Interval next = from(panel.end, width);
+    update(flow, a, panel, {next.begin, n}, next, {.priority = 1});
+    factor(flow, a, next, potrf);
+    for (Interval rows = from(next.end, band); rows.begin < n; rows = from(rows.end, band))
+      update(flow, a, panel, rows, {next.end, rows.end}, {});
+    panel = next;
   }
 }
 

@@ -6,6 +6,7 @@ package(default_visibility = [
 BLAS_SOURCES = [
     "blas.cc",
     "blas_trsm.cc",
+    "packed_tiles.cc",
     "strip_gemm.cc",
     "strip_gemm.h",
 ]

@@ -26,20 +26,11 @@ Index potrf_unblocked(Block<T> a) {
   return 0;
 }
 
-// With a factor of 0, C is not read.
-void scale(double factor, Block<double> c) {
-  for (Index j = 0; factor != 1 && j < c.cols; ++j) {
-    if (factor == 0)
-      std::fill_n(c.column(j), c.rows, 0.0);
-    else
-      cblas_dscal(count(c.rows), factor, c.column(j), 1);
-  }
-}
-
 }  // namespace
 
 template <class T>
-void gemm(Trans trans_a, Trans trans_b, T alpha, Block<const T> a, Block<const T> b, T beta, Block<T> c) {
+void gemm(Trans trans_a, Trans trans_b, T alpha, Block<const T> a, Block<const T> b, T beta, Block<T> c,
+          OperandStamps stamps) {
   if (c.rows == 0 || c.cols == 0) return;
   const Index inner = trans_a == Trans::n ? a.cols : a.rows;
   // gemm would pack all of A to use it once.
@@ -52,10 +43,7 @@ void gemm(Trans trans_a, Trans trans_b, T alpha, Block<const T> a, Block<const T
     return;
   }
   if constexpr (std::is_same_v<T, double>) {
-    if (alpha != 0 && strip_gemm_available()) {
-      scale(beta, c);
-      return strip_gemm(trans_a, trans_b, alpha, a, b, c);
-    }
+    if (strip_gemm(trans_a, trans_b, alpha, a, b, beta, c, stamps)) return;
   }
   pick<T>(cblas_sgemm, cblas_dgemm, cblas_cgemm, cblas_zgemm)(
       CblasColMajor, flag(trans_a), flag(trans_b), count(c.rows), count(c.cols), count(inner), scalar(alpha),
@@ -96,10 +84,10 @@ Index potrf(Block<T> a) {
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define TILEYARD_INSTANTIATE(T)                                                        \
-  template void gemm<T>(Trans, Trans, T, Block<const T>, Block<const T>, T, Block<T>); \
-  template void herk<T>(Uplo, Trans, Real<T>, Block<const T>, Real<T>, Block<T>);      \
-  template void trmm<T>(Side, Uplo, Trans, Diag, T, Block<const T>, Block<T>);         \
+#define TILEYARD_INSTANTIATE(T)                                                                       \
+  template void gemm<T>(Trans, Trans, T, Block<const T>, Block<const T>, T, Block<T>, OperandStamps); \
+  template void herk<T>(Uplo, Trans, Real<T>, Block<const T>, Real<T>, Block<T>);                     \
+  template void trmm<T>(Side, Uplo, Trans, Diag, T, Block<const T>, Block<T>);                        \
   template Index potrf<T>(Block<T>)
 // NOLINTEND(bugprone-macro-parentheses)
 TILEYARD_INSTANTIATE(float);

@@ -8,9 +8,16 @@
 
 namespace tileyard::blas {
 
+// The stamp of an operand that is a whole tile, and otherwise 0. It can save time, and changes no result.
+struct OperandStamps {
+  std::uint64_t a = 0;
+  std::uint64_t b = 0;
+};
+
 // C = alpha op(A) op(B) + beta C.
 template <class T>
-void gemm(Trans trans_a, Trans trans_b, T alpha, Block<const T> a, Block<const T> b, T beta, Block<T> c);
+void gemm(Trans trans_a, Trans trans_b, T alpha, Block<const T> a, Block<const T> b, T beta, Block<T> c,
+          OperandStamps stamps = {});
 
 // One triangle of C = alpha A Aᴴ + beta C, or with `trans` of C = alpha Aᴴ A + beta C.
 template <class T>

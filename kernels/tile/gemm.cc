@@ -8,11 +8,15 @@
 namespace tileyard {
 namespace {
 
+// What a half-stored tile stands for depends on its array's structure, which may change while its stamp
+// stays.
+std::uint64_t stamp_of(const TileShape& a) { return is_half_stored(a) ? 0 : a.stamp(); }
+
 template <class T>
 void gemm(Tile<const T> a, Tile<const T> b, Tile<T> c, Complex alpha, Complex beta, Trans trans_a,
           Trans trans_b) {
   blas::gemm<T>(trans_a, trans_b, element_cast<T>(alpha), Dense<T>(a).block(), Dense<T>(b).block(),
-                element_cast<T>(beta), c);
+                element_cast<T>(beta), c, {stamp_of(a), stamp_of(b)});
 }
 
 double inspect(TileShape a, TileShape b, TileShape c, Complex alpha, Complex beta, Trans trans_a,

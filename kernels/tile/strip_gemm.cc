@@ -1,20 +1,18 @@
 // cblas_dgemm cuts A into blocks of a few hundred rows, and its kernel rearranges all of B anew for each of
 // them. Here a tile's rows are one block, and B is packed a strip at a time, straight before its one use, so
-// that it is still in the cache. Nor is there a lock, which small tiles would feel.
+// that it is still in the cache. Nor is there a lock, which small tiles would feel. A tile that keeps
+// coming back is not packed again.
 #include "kernels/tile/strip_gemm.h"
 
 #include <dlfcn.h>
-#include <sys/mman.h>
 
 #include <array>
-#include <cstdlib>
-#include <memory>
-#include <new>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "kernels/tile/cblas_call.h"
+#include "kernels/tile/packed_tiles.h"
 
 namespace tileyard::blas {
 namespace {
@@ -32,18 +30,18 @@ struct Inner {
   Kernel kernel;
 };
 
-// The calling thread's room for a strip and then a block. Huge pages spread it evenly over the cache.
-double* workspace() {
-  constexpr std::size_t kHugePage = std::size_t{2} << 20;
-  constexpr std::size_t kBytes = 2 * kHugePage;
-  static_assert((kWidth + kHeight) * kDepth * sizeof(double) < kBytes);
-  thread_local std::unique_ptr<void, decltype(&std::free)> room(nullptr, &std::free);
-  if (!room) {
-    room.reset(std::aligned_alloc(kHugePage, kBytes));
-    if (!room) throw std::bad_alloc();
-    madvise(room.get(), kBytes, MADV_HUGEPAGE);
-  }
-  return static_cast<double*>(room.get());
+struct Workspace {
+  HugeBuffer scratch{(kWidth + kHeight) * kDepth};  // a strip and then a block
+  PackedTiles left, right;
+};
+
+Workspace& workspace() {
+  thread_local Workspace own;
+  return own;
+}
+
+PackedTiles::Place place_for(PackedTiles& tiles, std::uint64_t stamp, Trans trans, Index size) {
+  return stamp == 0 ? PackedTiles::Place{} : tiles.find(2 * stamp + (trans == Trans::n ? 0 : 1), size);
 }
 
 // The size of the fewest nearly equal parts of `whole`, each a multiple of 8 and at most `most`.
@@ -52,28 +50,29 @@ Index part_of(Index whole, Index most) {
   return ((whole - 1) / (8 * parts) + 1) * 8;
 }
 
+// A kept operand has all its blocks or strips one after another, in the order of their use.
 void multiply(const Inner& inner, Trans trans_a, Trans trans_b, double alpha, Block<const double> a,
-              Block<const double> b, Block<double> c) {
+              Block<const double> b, Block<double> c, OperandStamps stamps) {
   const Index inner_size = trans_a == Trans::n ? a.cols : a.rows;
   if (c.rows == 0 || c.cols == 0 || inner_size == 0) return;
-  double* strip = workspace();
-  double* block = strip + kWidth * kDepth;
+  Workspace& room = workspace();
+  const PackedTiles::Place kept_a = place_for(room.left, stamps.a, trans_a, c.rows * inner_size);
+  const PackedTiles::Place kept_b = place_for(room.right, stamps.b, trans_b, inner_size * c.cols);
   const Index depth_step = part_of(inner_size, kDepth);
   const Index height_step = part_of(c.rows, kHeight);
   for (Index k = 0; k < inner_size; k += depth_step) {
     const Index depth = std::min(depth_step, inner_size - k);
     for (Index i = 0; i < c.rows; i += height_step) {
       const Index height = std::min(height_step, c.rows - i);
-      if (trans_a == Trans::n)
-        inner.a(depth, height, &a(i, k), a.ld, block);
-      else
-        inner.a_transposed(depth, height, &a(k, i), a.ld, block);
+      double* block = kept_a.data != nullptr ? kept_a.data + k * c.rows + i * depth
+                                             : room.scratch.data() + kWidth * kDepth;
+      if (!kept_a.filled && trans_a == Trans::n) inner.a(depth, height, &a(i, k), a.ld, block);
+      if (!kept_a.filled && trans_a != Trans::n) inner.a_transposed(depth, height, &a(k, i), a.ld, block);
       for (Index j = 0; j < c.cols; j += kWidth) {
         const Index width = std::min(kWidth, c.cols - j);
-        if (trans_b == Trans::n)
-          inner.b(depth, width, &b(k, j), b.ld, strip);
-        else
-          inner.b_transposed(depth, width, &b(j, k), b.ld, strip);
+        double* strip = kept_b.data != nullptr ? kept_b.data + k * c.cols + j * depth : room.scratch.data();
+        if (!kept_b.filled && trans_b == Trans::n) inner.b(depth, width, &b(k, j), b.ld, strip);
+        if (!kept_b.filled && trans_b != Trans::n) inner.b_transposed(depth, width, &b(j, k), b.ld, strip);
         inner.kernel(height, width, depth, alpha, block, strip, &c(i, j), c.ld);
       }
     }
@@ -92,7 +91,7 @@ bool agrees_with_cblas(const Inner& inner) {
   return std::ranges::all_of(std::array{Trans::n, Trans::t}, [&](Trans trans) {
     const Block<const double> a = operand(trans, kRows, kDepth), b = operand(trans, kDepth, kCols);
     std::vector<double> ours(kRows * kCols, 1.0), theirs = ours;
-    multiply(inner, trans, trans, -2, a, b, {ours.data(), kRows, kCols, kRows});
+    multiply(inner, trans, trans, -2, a, b, {ours.data(), kRows, kCols, kRows}, {});
     cblas_dgemm(CblasColMajor, flag(trans), flag(trans), kRows, kCols, kDepth, -2, a.data, ld(a), b.data,
                 ld(b), 1, theirs.data(), kRows);
     return ours == theirs;
@@ -115,19 +114,25 @@ std::optional<Inner> find_inner() {
   return complete && agrees_with_cblas(inner) ? std::optional(inner) : std::nullopt;
 }
 
-const std::optional<Inner>& inner_routines() {
-  static const std::optional<Inner> inner = find_inner();
-  return inner;
+// With a factor of 0, C is not read.
+void scale(double factor, Block<double> c) {
+  for (Index j = 0; factor != 1 && j < c.cols; ++j) {
+    if (factor == 0)
+      std::fill_n(c.column(j), c.rows, 0.0);
+    else
+      cblas_dscal(count(c.rows), factor, c.column(j), 1);
+  }
 }
 
 }  // namespace
 
-bool strip_gemm_available() { return inner_routines().has_value(); }
-
-void strip_gemm(Trans trans_a, Trans trans_b, double alpha, Block<const double> a, Block<const double> b,
-                Block<double> c) {
-  if (const std::optional<Inner>& inner = inner_routines())
-    multiply(*inner, trans_a, trans_b, alpha, a, b, c);
+bool strip_gemm(Trans trans_a, Trans trans_b, double alpha, Block<const double> a, Block<const double> b,
+                double beta, Block<double> c, OperandStamps stamps) {
+  static const std::optional<Inner> inner = find_inner();
+  if (!inner) return false;
+  scale(beta, c);
+  if (alpha != 0) multiply(*inner, trans_a, trans_b, alpha, a, b, c, stamps);
+  return true;
 }
 
 }  // namespace tileyard::blas

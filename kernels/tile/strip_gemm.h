@@ -2,16 +2,14 @@
 // tiles.
 #pragma once
 
-#include "kernels/tile/block.h"
+#include "kernels/tile/blas.h"
 
 namespace tileyard::blas {
 
-// Those routines are not in OpenBLAS's public interface. So they are used only with its AVX2 kernels, for
-// which the order is tuned, and only if a trial product agrees with cblas_dgemm.
-bool strip_gemm_available();
-
-// C += alpha op(A) op(B). It must be available.
-void strip_gemm(Trans trans_a, Trans trans_b, double alpha, Block<const double> a, Block<const double> b,
-                Block<double> c);
+// As blas::gemm. Those routines are not in OpenBLAS's public interface. So they are used only with its AVX2
+// kernels, for which the order is tuned, and only if a trial product agrees with cblas_dgemm. Otherwise
+// false, with nothing done.
+bool strip_gemm(Trans trans_a, Trans trans_b, double alpha, Block<const double> a, Block<const double> b,
+                double beta, Block<double> c, OperandStamps stamps);
 
 }  // namespace tileyard::blas

@@ -52,6 +52,23 @@ def test_cholesky_of_large_tiles_leaves_its_input(cluster):
     np.testing.assert_array_equal(cluster.download("spd"), a)
 
 
+@pytest.mark.parametrize(("agents", "transport", "tile"), [(2, "shm", 64), (3, "tcp", 100)])
+def test_cholesky_of_small_tiles_in_several_bands_matches_lapack(shared_cluster, agents, transport, tile):
+    spd = dict(rows=2711, cols=2711, fill="spd")
+    result = shared_cluster(agents, transport).run("L = cholesky(A)", ["A", "L"], tile=tile, A=spd)
+    np.testing.assert_allclose(result["L"], np.linalg.cholesky(result["A"]), rtol=0, atol=1e-11)
+
+
+def test_a_product_sees_each_change_to_a_tile_that_it_has_used_often(any_cluster):
+    a, b = np.random.default_rng(0).integers(-3, 4, (2, 96, 96)).astype(float)
+    products = ["gemm(A[1,0], B[0,1], C[0,0])"] * 4
+    steps = [*products, "axpy(A[0,0], A[1,0])", *products, "axpy(B[0,0], B[0,1])", *products]
+    c = any_cluster.run(steps, ["C"], tile=48, A=a, B=b, C=np.zeros((48, 48)))["C"]
+    left, right = a[48:, :48], b[:48, 48:]
+    changed = left + a[:48, :48]
+    np.testing.assert_array_equal(c, 4 * (left @ right + changed @ right + changed @ (right + b[:48, :48])))
+
+
 @pytest.mark.parametrize(("value", "tile"), [(-1, 4), (0, 64), (np.nan, 7)])
 def test_a_bad_minor_has_its_index_in_the_whole_matrix(cluster, value, tile):
     a = np.eye(70)

@@ -72,6 +72,9 @@ typedef struct ty_tile {
   int64_t rows, cols;
   int64_t row, col; /* of the first element in the array, from 0 */
   const ty_array* array;
+  /* Tiles with the same stamp hold the same elements, for as long as the process lasts. It is 0, which says
+   * nothing, for a tile that the call writes, and may be for any other. A result must not depend on it. */
+  uint64_t stamp;
 } ty_tile;
 
 /* What a kernel receives for one parameter. Only the fields of the parameter's kind are set. */

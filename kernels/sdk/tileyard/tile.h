@@ -18,6 +18,8 @@ class TileShape {
   Index first_col() const { return tile_->col; }
   ElementType type() const { return static_cast<ElementType>(array().type); }
   Structure structure() const { return static_cast<Structure>(array().structure); }
+  // Unless 0, it names these very elements: a key under which to keep what was derived from them.
+  std::uint64_t stamp() const { return tile_->stamp; }
   const ty_array& array() const { return *tile_->array; }
   const ty_tile& raw() const { return *tile_; }
 

@@ -34,6 +34,7 @@ module tileyard
     type(c_ptr) :: data
     integer(c_int64_t) :: rows, cols, row, col
     type(c_ptr) :: array
+    integer(c_int64_t) :: stamp
   end type
 
   ! Only the components of the parameter's kind are set. A bool is 0 or 1, and a choice counts from 0.

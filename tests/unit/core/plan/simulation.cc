@@ -50,6 +50,7 @@ class Participant final : public Port {
       later([this, &task, digest] {
         if (read(task) != digest) cluster_.failures.emplace_back("a tile changed under a running task");
         for (const Access& access : task.accesses) {
+          check_stamp(access);
           if (access.written) store(access.data, mix(digest, load(access.data)));
         }
         ++calls_done[task.number];
@@ -116,6 +117,14 @@ class Participant final : public Port {
     std::uint64_t digest = task.number;
     for (const Access& access : task.accesses) digest = mix(digest, load(access.data));
     return digest;
+  }
+
+  void check_stamp(const Access& access) {
+    if (access.written != (access.stamp == 0))
+      cluster_.failures.emplace_back("a stamp is missing or needless");
+    if (!access.written &&
+        cluster_.stamped_.emplace(access.stamp, load(access.data)).first->second != load(access.data))
+      cluster_.failures.emplace_back("one stamp stands for two contents");
   }
 
   void transfer(Copy& copy, const std::byte* from, std::byte* to) {

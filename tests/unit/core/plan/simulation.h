@@ -76,6 +76,7 @@ class Cluster {
   std::vector<std::function<void()>> events_;
   std::vector<Index> free_bytes_;
   std::map<std::byte*, std::vector<std::byte>> memory_;
+  std::map<std::uint64_t, std::uint64_t> stamped_;  // what each stamp's tile held when it was first read
   std::vector<std::vector<std::unique_ptr<Participant>>> jobs_;
 };
 

@@ -1,0 +1,10 @@
+cc_test(
+    name = "tile_test",
+    size = "medium",
+    srcs = ["packed_tiles_test.cc"],
+    deps = [
+        "//kernels/tile:blas",
+        "//kernels/tile:headers",
+        "@conda//:catch2",
+    ],
+)

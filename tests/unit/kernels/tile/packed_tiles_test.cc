@@ -1,0 +1,76 @@
+#include "kernels/tile/packed_tiles.h"
+
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/generators/catch_generators.hpp>
+#include <random>
+#include <vector>
+
+#include "kernels/tile/blas.h"
+
+namespace tileyard::blas {
+namespace {
+
+constexpr Index kSize = PackedTiles::kCapacity / 4;
+
+TEST_CASE("a tile gets a place when it comes back, and is found there afterwards") {
+  PackedTiles tiles;
+  CHECK(tiles.find(1, kSize).data == nullptr);
+  const PackedTiles::Place second = tiles.find(1, kSize);
+  REQUIRE(second.data != nullptr);
+  CHECK_FALSE(second.filled);
+  const PackedTiles::Place third = tiles.find(1, kSize);
+  CHECK(third.data == second.data);
+  CHECK(third.filled);
+}
+
+TEST_CASE("tiles that come back too late to be found get no place") {
+  PackedTiles tiles;
+  for (std::uint64_t turn = 0; turn < 20; ++turn) CHECK(tiles.find(turn % 5, kSize).data == nullptr);
+}
+
+TEST_CASE("a filled place holds what was put there for that key") {
+  PackedTiles tiles;
+  std::mt19937 random(1);
+  int found = 0;
+  for (int turn = 0; turn < 2000; ++turn) {
+    const std::uint64_t key = turn / 20 + random() % 8;
+    const Index size = 1 + static_cast<Index>(key * 48271 % kSize);
+    const PackedTiles::Place place = tiles.find(key, size);
+    if (place.data == nullptr) continue;
+    if (!place.filled) std::fill_n(place.data, size, static_cast<double>(key));
+    REQUIRE(std::count(place.data, place.data + size, static_cast<double>(key)) == size);
+    found += place.filled ? 1 : 0;
+  }
+  CHECK(found > 1000);
+}
+
+TEST_CASE("stamps change no bit of a product") {
+  // Several strips, several blocks, and several steps in depth, with ragged ends.
+  const auto [m, n, k] = GENERATE(table<Index, Index, Index>({{64, 64, 64}, {37, 251, 301}, {1549, 5, 263}}));
+  static std::uint64_t stamp = 0;
+  std::mt19937 random(1);
+  const auto numbers = [&](Index size) {
+    std::vector<double> values(size);
+    for (double& value : values) value = std::uniform_real_distribution()(random);
+    return values;
+  };
+  const std::vector<double> a = numbers(m * k), b = numbers(k * n), c = numbers(m * n);
+  const auto operand = [](const std::vector<double>& values, Trans trans, Index rows, Index cols) {
+    if (trans != Trans::n) std::swap(rows, cols);
+    return Block<const double>(values.data(), rows, cols, rows);
+  };
+  const OperandStamps stamps{++stamp, ++stamp};
+  for (const Trans trans : {Trans::n, Trans::t}) {
+    const auto product = [&](OperandStamps given) {
+      std::vector<double> result = c;
+      gemm<double>(trans, trans, -2, operand(a, trans, m, k), operand(b, trans, k, n), 0.5,
+                   {result.data(), m, n, m}, given);
+      return result;
+    };
+    const std::vector<double> expected = product({});
+    for (int use = 0; use < 3; ++use) CHECK((product(stamps) == expected));
+  }
+}
+
+}  // namespace
+}  // namespace tileyard::blas
