@@ -15,6 +15,7 @@ import numpy as np
 import pytest
 
 from harness import error_of, from_inline, make_workflow, wait_until
+from harness.streams import Stream
 from tileyard.v1 import tileyard_pb2 as api
 from tileyard.v1.error_pb2 import Error
 from tileyard.v1.job_pb2 import Job
@@ -46,25 +47,6 @@ def wait(cluster, job):
 
 def scale(alpha, row=0, col=0):
     return dict(kernel="scal", tiles=[dict(array="A", row=row, col=col)], scalars={"alpha": dict(real=alpha)})
-
-
-class Stream:
-    """An open StreamJob, which is also a job that runs for exactly as long as a test wants."""
-
-    def __init__(self, cluster, workflow, **fields):
-        self.requests = queue.Queue()
-        self.send(open=dict(workflow=workflow, **fields))
-        self.replies = cluster.stub.StreamJob(iter(self.requests.get, None))
-        self.id = next(self.replies).id
-
-    def send(self, **fields):
-        self.requests.put(api.StreamJobRequest(**fields))
-
-    def end(self, close=True):
-        if close:
-            self.send(close=True)
-        self.requests.put(None)
-        return list(self.replies)[-1]
 
 
 @pytest.fixture

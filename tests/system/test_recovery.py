@@ -1,6 +1,5 @@
 """One chosen fault at a time, through the API. test_faults.py has random ones."""
 
-import queue
 import shutil
 import signal
 
@@ -11,60 +10,29 @@ import pytest
 import held_job
 from harness import error_of, make_workflow, wait_until
 from harness.workflows import Result
+from recovery_steps import (
+    SMALL,
+    DoublingStream,
+    await_recovery,
+    checkpoint,
+    describe,
+    finish,
+    kill_agent,
+    kill_daemon,
+    look,
+)
 from tileyard.v1 import tileyard_pb2 as api
 from tileyard.v1.array_pb2 import Array
 from tileyard.v1.cluster_pb2 import Cluster
 from tileyard.v1.error_pb2 import Error
 from tileyard.v1.job_pb2 import Job
 
-SMALL = ("--memory", "64M", "--cores", 1)
 MATRIX = np.random.default_rng(7).standard_normal((40, 40))
 ONES = dict(rows=8, cols=8, fill="ones", tile=2)
 
 
-def describe(cluster, wait=True):
-    return cluster.stub.GetCluster(api.GetClusterRequest(wait=wait))
-
-
-def await_recovery(cluster, count):
-    return wait_until(lambda: (now := describe(cluster)).recoveries >= count and now, timeout=60)
-
-
-def kill_agent(cluster, index=-1):
-    before = describe(cluster)
-    cluster.signal(signal.SIGKILL, [before.agents[index].pid])
-    return await_recovery(cluster, before.recoveries + 1)
-
-
-def kill_daemon(cluster):
-    pid = describe(cluster).pid
-    cluster.signal(signal.SIGKILL, [pid])
-
-    def restarted():
-        try:
-            return (now := describe(cluster)).pid != pid and now
-        except grpc.RpcError:
-            return None
-
-    return wait_until(restarted, timeout=60)
-
-
-def checkpoint(cluster):
-    return cluster.stub.CreateCheckpoint(api.CreateCheckpointRequest())
-
-
 def array(cluster, name):
     return cluster.stub.GetArray(api.GetArrayRequest(name=name))
-
-
-def look(cluster, job):
-    return cluster.stub.GetJob(api.GetJobRequest(id=job.id))
-
-
-def finish(cluster, job):
-    job = cluster.stub.WaitJob(api.WaitJobRequest(id=job.id))
-    assert job.state == Job.SUCCEEDED, job.error
-    return job
 
 
 def start_counting(cluster, name, **more):
@@ -82,23 +50,6 @@ def stop_counting(cluster, job):
     iteration = cluster.stub.SteerJob(api.SteerJobRequest(id=job.id, params={"limit": "0"})).iteration
     finish(cluster, job)
     return iteration
-
-
-class Stream:
-    def __init__(self, cluster, name, **fields):
-        self.requests = queue.Queue()
-        opening = dict(workflow=make_workflow([], A=dict(use=name)), **fields)
-        self.requests.put(api.StreamJobRequest(open=opening))
-        self.replies = cluster.stub.StreamJob(iter(self.requests.get, None))
-        self.id = next(self.replies).id
-
-    def double(self, row):
-        task = dict(kernel="scal", tiles=[dict(array="A", row=row)], scalars={"alpha": dict(real=2)})
-        self.requests.put(api.StreamJobRequest(batch=dict(tasks=[task])))
-
-    def close(self):
-        self.requests.put(api.StreamJobRequest(close=True))
-        self.requests.put(None)
 
 
 def test_uploads_files_and_results_outlive_one_agent_after_another(new_cluster, tmp_path):
@@ -168,7 +119,7 @@ def test_streams_of_tasks_and_downloads_ride_through_a_loss(new_cluster):
     cluster.upload("a", np.ones((4, 1)), tile=1)
     download = cluster.stub.DownloadArray(api.DownloadArrayRequest(name="large"))
     first = next(download)
-    stream = Stream(cluster, "a")
+    stream = DoublingStream(cluster, "a")
     stream.double(0)
     stream.double(1)
     wait_until(lambda: look(cluster, stream).tasks == 2)
@@ -193,7 +144,7 @@ def test_agents_keep_computing_while_the_daemon_is_restarted(new_cluster):
     done = cluster.run([], ["A"], A=MATRIX).job
     job = start_counting(cluster, "a")
     reader = cluster.submit(make_workflow([], ["A"], A=dict(use="a")), wait=False)
-    stream = Stream(cluster, "b")
+    stream = DoublingStream(cluster, "b")
     wait_until(lambda: look(cluster, stream).state == Job.RUNNING)
     before = describe(cluster)
 
@@ -254,7 +205,7 @@ def test_a_recovery_uses_the_plugin_that_the_cluster_began_with(new_cluster, bui
     shutil.copy(build_plugin(held_job.PLUGIN, "held.cc"), plugin)
     cluster = new_cluster("--agents", 3, "--plugin", plugin, *SMALL)
     cluster.upload("a", np.zeros((1, 1)))
-    for count, replacement in enumerate([build_plugin("tests/system/plugins/nap.cc"), None], 1):
+    for count, replacement in enumerate([build_plugin("examples/c_kernel/clip.c"), None], 1):
         cluster.run("count(A[0,0])", A=dict(use="a"))
         plugin.unlink()
         if replacement:

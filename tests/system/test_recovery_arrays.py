@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from harness import make_workflow, wait_until
+from harness import make_workflow
 from harness.workflows import Result
 from python_cases import assert_same, random
-from test_recovery import SMALL, checkpoint, finish, kill_agent, look
+from recovery_steps import SMALL, await_more_rounds, checkpoint, finish, kill_agent
 from tileyard.v1 import tileyard_pb2
 
 
@@ -34,14 +34,10 @@ def test_every_iteration_counts_once_though_two_agents_die(new_cluster, build_pl
     )
     job = cluster.submit(workflow, wait=False)
 
-    def await_more_rounds():
-        before = look(cluster, job).scalars["rounds"].integer
-        wait_until(lambda: look(cluster, job).scalars["rounds"].integer > before + 1, timeout=60)
-
     for _ in range(2):
-        await_more_rounds()
+        await_more_rounds(cluster, job)
         checkpoint(cluster)
-        await_more_rounds()
+        await_more_rounds(cluster, job)
         kill_agent(cluster)
     cluster.stub.SteerJob(tileyard_pb2.SteerJobRequest(id=job.id, params={"limit": "0"}))
     result = Result(finish(cluster, job))

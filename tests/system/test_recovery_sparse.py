@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from harness import make_workflow, wait_until
+from harness import make_workflow
 from harness.workflows import Result
+from recovery_steps import SMALL, await_more_rounds, checkpoint, finish, kill_agent
 from sparse_problems import BUILD, assert_close, dense, entries_of, laplacian
-from test_recovery import SMALL, checkpoint, finish, kill_agent, look
 from tileyard.v1 import tileyard_pb2
 
 
@@ -34,15 +34,11 @@ def test_solves_keep_their_bits_though_two_agents_die(new_cluster):
     )
     job = cluster.submit(workflow, wait=False)
 
-    def await_more_rounds():
-        before = look(cluster, job).scalars["rounds"].integer
-        wait_until(lambda: look(cluster, job).scalars["rounds"].integer > before + 1, timeout=60)
-
-    await_more_rounds()
+    await_more_rounds(cluster, job)
     kill_agent(cluster)  # everything comes back from the log
-    await_more_rounds()
+    await_more_rounds(cluster, job)
     checkpoint(cluster)
-    await_more_rounds()
+    await_more_rounds(cluster, job)
     kill_agent(cluster)  # and now from the checkpoint
     cluster.stub.SteerJob(tileyard_pb2.SteerJobRequest(id=job.id, params={"limit": "0"}))
     result = Result(finish(cluster, job))

@@ -7,7 +7,7 @@ import tileyard as ty
 import tileyard.stream_feed
 import tileyard.task_stream
 from harness import wait_until
-from test_recovery import SMALL, Stream, checkpoint, describe, finish, kill_agent, kill_daemon, look
+from recovery_steps import SMALL, DoublingStream, checkpoint, describe, finish, kill_agent, kill_daemon, look
 from tileyard.v1 import tileyard_pb2 as api
 from tileyard.v1.error_pb2 import Error
 
@@ -15,7 +15,7 @@ from tileyard.v1.error_pb2 import Error
 def break_stream(cluster, snapshot=False):
     """Rows 0, 1 and 1 of the array `a` have been doubled when the daemon dies."""
     cluster.upload("a", np.ones((4, 1)), tile=1)
-    stream = Stream(cluster, "a", request_id="stream")
+    stream = DoublingStream(cluster, "a", request_id="stream")
     for count, row in enumerate((0, 1, 1), 1):
         stream.double(row)
         wait_until(lambda count=count: look(cluster, stream).tasks == count)
@@ -31,7 +31,7 @@ def test_a_stream_that_is_sent_again_runs_each_task_once(new_cluster, agent_too)
     first = break_stream(cluster, snapshot=agent_too)
     if agent_too:
         kill_agent(cluster)
-    second = Stream(cluster, "a", request_id="stream")
+    second = DoublingStream(cluster, "a", request_id="stream")
     for row in (0, 1, 1, 3):
         second.double(row)
     second.close()
@@ -45,7 +45,7 @@ def test_a_stream_that_is_sent_again_runs_each_task_once(new_cluster, agent_too)
 def test_a_stream_that_is_sent_again_but_shorter_fails_its_job(new_cluster):
     cluster = new_cluster(*SMALL)
     break_stream(cluster)
-    second = Stream(cluster, "a", request_id="stream")
+    second = DoublingStream(cluster, "a", request_id="stream")
     second.close()
     error = list(second.replies)[-1].error
     assert error.reason == Error.DATA_LOST and "another number of batches" in error.message

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from harness import make_workflow, wait_until
-from test_recovery import SMALL, checkpoint, finish, kill_agent, look
+from recovery_steps import SMALL, checkpoint, finish, kill_agent, look
 from tileyard.v1 import tileyard_pb2 as api
 
 # Each makes X from A and B, in many steps.
