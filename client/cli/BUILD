@@ -12,6 +12,7 @@ cc_binary(
         "//client/cpp:client",
         "//core:basics",
         "//core:cluster_directory",
+        "//core/disk",
         "//core/formats",
         "//core/layout",
         "//core/signature",

@@ -130,8 +130,8 @@ bool ClusterLocation::has(const char* file) const { return holds(directory, file
 void ClusterLocation::remove(const char* file) const { unlink(path_of(file).c_str()); }
 
 bool ClusterLocation::has_live_daemon() const {
-  const FileDescriptor lock(open(absl::StrCat(directory, "/", kLockFile).c_str(), O_RDONLY | O_CLOEXEC));
-  return lock.get() >= 0 && flock(lock.get(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+  const Descriptor lock(open(absl::StrCat(directory, "/", kLockFile).c_str(), O_RDONLY | O_CLOEXEC));
+  return lock && flock(lock.number(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
 }
 
 void ClusterLocation::record(const std::vector<Process>& processes, const std::string& group) const {

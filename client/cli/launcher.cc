@@ -67,23 +67,23 @@ bool answers(const ClusterLocation& location) {
 }
 
 // Waits for a cluster that is on its way out, or whose launcher is about to restart it or to give it up.
-bool becomes_vacant(const ClusterLocation& location, const FileDescriptor& lock) {
+bool becomes_vacant(const ClusterLocation& location, const Descriptor& lock) {
   for (const auto end = std::chrono::steady_clock::now() + 2 * kStopGrace;; pause_for(milliseconds(20))) {
     const bool vacant =
-        (flock(lock.get(), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) && !location.has_live_daemon();
+        (flock(lock.number(), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) && !location.has_live_daemon();
     if (answers(location)) return false;
     if (vacant || std::chrono::steady_clock::now() > end) return vacant;
   }
 }
 
 // Returns a lock that keeps a second launcher out, once what an earlier cluster left behind is gone.
-FileDescriptor claim(const ClusterLocation& location) {
+Descriptor claim(const ClusterLocation& location) {
   const std::string& directory = location.directory;
   std::error_code error;
   if (fs::create_directories(directory, error)) fs::permissions(directory, fs::perms::owner_all, error);
   if (error) throw bad_input("cannot create the cluster directory ", directory, ": ", error.message());
-  FileDescriptor lock(open(directory.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  if (lock.get() < 0) throw system_failure("cannot open the cluster directory " + directory);
+  Descriptor lock(open(directory.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (!lock) throw system_failure("cannot open the cluster directory " + directory);
   if (!becomes_vacant(location, lock)) {
     throw bad_input("a cluster is already running in ", directory,
                     "; stop it with 'tileyard down', or choose another directory with --cluster");
@@ -108,7 +108,7 @@ std::unique_ptr<LaunchedCluster> LaunchedCluster::launch(const ClusterLocation& 
   defer_interruptions();
   const bool temporary = lifetime == Lifetime::temporary;
   std::unique_ptr<LaunchedCluster> cluster(
-      temporary ? new LaunchedCluster(make_temporary_directory(agents.reach()), lifetime, FileDescriptor())
+      temporary ? new LaunchedCluster(make_temporary_directory(agents.reach()), lifetime, Descriptor())
                 : new LaunchedCluster(location, lifetime, claim(location)));
   SlurmJob::note_in(cluster->directory(), agents.reach() == Reach::allocation ? current_slurm_job() : "");
   ProcessSpec daemon = cluster->daemon_spec(options, agents);
@@ -129,7 +129,7 @@ std::unique_ptr<LaunchedCluster> LaunchedCluster::launch(const ClusterLocation& 
   return cluster;
 }
 
-LaunchedCluster::LaunchedCluster(ClusterLocation location, Lifetime lifetime, FileDescriptor claim)
+LaunchedCluster::LaunchedCluster(ClusterLocation location, Lifetime lifetime, Descriptor claim)
     : location_(std::move(location)), lifetime_(lifetime), claim_(std::move(claim)) {}
 
 bool LaunchedCluster::outlasts(milliseconds time) { return keeper_->outlasts(time); }
@@ -137,7 +137,7 @@ bool LaunchedCluster::outlasts(milliseconds time) { return keeper_->outlasts(tim
 std::string LaunchedCluster::loss() { return keeper_->loss(); }
 
 void LaunchedCluster::make_room(const ClusterLocation& location) {
-  const FileDescriptor lock = claim(location);
+  const Descriptor lock = claim(location);
   LaunchRecord::remove(location.directory);
 }
 
@@ -176,9 +176,9 @@ ProcessSpec LaunchedCluster::daemon_spec(const LaunchOptions& options, const Age
   if (lifetime_ != Lifetime::lasting) {
     std::array<int, 2> ends{};
     if (pipe2(ends.data(), O_CLOEXEC) != 0) throw system_failure("cannot create a pipe");
-    daemon_input_ = FileDescriptor(ends[0]);
-    lifeline_ = FileDescriptor(ends[1]);
-    spec.input = daemon_input_.get();
+    daemon_input_ = Descriptor(ends[0]);
+    lifeline_ = Descriptor(ends[1]);
+    spec.input = daemon_input_.number();
     spec.words.insert(spec.words.end(), {"--lifeline-fd", "0"});
     spec.orphan_signal = SIGCONT;  // so that even a frozen daemon sees the lifeline close, and tidies up
   }

@@ -47,7 +47,7 @@ class LaunchedCluster {
   std::string loss();
 
  private:
-  LaunchedCluster(ClusterLocation location, Lifetime lifetime, FileDescriptor claim);
+  LaunchedCluster(ClusterLocation location, Lifetime lifetime, Descriptor claim);
 
   ProcessSpec daemon_spec(const LaunchOptions& options, const AgentStarter& agents);
   void start_daemon(ProcessSpec spec, LaunchOptions::Start start);
@@ -59,12 +59,12 @@ class LaunchedCluster {
   const ClusterLocation location_;
   const Lifetime lifetime_;
   // The lock on the directory.
-  const FileDescriptor claim_;
+  const Descriptor claim_;
   // The daemon, then the agents.
   std::vector<Process> processes_;
   // The daemon stops when this closes.
-  FileDescriptor lifeline_;
-  FileDescriptor daemon_input_;
+  Descriptor lifeline_;
+  Descriptor daemon_input_;
   v1::Cluster description_;
   std::unique_ptr<DaemonKeeper> keeper_;
 };

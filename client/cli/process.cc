@@ -94,7 +94,7 @@ Process Process::start(const ProcessSpec& spec) {
 
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) throw cannot_run(errno);
-  const FileDescriptor reports(ends[0]);
+  const Descriptor reports(ends[0]);
   const pid_t parent = getpid();
   const pid_t pid = fork();
   if (pid == 0) become(spec, parent, word_pointers.data(), environment_pointers.data(), ends[1]);
@@ -104,7 +104,7 @@ Process Process::start(const ProcessSpec& spec) {
 
   Process process(pid, birth_of(pid));
   process.child_ = true;
-  if (read(reports.get(), &error, sizeof error) > 0) {
+  if (read(reports.number(), &error, sizeof error) > 0) {
     process.wait();
     throw cannot_run(error);
   }
@@ -112,9 +112,9 @@ Process Process::start(const ProcessSpec& spec) {
 }
 
 Process Process::start_logged(ProcessSpec spec, const std::string& log_path) {
-  FileDescriptor log(open(log_path.c_str(), O_RDWR | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0600));
-  if (log.get() < 0) throw bad_input("cannot write ", log_path, ": ", system_message(errno));
-  spec.output = spec.errors = log.get();
+  Descriptor log(open(log_path.c_str(), O_RDWR | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0600));
+  if (!log) throw bad_input("cannot write ", log_path, ": ", system_message(errno));
+  spec.output = spec.errors = log.number();
   Process process = start(spec);
   process.log_ = std::move(log);
   return process;
@@ -143,7 +143,7 @@ int Process::wait() {
 
 std::string Process::last_words() const {
   const int status = status_.value_or(0);
-  const std::string line = last_line(log_.get());
+  const std::string line = last_line(log_.number());
   if (WIFSIGNALED(status)) {
     return absl::StrCat("it was ended by signal ", WTERMSIG(status), line.empty() ? "" : " after: ", line);
   }

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "core/formats/input_file.h"
+#include "core/disk/descriptor.h"
 
 namespace tileyard {
 
@@ -56,7 +56,7 @@ class Process {
   std::string birth_;
   bool child_ = false;
   std::optional<int> status_;
-  FileDescriptor log_;
+  Descriptor log_;
 };
 
 // Wakes the processes if they are frozen, gives them `grace` to end by themselves, and then kills them.

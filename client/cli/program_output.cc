@@ -14,17 +14,17 @@ namespace tileyard {
 
 ProgramOutput output_of(const std::vector<std::string>& words) {
   constexpr std::chrono::milliseconds kPoll{2};
-  const FileDescriptor output(memfd_create("tileyard", MFD_CLOEXEC));
-  const FileDescriptor errors(memfd_create("tileyard", MFD_CLOEXEC));
-  if (output.get() < 0 || errors.get() < 0)
+  const Descriptor output(memfd_create("tileyard", MFD_CLOEXEC));
+  const Descriptor errors(memfd_create("tileyard", MFD_CLOEXEC));
+  if (!output || !errors)
     throw std::system_error(errno, std::generic_category(), "cannot create a file in memory");
   Process process = Process::start(
-      {.words = words, .output = output.get(), .errors = errors.get(), .orphan_signal = SIGKILL});
+      {.words = words, .output = output.number(), .errors = errors.number(), .orphan_signal = SIGKILL});
   for (auto polls = std::chrono::minutes(1) / kPoll; polls > 0 && process.running(); --polls)
     std::this_thread::sleep_for(kPoll);
   process.signal(SIGKILL);
-  const auto text_of = [](const FileDescriptor& file) {
-    return read_trimmed_file(absl::StrCat("/proc/self/fd/", file.get())).value_or("");
+  const auto text_of = [](const Descriptor& file) {
+    return read_trimmed_file(absl::StrCat("/proc/self/fd/", file.number())).value_or("");
   };
   ProgramOutput result{process.wait(), text_of(output), text_of(errors)};
   if (result.exit != 0 && result.errors.empty()) result.errors = words[0] + ": " + process.last_words();

@@ -18,17 +18,16 @@ namespace tileyard {
 namespace {
 
 // Files in memory, unlike pipes, cannot fill up while the other side waits.
-FileDescriptor memory_file() {
-  FileDescriptor file(memfd_create("tileyard", MFD_CLOEXEC));
-  if (file.get() < 0)
-    throw std::system_error(errno, std::generic_category(), "cannot create a file in memory");
+Descriptor memory_file() {
+  Descriptor file(memfd_create("tileyard", MFD_CLOEXEC));
+  if (!file) throw std::system_error(errno, std::generic_category(), "cannot create a file in memory");
   return file;
 }
 
-std::string contents_of(const FileDescriptor& file) {
+std::string contents_of(const Descriptor& file) {
   std::string text;
   std::array<char, 4096> piece{};
-  for (ssize_t count = 0; (count = pread(file.get(), piece.data(), piece.size(), std::ssize(text))) > 0;)
+  for (ssize_t count = 0; (count = pread(file.number(), piece.data(), piece.size(), std::ssize(text))) > 0;)
     text.append(piece.data(), count);
   return text;
 }
@@ -42,16 +41,16 @@ Reply parsed(std::string_view answer) {
 
 std::string ask_agent(const std::string& mode, const google::protobuf::Message& request,
                       const std::vector<std::string>& plugins, const std::vector<std::string>& options = {}) {
-  const FileDescriptor input = memory_file();
-  const FileDescriptor output = memory_file();
-  const FileDescriptor errors = memory_file();
-  if (!request.SerializeToFileDescriptor(input.get())) throw bad_input("the workflow is too large");
-  lseek(input.get(), 0, SEEK_SET);
+  const Descriptor input = memory_file();
+  const Descriptor output = memory_file();
+  const Descriptor errors = memory_file();
+  if (!request.SerializeToFileDescriptor(input.number())) throw bad_input("the workflow is too large");
+  lseek(input.number(), 0, SEEK_SET);
   ProcessSpec spec{.words = {sibling_program("tileyard-agent"), mode},
                    .environment = {"OPENBLAS_NUM_THREADS=1"},
-                   .input = input.get(),
-                   .output = output.get(),
-                   .errors = errors.get(),
+                   .input = input.number(),
+                   .output = output.number(),
+                   .errors = errors.number(),
                    .orphan_signal = SIGKILL};
   for (const std::string& plugin : plugins) spec.words.insert(spec.words.end(), {"--plugin", plugin});
   spec.words.insert(spec.words.end(), options.begin(), options.end());
@@ -59,7 +58,7 @@ std::string ask_agent(const std::string& mode, const google::protobuf::Message& 
   while (agent.running()) pause_for(std::chrono::milliseconds(2));
   const int code = agent.wait();
   if (code == 0) return contents_of(output);
-  const std::string why = last_line(errors.get());
+  const std::string why = last_line(errors.number());
   if (why.empty()) throw bad_input("tileyard-agent ", mode, " failed with exit code ", code);
   throw bad_input(absl::StripPrefix(why, "tileyard-agent: "));
 }

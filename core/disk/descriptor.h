@@ -31,11 +31,11 @@ class Descriptor {
 
   explicit operator bool() const { return number_ >= 0; }
   int number() const { return number_; }
+  // Leaves the closing to the caller.
+  int release() { return std::exchange(number_, -1); }
 
   // A network file system may report a failed write only here.
-  [[nodiscard]] bool sync_and_close() {
-    return fsync(number_) == 0 && ::close(std::exchange(number_, -1)) == 0;
-  }
+  [[nodiscard]] bool sync_and_close() { return fsync(number_) == 0 && ::close(release()) == 0; }
 
  private:
   int number_;

@@ -14,6 +14,7 @@ cc_library(
     visibility = ["//core:users"],
     deps = [
         "//core:basics",
+        "//core/disk",
         "//kernels/sdk",
         "@conda//:absl",
     ],

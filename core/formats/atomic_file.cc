@@ -26,13 +26,12 @@ absl::StatusOr<AtomicFile> AtomicFile::create(const std::string& path) {
   }
   if (exists && ::access(path.c_str(), W_OK) != 0) return file.system_error();
 
-  file.file_ =
-      FileDescriptor(::open(file.target_.parent_path().c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0666));
+  file.file_ = Descriptor(::open(file.target_.parent_path().c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0666));
   if (file.descriptor() < 0 || ::access(file.private_path().c_str(), F_OK) != 0) {
     const std::string temporary = file.hidden_name();
     const int descriptor = ::open(temporary.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0666);
     if (descriptor < 0) return file.system_error();
-    file.file_ = FileDescriptor(descriptor);
+    file.file_ = Descriptor(descriptor);
     file.temporary_ = temporary;
   }
   // Some file systems have no permissions to keep.
@@ -75,8 +74,7 @@ absl::Status AtomicFile::commit() {
   if (!temporary_.empty() && ::rename(temporary_.c_str(), target_.c_str()) != 0) return system_error();
   temporary_.clear();
   // The file is in place, whether or not its directory lets itself be synchronised.
-  const FileDescriptor directory(::open(target_.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  (void)::fsync(directory.get());
+  (void)sync_folder(target_.parent_path());
   return absl::OkStatus();
 }
 

@@ -22,7 +22,7 @@ class AtomicFile {
   AtomicFile& operator=(AtomicFile&&) = delete;
   ~AtomicFile();
 
-  int descriptor() const { return file_.get(); }
+  int descriptor() const { return file_.number(); }
   // A path by which this process can open the contents before they are committed.
   std::string private_path() const;
 
@@ -43,7 +43,7 @@ class AtomicFile {
   std::filesystem::path target_;
   // The name that the contents have for now, if any.
   std::string temporary_;
-  FileDescriptor file_;
+  Descriptor file_;
 };
 
 }  // namespace tileyard

@@ -95,10 +95,10 @@ class Hdf5Encoder final : public Encoder {
   }
 
   absl::Status copy_existing(const AtomicFile& file) const {
-    const absl::StatusOr<FileDescriptor> old = open_input(path_);
+    const absl::StatusOr<Descriptor> old = open_input(path_);
     if (!old.ok()) return old.status();
     for (ssize_t count = 1; count != 0;) {
-      count = ::sendfile(file.descriptor(), old->get(), nullptr, std::size_t{1} << 30);
+      count = ::sendfile(file.descriptor(), old->number(), nullptr, std::size_t{1} << 30);
       if (count < 0 && errno != EINTR) return file.system_error();
     }
     return absl::OkStatus();

@@ -20,14 +20,10 @@ absl::Status cannot_read(const std::string& name) {
 
 }  // namespace
 
-FileDescriptor::~FileDescriptor() {
-  if (number_ >= 0) ::close(number_);
-}
-
-absl::StatusOr<FileDescriptor> open_input(const std::string& path) {
-  FileDescriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+absl::StatusOr<Descriptor> open_input(const std::string& path) {
+  Descriptor file(path, O_RDONLY | O_NONBLOCK);
   struct stat status = {};
-  if (file.get() < 0 || ::fstat(file.get(), &status) != 0) return cannot_read(path);
+  if (!file || ::fstat(file.number(), &status) != 0) return cannot_read(path);
   if (S_ISDIR(status.st_mode)) {
     return bad_file(path, " is a directory. Name a matrix file.");
   }

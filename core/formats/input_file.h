@@ -8,30 +8,13 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <utility>
+
+#include "core/disk/descriptor.h"
 
 namespace tileyard {
 
-// Owns a file descriptor.
-class FileDescriptor {
- public:
-  explicit FileDescriptor(int number = -1) : number_(number) {}
-  FileDescriptor(FileDescriptor&& other) noexcept : number_(other.release()) {}
-  FileDescriptor& operator=(FileDescriptor&& other) noexcept {
-    std::swap(number_, other.number_);
-    return *this;
-  }
-  ~FileDescriptor();
-
-  int get() const { return number_; }
-  int release() { return std::exchange(number_, -1); }
-
- private:
-  int number_;
-};
-
 // Refuses all but regular files: the readers seek, and a pipe could make them wait for ever.
-absl::StatusOr<FileDescriptor> open_input(const std::string& path);
+absl::StatusOr<Descriptor> open_input(const std::string& path);
 
 // Fills `into` from `offset`. It is an error if the file ends first.
 absl::Status read_exactly(int descriptor, const std::string& name, Index offset, std::span<char> into);

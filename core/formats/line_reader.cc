@@ -17,9 +17,9 @@ constexpr unsigned kReadBytes = 1U << 18;
 }  // namespace
 
 absl::StatusOr<LineReader> LineReader::open(const std::string& path) {
-  absl::StatusOr<FileDescriptor> descriptor = open_input(path);
+  absl::StatusOr<Descriptor> descriptor = open_input(path);
   if (!descriptor.ok()) return descriptor.status();
-  gzFile file = gzdopen(descriptor->get(), "rb");
+  gzFile file = gzdopen(descriptor->number(), "rb");
   if (file == nullptr) return absl::ResourceExhaustedError("there is no memory to read " + path + ".");
   descriptor->release();
   gzbuffer(file, kReadBytes / 4);

@@ -146,9 +146,9 @@ Index NpyHeader::place_of_column(Index col) const {
 }
 
 absl::StatusOr<NpyHeader> read_npy_header(const std::string& path) {
-  const absl::StatusOr<FileDescriptor> file = open_input(path);
+  const absl::StatusOr<Descriptor> file = open_input(path);
   if (!file.ok()) return file.status();
-  return read_npy_header(file->get(), path);
+  return read_npy_header(file->number(), path);
 }
 
 absl::StatusOr<NpyHeader> read_npy_header(int descriptor, const std::string& name) {

@@ -9,7 +9,7 @@ namespace {
 
 class NpyReader final : public MatrixReader {
  public:
-  NpyReader(std::string path, FileDescriptor file, const NpyHeader& header)
+  NpyReader(std::string path, Descriptor file, const NpyHeader& header)
       : path_(std::move(path)),
         file_(std::move(file)),
         header_(header),
@@ -25,7 +25,7 @@ class NpyReader final : public MatrixReader {
     std::string& bytes = plain ? chunk.data : unconverted_;
     bytes.resize(chunk.area.size() * header_.dtype.size);
     absl::Status read = header_.shuffles_columns() ? read_columns(chunk.area, bytes)
-                                                   : read_exactly(file_.get(), path_, offset_, bytes);
+                                                   : read_exactly(file_.number(), path_, offset_, bytes);
     if (!read.ok()) return read;
     offset_ += std::ssize(bytes);
     if (!plain) {
@@ -41,7 +41,7 @@ class NpyReader final : public MatrixReader {
     for (Index j = 0; j < area.cols; ++j) {
       const Index first = area.row + header_.place_of_column(area.col + j) * header_.matrix.rows;
       absl::Status read =
-          read_exactly(file_.get(), path_, header_.data_offset + first * header_.dtype.size, column);
+          read_exactly(file_.number(), path_, header_.data_offset + first * header_.dtype.size, column);
       if (!read.ok()) return read;
       column.copy(&bytes[j * column.size()], column.size());
     }
@@ -49,7 +49,7 @@ class NpyReader final : public MatrixReader {
   }
 
   std::string path_;
-  FileDescriptor file_;
+  Descriptor file_;
   NpyHeader header_;
   Raster raster_;
   Index offset_;
@@ -59,9 +59,9 @@ class NpyReader final : public MatrixReader {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<MatrixReader>> open_npy(const std::string& path) {
-  absl::StatusOr<FileDescriptor> file = open_input(path);
+  absl::StatusOr<Descriptor> file = open_input(path);
   if (!file.ok()) return file.status();
-  const absl::StatusOr<NpyHeader> header = read_npy_header(file->get(), path);
+  const absl::StatusOr<NpyHeader> header = read_npy_header(file->number(), path);
   if (!header.ok()) return header.status();
   return std::make_unique<NpyReader>(path, *std::move(file), *header);
 }

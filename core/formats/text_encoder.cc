@@ -20,9 +20,9 @@ class TextEncoder final : public Encoder {
   absl::Status begin(const MatrixHeader& header, AtomicFile& file) override {
     header_ = header;
     file_ = &file;
-    FileDescriptor copy(::fcntl(file.descriptor(), F_DUPFD_CLOEXEC, 0));
+    Descriptor copy(::fcntl(file.descriptor(), F_DUPFD_CLOEXEC, 0));
     // Digits compress hardly better at a higher level, and several times more slowly. T is no compression.
-    stream_.reset(gzdopen(copy.get(), gzip_ ? "wb1" : "wbT"));
+    stream_.reset(gzdopen(copy.number(), gzip_ ? "wb1" : "wbT"));
     if (!stream_) return file.system_error();
     copy.release();
     if (format_ == FileFormat::matrix_market) {
