@@ -35,7 +35,7 @@ Report put(const Arguments& arguments) {
   const std::string name = kept_name(arguments.text("NAME"));
   v1::ArraySource source = source_of(path);
   apply_layout_options(arguments, source);
-  std::optional<InputFile> file(path);
+  std::optional<SourceFile> file(path);
   Session session = Session::connect_ready(arguments);
   if (choose_sparse(source, arguments, false, "")) {
     v1::Output output;
@@ -119,7 +119,7 @@ Report show(const Arguments& arguments) {
   if (!is_kept(operand) &&
       (MatrixPath::parse(operand).format != FileFormat::unknown || operand.find('/') != std::string::npos ||
        std::filesystem::exists(operand, ignored))) {
-    const InputFile file(operand);
+    const SourceFile file(operand);
     const MatrixHeader header = file.reader->header();
     Report report{shape_json(header), absl::StrCat(operand, ": ", shape_text(header), "\n")};
     report.json.set("file", operand);

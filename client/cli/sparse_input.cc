@@ -22,7 +22,7 @@ const std::string& resolved(const std::string& text, const v1::Workflow& workflo
   return parameter == workflow.params().end() ? text : parameter->second;
 }
 
-MatrixHeader coordinate_header(const InputFile& file) {
+MatrixHeader coordinate_header(const SourceFile& file) {
   const MatrixHeader& header = file.reader->header();
   if (header.entries >= 0 && !header.vector) return header;
   throw bad_input(file.path, " cannot be read as a sparse matrix: that takes a Matrix Market matrix in the ",
@@ -115,7 +115,7 @@ bool choose_sparse(v1::ArraySource& source, const Arguments& arguments, bool by_
     if (source.file().empty()) return false;
   } else {
     if (!by_size || arguments.has("--dense") || source.file().empty()) return false;
-    const MatrixHeader header = InputFile(source.file()).reader->header();
+    const MatrixHeader header = SourceFile(source.file()).reader->header();
     const double elements = static_cast<double>(header.rows) * static_cast<double>(header.cols);
     const double entries =
         static_cast<double>(header.entries) * (header.symmetry == Symmetry::general ? 1 : 2);
@@ -129,7 +129,7 @@ bool choose_sparse(v1::ArraySource& source, const Arguments& arguments, bool by_
   return true;
 }
 
-v1::Array upload_sparse(Session& session, InputFile& file, const v1::ArraySource& source,
+v1::Array upload_sparse(Session& session, SourceFile& file, const v1::ArraySource& source,
                         const v1::Workflow& workflow, const v1::Output& output) {
   refuse_layout(source);
   const MatrixHeader header = coordinate_header(file);
@@ -159,7 +159,7 @@ v1::Array upload_sparse(Session& session, InputFile& file, const v1::ArraySource
   return run_job(session, request).kept().at("sparse_matrix");
 }
 
-v1::ArraySource stage_sparse(Session& session, InputFile& file, const v1::ArraySource& source,
+v1::ArraySource stage_sparse(Session& session, SourceFile& file, const v1::ArraySource& source,
                              const v1::Workflow& workflow) {
   v1::Output output;
   output.set_keep(session.temporary_name());
@@ -177,7 +177,7 @@ void stand_in_for_sparse_files(v1::Workflow& workflow) {
   for (const auto& [key, source] : sorted(workflow.arrays())) {
     if (!is_sparse_file(source, workflow)) continue;
     refuse_layout(source);
-    const MatrixHeader header = coordinate_header(InputFile(source.file()));
+    const MatrixHeader header = coordinate_header(SourceFile(source.file()));
     const std::string name = key + "_listed_entries";
     v1::ArraySource& table = (*workflow.mutable_arrays())[name];
     table.set_rows(absl::StrCat(header.entries));

@@ -21,10 +21,10 @@ bool choose_sparse(v1::ArraySource& source, const Arguments& arguments, bool by_
 
 // Sends the file's entries in bounded memory, and keeps the matrix as `output` says. Its type and tile size
 // are those of `source`. Throws a Failure that names the file.
-v1::Array upload_sparse(Session& session, InputFile& file, const v1::ArraySource& source,
+v1::Array upload_sparse(Session& session, SourceFile& file, const v1::ArraySource& source,
                         const v1::Workflow& workflow, const v1::Output& output);
 // The same under a temporary name. Returns the source that stands for the file in the workflow.
-v1::ArraySource stage_sparse(Session& session, InputFile& file, const v1::ArraySource& source,
+v1::ArraySource stage_sparse(Session& session, SourceFile& file, const v1::ArraySource& source,
                              const v1::Workflow& workflow);
 
 // For a survey: replaces each such file by a step that makes a sparse matrix with as many entries.

@@ -38,7 +38,7 @@ class StagedWorkflow {
 
   v1::SubmitJobRequest request_;
   // By their keys in the workflow.
-  std::map<std::string, InputFile> inputs_;
+  std::map<std::string, SourceFile> inputs_;
   std::map<std::string, OutputFile> outputs_;
   bool load_first_ = false;
   bool preserve_inputs_ = false;

@@ -68,7 +68,7 @@ void stand_in_for_files(v1::Workflow& workflow, const v1::Cluster& cluster) {
   stand_in_for_sparse_files(workflow);
   for (auto& [key, source] : *workflow.mutable_arrays()) {
     if (source.file().empty()) continue;
-    const MatrixHeader header = InputFile(source.file()).reader->header();
+    const MatrixHeader header = SourceFile(source.file()).reader->header();
     source.set_file(path_for_agents(cluster, source.file()).value_or(""));
     if (!source.file().empty()) continue;
     source.set_rows(absl::StrCat(header.rows));

@@ -35,10 +35,10 @@ std::string file_name(const std::string& path) { return fs::path(path).filename(
 
 }  // namespace
 
-InputFile::InputFile(std::string file_path)
+SourceFile::SourceFile(std::string file_path)
     : path(std::move(file_path)), reader(must_accept(MatrixReader::open(path))) {}
 
-void InputFile::check_fits(const Session& session, v1::Structure structure) const {
+void SourceFile::check_fits(const Session& session, v1::Structure structure) const {
   const MatrixHeader& header = reader->header();
   const double bytes = header.bytes() / (structure > v1::FULL ? 2 : 1);
   const auto memory = static_cast<double>(session.memory());
@@ -50,7 +50,7 @@ void InputFile::check_fits(const Session& session, v1::Structure structure) cons
   throw Failure(failure);
 }
 
-v1::Array InputFile::upload(const Session& session, v1::Array target) {
+v1::Array SourceFile::upload(const Session& session, v1::Array target) {
   const MatrixHeader header = reader->header();
   v1::Layout& layout = *target.mutable_layout();
   for (const Index extent : header.shape()) layout.add_shape(extent);

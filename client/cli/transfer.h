@@ -12,9 +12,9 @@
 namespace tileyard {
 
 // Everything here throws a Failure that names the file.
-struct InputFile {
+struct SourceFile {
   // Reads the header.
-  explicit InputFile(std::string file_path);
+  explicit SourceFile(std::string file_path);
 
   // Refuses a file whose header claims more than the cluster's memory, if stored with this structure.
   void check_fits(const Session& session, v1::Structure structure) const;
