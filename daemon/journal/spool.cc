@@ -4,7 +4,7 @@
 
 #include "core/byte_count.h"
 #include "daemon/journal/folders.h"
-#include "daemon/journal/spool_file.h"
+#include "daemon/journal/spool_format.h"
 
 namespace tileyard {
 namespace {

@@ -1,4 +1,4 @@
-#include "daemon/journal/spool_file.h"
+#include "daemon/journal/spool_format.h"
 
 #include <absl/crc/crc32c.h>
 #include <absl/strings/str_cat.h>
