@@ -62,12 +62,12 @@ Report matmul(const Arguments& arguments) {
 }
 
 Report cholesky(const Arguments& arguments) {
-  RoutineCall call(arguments, arguments.has("--factorisation") ? "cho_factor" : "cholesky", "L");
-  if (choose_sparse(call.pass_operand("A"), arguments, false, "") && !arguments.has("--factorisation")) {
-    throw bad_input("a sparse factor is that of a reordered matrix: keep it with --factorisation -o @NAME");
+  RoutineCall call(arguments, arguments.has("--factorization") ? "cho_factor" : "cholesky", "L");
+  if (choose_sparse(call.pass_operand("A"), arguments, false, "") && !arguments.has("--factorization")) {
+    throw bad_input("a sparse factor is that of a reordered matrix: keep it with --factorization -o @NAME");
   }
   pass_overwrite(call, arguments);
-  if (arguments.has("--factorisation")) {
+  if (arguments.has("--factorization")) {
     call.keep_record("-o FILE alone");
   } else {
     call.send("L", "--output");
@@ -236,9 +236,9 @@ CommandGroup routine_commands() {
        "The lower Cholesky factor, with zeros above the diagonal.",
        {a,
         output("L"),
-        {"--factorisation", "", "Keep it as a factorisation, which solve takes for A."},
+        {"--factorization", "", "Keep it as a factorisation, which solve takes for A."},
         overwrite},
-       {"cholesky K.npy -o L.npy", "cholesky @K --factorisation --overwrite -o @F"},
+       {"cholesky K.npy -o L.npy", "cholesky @K --factorization --overwrite -o @F"},
        cholesky},
       {"lu",
        "LU factorisation with partial pivoting.",

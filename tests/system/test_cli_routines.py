@@ -85,7 +85,7 @@ def test_numbers_are_printed(run, cluster):
 
 @pytest.mark.parametrize(
     ("factor", "matrix"),
-    [("lu A.npy", A), ("cholesky K.npy --factorisation", K), ("qr A.npy", A)],
+    [("lu A.npy", A), ("cholesky K.npy --factorization", K), ("qr A.npy", A)],
     ids=["lu", "cho", "qr"],
 )
 def test_a_kept_factorisation_solves_again_and_again(run, load, factor, matrix):

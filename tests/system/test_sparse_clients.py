@@ -83,7 +83,7 @@ def test_a_kept_matrix_and_its_kept_factor_serve_later_commands(cluster, tmp_pat
     np.save(tmp_path / "b.npy", b)
     cli = cluster.cli
     assert "72 x 72 sparse" in cli("put", "K.mtx", "stiffness", "--sparse").stdout
-    cli("cholesky", "@stiffness", "--factorisation", "-o", "@stiffness-factor")
+    cli("cholesky", "@stiffness", "--factorization", "-o", "@stiffness-factor")
     for a_or_factor in "@stiffness", "@stiffness-factor", "K.mtx":
         report = cli.json("solve", a_or_factor, "b.npy", "--assume", "pos", "--sparse", "-o", "x.npy")
         assert ("method" in report["scalars"]) == (a_or_factor != "@stiffness-factor")
