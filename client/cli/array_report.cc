@@ -98,7 +98,7 @@ JsonObject array_json(const v1::Array& array) {
   JsonObject scalars;
   for (const auto& [field, scalar] : sorted(array.record().scalars()))
     scalars.set(field, scalar_json(scalar));
-  json.set("record", JsonObject{{"kind", array.record().kind()}, {"arrays", arrays}, {"scalars", scalars}});
+  json.set("record", JsonObject{{"kind", array.record().kind()}, {"parts", arrays}, {"scalars", scalars}});
   return json;
 }
 

@@ -37,17 +37,17 @@ class BenchmarkRun {
     kept_.insert(job.kept().begin(), job.kept().end());
     std::int64_t bytes = 0;
     for (const auto& [variable, array] : kept_) bytes += array.bytes();
-    array_bytes_ = std::max(array_bytes_, bytes);
+    kept_bytes_ = std::max(kept_bytes_, bytes);
     return job;
   }
 
   // The most that was kept at one time.
-  std::int64_t array_bytes() const { return array_bytes_; }
+  std::int64_t kept_bytes() const { return kept_bytes_; }
 
  private:
   Session session_;
   std::map<std::string, v1::Array> kept_;
-  std::int64_t array_bytes_ = 0;
+  std::int64_t kept_bytes_ = 0;
 };
 
 Report bench(const Arguments& arguments) {
@@ -66,7 +66,7 @@ Report bench(const Arguments& arguments) {
   json.set("n", arguments.integer("--n", 1).value_or(1));
   json.set("cols", layout.shape(1));
   json.set("tile", layout.tile_height());
-  json.set("array_bytes", jobs.array_bytes());
+  json.set("kept_bytes", jobs.kept_bytes());
   json.set("residual", residual);
   const double gups = static_cast<double>(benchmark.updates) / timed.seconds() / 1e9;
   if (benchmark.updates > 0) {

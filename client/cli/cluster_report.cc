@@ -77,13 +77,13 @@ Report describe_cluster(const v1::Cluster& cluster, const std::string& directory
 Report describe_checkpoint(const v1::Checkpoint& checkpoint) {
   const std::int64_t age = std::max<std::int64_t>(std::time(nullptr) - checkpoint.create_time().seconds(), 0);
   return {
-      {{"checkpoint", checkpoint.id()},
+      {{"id", checkpoint.id()},
        {"create_time", checkpoint.create_time().seconds()},
        {"seconds", checkpoint.seconds()},
        {"bytes", checkpoint.bytes()},
        {"written_bytes", checkpoint.written_bytes()},
-       {"arrays", checkpoint.arrays()},
-       {"jobs", checkpoint.jobs()}},
+       {"array_count", checkpoint.arrays()},
+       {"job_count", checkpoint.jobs()}},
       absl::StrCat("Checkpoint ", checkpoint.id(),
                    age > 1 ? ", " + format_seconds(static_cast<double>(age)) + " ago" : "", ": ",
                    counted(checkpoint.arrays(), "array"), " and ", counted(checkpoint.jobs(), "running job"),

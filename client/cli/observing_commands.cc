@@ -123,12 +123,12 @@ void add_profile(const Timeline& timeline, const JobProfile& profile, JsonObject
   json.set("seconds", profile.seconds);
   json.set("gflops", profile.gflops);
   json.set("attainable_gflops", profile.attainable_gflops);
-  json.set("shares", JsonObject{{"kernels", profile.shares.kernels},
+  json.set("shares", JsonObject{{"in_kernels", profile.shares.kernels},
                                 {"overhead", profile.shares.overhead},
                                 {"waiting_for_data", profile.shares.data},
                                 {"idle", profile.shares.idle},
                                 {"start_and_end", profile.shares.start_and_end}});
-  json.set("busy", Json::list(profile.busy));
+  json.set("busy_by_agent", Json::list(profile.busy));
   json.set("kernels", Json::list(profile.kernels, [&](const JobProfile::Kernel& kernel) {
              return JsonObject{{"name", timeline.kernels[kernel.index]},
                                {"tasks", kernel.tasks},

@@ -26,7 +26,7 @@ class TraceWriter {
         last_row_(timeline.agents.size()) {}
 
   void run() {
-    const Json about = JsonObject{{"version", 1},
+    const Json about = JsonObject{{"format", 1},
                                   {"job", timeline_.job},
                                   {"name", timeline_.name},
                                   {"state", timeline_.state},

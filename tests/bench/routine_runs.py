@@ -23,7 +23,7 @@ def cholesky_memory(shape, n):
     with cluster_of(shape) as cluster:
         client = cluster.cli.start("bench", "cholesky", "--n", n, "--json")
         with PeakMemory([client.pid, *cluster.pids()]) as peak:
-            arrays_mib = json.loads(finish(client))["array_bytes"] / MIB
+            arrays_mib = json.loads(finish(client))["kept_bytes"] / MIB
     return {
         "mib": peak.total_mib,
         "arrays_mib": arrays_mib,

@@ -172,7 +172,7 @@ def run_and_predict(cluster, work, n, options):
     found = cli.json("submit", flow, "--dry-run", "--agents", 2, "--cores", 1, *options)["prediction"]
     job = cli.json("submit", flow, "--trace")
     shares = cli.json("report", job["job"], "-o", "report.html")["shares"]
-    return job["seconds"], shares["kernels"], found["seconds"], found["efficiency"]
+    return job["seconds"], shares["in_kernels"], found["seconds"], found["efficiency"]
 
 
 def check_table(n, runs):

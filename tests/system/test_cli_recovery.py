@@ -83,7 +83,8 @@ def test_work_that_down_has_kept_is_resumed_with_its_plugin_and_never_wiped(new_
     job = cli.json("submit", "held.yaml", "--detach")["job"]
     held_job.running(cli)
     checkpoint = cli.json("checkpoint")
-    assert checkpoint["jobs"] == 1 and cluster.status()["checkpoint"] == checkpoint
+    assert checkpoint["job_count"] == 1 and cluster.status()["checkpoint"] == checkpoint
+    assert checkpoint.keys() >= {"id", "bytes", "written_bytes", "array_count", "job_count"}
     assert f"up --resume {cluster.directory}" in cli("down", "--checkpoint").stdout
     assert_tidy(cluster.directory)
 

@@ -93,7 +93,7 @@ def test_a_kept_factorisation_solves_again_and_again(run, load, factor, matrix):
     for sides in ("b", "B"):
         run(f"solve @F {sides}.npy -o x.npy")
         assert_allclose(load("x"), np.linalg.solve(matrix, load(sides)), atol=1e-11, strict=True)
-    assert run("show @F")["record"]["arrays"]
+    assert run("show @F")["record"]["parts"]
     assert "one at a time" in run("get F x.npy", exit=2)["error"]["message"]
 
 
@@ -209,7 +209,7 @@ def test_call_explains_its_misuse(run, line, complaint):
 def test_a_benchmark_counts_flops_as_lapack_does_and_checks_its_result(run, line, flops):
     job = run(f"bench {line}")
     assert job["gflops"] * job["seconds"] * 1e9 == pytest.approx(flops)
-    assert job["residual"] < 1e-12 and job["tile"] == 32 and job["array_bytes"] >= 150 * 40 * 8
+    assert job["residual"] < 1e-12 and job["tile"] == 32 and job["kept_bytes"] >= 150 * 40 * 8
 
 
 def test_the_empty_benchmark_counts_tasks(run):
@@ -220,7 +220,7 @@ def test_the_empty_benchmark_counts_tasks(run):
 
 def test_the_cholesky_benchmark_needs_room_for_one_triangle_only(cli):
     job = cli.json("bench", "cholesky", "--n", 2048, "--tile", 128, "--memory", "28M")
-    assert 16 << 20 < job["array_bytes"] < 18 << 20
+    assert 16 << 20 < job["kept_bytes"] < 18 << 20
 
 
 @pytest.mark.parametrize(

@@ -109,7 +109,7 @@ def test_the_trace_and_the_report_account_for_every_task_and_byte(shared_cluster
     assert {route["shared_memory"] for route in summary["traffic"]} == {transport == "shm"}
     assert sum(summary["shares"].values()) == pytest.approx(1) and min(summary["shares"].values()) >= 0
     in_tasks = float(sum(task["dur"] for task in trace.tasks)) * 1e-6
-    assert summary["shares"]["kernels"] == pytest.approx(in_tasks / cores / summary["seconds"])
+    assert summary["shares"]["in_kernels"] == pytest.approx(in_tasks / cores / summary["seconds"])
     assert summary["gflops"] == pytest.approx(job["flops"] / summary["seconds"] * 1e-9)
     assert summary["gflops"] <= summary["attainable_gflops"]
 

@@ -97,7 +97,8 @@ def test_each_fault_gets_its_advice_and_no_other(cli, replay, tmp_path, kind):
     (advice,) = report["advice"]
     assert advice["kind"] == kind and finding in advice["finding"]
     assert report["attainable_gflops"] == pytest.approx(2)
-    assert report["gflops"] == pytest.approx(2 * report["shares"]["kernels"])
+    assert report["gflops"] == pytest.approx(2 * report["shares"]["in_kernels"])
+    assert sum(report["busy_by_agent"]) == pytest.approx(report["gflops"])
     html = (tmp_path / "report.html").read_text()
     assert finding in html and "<script" not in html and "&lt;script&gt;&quot;&#39;&amp;" in html
 
