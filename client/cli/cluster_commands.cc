@@ -14,6 +14,7 @@
 #include "client/cli/slurm_submission.h"
 #include "client/cli/supervisor.h"
 #include "client/cli/survey.h"
+#include "core/disk/journal_name.h"
 
 namespace tileyard {
 namespace {

@@ -44,7 +44,4 @@ struct ClusterLocation {
   bool named = false;
 };
 
-// The daemon's, which is there for as long as the directory may hold work to resume.
-inline constexpr const char* kJournalFile = "journal.db";
-
 }  // namespace tileyard

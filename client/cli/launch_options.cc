@@ -5,6 +5,7 @@
 #include "client/cli/cluster_location.h"
 #include "client/cli/failure.h"
 #include "core/byte_count.h"
+#include "core/disk/journal_name.h"
 
 namespace tileyard {
 namespace {

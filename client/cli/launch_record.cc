@@ -10,6 +10,7 @@
 #include "client/cli/failure.h"
 #include "client/cpp/supervision.h"
 #include "core/cluster_directory.h"
+#include "core/disk/journal_name.h"
 #include "core/formats/atomic_file.h"
 
 namespace tileyard {

@@ -1,5 +1,8 @@
 cc_library(
     name = "disk",
-    hdrs = ["descriptor.h"],
+    hdrs = [
+        "descriptor.h",
+        "journal_name.h",
+    ],
     visibility = ["//core:users"],
 )

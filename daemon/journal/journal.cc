@@ -1,5 +1,6 @@
 #include "daemon/journal/journal.h"
 
+#include "core/disk/journal_name.h"
 #include "daemon/journal/journal_file.h"
 
 namespace tileyard {
@@ -7,7 +8,6 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr const char* kFileName = "journal.db";
 constexpr std::chrono::seconds kLongestDelay{1};
 // After a commit, the next waits this long unless it is urgent. A short job's start and end then share one.
 constexpr std::chrono::milliseconds kLinger{3};
@@ -20,18 +20,18 @@ void report(const std::vector<Journal::Done>& callbacks, const absl::Status& sta
 
 absl::StatusOr<std::unique_ptr<Journal>> Journal::open(const std::filesystem::path& directory,
                                                        JournalContents& contents) {
-  auto file = JournalFile::open(directory / kFileName, contents);
+  auto file = JournalFile::open(directory / kJournalFile, contents);
   if (!file.ok()) return file.status();
   return std::unique_ptr<Journal>(new Journal(*std::move(file)));
 }
 
 bool Journal::exists(const std::filesystem::path& directory) {
   std::error_code ignored;
-  return std::filesystem::exists(directory / kFileName, ignored);
+  return std::filesystem::exists(directory / kJournalFile, ignored);
 }
 
 absl::Status Journal::discard(const std::filesystem::path& directory) {
-  return JournalFile::discard(directory / kFileName);
+  return JournalFile::discard(directory / kJournalFile);
 }
 
 Journal::Journal(std::unique_ptr<JournalFile> file) : file_(std::move(file)), thread_([this] { run(); }) {}
