@@ -28,7 +28,7 @@ class Refusal final : public grpc::ServerGenericBidiReactor {
 
 // One call of any kind. gRPC runs the reactions on its own threads, never from within an operation that we
 // start, so each can take a turn. gRPC owns it until OnDone.
-class CallReactor final : public grpc::ServerGenericBidiReactor, private Call {
+class CallReactor final : public grpc::ServerGenericBidiReactor, private Rpc {
  public:
   CallReactor(Strand& strand, Cluster& cluster, const Method& method, grpc::CallbackServerContext& context,
               Role role)

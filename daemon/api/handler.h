@@ -11,7 +11,7 @@ class HandlerOf : public Handler {
  public:
   using Request = R;
 
-  HandlerOf(Cluster& cluster, Call& call)
+  HandlerOf(Cluster& cluster, Rpc& call)
       : cluster_(cluster), call_(call), waker_(cluster.resources().strand, [this] {
           if (!finished_) look();
         }) {}
@@ -27,7 +27,7 @@ class HandlerOf : public Handler {
 
   Cluster& cluster() const { return cluster_; }
   Resources& resources() const { return cluster_.resources(); }
-  Call& call() const { return call_; }
+  Rpc& call() const { return call_; }
   Wake wake() const { return waker_.wake(); }
 
   void finish(const absl::Status& status) {
@@ -59,7 +59,7 @@ class HandlerOf : public Handler {
 
  private:
   Cluster& cluster_;
-  Call& call_;
+  Rpc& call_;
   bool finished_ = false;
   Handle replying_;
   Waker waker_;
@@ -70,7 +70,7 @@ inline constexpr std::string_view kApi = "/tileyard.v1.Tileyard/";
 template <class H>
 Method handled_by(std::string_view name, Method::Access access, std::string_view service = kApi) {
   return {absl::StrCat(service, name), access, &H::Request::default_instance(),
-          [](Cluster& cluster, Call& call) -> std::unique_ptr<Handler> {
+          [](Cluster& cluster, Rpc& call) -> std::unique_ptr<Handler> {
             return std::make_unique<H>(cluster, call);
           }};
 }

@@ -9,7 +9,7 @@ namespace tileyard {
 namespace {
 
 // Results are elements of arrays, which the read-only token does not show.
-v1::Job describe_for(const Call& call, const Job& job) { return job.describe(call.is_owner()); }
+v1::Job describe_for(const Rpc& call, const Job& job) { return job.describe(call.is_owner()); }
 
 class GetJob : public HandlerOf<v1::GetJobRequest> {
  public:

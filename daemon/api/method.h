@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "daemon/state/call.h"
+#include "daemon/state/rpc.h"
 
 namespace tileyard {
 
@@ -35,7 +35,7 @@ struct Method {
   std::string path;  // "/package.Service/Name"
   Access access;
   const google::protobuf::MessageLite* request;  // of the type that the client sends
-  std::unique_ptr<Handler> (*open)(Cluster& cluster, Call& call);
+  std::unique_ptr<Handler> (*open)(Cluster& cluster, Rpc& call);
 };
 
 // Each adds the methods of one file.

@@ -42,14 +42,14 @@ void AgentLinks::reset(std::int32_t agents, const absl::Status& status) {
   }
 }
 
-void AgentLinks::attach_control(AgentId agent, Call& call, std::int64_t sent) {
+void AgentLinks::attach_control(AgentId agent, Rpc& call, std::int64_t sent) {
   links_[index_of(agent)].control = &call;
   links_[index_of(agent)].sent = sent;
 }
 
-void AgentLinks::attach_data(AgentId agent, Call& call) { links_[index_of(agent)].data = &call; }
+void AgentLinks::attach_data(AgentId agent, Rpc& call) { links_[index_of(agent)].data = &call; }
 
-std::optional<AgentId> AgentLinks::owner_of_data(const Call& call) const {
+std::optional<AgentId> AgentLinks::owner_of_data(const Rpc& call) const {
   const auto found = std::ranges::find(links_, &call, &Link::data);
   if (found == links_.end()) return std::nullopt;
   return static_cast<AgentId>(found - links_.begin());

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "core/layout/layout.h"
-#include "daemon/state/call.h"
 #include "daemon/state/handle.h"
+#include "daemon/state/rpc.h"
 
 namespace tileyard {
 
@@ -38,10 +38,10 @@ class AgentLinks {
   std::int32_t agents() const { return static_cast<std::int32_t>(links_.size()); }
 
   // `sent` messages have gone down this stream already.
-  void attach_control(AgentId agent, Call& call, std::int64_t sent);
-  void attach_data(AgentId agent, Call& call);
+  void attach_control(AgentId agent, Rpc& call, std::int64_t sent);
+  void attach_data(AgentId agent, Rpc& call);
   bool has_data(AgentId agent) const { return links_[index_of(agent)].data != nullptr; }
-  std::optional<AgentId> owner_of_data(const Call& call) const;
+  std::optional<AgentId> owner_of_data(const Rpc& call) const;
 
   void send(AgentId agent, const internal::DaemonMessage& message);
   void broadcast(const internal::DaemonMessage& message);
@@ -63,8 +63,8 @@ class AgentLinks {
 
  private:
   struct Link {
-    Call* control = nullptr;
-    Call* data = nullptr;
+    Rpc* control = nullptr;
+    Rpc* data = nullptr;
     std::int64_t sent = 0;
     std::int64_t sync = 0;
     std::deque<OnReply> replies_due;

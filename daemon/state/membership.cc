@@ -24,7 +24,7 @@ absl::Status lost(const Parts&... parts) {
   return failure(v1::Error::CLUSTER_LOST, parts...);
 }
 
-void send_shutdown(Call& call, const absl::Status& why, bool failure) {
+void send_shutdown(Rpc& call, const absl::Status& why, bool failure) {
   internal::DaemonMessage message;
   message.mutable_shutdown()->set_reason(why.message());
   message.mutable_shutdown()->set_failure(failure);
@@ -32,7 +32,7 @@ void send_shutdown(Call& call, const absl::Status& why, bool failure) {
   call.finish(failure ? why : absl::OkStatus());
 }
 
-void send_restart(Call& call, const std::string& reason) {
+void send_restart(Rpc& call, const std::string& reason) {
   internal::DaemonMessage message;
   message.mutable_restart()->set_reason(reason);
   call.write(message);
@@ -66,7 +66,7 @@ void Membership::begin(Observer& observer, const stored::Epoch* earlier) {
   gather();
 }
 
-void Membership::on_control(Call& call, internal::AgentMessage& message) {
+void Membership::on_control(Rpc& call, internal::AgentMessage& message) {
   const auto found = by_call_.find(&call);
   if (found == by_call_.end()) {
     if (!message.has_registration()) return call.finish(bad_input("an agent must register first"));
@@ -86,12 +86,12 @@ void Membership::on_control(Call& call, internal::AgentMessage& message) {
   links_.deliver(AgentId{member.description.id()}, message);
 }
 
-void Membership::on_control_closed(const Call& call) {
+void Membership::on_control_closed(const Rpc& call) {
   const auto found = by_call_.find(&call);
   if (found != by_call_.end()) lose(*found->second, kClosed, false);
 }
 
-void Membership::on_data_closed(const Call& call) {
+void Membership::on_data_closed(const Rpc& call) {
   if (const auto agent = links_.owner_of_data(call)) lose(*members_[index_of(*agent)], kClosed, false);
 }
 
@@ -104,7 +104,7 @@ Membership::Member* Membership::find(const std::string& identity) const {
   return nullptr;
 }
 
-void Membership::admit(Call& call, internal::Register& registration) {
+void Membership::admit(Rpc& call, internal::Register& registration) {
   const std::string identity = registration.identity();
   if (Member* former = find(identity)) lose(*former, kClosed, false);
   if (const absl::Status status = check_newcomer(registration); !status.ok()) {
@@ -280,7 +280,7 @@ void Membership::end(const absl::Status& error, bool failure) {
 }
 
 void Membership::dismiss(Member& member, const absl::Status& why, bool failure) {
-  Call* control = std::exchange(member.control, nullptr);
+  Rpc* control = std::exchange(member.control, nullptr);
   if (control == nullptr) return;
   by_call_.erase(control);
   member.registration.clear_identity();

@@ -36,12 +36,12 @@ class Membership {
   // Call once, before any event. With an `earlier` epoch, a restarted daemon waits for its agents.
   void begin(Observer& observer, const stored::Epoch* earlier);
 
-  // The events of an agent's Control stream, which its Call identifies.
-  void on_control(Call& call, internal::AgentMessage& message);
-  void on_control_closed(const Call& call);
+  // The events of an agent's Control stream, which its Rpc identifies.
+  void on_control(Rpc& call, internal::AgentMessage& message);
+  void on_control_closed(const Rpc& call);
   // The same for its Data stream.
-  absl::Status on_data_opened(AgentId agent, Call& call);
-  void on_data_closed(const Call& call);
+  absl::Status on_data_opened(AgentId agent, Rpc& call);
+  void on_data_closed(const Rpc& call);
 
   void open();
   // Ends the epoch. Those who wait to join come in, and those who are being drained leave.
@@ -86,7 +86,7 @@ class Membership {
   enum class Phase : std::uint8_t { gathering, connecting, formed, open };
 
   struct Member {
-    Call* control;
+    Rpc* control;
     internal::Register registration;
     v1::Agent description;
     std::optional<internal::Contact> contact;
@@ -104,7 +104,7 @@ class Membership {
   };
 
   // Who belongs: membership.cc.
-  void admit(Call& call, internal::Register& registration);
+  void admit(Rpc& call, internal::Register& registration);
   absl::Status check_newcomer(const internal::Register& registration);
   bool is_expected_back(const internal::Register& registration) const;
   void await(const std::string& identity, Seconds time);
@@ -146,7 +146,7 @@ class Membership {
   int breaks_since_open_ = 0;
   Members members_;  // by id, once they are linked
   Members joining_;
-  absl::flat_hash_map<const Call*, Member*> by_call_;
+  absl::flat_hash_map<const Rpc*, Member*> by_call_;
   std::map<std::string, Seconds> awaited_;  // until when, by identity
   Seconds last_hope_{0};                    // with no agent by then, the cluster fails
   std::map<std::string, Past> pasts_;       // of recent epochs

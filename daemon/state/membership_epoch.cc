@@ -154,7 +154,7 @@ void Membership::take_ready(Member& member, const internal::Ready& ready) {
   member.description.set_shared_memory_peers(ready.shared_memory_peers());
 }
 
-absl::Status Membership::on_data_opened(AgentId agent, Call& call) {
+absl::Status Membership::on_data_opened(AgentId agent, Rpc& call) {
   if (!error_.ok()) return error_;
   if (index_of(agent) < 0 || index_of(agent) >= links_.agents() || links_.has_data(agent)) {
     return failure(v1::Error::CLUSTER_LOST, "no data stream is due from agent ", index_of(agent));

@@ -23,7 +23,7 @@ Message parse(const std::string& text) {
 }
 
 // Both ends of a call. Messages are given in protobuf's text format.
-class FakeCall : public Call {
+class FakeCall : public Rpc {
  public:
   FakeCall(Strand& strand, Cluster& cluster, Method method);
 

@@ -6,9 +6,9 @@
 namespace tileyard {
 
 // The daemon's end of one RPC, without gRPC. No method blocks or calls back. Owned by the strand.
-class Call {
+class Rpc {
  public:
-  virtual ~Call() = default;
+  virtual ~Rpc() = default;
 
   // False for a caller with the read-only token.
   virtual bool is_owner() const = 0;
