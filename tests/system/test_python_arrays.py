@@ -142,7 +142,7 @@ def test_a_notebook_shows_a_corner_and_escapes_errors(yard):
     assert "<td>0.5</td><td>10.5</td>" in a.T._repr_html_() and "4 x 4" in a._repr_html_()
     assert "99.5" not in a._repr_html_()
     assert "<table>" in yard.zeros((0, 9)).wait()._repr_html_()
-    a.view.stored.give_up("<script>")
+    a._view.stored.give_up("<script>")
     assert "&lt;script&gt;" in a._repr_html_()
 
 

@@ -199,6 +199,23 @@ def test_every_routine_can_be_called_by_name(yard):
         routines.solve(a)
 
 
+def test_values_is_a_record_s_field_if_it_has_one_and_otherwise_the_mapping_s_method(yard):
+    given = positive_definite(20)
+    spectrum = yard.routines.eigsh(given, k=2)
+    assert spectrum.values is spectrum["values"] is dict(spectrum.items())["values"]
+    assert np.sort(spectrum.values.to_numpy()) == pytest.approx(np.linalg.eigvalsh(given)[-2:])
+    determinant = yard.routines.logdet(given)
+    assert list(determinant.values()) == [determinant[field] for field in determinant]
+
+
+def test_no_public_attribute_shows_the_package_s_internals(yard):
+    a = yard.ones((2, 2))
+    internal = {f"tileyard.{name}" for name in ("stored", "connection", "channel", "lineage", "operation")}
+    for thing in (yard, a, a.tiles, a.tiles[0, 0], a.future(), yard.routines.lu(np.eye(2)), yard.routines.lu):
+        kinds = {name: type(getattr(thing, name)) for name in dir(thing) if not name.startswith("_")}
+        assert not [name for name, kind in kinds.items() if kind.__module__ in internal]
+
+
 def test_a_plugin_s_kernel_appears_with_its_signature(build_plugin):
     with ty.local(memory="64M", plugins=[build_plugin(ROOT / "examples/c_kernel/clip.c")]) as yard:
         clip = yard.kernels.clip

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 
 def operand(value: object) -> Operand:
-    return value.view if isinstance(value, Array) else as_host(value)
+    return value._view if isinstance(value, Array) else as_host(value)
 
 
 def wrap(result: Any) -> Any:
@@ -38,7 +38,7 @@ def _apply(ufunc: np.ufunc, *values: Any) -> Any:
     if ufunc is np.matmul:
         return wrap(arithmetic.matmul(*map(operand, values)))
     if len(values) == 1:
-        return Array(arithmetic.unary(ufunc, values[0].view))
+        return Array(arithmetic.unary(ufunc, values[0]._view))
     unboxed = (v[()] if type(v) is np.ndarray and v.ndim == 0 else v for v in values)
     return Array(arithmetic.binary(ufunc, *(v if is_number(v) else operand(v) for v in unboxed)))
 
@@ -58,19 +58,19 @@ class Array:
     """
 
     def __init__(self, view: View) -> None:
-        self.view = view
+        self._view = view
 
     @property
     def shape(self) -> Shape:
-        return self.view.shape
+        return self._view.shape
 
     @property
     def dtype(self) -> DType:
-        return self.view.dtype
+        return self._view.dtype
 
     @property
     def ndim(self) -> int:
-        return self.view.ndim
+        return self._view.ndim
 
     @property
     def size(self) -> int:
@@ -84,20 +84,20 @@ class Array:
     @property
     def name(self) -> str | None:
         """What it stays under after the connection ends, if anything."""
-        return self.view.path if self.view.stored.named and self.view.trans == "n" else None
+        return self._view.path if self._view.stored.named and self._view.trans == "n" else None
 
     @functools.cached_property
     def tiles(self) -> TileGrid:
-        return TileGrid(self.view)
+        return TileGrid(self._view)
 
     def to_numpy(self) -> Host:
         """Waits for the array, and downloads it whatever its size."""
-        return download(self.view)
+        return download(self._view)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Host:
         if copy is False:
             raise ValueError("a remote array cannot become a NumPy array without a copy")
-        if self.nbytes > (limit := self.view.stored.connection.download_limit):
+        if self.nbytes > (limit := self._view.stored.connection.download_limit):
             raise ValueError(
                 f"this would download {display.format_bytes(self.nbytes)}, which is above the download_limit "
                 f"of {display.format_bytes(limit)}: call to_numpy() if you mean it"
@@ -106,12 +106,12 @@ class Array:
 
     def wait(self) -> "Array":
         """Returns the array once it is computed, or raises the first cause of its failure."""
-        self.view.stored.describe()
+        self._view.stored.describe()
         return self
 
     def future(self) -> "Job[Array]":
         """The job that computes the array, whose result is the array."""
-        stored = self.view.stored
+        stored = self._view.stored
         stored.check_usable()
         lineage = stored.lineage
         if lineage is None or not lineage.pending:
@@ -122,52 +122,52 @@ class Array:
 
     def free(self) -> None:
         """Frees an unnamed array now, with the transposes and the record that share its memory."""
-        if self.view.stored.named:
-            raise StateError(f"'{self.view.path}' has a name: remove it with del yard[name]")
-        self.view.stored.give_up("it was freed")
+        if self._view.stored.named:
+            raise StateError(f"'{self._view.path}' has a name: remove it with del yard[name]")
+        self._view.stored.give_up("it was freed")
 
     def copy(self, **tiling: "Unpack[TilingOptions]") -> "Array":
         """With the tile, structure, distribution or grid changed, if given."""
         wanted = Tiling(**tiling)
         if wanted == Tiling():
-            return Array(arithmetic.apply("copy", self.view, self.shape, self.dtype))
+            return Array(arithmetic.apply("copy", self._view, self.shape, self.dtype))
         values: dict[str, object] = {"structure": wanted.structure, "distribution": wanted.distribution}
         values["tile"], values["tile_width"] = wanted.tile_shape
         values["grid_rows"], values["grid_cols"] = wanted.grid or (0, 0)
-        return Array(arithmetic.apply("redistribute", self.view, self.shape, self.dtype, **values))
+        return Array(arithmetic.apply("redistribute", self._view, self.shape, self.dtype, **values))
 
     def astype(self, dtype: DTypeLike) -> "Array":
         wanted = np.dtype(dtype)
         if stored_dtype(wanted) != wanted:
             raise TypeError(f"the cluster cannot hold elements of type {wanted}: use {stored_dtype(wanted)}")
-        return Array(arithmetic.apply("convert", self.view, self.shape, wanted, type=wanted.name))
+        return Array(arithmetic.apply("convert", self._view, self.shape, wanted, type=wanted.name))
 
     @property
     def T(self) -> "Array":
         """A view, as in NumPy: nothing moves."""
-        return Array(arithmetic.transpose(self.view, "t"))
+        return Array(arithmetic.transpose(self._view, "t"))
 
     @property
     def H(self) -> "Array":
         """The conjugate transpose, also a view."""
-        return Array(arithmetic.transpose(self.view, "c"))
+        return Array(arithmetic.transpose(self._view, "c"))
 
     @property
     def real(self) -> "Array":
-        return Array(arithmetic.apply("real", self.view, self.shape, self.dtype.type(0).real.dtype))
+        return Array(arithmetic.apply("real", self._view, self.shape, self.dtype.type(0).real.dtype))
 
     @property
     def imag(self) -> "Array":
-        return Array(arithmetic.apply("imag", self.view, self.shape, self.dtype.type(0).real.dtype))
+        return Array(arithmetic.apply("imag", self._view, self.shape, self.dtype.type(0).real.dtype))
 
     def conj(self) -> "Array":
-        return Array(arithmetic.unary(np.conjugate, self.view))
+        return Array(arithmetic.unary(np.conjugate, self._view))
 
     def reshape(self, shape: int | Sequence[int], /, *more: int, order: Literal["C"] = "C") -> "Array":
         """A copy, with the elements in C order. One extent may be -1."""
         if order != "C":
             raise NotImplementedError("a remote array is reshaped only in C order")
-        return Array(shaping.reshape(self.view, np.append(shape, more).tolist() if more else shape))
+        return Array(shaping.reshape(self._view, np.append(shape, more).tolist() if more else shape))
 
     def ravel(self) -> "Array":
         return self.reshape(-1)
@@ -183,19 +183,19 @@ class Array:
         stable: bool | None = None,
     ) -> "Array":
         """It is always stable."""
-        return Array(shaping.sort(self.view, axis, indices=True))
+        return Array(shaping.sort(self._view, axis, indices=True))
 
     def cumsum(self, axis: int | None = None, dtype: DTypeLike | None = None, out: None = None) -> "Array":
         if out is not None:
             raise TypeError("a remote array's cumsum cannot take `out`")
-        sums = Array(shaping.cumsum((self if dtype is None else self.astype(dtype)).view, axis))
+        sums = Array(shaping.cumsum((self if dtype is None else self.astype(dtype))._view, axis))
         return sums if dtype is None or sums.dtype == np.dtype(dtype) else sums.astype(dtype)
 
     def diagonal(self) -> "Array":
         if self.ndim != 2:
             raise ValueError("diagonal needs a matrix")
-        diagonal = Array(arithmetic.apply("diagonal", self.view.base(), (min(self.shape),), self.dtype))
-        return diagonal.conj() if self.view.trans == "c" else diagonal
+        diagonal = Array(arithmetic.apply("diagonal", self._view.base(), (min(self.shape),), self.dtype))
+        return diagonal.conj() if self._view.trans == "c" else diagonal
 
     def trace(self) -> Any:
         return self.diagonal().sum()
@@ -204,7 +204,7 @@ class Array:
         """An Array, or a number if no axis is left."""
         if out is not None:
             raise TypeError("a remote array's sum cannot take `out`")
-        return wrap(arithmetic.total((self if dtype is None else self.astype(dtype)).view, axis))
+        return wrap(arithmetic.total((self if dtype is None else self.astype(dtype))._view, axis))
 
     def mean(self, axis: int | None = None, dtype: DTypeLike | None = None, out: None = None) -> Any:
         total = self.sum(axis, "float64" if dtype is None and self.dtype.kind == "i" else dtype, out)
@@ -226,13 +226,13 @@ class Array:
     __hash__ = object.__hash__
 
     def __neg__(self) -> "Array":
-        return Array(arithmetic.unary(np.negative, self.view))
+        return Array(arithmetic.unary(np.negative, self._view))
 
     def __pos__(self) -> "Array":
         return self.copy()
 
     def __abs__(self) -> "Array":
-        return Array(arithmetic.unary(np.absolute, self.view))
+        return Array(arithmetic.unary(np.absolute, self._view))
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         """What the cluster has no routine for runs in NumPy, on a download within the limit."""
@@ -246,7 +246,7 @@ class Array:
         )
 
     def __getitem__(self, key: object) -> Any:
-        return wrap(indexing.select(self.view, key))
+        return wrap(indexing.select(self._view, key))
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -270,7 +270,7 @@ class Array:
         raise TypeError("a remote array cannot be pickled: name it with yard[name] = a, and pass the name")
 
     def __repr__(self) -> str:
-        return display.as_text(self.view)
+        return display.as_text(self._view)
 
     def _repr_html_(self) -> str:
-        return display.as_html(self.view)
+        return display.as_html(self._view)

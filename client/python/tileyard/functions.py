@@ -52,7 +52,7 @@ class Function:
             return_annotation=self.result,
         )
 
-    def bind(self, positional: tuple[Any, ...], named: Mapping[str, Any]) -> dict[str, Any]:
+    def _bind(self, positional: tuple[Any, ...], named: Mapping[str, Any]) -> dict[str, Any]:
         """The arguments that were given, by name."""
         arguments = dict(zip(self.kinds, positional, strict=False))
         if len(arguments) < len(positional):
@@ -78,7 +78,7 @@ class Routine(Function):
         self._connection = connection
 
     def __call__(self, /, *positional: Any, **named: Any) -> Any:
-        arguments = self.bind(positional, named)
+        arguments = self._bind(positional, named)
         if self.result != "any":
             return self._run(arguments, keep=self.result in ("array", "record"))
         try:
@@ -94,9 +94,9 @@ class Routine(Function):
         texts = [f"{name}={self._expression(operation, name, value)}" for name, value in arguments.items()]
         first = arguments.get(next(iter(self.kinds), ""))
         if arguments.get("overwrite") and isinstance(first, Array):
-            if not first.view.whole:
+            if not first._view.whole:
                 raise ValueError("a transpose or a part of a record cannot be overwritten")
-            operation.overwrite(first.view, True)
+            operation.overwrite(first._view, True)
         operation.step(("result = " if self.result else "") + call(self.name, *texts))
         stored = operation.keep("result") if keep else None
         job = operation.run()
@@ -108,9 +108,9 @@ class Routine(Function):
         if self.kinds[name].startswith("inout"):
             if not isinstance(value, Array):
                 raise TypeError(f"{self.name} changes {name} in place, so it must be a remote array")
-            return operation.use_in_place(name, value.view)
+            return operation.use_in_place(name, value._view)
         if isinstance(value, Record):
-            return operation.use_record(name, value.stored)
+            return operation.use_record(name, value._stored)
         if value is None or isinstance(value, str) or is_number(plain(value)):
             return literal(value)
         return operation.use(name, operand(value))

@@ -13,7 +13,7 @@ class Record(Mapping[str, Any]):
     """Its fields are attributes too. All its memory is freed when neither it nor a field is referred to."""
 
     def __init__(self, stored: Stored, record: array_pb2.Record) -> None:
-        self.stored = stored
+        self._stored = stored
         self.kind = record.kind
         self._fields = {name: from_scalar(scalar) for name, scalar in record.scalars.items()}
         self._fields |= {name: Array(View.of(stored, layout, name)) for name, layout in record.arrays.items()}

@@ -55,9 +55,9 @@ class SparseMatrix(_SparseRecord):
         return importlib.import_module("scipy.sparse").csr_array(parts, shape=self.shape)
 
     def _transposed(self, conjugate: bool) -> "SparseMatrix":
-        operation = Operation("transpose", self.stored.connection)
+        operation = Operation("transpose", self._stored.connection)
         return _finish(
-            operation, call("sparse_transpose", operation.use_record("a", self.stored), conjugate=conjugate)
+            operation, call("sparse_transpose", operation.use_record("a", self._stored), conjugate=conjugate)
         )
 
     @property
@@ -141,10 +141,10 @@ def matmul(a: Any, b: Any) -> Array:
     if shapes[0][-1] != shapes[1][0]:
         raise ValueError(f"matmul: the shapes {shapes[0]} and {shapes[1]} do not match")
     matrix = remote(a if is_sparse(a) else b, dense)
-    operation = Operation("matmul", matrix.stored.connection)
+    operation = Operation("matmul", matrix._stored.connection)
     if is_sparse(a):
-        product = call("matmul", operation.use_record("a", matrix.stored), operation.use("b", dense))
+        product = call("matmul", operation.use_record("a", matrix._stored), operation.use("b", dense))
     else:
-        product = call("matmul", operation.use("a", dense), operation.use_record("b", matrix.stored))
+        product = call("matmul", operation.use("a", dense), operation.use_record("b", matrix._stored))
     dtype = floating(np.result_type(matrix.dtype, dense.dtype))
     return Array(operation.array(product, shapes[0][:-1] + shapes[1][1:], dtype))

@@ -41,7 +41,7 @@ class TaskStream:
                 raise TypeError("tasks work in place on remote arrays: make one with yard.asarray")
             _ = array.tiles  # looking this up later would wait for the stream itself
             label = chr(ord("A") + position) if position < 26 else f"A{position}"
-            self._variables[array.view.stored] = operation.use_in_place(label, array.view)
+            self._variables[array._view.stored] = operation.use_in_place(label, array._view)
         self._batch: StreamJobRequest | None = None
 
     def __enter__(self) -> "TaskStream":
@@ -85,7 +85,7 @@ class TaskStream:
         kernel: Function = getattr(self._kernels, name)
 
         def add(*positional: Any, priority: int = 0, **named: Any) -> None:
-            self._add(kernel, kernel.bind(positional, named), priority)
+            self._add(kernel, kernel._bind(positional, named), priority)
 
         add.__doc__ = kernel.__doc__
         return add
@@ -113,10 +113,10 @@ class TaskStream:
             tiles = tiles.tiles[:, :]
         if not isinstance(tiles, Tiles):
             raise TypeError(f"{name} must be tiles, such as a.tiles[i, j], not {type(tiles).__name__}")
-        stored, row, col, rows, cols = tiles
-        if stored not in self._variables:
+        array = self._variables.get(tiles._stored)
+        if array is None:
             raise ValueError(f"{name} belongs to an array that was not passed to stream()")
-        return {"array": self._variables[stored], "row": row, "col": col, "rows": rows, "cols": cols}
+        return {"array": array, "row": tiles.row, "col": tiles.col, "rows": tiles.rows, "cols": tiles.cols}
 
     def _send(self, request: StreamJobRequest) -> None:
         if not self._feed.send(request):

@@ -1,16 +1,17 @@
 """An array's tiles, as arguments of kernels."""
 
 import operator
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 from tileyard.elements import matrix_shape
 from tileyard.stored import Stored, View
 
 
-class Tiles(NamedTuple):
+@dataclass(slots=True)
+class Tiles:
     """A rectangle of tiles."""
 
-    stored: Stored
+    _stored: Stored = field(repr=False)
     row: int
     col: int
     rows: int

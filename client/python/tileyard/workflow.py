@@ -73,14 +73,14 @@ def _bind(operation: Operation, variable: str, value: object) -> None:
     if isinstance(value, Record):
         for option in ("structure", "type", "tile") if is_sparse(value) else ():
             source.ClearField(option)
-        stored, source.use = value.stored, value.stored.name
+        stored, source.use = value._stored, value._stored.name
     else:
         view = operand(value)
         if not isinstance(view, View):
             view = upload(operation.connection, view, stored_dtype(view.dtype), Tiling())
             source.consume = True
         elif view.trans != "n":
-            view = Array(view).copy().view
+            view = Array(view).copy()._view
         view.check_usable()
         stored, source.use = view.stored, view.path
     operation.depend_on(stored)

@@ -83,7 +83,7 @@ class Yard:
     ) -> Array:
         """Uploads `a`, which is not needed afterwards. A remote array is copied only if it must change."""
         if isinstance(a, Array):
-            Operation("asarray", self._connection).depend_on(a.view.stored)
+            Operation("asarray", self._connection).depend_on(a._view.stored)
             a = a if dtype is None or np.dtype(dtype) == a.dtype else a.astype(dtype)
             return a.copy(**tiling) if tiling else a
         host = as_host(a)
@@ -104,7 +104,7 @@ class Yard:
 
     def save(self, path: files.FilePath, a: Array) -> None:
         """The file appears whole or not at all."""
-        view = (a if a.view.trans == "n" else a.copy()).view
+        view = (a if a._view.trans == "n" else a.copy())._view
         files.save(view.stored, view.path, path)
 
     def generate(
@@ -188,7 +188,7 @@ class Yard:
         """Keeps a copy under this name, until it is deleted or the cluster stops."""
         operation = Operation("keep", self._connection)
         if isinstance(value, Record):
-            operation.step(f"kept = {operation.use_record('a', value.stored)}")
+            operation.step(f"kept = {operation.use_record('a', value._stored)}")
         else:
             operation.step(f"kept = {operation.use('a', operand(value))}")
         if not name:

@@ -32,7 +32,7 @@ def own_record(factors: object, pivots: object) -> Stored | None:
     """The record behind a pair that is as lu_factor gave it."""
     if not (isinstance(factors, Array) and isinstance(pivots, Array)):
         return None
-    first, second = factors.view, pivots.view
+    first, second = factors._view, pivots._view
     fits = first.stored is second.stored and (first.field, first.trans, second.field) == ("LU", "n", "pivots")
     return first.stored if fits else None
 
@@ -88,8 +88,8 @@ def lu(
     """(P, L, U) with a = P L U; or (P L, U); or with `p_indices`, a NumPy vector P with a = (L U)[P]."""
     factors, pivots = lu_factor(a, overwrite_a, check_finite)
     (m, n), k = factors.shape, len(pivots)
-    operation = Operation("lu", factors.view.stored.connection)
-    packed = operation.use("a", factors.view)
+    operation = Operation("lu", factors._view.stored.connection)
+    packed = operation.use("a", factors._view)
     operation.step(
         "L = " + call("redistribute", call("slice", packed, row=0, rows=m, cols=k), structure="lower")
     )

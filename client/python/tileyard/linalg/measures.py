@@ -67,9 +67,9 @@ def cond(a: MatrixOrFactors, p: float = 1) -> Any:
 
 
 def _whole_norm(a: Array, order: str) -> Any:
-    swapped = {"one": "inf", "inf": "one"} if a.view.trans != "n" else {}
-    operation = Operation("norm", a.view.stored.connection)
-    expression = call("norm", operation.use("a", a.view.base()), ord=swapped.get(order, order))
+    swapped = {"one": "inf", "inf": "one"} if a._view.trans != "n" else {}
+    operation = Operation("norm", a._view.stored.connection)
+    expression = call("norm", operation.use("a", a._view.base()), ord=swapped.get(order, order))
     return operation.number(expression, np.finfo(floating(a.dtype)).dtype)
 
 

@@ -12,7 +12,7 @@ from tileyard.operation import Operation, call
 
 def start(name: str, a: Any) -> tuple[Operation, str]:
     """An operation, and its variable for the matrix or the factor."""
-    stored = sparse.remote(a).stored
+    stored = sparse.remote(a)._stored
     operation = Operation(name, stored.connection)
     return operation, operation.use_record("a", stored)
 
