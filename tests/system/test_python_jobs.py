@@ -87,6 +87,12 @@ def test_a_workflow_file_runs_with_parameters_arrays_and_files(yard, tmp_path):
         yard.submit(flow)
 
 
+def test_a_record_that_is_to_go_to_a_file_is_refused_by_its_variable_s_name(yard, tmp_path):
+    workflow = {"steps": ["F = lu(A)"], "outputs": {"F": str(tmp_path / "factors.csv")}}
+    with pytest.raises(ty.InputError, match="F is a record"):
+        yard.submit(workflow, arrays={"A": np.eye(2)}).result()
+
+
 def test_a_dict_is_a_workflow(yard):
     workflow = {"params": {"line": 1}, "arrays": {"A": {"data": np.eye(3)}}, "steps": ["s = sum(A) * line"]}
     assert yard.submit(workflow, {"line": 1 - 2j}).result()["s"] == 3 - 6j

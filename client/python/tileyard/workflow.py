@@ -26,6 +26,9 @@ from tileyard.v1.workflow_pb2 import Workflow
 
 WorkflowLike = files.FilePath | Mapping[str, Any] | Workflow
 
+# Has the cluster refuse an output that is not one array, before the job runs.
+_DOWNLOAD_LABEL = "tileyard-download"
+
 
 def read(workflow: WorkflowLike, params: Mapping[str, object]) -> Workflow:
     """The command line reads files and dicts, so that they mean here what they mean there."""
@@ -114,7 +117,7 @@ def submit(operation: Operation, arrays: Mapping[str, object], outputs: Iterable
             if not os.access(os.path.dirname(output.file) or ".", os.W_OK):
                 raise ValueError(f"cannot write {output.file}: its directory is missing or read-only")
             downloads.append((kept.get(key) or operation.keep(key), output.file))
-            output.file = ""
+            output.file, output.labels[_DOWNLOAD_LABEL] = "", ""
 
     def conclude(job: job_pb2.Job) -> Result:
         for stored, path in downloads:
