@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import tileyard as ty
-from harness import ROOT, Cluster
+from harness import ROOT, Cluster, wait_until
 from python_cases import random
 from tileyard.v1 import error_pb2
 
@@ -82,6 +82,22 @@ def test_a_file_that_is_not_plain_text_is_refused(clusters, tmp_path):
     ]:
         (text := tmp_path / "a.txt").write_bytes(content)
         assert f"a.txt {cause}" in clusters[1].cli("map-reduce", "word_count", text, exit=2).stderr
+
+
+def test_a_cancelled_map_reduce_leaves_lines_unread_and_the_cluster_goes_on(clusters, tmp_path):
+    lines, copies = 20, 25
+    (text := tmp_path / "long.txt").write_bytes((b"a" * (CHUNK - 1) + b"\n") * lines)
+    (short := tmp_path / "short.txt").write_text("b a b\n")
+    files = "|".join([str(text)] * copies)
+    for number, cluster in enumerate(clusters):
+        log = tmp_path / f"{number}.log"
+        with ty.connect(cluster.directory) as yard:
+            job = yard.submit({"steps": [f'pairs = dawdle("{files}", "{log}")']})
+            wait_until(log.exists)
+            assert job.cancel()
+            mapped = log.stat().st_size
+            assert yard.map_reduce_text("word_count", short) == {"a": 1, "b": 2}
+        assert mapped == log.stat().st_size < lines * copies
 
 
 def test_the_command_prints_writes_and_keeps_the_pairs(clusters, tmp_path):

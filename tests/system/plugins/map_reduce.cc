@@ -1,4 +1,8 @@
 // The word count example, and beside it functions whose results show the order in which they were reduced.
+#include <chrono>
+#include <fstream>
+#include <thread>
+
 #include "../../../examples/word_count/word_count.cc"  // NOLINT(bugprone-suspicious-include)
 
 // For each first letter, the length of the last line that starts with it.
@@ -10,6 +14,16 @@ Record last_lengths(Flow& flow, std::string_view files, std::string_view forbidd
   return map_reduce_text<Index>(flow, files, map, [](Index /*earlier*/, Index later) { return later; });
 }
 
+// Takes its time over each line, and adds a byte to the file `log` for it.
+Record dawdle(Flow& flow, std::string_view files, std::string_view log) {
+  const auto map = [=](std::string_view /*line*/, Emitter<Index>& emit) {
+    std::ofstream(std::string(log), std::ios::app) << '.';
+    std::this_thread::sleep_for(std::chrono::milliseconds(300));
+    emit("lines", 1);
+  };
+  return map_reduce_text<Index>(flow, files, map, [](Index a, Index b) { return a + b; });
+}
+
 void column_maxima(Tile<const double> x, Tile<double> maxima, double shift) {
   for (Index j = 0; j < x.cols(); ++j) maxima[j] = *std::max_element(x.column(j), x.column(j + 1)) + shift;
 }
@@ -19,5 +33,6 @@ void keep_larger(Tile<const double> from, Tile<double> into) {
 }
 
 TILEYARD_ROUTINE(last_lengths, .parameters = "files, forbidden=stop");
+TILEYARD_ROUTINE(dawdle, .parameters = "files, log");
 TILEYARD_KERNEL(column_maxima);
 TILEYARD_KERNEL(keep_larger);
