@@ -129,15 +129,6 @@ def build_plugin(tmp_path_factory):
     return build_once
 
 
-@pytest.fixture(scope="session")
-def matrices():
-    """A folder of public Matrix Market files, which is no part of the repository."""
-    folder = ROOT.parent / "shared" / "matrices"
-    if not folder.is_dir():
-        pytest.skip("the folder of public matrices is not there")
-    return folder
-
-
 @pytest.fixture
 def yard(cluster):
     """A Python connection to `cluster`."""

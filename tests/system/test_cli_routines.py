@@ -4,8 +4,11 @@ import numpy as np
 import pytest
 import scipy.io
 import scipy.linalg
+import scipy.sparse
 import scipy.spatial
 from numpy.testing import assert_allclose
+
+from sparse_problems import laplacian, scattered
 
 N = 41
 RANDOM = np.random.default_rng(3)
@@ -223,34 +226,27 @@ def test_the_cholesky_benchmark_needs_room_for_one_triangle_only(cli):
     assert 16 << 20 < job["kept_bytes"] < 18 << 20
 
 
-@pytest.mark.parametrize(
-    "line",
-    [
-        "solve bcsstk01.mtx --assume pos",
-        "solve 494_bus.mtx --assume pos --refine",
-        "solve 1138_bus.mtx --assume pos",
-        "solve west0067.mtx --tile 16",
-        "solve young1c.mtx",
-        "solve jagmesh7.mtx",
-        "solve array_symmetric.mtx",
-        "lstsq ash219.mtx --tile 32",
-    ],
-)
-def test_public_matrices_match_scipy(cluster, matrices, tmp_path, load, line):
-    command, name, *options = line.split()
-    a = scipy.sparse.coo_array(scipy.io.mmread(matrices / name, spmatrix=False)).toarray()
+# The command, the matrix, and how scipy.io.mmwrite is to write it.
+COORDINATE_FILES = {
+    "symmetric": ("solve --assume pos", laplacian(20, 23), dict(symmetry="symmetric")),
+    "refined": ("solve --assume pos --refine", laplacian(19, 26), dict(symmetry="symmetric")),
+    "zeros on the diagonal": ("solve --tile 16", laplacian(6, 11)[np.roll(np.arange(66), 30)], {}),
+    "complex": ("solve --tile 50", scattered(300, 300, 0.02, "complex128") + laplacian(300) * 9j, {}),
+    "tall pattern": (
+        "lstsq --tile 32",
+        scipy.sparse.vstack([scattered(134, 85, 0.03), scipy.sparse.eye_array(85)]),
+        dict(field="pattern"),
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", COORDINATE_FILES)
+def test_a_coordinate_file_is_solved_as_scipy_solves_it(run, load, tmp_path, kind):
+    line, matrix, form = COORDINATE_FILES[kind]
+    scipy.io.mmwrite(tmp_path / "M.mtx", matrix, **form)
+    a = scipy.io.mmread(tmp_path / "M.mtx", spmatrix=False).toarray()
     b = np.cos(np.arange(len(a)))
-    np.save(tmp_path / "b.npy", b)
-    cluster.cli(command, matrices / name, "b.npy", *options, "-o", "x.npy")
-    expected = scipy.linalg.solve(a, b) if command == "solve" else scipy.linalg.lstsq(a, b)[0]
+    command, _, options = line.partition(" ")
+    run(f"{command} M.mtx b.npy {options} -o x.npy", b=b)
+    expected = scipy.linalg.lstsq(a, b)[0]
     assert np.linalg.norm(load("x") - expected) < 1e-8 * np.linalg.norm(expected)
-
-
-def test_public_matrices_that_cannot_be_solved_say_why(cluster, matrices):
-    cluster.cli("gen", "ones", 24, "-o", "b.npy")
-    assert (
-        "singular" in cluster.cli("solve", matrices / "Ragusa16.mtx", "b.npy", "-o", "x.npy", exit=1).stderr
-    )
-    assert (
-        cluster.cli.json("cholesky", matrices / "jagmesh7.mtx", "-o", "L.npy", exit=1)["error"]["index"] == 2
-    )

@@ -70,14 +70,6 @@ def test_matrix_market_from_scipy_arrives(cluster, tmp_path, sparse, symmetry):
     np.testing.assert_array_equal(loaded(cluster, "a.mtx.gz"), a, strict=True)
 
 
-def test_public_matrices_read_as_in_scipy(cluster, matrices):
-    files = sorted(matrices.glob("*.mtx"))
-    assert files
-    for file in files:
-        expected = scipy.sparse.coo_array(scipy.io.mmread(file, spmatrix=False)).toarray()
-        np.testing.assert_array_equal(loaded(cluster, file), expected, err_msg=file.name)
-
-
 @pytest.mark.parametrize("dtype", ["f8", "c16", "i8"])
 def test_scipy_numpy_and_h5py_read_what_get_writes(cluster, tmp_path, dtype):
     a = random((7, 5), dtype)

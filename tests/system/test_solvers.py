@@ -4,8 +4,6 @@ import re
 
 import numpy as np
 import pytest
-import scipy.io
-import scipy.linalg
 
 from solver_problems import (
     SOUND,
@@ -346,19 +344,3 @@ def test_scratch_that_does_not_fit_is_refused_before_the_start(cluster, call):
     assert error.reason == Error.OUT_OF_MEMORY
     assert "MiB" in error.message
     assert not error.task
-
-
-def test_public_matrices_solve_as_in_scipy(cluster, matrices, tmp_path):
-    for path in sorted(matrices.glob("*.mtx")):
-        a = scipy.io.mmread(path)
-        a = a if isinstance(a, np.ndarray) else a.toarray()
-        b = normal(len(a))
-        np.save(tmp_path / "b.npy", b)
-        command = "solve" if a.shape[0] == a.shape[1] else "lstsq"
-        if path.stem == "Ragusa16":
-            assert "singular" in cluster.cli(command, path, "b.npy", "-o", "x.npy", exit=1).stderr
-            continue
-        cluster.cli(command, path, "b.npy", "-o", "x.npy", "--tile", max(2, len(a) // 7))
-        expected = getattr(scipy.linalg, command)(a, b)
-        expected = expected if command == "solve" else expected[0]
-        assert norm1(np.load(tmp_path / "x.npy") - expected) < 1e-8 * norm1(expected), path.name
