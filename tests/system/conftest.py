@@ -110,21 +110,23 @@ def any_cluster(request, shared_cluster, tmp_path):
 
 @pytest.fixture(scope="session")
 def build_plugin(tmp_path_factory):
-    """build_plugin(source) gives the library. A source is a path, a list of paths, or the text of `name`."""
+    """build_plugin(source) gives the library. A source is a path, a list of paths, or the text of `name`.
+
+    Each is compiled once, however its path is spelt.
+    """
 
     @functools.cache
     def build(sources, name, extra_flags):
         directory = tmp_path_factory.mktemp("plugin")
-        if isinstance(sources[0], str) and "\n" in sources[0]:
-            (directory / name).write_text(sources[0])
+        if isinstance(sources, str):
+            (directory / name).write_text(sources)
             sources = [directory / name]
-        paths = [ROOT / source for source in sources]
-        return compile_plugin(paths, directory / f"{paths[-1].stem}.so", extra_flags)
+        return compile_plugin(sources, directory / f"{sources[-1].stem}.so", extra_flags)
 
     def build_once(source, name="plugin.cc", extra_flags=()):
-        return build(
-            tuple(source) if isinstance(source, list | tuple) else (source,), name, tuple(extra_flags)
-        )
+        if not (isinstance(source, str) and "\n" in source):
+            source = tuple(ROOT / path for path in (source if isinstance(source, list | tuple) else [source]))
+        return build(source, name, tuple(extra_flags))
 
     return build_once
 

@@ -114,7 +114,7 @@ def test_a_resume_without_the_jobs_plugin_loses_nothing(new_cluster, plugin, bui
     cli("down", "--checkpoint")
     held_job.release(cli)
 
-    other = build_plugin(Path(__file__).parent / "plugins/nap.cc")
+    other = build_plugin("examples/c_kernel/clip.c")
     attempt = cli("up", "--resume", cluster.directory, "--plugin", other, *SMALL, check=False)
     if attempt.returncode == 0:
         attempt = cli("wait", job, check=False)

@@ -45,11 +45,7 @@ def login(slurm, tmp_path, tmp_path_factory):
 @pytest.fixture(scope="module")
 def sleeper(build_plugin):
     """The options for a kernel that keeps a job running and the cores free."""
-    source = """#include <tileyard/kernel.h>
-        #include <unistd.h>
-        void nap(tileyard::Tile<double>) { usleep(100000); }
-        TILEYARD_KERNEL(nap);"""
-    return ["--plugin", build_plugin(source, "sleeper.cc")]
+    return ["--plugin", build_plugin("tests/system/plugins/nap.cc")]
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -79,7 +75,7 @@ def start_endless_job(cli):
     """On a cluster with the plugin `sleeper`."""
     (cli.cwd / "endless.yaml").write_text(
         "arrays: {A: {rows: 4, cols: 4, fill: ones}}\nsteps:\n"
-        "  - for: i in 0..100000\n    do:\n      - nap(A[0,0])\n"
+        "  - for: i in 0..100000\n    do:\n      - nap(A[0,0], 100)\n"
     )
     client = cli.start("submit", "endless.yaml")
     wait_until(lambda: "running" in cli("jobs").stdout)
