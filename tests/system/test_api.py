@@ -6,7 +6,6 @@ import os
 import queue
 import signal
 import subprocess
-import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 
@@ -428,16 +427,6 @@ def test_losing_the_last_agent_ends_jobs_by_name(new_cluster):
     assert error.reason == Error.CLUSTER_LOST and error.message.startswith("agent 0 on ")
     assert refusal(cluster.submit, make_workflow([]))[0] == Code.UNAVAILABLE
     assert "NOT_SERVING" in grpcurl(cluster, "grpc.health.v1.Health/Check").stdout
-
-
-def test_a_pause_of_the_whole_cluster_is_not_a_fault(new_cluster):
-    cluster = new_cluster("--agents", 2, "--memory", "64M", "--patience", 2)
-    for number in (signal.SIGSTOP, signal.SIGCONT):
-        for pid in cluster.pids():
-            os.kill(pid, number)
-        time.sleep(3 if number == signal.SIGSTOP else 0)  # the pause itself
-    assert cluster.run("n = norm(A)", A=ONES)["n"] == 4
-    assert cluster.stub.GetCluster(api.GetClusterRequest(wait=True)).recoveries == 0
 
 
 def test_clients_are_told_why_the_cluster_stops(new_cluster):

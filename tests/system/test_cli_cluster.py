@@ -15,7 +15,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from harness import is_running, wait_until
+import held_job
+from harness import Cluster, is_running, wait_until
 
 ENDLESS = """
 arrays: {A: {rows: 64, cols: 64, tile: 8, fill: ones}}
@@ -46,20 +47,22 @@ def home_of(cli):
     return Path(cli.env["HOME"])
 
 
-def running_job(cli, *options):
-    def find():
-        listed = cli("jobs", "--json", *options, check=False)
-        jobs = json.loads(listed.stdout).get("jobs", [])
-        return next((job for job in jobs if job["state"] == "running" and job["tasks"] > 0), None)
-
-    return wait_until(find)["job"]
-
-
 def private_cluster_at_work(cli):
     command = cli.start("submit", "endless.yaml", "--agents", 2, *SMALL)
     directory = wait_until(lambda: next(home_of(cli).glob("tileyard-*/address"), None)).parent
-    running_job(cli, "--cluster", directory)
+    held_job.running(cli, "--cluster", directory)
     return command
+
+
+@pytest.fixture(scope="module", autouse=True)
+def frozen_cluster(tmp_path_factory):
+    """With two commands that wait for its daemon. Their 25 s pass during the other tests."""
+    with contextlib.closing(Cluster(tmp_path_factory.mktemp("home"), "--agents", 2, *SMALL)) as cluster:
+        (cluster.cli.cwd / "endless.yaml").write_text(ENDLESS)
+        watching = cluster.cli.start("submit", "endless.yaml")
+        held_job.running(cluster.cli)
+        cluster.signal(signal.SIGSTOP, cluster.pids())
+        yield cluster, [watching, cluster.cli.start("status")]
 
 
 def test_up_status_and_down_in_the_default_directory(cli):
@@ -110,7 +113,7 @@ def test_a_start_up_error_is_reported_and_leaves_no_process(cli, options, cause)
 def test_without_a_journal_agents_exit_with_a_killed_daemon_and_the_directory_can_be_used_again(new_cluster):
     cluster = new_cluster("--agents", 2, "--no-journal", *SMALL)
     command = cluster.cli.start("submit", "endless.yaml")
-    running_job(cluster.cli)
+    held_job.running(cluster.cli)
     os.kill(cluster.pids()[0], signal.SIGKILL)
     assert command.wait(15) == 3 and cluster.address in command.stderr.read()
     wait_until(lambda: not any(map(is_running, cluster.pids())))
@@ -132,7 +135,7 @@ def test_the_loss_of_the_last_agent_is_named_and_down_leaves_nothing(new_cluster
     cluster = new_cluster("--patience", 3, *SMALL)
     victim = cluster.status()["agents"][0]
     command = cluster.cli.start("submit", "endless.yaml", "--json")
-    running_job(cluster.cli)
+    held_job.running(cluster.cli)
     os.kill(victim["pid"], fault)
     stdout, stderr = command.communicate(timeout=60)
     assert command.returncode == 3 and "agent 0" in stderr and victim["host"] in stderr
@@ -140,18 +143,6 @@ def test_the_loss_of_the_last_agent_is_named_and_down_leaves_nothing(new_cluster
     assert "agent 0" in cluster.cli("status", exit=3).stderr
     cluster.cli("down", check=False)
     assert not any(map(is_running, cluster.pids())) and not (tmp_path / "never.csv").exists()
-
-
-def test_no_command_waits_for_ever_on_a_frozen_daemon(new_cluster):
-    cluster = new_cluster("--agents", 2, *SMALL)
-    watching = cluster.cli.start("submit", "endless.yaml")
-    running_job(cluster.cli)
-    for pid in cluster.pids():
-        os.kill(pid, signal.SIGSTOP)
-    for command in (watching, cluster.cli.start("status")):
-        assert command.wait(45) == 3 and cluster.address in command.stderr.read()
-    cluster.down()
-    assert not any(map(is_running, cluster.pids()))
 
 
 def test_a_wrong_token_is_exit_3(cluster, cli, tmp_path):
@@ -223,3 +214,11 @@ def test_up_in_the_foreground_stays_until_it_is_stopped(cli, stop):
     assert service.poll() is None
     service.terminate() if stop == "signal" else cli("down")
     assert service.wait(15) == 0 and not processes_under(home_of(cli))
+
+
+def test_no_command_waits_for_ever_on_a_frozen_daemon(frozen_cluster):
+    cluster, commands = frozen_cluster
+    for command in commands:
+        assert command.wait(45) == 3 and cluster.address in command.stderr.read()
+    cluster.down()
+    assert not any(map(is_running, cluster.pids()))
