@@ -2,14 +2,13 @@
 
 import contextlib
 import json
-import subprocess
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
 
-from harness import ROOT, Cli
+from harness import ROOT, Cli, make_certificate
 from harness.slurm import Slurm, missing_for_slurm
 
 
@@ -38,11 +37,8 @@ def upload(n, tls):
     ):
         array = np.random.default_rng(1).random((n, n))
         np.save(Path(home) / "A.npy", array)
-        request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=tileyard"
-        subprocess.run(
-            [*request.split(), "-keyout", "key", "-out", "cert"], cwd=home, check=True, capture_output=True
-        )
-        options = ["--tls-cert", "cert", "--tls-key", "key"] if tls else []
+        certificate, key = make_certificate(Path(home), "tileyard")
+        options = ["--tls-cert", certificate, "--tls-key", key] if tls else []
         up = cli.start("up", "--foreground", "--agents", 2, "--cores", 1, *options)
         assert "is ready" in up.stdout.readline(), up.stderr.read()
         start = time.perf_counter()

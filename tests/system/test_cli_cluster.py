@@ -16,7 +16,7 @@ import numpy as np
 import pytest
 
 import held_job
-from harness import Cluster, is_running, wait_until
+from harness import Cluster, is_running, processes_naming, wait_until
 
 ENDLESS = """
 arrays: {A: {rows: 64, cols: 64, tile: 8, fill: ones}}
@@ -33,18 +33,13 @@ def endless(tmp_path):
     (tmp_path / "endless.yaml").write_text(ENDLESS)
 
 
-def processes_under(directory):
-    """Those whose command line names the directory: a supervisor, a daemon and its agents."""
-    found = []
-    for entry in Path("/proc").glob("[0-9]*"):
-        with contextlib.suppress(OSError):
-            if os.fsencode(f"{directory}/") in (entry / "cmdline").read_bytes():
-                found.append(int(entry.name))
-    return found
-
-
 def home_of(cli):
     return Path(cli.env["HOME"])
+
+
+def processes_of(cli):
+    """The supervisors, daemons and agents of the clusters under its home."""
+    return processes_naming(f"{home_of(cli)}/")
 
 
 def private_cluster_at_work(cli):
@@ -72,7 +67,7 @@ def test_up_status_and_down_in_the_default_directory(cli):
         pids = [status["daemon"]["pid"], *(agent["pid"] for agent in status["agents"])]
         assert status["id"] == started["id"] and status["daemon"]["address"].startswith("127.0.0.1:")
         pids.append(int(Path(status["cluster"], "supervisor").read_text().split()[-1]))
-        assert sorted(pids) == sorted(processes_under(home_of(cli))) and len(set(pids)) == 4
+        assert sorted(pids) == sorted(processes_of(cli)) and len(set(pids)) == 4
         for number, agent in enumerate(status["agents"]):
             assert (agent["id"], agent["state"], agent["cores"]) == (number, "ready", 1)
             assert agent["host"] == socket.gethostname() and agent["provider"] and agent["memory"] == 64 << 20
@@ -107,7 +102,7 @@ def test_more_agents_than_cores_is_allowed_with_a_warning(cli):
 def test_a_start_up_error_is_reported_and_leaves_no_process(cli, options, cause):
     result = cli("up", "--agents", 2, *options, exit=3, timeout=30)
     assert "could not start" in result.stderr and cause in result.stderr
-    assert not processes_under(home_of(cli))
+    assert not processes_of(cli)
 
 
 def test_without_a_journal_agents_exit_with_a_killed_daemon_and_the_directory_can_be_used_again(new_cluster):
@@ -124,9 +119,9 @@ def test_without_a_journal_agents_exit_with_a_killed_daemon_and_the_directory_ca
 
 def test_a_stale_default_directory_does_not_stop_a_private_cluster(cli):
     cli("up", *SMALL)
-    for pid in processes_under(home_of(cli)):
+    for pid in processes_of(cli):
         os.kill(pid, signal.SIGKILL)
-    wait_until(lambda: not processes_under(home_of(cli)))
+    wait_until(lambda: not processes_of(cli))
     assert "private cluster" in cli("gen", "ones", 2, "-o", "x.npy").stderr
 
 
@@ -157,13 +152,13 @@ def test_a_private_cluster_says_so_and_goes_with_its_command(cli, tmp_path):
     result = cli("gen", "identity", 5, "-o", "I.npy", "--agents", 2, "--json")
     assert "private cluster of 2 agents" in result.stderr and json.loads(result.stdout)["agents"] == 2
     np.testing.assert_array_equal(np.load(tmp_path / "I.npy"), np.eye(5))
-    assert not processes_under(home_of(cli)) and not list(home_of(cli).iterdir())
+    assert not processes_of(cli) and not list(home_of(cli).iterdir())
 
 
 @pytest.mark.parametrize("frozen", [False, True])
 def test_a_private_cluster_goes_even_when_its_command_is_killed(cli, tmp_path, frozen):
     command = private_cluster_at_work(cli)
-    pids = processes_under(home_of(cli))
+    pids = processes_of(cli)
     assert len(pids) == 3
     for pid in pids:
         assert "/dev/shm" not in Path(f"/proc/{pid}/maps").read_text()
@@ -179,7 +174,7 @@ def test_ctrl_c_ends_a_private_cluster(cli):
     command = private_cluster_at_work(cli)
     command.send_signal(signal.SIGINT)
     assert command.wait(15) == 1 and "cancelled" in command.stderr.read()
-    assert not processes_under(home_of(cli)) and not list(home_of(cli).iterdir())
+    assert not processes_of(cli) and not list(home_of(cli).iterdir())
 
 
 def test_a_terminal_shows_progress_and_ctrl_c_cancels_the_job(cluster, tmp_path):
@@ -204,7 +199,7 @@ def test_run_gives_the_program_a_cluster_and_returns_its_exit_code(cli):
     result = cli("run", "--agents", 2, *SMALL, "--", sys.executable, "-c", script, exit=7)
     assert len(json.loads(result.stdout)["agents"]) == 2
     assert "cannot run no-such-program" in cli("run", *SMALL, "--", "no-such-program", exit=2).stderr
-    assert not processes_under(home_of(cli)) and not list(home_of(cli).iterdir())
+    assert not processes_of(cli) and not list(home_of(cli).iterdir())
 
 
 @pytest.mark.parametrize("stop", ["signal", "down"])
@@ -213,7 +208,7 @@ def test_up_in_the_foreground_stays_until_it_is_stopped(cli, stop):
     assert json.loads(service.stdout.readline())["id"] == cli.json("status")["id"]
     assert service.poll() is None
     service.terminate() if stop == "signal" else cli("down")
-    assert service.wait(15) == 0 and not processes_under(home_of(cli))
+    assert service.wait(15) == 0 and not processes_of(cli)
 
 
 def test_no_command_waits_for_ever_on_a_frozen_daemon(frozen_cluster):

@@ -1,7 +1,6 @@
 """The launcher, the commands and both clients, when daemons and agents come and go."""
 
 import concurrent.futures
-import contextlib
 import json
 import os
 import resource
@@ -16,7 +15,7 @@ import held_job
 import tileyard as ty
 import tileyard.download
 import tileyard.upload
-from harness import is_running, wait_until
+from harness import is_running, processes_naming, wait_until
 
 SMALL = ("--memory", "64M")
 
@@ -24,16 +23,6 @@ SMALL = ("--memory", "64M")
 @pytest.fixture(scope="module")
 def plugin(build_plugin):
     return ["--plugin", build_plugin(held_job.PLUGIN, "held.cc")]
-
-
-def processes_of(directory):
-    """Those whose command line names it, as that of a command with --cluster does too."""
-    found = []
-    for entry in Path("/proc").glob("[0-9]*"):
-        with contextlib.suppress(OSError):
-            if os.fsencode(directory) in (entry / "cmdline").read_bytes():
-                found.append(int(entry.name))
-    return found
 
 
 def daemon_of(directory):
@@ -48,7 +37,7 @@ def kill_daemon(directory):
 
 
 def assert_tidy(directory):
-    wait_until(lambda: not processes_of(directory))
+    wait_until(lambda: not processes_naming(directory))
     stale = [name for name in os.listdir(directory) if name.startswith(("address", "processes"))]
     assert not stale and not (directory / "supervisor").exists() and not (directory / "launch").exists()
 
@@ -141,7 +130,7 @@ def test_down_tidies_up_after_a_cluster_that_was_killed_and_keeps_its_work(new_c
     cluster = new_cluster("--agents", 2, *SMALL)
     cli = cluster.cli
     cli("gen", "ones", 9, "-o", "@x")
-    for pid in processes_of(cluster.directory) if supervisor_too else cluster.pids():
+    for pid in processes_naming(cluster.directory) if supervisor_too else cluster.pids():
         os.kill(pid, signal.SIGKILL)
     cli("status", exit=3, timeout=20)
     assert cli.json("down")["resumable"]
@@ -156,7 +145,7 @@ def test_a_daemon_that_keeps_dying_is_given_up_and_its_agents_end(new_cluster):
         killed = kill_daemon(cluster.directory)
         wait_until(lambda killed=killed: daemon_of(cluster.directory) != killed)
     kill_daemon(cluster.directory)
-    wait_until(lambda: not processes_of(cluster.directory))
+    wait_until(lambda: not processes_naming(cluster.directory))
     assert "after 10 restarts" in cluster.cli("status", exit=3).stderr
 
 
@@ -203,7 +192,7 @@ def test_without_a_journal_a_killed_daemon_ends_the_cluster_at_once(new_cluster)
     with ty.connect(cluster.directory) as yard, concurrent.futures.ThreadPoolExecutor() as pool:
         kill_daemon(cluster.directory)
         assert isinstance(pool.submit(yard.status).exception(30), ty.ClusterError)
-    wait_until(lambda: not processes_of(cluster.directory))
+    wait_until(lambda: not processes_naming(cluster.directory))
     assert "signal 9" in cluster.cli("status", exit=3).stderr
 
 

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from harness import BIN, Cli, wait_until
+from harness import BIN, Cli, make_certificate, wait_until
 from harness.namespaces import Namespace, need_namespaces
 
 FABRIC = ["--no-shared-memory", "--memory", "128M", "--cores", 1]
@@ -121,14 +121,11 @@ def test_a_daemon_and_an_agent_of_different_releases_refuse_each_other(cli, tmp_
 def service(folder):
     """Two agents behind TLS, on loopback, with the credentials of a standing service."""
     folder.mkdir()
-    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=yard.example"
-    subprocess.run(
-        [*request.split(), "-keyout", "key", "-out", "cert"], cwd=folder, check=True, capture_output=True
-    )
+    certificate, key = make_certificate(folder, "yard.example")
     (folder / "secret").write_text(os.urandom(16).hex())
     (folder / "data").mkdir()
     with contextlib.closing(Cli(folder, folder, TILEYARD_CLUSTER=str(folder / "cluster"))) as cli:
-        credentials = ["--tls-cert", "cert", "--tls-key", "key", "--token-file", "secret"]
+        credentials = ["--tls-cert", certificate.name, "--tls-key", key.name, "--token-file", "secret"]
         up = cli.start("up", "--foreground", "--agents", 2, "--data-root", "data", *credentials, *FABRIC)
         assert "is ready" in up.stdout.readline(), up.stderr.read()
         yield cli
@@ -197,7 +194,7 @@ def test_bad_credentials_are_refused_and_cannot_stop_the_cluster(served, laptop,
         file.write_text("0" * 32)
     if fault == "wrong certificate":
         with service(laptop.cwd / "other") as other:
-            shutil.copy(other.cwd / "cert", file)
+            shutil.copy(other.cwd / "yard.example.pem", file)
     clients = [laptop.start(command) for command in ("status", "down")]
     for client in clients:
         message = client.communicate(timeout=60)[1]

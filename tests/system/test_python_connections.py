@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import tileyard as ty
-from harness import is_running, wait_until
+from harness import is_running, make_certificate, wait_until
 from python_cases import ENDLESS, leased_arrays, python_environment
 
 
@@ -39,15 +39,10 @@ def test_a_proxy_setting_is_ignored(cluster, monkeypatch):
 
 
 def test_tls_trusts_the_cluster_s_certificate_alone(cli, tmp_path):
-    def certify(name, *options):
-        key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", f"{name}.key"]
-        words = ["openssl", "req", "-x509", *key, "-subj", f"/CN={name}", "-out", f"{name}.pem", *options]
-        subprocess.run(words, cwd=tmp_path, check=True, capture_output=True)
-
-    certify("authority")
+    authority, key = make_certificate(tmp_path, "authority")
     for name in ("site", "other"):
         names = ["-addext", "subjectAltName=DNS:*.site.test", "-addext", "basicConstraints=CA:FALSE"]
-        certify(name, "-CA", "authority.pem", "-CAkey", "authority.key", *names)
+        make_certificate(tmp_path, name, "-CA", authority, "-CAkey", key, *names)
     for name in ("authority", "site"):
         with ty.local(
             memory="64M", tls_cert=tmp_path / f"{name}.pem", tls_key=tmp_path / f"{name}.key"

@@ -10,7 +10,7 @@ import grpc
 import numpy as np
 import pytest
 
-from harness import BIN, make_workflow, wait_until
+from harness import BIN, make_certificate, make_workflow, wait_until
 from tileyard.v1 import tileyard_pb2 as api
 from tileyard.v1 import tileyard_pb2_grpc
 
@@ -80,17 +80,6 @@ def code_of(channel, path, metadata):
     with contextlib.suppress(grpc.RpcError):
         list(call)
     return call.code()
-
-
-def make_certificate(directory, name):
-    certificate, key = directory / f"{name}.crt", directory / f"{name}.key"
-    command = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes"]
-    subprocess.run(
-        [*command, "-subj", f"/CN={name}", "-out", certificate, "-keyout", key],
-        check=True,
-        capture_output=True,
-    )
-    return certificate, key
 
 
 def test_every_method_needs_a_token_and_the_read_only_one_changes_nothing(start_daemon):

@@ -1,5 +1,6 @@
 """Running the CLI, and watching processes."""
 
+import contextlib
 import json
 import os
 import shlex
@@ -26,6 +27,16 @@ def is_running(pid):
         return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] not in "ZX"
     except (FileNotFoundError, ProcessLookupError):
         return False
+
+
+def processes_naming(text):
+    """The ids of those whose command line holds the text."""
+    found = []
+    for entry in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if os.fsencode(text) in (entry / "cmdline").read_bytes():
+                found.append(int(entry.name))
+    return found
 
 
 class Cli:
