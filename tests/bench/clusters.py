@@ -1,9 +1,11 @@
 """A fresh cluster for each measurement, so that none inherits another's memory."""
 
 import contextlib
+import functools
 import tempfile
+from pathlib import Path
 
-from harness import Cluster
+from harness import ROOT, Cluster, compile_plugin
 
 # Agents x cores.
 SHAPES = {
@@ -22,6 +24,17 @@ def cluster_of(shape, *options):
         contextlib.closing(Cluster(home, *SHAPES[shape], *options)) as cluster,
     ):
         yield cluster
+
+
+@functools.cache
+def _plugin_folder():
+    return tempfile.TemporaryDirectory(prefix="tileyard-bench-")
+
+
+@functools.cache
+def plugin(source):
+    """The library of a file in the repository. It lasts until this process ends."""
+    return compile_plugin([ROOT / source], Path(_plugin_folder().name) / f"{Path(source).stem}.so")
 
 
 def finish(process):

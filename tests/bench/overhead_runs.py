@@ -3,27 +3,18 @@
 import functools
 import itertools
 import statistics
-import tempfile
-from pathlib import Path
 
 import numpy as np
 
 import competitors
 import routine_runs
-from clusters import cluster_of
-from harness import ROOT, compile_plugin
+from clusters import cluster_of, plugin
 
+SOURCE = "tests/bench/plugins/overheads.cc"
 CORES = 2
 TRIALS = 3
 # Of the stencil's kernel, from about 20 µs down to about 40 ns.
 ROUNDS = [2**k for k in range(14, 4, -1)]
-
-
-@functools.cache
-def _plugin():
-    folder = tempfile.TemporaryDirectory(prefix="tileyard-bench-")
-    source = ROOT / "tests/bench/plugins/overheads.cc"
-    return compile_plugin([source], Path(folder.name) / "overheads.so"), folder
 
 
 def _granularity(cluster, steps, rounds):
@@ -46,7 +37,7 @@ def half_efficient(curve):
 
 
 def metg(shape, seconds_a_trial):
-    with cluster_of(shape, "--plugin", _plugin()[0]) as cluster:
+    with cluster_of(shape, "--plugin", plugin(SOURCE)) as cluster:
         a_round = cluster.run("seconds = seconds_of_a_round()")["seconds"]
         curve = []
         for rounds in ROUNDS:
@@ -75,7 +66,7 @@ def pruning(n):
     counters = dict(rows=2 * n, cols=2 * n, tile=1, distribution="column_cyclic")
     expected = np.zeros((2 * n, 2 * n))
     expected[1::2, 1::2] = np.tril(np.tile(np.arange(1, n + 1), (n, 1)))
-    with cluster_of("2x1", "--plugin", _plugin()[0]) as cluster:
+    with cluster_of("2x1", "--plugin", plugin(SOURCE)) as cluster:
 
         def nanoseconds(step):
             cluster.run([], {"A": {"keep": "A"}}, A=counters)

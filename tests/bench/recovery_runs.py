@@ -11,6 +11,7 @@ import time
 
 from clusters import cluster_of
 from harness import make_workflow
+from routine_runs import check_factor
 from tileyard.v1 import cluster_pb2, job_pb2, tileyard_pb2
 
 CLIENTS = 16
@@ -50,13 +51,7 @@ def _cholesky(n, options, kill_after=None):
         seconds = time.perf_counter() - start
         assert job.state == job_pb2.Job.SUCCEEDED, job.error
         assert kill_after is None or kill_after < 1 or job.restarts > 0, "the job ended before the kill"
-        check = cluster.run(
-            ["y = matmul(A, x)", "r = norm(subtract(matmul(L, matmul(L, x, trans_a=t)), y)) / norm(y)"],
-            A=spd,
-            L={"use": "L"},
-            x=dict(rows=n, fill="normal"),
-        )
-    assert check["r"] < 1e-12, f"wrong factor: residual {check['r']}"
+        check_factor(cluster, "L", spd)
     return seconds
 
 

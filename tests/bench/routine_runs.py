@@ -31,6 +31,17 @@ def cholesky_memory(shape, n):
     }
 
 
+def check_factor(cluster, name, source):
+    """The kept array `name` must be the Cholesky factor of the matrix that `source` generates."""
+    check = cluster.run(
+        ["y = matmul(A, x)", "r = norm(subtract(matmul(L, matmul(L, x, trans_a=t)), y)) / norm(y)"],
+        A=source,
+        L={"use": name},
+        x=dict(rows=source["rows"], fill="normal"),
+    )
+    assert check["r"] < 1e-12, f"wrong factor: residual {check['r']}"
+
+
 def yaml_cholesky(n):
     """The steps of examples/cholesky.yaml on a resident matrix, with the tiles that `bench cholesky` has."""
     steps = re.search(r"^steps:\n(?: .*\n)+", (ROOT / "examples/cholesky.yaml").read_text(), re.MULTILINE)[0]
@@ -39,13 +50,7 @@ def yaml_cholesky(n):
         cluster.run([], {"A": {"keep": "A"}}, A=spd | {"structure": "lower"})
         (cluster.cli.cwd / "flow.yaml").write_text("arrays: {A: {use: A}}\n" + steps)
         seconds = cluster.cli.json("submit", "flow.yaml")["seconds"]
-        check = cluster.run(
-            ["y = matmul(A, x)", "r = norm(subtract(matmul(L, matmul(L, x, trans_a=t)), y)) / norm(y)"],
-            A=spd | {"structure": "symmetric"},
-            L={"use": "A"},
-            x=dict(rows=n, fill="normal"),
-        )
-    assert check["r"] < 1e-12, f"wrong factor: residual {check['r']}"
+        check_factor(cluster, "A", spd | {"structure": "symmetric"})
     return {"seconds": seconds, "gflops": n**3 / 3e9 / seconds}
 
 

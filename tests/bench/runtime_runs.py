@@ -3,12 +3,10 @@
 import functools
 import itertools
 import statistics
-import tempfile
 import time
-from pathlib import Path
 
-from clusters import cluster_of
-from harness import ROOT, compile_plugin, make_workflow, wait_until
+from clusters import cluster_of, plugin
+from harness import ROOT, make_workflow, wait_until
 from meters import PeakMemory, cpu_seconds
 from recovery_runs import fsync_ms
 from tileyard.v1 import job_pb2, tileyard_pb2, workflow_pb2
@@ -141,16 +139,8 @@ def one_task_job(large_n):
     }
 
 
-@functools.cache
-def _fibonacci_plugin():
-    folder = tempfile.TemporaryDirectory(prefix="tileyard-bench-")
-    return compile_plugin(
-        [ROOT / "examples/fibonacci/fibonacci.cc"], Path(folder.name) / "fibonacci.so"
-    ), folder
-
-
 def fibonacci(n):
-    with cluster_of("1x2", "--plugin", _fibonacci_plugin()[0]) as cluster:
+    with cluster_of("1x2", "--plugin", plugin("examples/fibonacci/fibonacci.cc")) as cluster:
         job = cluster.cli.json("submit", ROOT / "examples/fibonacci/fibonacci.yaml", "--set", f"n={n}")
     assert job["scalars"]["result"] == round(((1 + 5**0.5) / 2) ** n / 5**0.5)
     return job

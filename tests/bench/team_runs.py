@@ -2,13 +2,11 @@
 
 import functools
 import statistics
-import tempfile
-from pathlib import Path
 
 import competitors
-from clusters import cluster_of
-from harness import ROOT, compile_plugin
+from clusters import cluster_of, plugin
 
+SOURCE = "tests/bench/plugins/communication.cc"
 PUT_BYTES = 2 << 20
 COLLECTIVES = ("broadcast", "allreduce", "exchange")
 SIZES = [8 * 4**k for k in range(11)]
@@ -16,15 +14,8 @@ SIZES = [8 * 4**k for k in range(11)]
 PATHS = {"shm": ("2x1", 1_000_000, 5000), "tcp": ("tcp", 2000, 400)}
 
 
-@functools.cache
-def _plugin():
-    folder = tempfile.TemporaryDirectory(prefix="tileyard-bench-")
-    source = ROOT / "tests/bench/plugins/communication.cc"
-    return compile_plugin([source], Path(folder.name) / "communication.so"), folder
-
-
 def _times(shape, program, argument, count):
-    with cluster_of(shape, "--plugin", _plugin()[0]) as cluster:
+    with cluster_of(shape, "--plugin", plugin(SOURCE)) as cluster:
         result = cluster.run(f"{program}(T, {argument})", ["T"], T=dict(rows=count, tile=count))
     return result["T"].ravel().tolist()
 
