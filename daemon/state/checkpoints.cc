@@ -94,13 +94,12 @@ void Checkpoints::look() {
   attempt_->syncing = resources_.ledger.when_synced([this](const absl::Status& synced) { end(synced); });
 }
 
-// Unless one is wanted, the attempt only takes in the snapshots that an earlier one went ahead of.
 void Checkpoints::begin() {
   attempt_ = std::make_unique<Attempt>();
   attempt_->start = resources_.strand.now();
+  attempt_->catching_up = !std::exchange(wanted_, false);
   const bool scratch = !resources_.ledger.journalled();
-  if (!std::exchange(wanted_, false)) {
-    attempt_->overdue = true;
+  if (attempt_->catching_up) {
     attempt_->arrays.emplace(resources_, StorageList(), scratch, waker_.wake());
     return;
   }
@@ -125,7 +124,7 @@ void Checkpoints::begin() {
 // A job in a long task or team program may not reach its step for hours, so it is waited for only a while.
 bool Checkpoints::snapshots_settled() {
   const auto done = [](const Round& round) { return std::ranges::all_of(round.jobs, &JobSnapshot::done); };
-  if (attempt_->overdue || std::ranges::all_of(rounds_, done)) return true;
+  if (attempt_->catching_up || attempt_->overdue || std::ranges::all_of(rounds_, done)) return true;
   if (attempt_->grace) return false;
   attempt_->grace = resources_.strand.after(resources_.settings.patience, [this] {
     attempt_->overdue = true;
@@ -195,8 +194,8 @@ void Checkpoints::end(const absl::Status& status) {
                                          result->seconds(), " s"));
   }
   resources_.archive.sweep_soon();
-  // One that only took in late snapshots, and so gave no grace, says nothing about the arrays.
-  const bool whole = !attempt_->overdue || static_cast<bool>(attempt_->grace);
+  // One that only caught up says nothing about the arrays.
+  const bool whole = !attempt_->catching_up;
   if (whole || !status.ok()) resources_.warn("checkpoint", std::string(result.status().message()));
   resources_.warn(
       "snapshot",

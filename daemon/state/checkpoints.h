@@ -32,9 +32,10 @@ class Checkpoints {
   struct Attempt {
     Orders orders;  // which it serves
     Seconds start;
+    bool catching_up = false;  // it only takes in the snapshots that an earlier one went ahead of
     std::optional<ArraySave> arrays;
-    Handle grace;  // for snapshots
-    bool overdue = false;
+    Handle grace;          // for snapshots
+    bool overdue = false;  // the grace has run out
     Handle syncing;
   };
   // What was begun for one set of orders, and has not taken effect yet.
