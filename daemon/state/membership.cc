@@ -186,9 +186,8 @@ void Membership::lose(Member& member, const std::string& how, bool expel) {
   v1::Agent description = member.description;
   description.set_state(v1::Agent::LOST);
   const std::string identity = member.registration.identity();
-  const std::string story =
-      absl::StrCat("agent ", description.id(), " on ", description.host(), " (pid ", description.pid(), ") ",
-                   fatal ? "could not start: " : "was lost: ", how);
+  const std::string story = absl::StrCat(name_of(description), " (pid ", description.pid(), ") ",
+                                         fatal ? "could not start: " : "was lost: ", how);
   if (fatal) {
     member.description = description;
     return fail(lost(story, "; see its log, and start the cluster again"));
@@ -296,7 +295,7 @@ absl::StatusOr<std::string> Membership::drain(std::int32_t id) {
     return member.get() != &leaver && member->description.state() != v1::Agent::DRAINING;
   };
   if (std::ranges::none_of(members_, stays) && joining_.empty()) {
-    return failure(v1::Error::WRONG_STATE, name_of(AgentId{id}),
+    return failure(v1::Error::WRONG_STATE, name_of(leaver.description),
                    " is the last one: let another join first, or stop the cluster");
   }
   leaver.description.set_state(v1::Agent::DRAINING);

@@ -78,9 +78,9 @@ class Membership {
   const google::protobuf::RepeatedPtrField<v1::Function>& function_list() const { return epoch_.functions(); }
 
   // "agent 1 on node7".
-  std::string name_of(AgentId agent) const;
+  std::string name_of(AgentId agent) const { return name_of(members_[index_of(agent)]->description); }
   // The same of the latest that was lost since the cluster was last open, or empty.
-  std::string name_of_lost() const;
+  std::string name_of_lost() const { return lost_.empty() ? "" : name_of(lost_.back()); }
 
  private:
   enum class Phase : std::uint8_t { gathering, connecting, formed, open };
@@ -102,6 +102,8 @@ class Membership {
     bool expelled = false;
     int stray_crashes = 0;  // in no job
   };
+
+  static std::string name_of(const v1::Agent& agent);
 
   // Who belongs: membership.cc.
   void admit(Rpc& call, internal::Register& registration);

@@ -173,10 +173,9 @@ void Membership::form_if_complete() {
   for (const auto& member : members_) {
     const v1::Agent& agent = member->description;
     member->last_heard = strand_.now();
-    settings_.log(absl::StrCat(name_of(AgentId{agent.id()}), " is ready: pid ", agent.pid(), ", ",
-                               agent.cores(), " cores, ", format_bytes(static_cast<double>(agent.memory())),
-                               ", ", agent.provider(), " on ", agent.interface(), ", BLAS kernels ",
-                               agent.blas()));
+    settings_.log(absl::StrCat(name_of(agent), " is ready: pid ", agent.pid(), ", ", agent.cores(),
+                               " cores, ", format_bytes(static_cast<double>(agent.memory())), ", ",
+                               agent.provider(), " on ", agent.interface(), ", BLAS kernels ", agent.blas()));
     for (const std::string& warning : member->registration.warnings()) settings_.log("warning: " + warning);
   }
   phase_ = Phase::formed;
@@ -215,8 +214,8 @@ void Membership::take_fault(Member& member, const internal::Fault& fault) {
   if (!member.linked || !fault.has_peer() || fault.peer() < 0 || fault.peer() >= std::ssize(members_))
     return lose(member, fault.message(), true);
   Member& peer = *members_[fault.peer()];
-  std::string story = absl::StrCat(name_of(AgentId{member.description.id()}), " cannot reach ",
-                                   name_of(AgentId{fault.peer()}), " (", fault.message(), ")");
+  std::string story = absl::StrCat(name_of(member.description), " cannot reach ", name_of(peer.description),
+                                   " (", fault.message(), ")");
   if (starting_) return lose(peer, story, true);
   broken_links_.add(
       {member.registration.identity(), peer.registration.identity(), std::move(story), strand_.now()});
@@ -247,12 +246,8 @@ std::vector<Index> Membership::budgets() const {
   return budgets;
 }
 
-std::string Membership::name_of_lost() const {
-  return lost_.empty() ? "" : absl::StrCat("agent ", lost_.back().id(), " on ", lost_.back().host());
-}
-
-std::string Membership::name_of(AgentId agent) const {
-  return absl::StrCat("agent ", index_of(agent), " on ", members_[index_of(agent)]->description.host());
+std::string Membership::name_of(const v1::Agent& agent) {
+  return absl::StrCat("agent ", agent.id(), " on ", agent.host());
 }
 
 }  // namespace tileyard
