@@ -12,12 +12,8 @@ class GetArray : public HandlerOf<v1::GetArrayRequest> {
  private:
   void take(Request& request) override {
     if (cluster_lost()) return;
-    const auto path = ArrayPath::parse(request.name());
-    if (refused(path.status())) return;
-    const auto version = resources().catalogue.find(path->name);
-    if (refused(version.status())) return;
-    path_ = *path;
-    version_ = *version;
+    version_ = find_array(request.name(), path_);
+    if (!version_) return;
     wait_ = request.wait();
     look();
   }

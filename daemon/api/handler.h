@@ -56,6 +56,19 @@ class HandlerOf : public Handler {
     resources().membership.changed().wait(wake());
     return refused(resources().membership.check_takes_work());
   }
+  // These two finish the call, and give null, if there is none.
+  std::shared_ptr<Job> find_job(std::int64_t id) {
+    auto job = cluster_.jobs().find(id);
+    return refused(job.status()) ? nullptr : *std::move(job);
+  }
+  // `text` is "NAME" or "NAME.FIELD", and is parsed into `path`.
+  std::shared_ptr<ArrayVersion> find_array(const std::string& text, ArrayPath& path) {
+    auto parsed = ArrayPath::parse(text);
+    if (refused(parsed.status())) return nullptr;
+    path = *std::move(parsed);
+    auto version = resources().catalogue.find(path.name);
+    return refused(version.status()) ? nullptr : *std::move(version);
+  }
 
  private:
   Cluster& cluster_;

@@ -14,7 +14,7 @@ class Submitting : public HandlerOf<R> {
  protected:
   // False if it was refused. Otherwise a wake follows when it is `acknowledged`.
   bool submit(v1::SubmitJobRequest request, bool streamed) {
-    const bool retried = this->cluster().jobs().retried(request) != nullptr;
+    retried_ = this->cluster().jobs().retried(request) != nullptr;
     const auto job = this->cluster().jobs().submit(std::move(request), streamed);
     if (this->refused(job.status())) return false;
     job_ = *job;
@@ -23,21 +23,24 @@ class Submitting : public HandlerOf<R> {
       this->wake()();  // after the job's first step, which finds out what it waits for
       return true;
     }
-    syncing_ = this->resources().ledger.when_synced([this, retried](const absl::Status& status) {
+    syncing_ = this->resources().ledger.when_synced([this](const absl::Status& status) {
       acknowledged_ = true;
       this->wake()();
       if (status.ok() || job_->finished()) return;
-      if (!retried) job_->run->stop(status);
+      if (!retried_) job_->run->stop(status);
       this->finish(status);
     });
     return true;
   }
   bool acknowledged() const { return acknowledged_; }
+  // Whether an earlier call had submitted the job.
+  bool retried() const { return retried_; }
 
   std::shared_ptr<Job> job_;
 
  private:
   bool acknowledged_ = false;
+  bool retried_ = false;
   Handle syncing_;
 };
 
@@ -135,9 +138,8 @@ class StreamJob : public Submitting<v1::StreamJobRequest> {
   // A retried stream takes the place of one that broke with an earlier daemon. Otherwise it only follows the
   // job, and its tasks are ignored.
   bool open(v1::SubmitJobRequest& request) {
-    const bool retried = cluster().jobs().retried(request) != nullptr;
     if (!submit(std::move(request), true)) return false;
-    feeding_ = !retried || (!job_->finished() && job_->run->take_over_stream());
+    feeding_ = !retried() || (!job_->finished() && job_->run->take_over_stream());
     return true;
   }
 
@@ -172,10 +174,9 @@ class SteerJob : public HandlerOf<v1::SteerJobRequest> {
 
  private:
   void take(Request& request) override {
-    const auto job = cluster().jobs().find(request.id());
-    if (refused(job.status())) return;
+    job_ = find_job(request.id());
+    if (!job_) return;
     if (request.params().empty()) return finish(bad_input("name at least one parameter to change"));
-    job_ = *job;
     order_->params.insert(request.params().begin(), request.params().end());
     order_->on_result = wake();
     look();

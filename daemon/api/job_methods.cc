@@ -17,8 +17,7 @@ class GetJob : public HandlerOf<v1::GetJobRequest> {
 
  private:
   void take(Request& request) override {
-    const auto job = cluster().jobs().find(request.id());
-    if (!refused(job.status())) reply(describe_for(call(), **job));
+    if (const auto job = find_job(request.id())) reply(describe_for(call(), *job));
   }
 };
 
@@ -50,10 +49,8 @@ class WatchJob : public HandlerOf<v1::WatchJobRequest> {
 
  private:
   void take(Request& request) override {
-    const auto job = cluster().jobs().find(request.id());
-    if (refused(job.status())) return;
-    job_ = *job;
-    look();
+    job_ = find_job(request.id());
+    if (job_) look();
   }
 
   void look() override {
@@ -79,9 +76,8 @@ class WaitJob : public HandlerOf<v1::WaitJobRequest> {
 
  private:
   void take(Request& request) override {
-    const auto job = cluster().jobs().find(request.id());
-    if (refused(job.status())) return;
-    job_ = *job;
+    job_ = find_job(request.id());
+    if (!job_) return;
     if (request.has_timeout()) {
       const Seconds timeout = seconds_from(request.timeout());
       if (timeout < Seconds{0}) return finish(bad_input("a timeout cannot be negative"));
@@ -105,15 +101,14 @@ class GetTrace : public HandlerOf<v1::GetTraceRequest> {
 
  private:
   void take(Request& request) override {
-    const auto found = cluster().jobs().find(request.id());
-    if (refused(found.status())) return;
-    const Job& job = **found;
-    trace_ = job.trace;
+    const auto job = find_job(request.id());
+    if (!job) return;
+    trace_ = job->trace;
     if (trace_) return look();
     finish(failure(v1::Error::WRONG_STATE, "job ", request.id(), " has no trace: ",
-                   !job.traced      ? "it was not submitted with tracing on"
-                   : job.finished() ? "it has made way for newer traces, or went with an earlier daemon"
-                                    : "wait until it has finished"));
+                   !job->traced      ? "it was not submitted with tracing on"
+                   : job->finished() ? "it has made way for newer traces, or went with an earlier daemon"
+                                     : "wait until it has finished"));
   }
 
   void look() override {

@@ -12,14 +12,22 @@ namespace {
 constexpr Seconds kLongestWaitForMemory{30};
 constexpr int kStorageShift = 20;
 
+// A client is waiting, so it has the highest priority.
+std::unique_ptr<Admission::Claim> claim_for_transfer(Resources& resources, std::string subject,
+                                                     BytesByAgent need, Residence& residence, Wake wake) {
+  Admission::Request request{.subject = std::move(subject),
+                             .need = std::move(need),
+                             .priority = kMaxPriority,
+                             .since = resources.strand.now(),
+                             .tenancy = &residence};
+  return std::make_unique<Admission::Claim>(resources.admission, std::move(request), std::move(wake));
+}
+
 class UploadArray : public HandlerOf<v1::UploadArrayRequest> {
  public:
   using HandlerOf::HandlerOf;
   ~UploadArray() override {
-    if (!version_ || !version_->pending()) return;
-    resources().catalogue.abandon(
-        *version_, failure(v1::Error::WRONG_STATE, "the upload of ", in_quotes(version_->description.name()),
-                           " did not finish"));
+    if (version_ && version_->pending()) resources().catalogue.abandon_upload(*version_);
   }
 
  private:
@@ -54,14 +62,8 @@ class UploadArray : public HandlerOf<v1::UploadArrayRequest> {
     const std::string shape =
         absl::StrCat(layout_->rows(), " x ", layout_->cols(), " ", name_of(layout_->type()));
     breaks_ = resources().membership.breaks();
-    claim_ = std::make_unique<Admission::Claim>(
-        resources().admission,
-        Admission::Request{.subject = absl::StrCat("the ", shape, " array"),
-                           .need = layout_->bytes_by_agent(resources().links.agents()),
-                           .priority = kMaxPriority,
-                           .since = resources().strand.now(),
-                           .tenancy = &residence_},
-        wake());
+    claim_ = claim_for_transfer(resources(), absl::StrCat("the ", shape, " array"),
+                                layout_->bytes_by_agent(resources().links.agents()), residence_, wake());
     limit_wait();
     return absl::OkStatus();
   }
@@ -170,16 +172,12 @@ class DownloadArray : public HandlerOf<v1::DownloadArrayRequest> {
 
   void take(Request& request) override {
     if (cluster_lost()) return;
-    const auto path = ArrayPath::parse(request.name());
-    if (refused(path.status())) return;
-    const auto version = resources().catalogue.find(path->name);
-    if (refused(version.status())) return;
+    version_ = find_array(request.name(), path_);
+    if (!version_) return;
     auto place = cluster().begin_transfer();
     if (refused(place.status())) return;
     place_ = *std::move(place);
     request_ = std::move(request);
-    path_ = *path;
-    version_ = *version;
     pin_ = pin(version_);
     look();
   }
@@ -218,14 +216,8 @@ class DownloadArray : public HandlerOf<v1::DownloadArrayRequest> {
       residence_->move_in();
       return absl::OkStatus();
     }
-    claim_ = std::make_unique<Admission::Claim>(
-        resources().admission,
-        Admission::Request{.subject = "reading back " + in_quotes(request_.name()),
-                           .need = BytesByAgent(resources().links.agents(), 0),
-                           .priority = kMaxPriority,
-                           .since = resources().strand.now(),
-                           .tenancy = residence_.get()},
-        wake());
+    claim_ = claim_for_transfer(resources(), "reading back " + in_quotes(request_.name()),
+                                BytesByAgent(resources().links.agents(), 0), *residence_, wake());
     return absl::OkStatus();
   }
 

@@ -204,6 +204,11 @@ void Catalogue::abandon(ArrayVersion& version, const absl::Status& cause) {
   settle(version, cause);
 }
 
+void Catalogue::abandon_upload(ArrayVersion& version) {
+  abandon(version, failure(v1::Error::WRONG_STATE, "the upload of ", in_quotes(version.description.name()),
+                           " did not finish"));
+}
+
 void Catalogue::spoil(ArrayVersion& version, const absl::Status& error) { settle(version, error); }
 
 void Catalogue::give_up(ArrayVersion& version, const absl::Status& error) {

@@ -65,7 +65,7 @@ class Catalogue {
 
   // Whether `promise` may be called with these.
   absl::Status check_new(const std::string& name, const std::string& lease, const Labels& labels) const;
-  // Gives the name a PENDING version, which the caller must settle in one of the four ways below.
+  // Gives the name a PENDING version, which the caller must settle in one of the ways below.
   std::shared_ptr<ArrayVersion> promise(const std::string& name, const std::string& lease,
                                         const Labels& labels);
 
@@ -74,6 +74,8 @@ class Catalogue {
   // held. If it held nothing it goes, unless a lease will remove it later: then it stays, to report the
   // cause.
   void abandon(ArrayVersion& version, const absl::Status& cause);
+  // The same, for an upload that broke off.
+  void abandon_upload(ArrayVersion& version);
   // The tiles are half written: the name stays, as FAILED.
   void spoil(ArrayVersion& version, const absl::Status& error);
   // The tiles belong to something else now: the name goes.

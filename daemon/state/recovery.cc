@@ -52,10 +52,7 @@ void Recovery::restore(const JournalContents& contents, std::int32_t agents) {
     for (const auto& [key, number] : row.request().kept()) versions.erase(number);
   });
   for (const auto& [number, version] : versions) {
-    if (!version->pending()) continue;
-    resources_.catalogue.abandon(
-        *version, failure(v1::Error::WRONG_STATE, "the upload of ", in_quotes(version->description.name()),
-                          " did not finish"));
+    if (version->pending()) resources_.catalogue.abandon_upload(*version);
   }
 }
 
