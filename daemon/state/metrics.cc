@@ -39,10 +39,14 @@ class Exposition {
 };
 
 void add_agents(Exposition& out, const v1::Cluster& cluster) {
+  // No series may come twice, so a lost agent gives way to the one that now has its number on its host.
+  std::map<std::pair<std::int32_t, std::string>, const v1::Agent*> agents;
+  for (const v1::Agent& agent : cluster.agents()) agents.try_emplace({agent.id(), agent.host()}, &agent);
   const auto each = [&](std::string_view name, std::string_view help, const auto& value) {
     out.metric(name, help);
-    for (const v1::Agent& agent : cluster.agents()) {
-      out.sample(std::invoke(value, agent), label("agent", agent.id()) + "," + label("host", agent.host()));
+    for (const auto& [key, agent] : agents) {
+      out.sample(std::invoke(value, *agent),
+                 label("agent", agent->id()) + "," + label("host", agent->host()));
     }
   };
   each("agent_ready", "1 if the agent can work.",

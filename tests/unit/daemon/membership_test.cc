@@ -240,5 +240,16 @@ TEST_CASE("a job's name stays text in the metrics") {
              ContainsSubstring(R"(tileyard_job_tasks{id="1",name="a\"} 1\nevil\\"} 0)"));
 }
 
+TEST_CASE("an agent that is back after it was lost has one series in the metrics") {
+  ScriptedCluster yard;
+  yard.start().control(0).disconnect();
+  yard.join(0);
+  REQUIRE(yard.cluster().agents_size() == 2);
+  const std::string text = prometheus_text(yard.state());
+  const std::string series = R"(tileyard_agent_ready{agent="0",host="host0"})";
+  REQUIRE_THAT(text, ContainsSubstring(series));
+  CHECK(text.find(series) == text.rfind(series));
+}
+
 }  // namespace
 }  // namespace tileyard
