@@ -67,6 +67,10 @@ Timeline fetch_timeline(const Arguments& arguments, std::int64_t id) {
   for (const v1::Agent& agent : session.cluster().agents()) {
     timeline.agents.push_back({agent.host(), std::vector<Timeline::Core>(std::max(agent.cores(), 1))});
   }
+  if (job.agents() > 0 && job.agents() != std::ssize(timeline.agents) && !timeline.agents.empty()) {
+    warn("agents have joined or left since this job ran, so hosts and cores are those of the present ones");
+    timeline.agents.resize(job.agents(), Timeline::Agent{"an unknown host", timeline.agents.back().cores});
+  }
   bool damaged = false;
   const absl::Status status = session.client().get_trace(id, [&](const v1::TraceChunk& chunk) {
     damaged = damaged || !add_chunk(chunk, timeline);

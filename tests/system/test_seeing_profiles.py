@@ -145,6 +145,16 @@ def test_the_report_of_a_large_cluster_stays_small(cli, replay, tmp_path):
     assert len(html) < 1_000_000 and ">agent 199<" in html
 
 
+@pytest.mark.parametrize("present", [1, 3])
+def test_a_report_covers_the_job_s_agents_after_one_has_left_or_joined(cli, replay, present):
+    replay.load(100_000, both(1000, 1000))
+    replay.job.agents = 2
+    replay.cluster = cluster_pb2.Cluster(agents=[dict(id=i, cores=1) for i in range(present)])
+    done = cli("report", 1, "-o", "report.html", "--json")
+    assert json.loads(done.stdout)["busy_by_agent"] == pytest.approx([1, 1])
+    assert "joined or left" in done.stderr
+
+
 def test_a_damaged_trace_is_refused(cli, replay, tmp_path):
     replay.load(100, [(0, 0, 10)])
     replay.chunks[0].task_worker[0] = 7
