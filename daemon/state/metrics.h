@@ -6,7 +6,7 @@ namespace tileyard {
 
 class Cluster;
 
-// The metrics that docs/api.md lists, in Prometheus's text format. Call within a turn.
+// The metrics that docs/observing.md lists, in Prometheus's text format. Call within a turn.
 std::string prometheus_text(Cluster& cluster);
 
 }  // namespace tileyard
