@@ -269,12 +269,7 @@ bool JobRun::may_try_with_more_room(const absl::Status& verdict) const {
 bool JobRun::has_made_room() {
   Spill& spill = resources_.spill;
   if (room_ == Room::wanted && !spill.evicting()) {
-    // An array cannot be spilled while a checkpoint saves it.
-    for (const auto& storage : resources_.storages.all()) {
-      if (storage->users > 0 || storage->saves == 0) continue;
-      storage->changed.wait(wake_);
-      return false;
-    }
+    if (!spill.all_idle_can_go(wake_)) return false;
     residence_->make_room(resources_.membership.budgets());
     room_ = Room::made;
   }

@@ -7,9 +7,10 @@ namespace {
 
 constexpr Seconds kRestAfterFailure{10};
 
-bool is_idle(const Storage& storage) {
-  return storage.can_be_saved() && storage.users == 0 && storage.saves == 0;
-}
+bool is_idle(const Storage& storage) { return storage.can_be_saved() && storage.users == 0; }
+
+// An idle array must stay while a checkpoint saves it.
+bool can_go(const Storage& storage) { return is_idle(storage) && storage.saves == 0; }
 
 }  // namespace
 
@@ -23,8 +24,17 @@ absl::Status Spill::obstacle() const {
 }
 
 bool Spill::can_make_room() const {
-  const auto may_go = [](const auto& storage) { return storage->can_be_saved() && storage->users == 0; };
-  return obstacle().ok() && std::ranges::any_of(resources_.storages.all(), may_go);
+  const auto idle = [](const auto& storage) { return is_idle(*storage); };
+  return obstacle().ok() && std::ranges::any_of(resources_.storages.all(), idle);
+}
+
+bool Spill::all_idle_can_go(const Wake& wake) const {
+  for (const auto& storage : resources_.storages.all()) {
+    if (!is_idle(*storage) || can_go(*storage)) continue;
+    storage->changed.wait(wake);
+    return false;
+  }
+  return true;
 }
 
 // The least recently used go first.
@@ -32,7 +42,7 @@ void Spill::evict(BytesByAgent lack, const StorageList& spared) {
   if (eviction_) return;
   StorageList idle = resources_.storages.all();
   std::erase_if(idle, [&](const auto& storage) {
-    return !is_idle(*storage) || std::ranges::count(spared, storage) > 0;
+    return !can_go(*storage) || std::ranges::count(spared, storage) > 0;
   });
   std::ranges::stable_sort(idle, {}, [](const auto& storage) { return storage->last_use; });
   StorageList chosen;
@@ -65,7 +75,7 @@ void Spill::end_eviction() {
   eviction->save.reset();
   evicted_.notify();
   for (const auto& storage : eviction->storages) {
-    if (!is_idle(*storage) || !storage->origin->saved()) continue;
+    if (!can_go(*storage) || !storage->origin->saved()) continue;
     resources_.storages.drop(storage->id);
     resources_.storages.move(*storage, Storage::Place::disk);
   }

@@ -17,6 +17,8 @@ class Spill {
   Signal& evicted() { return evicted_; }
   // Whether an array that nothing uses is in memory, and can be spilled.
   bool can_make_room() const;
+  // False while a checkpoint saves such an array. `wake` then follows a change.
+  bool all_idle_can_go(const Wake& wake) const;
 
  private:
   friend class Residence;
