@@ -23,15 +23,17 @@ extern "C" char* openblas_get_corename();
 namespace tileyard {
 namespace {
 
-template <class Table>
-void add_functions(const Table& table, internal::Register& registration) {
-  for (const auto& [name, function] : table) {
+std::string plugin_name(const std::string& path) { return std::filesystem::path(path).filename().string(); }
+
+template <class Function>
+void add_functions(const FunctionTable<Function>& table, internal::Register& registration) {
+  for (const auto& [name, function] : table.offered) {
     v1::Function& message = *registration.add_functions();
     message.set_name(name);
-    message.set_routine(function.signature.routine);
-    message.set_signature(printable(function.signature.text()));
-    message.set_summary(printable(function.summary));
-    message.set_plugin(printable(function.plugin));
+    message.set_routine(function->signature.routine);
+    message.set_signature(printable(function->signature.text()));
+    message.set_summary(printable(function->summary));
+    message.set_plugin(printable(function->plugin));
   }
 }
 
@@ -42,19 +44,18 @@ void load_fft_plugin(Registry& registry) {
       std::filesystem::read_symlink("/proc/self/exe", error).parent_path().parent_path() /
       "lib/libtileyard_fft.so";
   // A plugin of the user's may stand in for it.
-  if (registry.routines().contains("fft") || registry.routines().contains("ifft")) return;
+  if (registry.routines().offered.contains("fft") || registry.routines().offered.contains("ifft")) return;
   if (!std::filesystem::exists(path, error)) return;
-  if (const absl::Status status = registry.load_plugin(path); !status.ok())
-    std::cerr << "tileyard-agent: there will be no FFT: " << status.message() << "\n";
+  const absl::Status status = registry.load_plugin(path, plugin_name(path), Supplier::release);
+  if (!status.ok()) std::cerr << "tileyard-agent: there will be no FFT: " << status.message() << "\n";
 }
 
 }  // namespace
 
 absl::Status load_functions(const AgentOptions& options, Registry& registry) {
-  absl::Status status = registry.add_library(tileyard_plugin, "");
-  for (const std::string& path : options.plugin_files) {
-    if (status.ok()) status = registry.load_plugin(path);
-  }
+  absl::Status status = registry.add_library(tileyard_plugin, "", Supplier::release);
+  for (std::size_t k = 0; k < options.plugins.size() && status.ok(); ++k)
+    status = registry.load_plugin(options.plugin_files[k], plugin_name(options.plugins[k]), Supplier::user);
   if (status.ok()) load_fft_plugin(registry);
   return status;
 }
@@ -74,11 +75,11 @@ internal::Register describe_agent(const AgentOptions& options, const Registry& r
   if (options.rank) registration.set_rank(*options.rank);
   add_functions(registry.kernels(), registration);
   add_functions(registry.routines(), registration);
+  for (const std::string& warning : registry.warnings()) registration.add_warnings(printable(warning));
   // Plugins from different folders may share a name, and then an entry.
   for (std::size_t k = 0; k < options.plugins.size(); ++k) {
     std::ifstream file(options.plugin_files[k], std::ios::binary);
-    (*registration
-          .mutable_plugins())[printable(std::filesystem::path(options.plugins[k]).filename().string())] +=
+    (*registration.mutable_plugins())[printable(plugin_name(options.plugins[k]))] +=
         digest_of(std::string(std::istreambuf_iterator<char>(file), {}));
   }
 

@@ -14,3 +14,12 @@ cc_library(
     ],
     alwayslink = True,
 )
+
+cc_library(
+    name = "given_kernel",
+    hdrs = ["given_kernel.h"],
+    visibility = [
+        "//agent/host:__pkg__",
+        "//kernels:__subpackages__",
+    ],
+)

@@ -18,6 +18,7 @@ cc_library(
         "//core/plan",
         "//core/signature",
         "//core/workflow:runtime",
+        "//kernels:given_kernel",
         "//kernels/sdk",
     ],
 )

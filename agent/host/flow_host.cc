@@ -3,6 +3,7 @@
 #include "agent/host/host_table.h"
 #include "agent/team/step.h"
 #include "core/signature/suggestion.h"
+#include "kernels/given_kernel.h"
 
 namespace tileyard {
 namespace {
@@ -12,11 +13,11 @@ constexpr int kMaxDepth = 200;
 // More than any agent has, and far from overflowing.
 constexpr Index kMostTeamBytes = Index{1} << 56;
 
-template <class Table>
-std::string unknown(const char* what, std::string_view name, const Table& table) {
+template <class Function>
+std::string unknown(const char* what, std::string_view name, const FunctionTable<Function>& table) {
   std::vector<std::string> known;
-  known.reserve(table.size());
-  for (const auto& entry : table) known.push_back(entry.first);
+  known.reserve(table.offered.size());
+  for (const auto& entry : table.offered) known.push_back(entry.first);
   return concat("there is no ", what, " '", name, "'", suggestion(name, known));
 }
 
@@ -28,10 +29,11 @@ FlowHost::FlowHost(const Registry& registry, AgentId self, std::int32_t agents, 
     : ty_flow{&host_table(), survey ? 1 : 0}, registry_(registry), self_(self), agents_(agents) {}
 
 const ty_kernel* FlowHost::find_kernel(std::string_view name) {
-  const auto found = registry_.kernels().find(name);
-  if (found != registry_.kernels().end()) return &found->second;
-  refuse(unknown("kernel", name, registry_.kernels()));
-  return nullptr;
+  const bool given = caller_ == Supplier::release && name.starts_with(kGivenKernelMark);
+  if (given) name.remove_prefix(1);
+  const ty_kernel* kernel = registry_.kernels().find(name, given ? Supplier::user : caller_);
+  if (kernel == nullptr) refuse(unknown("kernel", name, registry_.kernels()));
+  return kernel;
 }
 
 int FlowHost::call(const ty_kernel* kernel, std::span<const ty_value> arguments,
@@ -65,11 +67,11 @@ int FlowHost::invoke(std::string_view routine, std::span<const ty_value> argumen
                      ty_value& result) {
   result = {};
   if (stopped_) return 1;
-  const auto found = registry_.routines().find(routine);
-  if (found == registry_.routines().end()) return refuse(unknown("routine", routine, registry_.routines()));
+  const Routine* found = registry_.routines().find(routine, caller_);
+  if (found == nullptr) return refuse(unknown("routine", routine, registry_.routines()));
   if (depth_ == kMaxDepth)
     return refuse(concat("routines call each other more than ", kMaxDepth, " deep, at ", routine));
-  const Signature& signature = found->second.signature;
+  const Signature& signature = found->signature;
 
   std::vector<std::string_view> given(arguments.size());
   for (std::size_t i = 0; i < given.size() && names != nullptr; ++i)
@@ -84,7 +86,9 @@ int FlowHost::invoke(std::string_view routine, std::span<const ty_value> argumen
   }
 
   ++depth_;
-  const int status = found->second.run(this, values.data(), &result);
+  const Supplier caller = std::exchange(caller_, found->supplier);
+  const int status = found->run(this, values.data(), &result);
+  caller_ = caller;
   --depth_;
   if (status == 0 && !stopped_) return 0;
   if (status == 0) release(result);

@@ -105,6 +105,7 @@ class FlowHost : public ty_flow {
   const AgentId self_;
   const std::int32_t agents_;
   int depth_ = 0;
+  Supplier caller_ = Supplier::user;  // of the innermost routine, or of the workflow
   absl::flat_hash_map<ty_record*, std::unique_ptr<ty_record>> records_;
 };
 

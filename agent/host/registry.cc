@@ -7,9 +7,37 @@
 #include "agent/host/host_table.h"
 
 using tileyard::concat;
+using tileyard::FunctionTable;
 using tileyard::Signature;
+using tileyard::Supplier;
 
 namespace {
+
+// The workflow language and the clients count on what these names mean, so no plugin may take one. Never add
+// to them: that would refuse a plugin that an earlier release took.
+constexpr std::string_view kReservedKernels =
+    " axpy copy gemm generate laset potrf scal syrk tril trmm trsm ";
+constexpr std::string_view kReservedRoutines =
+    " abs add add_diagonal apply_q argsort as_matrix as_vector cho_factor cholesky cond conj convert copy"
+    " cos cumsum diagonal divide eigsh element empty_cholesky empty_cholesky_errors exp fill form_q"
+    " gauss_seidel gups gups_undo histogram imag inverse log logdet lstsq lu map_reduce matmul maximum"
+    " minimum multiply negative norm pairwise power qr rank_update real redistribute reshape sin slice"
+    " solve solve_triangular sort sparse sparse_cho_factor sparse_logdet sparse_matmul sparse_solve"
+    " sparse_transpose sqrt stencil subtract sum svds tanh transpose ";
+
+bool is_reserved(const Signature& function) {
+  const std::string_view names = function.routine ? kReservedRoutines : kReservedKernels;
+  return names.find(concat(" ", function.name, " ")) != std::string_view::npos;
+}
+
+template <class Function>
+void warn_of_hidden(const FunctionTable<Function>& table, const char* kind, std::vector<std::string>& out) {
+  for (const auto& [name, function] : table.of_user) {
+    if (!table.of_release.contains(name)) continue;
+    out.push_back(concat("the ", kind, " ", name, " of the plugin ", function.plugin,
+                         " hides the built-in one from workflows and plugins: rename it to have both"));
+  }
+}
 
 Signature parse_or_throw(std::string_view text, bool routine) {
   absl::StatusOr<Signature> signature = Signature::parse(text, routine);
@@ -29,8 +57,9 @@ ty_kernel::ty_kernel(std::string_view signature, ty_kernel_fn run, ty_inspect_fn
   }
 }
 
-absl::Status ty_registry::add_library(ty_plugin_fn entry, const std::string& plugin) {
+absl::Status ty_registry::add_library(ty_plugin_fn entry, const std::string& plugin, Supplier supplier) {
   adding_ = plugin;
+  supplier_ = supplier;
   refusal_.clear();
   if (entry(&tileyard::host_table(), this) == 0 && refusal_.empty()) return absl::OkStatus();
   return absl::InvalidArgumentError(
@@ -38,7 +67,7 @@ absl::Status ty_registry::add_library(ty_plugin_fn entry, const std::string& plu
              " is refused: ", refusal_.empty() ? "its tileyard_plugin failed" : refusal_));
 }
 
-absl::Status ty_registry::load_plugin(const std::string& path) {
+absl::Status ty_registry::load_plugin(const std::string& path, const std::string& plugin, Supplier supplier) {
   void* library = dlopen(std::filesystem::absolute(path).c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr)
     return absl::InvalidArgumentError(concat("cannot load the plugin ", path, ": ", dlerror()));
@@ -53,32 +82,50 @@ absl::Status ty_registry::load_plugin(const std::string& path) {
                                              ", but this agent has version ", TY_ABI_VERSION,
                                              ": build it against this release's SDK"));
   }
-  return add_library(entry, std::filesystem::path(path).filename());
+  return add_library(entry, plugin, supplier);
+}
+
+std::vector<std::string> ty_registry::warnings() const {
+  std::vector<std::string> warnings;
+  warn_of_hidden(kernels_, "kernel", warnings);
+  warn_of_hidden(routines_, "routine", warnings);
+  return warnings;
 }
 
 template <class Function>
-int ty_registry::add(std::map<std::string, Function, std::less<>>& table, Function function,
-                     const char* summary) {
+int ty_registry::add(FunctionTable<Function>& table, Function function, const char* summary) {
   const std::string name = function.signature.name;
   if (function.run == nullptr) throw tileyard::invalid_input(name, " has no function");
+  const bool of_user = supplier_ == Supplier::user;
+  if (of_user && is_reserved(function.signature))
+    throw tileyard::invalid_input("the name ", name, " is taken by a built-in function");
   function.summary = summary != nullptr ? summary : "";
   function.plugin = adding_;
-  const auto [known, added] = table.try_emplace(name, std::move(function));
-  if (added) return 0;
-  throw tileyard::invalid_input("the name ", name, " is taken by ",
-                                known->second.plugin.empty() ? "a built-in function" : known->second.plugin);
+  const auto [known, added] =
+      (of_user ? table.of_user : table.of_release).try_emplace(name, std::move(function));
+  if (!added) {
+    const std::string& owner = known->second.plugin;
+    throw tileyard::invalid_input("the name ", name, " is taken by ",
+                                  owner.empty() ? "a built-in function" : owner);
+  }
+  if (of_user || !table.offered.contains(name)) table.offered[name] = &known->second;
+  return 0;
 }
 
 int ty_registry::add_kernel(const char* signature, const char* summary, ty_kernel_fn run,
                             ty_inspect_fn inspect) try {
-  return add(kernels_, ty_kernel(signature != nullptr ? signature : "", run, inspect), summary);
+  ty_kernel kernel(signature != nullptr ? signature : "", run, inspect);
+  if (supplier_ == Supplier::user)
+    kernel.id = ~kernel.id;  // a flow's hash tells it from the one that it hides
+  return add(kernels_, std::move(kernel), summary);
 } catch (const tileyard::Error& error) {
   refusal_ = error.what();
   return 1;
 }
 
 int ty_registry::add_routine(const char* signature, const char* summary, ty_routine_fn run) try {
-  return add(routines_, tileyard::Routine{parse_or_throw(signature != nullptr ? signature : "", true), run},
+  return add(routines_,
+             tileyard::Routine{parse_or_throw(signature != nullptr ? signature : "", true), run, supplier_},
              summary);
 } catch (const tileyard::Error& error) {
   refusal_ = error.what();

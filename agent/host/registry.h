@@ -1,10 +1,14 @@
 // The kernels and routines of this process: the built-in ones and those of plugins, all added the same way.
+//
+// A plugin must keep working when a later release adds a function of the same name. So a user's function
+// hides the release's from workflows, streamed tasks and plugins, but not from the release's own routines.
 #pragma once
 
 #include <absl/status/status.h>
 
 #include <map>
 #include <string>
+#include <vector>
 
 #include "core/signature/signature.h"
 
@@ -20,7 +24,7 @@ struct ty_kernel {
   tileyard::Signature signature;
   ty_kernel_fn run;
   ty_inspect_fn inspect;
-  std::uint64_t id = 0;  // from its name, so the same on every agent
+  std::uint64_t id = 0;  // from its name and its supplier, so the same on every agent
   std::vector<TileParameter> tile_parameters;
   std::string summary;
   std::string plugin;
@@ -28,11 +32,31 @@ struct ty_kernel {
 
 namespace tileyard {
 
+// The release supplies the built-in functions and the FFT plugin.
+enum class Supplier : std::uint8_t { release, user };
+
 struct Routine {
   Signature signature;
   ty_routine_fn run = nullptr;
+  Supplier supplier = Supplier::release;
   std::string summary;
   std::string plugin;
+};
+
+template <class Function>
+struct FunctionTable {
+  // What `name` means in a call from code of that supplier. Null if there is none.
+  const Function* find(std::string_view name, Supplier caller) const {
+    if (caller == Supplier::release) {
+      if (const auto own = of_release.find(name); own != of_release.end()) return &own->second;
+    }
+    const auto found = offered.find(name);
+    return found != offered.end() ? found->second : nullptr;
+  }
+
+  std::map<std::string, Function, std::less<>> of_release;
+  std::map<std::string, Function, std::less<>> of_user;
+  std::map<std::string, const Function*, std::less<>> offered;  // all that are not hidden
 };
 
 }  // namespace tileyard
@@ -41,13 +65,19 @@ struct Routine {
 // one.
 struct ty_registry {
  public:
-  // `plugin` is empty for the built-in functions.
-  absl::Status add_library(ty_plugin_fn entry, const std::string& plugin);
-  // The library stays loaded.
-  absl::Status load_plugin(const std::string& path);
+  ty_registry() = default;
+  ty_registry(const ty_registry&) = delete;
+  ty_registry& operator=(const ty_registry&) = delete;
 
-  const std::map<std::string, ty_kernel, std::less<>>& kernels() const { return kernels_; }
-  const std::map<std::string, tileyard::Routine, std::less<>>& routines() const { return routines_; }
+  // `plugin` is the name for messages and lists, and is empty for the built-in functions.
+  absl::Status add_library(ty_plugin_fn entry, const std::string& plugin, tileyard::Supplier supplier);
+  // The library stays loaded.
+  absl::Status load_plugin(const std::string& path, const std::string& plugin, tileyard::Supplier supplier);
+
+  const tileyard::FunctionTable<ty_kernel>& kernels() const { return kernels_; }
+  const tileyard::FunctionTable<tileyard::Routine>& routines() const { return routines_; }
+  // One for each function that hides one of the release's.
+  std::vector<std::string> warnings() const;
 
   // For the host's table, during add_library.
   int add_kernel(const char* signature, const char* summary, ty_kernel_fn run, ty_inspect_fn inspect);
@@ -55,11 +85,12 @@ struct ty_registry {
 
  private:
   template <class Function>
-  int add(std::map<std::string, Function, std::less<>>& table, Function function, const char* summary);
+  int add(tileyard::FunctionTable<Function>& table, Function function, const char* summary);
 
-  std::map<std::string, ty_kernel, std::less<>> kernels_;
-  std::map<std::string, tileyard::Routine, std::less<>> routines_;
+  tileyard::FunctionTable<ty_kernel> kernels_;
+  tileyard::FunctionTable<tileyard::Routine> routines_;
   std::string adding_;
+  tileyard::Supplier supplier_ = tileyard::Supplier::release;
   std::string refusal_;
 };
 

@@ -8,8 +8,10 @@ namespace tileyard {
 
 Functions functions_of(const Registry& registry) {
   Functions functions;
-  for (const auto& [name, kernel] : registry.kernels()) functions.kernels.emplace(name, kernel.signature);
-  for (const auto& [name, routine] : registry.routines()) functions.routines.emplace(name, routine.signature);
+  for (const auto& [name, kernel] : registry.kernels().offered)
+    functions.kernels.emplace(name, kernel->signature);
+  for (const auto& [name, routine] : registry.routines().offered)
+    functions.routines.emplace(name, routine->signature);
   return functions;
 }
 

@@ -7,6 +7,7 @@ cc_library(
         "//tests:__subpackages__",
     ],
     deps = [
+        "//kernels:given_kernel",
         "//kernels/sdk",
         "//kernels/sdk:arrays",
         "//kernels/sdk:team",

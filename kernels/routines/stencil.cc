@@ -3,6 +3,7 @@
 #include <tileyard/routine.h>
 #include <tileyard/stencil.h>
 
+#include "kernels/given_kernel.h"
 #include "kernels/routines/checks.h"
 #include "kernels/routines/conform.h"
 
@@ -73,7 +74,7 @@ void stencil(Flow& flow, const InPlace& u, std::string_view kernel, Index sweeps
   // A halo reaches only into the next tile.
   const Array tiled =
       conform(flow, u, u.type(), std::max(u.tile_height(), width), std::max(u.tile_width(), width));
-  const std::string name(kernel);
+  const std::string name = given_kernel(kernel);
   run_sweeps(flow, tiled, Kernel(name.c_str()), sweeps, width, order, parameters);
   if (&tiled.info() != &u.info()) assign(flow, tiled, u);
 }

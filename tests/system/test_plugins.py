@@ -6,6 +6,7 @@ import subprocess
 import numpy as np
 import pytest
 
+import tileyard as ty
 from harness import BIN, ROOT, Cluster, make_workflow, wait_until
 from tileyard.v1 import error_pb2, job_pb2, tileyard_pb2
 
@@ -164,6 +165,116 @@ def test_a_bad_plugin_is_refused_at_start_up(cli, build_plugin, old, new, cause)
     cli("down", check=False)
     assert done.returncode != 0
     assert cause in done.stderr
+
+
+# A later release may neither add to these nor drop one.
+RESERVED = {
+    "kernels": "axpy copy gemm generate laset potrf scal syrk tril trmm trsm",
+    "routines": """
+        abs add add_diagonal apply_q argsort as_matrix as_vector cho_factor cholesky cond conj convert copy
+        cos cumsum diagonal divide eigsh element empty_cholesky empty_cholesky_errors exp fill form_q
+        gauss_seidel gups gups_undo histogram imag inverse log logdet lstsq lu map_reduce matmul maximum
+        minimum multiply negative norm pairwise power qr rank_update real redistribute reshape sin slice
+        solve solve_triangular sort sparse sparse_cho_factor sparse_logdet sparse_matmul sparse_solve
+        sparse_transpose sqrt stencil subtract sum svds tanh transpose
+    """,
+}
+
+NAMED_BY_THE_ENVIRONMENT = """
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <tileyard/abi.h>
+static int kernel(ty_task* task, const ty_argument* arguments) { return 0; }
+static int routine(ty_flow* flow, const ty_value* arguments, ty_value* result) { return 0; }
+TY_EXPORT int32_t tileyard_abi_version(void) { return TY_ABI_VERSION; }
+TY_EXPORT int tileyard_plugin(const ty_host* host, ty_registry* registry) {
+  char signature[200];
+  for (const char* names = getenv("NAMES"); *names != 0;) {
+    const int length = strcspn(names, " ");
+    const int is_kernel = strcmp(getenv("KIND"), "kernels") == 0;
+    snprintf(signature, sizeof signature, "%.*s(X: %s)", length, names, is_kernel ? "inout tile" : "array");
+    if (is_kernel ? host->add_kernel(registry, signature, "", kernel, NULL)
+                  : host->add_routine(registry, signature, "", routine))
+      return 1;
+    names += length + (names[length] != 0);
+  }
+  return 0;
+}
+"""
+
+# Built-in kernels of these names serve norm, stencil and map_reduce.
+NAMESAKES = """
+#include <tileyard/routine.h>
+#include <tileyard/stencil.h>
+using namespace tileyard;
+void frobenius_norm(Tile<double> x) { x[0] = 7; }
+TILEYARD_KERNEL(frobenius_norm, .parameters = "X");
+void save_edges(Tile<double> u, Halo<double>) { u[0] += 1; }
+TILEYARD_KERNEL(save_edges);
+void add_sums(Tile<const double> rows, Tile<double> result) { result[0] = 10 * rows[0]; }
+TILEYARD_KERNEL(add_sums);
+void fft_axes(Tile<double> x) { x[0] = 0; }
+TILEYARD_KERNEL(fft_axes);
+double marked_norm(Flow& flow, const InPlace& x) {
+  const double before = flow.invoke("norm", {x}).real();
+  flow.call(Kernel("frobenius_norm"), x(0, 0));
+  return before;
+}
+TILEYARD_ROUTINE(marked_norm, .parameters = "X");
+"""
+
+
+@pytest.mark.parametrize("kind", RESERVED)
+def test_a_plugin_may_take_any_built_in_name_but_the_reserved(cli, build_plugin, kind):
+    library = build_plugin(NAMED_BY_THE_ENVIRONMENT, name="named.c")
+    reserved = set(RESERVED[kind].split())
+    built_in = {function["name"] for function in cli.json("kernels")[kind]}
+    assert reserved <= built_in
+    for name in reserved:
+        done = cli("kernels", "--plugin", library, env=dict(KIND=kind, NAMES=name), exit=2)
+        assert f"the name {name} is taken by a built-in" in done.stderr
+
+    free = sorted(built_in - reserved)
+    listed = cli.json("kernels", "--plugin", library, env=dict(KIND=kind, NAMES=" ".join(free)))[kind]
+    offered = [(function["name"], function["plugin"]) for function in listed if function["name"] in free]
+    assert sorted(offered) == [(name, "named.so") for name in free]
+
+
+def test_a_plugins_kernel_hides_its_namesake_from_all_but_built_in_routines(new_cluster, build_plugin):
+    library = build_plugin(NAMESAKES, name="namesakes.cc")
+    cluster = new_cluster("--agents", 2, "--memory", "64M", "--plugin", library)
+    warning = "the kernel frobenius_norm of the plugin namesakes.so hides the built-in one"
+    assert any(warning in text for text in cluster.status()["warnings"])
+
+    steps = ["frobenius_norm(X[2])", "before = marked_norm(X)", "after = norm(X)"]
+    result = cluster.run(steps, ["X"], tile=1, X=np.zeros(3))
+    np.testing.assert_array_equal(result["X"], [7, 0, 7])
+    assert (result["before"], result["after"]) == pytest.approx((7, 98**0.5))
+
+    result = cluster.run('stencil(U, "save_edges", sweeps=3)', ["U"], tile=1, U=np.zeros((2, 2)))
+    np.testing.assert_array_equal(result["U"], np.full((2, 2), 3))
+    result = cluster.run('S = map_reduce(X, "add_sums")', ["S"], tile=1, X=np.arange(40.0))
+    np.testing.assert_array_equal(result["S"], [7800])
+    np.testing.assert_allclose(cluster.run("F = fft(X)", ["F"], X=np.array([3.0, 1]))["F"], [4, 2])
+
+    with ty.connect(cluster.directory) as yard:
+        x = yard.asarray(np.zeros((1, 1)))
+        with yard.stream(x) as flow:
+            flow.frobenius_norm(x.tiles[0, 0])
+        assert x.to_numpy().item() == 7
+
+
+def test_plugins_in_different_folders_may_share_a_file_name_but_no_function(cli, new_cluster, build_plugin):
+    first = build_plugin(CLIP)
+    second = build_plugin(CLIP.read_text().replace('"clip(', '"limit('), name="clip.c")
+    assert first.name == second.name
+    cluster = new_cluster("--agents", 2, "--memory", "64M", "--plugin", first, "--plugin", second)
+    result = cluster.run(["clip(X[0])", "limit(X[1], high=2)"], ["X"], tile=1, X=np.full(2, 5.0))
+    np.testing.assert_array_equal(result["X"], [1, 2])
+
+    rival = build_plugin(CLIP.read_text(), name="rival.c")
+    assert "clip is taken by clip.so" in cli("kernels", "--plugin", first, "--plugin", rival, exit=2).stderr
 
 
 @pytest.mark.parametrize("second", ["none", "another build"])

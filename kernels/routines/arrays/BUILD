@@ -4,6 +4,7 @@ cc_library(
     hdrs = glob(["*.h"]),
     visibility = ["//kernels:__subpackages__"],
     deps = [
+        "//kernels:given_kernel",
         "//kernels/routines",
         "//kernels/sdk",
         "//kernels/sdk:arrays",

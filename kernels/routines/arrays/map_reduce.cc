@@ -1,6 +1,7 @@
 // Folds the rows of an array into one small array, with kernels from a plugin.
 #include <tileyard/arrays/ndarray.h>
 
+#include "kernels/given_kernel.h"
 #include "kernels/routines/arrays/partials.h"
 #include "kernels/routines/checks.h"
 #include "kernels/routines/conform.h"
@@ -30,8 +31,8 @@ Array map_reduce(Flow& flow, const NdArray& given, std::string_view map, const V
   const Index width = cols.empty() ? 1 : cols.integer();
   if (rows < 1 || width < 1 || rows > kLargestResult / width)
     throw invalid_input("the result of map_reduce cannot be ", rows, " x ", width);
-  const std::string map_name(map);
-  const std::string reduce_name = reduce.empty() ? "add_sums" : reduce.text();
+  const std::string map_name = given_kernel(map);
+  const std::string reduce_name = reduce.empty() ? "add_sums" : given_kernel(reduce.text());
   const ty_kernel* mapper = Kernel(map_name.c_str()).find(flow.raw());
   const Kernel reducer(reduce_name.c_str());
   reducer.find(flow.raw());

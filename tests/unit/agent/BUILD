@@ -8,6 +8,7 @@ cc_test(
     deps = [
         "//agent/executor",
         "//agent/files",
+        "//agent/survey",
         "@conda//:catch2",
     ],
 )

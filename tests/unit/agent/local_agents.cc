@@ -12,7 +12,7 @@ constexpr Index kBudget = Index{64} << 20;
 
 const Registry& test_registry() {
   static Registry registry;
-  static const absl::Status status = registry.add_library(tileyard_plugin, "");
+  static const absl::Status status = registry.add_library(tileyard_plugin, "", Supplier::release);
   REQUIRE(status.message().empty());
   return registry;
 }
