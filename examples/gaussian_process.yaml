@@ -5,13 +5,13 @@ arrays:
   X: {rows: n, cols: 2, fill: random, seed: 1}
   Xnew: {rows: m, cols: 2, fill: random, seed: 2}
 steps:
-  - y = sin(multiply(3, sum(X, axis=1)))
+  - y = sin(3 * sum(X, axis=1))
   # K stores one triangle, and its factor takes its place.
   - K = pairwise(X, kernel=matern, nu=nu, length=length, variance=variance, nugget=nugget)
   - L = cholesky(K, overwrite=true)
   - z = solve_triangular(L, y)
-  - log_likelihood = -norm(z) ** 2 / 2 - sum(log(diagonal(L))) - X.rows * log(6.283185307179586) / 2
+  - log_likelihood = -norm(z) ** 2 / 2 - sum(log(diagonal(L))) - X.rows * log(2 * pi) / 2
   - V = solve_triangular(L, pairwise(X, Xnew, kernel=matern, nu=nu, length=length, variance=variance))
   - mean = matmul(V, z, trans_a=t)
-  - spread = subtract(variance, sum(multiply(V, V), axis=0))
+  - spread = variance - sum(V * V, axis=0)
 outputs: {mean: mean.npy, spread: variance.npy}

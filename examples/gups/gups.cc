@@ -27,7 +27,10 @@ Index random_updates(Member& member, Index entries, Index updates) {
 
   std::uint64_t checksum = 0;
   Index entry = member.rank();
-  for (const std::uint64_t value : member.view(own)) checksum += value * (entry + 1), entry += member.size();
+  for (const std::uint64_t value : member.view(own)) {
+    checksum += value * (entry + 1);
+    entry += member.size();
+  }
   return static_cast<Index>(allreduce(member, checksum, std::plus<>{}) >> 1);
 }
 TILEYARD_TEAM_PROGRAM(random_updates, .parameters = "entries, updates",

@@ -14,7 +14,7 @@ steps:
     do:
       - V = copy(U)
       - stencil(U, diffuse, sweeps=200, p1=rate)
-      - change = norm(subtract(U, V), ord=max)
+      - change = norm(U - V, ord=max)
     until: change < tolerance
   - centre = element(U, n // 2, n // 2)
 outputs: {U: plate.npy}
