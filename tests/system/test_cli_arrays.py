@@ -23,7 +23,7 @@ def rootless(tmp_path_factory):
 
 
 @pytest.fixture(params=["by agents", "streamed"])
-def yard(request, cluster, rootless, tmp_path):
+def either_cli(request, cluster, rootless, tmp_path):
     rootless.cli.cwd = tmp_path
     return (cluster if request.param == "by agents" else rootless).cli
 
@@ -33,19 +33,19 @@ def yard(request, cluster, rootless, tmp_path):
     [A, np.asfortranarray(A), A.astype(">f8"), A.astype("f4"), (9 * A).astype("i8"), A + 1j, A[:, 0], A[:0]],
     ids=["c", "fortran", "big-endian", "single", "integer", "complex", "vector", "empty"],
 )
-def test_an_npy_comes_back_as_it_went_in(yard, tmp_path, array):
+def test_an_npy_comes_back_as_it_went_in(either_cli, tmp_path, array):
     np.save(tmp_path / "in.npy", array)
-    assert yard.json("put", "in.npy", "round", "--tile", 8)["shape"] == list(array.shape)
-    yard("get", "@round", "out.npy")
+    assert either_cli.json("put", "in.npy", "round", "--tile", 8)["shape"] == list(array.shape)
+    either_cli("get", "@round", "out.npy")
     back = np.load(tmp_path / "out.npy")
     assert back.dtype == array.dtype.newbyteorder("=") and back.shape == array.shape
     np.testing.assert_array_equal(back, array)
 
 
-def test_an_array_of_many_chunks_comes_back(yard, tmp_path):
+def test_an_array_of_many_chunks_comes_back(either_cli, tmp_path):
     array = RANDOM.standard_normal((700, 1100))
     np.save(tmp_path / "in.npy", array)
-    yard("transpose", "in.npy", "-o", "out.npy")
+    either_cli("transpose", "in.npy", "-o", "out.npy")
     np.testing.assert_array_equal(np.load(tmp_path / "out.npy"), array.T)
 
 
@@ -69,16 +69,16 @@ def test_any_file_name_will_do(cluster, tmp_path, name):
     np.testing.assert_array_equal(np.load(tmp_path / ("t" + name)), A.T)
 
 
-def test_put_takes_a_layout_and_ls_show_and_rm_see_it(yard, tmp_path):
+def test_put_takes_a_layout_and_ls_show_and_rm_see_it(either_cli, tmp_path):
     np.save(tmp_path / "S.npy", A.T @ A)
     layout = dict(tile=5, type="float32", structure="symmetric", distribution="row_cyclic")
-    yard("put", "S.npy", "laid-out", *(f"--{key}={value}" for key, value in layout.items()))
-    listed = {array["name"]: array for array in yard.json("ls")["arrays"]}["laid-out"]
-    assert {key: listed[key] for key in layout} == layout and "23 x 23 float32" in yard("ls").stdout
-    np.testing.assert_allclose(yard.json("show", "@laid-out")["values"], (A.T @ A)[:8, :6], rtol=1e-6)
-    assert "absent" in yard("rm", "laid-out", "absent", exit=2).stderr
-    yard("rm", "@laid-out")
-    assert "laid-out" in yard("get", "laid-out", "x.npy", exit=2).stderr
+    either_cli("put", "S.npy", "laid-out", *(f"--{key}={value}" for key, value in layout.items()))
+    listed = {array["name"]: array for array in either_cli.json("ls")["arrays"]}["laid-out"]
+    assert {key: listed[key] for key in layout} == layout and "23 x 23 float32" in either_cli("ls").stdout
+    np.testing.assert_allclose(either_cli.json("show", "@laid-out")["values"], (A.T @ A)[:8, :6], rtol=1e-6)
+    assert "absent" in either_cli("rm", "laid-out", "absent", exit=2).stderr
+    either_cli("rm", "@laid-out")
+    assert "laid-out" in either_cli("get", "laid-out", "x.npy", exit=2).stderr
     assert not (tmp_path / "x.npy").exists()
 
 
@@ -120,10 +120,10 @@ def test_a_bad_file_is_named_with_its_place_and_changes_nothing(cluster, tmp_pat
     assert (tmp_path / "out.csv").read_text() == "precious" and len(list(tmp_path.iterdir())) == 2
 
 
-def test_a_truncated_npy_is_refused(yard, tmp_path):
+def test_a_truncated_npy_is_refused(either_cli, tmp_path):
     np.save(tmp_path / "cut.npy", A)
     os.truncate(tmp_path / "cut.npy", 1000)
-    assert "cut.npy" in yard("norm", "cut.npy", exit=2).stderr
+    assert "cut.npy" in either_cli("norm", "cut.npy", exit=2).stderr
 
 
 @pytest.mark.parametrize(("n", "size"), [(10**6, "7.276 TiB"), (3 * 10**9, "62.45 EiB")])
@@ -138,10 +138,10 @@ def test_a_job_beyond_the_memory_is_refused_before_it_starts(cluster):
     assert cluster.cli.json("gen", "spd", 30000, "-o", "@huge", exit=2)["error"]["reason"] == "out_of_memory"
 
 
-def test_commands_leave_no_temporaries_in_the_cluster(yard, tmp_path):
+def test_commands_leave_no_temporaries_in_the_cluster(either_cli, tmp_path):
     np.save(tmp_path / "A.npy", A)
-    before = yard.json("ls")
-    yard("matmul", "A.npy", "A.npy", "--trans-a", "t", "-o", "G.csv")
-    yard("matmul", "A.npy", "A.npy", "-o", "G.csv", exit=2)
-    yard("bench", "cholesky", "--n", 20)
-    assert yard.json("ls") == before
+    before = either_cli.json("ls")
+    either_cli("matmul", "A.npy", "A.npy", "--trans-a", "t", "-o", "G.csv")
+    either_cli("matmul", "A.npy", "A.npy", "-o", "G.csv", exit=2)
+    either_cli("bench", "cholesky", "--n", 20)
+    assert either_cli.json("ls") == before

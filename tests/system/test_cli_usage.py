@@ -28,12 +28,6 @@ def test_every_command_has_help_with_examples_and_a_place_in_the_manual(cli):
     assert cli("help", "solve").stdout == cli("solve", "-h").stdout
 
 
-def test_version(cli):
-    version = cli.json("--version")
-    assert cli("--version").stdout.startswith(f"tileyard {version['version']}\n")
-    assert version["protocol"] >= 1 and re.fullmatch(r"\d+\.\d+\.\d+", version["libraries"]["grpc"])
-
-
 @pytest.mark.parametrize(
     ("line", "complaint"),
     [

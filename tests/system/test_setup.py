@@ -45,6 +45,7 @@ def test_doctor_notices_old_blas_kernels_and_a_narrow_affinity_mask(cli):
 def test_the_version_names_the_product_the_protocol_and_the_libraries(cli):
     versions = cli.json("--version")
     assert f'"{versions["version"]}"' in (ROOT / "core/version.h").read_text()
+    assert cli("--version").stdout.startswith(f"tileyard {versions['version']}\n")
     assert versions["protocol"] >= 1
     for library in ("grpc", "protobuf", "libfabric", "hwloc", "openblas"):
         assert re.fullmatch(r"\d+(\.\d+)+", versions["libraries"][library])
