@@ -52,7 +52,7 @@ def test_the_opening_example(cluster, monkeypatch):
     np.testing.assert_allclose(((1 + r) * np.exp(-r) + 1e-2 * np.eye(300)) @ alpha, y, atol=1e-9)
 
 
-def test_solve_and_inv(case):
+def test_solve_and_inv_match_scipy_for_every_assumption(case):
     place, dtype = case
     a, b = random((N, N), dtype) + N * np.eye(N, dtype=dtype), random((N, 3), dtype)
     agree("solve", place, a, b[:, 0])
@@ -66,7 +66,7 @@ def test_solve_and_inv(case):
     agree("inv", place, positive_definite(N, dtype), assume_a="pos")
 
 
-def test_cholesky(case):
+def test_cholesky_reads_one_triangle_and_its_pair_serves_later_calls(case):
     place, dtype = case
     a, b = positive_definite(N, dtype), random(N, dtype)
     for lower in BOTH:
@@ -85,14 +85,14 @@ def test_cholesky(case):
         assert_same(ty.linalg.slogdet(factor).logabsdet, np.linalg.slogdet(a).logabsdet)
 
 
-def test_solve_triangular(case):
+def test_solve_triangular_matches_scipy(case):
     place, dtype = case
     a, b = (random((N, N), dtype) / N + np.eye(N)).astype(dtype), random((N, 2), dtype)
     for trans, lower in itertools.product((0, "T", 2), BOTH):
         agree("solve_triangular", place, a, b, trans, lower, unit_diagonal=trans == "T" and lower)
 
 
-def test_lu(case):
+def test_lu_has_scipys_pivots_and_takes_its_pairs(case):
     place, dtype = case
     a, b = random((N, N), dtype) + 5 * np.eye(N, dtype=dtype)[::-1], random((N, 2), dtype)
     ours, theirs = ty.linalg.lu_factor(place(a)), scipy.linalg.lu_factor(a)
@@ -109,7 +109,7 @@ def test_lu(case):
         assert 1 / 3 < ty.linalg.cond(place(a), p) / abs(np.linalg.cond(a, p)) < 1.01
 
 
-def test_qr_and_lstsq(case):
+def test_qr_and_lstsq_match_scipy_when_tall_or_wide(case):
     place, dtype = case
     for shape in ((N, 9), (9, N)):
         a, b = random(shape, dtype), random((shape[0], 2), dtype)
@@ -133,7 +133,7 @@ def test_qr_and_lstsq(case):
                 assert_same(residues, expected[1].real)
 
 
-def test_norm(case):
+def test_norm_matches_numpy_in_every_order(case):
     place, dtype = case
     a = random((N, 9), dtype)
     for order in (None, "fro", 1, -1, 2, np.inf, -np.inf):
@@ -147,7 +147,7 @@ def test_norm(case):
         ty.linalg.norm(place(a))
 
 
-def test_eigsh_and_svds(case):
+def test_eigsh_and_svds_give_values_in_scipys_order(case):
     place, dtype = case
     a = random((N, N), dtype)
     hermitian = a + a.conj().T

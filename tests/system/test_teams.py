@@ -1,4 +1,7 @@
-"""Team programs: global memory, futures, remote calls, arrays and faults."""
+"""Team programs: global memory, futures, remote calls, arrays and faults.
+
+The programs in plugins/ check their own results, so `team.run` fails the test if one is wrong.
+"""
 
 import contextlib
 import os

@@ -3,10 +3,9 @@
 import contextlib
 import os
 import resource
-import subprocess
 import time
 
-from harness import Cluster, make_workflow
+from harness import Cluster, make_certificate, make_workflow
 from scale.costs import cpu_seconds, private_mib
 from scale.crowd import Crowd, ask_real_agent, link_messages
 from tileyard.v1 import cluster_pb2, job_pb2, tileyard_pb2
@@ -18,10 +17,8 @@ WORKFLOW = make_workflow(
 
 def _tls_options(folder):
     """On loopback, the daemon uses TLS only with a certificate that it is given."""
-    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=tileyard"
-    files = "-addext subjectAltName=DNS:tileyard -keyout key.pem -out site.pem"
-    subprocess.run(f"{request} {files}".split(), cwd=folder, check=True, capture_output=True)
-    return ["--tls-cert", folder / "site.pem", "--tls-key", folder / "key.pem"]
+    certificate, key = make_certificate(folder, "tileyard", "-addext", "subjectAltName=DNS:tileyard")
+    return ["--tls-cert", certificate, "--tls-key", key]
 
 
 def _survey(agents):
