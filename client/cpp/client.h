@@ -22,8 +22,8 @@ class Connection;
 
 // A cheap handle: copies share one connection, and any thread may call. A call that a restart of the daemon
 // or a recovery breaks is made again, for a bounded time and only while the cluster may come back;
-// docs/cli.md has the times. `error_of` gives the details of a failed status. A job that fails is a Job with
-// an `error`, not a failed call.
+// docs/recovery.md has the times. `error_of` gives the details of a failed status. A job that fails is a Job
+// with an `error`, not a failed call.
 class Client {
  public:
   using Labels = std::map<std::string, std::string>;
