@@ -64,7 +64,7 @@ class Fill : public RestorationStep {
     while (status_.ok() && left_ > 0 && upload_->has_room()) {
       v1::UploadArrayRequest request;
       const absl::StatusOr<bool> arrived = reader_->take(request);
-      status_ = arrived.status();
+      if (!arrived.ok()) status_ = failure(v1::Error::DATA_LOST, arrived.status().message());
       if (!arrived.value_or(false)) break;
       --left_;
       status_ = upload_->take(request);
