@@ -18,58 +18,118 @@ from tileyard.v1.error_pb2 import Error
 from tileyard.v1.job_pb2 import Job
 
 SMALL = ["--cores", 1, "--memory", "64M"]
-STORED = ("journal.db", "checkpoints", "spool")
+STORED = ("journal.db", "checkpoints", "scratch", "spool")
+SPOOL_BUDGET = 1 << 16
 FORMATS = sorted((Path(__file__).parent / "formats").glob("[0-9]*"))
 
 A = np.arange(36.0).reshape(6, 6) % 7 + 10 * np.eye(6)
 B = np.arange(10, dtype=np.int32)
+ONES = dict(rows=4, cols=4, fill="ones", tile=2)
+# For each kind of record that a routine reads, the matrix that it stands for.
+RECORDS = dict(lu=A[::-1], cholesky=A @ A.T, qr=np.vstack([A, A.T]), sparse=A @ A.T, sparse_cholesky=A @ A.T)
 
 
 def leave_work(cluster):
     """One of each thing that is stored. `check_work` must go on accepting what earlier releases left."""
+    leave_a_spilled_array(cluster)
     cluster.upload("saved", A, tile=4)
-    cluster.run("F = lu(A)", dict(F=dict(keep="factors", labels=dict(of="saved"))), A=dict(use="saved"))
-    loop = {"repeat": 10**12, "do": ["axpy(B[0,0], A[1,1])", "n = n + 1", "s = sum(A)"], "until": "stop"}
-    ones = dict(rows=4, cols=4, fill="ones")
-    counting = make_workflow(["n = 0", loop], ["A"], dict(stop=0), tile=2, A=ones, B=ones)
+    leave_records(cluster)
+    leave_unfinished_jobs(cluster)
+    leave_what_no_checkpoint_holds(cluster)
+    cluster.submit(make_workflow([]), request_id="last")  # which syncs all before it
+    cluster.kill()
+
+
+def leave_a_spilled_array(cluster):
+    cluster.upload("spilled", -B, tile=4)
+    ballast = ["first", "second"]  # which do not fit together
+    for name in ballast:
+        cluster.run([], dict(A=dict(keep=name)), tile=500, A=dict(rows=3000, cols=3000, fill="ones"))
+    for name in ballast:
+        cluster.stub.DeleteArray(api.DeleteArrayRequest(name=name))
+    wait_until(lambda: 0 < len(list((cluster.directory / "scratch").iterdir())) <= cluster.agents)
+
+
+def leave_records(cluster):
+    steps = ["F_lu = lu(G)", "F_cholesky = cho_factor(P)", "F_qr = qr(T)"]
+    steps += ["F_sparse = sparse(V, R, C, 6, 6)", "F_sparse_cholesky = cho_factor(F_sparse)"]
+    outputs = {f"F_{kind}": dict(keep=kind, labels=dict(kind=kind)) for kind in RECORDS}
+    dense = dict(G=RECORDS["lu"], P=RECORDS["cholesky"], T=RECORDS["qr"])
+    rows, cols = np.nonzero(RECORDS["sparse"])
+    entries = dict(V=RECORDS["sparse"][rows, cols], R=rows, C=cols)
+    cluster.run(steps, outputs, layouts={name: dict(tile=4) for name in dense}, **dense, **entries)
+
+
+def leave_unfinished_jobs(cluster):
+    """One changes a kept array, has been steered and has two snapshots. The other waits for it."""
+    cluster.upload("counted", np.ones((4, 4)), tile=2)
+    body = ["axpy(B[0,0], A[1,1])", "n = n + 1", "m = mark", "s = sum(A)"]
+    steps = ["n = 0", "d = sum(D)", {"repeat": 10**12, "do": body, "until": "stop"}, "d = sum(D)"]
+    unchanged = dict(rows=48, cols=48, fill="ones", tile=24)
+    arrays = dict(A=dict(use="counted"), B=ONES, D=unchanged)
+    counting = make_workflow(steps, params=dict(stop=0, mark=0), **arrays)
     job = cluster.submit(counting, wait=False, request_id="running")
     wait_until(lambda: cluster.stub.GetJob(api.GetJobRequest(id=job.id)).scalars["n"].integer > 0)
     assert cluster.stub.CreateCheckpoint(api.CreateCheckpointRequest()).jobs == 1
+    first = [path.name.encode() for path in (cluster.directory / "checkpoints").iterdir()]
+    cluster.stub.SteerJob(api.SteerJobRequest(id=job.id, params=dict(mark="7")))
+    assert cluster.stub.CreateCheckpoint(api.CreateCheckpointRequest()).jobs == 1
+    second = [
+        path for path in (cluster.directory / "checkpoints").iterdir() if path.name.encode() not in first
+    ]
+    assert any(name in path.read_bytes() for path in second for name in first), "it leaves D where it was"
 
+    negating = make_workflow("N = negative(A)", dict(N=dict(keep="queued")), A=dict(use="counted"))
+    cluster.submit(negating, wait=False)
+
+
+def leave_what_no_checkpoint_holds(cluster):
     cluster.upload("spooled", B, tile=4)
+    cluster.upload("lost", np.zeros(SPOOL_BUDGET))
     double = dict(kernel="scal", tiles=[dict(array="A", row=0, col=0)], scalars=dict(alpha=dict(real=2)))
-    doubling = make_workflow([], dict(A=dict(keep="streamed")), tile=2, A=ones)
+    doubling = make_workflow([], dict(A=dict(keep="streamed")), A=ONES)
     parts = [dict(open=dict(workflow=doubling)), dict(batch=dict(tasks=[double] * 3)), dict(close=True)]
     list(cluster.stub.StreamJob(api.StreamJobRequest(**part) for part in parts))
-    outputs = dict(T=dict(keep="replayed", reply=True))
+    lease = cluster.stub.CreateLease(api.CreateLeaseRequest(ttl=dict(seconds=3600))).id
+    outputs = dict(T=dict(keep="replayed", reply=True, lease=lease))
     cluster.submit(make_workflow("T = transpose(A)", outputs, A=dict(use="saved")), request_id="finished")
-    cluster.submit(make_workflow([]), request_id="last")  # which syncs all before it
-    cluster.kill()
+    cluster.submit(make_workflow("L = cholesky(A)", A=-np.eye(2)), request_id="failed")
 
 
 def check_work(cluster):
     def job(request_id):
         return cluster.submit(make_workflow([]), wait=False, request_id=request_id)
 
-    np.testing.assert_array_equal(cluster.download("saved"), A)
-    np.testing.assert_array_equal(cluster.download("spooled"), B)
-    np.testing.assert_array_equal(cluster.download("replayed"), A.T)
+    def array(name):
+        return cluster.stub.GetArray(api.GetArrayRequest(name=name, wait=True))
+
+    assert "--spool-budget" in Path(f"/proc/{cluster.pids()[0]}/cmdline").read_text()
+    assert array("spilled").spilled
+    for name, expected in dict(spilled=-B, saved=A, spooled=B, replayed=A.T).items():
+        np.testing.assert_array_equal(cluster.download(name), expected)
     np.testing.assert_array_equal(cluster.download("streamed")[::2, ::2], [[8, 1], [1, 1]])
+    assert array("lost").error.reason == Error.DATA_LOST
+    assert cluster.stub.RenewLease(api.RenewLeaseRequest(id=array("replayed").lease)).ttl.seconds == 3600
     np.testing.assert_array_equal(Result(job("finished"))["T"], A.T)
-    x = cluster.run("x = solve(F, b)", ["x"], F=dict(use="factors"), b=np.ones(6))["x"]
-    np.testing.assert_allclose(A @ x, 1)
-    assert cluster.stub.GetArray(api.GetArrayRequest(name="factors")).labels == dict(of="saved")
+    assert job("failed").error.reason == Error.NOT_POSITIVE_DEFINITE
+
+    x = np.arange(1.0, 7.0)
+    for kind, matrix in RECORDS.items():
+        assert array(kind).record.kind == kind and array(kind).labels == dict(kind=kind)
+        solve = "x = solve(F, b, assume=pos)" if kind == "sparse" else "x = solve(F, b)"
+        np.testing.assert_allclose(cluster.run(solve, ["x"], F=dict(use=kind), b=matrix @ x)["x"], x)
 
     wait_until(lambda: job("running").state != Job.QUEUED)
     cluster.stub.SteerJob(api.SteerJobRequest(id=job("running").id, params=dict(stop="1")))
     counted = Result(cluster.stub.WaitJob(api.WaitJobRequest(id=job("running").id)))
-    assert counted["A"][3, 3] == counted["n"] + 1 > 1 and counted.job.restarts == 1
+    assert (counted["m"], counted["d"], counted.job.restarts) == (7, 48 * 48, 1)
+    assert cluster.download("counted")[3, 3] == -cluster.download("queued")[3, 3] == counted["n"] + 1 > 1
 
 
 def copy_work(source, target):
     target.mkdir()
     for path in source.iterdir():
-        if path.name.startswith(STORED):
+        if path.name.startswith(STORED) or path.name == "options":
             (shutil.copytree if path.is_dir() else shutil.copy)(path, target / path.name)
     return target
 
@@ -86,7 +146,8 @@ def resumed(home, agents):
 @pytest.fixture(scope="module")
 def left(tmp_path_factory):
     """The directory of a cluster that was killed with work in it."""
-    with contextlib.closing(Cluster(tmp_path_factory.mktemp("left"), "--agents", 2, *SMALL)) as cluster:
+    options = ["--agents", 2, "--spool-budget", SPOOL_BUDGET, "--checkpoint-every", 0, *SMALL]
+    with contextlib.closing(Cluster(tmp_path_factory.mktemp("left"), *options)) as cluster:
         leave_work(cluster)
         return copy_work(cluster.directory, cluster.directory.with_name("work"))
 
@@ -126,7 +187,7 @@ def test_the_files_of_every_released_format_resume(files, tmp_path):
 def test_work_is_given_up_only_when_asked_and_then_nothing_else_is(directory, refused):
     for options in ([], ["--no-journal"]):
         message = refused(*options)
-        assert "5 arrays and 1 unfinished job" in message and "--resume" in message
+        assert "13 arrays and 2 unfinished jobs" in message and "--resume" in message
     (directory / "checkpoints/model.bin").write_text("the user's own")
     with contextlib.closing(Cluster(directory.parent, "--discard", *SMALL)) as cluster:
         assert cluster.cli.json("ls")["arrays"] == []
@@ -166,10 +227,23 @@ def test_a_corrupt_journal_is_refused(directory, refused):
         assert "journal.db is corrupt" in refused("--resume", directory)
 
 
-def test_a_missing_checkpoint_file_is_named(directory, refused):
-    lost = min((directory / "checkpoints").iterdir())
+@pytest.mark.parametrize("folder", ["checkpoints", "scratch"])
+def test_a_missing_tile_file_is_named(directory, refused, folder):
+    lost = min((directory / folder).iterdir())
     lost.unlink()
     assert f"{lost} is missing" in refused("--resume", directory)
+
+
+@pytest.mark.parametrize("damage", ["torn", "missing"])
+def test_a_spool_file_that_missed_the_disk_costs_only_its_array(directory, damage):
+    (file,) = (path for path in (directory / "spool").iterdir() if B.tobytes() in path.read_bytes())
+    file.write_bytes(file.read_bytes()[:20])
+    if damage == "missing":
+        file.unlink()
+    with resumed(directory.parent, 2) as cluster:
+        error = cluster.stub.GetArray(api.GetArrayRequest(name="spooled", wait=True)).error
+        assert error.reason == Error.DATA_LOST and file.name in error.message
+        np.testing.assert_array_equal(cluster.download("saved"), A)
 
 
 @pytest.mark.parametrize("damage", ["torn", "changed"])
