@@ -61,10 +61,15 @@ Array make_table(Flow& flow, double nu) {
   return table;
 }
 
-// In float64, with all the coordinates of `height` points in each tile.
+// Full and in float64, with all the coordinates of `height` points in each tile.
 Array in_panels(Flow& flow, const Array& x, Index height) {
   require_finite(flow, x);
-  return conform(flow, x, ElementType::float64, height, x.cols());
+  ArraySpec spec = x.spec();
+  spec.type = ElementType::float64;
+  spec.structure = Structure::full;
+  spec.tile_height = height;
+  spec.tile_width = x.cols();
+  return conform(flow, x, spec);
 }
 
 Array pairwise(Flow& flow, const Array& x, const Value& other, Covariance kernel, double nu,

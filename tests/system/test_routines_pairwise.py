@@ -32,6 +32,14 @@ def test_pairwise_matches_cdist_in_any_layout(any_cluster, request):
     job.check(any_cluster, expected)
 
 
+@pytest.mark.parametrize("structure", ["lower", "upper", "symmetric"])
+def test_points_in_one_triangle_have_zeros_or_mirror_images_in_the_other(cluster, structure):
+    given = np.arange(16.0).reshape(4, 4)
+    x = Operands(0).add("X", given, structure)
+    result = cluster.run("D = pairwise(X)", ["D"], layouts={"X": dict(structure=structure)}, X=given)
+    np.testing.assert_allclose(result["D"], cdist(x, x))
+
+
 @pytest.mark.parametrize("nu", [0.01, 0.3, 0.5, 1, 1.5, 2.5, 3.7, 12])
 def test_matern_is_accurate_at_every_distance(cluster, nu):
     r = np.r_[0, np.geomspace(1e-14, 100, 3000), 1e30]
