@@ -9,9 +9,11 @@
 namespace tileyard {
 namespace {
 
-// Calls `use` with a block whose `uplo` triangle is that of `a`, also when `a` stores the other one.
+// Calls `use` with a block whose `uplo` triangle is that of `a`, also when `a` stores the other one. The
+// whole of `b` goes into the result, so a half that it does not store is filled in first.
 template <class T, class Use>
-void with_triangle(Tile<const T> a, Uplo uplo, const Use& use) {
+void with_triangle(Tile<const T> a, Uplo uplo, Tile<T> b, const Use& use) {
+  if (is_half_stored(b)) complete<T>(b, b.structure());
   const bool stored = (a.structure() == Structure::upper) == (uplo == Uplo::upper);
   stored ? use(Block<const T>(a)) : use(Dense<T>(a).block());
 }
@@ -24,14 +26,14 @@ void trsm(Tile<const T> a, Tile<T> b, Side side, Uplo uplo, Trans trans, Diag di
     throw Error(Reason::singular,
                 concat(a.array().name, " is singular: diagonal element ", index, " is zero"), index);
   }
-  with_triangle(a, uplo, [&](Block<const T> triangle) {
+  with_triangle(a, uplo, b, [&](Block<const T> triangle) {
     blas::trsm<T>(side, uplo, trans, diag, element_cast<T>(alpha), triangle, b);
   });
 }
 
 template <class T>
 void trmm(Tile<const T> a, Tile<T> b, Side side, Uplo uplo, Trans trans, Diag diag, Complex alpha) {
-  with_triangle(a, uplo, [&](Block<const T> triangle) {
+  with_triangle(a, uplo, b, [&](Block<const T> triangle) {
     blas::trmm<T>(side, uplo, trans, diag, element_cast<T>(alpha), triangle, b);
   });
 }

@@ -159,6 +159,18 @@ def test_trsm_solves_every_case(cluster, dtype, side, uplo):
         assert scaled_residual(*((t, x, 2 * b) if side == "left" else (t.T, x.T, 2 * b.T))) < 1
 
 
+@pytest.mark.parametrize("structure", ["lower", "symmetric"])
+def test_trsm_and_trmm_do_not_read_the_unstored_half_of_a_diagonal_tile(cluster, structure):
+    job = Operands(structure)
+    a, given = np.tril(job.values((4, 4), "float64")) + 9 * np.eye(4), job.values((4, 4), "float64")
+    b = job.add("B", given, structure)
+    steps = ["trsm(A[0,0], B[0,0])", "trmm(A[0,0], C[0,0])"]
+    layouts = {name: dict(structure=structure) for name in "BC"}
+    result = cluster.run(steps, ["B", "C"], layouts=layouts, A=a, B=given, C=given)
+    np.testing.assert_allclose(np.tril(result["B"]), np.tril(np.linalg.solve(a, b)), atol=1e-12)
+    np.testing.assert_allclose(np.tril(result["C"]), np.tril(a @ b), atol=1e-12)
+
+
 def test_tile_kernels_follow_blas(cluster):
     job = Operands(0)
     a, b, c = (job.values((4, 4), "complex128") for _ in range(3))
