@@ -92,6 +92,13 @@ def test_any_layout_solves(cluster, layout, assume):
     assert solve_residual(a, x, b) < SOUND
 
 
+@pytest.mark.parametrize("options", ["assume=pos", "assume=pos, refine=true", "refine=true"])
+def test_a_matrix_within_one_oblong_tile_solves(cluster, options):
+    a, b = positive_definite(N), normal((N, 3))
+    x = solved(cluster, a, b, f", {options}", A={"tile": 64, "tile_width": 100})["X"]
+    assert solve_residual(a, x, b) < SOUND
+
+
 def hard_matrices():
     a = normal((N, N))
     graded = np.logspace(0, -30, N)

@@ -16,7 +16,7 @@ namespace tileyard {
 namespace {
 
 Factors factor_hermitian(Flow& flow, const Coefficients& a) {
-  ArraySpec spec = a.matrix.spec();
+  ArraySpec spec = square_tiled(a.matrix);  // a matrix that fits in one tile may have kept an oblong size
   spec.structure = Structure::lower;
   const Array l = a.writable ? a.matrix : copy_as(flow, a.matrix, spec);
   cholesky_in_place(flow, l);

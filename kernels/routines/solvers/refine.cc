@@ -17,7 +17,7 @@ constexpr Index kMostCorrections = 30;
 
 // Of A for Cholesky, and of diag(rows)⁻¹ A for LU. A breakdown leaves NaN in them.
 Factors factor_in_single(Flow& flow, const Coefficients& a, const Array& rows) {
-  ArraySpec spec = a.matrix.spec();
+  ArraySpec spec = square_tiled(a.matrix);
   spec.type = is_complex(spec.type) ? ElementType::complex64 : ElementType::float32;
   if (a.assume == Assume::pos) {
     spec.structure = Structure::lower;
