@@ -44,6 +44,14 @@ std::string describe(const Array& a) {
   return concat(a.name(), " (", shape_text(a.shape()), ")");
 }
 
+Index whole_number(const Value& count) {
+  if (count.is_number() && !count.is_integer() && !count.is_complex()) {
+    const double x = count.real();
+    if (x == std::floor(x) && std::abs(x) < 0x1p63) return static_cast<Index>(x);
+  }
+  return count.integer();
+}
+
 void require_square(const Array& a, std::string_view purpose) {
   if (a.rows() != a.cols()) throw invalid_input(purpose, " needs a square matrix, not ", describe(a));
 }

@@ -9,6 +9,9 @@ namespace tileyard {
 // "K.mtx (3 x 4)", or "b (3 elements)".
 std::string describe(const Array& a);
 
+// A count that comes as a Value. As for an integer parameter in a workflow, a real such as 1e6 will do.
+Index whole_number(const Value& count);
+
 // `purpose` is the routine's name.
 void require_square(const Array& a, std::string_view purpose);
 // `b` must have `rows` rows, to be a right-hand side for `a`.

@@ -86,7 +86,7 @@ Array reshape(Flow& flow, const NdArray& a, Index n0, const Value& n1, const Val
               const Value& n4, const Value& n5, Index tile) {
   std::vector<Index> shape{n0};
   for (const Value* extent : {&n1, &n2, &n3, &n4, &n5}) {
-    if (!extent->empty()) shape.push_back(extent->integer());
+    if (!extent->empty()) shape.push_back(whole_number(*extent));
   }
   complete_shape(a, shape);
   ArraySpec spec = spec_of(shape, a.type());

@@ -28,7 +28,7 @@ Array map_reduce(Flow& flow, const NdArray& given, std::string_view map, const V
                  const Value& cols, ResultType type, const NdValue& second, const Value& p1, const Value& p2,
                  const Value& p3, const Value& p4) {
   constexpr Index kLargestResult = Index{1} << 30;
-  const Index width = cols.empty() ? 1 : cols.integer();
+  const Index width = cols.empty() ? 1 : whole_number(cols);
   if (rows < 1 || width < 1 || rows > kLargestResult / width)
     throw invalid_input("the result of map_reduce cannot be ", rows, " x ", width);
   const std::string map_name = given_kernel(map);
