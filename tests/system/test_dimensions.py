@@ -28,6 +28,14 @@ def test_reshape_keeps_the_c_order(cluster, tile):
         np.testing.assert_array_equal(result[name], a.reshape(shape), strict=True)
 
 
+def test_a_whole_real_number_will_do_for_an_extent_or_a_count(cluster):
+    result = cluster.run(
+        ["R = reshape(A, 2, 12 / 2)", "C = histogram(A, 1e1).counts"], ["R", "C"], A=np.ones(12)
+    )
+    assert (result["R"].shape, result["C"].shape) == ((2, 6), (10,))
+    assert "an integer is needed" in cluster.fail("R = reshape(A, 8, 1.5)", A=np.ones(12)).message
+
+
 def test_reshape_fills_in_a_triangle(cluster):
     a = np.arange(25.0).reshape(5, 5)
     result = cluster.run("R = reshape(A, -1)", ["R"], layouts={"A": {"structure": "lower"}}, tile=2, A=a)

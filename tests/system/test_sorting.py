@@ -136,6 +136,12 @@ def test_histograms_are_numpys(yard, dtype, distribution):
             assert_equal(ours.to_numpy(), expected)
 
 
+def test_a_histogram_takes_a_computed_end(cluster):
+    a = np.arange(40.0)
+    result = cluster.run("C = histogram(A, 4, low=10, high=norm(A, max)).counts", ["C"], A=a)
+    np.testing.assert_array_equal(result["C"], np.histogram(a, 4, (10, 39))[0])
+
+
 def test_odd_histograms_are_numpys(yard):
     for a, options in [
         (np.zeros(0), {}),

@@ -54,7 +54,8 @@ Array make_edges(Flow& flow, const Array& a, Index bins, const Value& given_low,
   if (given_low.empty() != given_high.empty()) throw invalid_input("give both low and high, or neither");
   const bool given = !given_low.empty();
   auto [low, high] = given ? std::array{given_low.real(), given_high.real()} : range_of(flow, a);
-  if (!(std::isfinite(low) && std::isfinite(high) && low <= high))
+  // A survey has only a stand-in for a computed end, which may lie on either side of the other.
+  if (!(std::isfinite(low) && std::isfinite(high) && (low <= high || flow.surveying())))
     throw invalid_input("the range of a histogram must be finite and rising, not from ", low, " to ", high);
   if (low == high) low -= 0.5, high += 0.5;
   const bool single = a.type() == ElementType::float32;
@@ -93,7 +94,7 @@ Record histogram(Flow& flow, const NdArray& given, const Value& bins, const Valu
   const bool weighted = !given_weights.empty();
   const Array weights = weighted ? fit_weights(flow, a, given_weights.array()) : a;
   const Array edges =
-      bins.is_array() ? take_edges(flow, bins.array()) : make_edges(flow, a, bins.integer(), low, high);
+      bins.is_array() ? take_edges(flow, bins.array()) : make_edges(flow, a, whole_number(bins), low, high);
 
   const bool whole = is_integer(a.type()) && is_integer(edges.type());
   const Array wide =
