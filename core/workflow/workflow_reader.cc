@@ -84,6 +84,24 @@ void collect_numbers(const YamlNode& node, const v1::InlineArray& data, int axis
   for (const YamlNode::Pointer& item : node.items) collect_numbers(*item, data, axis + 1, numbers);
 }
 
+// Whether all are integers, and a double might round one of them.
+bool need_int64(const std::vector<Value>& numbers) {
+  constexpr Index kLargestExact = Index{1} << 53;
+  const auto large = [](const Value& x) {
+    return x.integer() > kLargestExact || x.integer() < -kLargestExact;
+  };
+  return std::ranges::all_of(numbers, &Value::is_integer) && std::ranges::any_of(numbers, large);
+}
+
+void store_as_int64(const std::vector<Value>& numbers, v1::InlineArray& data) {
+  data.set_type(v1::INT64);
+  data.clear_values();
+  for (const Value& number : numbers) {
+    const Index integer = number.integer();
+    data.mutable_data()->append(reinterpret_cast<const char*>(&integer), sizeof integer);
+  }
+}
+
 // A list of numbers, or of such lists to any depth.
 void read_rows(const YamlNode& list, v1::InlineArray& data) {
   for (const YamlNode* first = &list; first != nullptr && first->kind == Kind::list;
@@ -92,19 +110,7 @@ void read_rows(const YamlNode& list, v1::InlineArray& data) {
   }
   std::vector<Value> numbers;
   collect_numbers(list, data, 0, numbers);
-  // Integers stay exact where a double would round them.
-  constexpr Index kLargestExact = Index{1} << 53;
-  const auto large = [](const Value& x) {
-    return x.is_integer() && (x.integer() > kLargestExact || x.integer() < -kLargestExact);
-  };
-  if (std::ranges::all_of(numbers, &Value::is_integer) && std::ranges::any_of(numbers, large)) {
-    data.set_type(v1::INT64);
-    for (const Value& number : numbers) {
-      const Index integer = number.integer();
-      data.mutable_data()->append(reinterpret_cast<const char*>(&integer), sizeof integer);
-    }
-    return;
-  }
+  if (need_int64(numbers)) return store_as_int64(numbers, data);
   const bool complex = std::ranges::any_of(numbers, &Value::is_complex);
   data.set_type(complex ? v1::COMPLEX128 : v1::FLOAT64);
   for (const Value& number : numbers) {
@@ -116,6 +122,7 @@ void read_rows(const YamlNode& list, v1::InlineArray& data) {
 void read_data(const Entry& parent, v1::InlineArray& data) {
   if (parent.value->kind != Kind::map)
     return read_rows(container_of(parent, Kind::list, "[[1, 2], [3, 4]]"), data);
+  std::vector<Value> values;
   for (const Entry& entry : parent.value->entries) {
     const std::string& key = entry.key->text;
     if (key == "shape" || key == "values") {
@@ -124,7 +131,7 @@ void read_data(const Entry& parent, v1::InlineArray& data) {
         if (key == "shape" && number.is_integer())
           data.add_shape(number.integer());
         else if (key == "values" && !number.is_complex())
-          data.add_values(number.real());
+          data.add_values(values.emplace_back(number).real());
         else
           throw YamlError(item->line, excerpt(item->text), " cannot stand in '", key, "'");
       }
@@ -140,6 +147,7 @@ void read_data(const Entry& parent, v1::InlineArray& data) {
       read_field(entry, data, "data", {"shape", "type", "data", "values"});
     }
   }
+  if (data.type() == v1::INT64 && data.data().empty() && need_int64(values)) store_as_int64(values, data);
 }
 
 void read_source(const Entry& parent, v1::ArraySource& source) {

@@ -53,6 +53,17 @@ TEST_CASE("a lone CR ends a line, and JSON may escape any character") {
   CHECK(workflow.params().at("b") == R"(\ud83d\ude00)");
 }
 
+TEST_CASE("integers that a double would round stay exact") {
+  const std::int64_t exact = (std::int64_t{1} << 53) + 1;
+  for (const char* data : {"[9007199254740993]", "{shape: [1], values: [9007199254740993], type: int64}"}) {
+    const v1::Workflow workflow =
+        parse_workflow(std::string("arrays: {A: {data: ") + data + "}}", "f.yaml").value();
+    const v1::InlineArray& array = workflow.arrays().at("A").data();
+    CHECK(array.data() == std::string(reinterpret_cast<const char*>(&exact), sizeof exact));
+    CHECK(array.values().empty());
+  }
+}
+
 TEST_CASE("a bad file names its line and its cause") {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {"step: []", "did you mean 'steps'?"},
