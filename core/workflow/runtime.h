@@ -25,11 +25,11 @@ class WorkflowRuntime {
   virtual Value use(const std::string& use, const std::string& label, bool writable) = 0;
   // The kept array `use` was given up to a routine's `overwrite`, so the cluster forgets its name.
   virtual void consumed(const std::string& use) = 0;
-  // Reads a .npy file. The file gives the shape and the type, and `spec` the rest.
+  // Reads a matrix file. The file gives the shape and the type, and `spec` the rest.
   virtual Array load(const std::string& path, const ArraySpec& spec) = 0;
   // An array with these elements, row by row. They must last as long as the job.
   virtual Array constant(const ArraySpec& spec, std::span<const std::byte> elements) = 0;
-  // Writes a .npy file, which appears whole or not at all.
+  // Writes a matrix file, which appears whole or not at all.
   virtual void save(const Array& array, const std::string& path) = 0;
   // Hands the daemon an output with `keep` or `reply`, under its key in the workflow.
   virtual void output(const std::string& key, const Value& value) = 0;
