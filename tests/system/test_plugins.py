@@ -203,7 +203,7 @@ TY_EXPORT int tileyard_plugin(const ty_host* host, ty_registry* registry) {
 }
 """
 
-# Built-in kernels of these names serve norm, stencil and map_reduce.
+# Built-in kernels of these names serve norm, stencil, map_reduce, fft and the reading of a file.
 NAMESAKES = """
 #include <tileyard/routine.h>
 #include <tileyard/stencil.h>
@@ -216,6 +216,8 @@ void add_sums(Tile<const double> rows, Tile<double> result) { result[0] = 10 * r
 TILEYARD_KERNEL(add_sums);
 void fft_axes(Tile<double> x) { x[0] = 0; }
 TILEYARD_KERNEL(fft_axes);
+void copy_part(Tile<double> x) { x[0] = 0; }
+TILEYARD_KERNEL(copy_part);
 double marked_norm(Flow& flow, const InPlace& x) {
   const double before = flow.invoke("norm", {x}).real();
   flow.call(Kernel("frobenius_norm"), x(0, 0));
@@ -241,9 +243,11 @@ def test_a_plugin_may_take_any_built_in_name_but_the_reserved(cli, build_plugin,
     assert sorted(offered) == [(name, "named.so") for name in free]
 
 
-def test_a_plugins_kernel_hides_its_namesake_from_all_but_built_in_routines(new_cluster, build_plugin):
+def test_a_plugins_kernel_hides_its_namesake_from_all_but_built_in_routines(
+    new_cluster, build_plugin, tmp_path
+):
     library = build_plugin(NAMESAKES, name="namesakes.cc")
-    cluster = new_cluster("--agents", 2, "--memory", "64M", "--plugin", library)
+    cluster = new_cluster("--agents", 2, "--memory", "64M", "--plugin", library, "--data-root", tmp_path)
     warning = "the kernel frobenius_norm of the plugin namesakes.so hides the built-in one"
     assert any(warning in text for text in cluster.status()["warnings"])
 
@@ -257,6 +261,8 @@ def test_a_plugins_kernel_hides_its_namesake_from_all_but_built_in_routines(new_
     result = cluster.run('S = map_reduce(X, "add_sums")', ["S"], tile=1, X=np.arange(40.0))
     np.testing.assert_array_equal(result["S"], [7800])
     np.testing.assert_allclose(cluster.run("F = fft(X)", ["F"], X=np.array([3.0, 1]))["F"], [4, 2])
+    np.save(tmp_path / "a.npy", np.ones((2, 3, 6), order="F"))
+    assert cluster.run("r = norm(A)", A=dict(file=tmp_path / "a.npy", tile=1))["r"] == pytest.approx(6)
 
     with ty.connect(cluster.directory) as yard:
         x = yard.asarray(np.zeros((1, 1)))
