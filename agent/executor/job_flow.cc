@@ -167,7 +167,7 @@ void JobFlow::read_bytes(const Operand& tile, Index offset, std::span<std::byte>
     reads_replayed_ += into.size();
   } else {
     wait_until([&] { return read_into_.empty(); });
-    if (job_.records_reads()) reads_.append(reinterpret_cast<const char*>(into.data()), into.size());
+    if (job_.records_reads()) record_read(into);
   }
   read_into_ = {};
   for (const std::byte byte : into) planner_.record(static_cast<std::uint64_t>(byte));

@@ -60,6 +60,8 @@ class JobFlow final : public FlowHost {
   const std::map<ArrayId, PlannedArray*>& live_arrays() const { return live_; }
   // Every value that `read` has returned, if the job records them.
   const std::string& reads() const { return reads_; }
+  // Whether they have become too many to keep. No later step can then be resumed from.
+  bool reads_dropped() const { return reads_dropped_; }
   Work& finished() { return finished_; }
   const Work& finished() const { return finished_; }
 
@@ -90,6 +92,7 @@ class JobFlow final : public FlowHost {
   static const ty_kernel& team_write_kernel();
 
   PlannedArray* track(PlannedArray* array);
+  void record_read(std::span<const std::byte> bytes);
   // Before each call. False if the call is to be skipped.
   bool pass_step() {
     if (unbroken) return !skipping();
@@ -125,6 +128,7 @@ class JobFlow final : public FlowHost {
 
   std::map<ArrayId, PlannedArray*> live_;
   std::string reads_;
+  bool reads_dropped_ = false;
   std::size_t reads_replayed_ = 0;
   std::uint64_t next_stop_ = UINT64_MAX;  // the first step that needs attention
   std::uint64_t resume_step_ = 0;

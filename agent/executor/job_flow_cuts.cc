@@ -9,6 +9,8 @@ namespace {
 constexpr const char* kOtherFlow =
     "the job does not make the calls that its checkpoint was taken in: resume it with the release and the "
     "plugins that began it";
+// The record lies outside the memory budget, and each snapshot's index holds all of it.
+constexpr std::size_t kMaxRecordedBytes = std::size_t{256} << 20;
 
 }  // namespace
 
@@ -28,6 +30,14 @@ void JobFlow::skip_to(std::uint64_t step, std::string reads, std::function<void(
   reads_ = std::move(reads);
   restore_ = std::move(restore);
   find_next_stop();
+}
+
+void JobFlow::record_read(std::span<const std::byte> bytes) {
+  reads_dropped_ = reads_dropped_ || reads_.size() + bytes.size() > kMaxRecordedBytes;
+  if (reads_dropped_)
+    std::string().swap(reads_);
+  else
+    reads_.append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
 }
 
 void JobFlow::find_next_stop() {

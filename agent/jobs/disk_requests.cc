@@ -52,6 +52,8 @@ void JobCheckpoints::save(Job& job, const internal::SaveJob& request, const Send
     send(std::move(message));
   };
   const auto reached = [this, &job, request, reply] {
+    // The daemon then keeps the job's earlier snapshot, and the checkpoint goes on.
+    if (job.flow().reads_dropped()) return reply(ended_before_snapshot(request.request()));
     std::vector<std::uint64_t> written;
     for (const auto& [id, array] : workflow_.inputs()) {
       if (in_snapshot(static_cast<PlannedArray&>(*array))) written.push_back(static_cast<std::uint64_t>(id));

@@ -214,6 +214,25 @@ def test_a_recovery_uses_the_plugin_that_the_cluster_began_with(new_cluster, bui
         assert cluster.download("a").item() == count
 
 
+def test_a_job_that_has_read_too_much_gets_no_snapshot_and_fails_no_checkpoint(new_cluster, build_plugin):
+    source = """#include <tileyard/routine.h>
+        void read_all(tileyard::Flow& flow, const tileyard::Array& a, tileyard::Index times) {
+          std::vector<double> values(a.rows());
+          for (tileyard::Index k = 0; k < times; ++k) flow.read(a, 0, 0, std::span(values));
+        }
+        TILEYARD_ROUTINE(read_all);"""
+    cluster = new_cluster("--agents", 2, "--plugin", build_plugin(source), *SMALL)
+    endless = {"repeat": 10**9, "do": ["s = sum(A)"], "until": "s < 0"}
+    mebibyte = dict(rows=2**17, cols=1, tile=2**17, tile_width=1, fill="ones")
+    for times, snapshots in (2, 1), (257, 0):
+        job = cluster.submit(make_workflow([f"read_all(A, {times})", endless], A=mebibyte), wait=False)
+        wait_until(lambda job=job: "s" in look(cluster, job).scalars, timeout=120)
+        assert checkpoint(cluster).jobs == snapshots
+        assert look(cluster, job).state == Job.RUNNING
+        cluster.cli("cancel", job.id)
+        assert cluster.stub.WaitJob(api.WaitJobRequest(id=job.id)).state == Job.CANCELLED
+
+
 def test_a_checkpoint_goes_ahead_of_a_job_that_is_in_a_long_task(new_cluster, build_plugin, tmp_path):
     gate = tmp_path / "gate"
     source = f"""#include <tileyard/kernel.h>
