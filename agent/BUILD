@@ -20,6 +20,8 @@ cc_binary(
         "options.h",
         "plugin_copies.cc",
         "plugin_copies.h",
+        "process_setup.cc",
+        "process_setup.h",
         "restart.cc",
         "restart.h",
     ],

@@ -1,10 +1,7 @@
 #include "agent/agent.h"
 
-#include <spdlog/sinks/basic_file_sink.h>
 #include <spdlog/spdlog.h>
-#include <sys/resource.h>
 
-#include <csignal>
 #include <cstring>
 
 #include "agent/description.h"
@@ -13,7 +10,9 @@
 #include "agent/jobs/job_table.h"
 #include "agent/link/daemon_clock.h"
 #include "agent/link/daemon_line.h"
+#include "agent/link/heartbeat_pace.h"
 #include "agent/memory/host_memory.h"
+#include "agent/process_setup.h"
 #include "core/byte_count.h"
 
 namespace tileyard {
@@ -21,25 +20,12 @@ namespace {
 
 using Message = internal::DaemonMessage;
 
-constexpr Nanoseconds kBeat = 250 * kMillisecond;
-constexpr Nanoseconds kLongestIdleGap = 2 * kSecond;
-// A heartbeat and its answer cost the daemon about 0.2 ms, so the agents of a larger cluster skip beats.
-constexpr std::int32_t kMostHeartbeatsABeat = 256;
+constexpr const char* kOtherProtocol = "the daemon does not follow this release's protocol";
 // The daemon judges an agent first, so that a frozen agent is named by the daemon and not taken for a bad
 // link.
 constexpr Nanoseconds kPeerGrace = 2 * kSecond;
 constexpr int kDaemonPatiences = 3;
 constexpr int kIdleSecondsBeforeTrim = 5;
-
-// A login node's soft limits reach the compute nodes.
-void raise_limits() {
-  for (const auto resource : {RLIMIT_MEMLOCK, RLIMIT_NOFILE}) {
-    rlimit limit{};
-    getrlimit(resource, &limit);
-    limit.rlim_cur = limit.rlim_max;
-    setrlimit(resource, &limit);
-  }
-}
 
 // The main thread joins and then follows the log. Others send heartbeats, serve data and tidy up.
 class Agent {
@@ -50,8 +36,8 @@ class Agent {
         topology_(options.slot, options.slots, options.cores),
         inheritance_(std::move(inheritance)) {}
 
-  [[noreturn]] void run(const sigset_t& signals) {
-    std::thread([this, signals] { tidy_until_signalled(signals); }).detach();
+  [[noreturn]] void run() {
+    std::thread([this] { tidy_until_signalled(); }).detach();
     register_with_daemon();
     for (Message message;;) {
       if (const absl::Status status = line_.link()->receive(message); !status.ok()) {
@@ -80,7 +66,7 @@ class Agent {
       case Message::kRejoined:
         return rejoin();
       default:
-        if (jobs_ == nullptr) fail("the daemon does not follow this release's protocol");
+        if (jobs_ == nullptr) fail(kOtherProtocol);
         jobs_.load()->handle(message, clock_.offset());
         ++activity_;
     }
@@ -127,7 +113,7 @@ class Agent {
   }
 
   void rejoin() {
-    if (jobs_ == nullptr) fail("the daemon does not follow this release's protocol");
+    if (jobs_ == nullptr) fail(kOtherProtocol);
     line_.welcomed();
     clock_ = {};
     serve_data();
@@ -145,7 +131,7 @@ class Agent {
   }
 
   void configure(const internal::Configure& configuration) {
-    if (executor_) fail("the daemon does not follow this release's protocol");
+    if (executor_) fail(kOtherProtocol);
     const std::int64_t budget = registration_.agent().memory();
     registration_.clear_crash();
     epoch_ = configuration.epoch();
@@ -154,9 +140,11 @@ class Agent {
         configuration.journalled() ? kDaemonPatiences * configuration.patience_seconds() : 0;
     bequeath(inheritance_);
     const auto patience = static_cast<Nanoseconds>(configuration.patience_seconds() * kSecond);
-    const Nanoseconds shortest_gap = kBeat * (1 + (configuration.agents() - 1) / kMostHeartbeatsABeat);
-    std::thread([this, patience, shortest_gap] { send_heartbeats(patience, shortest_gap); }).detach();
-    open_log(configuration.id());
+    std::thread([this, agents = configuration.agents(), patience] {
+      send_heartbeats(agents, patience);
+    }).detach();
+    log_to_file(concat(options_.cluster, "/agent-", configuration.id(), ".log"));
+    logging_ = true;
     if (budget > host_memory_limit()) {
       fail(concat("--memory ", format_bytes(static_cast<double>(budget)), " is more than the ",
                   format_bytes(static_cast<double>(host_memory_limit())),
@@ -213,18 +201,11 @@ class Agent {
     return ready;
   }
 
-  // At the shortest gap while there is work or news, and otherwise just often enough. Silence is counted in
-  // beats, so a pause of this process does not count.
-  [[noreturn]] void send_heartbeats(Nanoseconds patience, Nanoseconds shortest_gap) {
-    Nanoseconds silence = 0;
-    Nanoseconds gap = kLongestIdleGap;
-    for (std::int64_t heard = 0, told = 0;; gap += kBeat, silence += kBeat) {
+  [[noreturn]] void send_heartbeats(std::int32_t agents, Nanoseconds patience) {
+    for (HeartbeatPace pace(agents, patience);;) {
       JobTable* jobs = jobs_;
       if (jobs != nullptr && !jobs->empty()) ++activity_;
-      const std::int64_t activity = activity_;
-      if ((told != activity && gap >= shortest_gap) || gap >= std::min(patience / 4, kLongestIdleGap)) {
-        told = activity;
-        gap = 0;
+      if (pace.take_turn(activity_)) {
         for (internal::Heartbeat& part :
              jobs != nullptr ? jobs->heartbeats() : std::vector<internal::Heartbeat>(1)) {
           internal::AgentMessage message;
@@ -233,19 +214,17 @@ class Agent {
           line_.send(std::move(message));
         }
       }
-      std::this_thread::sleep_for(std::chrono::nanoseconds(kBeat));
-      const std::int64_t received = received_;
-      if (std::exchange(heard, received) != received) silence = 0;
+      std::this_thread::sleep_for(std::chrono::nanoseconds(HeartbeatPace::kBeat));
+      const Nanoseconds silence = pace.end_beat(received_);
       if (silence > kDaemonPatiences * patience + kPeerGrace) {
         exit(1, concat("the daemon has not answered for ", silence / kSecond, " s"));
       }
     }
   }
 
-  [[noreturn]] void tidy_until_signalled(const sigset_t& signals) {
-    const timespec interval{kIdleSecondsBeforeTrim, 0};
+  [[noreturn]] void tidy_until_signalled() {
     for (std::int64_t seen = 0;;) {
-      if (sigtimedwait(&signals, nullptr, &interval) > 0) {
+      if (await_stop_signal(kIdleSecondsBeforeTrim)) {
         // Slurm signals the daemon and the agents at once, and clients should hear the real cause from
         // either.
         if (const char* job = std::getenv("SLURM_JOB_ID"); job != nullptr && logging_) {
@@ -260,17 +239,6 @@ class Agent {
       const bool idle = std::exchange(seen, activity_.load()) == seen;
       if (idle && jobs_ != nullptr && jobs_.load()->empty()) executor_->partition().trim();
     }
-  }
-
-  void open_log(std::int32_t id) {
-    try {
-      spdlog::set_default_logger(
-          spdlog::basic_logger_mt("agent", concat(options_.cluster, "/agent-", id, ".log")));
-      spdlog::flush_on(spdlog::level::info);
-    } catch (const spdlog::spdlog_ex& error) {
-      spdlog::warn("logging here instead: {}", error.what());
-    }
-    logging_ = true;
   }
 
   template <class T>
@@ -333,14 +301,8 @@ class Agent {
 }  // namespace
 
 void run_agent(const AgentOptions& options, const Registry& registry, Inheritance inheritance) {
-  raise_limits();
-  (void)std::signal(SIGPIPE, SIG_IGN);
-  sigset_t signals;
-  sigemptyset(&signals);
-  sigaddset(&signals, SIGTERM);
-  sigaddset(&signals, SIGINT);
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  Agent(options, registry, std::move(inheritance)).run(signals);
+  set_up_process();
+  Agent(options, registry, std::move(inheritance)).run();
 }
 
 }  // namespace tileyard
