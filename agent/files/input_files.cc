@@ -37,7 +37,7 @@ InputFile InputFiles::find(const std::string& path) {
   const struct stat status = status_of(file);
   if (!S_ISREG(status.st_mode)) throw invalid_input("cannot read ", path, ": it is not a file");
   const std::string real = std::filesystem::read_symlink(concat("/proc/self/fd/", file.descriptor()));
-  return {resolved_.emplace_back(real).c_str(), status.st_size};
+  return {resolved_.insert(real).first->c_str(), status.st_size};
 }
 
 }  // namespace tileyard

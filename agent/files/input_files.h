@@ -3,8 +3,8 @@
 
 #include <tileyard/flow.h>
 
-#include <list>
 #include <map>
+#include <set>
 
 #include "agent/files/data_roots.h"
 
@@ -27,7 +27,7 @@ class InputFiles {
   const DataRoots& roots_;
   const Stamps expected_;
   Stamps stamps_;
-  std::list<std::string> resolved_;
+  std::set<std::string> resolved_;
 };
 
 }  // namespace tileyard
