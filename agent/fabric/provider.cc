@@ -10,6 +10,7 @@
 #include <rdma/fabric.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cstring>
 #include <filesystem>
 #include <optional>
@@ -83,8 +84,10 @@ std::optional<in_addr_t> address_towards(const std::string& daemon) {
 }
 
 // libfabric lists only interfaces that are running, which Linux reports up to a second after a link comes up.
+// The process waits 3 s in all, however many providers it tries.
 void await_link(in_addr_t address) {
-  for (int attempt = 0; attempt < 60; ++attempt) {
+  static std::atomic<int> attempts_left{60};
+  for (; attempts_left > 0; --attempts_left) {
     ifaddrs* all = nullptr;
     if (getifaddrs(&all) != 0) return;
     bool coming_up = false;
