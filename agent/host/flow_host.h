@@ -53,6 +53,10 @@ class FlowHost : public ty_flow {
   AgentId self() const { return self_; }
   std::int32_t agents() const { return agents_; }
   bool stopped() const { return stopped_; }
+  // Even if a plugin hides it. It must exist.
+  const ty_kernel* built_in_kernel(const char* name) const {
+    return &registry_.kernels().of_release.at(name);
+  }
   // An array of the store, with one reference. A survey has no use for the tiles.
   virtual FlowArray& borrow(const Layout& layout, std::string_view name,
                             std::span<std::byte* const> tiles) = 0;
@@ -105,6 +109,7 @@ class FlowHost : public ty_flow {
   const AgentId self_;
   const std::int32_t agents_;
   int depth_ = 0;
+  Supplier caller_ = Supplier::user;  // of the innermost routine, or of the workflow
   absl::flat_hash_map<ty_record*, std::unique_ptr<ty_record>> records_;
 };
 

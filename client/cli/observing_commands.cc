@@ -67,6 +67,10 @@ Timeline fetch_timeline(const Arguments& arguments, std::int64_t id) {
   for (const v1::Agent& agent : session.cluster().agents()) {
     timeline.agents.push_back({agent.host(), std::vector<Timeline::Core>(std::max(agent.cores(), 1))});
   }
+  if (job.agents() > 0 && job.agents() != std::ssize(timeline.agents) && !timeline.agents.empty()) {
+    warn("agents have joined or left since this job ran, so hosts and cores are those of the present ones");
+    timeline.agents.resize(job.agents(), Timeline::Agent{"an unknown host", timeline.agents.back().cores});
+  }
   bool damaged = false;
   const absl::Status status = session.client().get_trace(id, [&](const v1::TraceChunk& chunk) {
     damaged = damaged || !add_chunk(chunk, timeline);
@@ -123,12 +127,12 @@ void add_profile(const Timeline& timeline, const JobProfile& profile, JsonObject
   json.set("seconds", profile.seconds);
   json.set("gflops", profile.gflops);
   json.set("attainable_gflops", profile.attainable_gflops);
-  json.set("shares", JsonObject{{"kernels", profile.shares.kernels},
+  json.set("shares", JsonObject{{"in_kernels", profile.shares.kernels},
                                 {"overhead", profile.shares.overhead},
                                 {"waiting_for_data", profile.shares.data},
                                 {"idle", profile.shares.idle},
                                 {"start_and_end", profile.shares.start_and_end}});
-  json.set("busy", Json::list(profile.busy));
+  json.set("busy_by_agent", Json::list(profile.busy));
   json.set("kernels", Json::list(profile.kernels, [&](const JobProfile::Kernel& kernel) {
              return JsonObject{{"name", timeline.kernels[kernel.index]},
                                {"tasks", kernel.tasks},

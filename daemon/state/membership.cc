@@ -24,7 +24,7 @@ absl::Status lost(const Parts&... parts) {
   return failure(v1::Error::CLUSTER_LOST, parts...);
 }
 
-void send_shutdown(Call& call, const absl::Status& why, bool failure) {
+void send_shutdown(Rpc& call, const absl::Status& why, bool failure) {
   internal::DaemonMessage message;
   message.mutable_shutdown()->set_reason(why.message());
   message.mutable_shutdown()->set_failure(failure);
@@ -32,7 +32,7 @@ void send_shutdown(Call& call, const absl::Status& why, bool failure) {
   call.finish(failure ? why : absl::OkStatus());
 }
 
-void send_restart(Call& call, const std::string& reason) {
+void send_restart(Rpc& call, const std::string& reason) {
   internal::DaemonMessage message;
   message.mutable_restart()->set_reason(reason);
   call.write(message);
@@ -66,7 +66,7 @@ void Membership::begin(Observer& observer, const stored::Epoch* earlier) {
   gather();
 }
 
-void Membership::on_control(Call& call, internal::AgentMessage& message) {
+void Membership::on_control(Rpc& call, internal::AgentMessage& message) {
   const auto found = by_call_.find(&call);
   if (found == by_call_.end()) {
     if (!message.has_registration()) return call.finish(bad_input("an agent must register first"));
@@ -86,12 +86,12 @@ void Membership::on_control(Call& call, internal::AgentMessage& message) {
   links_.deliver(AgentId{member.description.id()}, message);
 }
 
-void Membership::on_control_closed(const Call& call) {
+void Membership::on_control_closed(const Rpc& call) {
   const auto found = by_call_.find(&call);
   if (found != by_call_.end()) lose(*found->second, kClosed, false);
 }
 
-void Membership::on_data_closed(const Call& call) {
+void Membership::on_data_closed(const Rpc& call) {
   if (const auto agent = links_.owner_of_data(call)) lose(*members_[index_of(*agent)], kClosed, false);
 }
 
@@ -104,7 +104,7 @@ Membership::Member* Membership::find(const std::string& identity) const {
   return nullptr;
 }
 
-void Membership::admit(Call& call, internal::Register& registration) {
+void Membership::admit(Rpc& call, internal::Register& registration) {
   const std::string identity = registration.identity();
   if (Member* former = find(identity)) lose(*former, kClosed, false);
   if (const absl::Status status = check_newcomer(registration); !status.ok()) {
@@ -186,9 +186,8 @@ void Membership::lose(Member& member, const std::string& how, bool expel) {
   v1::Agent description = member.description;
   description.set_state(v1::Agent::LOST);
   const std::string identity = member.registration.identity();
-  const std::string story =
-      absl::StrCat("agent ", description.id(), " on ", description.host(), " (pid ", description.pid(), ") ",
-                   fatal ? "could not start: " : "was lost: ", how);
+  const std::string story = absl::StrCat(name_of(description), " (pid ", description.pid(), ") ",
+                                         fatal ? "could not start: " : "was lost: ", how);
   if (fatal) {
     member.description = description;
     return fail(lost(story, "; see its log, and start the cluster again"));
@@ -280,7 +279,7 @@ void Membership::end(const absl::Status& error, bool failure) {
 }
 
 void Membership::dismiss(Member& member, const absl::Status& why, bool failure) {
-  Call* control = std::exchange(member.control, nullptr);
+  Rpc* control = std::exchange(member.control, nullptr);
   if (control == nullptr) return;
   by_call_.erase(control);
   member.registration.clear_identity();
@@ -296,7 +295,7 @@ absl::StatusOr<std::string> Membership::drain(std::int32_t id) {
     return member.get() != &leaver && member->description.state() != v1::Agent::DRAINING;
   };
   if (std::ranges::none_of(members_, stays) && joining_.empty()) {
-    return failure(v1::Error::WRONG_STATE, name_of(AgentId{id}),
+    return failure(v1::Error::WRONG_STATE, name_of(leaver.description),
                    " is the last one: let another join first, or stop the cluster");
   }
   leaver.description.set_state(v1::Agent::DRAINING);

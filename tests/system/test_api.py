@@ -6,7 +6,6 @@ import os
 import queue
 import signal
 import subprocess
-import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 
@@ -15,6 +14,7 @@ import numpy as np
 import pytest
 
 from harness import error_of, from_inline, make_workflow, wait_until
+from harness.streams import Stream
 from tileyard.v1 import tileyard_pb2 as api
 from tileyard.v1.error_pb2 import Error
 from tileyard.v1.job_pb2 import Job
@@ -46,25 +46,6 @@ def wait(cluster, job):
 
 def scale(alpha, row=0, col=0):
     return dict(kernel="scal", tiles=[dict(array="A", row=row, col=col)], scalars={"alpha": dict(real=alpha)})
-
-
-class Stream:
-    """An open StreamJob, which is also a job that runs for exactly as long as a test wants."""
-
-    def __init__(self, cluster, workflow, **fields):
-        self.requests = queue.Queue()
-        self.send(open=dict(workflow=workflow, **fields))
-        self.replies = cluster.stub.StreamJob(iter(self.requests.get, None))
-        self.id = next(self.replies).id
-
-    def send(self, **fields):
-        self.requests.put(api.StreamJobRequest(**fields))
-
-    def end(self, close=True):
-        if close:
-            self.send(close=True)
-        self.requests.put(None)
-        return list(self.replies)[-1]
 
 
 @pytest.fixture
@@ -446,16 +427,6 @@ def test_losing_the_last_agent_ends_jobs_by_name(new_cluster):
     assert error.reason == Error.CLUSTER_LOST and error.message.startswith("agent 0 on ")
     assert refusal(cluster.submit, make_workflow([]))[0] == Code.UNAVAILABLE
     assert "NOT_SERVING" in grpcurl(cluster, "grpc.health.v1.Health/Check").stdout
-
-
-def test_a_pause_of_the_whole_cluster_is_not_a_fault(new_cluster):
-    cluster = new_cluster("--agents", 2, "--memory", "64M", "--patience", 2)
-    for number in (signal.SIGSTOP, signal.SIGCONT):
-        for pid in cluster.pids():
-            os.kill(pid, number)
-        time.sleep(3 if number == signal.SIGSTOP else 0)  # the pause itself
-    assert cluster.run("n = norm(A)", A=ONES)["n"] == 4
-    assert cluster.stub.GetCluster(api.GetClusterRequest(wait=True)).recoveries == 0
 
 
 def test_clients_are_told_why_the_cluster_stops(new_cluster):

@@ -97,7 +97,8 @@ def test_each_fault_gets_its_advice_and_no_other(cli, replay, tmp_path, kind):
     (advice,) = report["advice"]
     assert advice["kind"] == kind and finding in advice["finding"]
     assert report["attainable_gflops"] == pytest.approx(2)
-    assert report["gflops"] == pytest.approx(2 * report["shares"]["kernels"])
+    assert report["gflops"] == pytest.approx(2 * report["shares"]["in_kernels"])
+    assert sum(report["busy_by_agent"]) == pytest.approx(report["gflops"])
     html = (tmp_path / "report.html").read_text()
     assert finding in html and "<script" not in html and "&lt;script&gt;&quot;&#39;&amp;" in html
 
@@ -142,6 +143,16 @@ def test_the_report_of_a_large_cluster_stays_small(cli, replay, tmp_path):
     assert cli.json("report", 1, "-o", "report.html")["tasks"] == len(tasks)
     html = (tmp_path / "report.html").read_text()
     assert len(html) < 1_000_000 and ">agent 199<" in html
+
+
+@pytest.mark.parametrize("present", [1, 3])
+def test_a_report_covers_the_job_s_agents_after_one_has_left_or_joined(cli, replay, present):
+    replay.load(100_000, both(1000, 1000))
+    replay.job.agents = 2
+    replay.cluster = cluster_pb2.Cluster(agents=[dict(id=i, cores=1) for i in range(present)])
+    done = cli("report", 1, "-o", "report.html", "--json")
+    assert json.loads(done.stdout)["busy_by_agent"] == pytest.approx([1, 1])
+    assert "joined or left" in done.stderr
 
 
 def test_a_damaged_trace_is_refused(cli, replay, tmp_path):
