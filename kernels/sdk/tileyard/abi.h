@@ -1,8 +1,11 @@
 /* The boundary between an agent and a plugin: plain C, so any compiler and language can meet it.
  *
- * A plugin exports tileyard_abi_version and tileyard_plugin. Later releases only append to ty_host and to
- * the enumerations. Every function that returns int gives 0 on success. Anything else means that the job is
- * stopping: tidy up and return a non-zero value too.
+ * A plugin exports tileyard_abi_version and tileyard_plugin. Every function that returns int gives 0 on
+ * success. Anything else means that the job is stopping: tidy up and return a non-zero value too.
+ *
+ * Later releases append to the tables of functions, to the enumerations, and to the parameters and choices of
+ * built-in functions. They change no other structure, and hand a plugin no enumerator that its ABI version
+ * lacks.
  *
  * A signature is text, such as
  *     gemm(A: in tile<T>, B: in tile<T>, C: inout tile<T>, alpha: complex = 1, trans_a: n|t|c = n)
@@ -10,7 +13,8 @@
  *
  *   kernels only    in tile, inout tile, in tiles, inout tiles (a range); each may end in <float64>, another
  *                   element type, or <T>, which means the same floating-point type wherever it stands
- *   routines only   array, inout array (changed in place), record, any
+ *   routines only   array, inout array (changed in place), record, any; array and any may end in <N>, to take
+ *                   more than two dimensions
  *   both            integer, real, complex, bool, text, and a choice such as lower|upper
  *   results         array, record, number, any; without the arrow there is no result
  */

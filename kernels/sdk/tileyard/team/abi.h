@@ -28,7 +28,7 @@ typedef struct ty_member {
   const ty_team_host* host;
   ty_task* task; /* for subtasks and signals */
   int32_t rank, size;
-  uint64_t first_owner; /* differs from step to step */
+  uint64_t first_owner; /* differs from step to step; its low 32 bits are 0 */
   char* const* bases;   /* by rank: where that member's memory is mapped here, or null */
   const int32_t* hosts; /* by rank: the lowest rank with which that member shares memory */
 } ty_member;
