@@ -64,6 +64,11 @@ def test_a_plugin_adds_routines(plugged):
     assert "X is a vector" in plugged.fail("D = describe(X)", X=np.ones(3)).message
 
 
+def test_a_plugins_routine_takes_and_gives_more_than_two_dimensions(plugged):
+    result = plugged.run(["A = reshape(X, 2, 3, 4)", "B = itself(A)"], ["B"], X=np.arange(24.0))
+    np.testing.assert_array_equal(result["B"], np.arange(24.0).reshape(2, 3, 4))
+
+
 def test_a_c_kernel(plugged):
     assert submit(plugged, "c_kernel/clip.yaml", n=10000)["largest"] == 2
     error = plugged.fail("clip(X[0], low=2)", X=np.ones(3))

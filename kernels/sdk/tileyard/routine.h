@@ -84,8 +84,12 @@ int add_routine(const ty_host* host, ty_registry* registry, const char* name, R 
                 ty_routine_fn run, const RoutineOptions& options) {
   std::string text = signature(options.name != nullptr ? options.name : name, options.parameters,
                                {routine_kind<std::decay_t<P>>()...});
-  if constexpr (std::is_base_of_v<Value, R>)
-    text += " -> " + routine_kind<R>();
+  if constexpr (std::is_base_of_v<Array, R>)
+    text += " -> array";
+  else if constexpr (std::is_base_of_v<Record, R>)
+    text += " -> record";
+  else if constexpr (std::is_base_of_v<Value, R>)
+    text += " -> any";
   else if constexpr (!std::is_void_v<R>)
     text += " -> number";
   return host->add_routine(registry, text.c_str(), options.summary, run);

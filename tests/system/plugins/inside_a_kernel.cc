@@ -1,4 +1,5 @@
 // Kernels that use each of the SDK's ways to spawn and to wait, and some that go wrong.
+#include <tileyard/arrays/ndarray.h>
 #include <tileyard/routine.h>
 #include <tileyard/subtasks.h>
 
@@ -82,6 +83,9 @@ Record describe(Flow& flow, const Array& a) {
   return flow.record("description").set("same", a).set("size", a.rows() * a.cols()).set("note", "fine");
 }
 TILEYARD_ROUTINE(describe);
+
+NdArray itself(Flow& /*flow*/, const NdArray& a) { return a; }
+TILEYARD_ROUTINE(itself);
 
 }  // namespace
 }  // namespace tileyard
