@@ -107,6 +107,7 @@ void NpyFiles::save(FlowHost& host, const Array& array, const std::string& path)
   flow.fence();
   if (leads && renameat(at, target.part_name.c_str(), at, name.c_str()) != 0)
     throw target.directory.error("write");
+  if (leads) fsync(at);  // the file is in place, whether or not its directory lets itself be synchronised
   host.unbroken = false;
   const std::scoped_lock lock(mutex_);
   target_.reset();
