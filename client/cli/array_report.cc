@@ -125,6 +125,8 @@ std::vector<std::vector<v1::Scalar>> scalars_by_row(const v1::InlineArray& array
 
 std::string scalar_text(const v1::Scalar& scalar) { return with_digits(scalar, 15); }
 
+std::string exact_scalar_text(const v1::Scalar& scalar) { return with_digits(scalar, 17); }
+
 Json scalar_json(const v1::Scalar& scalar) {
   if (scalar.has_integer()) return scalar.integer();
   if (scalar.has_real()) return scalar.real();

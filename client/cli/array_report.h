@@ -27,6 +27,8 @@ JsonObject array_json(const v1::Array& array);
 std::vector<std::vector<v1::Scalar>> scalars_by_row(const v1::InlineArray& array);
 
 std::string scalar_text(const v1::Scalar& scalar);
+// With enough digits to read back as the same number.
+std::string exact_scalar_text(const v1::Scalar& scalar);
 // A complex number is {"real": ..., "imaginary": ...}.
 Json scalar_json(const v1::Scalar& scalar);
 

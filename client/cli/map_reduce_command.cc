@@ -111,8 +111,10 @@ Report map_reduce(const Arguments& arguments) {
     pairs.resize(std::min(*top, std::ssize(pairs)));
   }
   std::string lines;
-  for (const Pair& pair : pairs)
-    absl::StrAppend(&lines, file ? pair.key : plain_text(pair.key), "\t", scalar_text(pair.value), "\n");
+  for (const Pair& pair : pairs) {
+    absl::StrAppend(&lines, file ? pair.key : plain_text(pair.key), "\t",
+                    file ? exact_scalar_text(pair.value) : scalar_text(pair.value), "\n");
+  }
   if (file) {
     must_accept(file->append(lines));
     must_accept(file->commit());

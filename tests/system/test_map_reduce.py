@@ -107,6 +107,8 @@ def test_the_command_prints_writes_and_keeps_the_pairs(clusters, tmp_path):
     assert cli.json("map-reduce", "word_count", text, "--top", 2)["pairs"] == [["c", 3], ["b", 2]]
     cli("map-reduce", "word_count", text, "-o", tmp_path / "counts.tsv")
     assert (tmp_path / "counts.tsv").read_text() == "a\t1\nb\t2\nc\t3\n"
+    cli("map-reduce", "thirds", text, "-o", tmp_path / "thirds.tsv")
+    assert np.loadtxt(tmp_path / "thirds.tsv", delimiter="\t", usecols=1).tolist() == [1 / 3, 1 / 3]
     cli("map-reduce", "word_count", text, "-o", "@words")
     assert clusters[1].download("words.values").tolist() == [1, 2, 3]
     refused = cli("map-reduce", "last_lengths", text, "--set", "forbidden=C b c", exit=2)

@@ -14,6 +14,11 @@ Record last_lengths(Flow& flow, std::string_view files, std::string_view forbidd
   return map_reduce_text<Index>(flow, files, map, [](Index /*earlier*/, Index later) { return later; });
 }
 
+Record thirds(Flow& flow, std::string_view files) {
+  const auto map = [](std::string_view line, Emitter<double>& emit) { emit(line, 1.0 / 3); };
+  return map_reduce_text<double>(flow, files, map, [](double a, double b) { return a + b; });
+}
+
 // Takes its time over each line, and adds a byte to the file `log` for it.
 Record dawdle(Flow& flow, std::string_view files, std::string_view log) {
   const auto map = [=](std::string_view /*line*/, Emitter<Index>& emit) {
@@ -33,6 +38,7 @@ void keep_larger(Tile<const double> from, Tile<double> into) {
 }
 
 TILEYARD_ROUTINE(last_lengths, .parameters = "files, forbidden=stop");
+TILEYARD_ROUTINE(thirds, .parameters = "files");
 TILEYARD_ROUTINE(dawdle, .parameters = "files, log");
 TILEYARD_KERNEL(column_maxima);
 TILEYARD_KERNEL(keep_larger);
