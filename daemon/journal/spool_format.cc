@@ -41,10 +41,12 @@ bool write_all(const Descriptor& file, std::string_view bytes) {
   return true;
 }
 
+// On failure, errno is 0 if the file ends too soon.
 bool read_all(const Descriptor& file, std::int64_t offset, void* into, std::size_t size) {
   for (std::size_t done = 0; done < size;) {
+    errno = 0;
     const ssize_t count = pread(file.number(), static_cast<char*>(into) + done, size - done, offset + done);
-    if (count == 0 || (count < 0 && errno != EINTR)) return false;
+    if (count <= 0 && errno != EINTR) return false;
     if (count > 0) done += count;
   }
   return true;
@@ -91,22 +93,27 @@ absl::StatusOr<Spool::Record> read_spool_file(const std::filesystem::path& path,
   const auto lost = [&](std::string_view why) {
     return absl::DataLossError(absl::StrCat("the spool file ", path.string(), " ", why));
   };
+  const auto unread = [&] {
+    const int cause = errno;
+    if (cause == 0) return lost("is cut short");
+    const absl::Status status = lost("cannot be read: " + std::generic_category().message(cause));
+    return cause == ENOENT ? status : absl::UnavailableError(status.message());
+  };
   const Descriptor file(path, O_RDONLY);
   struct stat facts{};
-  if (!file || fstat(file.number(), &facts) != 0)
-    return lost("cannot be read: " + std::generic_category().message(errno));
+  if (!file || fstat(file.number(), &facts) != 0) return unread();
 
   std::string beginning(kBeginning.size(), '\0');
-  if (!read_all(file, 0, beginning.data(), beginning.size())) return lost("is cut short");
+  if (!read_all(file, 0, beginning.data(), beginning.size())) return unread();
   if (beginning != kBeginning)
     return lost(is_newer_spool_file(path) ? "is from a newer Tileyard" : "is corrupt");
   Frame frame;
   const std::int64_t start = position + 2 * kSpoolFrameBytes;
-  if (!read_all(file, start - kSpoolFrameBytes, &frame, sizeof frame)) return lost("is cut short");
+  if (!read_all(file, start - kSpoolFrameBytes, &frame, sizeof frame)) return unread();
   const std::int64_t length = frame.length == kEnd ? 0 : frame.length;
   if (start + length > facts.st_size) return lost("is cut short");
   std::string bytes(length, '\0');
-  if (!read_all(file, start, bytes.data(), bytes.size())) return lost("is cut short");
+  if (!read_all(file, start, bytes.data(), bytes.size())) return unread();
   if (frame.checksum != checksum(number, position, frame.length, bytes)) return lost("is corrupt");
   if (frame.length == kEnd) return Spool::Record{std::nullopt, position};
   return Spool::Record{std::move(bytes), position + kSpoolFrameBytes + length};

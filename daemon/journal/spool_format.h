@@ -39,6 +39,7 @@ absl::Status sync_spool_file(const std::filesystem::path& path);
 
 bool is_newer_spool_file(const std::filesystem::path& path);
 
+// Fails as Unavailable if the file may yet be read, and as DataLoss if it is gone or damaged.
 absl::StatusOr<Spool::Record> read_spool_file(const std::filesystem::path& path, std::int64_t number,
                                               std::int64_t position);
 

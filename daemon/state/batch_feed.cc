@@ -7,6 +7,7 @@ absl::Status BatchFeed::pump(Execution& execution) {
     if (!reader_) reader_.emplace(*file_, next_, wake_);
     internal::Batch batch;
     const absl::StatusOr<bool> arrived = reader_->take(*batch.mutable_batch());
+    if (absl::IsUnavailable(arrived.status())) return arrived.status();
     if (!arrived.ok()) {
       return failure(v1::Error::DATA_LOST, "the tasks that were streamed cannot be run again (",
                      arrived.status().message(), "): submit them again");

@@ -64,7 +64,9 @@ class Fill : public RestorationStep {
     while (status_.ok() && left_ > 0 && upload_->has_room()) {
       v1::UploadArrayRequest request;
       const absl::StatusOr<bool> arrived = reader_->take(request);
-      if (!arrived.ok()) status_ = failure(v1::Error::DATA_LOST, arrived.status().message());
+      status_ = arrived.status();
+      if (!status_.ok() && !absl::IsUnavailable(status_))
+        status_ = failure(v1::Error::DATA_LOST, status_.message());
       if (!arrived.value_or(false)) break;
       --left_;
       status_ = upload_->take(request);

@@ -246,6 +246,18 @@ def test_a_spool_file_that_missed_the_disk_costs_only_its_array(directory, damag
         np.testing.assert_array_equal(cluster.download("saved"), A)
 
 
+def test_a_spool_file_that_cannot_be_read_for_now_is_named_and_kept(directory, cli):
+    (file,) = (path for path in (directory / "spool").iterdir() if B.tobytes() in path.read_bytes())
+    aside = file.rename(directory.parent / file.name)
+    file.symlink_to(file.name)  # a loop, which not even root can open
+    up = cli("up", "--resume", directory, "--agents", 2, *SMALL, check=False)
+    cli("down", "--cluster", directory, check=False)
+    assert up.returncode != 0 and file.name in up.stderr
+    aside.replace(file)
+    with resumed(directory.parent, 2) as cluster:
+        check_work(cluster)
+
+
 @pytest.mark.parametrize("damage", ["torn", "changed"])
 def test_a_damaged_checkpoint_is_named_and_resumes_once_it_is_mended(directory, cli, damage):
     tile = A[:4, :4].tobytes(order="F")
