@@ -58,10 +58,10 @@ class JobFlow final : public FlowHost {
   bool stopping() const;
   // Those that a later call, or the job's outputs, may need.
   const std::map<ArrayId, PlannedArray*>& live_arrays() const { return live_; }
-  // Every value that `read` has returned, if the job records them.
+  // Every value that `read` has returned, on agent 0 of a job that records them.
   const std::string& reads() const { return reads_; }
-  // Whether they have become too many to keep. No later step can then be resumed from.
-  bool reads_dropped() const { return reads_dropped_; }
+  // Whether they have become too many to keep, which every agent knows. No later step can be resumed from.
+  bool reads_dropped() const;
   Work& finished() { return finished_; }
   const Work& finished() const { return finished_; }
 
@@ -128,7 +128,7 @@ class JobFlow final : public FlowHost {
 
   std::map<ArrayId, PlannedArray*> live_;
   std::string reads_;
-  bool reads_dropped_ = false;
+  std::size_t bytes_read_ = 0;
   std::size_t reads_replayed_ = 0;
   std::uint64_t next_stop_ = UINT64_MAX;  // the first step that needs attention
   std::uint64_t resume_step_ = 0;

@@ -28,17 +28,20 @@ void JobFlow::cut_at(Cut cut) {
 void JobFlow::skip_to(std::uint64_t step, std::string reads, std::function<void()> restore) {
   resume_step_ = step;
   reads_ = std::move(reads);
+  bytes_read_ = reads_.size();
   restore_ = std::move(restore);
   find_next_stop();
 }
 
 void JobFlow::record_read(std::span<const std::byte> bytes) {
-  reads_dropped_ = reads_dropped_ || reads_.size() + bytes.size() > kMaxRecordedBytes;
-  if (reads_dropped_)
+  bytes_read_ += bytes.size();
+  if (reads_dropped() || self() != AgentId{0})
     std::string().swap(reads_);
   else
     reads_.append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
 }
+
+bool JobFlow::reads_dropped() const { return bytes_read_ > kMaxRecordedBytes; }
 
 void JobFlow::find_next_stop() {
   next_stop_ = skipping() ? resume_step_ : paused_ ? 0 : cut_ ? cut_->step : UINT64_MAX;

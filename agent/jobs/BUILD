@@ -24,5 +24,6 @@ cc_library(
         "//core/workflow:program",
         "//proto:link",
         "//proto:precompiled",
+        "@conda//:spdlog",
     ],
 )

@@ -1,5 +1,7 @@
 #include "agent/jobs/disk_requests.h"
 
+#include <spdlog/spdlog.h>
+
 #include "agent/jobs/data_requests.h"
 #include "agent/jobs/job_messages.h"
 
@@ -53,7 +55,10 @@ void JobCheckpoints::save(Job& job, const internal::SaveJob& request, const Send
   };
   const auto reached = [this, &job, request, reply] {
     // The daemon then keeps the job's earlier snapshot, and the checkpoint goes on.
-    if (job.flow().reads_dropped()) return reply(ended_before_snapshot(request.request()));
+    if (job.flow().reads_dropped()) {
+      spdlog::warn("job {} has read too many computed values for a new snapshot", request.job());
+      return reply(ended_before_snapshot(request.request()));
+    }
     std::vector<std::uint64_t> written;
     for (const auto& [id, array] : workflow_.inputs()) {
       if (in_snapshot(static_cast<PlannedArray&>(*array))) written.push_back(static_cast<std::uint64_t>(id));

@@ -70,7 +70,7 @@ void JobTable::start(internal::StartJob& start, Nanoseconds clock_offset) {
   spec.program = [&checkpoints = *checkpoints](JobFlow& flow) { checkpoints.run(flow); };
   spec.id = id;
   if (setting_.checkpoints) spec.window_of_long_tasks = window_of_long_tasks(executor_.pool().size());
-  spec.records_reads = setting_.checkpoints && executor_.self() == AgentId{0};
+  spec.records_reads = setting_.checkpoints;
   spec.failed = [this, id](const Failure& failure) {
     internal::AgentMessage message;
     message.mutable_job_failure()->set_job(id);
