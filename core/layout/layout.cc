@@ -137,9 +137,8 @@ absl::Status resolve_grid(ty_array& a, std::int32_t agents) {
 Index default_tile_size(Index rows, Index cols) {
   const Index extent = std::max(rows, cols);
   const Index breadth = std::min(rows, cols);
-  // gemm packs its operands anew for each task, which costs less of a larger tile. But a small or a thin
-  // matrix needs enough tiles to share out. A vector or a few columns get the tiles of the square matrix they
-  // go with.
+  // Moving and packing the operands of gemm costs less of a larger tile. But a small or a thin matrix needs
+  // enough tiles to share out. A vector or a few columns get the tiles of the square matrix they go with.
   const bool thin = breadth > 256 && breadth <= 2048;
   const bool large = extent >= 6144 && !thin;
   Index tile = large ? 768 : extent <= 3072 ? 256 : 512;

@@ -1,7 +1,7 @@
-// cblas_dgemm cuts A into blocks of a few hundred rows, and its kernel rearranges all of B anew for each of
-// them. Here a tile's rows are one block, and B is packed a strip at a time, straight before its one use, so
-// that it is still in the cache. Nor is there a lock, which small tiles would feel. A tile that keeps
-// coming back is not packed again.
+// cblas_dgemm cuts A into blocks of a few hundred rows, and goes through all of B for each of them. Here a
+// tile's rows are one block, and B is packed a strip at a time, straight before its one use, so that it is
+// still in the cache. Nor is there a lock, which small tiles would feel. A tile that keeps coming back is not
+// packed again.
 #include "kernels/tile/strip_gemm.h"
 
 #include <dlfcn.h>
@@ -9,6 +9,7 @@
 #include <array>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "kernels/tile/cblas_call.h"
@@ -17,9 +18,32 @@
 namespace tileyard::blas {
 namespace {
 
-constexpr Index kDepth = 256;    // the most that the kernel's own buffer holds
+constexpr Index kDepth = 256;    // the most that the AVX2 kernel's own buffer holds
 constexpr Index kHeight = 1536;  // of a block of A
 constexpr Index kWidth = 240;    // of a strip of B; the kernel is fastest on multiples of 24
+
+struct Tuning {
+  Index slice;         // rows of a block for one call of the kernel; a multiple of 16
+  Index least_volume;  // of m n k; below it, cblas_dgemm is faster
+};
+
+// This kernel rearranges the strip in each call, so it gets few calls.
+constexpr Tuning kAvx2{.slice = kHeight, .least_volume = 0};
+// This one needs its rows in the second-level cache. And cblas_dgemm has one for small products that does
+// not pack.
+constexpr Tuning kAvx512{.slice = 192, .least_volume = Index{64} * 64 * 64};
+
+struct Core {
+  std::string_view name;    // as openblas_get_corename() gives it
+  std::string_view suffix;  // of its routines
+  Tuning tuning;
+};
+
+constexpr std::array<Core, 5> kCores{{{"Haswell", "HASWELL", kAvx2},
+                                      {"Zen", "ZEN", kAvx2},
+                                      {"SkylakeX", "SKYLAKEX", kAvx512},
+                                      {"Cooperlake", "COOPERLAKE", kAvx512},
+                                      {"SapphireRapids", "SAPPHIRERAPIDS", kAvx512}}};
 
 struct Inner {
   using Pack = int (*)(BLASLONG depth, BLASLONG count, const double* from, BLASLONG ld, double* to);
@@ -28,6 +52,7 @@ struct Inner {
 
   Pack a, a_transposed, b, b_transposed;
   Kernel kernel;
+  Tuning tuning;
 };
 
 struct Workspace {
@@ -44,10 +69,10 @@ PackedTiles::Place place_for(PackedTiles& tiles, std::uint64_t stamp, Trans tran
   return stamp == 0 ? PackedTiles::Place{} : tiles.find(2 * stamp + (trans == Trans::n ? 0 : 1), size);
 }
 
-// The size of the fewest nearly equal parts of `whole`, each a multiple of 8 and at most `most`.
+// The size of the fewest nearly equal parts of `whole`, each a multiple of 16 and at most `most`.
 Index part_of(Index whole, Index most) {
   const Index parts = (whole - 1) / most + 1;
-  return ((whole - 1) / (8 * parts) + 1) * 8;
+  return ((whole - 1) / (16 * parts) + 1) * 16;
 }
 
 // A kept operand has all its blocks or strips one after another, in the order of their use.
@@ -73,7 +98,10 @@ void multiply(const Inner& inner, Trans trans_a, Trans trans_b, double alpha, Bl
         double* strip = kept_b.data != nullptr ? kept_b.data + k * c.cols + j * depth : room.scratch.data();
         if (!kept_b.filled && trans_b == Trans::n) inner.b(depth, width, &b(k, j), b.ld, strip);
         if (!kept_b.filled && trans_b != Trans::n) inner.b_transposed(depth, width, &b(j, k), b.ld, strip);
-        inner.kernel(height, width, depth, alpha, block, strip, &c(i, j), c.ld);
+        for (Index row = 0; row < height; row += inner.tuning.slice) {
+          inner.kernel(std::min(inner.tuning.slice, height - row), width, depth, alpha, block + row * depth,
+                       strip, &c(i + row, j), c.ld);
+        }
       }
     }
   }
@@ -81,8 +109,8 @@ void multiply(const Inner& inner, Trans trans_a, Trans trans_b, double alpha, Bl
 
 // With small whole numbers, every order of summation gives the same bits.
 bool agrees_with_cblas(const Inner& inner) {
-  constexpr Index kRows = 11, kCols = 39;
-  std::vector<double> numbers(kDepth * kCols);
+  constexpr Index kRows = kAvx512.slice + 31, kCols = 39;
+  std::vector<double> numbers(kDepth * kRows);
   for (std::size_t i = 0; i < numbers.size(); ++i) numbers[i] = static_cast<double>(i * i % 17);
   const auto operand = [&](Trans trans, Index rows, Index cols) {
     if (trans != Trans::n) std::swap(rows, cols);
@@ -99,18 +127,22 @@ bool agrees_with_cblas(const Inner& inner) {
 }
 
 std::optional<Inner> find_inner() {
-  const std::string core = openblas_get_corename();
-  if (core != "Zen" && core != "Haswell") return std::nullopt;
+  const auto* core = std::ranges::find(kCores, std::string_view(openblas_get_corename()), &Core::name);
+  if (core == kCores.end()) return std::nullopt;
   if (!std::string(openblas_get_config()).starts_with("OpenBLAS 0.3.")) return std::nullopt;
   bool complete = true;
   const auto find = [&](const std::string& name) {
-    void* found = dlsym(RTLD_DEFAULT, ("dgemm_" + name + (core == "Zen" ? "_ZEN" : "_HASWELL")).c_str());
+    void* found = dlsym(RTLD_DEFAULT, ("dgemm_" + name + "_" + std::string(core->suffix)).c_str());
     complete = complete && found != nullptr;
     return found;
   };
   const auto pack = [&](const char* name) { return reinterpret_cast<Inner::Pack>(find(name)); };
-  const Inner inner{pack("itcopy"), pack("incopy"), pack("oncopy"), pack("otcopy"),
-                    reinterpret_cast<Inner::Kernel>(find("kernel"))};
+  const Inner inner{pack("itcopy"),
+                    pack("incopy"),
+                    pack("oncopy"),
+                    pack("otcopy"),
+                    reinterpret_cast<Inner::Kernel>(find("kernel")),
+                    core->tuning};
   return complete && agrees_with_cblas(inner) ? std::optional(inner) : std::nullopt;
 }
 
@@ -130,6 +162,7 @@ bool strip_gemm(Trans trans_a, Trans trans_b, double alpha, Block<const double> 
                 double beta, Block<double> c, OperandStamps stamps) {
   static const std::optional<Inner> inner = find_inner();
   if (!inner) return false;
+  if (c.rows * c.cols * (trans_a == Trans::n ? a.cols : a.rows) < inner->tuning.least_volume) return false;
   scale(beta, c);
   if (alpha != 0) multiply(*inner, trans_a, trans_b, alpha, a, b, c, stamps);
   return true;

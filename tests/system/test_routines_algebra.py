@@ -1,6 +1,7 @@
 """Cholesky, triangular solves, products and their tile kernels against LAPACK."""
 
 import itertools
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -204,13 +205,21 @@ def test_tile_kernels_follow_blas(cluster):
     np.testing.assert_allclose(np.tril(result["C"]), np.tril(a @ a.conj().T))
 
 
-@pytest.mark.parametrize("kernels", ["Haswell", "Sandybridge"])
+@pytest.mark.parametrize("kernels", ["Haswell", "SkylakeX", "Sandybridge"])
 def test_gemm_is_exact_across_the_edges_of_its_blocks(new_cluster, kernels):
-    """We cut a tile into blocks ourselves for the first of these kernels, and not for the second."""
+    """We cut a tile into blocks ourselves for the first two of these kernels, and not for the last."""
+    if kernels == "SkylakeX" and "avx512vl" not in Path("/proc/cpuinfo").read_text():
+        pytest.skip("this CPU has no AVX-512")
     cluster = new_cluster("--agents", 1, env={"OPENBLAS_CORETYPE": kernels})
     assert cluster.cli.json("status")["agents"][0]["blas"] == kernels
     random = np.random.default_rng(0)
-    for m, n, k, beta in [(1, 2, 1, 1), (13, 241, 257, 0), (1541, 25, 9, -3), (7, 487, 520, 1)]:
+    for m, n, k, beta in [
+        (1, 2, 1, 1),
+        (13, 241, 257, 0),
+        (1541, 25, 9, -3),
+        (7, 487, 520, 1),
+        (415, 35, 31, 2),
+    ]:
         a, b, c = (random.integers(-9, 9, shape).astype(float) for shape in [(m, k), (k, n), (m, n)])
         for trans_a, trans_b in ["nn", "nt", "tn", "tt"]:
             step = f"gemm(A[0,0], B[0,0], C[0,0], alpha=2, beta={beta}, trans_a={trans_a}, trans_b={trans_b})"
