@@ -24,6 +24,7 @@ cc_library(
     name = "blas",
     srcs = BLAS_SOURCES,
     copts = ["-O3"],
+    linkopts = ["-ldl"],
     deps = [
         ":headers",
         "@conda//:openblas",
