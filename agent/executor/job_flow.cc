@@ -30,25 +30,28 @@ Operand operand_at(std::span<const ty_value> arguments, std::size_t position, bo
   return {&FlowArray::of(range.array), range.row, range.col, range.rows, range.cols, written};
 }
 
-// Most kernels take a few tiles before their other arguments, and write the last. For them the loop unrolls.
+// For the usual kernels, the loop unrolls.
 template <std::size_t kTiles>
-bool writes_last_of(std::span<const ty_kernel::TileParameter> tiles) {
-  bool fits = tiles.size() == kTiles && tiles[kTiles - 1].position == kTiles - 1;
-  for (std::size_t i = 0; i < kTiles; ++i) fits = fits && tiles[i].written == (i == kTiles - 1);
-  return fits;
+bool pass_over_leading(Planner& planner, const ty_kernel& kernel, std::span<const ty_value> arguments) {
+  return arguments.size() >= kTiles &&
+         planner.pass_over(kernel.id, std::views::iota(std::size_t{0}, kTiles), [&](std::size_t position) {
+           return operand_at(arguments, position, position == kTiles - 1);
+         });
 }
 
-bool pass_over(Planner& planner, const ty_kernel& kernel, std::span<const ty_value> arguments) {
-  const auto unrolled = [&](std::size_t tiles) {
-    return planner.pass_over(kernel.id, std::views::iota(std::size_t{0}, tiles), [&](std::size_t position) {
-      return operand_at(arguments, position, position == tiles - 1);
-    });
-  };
-  if (writes_last_of<3>(kernel.tile_parameters)) return unrolled(3);
-  if (writes_last_of<2>(kernel.tile_parameters)) return unrolled(2);
+// Not inlined, since the registers that it needs would be saved for the usual kernels too.
+[[gnu::noinline]] bool pass_over_any(Planner& planner, const ty_kernel& kernel,
+                                     std::span<const ty_value> arguments) {
   return planner.pass_over(kernel.id, kernel.tile_parameters, [&](const ty_kernel::TileParameter& parameter) {
     return operand_at(arguments, parameter.position, parameter.written);
   });
+}
+
+bool pass_over(Planner& planner, const ty_kernel& kernel, std::span<const ty_value> arguments) {
+  if (kernel.leading_tiles == 3) [[likely]]
+    return pass_over_leading<3>(planner, kernel, arguments);
+  if (kernel.leading_tiles == 2) return pass_over_leading<2>(planner, kernel, arguments);
+  return pass_over_any(planner, kernel, arguments);
 }
 
 }  // namespace

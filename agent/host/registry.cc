@@ -55,6 +55,9 @@ ty_kernel::ty_kernel(std::string_view signature, ty_kernel_fn run, ty_inspect_fn
     if (parameter.takes_tiles()) tile_parameters.push_back({position, parameter.written});
     ++position;
   }
+  const auto written = std::ranges::find_if(tile_parameters, &TileParameter::written);
+  if (tile_parameters.end() - written == 1 && written->position + 1 == std::ssize(tile_parameters))
+    leading_tiles = tile_parameters.size();
 }
 
 absl::Status ty_registry::add_library(ty_plugin_fn entry, const std::string& plugin, Supplier supplier) {

@@ -26,6 +26,8 @@ struct ty_kernel {
   ty_inspect_fn inspect;
   std::uint64_t id = 0;  // from its name and its supplier, so the same on every agent
   std::vector<TileParameter> tile_parameters;
+  // Most kernels take their tiles before their other arguments, and write only the last. For others it is 0.
+  std::size_t leading_tiles = 0;
   std::string summary;
   std::string plugin;
 };

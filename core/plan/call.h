@@ -17,11 +17,13 @@ struct Operand {
 
   bool empty() const { return rows == 0 || cols == 0; }
 
-  // Both are safe for any numbers.
+  // These three are safe for any numbers.
+  bool first_inside() const {
+    return static_cast<std::uint64_t>(row) < static_cast<std::uint64_t>(array->tile_rows) &&
+           static_cast<std::uint64_t>(col) < static_cast<std::uint64_t>(array->tile_cols);
+  }
   bool first_stored() const {
-    if (static_cast<std::uint64_t>(row) >= static_cast<std::uint64_t>(array->tile_rows) ||
-        static_cast<std::uint64_t>(col) >= static_cast<std::uint64_t>(array->tile_cols))
-      return false;
+    if (!first_inside()) return false;
     return array->structure == TY_UPPER ? row <= col : row >= col || array->structure == TY_FULL;
   }
   bool stored() const {

@@ -4,9 +4,13 @@ namespace tileyard {
 
 FlowArray::FlowArray(ArrayId id, const Layout& layout, std::string_view label)
     : ty_array(layout.info()), id_(id), layout_(layout), row_part_(tile_rows), col_part_(tile_cols) {
-  for (Index i = 0; i < tile_rows; ++i) row_part_[i] = index_of(layout.owner(i, 0));
+  const auto high = [](auto number, std::uint64_t odd) {
+    return static_cast<std::uint64_t>(number) * odd << 32;
+  };
+  for (Index i = 0; i < tile_rows; ++i)
+    row_part_[i] = high(id, 0xc2b2ae3dU) + high(i, 0x9e3779b1U) + index_of(layout.owner(i, 0));
   for (Index j = 0; j < tile_cols && tile_rows > 0; ++j)
-    col_part_[j] = index_of(layout.owner(0, j)) - row_part_[0];
+    col_part_[j] = high(j, 0x85ebca77U) + (index_of(layout.owner(0, j)) - index_of(layout.owner(0, 0)));
   relabel(layout.structure(), dimensions, label);
 }
 

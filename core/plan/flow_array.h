@@ -26,8 +26,11 @@ class FlowArray : public ty_array {
   ArrayId id() const { return id_; }
   // As created: `relabel` changes neither the stored tiles nor their owners.
   const Layout& layout() const { return layout_; }
+  // The tile's owner in the low half, and in the high half a hash of the array and the place in it.
+  std::uint64_t key(Index i, Index j) const { return row_part_[i] + col_part_[j]; }
+  static AgentId owner_in(std::uint64_t key) { return AgentId{static_cast<std::int32_t>(key)}; }
   // Layout::owner without a division.
-  AgentId owner(Index i, Index j) const { return static_cast<AgentId>(row_part_[i] + col_part_[j]); }
+  AgentId owner(Index i, Index j) const { return owner_in(key(i, j)); }
 
   // An unchanging copy of the present description, which lasts as long as the array. Tasks hold these.
   const ty_array* description() const { return description_; }
@@ -45,8 +48,8 @@ class FlowArray : public ty_array {
 
   ArrayId id_;
   Layout layout_;
-  std::vector<std::int32_t> row_part_;
-  std::vector<std::int32_t> col_part_;
+  std::vector<std::uint64_t> row_part_;
+  std::vector<std::uint64_t> col_part_;
   std::list<Description> descriptions_;
   const ty_array* description_ = nullptr;
 };

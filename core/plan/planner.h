@@ -45,7 +45,8 @@ class Planner {
   bool submit(const Call& call);
   // A short cut for a call that names no place, since on a large cluster nearly all calls are other agents'.
   // If it is on single tiles, writes one, and this agent has no part in it, does all that `submit` would.
-  // Otherwise false, with nothing changed. operand_of(parameter) gives each Operand, or an empty one.
+  // Otherwise false, with nothing changed. operand_of(parameter) gives each Operand, or an empty one. That a
+  // tile is not stored, or not writable, is left for the written tile's owner to find.
   template <class Parameters, class OperandOf>
   bool pass_over(std::uint64_t kernel, const Parameters& parameters, const OperandOf& operand_of);
   // From here until `at_fence` is false, which means that all earlier tasks have finished everywhere, submit
@@ -85,9 +86,9 @@ class Planner {
   enum class Fence : std::uint8_t { none, draining, arrived };
 
   static std::uint64_t digest_with(std::uint64_t digest, const Operand& o) {
-    const auto bits = [](auto number, int shift) { return static_cast<std::uint64_t>(number) << shift; };
-    return digest * 0x6659fd93U + (bits(o.row, 0) + bits(o.col, 16) + bits(o.rows - 1, 30) +
-                                   bits(o.cols - 1, 38) + bits(o.array->id(), 46));
+    const std::uint64_t first = o.empty() ? 0 : o.array->key(o.row, o.col);
+    return digest * 0x6659fd93U + first + (static_cast<std::uint64_t>(o.rows - 1) << 12) +
+           (static_cast<std::uint64_t>(o.cols - 1) << 22);
   }
 
   PlannedArray& add_array(const Layout& layout, std::string_view name);
@@ -165,12 +166,12 @@ bool Planner::pass_over(std::uint64_t kernel, const Parameters& parameters, cons
   TileState* written = nullptr;
   for (const auto& parameter : parameters) {
     const Operand o = operand_of(parameter);
-    if (o.rows != 1 || o.cols != 1 || !o.first_stored()) return false;
+    if (o.rows != 1 || o.cols != 1 || !o.first_inside()) return false;
     const AgentId owner = o.array->owner(o.row, o.col);
     if (owner == self_) return false;
     digest = digest_with(digest, o);
     if (!o.written) continue;
-    if (written != nullptr || owner == kEveryAgent || !o.array->writable) return false;
+    if (written != nullptr || owner == kEveryAgent) return false;
     auto& array = static_cast<PlannedArray&>(*o.array);
     written = &array.tiles[array.tile_at(o.row, o.col)];
   }
