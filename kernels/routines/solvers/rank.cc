@@ -49,10 +49,11 @@ double estimate_scaled_condition(Flow& flow, const Array& r) {
 }
 
 // A sum down a tile's column may round the same way at every step, as that of a constant does. So in a tall
-// tile, a dependent column can come out much more than a few ε away from the others.
+// tile, a dependent column can come out much more than a few ε away from the others: up to about ε for every
+// 160 rows with OpenBLAS's AVX-512 kernels, which do not sum a narrow product in blocks.
 double suspect_condition(const Reflectors& q) {
   const auto height = static_cast<double>(std::min(q.v.rows(), q.v.tile_height()));
-  return 1 / (std::max(80.0, height / 256) * epsilon(q.v.type()));
+  return 1 / (std::max(80.0, height / 32) * epsilon(q.v.type()));
 }
 
 }  // namespace
