@@ -276,7 +276,7 @@ def test_a_submission_with_a_directory_goes_on_where_it_was_cut_short(cli, plugi
     first = cli.start(*words, "--agents", 2)
     job = held_job.running(cli, *named)["job"]
     first.send_signal(signal.SIGUSR1)
-    wait_until(lambda: cli.json("status", *named).get("checkpoint", {}).get("jobs"))
+    wait_until(lambda: cli.json("status", *named).get("checkpoint", {}).get("job_count"))
     first.terminate()
     assert first.wait(30) == 1 and f"again with --cluster {directory}" in first.stderr.read()
     assert_tidy(directory)

@@ -56,8 +56,13 @@ def test_cholesky_of_large_tiles_leaves_its_input(cluster):
 @pytest.mark.parametrize(("agents", "transport", "tile"), [(2, "shm", 64), (3, "tcp", 100)])
 def test_cholesky_of_small_tiles_in_several_bands_matches_lapack(shared_cluster, agents, transport, tile):
     spd = dict(rows=2711, cols=2711, fill="spd")
-    result = shared_cluster(agents, transport).run("L = cholesky(A)", ["A", "L"], tile=tile, A=spd)
-    np.testing.assert_allclose(result["L"], np.linalg.cholesky(result["A"]), rtol=0, atol=1e-11)
+    cluster = shared_cluster(agents, transport)
+    outputs = {name: dict(keep=f"banded_{name}") for name in "AL"}
+    cluster.run("L = cholesky(A)", outputs, tile=tile, A=spd)
+    a, factor = cluster.download("banded_A"), cluster.download("banded_L")
+    for name in "AL":
+        cluster.cli("rm", f"@banded_{name}")
+    np.testing.assert_allclose(factor, np.linalg.cholesky(a), rtol=0, atol=1e-11)
 
 
 def test_a_product_sees_each_change_to_a_tile_that_it_has_used_often(any_cluster):

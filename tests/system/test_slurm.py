@@ -258,7 +258,7 @@ def counter(build_plugin):
 
 
 def await_checkpoint(cli, *options):
-    wait_until(lambda: cli.json("status", *options).get("checkpoint", {}).get("jobs"))
+    wait_until(lambda: cli.json("status", *options).get("checkpoint", {}).get("job_count"))
 
 
 def test_the_service_outlives_an_agent_and_its_daemon_and_goes_on_in_another_job(slurm, login, counter):
