@@ -21,7 +21,7 @@ PackedTiles::Place PackedTiles::find(std::uint64_t key, Index size) {
   missed_ += size;
   const bool soon = !first && missed_ - entry.seen <= kCapacity;
   entry.seen = missed_;
-  if (!soon) return {};
+  if (!soon && size > kSmall) return {};
   if (end_ % kCapacity + size > kCapacity) end_ += kCapacity - end_ % kCapacity;
   entry.place = end_;
   end_ += size;

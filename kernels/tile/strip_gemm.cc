@@ -65,8 +65,20 @@ Workspace& workspace() {
   return own;
 }
 
-PackedTiles::Place place_for(PackedTiles& tiles, std::uint64_t stamp, Trans trans, Index size) {
-  return stamp == 0 ? PackedTiles::Place{} : tiles.find(2 * stamp + (trans == Trans::n ? 0 : 1), size);
+void prefetch(const double* data, Index size) {
+  for (Index i = 0; i < size; i += 8) __builtin_prefetch(data + i, 0, 2);
+}
+
+// Packing strides through a small tile too briefly for the processor to prefetch it, or its place.
+PackedTiles::Place place_for(PackedTiles& tiles, Block<const double> tile, std::uint64_t stamp, Trans trans) {
+  if (stamp == 0) return {};
+  const Index size = tile.rows * tile.cols;
+  const PackedTiles::Place place = tiles.find(2 * stamp + (trans == Trans::n ? 0 : 1), size);
+  if (place.data != nullptr && !place.filled && size <= PackedTiles::kSmall) {
+    prefetch(tile.data, size);
+    prefetch(place.data, size);
+  }
+  return place;
 }
 
 // The size of the fewest nearly equal parts of `whole`, each a multiple of 16 and at most `most`.
@@ -81,8 +93,8 @@ void multiply(const Inner& inner, Trans trans_a, Trans trans_b, double alpha, Bl
   const Index inner_size = trans_a == Trans::n ? a.cols : a.rows;
   if (c.rows == 0 || c.cols == 0 || inner_size == 0) return;
   Workspace& room = workspace();
-  const PackedTiles::Place kept_a = place_for(room.left, stamps.a, trans_a, c.rows * inner_size);
-  const PackedTiles::Place kept_b = place_for(room.right, stamps.b, trans_b, inner_size * c.cols);
+  const PackedTiles::Place kept_a = place_for(room.left, a, stamps.a, trans_a);
+  const PackedTiles::Place kept_b = place_for(room.right, b, stamps.b, trans_b);
   const Index depth_step = part_of(inner_size, kDepth);
   const Index height_step = part_of(c.rows, kHeight);
   for (Index k = 0; k < inner_size; k += depth_step) {

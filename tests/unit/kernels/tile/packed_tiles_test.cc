@@ -12,7 +12,7 @@ namespace {
 
 constexpr Index kSize = PackedTiles::kCapacity / 4;
 
-TEST_CASE("a tile gets a place when it comes back, and is found there afterwards") {
+TEST_CASE("a large tile gets a place when it comes back, and is found there afterwards") {
   PackedTiles tiles;
   CHECK(tiles.find(1, kSize).data == nullptr);
   const PackedTiles::Place second = tiles.find(1, kSize);
@@ -23,7 +23,15 @@ TEST_CASE("a tile gets a place when it comes back, and is found there afterwards
   CHECK(third.filled);
 }
 
-TEST_CASE("tiles that come back too late to be found get no place") {
+TEST_CASE("a small tile gets a place at once") {
+  PackedTiles tiles;
+  const PackedTiles::Place first = tiles.find(1, PackedTiles::kSmall);
+  REQUIRE(first.data != nullptr);
+  CHECK_FALSE(first.filled);
+  CHECK(tiles.find(1, PackedTiles::kSmall).filled);
+}
+
+TEST_CASE("large tiles that come back too late to be found get no place") {
   PackedTiles tiles;
   for (std::uint64_t turn = 0; turn < 20; ++turn) CHECK(tiles.find(turn % 5, kSize).data == nullptr);
 }
