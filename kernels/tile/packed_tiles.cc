@@ -19,10 +19,11 @@ PackedTiles::Place PackedTiles::find(std::uint64_t key, Index size) {
     return {ring_.data() + entry.place % kCapacity, true};
   }
   missed_ += size;
-  const bool soon = !first && missed_ - entry.seen <= kCapacity;
+  const Index room = size > kLarge ? size : kCapacity;
+  const bool soon = !first && missed_ - entry.seen <= room;
   entry.seen = missed_;
   if (!soon && size > kSmall) return {};
-  if (end_ % kCapacity + size > kCapacity) end_ += kCapacity - end_ % kCapacity;
+  if (end_ % kCapacity + size > room) end_ += kCapacity - end_ % kCapacity;
   entry.place = end_;
   end_ += size;
   return {ring_.data() + entry.place % kCapacity, false};

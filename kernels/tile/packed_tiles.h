@@ -9,13 +9,15 @@
 
 namespace tileyard::blas {
 
-// A ring, in which the oldest are overwritten. Filling it costs cache misses, so a large tile gets a place
-// only when it comes back soon enough to have been found there.
+// A ring, in which the oldest are overwritten. Filling it costs cache misses, so a tile gets a place only
+// when it comes back soon enough to have been found there.
 class PackedTiles {
  public:
   static constexpr Index kCapacity = 3 * HugeBuffer::kPage;
   // A tile of at most so many elements gets a place at once.
   static constexpr Index kSmall = Index{96} * 96;
+  // Larger tiles than this all take the start of the ring, so that the rest of it needs no memory.
+  static constexpr Index kLarge = Index{256} * 256;
 
   struct Place {
     double* data = nullptr;  // 64-byte aligned, or null if the tile is not worth keeping

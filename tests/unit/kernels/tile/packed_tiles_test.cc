@@ -10,9 +10,9 @@
 namespace tileyard::blas {
 namespace {
 
-constexpr Index kSize = PackedTiles::kCapacity / 4;
+constexpr Index kSize = PackedTiles::kLarge;
 
-TEST_CASE("a large tile gets a place when it comes back, and is found there afterwards") {
+TEST_CASE("a tile gets a place when it comes back, and is found there afterwards") {
   PackedTiles tiles;
   CHECK(tiles.find(1, kSize).data == nullptr);
   const PackedTiles::Place second = tiles.find(1, kSize);
@@ -31,9 +31,24 @@ TEST_CASE("a small tile gets a place at once") {
   CHECK(tiles.find(1, PackedTiles::kSmall).filled);
 }
 
-TEST_CASE("large tiles that come back too late to be found get no place") {
+TEST_CASE("tiles that come back too late to be found get no place") {
+  const auto [size, count] =
+      GENERATE(table<Index, std::uint64_t>({{kSize, PackedTiles::kCapacity / kSize + 1}, {2 * kSize, 2}}));
   PackedTiles tiles;
-  for (std::uint64_t turn = 0; turn < 20; ++turn) CHECK(tiles.find(turn % 5, kSize).data == nullptr);
+  for (std::uint64_t turn = 0; turn < 40; ++turn) CHECK(tiles.find(turn % count, size).data == nullptr);
+}
+
+TEST_CASE("large tiles take turns in one place") {
+  PackedTiles tiles;
+  const auto settle = [&](std::uint64_t key) {
+    CHECK(tiles.find(key, 2 * kSize).data == nullptr);
+    CHECK_FALSE(tiles.find(key, 2 * kSize).filled);
+    return tiles.find(key, 2 * kSize).data;
+  };
+  const double* place = settle(1);
+  REQUIRE(place != nullptr);
+  CHECK(settle(2) == place);
+  CHECK(settle(1) == place);
 }
 
 TEST_CASE("a filled place holds what was put there for that key") {
@@ -42,7 +57,7 @@ TEST_CASE("a filled place holds what was put there for that key") {
   int found = 0;
   for (int turn = 0; turn < 2000; ++turn) {
     const std::uint64_t key = turn / 20 + random() % 8;
-    const Index size = 1 + static_cast<Index>(key * 48271 % kSize);
+    const Index size = (key % 16 == 0 ? kSize : 1) + static_cast<Index>(key * 48271 % kSize);
     const PackedTiles::Place place = tiles.find(key, size);
     if (place.data == nullptr) continue;
     if (!place.filled) std::fill_n(place.data, size, static_cast<double>(key));
