@@ -97,7 +97,9 @@ TEST_CASE("the queue has a limit, and old jobs are forgotten with their request 
   CHECK(yard.submit(kNothing, "request_id: 'once'") == first);
   const std::string id = yard.call("CreateLease").last<v1::Lease>().id();
   for (std::size_t k = 0; k < kMaxUnfinishedJobs; ++k) yard.submit("", "lease: '" + id + "'");
-  CHECK(yard.call("SubmitJob").error().reason() == v1::Error::LIMIT_EXCEEDED);
+  const v1::Error refusal = yard.call("SubmitJob").error();
+  CHECK(refusal.reason() == v1::Error::LIMIT_EXCEEDED);
+  CHECK_THAT(refusal.message(), ContainsSubstring("queue is full"));
   yard.call("DeleteLease", "id: '" + id + "'");
   CHECK(yard.call("GetJob", "id: 1").error().reason() == v1::Error::NOT_FOUND);
   CHECK(yard.submit(kNothing, "request_id: 'once'") != first);
