@@ -86,6 +86,12 @@ precompiled_header(
 )
 
 cc_library(
+    name = "storage_numbers",
+    hdrs = ["storage_numbers.h"],
+    visibility = [":programs"],
+)
+
+cc_library(
     name = "transport",
     srcs = ["transport.cc"],
     hdrs = ["transport.h"],

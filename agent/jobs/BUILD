@@ -24,6 +24,7 @@ cc_library(
         "//core/workflow:program",
         "//proto:link",
         "//proto:precompiled",
+        "//proto:storage_numbers",
         "@conda//:spdlog",
     ],
 )

@@ -2,17 +2,16 @@
 
 #include "agent/jobs/job_messages.h"
 #include "core/workflow/messages.h"
+#include "proto/storage_numbers.h"
 
 namespace tileyard {
-
-constexpr int kStorageShift = 20;
 
 // An output that lives in an input's tiles keeps their storage. The rest is numbered in the order of the
 // outputs.
 std::map<FlowArray*, StorageId> storage_of_arrays(std::int64_t job, const WorkflowHost& workflow) {
   std::map<FlowArray*, StorageId> storage;
   for (const auto& [id, array] : workflow.inputs()) storage.emplace(array, id);
-  std::uint64_t last = static_cast<std::uint64_t>(job) << kStorageShift;
+  std::uint64_t last = storage_base(job);
   for (const WorkflowHost::Output& output : workflow.outputs()) {
     for (const auto& [field, array] : output.arrays) {
       if (!storage.contains(array)) storage.emplace(array, StorageId{++last});

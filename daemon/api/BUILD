@@ -18,5 +18,6 @@ cc_library(
         "//daemon/state",
         "//proto:precompiled",
         "//proto:standard",
+        "//proto:storage_numbers",
     ],
 )

@@ -3,6 +3,7 @@
 #include "core/workflow/messages.h"
 #include "daemon/api/handler.h"
 #include "daemon/state/upload.h"
+#include "proto/storage_numbers.h"
 
 namespace tileyard {
 namespace {
@@ -10,7 +11,6 @@ namespace {
 // An upload that will fit once running jobs end waits for them, but not for long: its own client may be what
 // they wait for.
 constexpr Seconds kLongestWaitForMemory{30};
-constexpr int kStorageShift = 20;
 
 // A client is waiting, so it has the highest priority.
 std::unique_ptr<Admission::Claim> claim_for_transfer(Resources& resources, std::string subject,
@@ -87,7 +87,7 @@ class UploadArray : public HandlerOf<v1::UploadArrayRequest> {
   absl::Status allocate() {
     const std::int64_t number = resources().next_number();
     internal::StoredValue value;
-    value.mutable_array()->set_storage(static_cast<std::uint64_t>(number) << kStorageShift);
+    value.mutable_array()->set_storage(storage_base(number));
     *value.mutable_array()->mutable_layout() = version_->description.layout();
     auto contents = resources().storages.adopt(value);
     if (!contents.ok()) return contents.status();
