@@ -30,7 +30,8 @@ def daemon_of(directory):
 
 
 def kill_daemon(directory):
-    pid = daemon_of(directory)
+    """If the last one killed has no successor yet, waits for it."""
+    pid = wait_until(lambda: is_running(recorded := daemon_of(directory)) and recorded)
     os.kill(pid, signal.SIGKILL)
     wait_until(lambda: not is_running(pid))
     return pid
@@ -141,10 +142,8 @@ def test_down_tidies_up_after_a_cluster_that_was_killed_and_keeps_its_work(new_c
 
 def test_a_daemon_that_keeps_dying_is_given_up_and_its_agents_end(new_cluster):
     cluster = new_cluster(*SMALL)
-    for _ in range(10):
-        killed = kill_daemon(cluster.directory)
-        wait_until(lambda killed=killed: daemon_of(cluster.directory) != killed)
-    kill_daemon(cluster.directory)
+    for _ in range(11):
+        kill_daemon(cluster.directory)
     wait_until(lambda: not processes_naming(cluster.directory))
     assert "after 10 restarts" in cluster.cli("status", exit=3).stderr
 
@@ -199,29 +198,32 @@ def test_without_a_journal_a_killed_daemon_ends_the_cluster_at_once(new_cluster)
 def test_python_rides_through_a_daemon_that_is_killed_during_each_kind_of_call(
     new_cluster, plugin, monkeypatch
 ):
-    cluster = new_cluster("--agents", 2, *plugin, *SMALL)
+    cluster = new_cluster("--agents", 2, *plugin, "--memory", "256M")
     held_job.prepare(cluster.cli)
-    given = np.arange(1e6).reshape(1000, 1000)
+    # gRPC buffers several MB, so a small download could end without the daemon.
+    given = np.arange(9e6).reshape(3000, 3000)
 
-    def kill_at_the_third_call(module, name):
-        real, calls = getattr(module, name), []
+    def kill_at_the_third_block(module, name):
+        real, sizes = getattr(module, name), []
 
         def wrapper(*arguments):
-            calls.append(name)
-            if len(calls) == 3:
+            block = real(*arguments)
+            sizes.append(len(block))
+            if len(sizes) == 3:
                 kill_daemon(cluster.directory)
-            return real(*arguments)
+            return block
 
         monkeypatch.setattr(module, name, wrapper)
-        return calls
+        return sizes
 
     with ty.connect(cluster.directory) as yard:
         job = yard.submit(cluster.cli.cwd / "held.yaml")
-        blocks = kill_at_the_third_call(tileyard.upload, "encode_upload")
+        sent = kill_at_the_third_block(tileyard.upload, "encode_upload")
         a = yard.asarray(given)
-        assert len(blocks) > 8
-        kill_at_the_third_call(tileyard.download, "download_data")
+        received = kill_at_the_third_block(tileyard.download, "download_data")
         np.testing.assert_array_equal(a.to_numpy(), given)
+        for sizes in sent, received:
+            assert sum(sizes[3:]) >= given.nbytes, "the transfer did not start again"
         kill_daemon(cluster.directory)
         yard["B"] = a + 1
         kill_daemon(cluster.directory)
@@ -239,11 +241,11 @@ def test_python_rides_through_a_daemon_that_is_killed_during_each_kind_of_call(
 
 def test_put_and_get_start_again_when_the_daemon_is_killed_under_them(new_cluster, tmp_path):
     cluster = new_cluster("--agents", 2, *SMALL)
-    given = np.random.default_rng(1).random((1000, 1000))
+    given = np.random.default_rng(1).random((3000, 1000))
     np.savetxt(tmp_path / "A.csv", given, delimiter=",")
 
     def interrupt(counter, *words):
-        """Once the command has read or written a few blocks of its 20 MB."""
+        """Once the command has read or written a few blocks of its 60 MB, with more to come than gRPC buffers."""
         command = cluster.cli.start(*words)
 
         def under_way():
