@@ -245,7 +245,7 @@ def test_put_and_get_start_again_when_the_daemon_is_killed_under_them(new_cluste
     np.savetxt(tmp_path / "A.csv", given, delimiter=",")
 
     def interrupt(counter, *words):
-        """Once the command has read or written a few blocks of its 60 MB, with more to come than gRPC buffers."""
+        """Once the command has read or written a few blocks of its 60 MB, more than gRPC buffers."""
         command = cluster.cli.start(*words)
 
         def under_way():
