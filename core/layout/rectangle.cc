@@ -87,7 +87,8 @@ void complete_structure(ElementType type, Structure structure, const Rectangle& 
         T value{};
         if (structure == Structure::symmetric) {
           std::memcpy(&value, mirror + mirror_strides.offset(j, i) * sizeof(T), sizeof(T));
-          value = conjugate(value);
+          // A zero imaginary part is +0 in the mirror image, as the kernels take it to be.
+          if constexpr (is_complex(type_of<T>)) value.imag(value.imag() == 0 ? 0 : -value.imag());
         }
         std::memcpy(data + strides.offset(i, j) * sizeof(T), &value, sizeof(T));
       }

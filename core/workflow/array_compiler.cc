@@ -4,6 +4,7 @@
 #include <absl/strings/str_split.h>
 #include <tileyard/v1/workflow.pb.h>
 
+#include <cmath>
 #include <cstring>
 
 #include "core/signature/suggestion.h"
@@ -59,12 +60,15 @@ template <class T>
 std::string encode(const google::protobuf::RepeatedField<double>& values) {
   std::string bytes(values.size() * sizeof(T), '\0');
   for (int i = 0; i < values.size(); ++i) {
-    if constexpr (std::is_integral_v<T>) {
-      ty_value whole = Value(values[i]).raw();
-      if (!make_integer(whole) || !std::in_range<T>(whole.as.integer)) {
-        throw invalid_input("value ", i + 1, " of the data, ", format(whole), ", does not fit ",
-                            name_of(type_of<T>));
-      }
+    ty_value number = Value(values[i]).raw();
+    bool fits = false;
+    if constexpr (std::is_integral_v<T>)
+      fits = make_integer(number) && std::in_range<T>(number.as.integer);
+    else
+      fits = !std::isinf(static_cast<T>(values[i])) || std::isinf(values[i]);
+    if (!fits) {
+      throw invalid_input("value ", i + 1, " of the data, ", format(number), ", does not fit ",
+                          name_of(type_of<T>));
     }
     const auto element = static_cast<T>(values[i]);
     std::memcpy(&bytes[i * sizeof(T)], &element, sizeof(T));
@@ -133,6 +137,8 @@ void read_origin(const v1::ArraySource& message, const ParameterTexts& parameter
         " needs exactly one of 'file', 'use', 'data' and 'rows' (with 'cols', 'fill' and 'seed')");
   }
   if (message.consume() && message.use().empty()) throw invalid_input("'consume' belongs to 'use'");
+  if (!message.seed().empty() && message.fill().empty())
+    throw invalid_input("'seed' belongs to a 'fill' of random, normal or spd");
   if (generated) {
     const std::vector<std::string> fills = {"zeros", "ones", "identity", "random", "normal", "spd"};
     source.text = fills[message.fill().empty() ? 0 : choose("fill", message.fill(), fills, parameters)];
@@ -197,7 +203,11 @@ void compile_sources(const v1::Workflow& workflow, const ParameterTexts& paramet
     source.structure = choose_enum("structure", message.structure(), Structure::symmetric, parameters);
     source.distribution =
         choose_enum("distribution", message.distribution(), Distribution::replicated, parameters);
-    if (!message.grid().empty()) read_grid(message.grid(), parameters, source.spec);
+    if (!message.grid().empty()) {
+      if (source.distribution && *source.distribution != Distribution::block_cyclic)
+        throw invalid_input("only block_cyclic takes a grid, not ", name_of(*source.distribution));
+      read_grid(message.grid(), parameters, source.spec);
+    }
 
     const auto size = [&](const std::string& text) -> std::optional<Expression> {
       if (text.empty()) return std::nullopt;

@@ -23,8 +23,7 @@ class SourceOpener {
         variables_.set(source.slot, converted(source, runtime_.load(source.text, spec)));
         break;
       case Source::Kind::data:
-        variables_.set(source.slot,
-                       converted(source, runtime_.constant(spec, std::as_bytes(std::span(source.text)))));
+        variables_.set(source.slot, converted(source, constant(source, spec)));
         break;
       case Source::Kind::use:
         use(source, spec);
@@ -59,13 +58,25 @@ class SourceOpener {
     spec.type = source.type.value_or(ElementType::float64);
     const Index seed = integer(source.seed, "seed", 0);
     Array array = flow_.create(spec);
-    flow_.invoke("fill", {array, source.text, seed});
+    // A parameter may name the fill, so one that draws no random numbers can still have a seed beside it.
+    const bool seeded = source.text == "random" || source.text == "normal" || source.text == "spd";
+    flow_.invoke("fill", {array, source.text, seeded ? seed : 0});
     return array;
+  }
+
+  // Complex data passes through `redistribute` to become Hermitian, which refuses a complex symmetric matrix.
+  Array constant(const Source& source, const ArraySpec& spec) {
+    const auto elements = std::as_bytes(std::span(source.text));
+    if (spec.structure != Structure::symmetric || !is_complex(spec.type))
+      return runtime_.constant(spec, elements);
+    ArraySpec whole = spec;
+    whole.structure = Structure::full;
+    return laid_out(source, spec, runtime_.constant(whole, elements));
   }
 
   Array converted(const Source& source, const Array& array) {
     if (!source.type || *source.type == array.type()) return array;
-    return labelled(source, flow_.invoke("convert", {array, name_of(*source.type)}).array());
+    return labelled(source, flow_.invoke("convert", {array, name_of(*source.type), {"exact", true}}).array());
   }
 
   Array labelled(const Source& source, Array array) {
@@ -97,6 +108,10 @@ class SourceOpener {
     Value value = runtime_.use(source.text, spec.name, code_.written.contains(source.text));
     if (!source.consume) variables_.note_kept(source.text, value);
     const bool in_place = !source.has_layout() && !source.type;
+    if (value.is_record() && (source.type || source.structure)) {
+      throw invalid_input(spec.name, " is a record, whose type and structure cannot change: leave them out, ",
+                          "or use one of its fields");
+    }
     if (!in_place && value.is_array()) value = laid_out(source, spec, converted(source, value.array()));
     // A temporary that nothing writes may as well be the kept array itself.
     if (!in_place && source.written)

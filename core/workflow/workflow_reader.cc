@@ -4,6 +4,7 @@
 #include <absl/strings/escaping.h>
 
 #include "core/signature/suggestion.h"
+#include "core/workflow/arithmetic.h"
 #include "core/workflow/lexer.h"
 
 namespace tileyard::workflow {
@@ -84,20 +85,24 @@ void collect_numbers(const YamlNode& node, const v1::InlineArray& data, int axis
   for (const YamlNode::Pointer& item : node.items) collect_numbers(*item, data, axis + 1, numbers);
 }
 
-// Whether all are integers, and a double might round one of them.
+// Whether all are whole, and a double might round one of them.
 bool need_int64(const std::vector<Value>& numbers) {
   constexpr Index kLargestExact = Index{1} << 53;
   const auto large = [](const Value& x) {
-    return x.integer() > kLargestExact || x.integer() < -kLargestExact;
+    return x.is_integer() && (x.integer() > kLargestExact || x.integer() < -kLargestExact);
   };
-  return std::ranges::all_of(numbers, &Value::is_integer) && std::ranges::any_of(numbers, large);
+  const auto whole = [](const Value& x) {
+    ty_value number = x.raw();
+    return make_integer(number);
+  };
+  return std::ranges::all_of(numbers, whole) && std::ranges::any_of(numbers, large);
 }
 
 void store_as_int64(const std::vector<Value>& numbers, v1::InlineArray& data) {
   data.set_type(v1::INT64);
   data.clear_values();
   for (const Value& number : numbers) {
-    const Index integer = number.integer();
+    const Index integer = number.is_integer() ? number.integer() : static_cast<Index>(number.real());
     data.mutable_data()->append(reinterpret_cast<const char*>(&integer), sizeof integer);
   }
 }
@@ -147,7 +152,8 @@ void read_data(const Entry& parent, v1::InlineArray& data) {
       read_field(entry, data, "data", {"shape", "type", "data", "values"});
     }
   }
-  if (data.type() == v1::INT64 && data.data().empty() && need_int64(values)) store_as_int64(values, data);
+  const bool may_be_int64 = data.type() == v1::INT64 || data.type() == v1::ELEMENT_TYPE_UNSPECIFIED;
+  if (may_be_int64 && data.data().empty() && need_int64(values)) store_as_int64(values, data);
 }
 
 void read_source(const Entry& parent, v1::ArraySource& source) {

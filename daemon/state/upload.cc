@@ -1,5 +1,8 @@
 #include "daemon/state/upload.h"
 
+#include <cmath>
+#include <cstring>
+
 #include "daemon/state/failure.h"
 #include "daemon/state/limits.h"
 
@@ -8,12 +11,59 @@ namespace {
 
 std::byte* bytes_of(std::string& text) { return reinterpret_cast<std::byte*>(text.data()); }
 
+template <class T>
+Complex read_as(const char* bytes) {
+  T element;
+  std::memcpy(&element, bytes, sizeof element);
+  return element;
+}
+
+// A number in [-1, 1) that looks random.
+double weight(Index larger, Index smaller) {
+  constexpr std::uint64_t kOdd = 0x9e3779b97f4a7c15;
+  std::uint64_t bits = static_cast<std::uint64_t>(larger) * kOdd + static_cast<std::uint64_t>(smaller);
+  for (int round = 0; round < 2; ++round) bits = (bits ^ (bits >> 32)) * kOdd;
+  return static_cast<double>(static_cast<Index>(bits)) * 0x1p-63;
+}
+
 }  // namespace
+
+SymmetryWatch::SymmetryWatch(ElementType type)
+    : single_(type == ElementType::complex64), tolerance_(single_ ? 0x1p-16 : 0x1p-42) {}
+
+void SymmetryWatch::see(Index row, Index col, const char* element) {
+  const Complex x = single_ ? read_as<std::complex<float>>(element) : read_as<Complex>(element);
+  if (!(std::abs(x.imag()) > tolerance_ * std::abs(x.real())) || std::isinf(x.imag())) return;
+  if (row == col) {
+    complex_on_diagonal_ = std::min(row, complex_on_diagonal_.value_or(row));
+  } else if (row < col) {
+    above_ += weight(col, row) * x.imag();
+  } else {
+    below_ += weight(row, col) * x.imag();
+    squares_ += std::norm(std::complex<long double>(x));
+  }
+}
+
+absl::Status SymmetryWatch::verdict() const {
+  constexpr const char* kAdvice =
+      ". The structure symmetric means Hermitian for complex numbers, so store it as full";
+  if (complex_on_diagonal_) {
+    const Index place = *complex_on_diagonal_ + 1;
+    return bad_input("the matrix is not Hermitian: the element at row ", place, ", column ", place,
+                     " is not real", kAdvice);
+  }
+  const long double rounding = tolerance_ * std::sqrt(squares_);
+  if (std::abs(below_) > rounding && std::abs(below_ - above_) <= rounding)
+    return bad_input("the matrix is not Hermitian: it equals its transpose, and not the conjugate of that",
+                     kAdvice);
+  return absl::OkStatus();
+}
 
 Upload::Upload(AgentLinks& links, std::shared_ptr<const Contents> contents, const Layout& layout, Wake wake)
     : links_(links),
       layout_(layout),
       progress_(std::make_shared<Progress>(std::move(contents), std::move(wake))) {
+  if (layout.structure() == Structure::symmetric && is_complex(layout.type())) watch_.emplace(layout.type());
   Requests requests;
   *requests[kEveryAgent].mutable_create() = progress_->contents->value.array().layout();
   send(requests);
@@ -46,6 +96,11 @@ absl::Status Upload::store(v1::Block& block) {
   const Structure triangle =
       layout_.structure() == Structure::symmetric ? Structure::lower : layout_.structure();
   const Strides strides = Strides::packed(area.rows, area.cols, block.column_major());
+  for (Index k = 0; watch_ && k < area.size(); ++k) {
+    const Index i = block.column_major() ? k % area.rows : k / area.cols;
+    const Index j = block.column_major() ? k / area.rows : k % area.cols;
+    watch_->see(area.row + i, area.col + j, &block.data()[k * size]);
+  }
   Requests requests;
   for_each_piece(layout_, area, [&](Index i, Index j, const Rectangle& piece) {
     if (!layout_.stores(i, j)) return;
@@ -91,6 +146,7 @@ absl::Status Upload::add(const v1::Entries& entries) {
       return bad_input("the entry at (", row, ", ", col, ") does not lie within the ", layout_.rows(), " x ",
                        layout_.cols(), " array, whose indices start at 0");
     }
+    if (watch_) watch_->see(row, col, &entries.data()[k * size]);
     if (structure != Structure::full && (structure == Structure::upper ? row > col : row < col)) continue;
     const AgentId owner = layout_.owner(row / layout_.info().tile_height, col / layout_.info().tile_width);
     v1::Entries& part = *requests[owner].mutable_entries();

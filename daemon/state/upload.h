@@ -3,10 +3,32 @@
 
 #include <tileyard/v1/tileyard.pb.h>
 
+#include <optional>
+
 #include "core/layout/rectangle.h"
 #include "daemon/state/storage.h"
 
 namespace tileyard {
+
+// Tells a complex symmetric matrix from a Hermitian one, and from one triangle with anything in the other.
+// The elements come in any order and are not kept. So the imaginary parts of each triangle are added up, with
+// scattered weights that an element shares with its mirror image, and the two sums are compared.
+class SymmetryWatch {
+ public:
+  explicit SymmetryWatch(ElementType type);
+
+  // `element` need not be aligned.
+  void see(Index row, Index col, const char* element);
+  absl::Status verdict() const;
+
+ private:
+  bool single_;
+  double tolerance_;
+  std::optional<Index> complex_on_diagonal_;
+  long double below_ = 0;
+  long double above_ = 0;
+  long double squares_ = 0;  // of the magnitudes of the elements that went into `below_`
+};
 
 // The caller bounds memory by storing more only while `has_room`. Owned by the strand.
 class Upload {
@@ -17,6 +39,9 @@ class Upload {
   // Stores the block and the entries, and may empty them. It checks every index and length, and leaves out
   // what lies outside the stored triangle.
   absl::Status take(v1::UploadArrayRequest& request);
+
+  // Once all is taken: whether the array's structure would make another matrix of what the client sent.
+  absl::Status check_structure() const { return watch_ ? watch_->verdict() : absl::OkStatus(); }
 
   bool has_room() const;
   // Whether the agents have done all that was sent.
@@ -41,6 +66,7 @@ class Upload {
 
   AgentLinks& links_;
   Layout layout_;
+  std::optional<SymmetryWatch> watch_;  // of a Hermitian array
   std::shared_ptr<Progress> progress_;
 };
 

@@ -31,6 +31,16 @@ ElementType result_type(Binary op, const Value& a, const Value& b) {
   return op == Binary::divide ? floating(type) : type;
 }
 
+// Other products and quotients are Hermitian too, but can have an imaginary part of -0 above the diagonal,
+// where a mirror image has +0. That sign picks the branch of a later function.
+bool stays_hermitian(Binary op, const Value& a, const Value& b) {
+  if (a.is_complex() || b.is_complex()) return false;
+  const auto is_positive = [](const Value& x) { return x.is_number() && x.real() > 0; };
+  if (op == Binary::multiply) return is_positive(a) || is_positive(b);
+  if (op == Binary::divide) return is_positive(b);
+  return op == Binary::add || op == Binary::subtract;
+}
+
 // One stored triangle is enough if the operation keeps the mirror image, or the zeros.
 Structure result_structure(Binary op, const Value& a, const Value& b, ElementType type) {
   const Array first = (a.is_array() ? a : b).array();
@@ -40,8 +50,7 @@ Structure result_structure(Binary op, const Value& a, const Value& b, ElementTyp
     return Structure::full;
   }
   if (first.structure() == Structure::symmetric) {
-    const bool commutes = op <= Binary::divide && !a.is_complex() && !b.is_complex();
-    return !is_complex(type) || commutes ? Structure::symmetric : Structure::full;
+    return !is_complex(type) || stays_hermitian(op, a, b) ? Structure::symmetric : Structure::full;
   }
   // Rounded as the kernel will see it.
   const auto outside = [&](const Value& x) {
@@ -98,6 +107,14 @@ std::vector<Index> higher_shape(const Value& a, const Value& b) {
                       " must be the same: arrays of more than two dimensions are not broadcast");
 }
 
+// Whether a number would overflow or underflow in single precision.
+bool needs_double(const Value& x) {
+  const auto is_lost = [](double part) {
+    return part != 0 && std::isfinite(part) && !std::isnormal(static_cast<float>(part));
+  };
+  return x.is_number() && (is_lost(x.complex().real()) || is_lost(x.complex().imag()));
+}
+
 Value elementwise(Flow& flow, Binary op, const Value& a, const Value& b) {
   if (!(a.is_array() || a.is_number()) || !(b.is_array() || b.is_number())) {
     throw invalid_input("elementwise arithmetic needs arrays or numbers");
@@ -119,7 +136,8 @@ Value elementwise(Flow& flow, Binary op, const Value& a, const Value& b) {
   spec.rows = broadcast(left.rows, right.rows);
   spec.cols = broadcast(left.cols, right.cols);
   spec.dimensions = vector_result ? 1 : 2;
-  spec.type = result_type(op, a, b);
+  const ElementType type = result_type(op, a, b);
+  spec.type = needs_double(a) || needs_double(b) ? promote(type, ElementType::float64) : type;
   spec.structure = result_structure(op, a, b, spec.type);
   spec.name.clear();
   if (const Shape& model = like_a ? left : right; model.rows != spec.rows || model.cols != spec.cols) {
@@ -139,7 +157,7 @@ Value elementwise(Flow& flow, Binary op, const Value& a, const Value& b) {
   };
   for_each_tile(
       z, [&](Index i, Index j) { flow.call(binary, tile_of(x, i, j), tile_of(y, i, j), z(i, j), op); });
-  return z;
+  return conform(flow, z, type, z.tile_height(), z.tile_width());
 }
 
 Value add(Flow& flow, const NdValue& a, const NdValue& b) { return elementwise(flow, Binary::add, a, b); }

@@ -50,7 +50,7 @@ void assign(Flow& flow, const Array& from, const Array& to, const Selection& sel
       const bool mirrored = !from.stores(p, q);
       if (mirrored && !mirrors) continue;
       flow.call(copy_part, mirrored ? from(q, p) : from(p, q), to(i, j), row_of.start, col_of.start,
-                row_of.step, col_of.step, transposed != mirrored, conjugated != mirrored);
+                row_of.step, col_of.step, transposed != mirrored, conjugated, mirrored);
     }
   });
 }

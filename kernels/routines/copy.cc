@@ -1,11 +1,20 @@
 // Routines that give the same elements in another type, layout or order.
 #include <tileyard/arrays/ndarray.h>
 
+#include <cmath>
+
 #include "kernels/routines/checks.h"
 #include "kernels/routines/conform.h"
+#include "kernels/routines/element.h"
+#include "kernels/routines/reduce.h"
+#include "kernels/tile/element_cast.h"
+#include "kernels/tile/handles.h"
 
 namespace tileyard {
 namespace {
+
+constinit const Kernel find_unfit("find_unfit");
+constinit const Kernel find_complex_symmetry("find_complex_symmetry");
 
 // Each counts as the SDK's enumeration does, which starts at 1.
 enum class TypeChoice {};
@@ -19,10 +28,52 @@ constexpr const char* choices(DistributionChoice) {
 
 Array copy(Flow& flow, const NdArray& a) { return copy_as(flow, a, a.spec()); }
 
-Array convert(Flow& flow, const NdArray& a, TypeChoice type) {
+void require_fit(Flow& flow, const Array& a, ElementType type, bool exact) {
+  if (!may_not_fit(a.type(), type) || (is_integer(a.type()) && !exact)) return;
+  const double position = reduce(flow, a, Fold::min, HUGE_VAL, [&](Index i, Index j, ty_tile_range out) {
+    flow.call(find_unfit, a(i, j), out, type, exact);
+  });
+  if (!std::isfinite(position)) return;
+  const Index row = static_cast<Index>(position) % a.rows();
+  const Index col = static_cast<Index>(position) / a.rows();
+  const Value x = element(flow, a, row, col);
+  const bool imaginary = x.complex().imag() != 0;
+  const std::string number = x.is_integer() ? concat(x.integer())
+                             : imaginary    ? "an imaginary part of " + concat(x.complex().imag())
+                                            : concat(x.complex().real());
+  throw Error(Reason::invalid_input,
+              concat(a.name(), " has ", imaginary && is_complex(type) ? "too large a number" : number,
+                     " at row ", row + 1, a.is_vector() ? "" : concat(", column ", col + 1),
+                     ", which does not fit ", name_of(type),
+                     imaginary && !is_complex(type) ? ": choose a complex type, or take the real part first"
+                                                    : ": choose a type that holds it"),
+              row + 1);
+}
+
+Array convert(Flow& flow, const NdArray& a, TypeChoice type, bool exact) {
   ArraySpec spec = a.spec();
   spec.type = static_cast<ElementType>(static_cast<int>(type) + TY_FLOAT32);
+  require_fit(flow, a, spec.type, exact);
   return copy_as(flow, a, spec);
+}
+
+// The structure `symmetric` is Hermitian, and would make another matrix of a complex symmetric one.
+void refuse_complex_symmetry(Flow& flow, const Array& given) {
+  const Index tile = square_tiled(given).tile_height;
+  const Array a = conform(flow, given, given.type(), tile, tile);
+  const auto find = [&](Index i, Index j, ty_tile_range out) {
+    if (a.stores(j, i)) return flow.call(find_complex_symmetry, a(i, j), a(j, i), out);
+    flow.call(tile::laset, out, HUGE_VAL, HUGE_VAL);
+  };
+  const double position = reduce(flow, a, Fold::min, HUGE_VAL, find, true);
+  if (!std::isfinite(position)) return;
+  const Index row = static_cast<Index>(position) % a.rows() + 1;
+  const Index col = static_cast<Index>(position) / a.rows() + 1;
+  throw Error(Reason::invalid_input,
+              concat(a.name(), " is not Hermitian: the element at row ", row, ", column ", col,
+                     row == col ? " is not real" : " equals its mirror image, and not the conjugate of that",
+                     ". The structure symmetric means Hermitian for complex numbers, so store it as full"),
+              row);
 }
 
 Array redistribute(Flow& flow, const NdArray& a, Index tile, Index tile_width,
@@ -49,12 +100,23 @@ Array redistribute(Flow& flow, const NdArray& a, Index tile, Index tile_width,
   if (has_grid && spec.distribution != Distribution::block_cyclic) {
     throw invalid_input("only block_cyclic takes a grid, not ", name_of(spec.distribution));
   }
-  return copy_as(flow, a, spec);
+  Array result = flow.create(spec);
+  if (is_complex(a.type()) && spec.structure == Structure::symmetric && a.structure() != spec.structure)
+    refuse_complex_symmetry(flow, a);
+  assign(flow, a, result);
+  return result;
 }
 
 Array transpose(Flow& flow, const Array& a, bool conjugate) {
-  if (!a.is_vector()) return copy_transposed(flow, a, conjugate ? Trans::c : Trans::t);
-  return conjugate ? flow.invoke("conj", {a}).array() : copy_as(flow, a, a.spec());
+  if (a.is_vector()) return conjugate ? flow.invoke("conj", {a}).array() : copy_as(flow, a, a.spec());
+  const Trans trans = conjugate ? Trans::c : Trans::t;
+  if (a.structure() != Structure::symmetric || !is_complex(a.type())) return copy_transposed(flow, a, trans);
+  // One triangle would lose the signs of zero imaginary parts.
+  ArraySpec spec = a.spec();
+  spec.structure = Structure::full;
+  Array whole = flow.create(spec);
+  assign(flow, a, whole, {.trans = trans});
+  return whole;
 }
 
 Array as_vector(Flow& flow, const Array& a) {
@@ -73,7 +135,8 @@ Array as_matrix(Flow& flow, const NdArray& a) {
 }
 
 TILEYARD_ROUTINE(copy, .parameters = "A", .summary = "A new array with the same elements and layout.");
-TILEYARD_ROUTINE(convert, .parameters = "A, type", .summary = "A copy with another element type.");
+TILEYARD_ROUTINE(convert, .parameters = "A, type, exact=false",
+                 .summary = "A copy with another element type, which must hold every element.");
 TILEYARD_ROUTINE(
     redistribute,
     .parameters = "A, tile=0, tile_width=0, distribution=same, structure=same, grid_rows=0, grid_cols=0",

@@ -5,6 +5,7 @@
 #include "kernels/routines/checks.h"
 #include "kernels/routines/promotion.h"
 #include "kernels/tile/handles.h"
+#include "kernels/tile/triangle.h"
 
 namespace tileyard {
 namespace {
@@ -22,7 +23,7 @@ Value element(Flow& flow, const Array& a, Index row, Index col) {
   return with_type(a.type(), [&]<class T>() -> Value {
     T value = 0;
     if (stored) value = flow.read(a, row, col, T(1));
-    if (!stored && a.structure() == Structure::symmetric) value = conjugate(flow.read(a, col, row, T(1)));
+    if (!stored && a.structure() == Structure::symmetric) value = mirror_image(flow.read(a, col, row, T(1)));
     if constexpr (is_complex(type_of<T>))
       return Complex(value);
     else

@@ -12,6 +12,8 @@ constinit const Kernel generate("generate");
 void fill_any(Flow& flow, const NdInPlace& a, Pattern kind, Index seed) {
   if (a.info().dimensions > 2 && (kind == Pattern::identity || kind == Pattern::spd))
     throw invalid_input(a.name(), " has ", a.info().dimensions, " dimensions, but that fill needs a matrix");
+  if (seed != 0 && (kind == Pattern::zeros || kind == Pattern::ones || kind == Pattern::identity))
+    throw invalid_input("only the fills random, normal and spd take a seed");
   fill(flow, a, kind, seed);
 }
 

@@ -20,8 +20,9 @@ Value apply(Unary op, T x) {
 // Whether the result can store the same triangle as `a`.
 bool keeps_structure(Unary op, const Array& a) {
   if (a.structure() != Structure::symmetric) return apply(op, 0.0).real() == 0;
-  // A branch cut, like the imaginary part, breaks f(conj z) = conj f(z).
-  return !is_complex(a.type()) || (op != Unary::imag && op != Unary::sqrt && op != Unary::log);
+  // The others can give an imaginary part of -0 above the diagonal, where a mirror image has +0. That sign
+  // picks the branch of a later function.
+  return !is_complex(a.type()) || op == Unary::abs || op == Unary::real;
 }
 
 Value elementwise(Flow& flow, Unary op, const Value& operand) {

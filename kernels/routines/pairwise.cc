@@ -16,6 +16,8 @@ namespace {
 constinit const Kernel pairwise_tile("pairwise");
 constinit const Kernel matern_table("matern_table");
 
+constexpr double kDefaultNu = 1.5;
+
 void require_points(const Array& x, Metric metric) {
   if (is_complex(x.type())) throw invalid_input("pairwise needs real points, but ", x.name(), " is complex");
   if (x.cols() == 0) throw invalid_input("the points in ", describe(x), " have no coordinates");
@@ -82,8 +84,15 @@ Array pairwise(Flow& flow, const Array& x, const Value& other, Covariance kernel
                         " must have equally many coordinates");
   }
   if (!(nu > 0)) throw invalid_input("nu must be positive, not ", nu);
+  if (nu != kDefaultNu && kernel != Covariance::matern)
+    throw invalid_input("only the kernel matern has a smoothness nu: choose that kernel, or leave out nu");
   if (!(variance >= 0 && std::isfinite(variance))) throw invalid_input("the variance cannot be ", variance);
   if (!(nugget >= 0 && std::isfinite(nugget))) throw invalid_input("the nugget cannot be ", nugget);
+  if (nugget != 0 && !other.empty()) {
+    throw invalid_input(
+        "a nugget lies on the diagonal of the covariance of one set of points, so there is none ",
+        "between two sets: leave out the nugget, or the second set");
+  }
 
   const Array lengths = make_lengths(flow, length, metric == Metric::euclidean ? x.cols() : 1);
   const bool tabulated = kernel == Covariance::matern && !matern::has_closed_form(nu);
@@ -97,7 +106,7 @@ Array pairwise(Flow& flow, const Array& x, const Value& other, Covariance kernel
   const Array cols = other.empty() ? rows : in_panels(flow, y, k.tile_width());
   for_each_tile(k, [&](Index i, Index j) {
     flow.call(pairwise_tile, rows(i, 0), cols(j, 0), lengths(0, 0), table(0, 0), k(i, j), kernel, nu,
-              variance, other.empty() ? nugget : 0, metric);
+              variance, nugget, metric);
   });
   return k;
 }

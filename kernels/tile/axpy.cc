@@ -34,8 +34,16 @@ void scal(Tile<T> x, Complex alpha) {
   for (T& element : x) element *= factor;
 }
 
+void require_real_on_hermitian_diagonal(const TileShape& a, Complex number, const char* parameter) {
+  if (number.imag() != 0 && a.structure() == Structure::symmetric && is_half_stored(a)) {
+    throw invalid_input(a.array().name, " is Hermitian and has a real diagonal, so ", parameter,
+                        " cannot be complex there: give it the structure full");
+  }
+}
+
 double inspect_scal(TileShape x, Complex alpha) {
   require_factor_fits(x, alpha);
+  require_real_on_hermitian_diagonal(x, alpha, "alpha");
   return flops(x, volume(x.rows(), x.cols()));
 }
 
@@ -48,8 +56,17 @@ void laset(Tile<void> any, Complex alpha, Complex beta) {
 }
 
 double inspect_laset(TileShape a, Complex alpha, Complex beta) {
-  require_factor_fits(a, alpha);
-  require_factor_fits(a, beta);
+  for (const Complex number : {alpha, beta}) {
+    require_factor_fits(a, number);
+    // A larger integer may have been rounded on its way into a double.
+    const bool rounded = is_integer(a.type()) && std::abs(number.real()) >= 0x1p53;
+    if (rounded || !with_type(a.type(), [&]<class T>() { return fits<T>(number, true); })) {
+      throw invalid_input(a.array().name, " holds ", name_of(a.type()), ", so laset cannot set it to ",
+                          number.imag() == 0 ? concat(number.real()) : concat(number),
+                          rounded ? " exactly: add the number to an array of zeros" : "");
+    }
+  }
+  require_real_on_hermitian_diagonal(a, beta, "beta");
   return 0;
 }
 
@@ -67,6 +84,14 @@ void tril(Tile<void> any) {
   });
 }
 
+double inspect_tril(TileShape a) {
+  if (a.structure() == Structure::symmetric && is_half_stored(a) && a.size() > 1) {
+    throw invalid_input(a.array().name, " is symmetric, so it cannot have zeros in one half only: give it ",
+                        "the structure lower");
+  }
+  return 0;
+}
+
 TILEYARD_GENERIC_KERNEL(axpy, .parameters = "X, Y, alpha=1", .summary = "Y = alpha X + Y.",
                         .inspect = inspector<inspect_axpy>);
 TILEYARD_GENERIC_KERNEL(scal, .parameters = "X, alpha=1", .summary = "X = alpha X.",
@@ -75,7 +100,8 @@ TILEYARD_KERNEL(laset, .parameters = "A, alpha=0, beta=0",
                 .summary = "Sets elements on the array's diagonal to beta, and the others to alpha.",
                 .inspect = inspector<inspect_laset>);
 TILEYARD_KERNEL(set_integer, .parameters = "A, value", .summary = "Sets every element to an integer.");
-TILEYARD_KERNEL(tril, .parameters = "A", .summary = "Sets the elements above the array's diagonal to zero.");
+TILEYARD_KERNEL(tril, .parameters = "A", .summary = "Sets the elements above the array's diagonal to zero.",
+                .inspect = inspector<inspect_tril>);
 
 }  // namespace
 }  // namespace tileyard

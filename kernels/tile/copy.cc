@@ -1,6 +1,8 @@
 // Copies between tiles of any two types.
 #include <tileyard/kernel.h>
 
+#include <optional>
+
 #include "kernels/tile/element_cast.h"
 #include "kernels/tile/inspection.h"
 #include "kernels/tile/progression.h"
@@ -8,6 +10,38 @@
 
 namespace tileyard {
 namespace {
+
+// The offset of the first element that `type` does not hold.
+std::optional<Index> first_unfit(Tile<const void> x, ElementType type, bool exact) {
+  if (!may_not_fit(x.type(), type)) return std::nullopt;
+  return with_type(x.type(), [&]<class From>() {
+    const Tile<const From> from = x.as<From>();
+    return with_type(type, [&]<class To>() -> std::optional<Index> {
+      for (Index j = 0; j < from.cols(); ++j) {
+        const RowRange rows = meaningful_rows(from, j);
+        for (Index i = rows.begin; i < rows.end; ++i) {
+          if (!fits<To>(from(i, j), exact)) return i + j * from.rows();
+        }
+      }
+      return std::nullopt;
+    });
+  });
+}
+
+// Writes that element's position in the whole array, row + col * rows, or infinity if there is none.
+void find_unfit(Tile<const void> x, Tile<double> out, Index type, bool exact) {
+  const std::optional<Index> place = first_unfit(x, static_cast<ElementType>(type), exact);
+  out[0] = std::numeric_limits<double>::infinity();
+  if (!place) return;
+  const Index row = x.first_row() + *place % x.rows();
+  const Index col = x.first_col() + *place / x.rows();
+  out[0] = static_cast<double>(row + col * x.array().rows);
+}
+
+double inspect_unfit(TileShape /*x*/, TileShape /*out*/, Index type) {
+  if (type < TY_FLOAT32 || type > TY_INT64) throw invalid_input("there is no element type ", type);
+  return 0;
+}
 
 // to(i, j) = from[i down + j across].
 template <class From, class To>
@@ -32,7 +66,7 @@ template <class From, class To>
 struct Part {
   Index row, col, rows, cols;  // within the target
   Index offset, down, across;  // in elements of the source
-  bool conjugated;
+  bool conjugated, mirrored;
 };
 
 void copy_rectangle(Tile<const void> x, Tile<void> y, const Part& part) {
@@ -41,21 +75,28 @@ void copy_rectangle(Tile<const void> x, Tile<void> y, const Part& part) {
     with_type(y.type(), [&]<class To>() {
       const Block<To> to = Block<To>(y.as<To>()).part(part.row, part.col, part.rows, part.cols);
       gather(dense.block().data + part.offset, part.down, part.across, to);
-      for (Index j = 0; is_complex(type_of<To>) && part.conjugated && j < to.cols; ++j) {
-        std::transform(to.column(j), to.column(j) + to.rows, to.column(j), conjugate<To>);
+      for (Index j = 0; is_complex(type_of<To>) && j < to.cols; ++j) {
+        To* const column = to.column(j);
+        if (part.mirrored) std::transform(column, column + to.rows, column, mirror_image<To>);
+        if (part.conjugated) std::transform(column, column + to.rows, column, conjugate<To>);
       }
     });
   });
 }
 
 void copy(Tile<const void> x, Tile<void> y) {
+  if (const std::optional<Index> place = first_unfit(x, y.type(), false)) {
+    throw invalid_input("the element of ", x.array().name, " at row ", x.first_row() + *place % x.rows() + 1,
+                        ", column ", x.first_col() + *place / x.rows() + 1, " does not fit ", y.array().name,
+                        ", which holds ", name_of(y.type()));
+  }
   copy_rectangle(x, y, {0, 0, y.rows(), y.cols(), 0, 1, x.rows()});
 }
 
 // Element (i, j) of Y's array is element (row + i row_step, col + j col_step) of X's array, or of its
-// transpose. This copies those that lie in both tiles.
+// transpose. This copies those that lie in both tiles. With `mirrored`, X stands for its mirror image.
 void copy_part(Tile<const void> x, Tile<void> y, Index row, Index col, Index row_step, Index col_step,
-               bool transposed, bool conjugated) {
+               bool transposed, bool conjugated, bool mirrored) {
   Interval x_rows{x.first_row(), x.first_row() + x.rows()};
   Interval x_cols{x.first_col(), x.first_col() + x.cols()};
   if (transposed) std::swap(x_rows, x_cols);
@@ -71,7 +112,7 @@ void copy_part(Tile<const void> x, Tile<void> y, Index row, Index col, Index row
   copy_rectangle(
       x, y,
       {rows.begin - y.first_row(), cols.begin - y.first_col(), rows.size(), cols.size(), offset,
-       rows.size() > 1 ? down * row_step : 1, cols.size() > 1 ? across * col_step : 0, conjugated});
+       rows.size() > 1 ? down * row_step : 1, cols.size() > 1 ? across * col_step : 0, conjugated, mirrored});
 }
 
 double inspect_part(TileShape x, TileShape /*y*/, Index row, Index col, Index row_step, Index col_step) {
@@ -84,9 +125,14 @@ double inspect_part(TileShape x, TileShape /*y*/, Index row, Index col, Index ro
 TILEYARD_KERNEL(copy, .parameters = "X, Y", .summary = "Y = X, converted to the type of Y.",
                 .inspect = inspector<same_shape>);
 TILEYARD_KERNEL(copy_part,
-                .parameters = "X, Y, row=0, col=0, row_step=1, col_step=1, transpose=false, conjugate=false",
+                .parameters =
+                    "X, Y, row=0, col=0, row_step=1, col_step=1, transpose=false, conjugate=false, "
+                    "mirror=false",
                 .summary = "Copies the elements that a slice of X's array, as Y's array, has in both tiles.",
                 .inspect = inspector<inspect_part>);
+TILEYARD_KERNEL(find_unfit, .parameters = "X, out, type, exact=false",
+                .summary = "The position of the first element that another type does not hold.",
+                .inspect = inspector<inspect_unfit>);
 
 }  // namespace
 }  // namespace tileyard

@@ -3,7 +3,9 @@
 
 #include <tileyard/types.h>
 
+#include <cmath>
 #include <limits>
+#include <utility>
 
 namespace tileyard {
 
@@ -22,6 +24,34 @@ To element_cast(From x) {
   } else {
     return To(static_cast<Real<To>>(x));
   }
+}
+
+// Whether To holds `x` but for rounding. It does not if an imaginary part would go, if a finite number would
+// become infinite, or if a real one lies outside an integer type. With `exact`, it also does not if a
+// fraction would be cut off, or if an integer would wrap around.
+template <class To, class From>
+bool fits(From x, bool exact) {
+  if constexpr (is_complex(type_of<From>)) {
+    return fits<Real<To>>(x.real(), exact) &&
+           (is_complex(type_of<To>) ? fits<Real<To>>(x.imag(), exact) : x.imag() == 0);
+  } else if constexpr (std::is_integral_v<To> && std::is_integral_v<From>) {
+    return !exact || std::in_range<To>(x);
+  } else if constexpr (std::is_integral_v<To>) {
+    constexpr auto least = static_cast<From>(std::numeric_limits<To>::min());
+    const From whole = std::trunc(x);
+    return whole >= least && whole < -least && (!exact || whole == x);
+  } else {
+    return !std::isinf(static_cast<Real<To>>(x)) || std::isinf(x);
+  }
+}
+
+// False if every number of one type fits the other.
+constexpr bool may_not_fit(ElementType from, ElementType to) {
+  const auto is_double = [](ElementType type) {
+    return type == ElementType::float64 || type == ElementType::complex128;
+  };
+  if (is_integer(from)) return from == ElementType::int64 && to == ElementType::int32;
+  return is_integer(to) || (is_complex(from) && !is_complex(to)) || (is_double(from) && !is_double(to));
 }
 
 }  // namespace tileyard

@@ -36,11 +36,23 @@ T power_of(T x, T y) {
     // std::pow goes through a logarithm, and so is not exact where a product would be.
     if (y.imag() != 0 || !(std::abs(y.real()) < 100) || y.real() != std::trunc(y.real()))
       return std::pow(x, y);
-    const T product = whole_power(x, static_cast<std::uint64_t>(std::abs(y.real())));
-    return y.real() < 0 ? T(1) / product : product;
+    const auto exponent = static_cast<std::uint64_t>(std::abs(y.real()));
+    const T product = whole_power(x, exponent);
+    if (y.real() >= 0) return product;
+    const bool overflowed = !std::isfinite(product.real()) || !std::isfinite(product.imag());
+    return overflowed ? whole_power(T(1) / x, exponent) : T(1) / product;
   } else {
     return y == 2 ? x * x : std::pow(x, y);
   }
+}
+
+// The compiler's division of single-precision complex numbers gives zeros other signs than NumPy's does.
+template <class T>
+T quotient(T x, T y) {
+  if constexpr (type_of<T> == ElementType::complex64)
+    return T(Complex(x) / Complex(y));
+  else
+    return x / y;
 }
 
 // Complex numbers are ordered by their real parts first. False if either is NaN.
@@ -78,7 +90,7 @@ auto with_operation(Binary op, const Use& use) {
     case Binary::minimum:
       return use([](T x, T y) { return precedes(y, x) || is_nan(y) ? y : x; });
     case Binary::divide:
-      if constexpr (!std::is_integral_v<T>) return use([](T x, T y) { return x / y; });
+      if constexpr (!std::is_integral_v<T>) return use([](T x, T y) { return quotient(x, y); });
   }
   throw invalid_input("a quotient needs floating-point elements");
 }

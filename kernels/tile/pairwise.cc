@@ -40,8 +40,17 @@ TILEYARD_VECTORISED void add_squares(const double* x, double y, double scale, st
   }
 }
 
-TILEYARD_VECTORISED void take_roots(std::span<double> values) {
-  for (double& value : values) value = std::sqrt(value);
+// Whether the root of a sum of squares is free of overflow, and has lost nothing to underflow.
+[[gnu::always_inline]] inline bool is_sound(double root) { return root > 0x1p-450 && root < 0x1p512; }
+
+// Returns how many of the roots are not sound.
+TILEYARD_VECTORISED Index take_roots(std::span<double> values) {
+  Index unsound = 0;
+  for (double& value : values) {
+    value = std::sqrt(value);
+    unsound += is_sound(value) ? 0 : 1;
+  }
+  return unsound;
 }
 
 // Replaces each scaled distance by its correlation.
@@ -98,16 +107,30 @@ class Distances {
   // Valid until the next call.
   std::span<double> to(Index j) {
     std::ranges::fill(column_, 0);
-    for (Index d = 0; d < x_.cols; ++d) {
-      add_squares(x_.column(d), y_(j, d), on_sphere_ ? 1 : 1 / lengths_[lengths_.size() == 1 ? 0 : d],
-                  column_);
+    for (Index d = 0; d < x_.cols; ++d) add_squares(x_.column(d), y_(j, d), 1 / length(d), column_);
+    for (Index i = 0, unsound = take_roots(column_); unsound > 0; ++i) {
+      if (is_sound(column_[i])) continue;
+      column_[i] = distance_of_any_size(i, j);
+      --unsound;
     }
-    take_roots(column_);
     for (Index i = 0; on_sphere_ && i < x_.rows; ++i) column_[i] = angle(column_[i], i, j) / lengths_[0];
     return column_;
   }
 
  private:
+  double length(Index d) const { return on_sphere_ ? 1 : lengths_[lengths_.size() == 1 ? 0 : d]; }
+
+  // The exponent of a long double holds the square of any quotient of doubles.
+  double distance_of_any_size(Index i, Index j) const {
+    long double square = 0;
+    for (Index d = 0; d < x_.cols; ++d) {
+      if (x_(i, d) == y_(j, d)) continue;
+      const long double difference = (static_cast<long double>(x_(i, d)) - y_(j, d)) / length(d);
+      square += difference * difference;
+    }
+    return static_cast<double>(std::sqrt(square));
+  }
+
   // The chord says little about an angle near pi, so there the chord to the antipode is used.
   double angle(double chord, Index i, Index j) const {
     if (chord < 1.9) return 2 * std::asin(chord / 2);

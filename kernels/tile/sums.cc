@@ -27,11 +27,16 @@ void sum_block(Block<const T> a, Tile<Total> sums, Index axis, const Term& term)
   }
 }
 
-void partial_sums(Tile<const void> a, Tile<void> sums, Index axis, bool absolute) {
+void partial_sums(Tile<const void> a, Tile<void> sums, Index axis, bool absolute, double scale) {
   with_type(a.type(), [&]<class T>() {
     const Dense<T> dense(a.as<T>());
     if (absolute) return sum_block(dense.block(), sums.as<double>(), axis, [](T x) { return magnitude(x); });
-    sum_block(dense.block(), sums.as<Wide<T>>(), axis, [](T x) { return static_cast<Wide<T>>(x); });
+    sum_block(dense.block(), sums.as<Wide<T>>(), axis, [=](T x) {
+      if constexpr (std::is_integral_v<T>)
+        return static_cast<Index>(x);
+      else
+        return static_cast<Wide<T>>(x) * scale;
+    });
   });
 }
 
@@ -56,9 +61,28 @@ double inspect_add(TileShapes parts, TileShape total) {
   return volume(parts.size(), total.size());
 }
 
-TILEYARD_KERNEL(partial_sums, .parameters = "A, sums, axis, absolute=false",
-                .summary = "The sums of a tile's columns (axis 0) or rows (axis 1).",
-                .inspect = inspector<inspect_partial>);
+// `scaled` has no tile, or one with the sums of the terms times `scale`. Those stand in for the sums that
+// have overflowed.
+void finish_sums(Tiles<const void> scaled, Tile<void> sums, double scale, double divisor) {
+  auto* const parts = static_cast<double*>(sums.data());
+  const auto* const spare = static_cast<const double*>(scaled.size() > 0 ? scaled[0].data() : nullptr);
+  for (Index k = 0; k < sums.size() * (is_complex(sums.type()) ? 2 : 1); ++k)
+    parts[k] = spare == nullptr || std::isfinite(parts[k]) ? parts[k] / divisor : spare[k] / divisor / scale;
+}
+
+double inspect_finish(TileShapes scaled, TileShape sums) {
+  require_fit(sums.type() == ElementType::float64 || sums.type() == ElementType::complex128);
+  require_fit(scaled.size() == 0 || (scaled[0].type() == sums.type() && scaled[0].size() == sums.size()));
+  return volume(sums.rows(), sums.cols());
+}
+
+TILEYARD_KERNEL(finish_sums, .parameters = "scaled, sums, scale, divisor",
+                .summary = "Divides sums, and replaces those that have overflowed by their scaled forms.",
+                .inspect = inspector<inspect_finish>);
+TILEYARD_KERNEL(
+    partial_sums, .parameters = "A, sums, axis, absolute=false, scale=1",
+    .summary = "The sums of a tile's columns (axis 0) or rows (axis 1). It can scale signed floats.",
+    .inspect = inspector<inspect_partial>);
 TILEYARD_KERNEL(add_sums, .parameters = "parts, total, conjugate=false",
                 .summary = "Adds the leading elements of each part to the total.",
                 .inspect = inspector<inspect_add>);

@@ -23,13 +23,23 @@ inline RowRange meaningful_rows(const TileShape& a, Index j) {
   return {std::min(j, a.rows()), a.rows()};
 }
 
+// What stands across the diagonal of a symmetric array: the conjugate, except that a zero imaginary part is
+// +0. A real matrix that was made complex then lies on the same side of every branch cut in both its halves.
+template <class T>
+T mirror_image(T x) {
+  if constexpr (is_complex(type_of<T>))
+    return {x.real(), x.imag() == 0 ? 0 : -x.imag()};
+  else
+    return x;
+}
+
 // Writes the other half of a diagonal tile: zeros, or the mirror image.
 template <class T>
 void complete(Block<T> a, Structure structure) {
   for (Index j = 0; j < a.cols; ++j) {
     const Index above = std::min(j, a.rows);
     if (structure == Structure::symmetric) {
-      for (Index i = 0; i < above; ++i) a(i, j) = conjugate(a(j, i));
+      for (Index i = 0; i < above; ++i) a(i, j) = mirror_image(a(j, i));
     } else if (structure == Structure::lower) {
       std::fill_n(a.column(j), above, T(0));
     } else if (structure == Structure::upper && j < a.rows) {

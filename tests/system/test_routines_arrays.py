@@ -9,8 +9,6 @@ from tileyard.v1.error_pb2 import Error
 
 SHAPES = [(1, 1), (2, 2), (13, 13), (11, 11), (17, 6), (5, 14), (9, 1), (0, 4), (3, 0)]
 
-pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
-
 
 def test_copies_and_reductions_match_numpy_in_any_layout(any_cluster, request):
     for case, shape in enumerate(SHAPES):
@@ -60,7 +58,7 @@ def test_arithmetic_broadcasts_and_promotes_as_numpy_does(cluster, dtype):
         expected |= {"power(A, 3)": a**3, "multiply(A, 2j)": a * 2j, "power(1.5, A)": 1.5**a}
         for name in ["negative", "abs", "exp", "sin", "cos", "tanh", "conj", "real", "imag"]:
             expected[f"{name}(A)"] = getattr(np, name)(a)
-        expected |= {"sqrt(abs(A))": np.sqrt(abs(a)), "log(abs(A))": np.log(abs(a))}
+        expected |= {"sqrt(abs(A))": np.sqrt(abs(a)), "log(add(abs(A), 1))": np.log(abs(a) + 1)}
         job.check(cluster, expected)
 
 
@@ -158,6 +156,7 @@ def test_random_numbers_follow_their_law(cluster, kind, law):
         ("R = power(A, -1)", "negative power"),
         ("add_diagonal(A, 0.5)", "convert it to float64"),
         ("fill(A, spd)", "square"),
+        ("fill(A, ones, seed=3)", "take a seed"),
         ("R = redistribute(A, structure=symmetric)", "square"),
     ],
 )

@@ -66,6 +66,8 @@ def test_great_circle_distances_hold_near_and_far(cluster):
         ("length=0", "length must be positive"),
         ("length=negative(diagonal(X))", "length must be positive"),
         ("nu=-1", "nu must be positive"),
+        ("nu=2.5", "only the kernel matern"),
+        ("Y=X, kernel=matern, nugget=0.5", "leave out the nugget"),
         ("metric=great_circle", "latitude 100 at row 2"),
         ("Y=diagonal(X)", "equally many"),
         ("Y=log(negative(X))", "NaN at row 1"),

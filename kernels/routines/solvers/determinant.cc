@@ -3,6 +3,7 @@
 #include <tileyard/routine.h>
 
 #include <array>
+#include <cmath>
 
 #include "kernels/routines/diagonal.h"
 #include "kernels/routines/promotion.h"
@@ -16,15 +17,21 @@ namespace tileyard {
 
 // det A = (∏ l_ii)², or ± ∏ u_ii with a change of sign for each interchange.
 Determinant determinant(Flow& flow, const Factors& factors) {
-  if (factors.matrix.rows() == 0) return {1, 0};
+  if (factors.matrix.rows() == 0) return {1, 0, 1};
   const Array elements = diagonal(flow, factors.matrix);
   const Array pivots = factors.is_cholesky() ? flow.create({.rows = 0, .cols = 1, .type = ElementType::int64})
                                              : factors.pivots;
-  const Array result = flow.create({.rows = 3, .cols = 1, .tile_height = 3});
+  const Array result = flow.create({.rows = 6, .cols = 1, .tile_height = 6});
   flow.call(tile::log_product, elements(all_rows(elements), 0), pivots(all_rows(pivots), 0), result(0, 0));
-  std::array<double, 3> parts{1, 0, 0};
+  std::array<double, 6> parts{1, 0, 0, 1, 0, 0};
   flow.read<double>(result, 0, 0, parts);
-  return {{parts[0], parts[1]}, factors.is_cholesky() ? 2 * parts[2] : parts[2]};
+  const int power = factors.is_cholesky() ? 2 : 1;
+  Complex fraction(parts[3], parts[4]);
+  if (power == 2) fraction *= fraction;
+  const auto exponent = power * static_cast<Index>(parts[5]);
+  return {{parts[0], parts[1]},
+          power * parts[2],
+          {std::scalbln(fraction.real(), exponent), std::scalbln(fraction.imag(), exponent)}};
 }
 
 namespace {
@@ -60,21 +67,23 @@ Record logdet(Flow& flow, const Value& a, Assume assume, bool overwrite, bool ch
   require_matrix_or_factors(a, "logdet");
   if (is_sparse(a)) {
     require_positive_if_sparse(a, assume, "logdet");
-    return flow.invoke("sparse_logdet", {a, check}).record();
+    Record record = flow.invoke("sparse_logdet", {a, check}).record();
+    return record.set("det", std::exp(record["logdet"].real()));
   }
   const Factors factors = a.is_record() ? factors_of(a.record(), "logdet")
                                         : factors_for_determinant(flow, a.array(), assume, overwrite, check);
-  const auto [sign, logarithm] = determinant(flow, factors);
+  const auto [sign, logarithm, value] = determinant(flow, factors);
   if (check && sign != 0.0 && !factors.condition.empty()) warn_if_nearly_singular(flow, factors);
   Record record = flow.record("logdet");
   record.set("sign", is_complex(factors.matrix.type()) ? Value(sign) : Value(sign.real()));
   record.set("logdet", logarithm);
+  record.set("det", is_complex(factors.matrix.type()) ? Value(value) : Value(value.real()));
   return record;
 }
 
 TILEYARD_ROUTINE(
     logdet, .parameters = "A, assume=gen, overwrite=false, check=true",
-    .summary = "The determinant of a matrix or a factorisation, as a record of sign and logdet.");
+    .summary = "The determinant of a matrix or a factorisation, as a record of sign, logdet and det.");
 
 }  // namespace
 }  // namespace tileyard

@@ -8,6 +8,7 @@ namespace tileyard {
 struct Determinant {
   Complex sign;
   double logarithm;
+  Complex value;  // the product itself, which may have overflowed or underflowed
 };
 
 // Waits for the determinant of factors whose rows were not scaled. A survey gives 1.
