@@ -124,3 +124,26 @@ def test_mistakes_raise_at_once_as_in_numpy(yard):
             a[key]
     with pytest.raises(OverflowError):
         a.astype("int32") + 2**40
+
+
+def test_an_argument_that_would_have_no_effect_is_refused(yard):
+    a, record = yard.ones(3), yard.routines.qr(np.eye(2))
+    retyped = {"arrays": {"F": {"rows": 2, "type": "float32"}}}
+    for call, words in [
+        (lambda: yard.pairwise(a, a, kernel="matern", nugget=0.5), "nugget"),
+        (lambda: yard.pairwise(a, nu=1.5), "leave out nu"),
+        (lambda: yard.generate("ones", 3, seed=1), "seed"),
+        (lambda: yard.asarray([1], grid=(1, 2), distribution="blocks"), "grid"),
+        (lambda: ty.histogram(a, [0, 1, 2], range=(0, 1)), "range"),
+        (lambda: a.argsort(order="x"), "order"),
+        (lambda: yard.submit({"arrays": {"A": {"rows": 2, "seed": 1}}}).result(), "seed"),
+        (
+            lambda: yard.submit(
+                {"arrays": {"A": {"rows": 2, "grid": "1x2", "distribution": "single"}}}
+            ).result(),
+            "grid",
+        ),
+        (lambda: yard.submit(retyped, arrays={"F": record}).result(), "record"),
+    ]:
+        with pytest.raises(ValueError, match=words):
+            call()

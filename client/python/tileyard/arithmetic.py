@@ -1,11 +1,11 @@
 """NumPy's arithmetic. Shapes and types are worked out here, so that each function returns at once."""
 
 import cmath
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from tileyard.elements import DType, Number, floating, literal, require_matrix, stored_dtype
+from tileyard.elements import DType, Number, Shape, floating, literal, require_matrix, stored_dtype
 from tileyard.operation import Operand, Operation, call, connection_of
 from tileyard.stored import Trans, View
 
@@ -31,12 +31,33 @@ def _dtype_for_promotion(operand: Any) -> Any:
     return next(kind for kind in (int, float, complex) if isinstance(operand, kind))
 
 
-def binary(ufunc: np.ufunc, a: Operand | Number, b: Operand | Number) -> View:
+def _require_replaceable(target: View, shape: Shape, dtype: DType) -> None:
+    """NumPy's rules for an operator in place."""
+    if target.field:
+        raise ValueError("a part of a record, such as a factorisation, cannot change: change a copy() of it")
+    if shape != target.shape:
+        raise ValueError(f"a result of shape {shape} cannot be put in place of one of shape {target.shape}")
+    if not np.can_cast(dtype, target.dtype, "same_kind"):
+        raise TypeError(
+            f"an array of {target.dtype} cannot hold a result of {dtype}: convert it with astype() first, "
+            "or use the operator without ="
+        )
+
+
+def _rounded(number: Number, dtype: DType) -> Any:
+    """Floats stay double: the cluster rounds them, unless single precision cannot hold them."""
+    return (dtype if dtype.kind == "i" else np.promote_types(dtype, "float64")).type(number)
+
+
+def binary(ufunc: np.ufunc, a: Operand | Number, b: Operand | Number, out: View | None = None) -> View:
+    """With `out`, the result replaces that, and the call waits."""
     operands: dict[str, Any] = {"a": a, "b": b}
     shape = np.broadcast_shapes(*(getattr(operand, "shape", ()) for operand in operands.values()))
     if len(shape) > 2 and any(getattr(x, "shape", ()) not in (shape, (), (1,)) for x in operands.values()):
         raise ValueError("the shapes of arrays of more than two dimensions must be the same")
     dtype = stored_dtype(ufunc.resolve_dtypes((*map(_dtype_for_promotion, operands.values()), None))[-1])
+    if out is not None:
+        _require_replaceable(out, shape, dtype)
     operation = Operation(ufunc.__name__, connection_of(operands.values()))
     with_number = any(getattr(operand, "ndim", 0) == 0 for operand in operands.values())
 
@@ -46,14 +67,30 @@ def binary(ufunc: np.ufunc, a: Operand | Number, b: Operand | Number) -> View:
             return call("convert", used, type=dtype.name) if with_number and operand.dtype != dtype else used
         if np.ndim(operand) > 0:
             return operation.use(label, operand, dtype)
-        number = dtype.type(operand)
+        number = _rounded(operand, dtype)
         if dtype.kind == "c" and not cmath.isfinite(number):
-            return operation.use(label, np.array([number]))
+            return operation.use(label, np.array([number], dtype))
         # A real number keeps a Hermitian array in one triangle.
         return literal(number if np.iscomplexobj(operand) else number.real)
 
-    arguments = [expression(label, operand) for label, operand in operands.items()]
-    return operation.array(call(BINARY[ufunc.__name__], *arguments), shape, dtype)
+    result = call(
+        BINARY[ufunc.__name__], *(expression(label, operand) for label, operand in operands.items())
+    )
+    if out is None:
+        return operation.array(result, shape, dtype)
+    operation.replace(out, result, dtype)
+    return out
+
+
+def assign(target: View, value: View) -> None:
+    """Replaces the elements of `target`, which keeps its tile size. It waits."""
+    _require_replaceable(target, value.shape, value.dtype)
+    layout, operation = target.layout(), Operation("assign", target.stored.connection)
+    height, width = layout.tile_height, layout.tile_width
+    if target.trans != "n":
+        height, width = width, height
+    retiled = call("redistribute", operation.use("a", value), tile=height, tile_width=width)
+    operation.replace(target, retiled, value.dtype)
 
 
 def untransposed(operand: Operand) -> tuple[Operand, Trans]:
@@ -90,15 +127,17 @@ def transpose(view: View, trans: Trans) -> View:
     return view.base() if view.trans == trans else unary(np.conjugate, view.base())
 
 
-def total(view: View, axis: int | None) -> Any:
-    """A View, or a number if no axis is left."""
+def total(view: View, axis: int | None, how: Literal["plain", "mean", "fro", "max"] = "plain") -> Any:
+    """The sum, the mean, the length or the largest magnitude: a View, or a number if no axis is left."""
     if axis is not None and not -view.ndim <= axis < view.ndim:
         raise np.exceptions.AxisError(axis, view.ndim)
-    dtype = np.dtype("int64") if view.dtype.kind == "i" else view.dtype
+    dtype = np.dtype("int64") if view.dtype.kind == "i" and how == "plain" else floating(view.dtype)
+    if how in ("fro", "max"):
+        dtype = np.finfo(dtype).dtype
     operation = Operation("sum", view.stored.connection)
     whole = axis is None or view.ndim == 1
     along = None if axis is None or whole else (axis + (view.trans != "n")) % view.ndim
-    expression = call("sum", operation.use("a", view.base()), axis=along)
+    expression = call("sum", operation.use("a", view.base()), axis=along, how=how)
     if view.trans == "c":
         expression = call("conj", expression)
     if axis is None or whole:

@@ -2,8 +2,9 @@
 
 import functools
 import math
+import warnings
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -14,7 +15,7 @@ from tileyard.elements import DType, Host, Shape, as_host, is_number, is_sparse,
 from tileyard.errors import StateError
 from tileyard.job import Job
 from tileyard.operation import Operand, Operation
-from tileyard.stored import View
+from tileyard.stored import Trans, View
 from tileyard.tiles import TileGrid
 from tileyard.tiling import Tiling, TilingOptions
 
@@ -30,6 +31,12 @@ def wrap(result: Any) -> Any:
     return Array(result) if isinstance(result, View) else result
 
 
+def _term(value: Any) -> Any:
+    """A number or an operand."""
+    value = value[()] if type(value) is np.ndarray and value.ndim == 0 else value
+    return value if is_number(value) else operand(value)
+
+
 def _apply(ufunc: np.ufunc, *values: Any) -> Any:
     if ufunc is np.matmul and any(map(is_sparse, values)):
         from tileyard import sparse  # which builds on this module
@@ -39,12 +46,22 @@ def _apply(ufunc: np.ufunc, *values: Any) -> Any:
         return wrap(arithmetic.matmul(*map(operand, values)))
     if len(values) == 1:
         return Array(arithmetic.unary(ufunc, values[0]._view))
-    unboxed = (v[()] if type(v) is np.ndarray and v.ndim == 0 else v for v in values)
-    return Array(arithmetic.binary(ufunc, *(v if is_number(v) else operand(v) for v in unboxed)))
+    return Array(arithmetic.binary(ufunc, _term(values[0]), _term(values[1])))
 
 
 def _operators(ufunc: np.ufunc) -> tuple[Callable[["Array", ArrayLike], "Array"], ...]:
-    return (lambda a, b: _apply(ufunc, a, b)), (lambda a, b: _apply(ufunc, b, a))
+    """The plain one, the reflected one, and the one in place."""
+
+    def in_place(a: "Array", b: ArrayLike) -> "Array":
+        arithmetic.binary(ufunc, a._view, _term(b), out=a._view)
+        return a
+
+    return (lambda a, b: _apply(ufunc, a, b)), (lambda a, b: _apply(ufunc, b, a)), in_place
+
+
+def _not_in_place(self: object, other: object) -> NoReturn:
+    """Python would otherwise bind the name to a NumPy array, and leave the remote one as it was."""
+    raise TypeError("only +=, -=, *=, /=, **= and @= change a remote array in place")
 
 
 def _no_comparison(self: object, other: object) -> bool:
@@ -52,7 +69,7 @@ def _no_comparison(self: object, other: object) -> bool:
 
 
 class Array:
-    """An array in the cluster. Operations return at once, unless their result is a number.
+    """An array in the cluster. Operations return at once, unless they give a number or work in place.
 
     Get one from a Yard. Its memory is freed when the last reference goes, unless it has a name.
     """
@@ -140,6 +157,10 @@ class Array:
         wanted = np.dtype(dtype)
         if stored_dtype(wanted) != wanted:
             raise TypeError(f"the cluster cannot hold elements of type {wanted}: use {stored_dtype(wanted)}")
+        if self.dtype.kind == "c" and wanted.kind != "c":
+            message = "Casting complex values to real discards the imaginary part"
+            warnings.warn(message, np.exceptions.ComplexWarning, stacklevel=2)
+            return self.real.astype(wanted)
         return Array(arithmetic.apply("convert", self._view, self.shape, wanted, type=wanted.name))
 
     @property
@@ -147,10 +168,24 @@ class Array:
         """A view, as in NumPy: nothing moves."""
         return Array(arithmetic.transpose(self._view, "t"))
 
+    @T.setter
+    def T(self, value: "Array") -> None:
+        self._take_back(value, "t")
+
     @property
     def H(self) -> "Array":
         """The conjugate transpose, also a view."""
         return Array(arithmetic.transpose(self._view, "c"))
+
+    @H.setter
+    def H(self, value: "Array") -> None:
+        self._take_back(value, "c")
+
+    def _take_back(self, value: object, trans: Trans) -> None:
+        """`a.T += b` ends by assigning the view that it has changed."""
+        same = isinstance(value, Array) and value._view.stored is self._view.stored
+        if not same or vars(operand(value)) != vars(arithmetic.transpose(self._view, trans)):
+            raise AttributeError("a transpose cannot be assigned to")
 
     @property
     def real(self) -> "Array":
@@ -183,6 +218,8 @@ class Array:
         stable: bool | None = None,
     ) -> "Array":
         """It is always stable."""
+        if order is not None:
+            raise ValueError("a remote array has no fields, so argsort cannot take `order`")
         return Array(shaping.sort(self._view, axis, indices=True))
 
     def cumsum(self, axis: int | None = None, dtype: DTypeLike | None = None, out: None = None) -> "Array":
@@ -204,11 +241,15 @@ class Array:
         """An Array, or a number if no axis is left."""
         if out is not None:
             raise TypeError("a remote array's sum cannot take `out`")
-        return wrap(arithmetic.total((self if dtype is None else self.astype(dtype))._view, axis))
+        total = wrap(arithmetic.total((self if dtype is None else self.astype(dtype))._view, axis))
+        return total if dtype is None or total.dtype == np.dtype(dtype) else total.astype(dtype)
 
     def mean(self, axis: int | None = None, dtype: DTypeLike | None = None, out: None = None) -> Any:
-        total = self.sum(axis, "float64" if dtype is None and self.dtype.kind == "i" else dtype, out)
-        return total / (self.size if axis is None else self.shape[axis])
+        if out is not None:
+            raise TypeError("a remote array's mean cannot take `out`")
+        if dtype is not None and np.dtype(dtype).kind not in "fc":
+            raise TypeError(f"a mean needs a floating-point dtype, not {np.dtype(dtype)}")
+        return wrap(arithmetic.total((self if dtype is None else self.astype(dtype))._view, axis, "mean"))
 
     def __matmul__(self, other: ArrayLike) -> Any:
         return _apply(np.matmul, self, other)
@@ -216,12 +257,20 @@ class Array:
     def __rmatmul__(self, other: ArrayLike) -> Any:
         return _apply(np.matmul, other, self)
 
+    def __imatmul__(self, other: ArrayLike) -> "Array":
+        product = self @ other
+        if not isinstance(product, Array):
+            raise ValueError("the product of two vectors is a number, which cannot be put in place of one")
+        arithmetic.assign(self._view, product._view)
+        return self
+
     dot = __matmul__
-    __add__, __radd__ = _operators(np.add)
-    __sub__, __rsub__ = _operators(np.subtract)
-    __mul__, __rmul__ = _operators(np.multiply)
-    __truediv__, __rtruediv__ = _operators(np.divide)
-    __pow__, __rpow__ = _operators(np.power)
+    __add__, __radd__, __iadd__ = _operators(np.add)
+    __sub__, __rsub__, __isub__ = _operators(np.subtract)
+    __mul__, __rmul__, __imul__ = _operators(np.multiply)
+    __truediv__, __rtruediv__, __itruediv__ = _operators(np.divide)
+    __pow__, __rpow__, __ipow__ = _operators(np.power)
+    __ifloordiv__ = __imod__ = __iand__ = __ior__ = __ixor__ = __ilshift__ = __irshift__ = _not_in_place
     __eq__ = __ne__ = _no_comparison
     __hash__ = object.__hash__
 

@@ -54,8 +54,29 @@ def floating(*dtypes: DType) -> DType:
     return np.dtype(dtype.name if dtype.kind in "fc" else "float64")
 
 
-def as_host(value: Any) -> Host:
-    """An array that can be uploaded. It is not copied or converted yet."""
+def _require_fit(array: Host, dtype: DType) -> None:
+    """Rounding is allowed, and so is cutting off a fraction, as in NumPy."""
+    if array.size == 0 or np.can_cast(array.dtype, dtype):
+        return
+    if array.dtype.kind == "c" and dtype.kind != "c":
+        raise TypeError(f"{dtype} cannot hold complex numbers: pass a.real")
+    for part in (array.real, array.imag) if array.dtype.kind == "c" else (array,):
+        if dtype.kind in "iu":
+            least, most = np.iinfo(dtype).min, np.iinfo(dtype).max
+            ends = [x for x in (part.min().item(), part.max().item()) if not least - 1 < x < most + 1]
+        elif dtype.kind in "fc":
+            finite = np.isfinite(part)
+            ends = [reduce(part, initial=0, where=finite) for reduce in (np.min, np.max)]
+            with np.errstate(over="ignore"):
+                ends = [x for x in ends if np.isinf(x.astype(dtype))]
+        else:
+            return
+        if ends:
+            raise ValueError(f"{ends[0]} does not fit in {dtype}: choose a dtype that holds it")
+
+
+def as_host(value: Any, dtype: DTypeLike | None = None) -> Host:
+    """An array to upload, whose elements fit `dtype`. It is converted only where the upload cannot."""
     rows = value if isinstance(value, list | tuple) else ()
     if any(isinstance(part, np.ma.MaskedArray) for part in (value, *rows)):
         raise TypeError("a masked array would lose its mask: pass a.filled(value)")
@@ -65,9 +86,20 @@ def as_host(value: Any) -> Host:
             "and cho_factor"
         )
     array = np.asarray(value)
+    if rows and array.dtype.kind == "f" and np.any(abs(array) >= np.float64(2**53)):
+        # These may be integers that NumPy has rounded, to find a type that they share.
+        if dtype is not None:
+            array = np.asarray(value, dtype) if np.dtype(dtype).kind in "iu" else array
+        elif all(isinstance(x, int | np.integer) for x in np.asarray(value, object).flat):
+            raise ValueError("these integers have no integer type in common: convert them to float64")
     stored_dtype(array.dtype)
     if not 1 <= array.ndim <= MAX_DIMENSIONS:
         raise ValueError(f"an array in the cluster has 1 to {MAX_DIMENSIONS} dimensions, not {array.ndim}")
+    if dtype is not None:
+        _require_fit(array, np.dtype(dtype))
+        if stored_dtype(dtype) == np.dtype(dtype):
+            return array
+        array = array.astype(dtype, copy=False)
     if array.dtype.kind == "u" and array.itemsize == 8 and array.max(initial=0) > np.iinfo("int64").max:
         raise ValueError("these unsigned integers do not fit in int64: convert them to float64")
     return array
@@ -141,4 +173,6 @@ def literal(value: object) -> str:
         raise TypeError(f"expected a number or a text, not {type(value).__name__}")
     if not math.isfinite(value.imag):
         raise ValueError(f"the imaginary part of {value} must be finite")
+    if math.copysign(1, value.imag) < 0:  # a sum would lose the sign of a zero
+        return f"conj({literal(value.conjugate())})"
     return f"({value.real!r} + {value.imag!r}j)"

@@ -159,6 +159,26 @@ class Operation:
         self.run() if wait else self.start()
         return view
 
+    def replace(self, target: View, expression: str, dtype: DType) -> None:
+        """Gives `target`, and so every view of its name, the value of an expression of its shape. It waits.
+
+        The name changes over only if the job succeeds, and earlier jobs keep the value that they were given.
+        """
+        if dtype != target.dtype:
+            expression = call("convert", expression, type=target.dtype.name)
+        if target.trans != "n":
+            expression = call("transpose", expression, conjugate=target.trans == "c")
+        self.step(f"result = {expression}")
+        stored, output = target.stored, self.workflow.outputs["result"]
+        output.keep, output.lease = stored.name, stored.connection.lease.id
+        if stored.named:
+            description = stored.describe(wait=False)
+            output.lease = description.lease
+            output.labels.update(description.labels)
+        stored.triangle = None
+        self._written.append(stored)
+        self.run()
+
     def number(self, expression: str, dtype: DType) -> Any:
         self.step(f"result = {expression}")
         return dtype.type(from_scalar(self.run().scalars["result"]))

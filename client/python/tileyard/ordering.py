@@ -44,14 +44,16 @@ def histogram(
     """The counts and the edges. `bins` is a number of even bins, or their edges. It waits."""
     if isinstance(bins, str):
         raise NotImplementedError(f"bins={bins!r} is not offered: give a number of bins, or their edges")
+    if range is not None and np.ndim(bins) > 0:
+        raise ValueError("the edges of the bins give the range, so leave out `range`")
     given = {"a": a, "bins": bins if np.ndim(bins) > 0 else None, "weights": weights}
     operands = {name: operand(value) for name, value in given.items() if value is not None}
     operation = Operation("histogram", connection_of(operands.values()))
     texts = {name: operation.use(name, value) for name, value in operands.items()}
     if "bins" not in texts:
         texts["bins"] = literal(operator.index(bins))  # type: ignore[arg-type]
-        if range is not None:
-            texts["low"], texts["high"] = (literal(float(bound)) for bound in range)
+    if range is not None:
+        texts["low"], texts["high"] = (literal(float(bound)) for bound in range)
     first = texts.pop("a")
     operation.step("H = " + call("histogram", first, *(f"{name}={text}" for name, text in texts.items())))
     stored = {key: operation.keep(key) for key in ("H.counts", "H.edges")}

@@ -49,4 +49,7 @@ def sort(a: Operand, axis: int | None, indices: bool) -> View:
 
 def cumsum(a: Operand, axis: int | None) -> View:
     dtype = stored_dtype(a.dtype)
+    # NumPy adds unsigned integers in uint64, which wraps around later than int64 does.
+    if not isinstance(a, View) and a.dtype.kind == "u" and np.any(a.sum(axis, "float64") >= 2.0**63):
+        raise ValueError("the sums of these unsigned integers do not fit in int64: convert them to float64")
     return _along("cumsum", a, axis, np.dtype("int64") if dtype.kind == "i" else dtype)

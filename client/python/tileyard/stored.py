@@ -23,6 +23,7 @@ class Stored:
         self.named = name is not None
         self.name = connection.new_name() if name is None else name
         self.lineage: Lineage | None = None  # of the last job that writes it
+        self.triangle: bool | None = None  # whether it stores only one, if that is known without asking
         self.streaming_thread: int | None = None
         self._gone = ""
         self._finalizer = None if self.named else weakref.finalize(self, connection.lease.drop, self.name)
@@ -70,7 +71,6 @@ class View:
     dtype: DType
     field: str = ""
     trans: Trans = "n"
-    triangle: bool | None = None  # whether it stores only one, if that is known without asking
 
     @staticmethod
     def of(stored: Stored, layout: array_pb2.Layout, field: str = "") -> "View":
@@ -105,7 +105,8 @@ class View:
         return layout_in(description, self.field)
 
     def stores_triangle(self) -> bool:
-        return self.layout().structure != array_pb2.FULL if self.triangle is None else self.triangle
+        known = self.stored.triangle
+        return self.layout().structure != array_pb2.FULL if known is None else known
 
     def check_usable(self) -> None:
         """Anyone can replace a named array, which this view must then not misdescribe."""

@@ -36,6 +36,8 @@ class Tiling:
                 raise ValueError(f"{name} must be one of {allowed}, not {getattr(self, name)!r}")
         if self.tile is not None and min(self.tile_shape) < 1:
             raise ValueError(f"a tile size must be positive, not {self.tile}")
+        if self.grid is not None and self.distribution not in (None, "block_cyclic"):
+            raise ValueError(f"only block_cyclic takes a grid, not {self.distribution}")
 
     @property
     def tile_shape(self) -> tuple[int, int]:

@@ -43,7 +43,28 @@ def upload(connection: Connection, array: Host, dtype: DType, tiling: Tiling) ->
 
     channel = connection.channel
     channel.persist(lambda: channel.finish(channel.start("UploadArray", requests())))
-    return View(stored, array.shape, dtype, triangle=tiling.triangle)
+    stored.triangle = tiling.triangle
+    return View(stored, array.shape, dtype)
+
+
+def refuse_complex_symmetry(array: Host, dtype: DType) -> None:
+    """The cluster cannot, since it is sent only one triangle. The tolerance is the one that it has."""
+    if array.dtype.kind != "c" or array.shape != (len(array), len(array)):
+        return
+    tolerance = 2.0**-16 if np.complex64 in (array.dtype.type, dtype.type) else 2.0**-42
+    step = max(1, _BLOCK_BYTES // (array.itemsize * max(len(array), 1)))
+    for start in range(0, len(array), step):
+        below, across = array[start:, start : start + step].T, array[start : start + step, start:]
+        with np.errstate(all="ignore"):
+            rounding = tolerance * abs(below)
+            found = np.argwhere(np.triu((abs(below.imag) > rounding) & (abs(below - across) <= rounding)))
+        if len(found):
+            col, row = found[0] + start
+            fault = "is not real" if row == col else f"equals a[{col}, {row}], and not the conjugate of that"
+            raise ValueError(
+                f"the matrix is not Hermitian: a[{row}, {col}] {fault}. The structure symmetric means "
+                "Hermitian for complex numbers, so store it as full"
+            )
 
 
 def _as_matrix(array: Host) -> tuple[Host, bool]:
@@ -113,7 +134,8 @@ def _upload_by_spool(connection: Connection, array: Host, dtype: DType, tiling: 
             readers[slot] = submit(Workflow(name="upload", arrays=arrays, steps=[_copy(rows, cols, tiling)]))
         for reader in readers.values():
             connection.result(reader)
-    return View(stored, array.shape, dtype, triangle=tiling.triangle)
+    stored.triangle = tiling.triangle
+    return View(stored, array.shape, dtype)
 
 
 def _write_lines(write: Callable[[memoryview], object], lines: Host, dtype: DType) -> None:

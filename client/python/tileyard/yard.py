@@ -1,7 +1,6 @@
 """A connection to a cluster, and the ways to get arrays and work into it."""
 
 import atexit
-import dataclasses
 import functools
 import operator
 import secrets
@@ -25,7 +24,7 @@ from tileyard.result import Result
 from tileyard.stored import Stored, View, layout_in
 from tileyard.task_stream import TaskStream
 from tileyard.tiling import Tiling, TilingOptions
-from tileyard.upload import upload
+from tileyard.upload import refuse_complex_symmetry, upload
 from tileyard.v1 import cluster_pb2, tileyard_pb2, workflow_pb2
 
 if TYPE_CHECKING:
@@ -86,10 +85,10 @@ class Yard:
             Operation("asarray", self._connection).depend_on(a._view.stored)
             a = a if dtype is None or np.dtype(dtype) == a.dtype else a.astype(dtype)
             return a.copy(**tiling) if tiling else a
-        host = as_host(a)
+        host = as_host(a, dtype)
         wanted = stored_dtype(host.dtype if dtype is None else dtype)
-        if host.dtype.kind == "c" and wanted.kind != "c":
-            raise TypeError(f"{wanted} cannot hold complex numbers: pass a.real")
+        if tiling.get("structure") == "symmetric":
+            refuse_complex_symmetry(host, wanted)
         return Array(upload(self._connection, host, wanted, Tiling(**tiling)))
 
     def load(self, path: files.FilePath, **tiling: "Unpack[TilingOptions]") -> Array:
@@ -121,10 +120,16 @@ class Yard:
         if not 1 <= len(extents) <= MAX_DIMENSIONS or min(extents) < 0:
             raise ValueError(f"a shape is 1 to {MAX_DIMENSIONS} sizes, none of them negative, not {shape}")
         stored_type, wanted = stored_dtype(dtype), Tiling(**tiling)
+        drawn = fill not in ("zeros", "ones", "identity")
+        if seed is not None and not drawn:
+            raise ValueError(f"only random, normal and spd take a seed, not {fill}")
+        if drawn and stored_type != np.dtype(dtype):
+            raise TypeError(f"the cluster cannot draw elements of type {np.dtype(dtype)}: use {stored_type}")
         operation = Operation(fill, self._connection)
         seed = secrets.randbits(63) if seed is None else seed
         variable = operation.declare("a", wanted.generated(extents, stored_type, fill, seed))
-        view = View(operation.keep(variable), extents, stored_type, triangle=wanted.triangle)
+        view = View(operation.keep(variable), extents, stored_type)
+        view.stored.triangle = wanted.triangle
         operation.start()
         return Array(view)
 
@@ -149,14 +154,21 @@ class Yard:
         y: ArrayLike | None = None,
         *,
         kernel: Literal["distance", "squared_exponential", "matern"] = "distance",
-        nu: float = 1.5,
+        nu: float | None = None,
         length: ArrayLike = 1.0,
         variance: float = 1.0,
         nugget: float = 0.0,
         metric: Literal["euclidean", "great_circle"] = "euclidean",
         tile: int | None = None,
     ) -> Array:
-        """Distances or covariances between the rows of x and y. Without y, it stores one triangle."""
+        """Distances or covariances between the rows of x and y. Without y, it stores one triangle.
+
+        `nu` is the smoothness of the kernel "matern", 1.5 unless given. There is no nugget between x and y.
+        """
+        if nu is not None and kernel != "matern":
+            raise ValueError('only kernel="matern" has a smoothness: choose that kernel, or leave out nu')
+        if nugget != 0 and y is not None:
+            raise ValueError("there is no nugget between two sets of points: leave out the nugget, or y")
         points = {name: operand(value) for name, value in (("x", x), ("y", y)) if value is not None}
         operation = Operation("pairwise", self._connection)
         arguments = [operation.use(name, value) for name, value in points.items()]
@@ -168,7 +180,8 @@ class Yard:
         shape = (points["x"].shape[0], points.get("y", points["x"]).shape[0])
         dtype = floating(*(value.dtype for value in points.values()))
         view = operation.array(call("pairwise", *arguments, **options), shape, dtype)
-        return Array(dataclasses.replace(view, triangle=y is None))
+        view.stored.triangle = y is None
+        return Array(view)
 
     def map_reduce_text(
         self, routine: str, files: files.FilePath | Iterable[files.FilePath], /, **arguments: Any

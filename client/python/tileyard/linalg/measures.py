@@ -1,11 +1,13 @@
 """Numbers that describe a matrix: determinants, norms and the condition."""
 
+import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tileyard.array import Array, operand
+from tileyard import arithmetic
+from tileyard.array import Array, operand, wrap
 from tileyard.elements import floating, from_scalar
 from tileyard.linalg import sparse_cholesky
 from tileyard.linalg.factors import MatrixOrFactors, factored
@@ -20,7 +22,8 @@ class SlogdetResult(NamedTuple):
     logabsdet: Any
 
 
-def _slogdet(a: object, overwrite: bool, check: bool) -> tuple[Any, float]:
+def _logdet(a: object, overwrite: bool, check: bool, *fields: str) -> list[Any]:
+    """The sign, and then these fields of the routine's record."""
     if isinstance(a, tuple) and a and isinstance(a[0], SparseFactor):
         operation, record = sparse_cholesky.start("slogdet", a[0])
         dtype, expression = a[0].dtype, call("logdet", record)
@@ -32,24 +35,28 @@ def _slogdet(a: object, overwrite: bool, check: bool) -> tuple[Any, float]:
         dtype, operation = floating(given.dtype), Operation("slogdet", connection_of([given]))
         expression, writable = general(operation, given, dtype, overwrite)
         expression = call("logdet", expression, overwrite=writable, check=check)
-    for step in (f"D = {expression}", "sign = D.sign", "logarithm = D.logdet"):
-        operation.step(step)
+    operation.step(f"D = {expression}")
+    for field in ("sign", *fields):
+        operation.step(f"its_{field} = D.{field}")
     scalars = operation.run().scalars
-    return dtype.type(from_scalar(scalars["sign"])), from_scalar(scalars["logarithm"])
+    sign, *others = (from_scalar(scalars[f"its_{field}"]) for field in ("sign", *fields))
+    return [dtype.type(sign), *others]
 
 
 def slogdet(
     a: MatrixOrFactors | tuple[SparseFactor, bool], *, overwrite_a: bool = False, check_finite: bool = True
 ) -> SlogdetResult:
     """As numpy.linalg.slogdet, of a matrix or from the result of cho_factor or lu_factor."""
-    sign, logarithm = _slogdet(a, overwrite_a, check_finite)
+    sign, logarithm = _logdet(a, overwrite_a, check_finite, "logdet")
     return SlogdetResult(sign, sign.real.dtype.type(logarithm))
 
 
 def det(a: MatrixOrFactors, overwrite_a: bool = False, check_finite: bool = True) -> Any:
     """In double precision, as in SciPy. It overflows for most large matrices, where slogdet does not."""
-    sign, logarithm = _slogdet(a, overwrite_a, check_finite)
-    return sign * np.exp(np.float64(logarithm))
+    sign, product = _logdet(a, overwrite_a, check_finite, "det")
+    if np.isinf(product):
+        warnings.warn("the determinant has overflowed: use slogdet", RuntimeWarning, stacklevel=2)
+    return np.promote_types(sign.dtype, "float64").type(product)
 
 
 def cond(a: MatrixOrFactors, p: float = 1) -> Any:
@@ -86,17 +93,32 @@ def _matrix_norm(a: Array, order: float | str | None) -> Any:
     return _whole_norm(a, names[order])
 
 
+def _norms_of_any_order(sizes: Array, order: float, axis: int) -> Any:
+    """Each line is divided by the element that weighs most in it, so that no power overflows or vanishes."""
+    dtype, limits = sizes.dtype, np.finfo("float64")
+    if dtype != np.float64:
+        sizes = sizes.astype("float64")
+    heaviest = wrap(arithmetic.total((sizes if order > 0 else 1 / sizes)._view, axis, "max"))
+    scale = np.minimum(np.maximum(heaviest, limits.smallest_subnormal), limits.max)
+    scale = scale if order > 0 else 1 / scale
+    totals = ((sizes / (scale[:, None] if axis else scale)) ** order).sum(axis)
+    with np.errstate(divide="ignore"):  # an empty vector
+        return (totals ** (1 / order) * scale).astype(dtype)
+
+
 def _vector_norms(a: Array, order: float | str | None, axis: int) -> Any:
     if isinstance(order, str):
         raise ValueError(f"Invalid norm order {order!r} for vectors")
     order = 2 if order is None else order
-    if a.ndim == 1 and order in (2, np.inf):
-        return _whole_norm(a, "fro" if order == 2 else "max")
-    if order in (0, np.inf, -np.inf):
+    if order in (2, np.inf):
+        return wrap(arithmetic.total(a._view, axis, "fro" if order == 2 else "max"))
+    if order in (0, -np.inf):
         if a.ndim == 2:
             raise NotImplementedError(f"the norm of order {order} along an axis is not offered")
         return np.linalg.norm(a.to_numpy(), order)
-    return (abs(a) ** order).sum(axis) ** (1 / order)
+    if order == 1:
+        return abs(a).sum(axis)
+    return _norms_of_any_order(abs(a), order, axis)
 
 
 def norm(
