@@ -66,7 +66,7 @@ def main() -> None:
         fitted = fit(yard, x, y)
 
         weights = ty.linalg.solve(covariance(yard, x, None, **fitted), y, assume_a="pos", overwrite_a=True)
-        predicted = covariance(yard, points[n:], x, **fitted) @ weights
+        predicted = covariance(yard, points[n:], x, fitted["length"], fitted["variance"]) @ weights
         error = ty.linalg.norm(predicted - values[n:]) / np.sqrt(HELD_OUT)
 
     for name, value in fitted.items():
