@@ -86,7 +86,9 @@ NpySource::NpySource(OpenFile opened, const NpyHeader& parsed) : file(std::move(
   }
 }
 
-void read_npy_tile(const NpySource& source, Tile<void> tile) {
+namespace {
+
+void read_elements(const NpySource& source, Tile<void> tile) {
   const auto& [file, header, mapped] = source;
   if (header.shuffles_columns()) return read_shuffled_columns(source, tile);
   const bool by_column = header.column_major || header.matrix.cols == 1;
@@ -122,6 +124,42 @@ void read_npy_tile(const NpySource& source, Tile<void> tile) {
     else
       copy_elements(tile.type(), count, run, from, {run, 1}, data + line * size, {1, tile.rows()});
   }
+}
+
+// The structure `symmetric` is Hermitian, and would make another matrix of a complex symmetric one. That has
+// elements that are not real and yet equal those across the diagonal, both but for rounding.
+template <class T>
+void refuse_complex_symmetry(const NpySource& source, Tile<T> tile) {
+  constexpr Real<T> kTolerance = sizeof(Real<T>) == 4 ? 0x1p-16 : 0x1p-42;
+  std::vector<T> elements(tile.size());
+  ty_tile across = tile.raw();
+  std::swap(across.rows, across.cols);
+  std::swap(across.row, across.col);
+  across.data = elements.data();
+  read_elements(source, Tile<void>(across));
+  const Tile<T> mirror(across);
+  const auto size = [](T x) { return std::max(std::abs(x.real()), std::abs(x.imag())); };
+  for (Index j = 0; j < tile.cols(); ++j) {
+    for (Index i = std::max<Index>(across.row + j - across.col, 0); i < tile.rows(); ++i) {
+      const Real<T> rounding = kTolerance * size(tile(i, j));
+      if (!(std::abs(tile(i, j).imag()) > rounding && size(tile(i, j) - mirror(j, i)) <= rounding)) continue;
+      const Index row = tile.first_row() + i + 1;
+      const Index col = tile.first_col() + j + 1;
+      throw invalid_input(
+          source.file.name(), " is not Hermitian: the element at row ", row, ", column ", col,
+          row == col ? " is not real" : " equals its mirror image, and not the conjugate of that",
+          ". The structure symmetric means Hermitian for complex numbers, so store it as full");
+    }
+  }
+}
+
+}  // namespace
+
+void read_npy_tile(const NpySource& source, Tile<void> tile) {
+  read_elements(source, tile);
+  if (tile.structure() != Structure::symmetric) return;
+  if (tile.type() == ElementType::complex64) refuse_complex_symmetry(source, tile.as<std::complex<float>>());
+  if (tile.type() == ElementType::complex128) refuse_complex_symmetry(source, tile.as<Complex>());
 }
 
 void write_npy_tile(const OpenFile& file, Index data_offset, Tile<const void> tile) {

@@ -161,6 +161,8 @@ Report generate(const Arguments& arguments) {
     extent.add("MORE", word);
     absl::StrAppend(source.mutable_cols(), ", ", *extent.integer("MORE", 0));
   }
+  if (arguments.has("--seed") && kind != "spd" && kind != "random" && kind != "normal")
+    throw bad_input("only spd, random and normal take a seed: leave out --seed");
   source.set_seed(absl::StrCat(arguments.integer("--seed", 0).value_or(0)));
   apply_layout_options(arguments, source);
   StagedWorkflow workflow(passage("gen", source, arguments.text("--output")));

@@ -181,6 +181,8 @@ Report pairwise(const Arguments& arguments) {
   if (arguments.has("Y")) call.pass_source("Y", source_of(arguments.text("Y")));
   call.pass_choice("--kernel", {"distance", "squared_exponential", "matern"});
   call.pass_choice("--metric", {"euclidean", "great_circle"});
+  if (arguments.has("--nu") && arguments.text("--kernel") != "matern")
+    throw bad_input("only --kernel matern has a smoothness: choose that kernel, or leave out --nu");
   for (const char* option : {"--nu", "--variance", "--nugget"}) call.pass_number(option);
   if (arguments.has("--length")) pass_length(call, arguments);
   if (const auto tile = arguments.integer("--tile", 1)) call.pass("tile", absl::StrCat(*tile));
@@ -310,7 +312,7 @@ CommandGroup routine_commands() {
         {"--nu", "NU", "The smoothness of matern. Default: 1.5."},
         {"--length", "L", "One length, one for each dimension as in 1,2.5, or a vector's file. Default: 1."},
         {"--variance", "V", "Default: 1."},
-        {"--nugget", "N", "Added to the diagonal. Default: 0."},
+        {"--nugget", "N", "Added to the diagonal; not with Y. Default: 0."},
         {"--metric", "METRIC", "euclidean or great_circle. Default: euclidean."}},
        {"pairwise points.csv --kernel matern --nu 2.5 --length 0.3 --nugget 1e-2 -o @K"},
        pairwise},

@@ -128,6 +128,7 @@ class UploadArray : public HandlerOf<v1::UploadArrayRequest> {
       if (upload_->has_room() && spool_->has_room(wake())) call().read();
       return;
     }
+    if (refused(upload_->check_structure())) return;
     if (!std::exchange(spool_closed_, true)) spool_->close(wake());
     if (!upload_->settled() || !spool_->written()) return;
     if (refused(resources().leases.check_alive(version_->description.lease()))) return;
