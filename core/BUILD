@@ -27,3 +27,14 @@ cc_library(
     visibility = [":users"],
     deps = ["@conda//:absl"],
 )
+
+cc_library(
+    name = "control_characters",
+    srcs = ["control_characters.cc"],
+    hdrs = ["control_characters.h"],
+    visibility = [":users"],
+    deps = [
+        "@conda//:absl",
+        "@conda//:protobuf",
+    ],
+)

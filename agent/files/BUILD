@@ -13,6 +13,7 @@ cc_library(
         "//agent/host",
         "//core/disk",
         "//core/formats:npy_header",
+        "//core/formats:part_files",
         "//core/layout",
     ],
 )

@@ -7,6 +7,7 @@
 #include "agent/files/input_files.h"
 #include "agent/files/npy_tiles.h"
 #include "agent/host/flow_host.h"
+#include "core/formats/part_files.h"
 
 namespace tileyard {
 
@@ -17,6 +18,9 @@ class NpyFiles {
   NpyFiles(const DataRoots& roots, InputFiles& inputs, std::string tag, Index epoch)
       : roots_(roots), inputs_(inputs), tag_(std::move(tag)), epoch_(epoch) {}
   ~NpyFiles() { remove_unfinished(); }
+
+  // New files get this umask, in octal, instead of the agent's own.
+  void follow_umask(std::string_view text);
 
   // As in WorkflowRuntime.
   Array load(FlowHost& host, const std::string& path, ArraySpec spec);
@@ -31,7 +35,17 @@ class NpyFiles {
     std::string part_name;
     Index data_offset;
     std::optional<OpenFile> part;
+    // Only on agent 0, which holds the part open from its creation, to mark it as in use.
+    std::optional<OpenFile> held;
+    std::unique_ptr<Remover> remover;
   };
+
+  // Agent 0 does these, before and after all agents write.
+  void create_part(const std::filesystem::path& output, const std::string& header, Index bytes);
+  void put_in_place(const std::filesystem::path& output);
+  // Whether a new file in this folder should follow `umask_`.
+  bool sets_mode(const std::filesystem::path& folder) const;
+  std::string part_name_in(Index epoch, const std::filesystem::path& output) const;
 
   const DataRoots& roots_;
   InputFiles& inputs_;
@@ -39,6 +53,7 @@ class NpyFiles {
   const Index epoch_;
   std::list<NpySource> sources_;
   Index saves_ = 0;
+  std::optional<mode_t> umask_;
   std::mutex mutex_;
   std::optional<Target> target_;  // of the save under way, or of the one that failed
 };

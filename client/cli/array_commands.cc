@@ -35,19 +35,25 @@ Report put(const Arguments& arguments) {
   const std::string name = kept_name(arguments.text("NAME"));
   v1::ArraySource source = source_of(path);
   apply_layout_options(arguments, source);
-  std::optional<SourceFile> file(path);
+  std::optional<SourceFile> file(std::in_place, path, requested_type(source, {}));
+  const Json remarks = Json::list(file->reader->remarks());
+  const auto describe = [&](const v1::Array& kept, const std::string& contents) {
+    Report report{array_json(kept), absl::StrCat("@", name, ": ", contents, "\n")};
+    report.json.set("remarks", remarks);
+    return report;
+  };
   Session session = Session::connect_ready(arguments);
   if (choose_sparse(source, arguments, false, "")) {
     v1::Output output;
     output.set_keep(name);
     const MatrixHeader header = file->reader->header();
     const v1::Array kept = upload_sparse(session, *file, source, {}, output);
-    return {array_json(kept),
-            absl::StrCat("@", name, ": ", header.rows, " x ", header.cols,
-                         " sparse, entries: ", kept.record().scalars().at("entries").integer(), "\n")};
+    return describe(kept, absl::StrCat(header.rows, " x ", header.cols, " sparse, entries: ",
+                                       kept.record().scalars().at("entries").integer()));
   }
   v1::Array array;
-  if (source.type().empty() && !path_for_agents(session.cluster(), path)) {
+  const ElementType type = file->reader->header().type;
+  if (file->type.value_or(type) == type && !path_for_agents(session.cluster(), path)) {
     array.set_name(name);
     *array.mutable_layout() = requested_layout(source, {});
     file->check_fits(session, array.layout().structure());
@@ -56,7 +62,7 @@ Report put(const Arguments& arguments) {
     file.reset();
     array = StagedWorkflow(passage("put", source, "@" + name)).run(session).kept().at("A");
   }
-  return {array_json(array), absl::StrCat("@", name, ": ", shape_text(header_of(array.layout())), "\n")};
+  return describe(array, shape_text(header_of(array.layout())));
 }
 
 Report get(const Arguments& arguments) {
@@ -74,7 +80,7 @@ Report get(const Arguments& arguments) {
     file.download(session, name);
   }
   Report report{array_json(array),
-                absl::StrCat(file.path, ": ", shape_text(header_of(array.layout())), "\n")};
+                absl::StrCat(plain_text(file.path), ": ", shape_text(header_of(array.layout())), "\n")};
   report.json.set("file", file.path);
   return report;
 }
@@ -121,7 +127,7 @@ Report show(const Arguments& arguments) {
        std::filesystem::exists(operand, ignored))) {
     const SourceFile file(operand);
     const MatrixHeader header = file.reader->header();
-    Report report{shape_json(header), absl::StrCat(operand, ": ", shape_text(header), "\n")};
+    Report report{shape_json(header), absl::StrCat(plain_text(operand), ": ", shape_text(header), "\n")};
     report.json.set("file", operand);
     add_corner(report, Corner::of_file(*file.reader, rows, cols), header);
     return report;
@@ -130,7 +136,7 @@ Report show(const Arguments& arguments) {
   const Session session = Session::connect(arguments);
   const v1::Array array = must(session.client().get_array(name));
   Report report{array_json(array), format_table({array_heading(), array_row(array)})};
-  if (array.has_error()) absl::StrAppend(&report.text, array.error().message(), "\n");
+  if (array.has_error()) absl::StrAppend(&report.text, plain_text(array.error().message()), "\n");
   for (const auto& [field, layout] : sorted(array.record().arrays())) {
     absl::StrAppend(&report.text, name, ".", field, ": ", shape_text(header_of(layout)), "\n");
   }

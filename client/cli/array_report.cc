@@ -28,7 +28,7 @@ JsonObject layout_json(const v1::Layout& layout) {
 std::string with_digits(const v1::Scalar& scalar, int digits) {
   if (scalar.has_integer()) return absl::StrCat(scalar.integer());
   if (scalar.has_real()) return absl::StrFormat("%.*g", digits, scalar.real());
-  if (!scalar.has_complex()) return scalar.text();
+  if (!scalar.has_complex()) return plain_text(scalar.text());
   return absl::StrFormat("%.*g%+.*gj", digits, scalar.complex().real(), digits, scalar.complex().imaginary());
 }
 

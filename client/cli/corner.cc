@@ -37,7 +37,10 @@ Index Corner::take(const MatrixChunk& chunk) {
       T entry{};
       std::memcpy(&sum, place, sizeof(T));
       std::memcpy(&entry, data + k * sizeof(T), sizeof(T));
-      sum += entry;
+      if constexpr (!std::is_integral_v<T>)
+        sum += entry;
+      else if (__builtin_add_overflow(sum, entry, &sum))
+        throw bad_input("entries at one place add up to more than the type holds");
       std::memcpy(place, &sum, sizeof(T));
     }
   });

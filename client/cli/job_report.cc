@@ -74,14 +74,15 @@ Report describe_job(const v1::Job& job) {
       absl::StrCat("Job ", job.id(), job.name().empty() ? "" : " (" + plain_text(job.name()) + ")",
                    job.state() < v1::Job::SUCCEEDED ? " is " : " ", state_text(job));
   if (job.agents() > 0) absl::StrAppend(&text, " on ", counted(job.agents(), "agent"));
-  absl::StrAppend(&text, ": ", progress_text(job));
+  absl::StrAppend(&text, ": ", plain_text(progress_text(job)));
   if (job.fabric_bytes() > 0) {
     absl::StrAppend(&text, ", ", format_bytes(static_cast<double>(job.fabric_bytes())), " over the fabric");
   }
   text += ".\n";
-  if (job.has_error()) absl::StrAppend(&text, "error: ", Failure::from(job.error()).sentence(), "\n");
+  if (job.has_error())
+    absl::StrAppend(&text, "error: ", plain_text(Failure::from(job.error()).sentence()), "\n");
   for (const auto& [name, scalar] : sorted(job.scalars())) {
-    if (name != kWarning) absl::StrAppend(&text, name, " = ", scalar_text(scalar), "\n");
+    if (name != kWarning) absl::StrAppend(&text, plain_text(name), " = ", scalar_text(scalar), "\n");
   }
   for (const auto& [name, array] : sorted(job.results()))
     absl::StrAppend(&text, name, " =\n", elements_text(array));

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "core/control_characters.h"
+
 namespace tileyard {
 
 Json::Json(double value) {
@@ -18,7 +20,8 @@ Json::Json(double value) {
 
 // A file's name need not be UTF-8.
 Json::Json(const std::string& value)
-    : text_(nlohmann::json(value).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace)) {}
+    : text_(escape_controls_in_json(
+          nlohmann::json(value).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace))) {}
 
 Json::Json(const std::vector<Json>& items) : text_("[") {
   for (const Json& item : items) text_.append(text_.size() > 1 ? ", " : "").append(item.text_);

@@ -97,9 +97,9 @@ struct Export {
                 {"tasks", timeline.recorded_tasks()},
                 {"transfers", timeline.recorded_transfers()},
                 {"dropped", timeline.dropped()}},
-               absl::StrCat(arguments.text("--output"), ": ", counted(timeline.recorded_tasks(), "task"),
-                            " and ", counted(timeline.recorded_transfers(), "transfer"), " of job ", id,
-                            ".\n")} {
+               absl::StrCat(plain_text(arguments.text("--output")), ": ",
+                            counted(timeline.recorded_tasks(), "task"), " and ",
+                            counted(timeline.recorded_transfers(), "transfer"), " of job ", id, ".\n")} {
     if (timeline.dropped() == 0) return;
     dropped =
         absl::StrCat(counted(timeline.dropped(), "event"),

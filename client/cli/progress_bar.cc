@@ -9,6 +9,8 @@
 #include <cstdlib>
 #include <utility>
 
+#include "client/cli/console.h"
+
 namespace tileyard {
 namespace {
 
@@ -48,7 +50,7 @@ void ProgressBar::show(double done, double total, const std::string& detail) {
                           std::string(kBarWidth - filled, '.'), static_cast<int>(fraction * 100));
   }
   line += "  " + detail;
-  absl::FPrintF(stderr, "\r%s\x1b[K", line.substr(0, terminal_width() - 1));
+  absl::FPrintF(stderr, "\r%s\x1b[K", plain_text(line.substr(0, terminal_width() - 1)));
   drawn_ = true;
 }
 

@@ -29,11 +29,16 @@ MatrixHeader coordinate_header(const SourceFile& file) {
                   "coordinate format");
 }
 
+// The table of entries holds their indices too, which takes double precision.
+ElementType table_type(const MatrixHeader& matrix) {
+  return is_complex(matrix.type) ? ElementType::complex128 : ElementType::float64;
+}
+
 // Sends each line of the file as a row of a table: its value, its row and its column.
 class EntryTable final : public MatrixReader {
  public:
   EntryTable(std::unique_ptr<MatrixReader> file, const MatrixHeader& matrix)
-      : file_(std::move(file)), header_{matrix.entries, 3, false, matrix.type} {}
+      : file_(std::move(file)), header_{matrix.entries, 3, false, table_type(matrix)} {}
 
   const MatrixHeader& header() const override { return header_; }
 
@@ -54,7 +59,9 @@ class EntryTable final : public MatrixReader {
     for (Index i = 0; i < count; ++i) {
       const auto row = static_cast<double>(entries_.rows[listed[i]]),
                  col = static_cast<double>(entries_.cols[listed[i]]);
-      std::memcpy(&chunk.data[i * size], &entries_.data[listed[i] * size], size);
+      const absl::StatusOr<Complex> value = widened(listed[i]);
+      if (!value.ok()) return value.status();
+      std::memcpy(&chunk.data[i * size], &*value, size);
       std::memcpy(&chunk.data[(count + i) * size], &row, sizeof row);
       std::memcpy(&chunk.data[(2 * count + i) * size], &col, sizeof col);
     }
@@ -62,6 +69,23 @@ class EntryTable final : public MatrixReader {
   }
 
  private:
+  absl::StatusOr<Complex> widened(std::size_t k) const {
+    return with_type(file_->header().type, [&]<class T>() -> absl::StatusOr<Complex> {
+      T value;
+      std::memcpy(&value, &entries_.data[k * sizeof(T)], sizeof(T));
+      if constexpr (std::is_integral_v<T>) {
+        const auto real = static_cast<double>(value);
+        if (static_cast<long double>(real) == static_cast<long double>(value)) return Complex(real);
+        return absl::InvalidArgumentError(
+            absl::StrCat("a sparse matrix holds floating-point numbers, which would round the entry ", value,
+                         " at row ", entries_.rows[k] + 1, ", column ", entries_.cols[k] + 1,
+                         ". Make the file's banner say \"real\" if it may be rounded."));
+      } else {
+        return Complex(value);
+      }
+    });
+  }
+
   std::unique_ptr<MatrixReader> file_;
   MatrixHeader header_;
   MatrixChunk entries_;
@@ -177,12 +201,13 @@ void stand_in_for_sparse_files(v1::Workflow& workflow) {
   for (const auto& [key, source] : sorted(workflow.arrays())) {
     if (!is_sparse_file(source, workflow)) continue;
     refuse_layout(source);
-    const MatrixHeader header = coordinate_header(SourceFile(source.file()));
+    const MatrixHeader header =
+        coordinate_header(SourceFile(source.file(), requested_type(source, workflow)));
     const std::string name = key + "_listed_entries";
     v1::ArraySource& table = (*workflow.mutable_arrays())[name];
     table.set_rows(absl::StrCat(header.entries));
     table.set_cols("3");
-    table.set_type(name_of(header.type));
+    table.set_type(name_of(table_type(header)));
     table.set_tile(absl::StrCat(kTableTileHeight));
     table.set_tile_width("1");
     workflow.add_steps()->set_call(absl::StrCat(key, " = ", from_table(name, header, source, workflow)));

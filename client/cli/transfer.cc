@@ -1,13 +1,20 @@
 #include "client/cli/transfer.h"
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_format.h>
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <filesystem>
+#include <set>
 
 #include "client/cli/array_report.h"
+#include "client/cli/console.h"
 #include "client/cli/failure.h"
 #include "client/cli/progress_bar.h"
 #include "client/cli/utf8.h"
 #include "core/byte_count.h"
+#include "core/formats/permissions.h"
 
 namespace tileyard {
 namespace {
@@ -35,8 +42,14 @@ std::string file_name(const std::string& path) { return fs::path(path).filename(
 
 }  // namespace
 
-SourceFile::SourceFile(std::string file_path)
-    : path(std::move(file_path)), reader(must_accept(MatrixReader::open(path))) {}
+SourceFile::SourceFile(std::string file_path, std::optional<ElementType> wanted)
+    : path(std::move(file_path)), type(wanted), reader(must_accept(MatrixReader::open(path, type))) {
+  // One command may open a file several times.
+  static std::set<std::string> said;
+  for (const std::string& remark : reader->remarks()) {
+    if (said.insert(remark).second) warn(remark);
+  }
+}
 
 void SourceFile::check_fits(const Session& session, v1::Structure structure) const {
   const MatrixHeader& header = reader->header();
@@ -53,6 +66,8 @@ void SourceFile::check_fits(const Session& session, v1::Structure structure) con
 v1::Array SourceFile::upload(const Session& session, v1::Array target) {
   const MatrixHeader header = reader->header();
   v1::Layout& layout = *target.mutable_layout();
+  if (layout.structure() == v1::SYMMETRIC && header.symmetry == Symmetry::skew)
+    throw bad_input(path, " is skew-symmetric, so the structure symmetric would change it: store it as full");
   for (const Index extent : header.shape()) layout.add_shape(extent);
   layout.set_type(static_cast<v1::ElementType>(header.type));
 
@@ -70,7 +85,7 @@ v1::Array SourceFile::upload(const Session& session, v1::Array target) {
     return more;
   };
   const auto reopen = [&] {
-    absl::StatusOr<std::unique_ptr<MatrixReader>> again = MatrixReader::open(path);
+    absl::StatusOr<std::unique_ptr<MatrixReader>> again = MatrixReader::open(path, type);
     if (!again.ok()) return fault = again.status();
     reader = present != nullptr ? present(*std::move(again)) : *std::move(again);
     sent = 0;
@@ -120,6 +135,21 @@ v1::Layout OutputFile::download(const Session& session, const std::string& name)
   must(status);
   must_accept(writer->commit());
   return layout;
+}
+
+std::optional<ElementType> requested_type(const v1::ArraySource& source, const v1::Workflow& workflow) {
+  const auto parameter = workflow.params().find(source.type());
+  const std::string& name = parameter == workflow.params().end() ? source.type() : parameter->second;
+  v1::ElementType type{};
+  if (!v1::ElementType_Parse(absl::AsciiStrToUpper(name), &type) || type == v1::ELEMENT_TYPE_UNSPECIFIED)
+    return std::nullopt;
+  return static_cast<ElementType>(type);
+}
+
+void pass_umask(v1::Workflow& workflow) {
+  const mode_t mask = umask(S_IRWXG | S_IRWXO);
+  umask(mask);
+  workflow.mutable_params()->try_emplace(kUmaskParameter, absl::StrFormat("%03o", mask));
 }
 
 std::optional<std::string> path_for_agents(const v1::Cluster& cluster, const std::string& path) {

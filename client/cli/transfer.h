@@ -13,8 +13,8 @@ namespace tileyard {
 
 // Everything here throws a Failure that names the file.
 struct SourceFile {
-  // Reads the header.
-  explicit SourceFile(std::string file_path);
+  // Reads the header, and warns of what the reader leaves out. `wanted` is as for MatrixReader::open.
+  explicit SourceFile(std::string file_path, std::optional<ElementType> wanted = {});
 
   // Refuses a file whose header claims more than the cluster's memory, if stored with this structure.
   void check_fits(const Session& session, v1::Structure structure) const;
@@ -22,6 +22,7 @@ struct SourceFile {
   v1::Array upload(const Session& session, v1::Array target);
 
   std::string path;
+  std::optional<ElementType> type;
   std::unique_ptr<MatrixReader> reader;
   // If `reader` is to present the file in another form. It is applied again when an upload starts over.
   std::unique_ptr<MatrixReader> (*present)(std::unique_ptr<MatrixReader>) = nullptr;
@@ -38,6 +39,12 @@ struct OutputFile {
   std::string path;
   std::unique_ptr<MatrixWriter> writer;
 };
+
+// The type that a workflow asks of its array, if it names one.
+std::optional<ElementType> requested_type(const v1::ArraySource& source, const v1::Workflow& workflow);
+
+// Has the files that agents create for the workflow follow this process's umask.
+void pass_umask(v1::Workflow& workflow);
 
 // What agents call the file, if they can read and write it themselves: it is a .npy under a data root.
 std::optional<std::string> path_for_agents(const v1::Cluster& cluster, const std::string& path);

@@ -15,7 +15,25 @@ cc_library(
     deps = [
         "//core:basics",
         "//core/disk",
+        "//core/layout",
         "//kernels/sdk",
+        "@conda//:absl",
+    ],
+)
+
+cc_library(
+    name = "part_files",
+    srcs = [
+        "part_files.cc",
+        "permissions.cc",
+    ],
+    hdrs = [
+        "part_files.h",
+        "permissions.h",
+    ],
+    visibility = ["//core:users"],
+    deps = [
+        "//core/disk",
         "@conda//:absl",
     ],
 )
@@ -31,6 +49,10 @@ cc_library(
         "hdf5_encoder.h",
         "hdf5_library.cc",
         "hdf5_library.h",
+        "hdf5_lzf.cc",
+        "hdf5_lzf.h",
+        "hdf5_parts.cc",
+        "hdf5_parts.h",
         "hdf5_reader.cc",
         "hdf5_reader.h",
         "line_reader.cc",
@@ -45,9 +67,13 @@ cc_library(
         "npy_reader.cc",
         "npy_reader.h",
         "number_text.cc",
+        "output_lock.cc",
+        "output_lock.h",
         "raster.h",
         "table_cells.cc",
         "table_cells.h",
+        "table_omissions.cc",
+        "table_omissions.h",
         "table_outline.cc",
         "table_outline.h",
         "table_reader.cc",
@@ -66,6 +92,7 @@ cc_library(
     visibility = ["//core:users"],
     deps = [
         ":npy_header",
+        ":part_files",
         "//core:basics",
         "//core/layout",
         "@conda//:absl",

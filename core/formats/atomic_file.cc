@@ -8,7 +8,21 @@
 #include <random>
 #include <system_error>
 
+#include "core/formats/permissions.h"
+
 namespace tileyard {
+namespace {
+
+// Empty if there is no such file. Opening it makes a network file system ask its server.
+std::string version_of(const std::filesystem::path& path) {
+  const Descriptor file(path, O_RDONLY | O_NONBLOCK);
+  struct stat status = {};
+  if (!file || ::fstat(file.number(), &status) != 0) return "";
+  return absl::StrCat(status.st_ino, " ", status.st_size, " ", status.st_mtim.tv_sec, " ",
+                      status.st_mtim.tv_nsec);
+}
+
+}  // namespace
 
 absl::StatusOr<AtomicFile> AtomicFile::create(const std::string& path) {
   AtomicFile file(path);
@@ -26,32 +40,24 @@ absl::StatusOr<AtomicFile> AtomicFile::create(const std::string& path) {
   }
   if (exists && ::access(path.c_str(), W_OK) != 0) return file.system_error();
 
-  file.file_ = Descriptor(::open(file.target_.parent_path().c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0666));
-  if (file.descriptor() < 0 || ::access(file.private_path().c_str(), F_OK) != 0) {
-    const std::string temporary = file.hidden_name();
-    const int descriptor = ::open(temporary.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0666);
-    if (descriptor < 0) return file.system_error();
-    file.file_ = Descriptor(descriptor);
-    file.temporary_ = temporary;
+  remove_abandoned_parts(file.target_);
+  // The contents are private until they have the old file's permissions.
+  const mode_t mode = exists ? 0600 : 0666;
+  file.file_ = Descriptor(::open(file.target_.parent_path().c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, mode));
+  if (!file.file_ || ::access(file.private_path().c_str(), F_OK) != 0) {
+    file.take_hidden_name();
+    file.file_ = Descriptor(::open(file.part_->path().c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode));
+    if (!file.file_) return file.system_error();
   }
-  // Some file systems have no permissions to keep.
-  if (exists) (void)::fchmod(file.descriptor(), old.st_mode & 0777);
+  mark_part_in_use(file.descriptor());
   return file;
 }
 
-AtomicFile::AtomicFile(AtomicFile&& other) noexcept
-    : name_(std::move(other.name_)),
-      target_(std::move(other.target_)),
-      temporary_(std::exchange(other.temporary_, {})),
-      file_(std::move(other.file_)) {}
-
-AtomicFile::~AtomicFile() {
-  if (!temporary_.empty()) ::unlink(temporary_.c_str());
-}
-
 std::string AtomicFile::private_path() const {
-  return temporary_.empty() ? absl::StrCat("/proc/self/fd/", descriptor()) : temporary_;
+  return part_ ? part_->path() : absl::StrCat("/proc/self/fd/", descriptor());
 }
+
+void AtomicFile::guard_against_changes() { guarded_version_ = version_of(target_); }
 
 absl::Status AtomicFile::append(std::string_view bytes) {
   while (!bytes.empty()) {
@@ -63,16 +69,19 @@ absl::Status AtomicFile::append(std::string_view bytes) {
 }
 
 absl::Status AtomicFile::commit() {
+  copy_permissions(target_, descriptor());
   if (::fsync(descriptor()) != 0) return system_error();
-  // A link cannot replace a file, so that takes a second name and a rename.
-  if (temporary_.empty() && !link_as(target_)) {
-    const std::string temporary = hidden_name();
-    if (!link_as(temporary)) return system_error();
-    temporary_ = temporary;
+  if (guarded_version_ && *guarded_version_ != version_of(target_)) {
+    return bad_file("cannot write ", name_, ": another program has changed it meanwhile. Write it again.");
   }
-  if (::close(file_.release()) != 0) return system_error();
-  if (!temporary_.empty() && ::rename(temporary_.c_str(), target_.c_str()) != 0) return system_error();
-  temporary_.clear();
+  // A link cannot replace a file, so that takes a second name and a rename.
+  if (!part_ && !link_as(target_)) {
+    take_hidden_name();
+    if (!link_as(part_->path())) return system_error();
+  }
+  if (part_ && ::rename(part_->path().c_str(), target_.c_str()) != 0) return system_error();
+  part_.reset();
+  file_ = Descriptor();
   // The file is in place, whether or not its directory lets itself be synchronised.
   (void)sync_folder(target_.parent_path());
   return absl::OkStatus();
@@ -86,13 +95,15 @@ absl::Status AtomicFile::system_error() const {
           absl::StrCat("cannot write ", name_, ": ", reason, ".")};
 }
 
-std::string AtomicFile::hidden_name() const {
+void AtomicFile::take_hidden_name() {
   std::random_device random;
-  return target_.parent_path() / absl::StrCat(".tileyard-", absl::Hex(random()), absl::Hex(random()));
+  const std::string unique = absl::StrCat(absl::Hex(random()), absl::Hex(random()));
+  part_ = std::make_unique<Remover>(target_.parent_path() / part_name(target_, unique));
 }
 
 bool AtomicFile::link_as(const std::string& path) const {
-  return ::linkat(AT_FDCWD, private_path().c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0;
+  const std::string unnamed = absl::StrCat("/proc/self/fd/", descriptor());
+  return ::linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0;
 }
 
 }  // namespace tileyard

@@ -4,27 +4,30 @@
 #include <absl/status/statusor.h>
 
 #include <filesystem>
+#include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include "core/formats/input_file.h"
+#include "core/formats/part_files.h"
 
 namespace tileyard {
 
-// Owned by one thread. Until commit() the contents have no name, so even SIGKILL leaves nothing behind. Where
-// the file system has no such files (NFS), they have a hidden name, which the destructor removes.
+// Owned by one thread. Until commit() the contents have no name, or a hidden one where the file system needs
+// one (NFS, Lustre). Either way, even SIGKILL leaves nothing behind.
 class AtomicFile {
  public:
   // Follows a symbolic link, and keeps the permissions of a file that it replaces.
   static absl::StatusOr<AtomicFile> create(const std::string& path);
 
-  AtomicFile(AtomicFile&& other) noexcept;
-  AtomicFile& operator=(AtomicFile&&) = delete;
-  ~AtomicFile();
-
   int descriptor() const { return file_.number(); }
   // A path by which this process can open the contents before they are committed.
   std::string private_path() const;
+  // Where the contents go, after symbolic links.
+  const std::filesystem::path& target() const { return target_; }
+  // From now on, commit() fails rather than undo another writer's change to the file.
+  void guard_against_changes();
 
   absl::Status append(std::string_view bytes);
   // Makes the contents durable, and puts them in place.
@@ -35,15 +38,16 @@ class AtomicFile {
 
  private:
   explicit AtomicFile(std::string name) : name_(std::move(name)) {}
-  std::string hidden_name() const;
+  void take_hidden_name();
   bool link_as(const std::string& path) const;
 
   // As the user gave it.
   std::string name_;
   std::filesystem::path target_;
-  // The name that the contents have for now, if any.
-  std::string temporary_;
+  // Of the name that the contents have for now, if any.
+  std::unique_ptr<Remover> part_;
   Descriptor file_;
+  std::optional<std::string> guarded_version_;
 };
 
 }  // namespace tileyard

@@ -1,6 +1,7 @@
 #include "core/formats/hdf5_encoder.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/sendfile.h>
 #include <unistd.h>
 
@@ -8,6 +9,7 @@
 #include <cerrno>
 
 #include "core/formats/hdf5_library.h"
+#include "core/formats/output_lock.h"
 
 namespace tileyard {
 namespace {
@@ -30,6 +32,7 @@ class Hdf5Encoder final : public Encoder {
 
   absl::Status check_existing() const {
     if (!exists()) return absl::OkStatus();
+    if (absl::Status idle = open_existing().status(); !idle.ok()) return idle;
     const Hdf5Id file(h5_, h5_.H5Fopen(path_.c_str(), H5F_ACC_RDONLY, access_.get()));
     if (!file.valid()) return failure();
     const bool taken = h5_.H5Oexists_by_name(file.get(), name_.c_str(), H5P_DEFAULT) > 0;
@@ -41,6 +44,8 @@ class Hdf5Encoder final : public Encoder {
   // write of its own fails, so it starts only once the room is known to be there.
   absl::Status begin(const MatrixHeader& header, AtomicFile& file) override {
     file_ = &file;
+    lock_.emplace(file.target());
+    file.guard_against_changes();
     const bool existing = exists();
     if (absl::Status copied = existing ? copy_existing(file) : absl::OkStatus(); !copied.ok()) return copied;
     const off_t end = ::lseek(file.descriptor(), 0, SEEK_END);
@@ -94,11 +99,19 @@ class Hdf5Encoder final : public Encoder {
     return Hdf5Id(h5_, h5_.H5Dopen2(file.get(), name_.c_str(), H5P_DEFAULT)).valid();
   }
 
-  absl::Status copy_existing(const AtomicFile& file) const {
-    const absl::StatusOr<Descriptor> old = open_input(path_);
+  // With the lock of the library's readers, which excludes those that write through it, such as h5py.
+  absl::StatusOr<Descriptor> open_existing() const {
+    absl::StatusOr<Descriptor> old = open_input(path_);
+    if (!old.ok() || ::flock(old->number(), LOCK_SH | LOCK_NB) == 0 || errno != EWOULDBLOCK) return old;
+    return bad_file("cannot write ", path_, ": a program has it open for writing. Close it there first.");
+  }
+
+  absl::Status copy_existing(const AtomicFile& file) {
+    absl::StatusOr<Descriptor> old = open_existing();
     if (!old.ok()) return old.status();
+    old_ = *std::move(old);
     for (ssize_t count = 1; count != 0;) {
-      count = ::sendfile(file.descriptor(), old->number(), nullptr, std::size_t{1} << 30);
+      count = ::sendfile(file.descriptor(), old_.number(), nullptr, std::size_t{1} << 30);
       if (count < 0 && errno != EINTR) return file.system_error();
     }
     return absl::OkStatus();
@@ -113,6 +126,8 @@ class Hdf5Encoder final : public Encoder {
   std::string name_;
   Hdf5Id access_;
   AtomicFile* file_ = nullptr;
+  std::optional<OutputLock> lock_;
+  Descriptor old_;
 };
 
 }  // namespace

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "core/formats/hdf5_lzf.h"
+
 namespace tileyard {
 
 absl::StatusOr<const Hdf5Library*> Hdf5Library::load(const std::string& name) {
@@ -21,6 +23,7 @@ absl::StatusOr<const Hdf5Library*> Hdf5Library::load(const std::string& name) {
     if (!complete || library.H5open() < 0)
       return absl::NotFoundError("libhdf5.so is older than version 1.12");
     library.H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+    library.H5Zregister(hdf5_lzf_filter());
     return library;
   }());
   if (loaded->ok()) return &**loaded;
@@ -41,6 +44,17 @@ std::string Hdf5Library::last_error() const {
   };
   H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, take_first, &text);
   return text.substr(0, std::min<std::size_t>(text.find('\n'), 200));
+}
+
+Hdf5Id open_hdf5_to_read(const Hdf5Library& h5, const std::string& path) {
+  // It lasts, because closing it would clear the cause of a failure.
+  static const hid_t access = [&] {
+    const hid_t list = h5.H5Pcreate(h5.constant("H5P_CLS_FILE_ACCESS_ID"));
+    // Some cluster file systems refuse locks.
+    h5.H5Pset_file_locking(list, false, true);
+    return list;
+  }();
+  return {h5, h5.H5Fopen(path.c_str(), H5F_ACC_RDONLY, access)};
 }
 
 Hdf5Id make_hdf5_type(const Hdf5Library& h5, ElementType type, const char* real, const char* imaginary) {

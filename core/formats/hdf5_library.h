@@ -18,7 +18,14 @@ namespace tileyard {
   X(H5Dcreate2) X(H5Dget_space) X(H5Dget_type) X(H5Dget_create_plist) X(H5Dread) X(H5Dget_offset) \
   X(H5Pset_alloc_time) X(H5Pset_fill_time) X(H5Pset_elink_cb) X(H5Screate_simple) X(H5Sselect_hyperslab) \
   X(H5Sget_simple_extent_type) X(H5Sget_simple_extent_dims) X(H5Tget_class) X(H5Tget_size) X(H5Tget_sign) \
-  X(H5Tget_nmembers) X(H5Tget_member_type) X(H5Tget_member_index) X(H5Tcreate) X(H5Tinsert) X(H5Tcopy)
+  X(H5Tget_nmembers) X(H5Tget_member_type) X(H5Tget_member_index) X(H5Tcreate) X(H5Tinsert) X(H5Tcopy) \
+  X(H5Zregister) X(H5Zfilter_avail) X(H5Pget_nfilters) X(H5Pget_filter2) X(H5Pset_type_conv_cb) \
+  X(H5Fget_name) X(H5Iget_file_id) X(H5Lget_info2) X(H5Lget_val) X(H5Lunpack_elink_val) \
+  X(H5Dget_access_plist) X(H5Dget_space_status) X(H5Pget_layout) X(H5Pfill_value_defined) \
+  X(H5Pget_external_count) X(H5Pget_external) X(H5Pget_efile_prefix) X(H5Pget_virtual_count) \
+  X(H5Pget_virtual_filename) X(H5Pget_virtual_dsetname) X(H5Pget_virtual_vspace) X(H5Pget_virtual_srcspace) \
+  X(H5Pget_virtual_prefix) X(H5Pset_virtual_view) X(H5Pset_virtual_printf_gap) X(H5Sget_select_npoints) \
+  X(H5Sget_select_type) X(H5Sget_select_bounds)
 // clang-format on
 
 // Only one thread at a time may use it.
@@ -65,6 +72,8 @@ class Hdf5Id {
   const Hdf5Library* library_ = nullptr;
   hid_t id_ = H5I_INVALID_HID;
 };
+
+Hdf5Id open_hdf5_to_read(const Hdf5Library& h5, const std::string& path);
 
 // Our elements as HDF5 describes them. A complex one is a compound, whose fields h5py calls "r" and "i".
 Hdf5Id make_hdf5_type(const Hdf5Library& h5, ElementType type, const char* real = "r",

@@ -6,7 +6,7 @@
 #include <bit>
 #include <limits>
 
-#include "core/formats/hdf5_library.h"
+#include "core/formats/hdf5_parts.h"
 #include "core/formats/input_file.h"
 #include "core/formats/npy_dtype.h"
 #include "core/formats/raster.h"
@@ -20,13 +20,10 @@ constexpr std::size_t kMostNamesListed = 8;
 
 class Hdf5Reader final : public MatrixReader {
  public:
-  Hdf5Reader(const Hdf5Library& h5, std::string file) : h5_(h5), name_(std::move(file)) {}
+  Hdf5Reader(const Hdf5Library& h5, std::string file) : h5_(h5), name_(std::move(file)), parts_(h5) {}
 
   absl::Status open_dataset(std::string dataset) {
-    const Hdf5Id access(h5_, h5_.H5Pcreate(h5_.constant("H5P_CLS_FILE_ACCESS_ID")));
-    // Some cluster file systems refuse locks.
-    h5_.H5Pset_file_locking(access.get(), false, true);
-    file_ = Hdf5Id(h5_, h5_.H5Fopen(name_.c_str(), H5F_ACC_RDONLY, access.get()));
+    file_ = open_hdf5_to_read(h5_, name_);
     if (!file_.valid()) return damaged();
 
     if (dataset.empty()) {
@@ -34,19 +31,25 @@ class Hdf5Reader final : public MatrixReader {
       if (names.size() != 1) return no_such_dataset("needs the name of a dataset");
       dataset = names[0];
     }
+    const absl::StatusOr<bool> found = parts_.check(file_, dataset);
+    if (!found.ok()) return found.status();
+    if (!*found) return no_such_dataset("has no dataset " + dataset);
     const Hdf5Id cache(h5_, h5_.H5Pcreate(h5_.constant("H5P_CLS_DATASET_ACCESS_ID")));
     h5_.H5Pset_chunk_cache(cache.get(), H5D_CHUNK_CACHE_NSLOTS_DEFAULT, kChunkCacheBytes, 1);
     dataset_ = Hdf5Id(h5_, h5_.H5Dopen2(file_.get(), dataset.c_str(), cache.get()));
-    if (!dataset_.valid()) return no_such_dataset("has no dataset " + dataset);
+    if (!dataset_.valid()) return damaged();
     absl::StrAppend(&name_, ":", dataset);
 
     if (absl::Status shape = read_shape(); !shape.ok()) return shape;
     if (!choose_type()) return bad_file(name_, " does not hold numbers of a type that Tileyard can hold.");
     choose_panel();
+    transfer_ = Hdf5Id(h5_, h5_.H5Pcreate(h5_.constant("H5P_CLS_DATASET_XFER_ID")));
+    h5_.H5Pset_type_conv_cb(transfer_.get(), on_changed_number, this);
     return absl::OkStatus();
   }
 
   const MatrixHeader& header() const override { return header_; }
+  std::vector<std::string> remarks() const override { return parts_.remarks(); }
 
   absl::StatusOr<bool> next(MatrixChunk& chunk) override {
     if (raster_.done()) {
@@ -67,14 +70,30 @@ class Hdf5Reader final : public MatrixReader {
                                             count.data(), nullptr) < 0) {
       return damaged();
     }
-    if (h5_.H5Dread(dataset_.get(), memory_type_.get(), in_memory.get(), in_file.get(), H5P_DEFAULT,
+    if (h5_.H5Dread(dataset_.get(), memory_type_.get(), in_memory.get(), in_file.get(), transfer_.get(),
                     chunk.data.data()) < 0) {
-      return damaged();
+      if (!changed_number_) return damaged();
+      return bad_file(name_, " takes a number from its sources that does not fit in ", name_of(header_.type),
+                      ". Give it the type of its sources.");
     }
+    if (!uint64_) return true;
+    if (absl::Status fits = check_uint64(chunk.data.data(), chunk.area, false, name_); !fits.ok())
+      return fits;
     return true;
   }
 
  private:
+  // The sources of a virtual dataset may have a wider type than it has, and the library would clip them.
+  static H5T_conv_ret_t on_changed_number(H5T_conv_except_t change, hid_t /*from*/, hid_t /*to*/,
+                                          void* /*number*/, void* /*result*/, void* self) {
+    auto& reader = *static_cast<Hdf5Reader*>(self);
+    const bool not_finite =
+        change == H5T_CONV_EXCEPT_PINF || change == H5T_CONV_EXCEPT_NINF || change == H5T_CONV_EXCEPT_NAN;
+    if (not_finite && !is_integer(reader.header_.type)) return H5T_CONV_UNHANDLED;
+    reader.changed_number_ = true;
+    return H5T_CONV_ABORT;
+  }
+
   absl::Status damaged() const {
     return bad_file("cannot read ", name_, " as HDF5: ", h5_.last_error(), ".");
   }
@@ -121,10 +140,9 @@ class Hdf5Reader final : public MatrixReader {
     const Hdf5Id stored(h5_, h5_.H5Dget_type(dataset_.get()));
     const H5T_class_t kind = h5_.H5Tget_class(stored.get());
     const auto size = static_cast<Index>(h5_.H5Tget_size(stored.get()));
-    const ElementType complex_type = size <= 8 ? ElementType::complex64 : ElementType::complex128;
-    if (kind == H5T_COMPOUND) return choose_compound(stored, complex_type);
+    if (kind == H5T_COMPOUND) return choose_compound(stored);
     if (kind == H5T_COMPLEX) {
-      header_.type = complex_type;
+      header_.type = size <= 8 ? ElementType::complex64 : ElementType::complex128;
       const char* name = size <= 8 ? "H5T_COMPLEX_IEEE_F32LE" : "H5T_COMPLEX_IEEE_F64LE";
       memory_type_ = Hdf5Id(h5_, h5_.H5Tcopy(h5_.constant(name)));
       return size <= 16;
@@ -132,22 +150,28 @@ class Hdf5Reader final : public MatrixReader {
     // h5py stores a bool as an enumeration.
     if ((kind != H5T_FLOAT && kind != H5T_INTEGER && kind != H5T_ENUM) || size > 8) return false;
     const char letter = kind == H5T_FLOAT ? 'f' : (h5_.H5Tget_sign(stored.get()) == H5T_SGN_NONE ? 'u' : 'i');
-    header_.type = NpyDtype{letter, static_cast<Index>(std::bit_ceil<std::size_t>(size))}.element_type();
-    memory_type_ = make_hdf5_type(h5_, header_.type);
+    const NpyDtype dtype{letter, static_cast<Index>(std::bit_ceil<std::size_t>(size))};
+    header_.type = dtype.element_type();
+    uint64_ = dtype.is_uint64();
+    memory_type_ =
+        uint64_ ? Hdf5Id(h5_, h5_.H5Tcopy(h5_.constant("H5T_STD_U64LE"))) : make_hdf5_type(h5_, header_.type);
     return true;
   }
 
-  bool choose_compound(const Hdf5Id& stored, ElementType type) {
+  bool choose_compound(const Hdf5Id& stored) {
     constexpr std::pair<const char*, const char*> kFields[] = {{"r", "i"}, {"re", "im"}, {"real", "imag"}};
-    const auto is_float = [&](const char* field) {
+    // 0 unless the field is a floating-point number.
+    const auto float_size = [&](const char* field) -> std::size_t {
       const int index = h5_.H5Tget_member_index(stored.get(), field);
-      return index >= 0 &&
-             h5_.H5Tget_class(Hdf5Id(h5_, h5_.H5Tget_member_type(stored.get(), index)).get()) == H5T_FLOAT;
+      if (index < 0) return 0;
+      const Hdf5Id part(h5_, h5_.H5Tget_member_type(stored.get(), index));
+      return h5_.H5Tget_class(part.get()) == H5T_FLOAT ? h5_.H5Tget_size(part.get()) : 0;
     };
     for (const auto& [real, imaginary] : kFields) {
-      if (h5_.H5Tget_nmembers(stored.get()) != 2 || !is_float(real) || !is_float(imaginary)) continue;
-      header_.type = type;
-      memory_type_ = make_hdf5_type(h5_, type, real, imaginary);
+      const auto [narrower, wider] = std::minmax({float_size(real), float_size(imaginary)});
+      if (h5_.H5Tget_nmembers(stored.get()) != 2 || narrower == 0 || wider > 8) continue;
+      header_.type = wider <= 4 ? ElementType::complex64 : ElementType::complex128;
+      memory_type_ = make_hdf5_type(h5_, header_.type, real, imaginary);
       return true;
     }
     return false;
@@ -169,8 +193,12 @@ class Hdf5Reader final : public MatrixReader {
   const Hdf5Library& h5_;
   std::string name_;
   Hdf5Id file_;
+  Hdf5Parts parts_;
   Hdf5Id dataset_;
   Hdf5Id memory_type_;
+  Hdf5Id transfer_;
+  bool uint64_ = false;
+  bool changed_number_ = false;
   MatrixHeader header_;
   // The next one.
   Rectangle panel_;

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <cstring>
+#include <limits>
 
 #include "core/formats/matrix_market_header.h"
 #include "core/formats/number_text.h"
@@ -11,12 +12,24 @@ namespace tileyard {
 namespace {
 
 using Field = MatrixMarketHeader::Field;
+// It has the header's type, and lies at the start.
+using Element = std::array<char, sizeof(Complex)>;
+
+template <class T>
+T number_in(const Element& element) {
+  T value;
+  std::memcpy(&value, element.data(), sizeof(T));
+  return value;
+}
 
 // What the two formats share: a counted run of lines, each of which ends in a value.
 class EntryReader : public MatrixReader {
  public:
   EntryReader(LineReader lines, const MatrixMarketHeader& header)
-      : lines_(std::move(lines)), header_(header), size_line_(lines_.number()) {}
+      : lines_(std::move(lines)),
+        header_(header),
+        size_line_(lines_.number()),
+        parser_{.type = header.matrix.type, .all_real = header.field != Field::integer} {}
 
   const MatrixHeader& header() const final { return header_.matrix; }
 
@@ -25,7 +38,7 @@ class EntryReader : public MatrixReader {
   Index element_size() const { return size_of(header().type); }
 
   // Reads a line of `indices` words and a value. The words are then in `line_`.
-  absl::Status read_entry(int indices, Complex& value) {
+  absl::Status read_entry(int indices, Element& value) {
     if (!line_.read(lines_)) {
       if (!lines_.status().ok()) return lines_.status();
       return lines_.error("the file is cut short: it ends after ", entries_read_, " of the ", header_.entries,
@@ -40,21 +53,25 @@ class EntryReader : public MatrixReader {
                           indices > 0 && parts > 0 ? ", then " : "", kValues[parts], ", but this line has ",
                           line_.count, line_.count == 1 ? " field." : " fields.");
     }
-    std::array<double, 2> numbers = {1, 0};
-    for (int part = 0; part < parts; ++part) {
-      const std::string_view word = line_.words[indices + part];
-      const std::optional<double> number = parse_real(word);
-      if (!number) return lines_.error(quoted_excerpt(word), " is not a number that float64 can hold.");
-      if (header_.field == Field::integer && *number != std::floor(*number)) {
-        return lines_.error(quoted_excerpt(word), " is not an integer. Make the banner say \"real\".");
-      }
-      numbers[part] = *number;
+    NumberText text{parts == 0 ? "1" : line_.words[indices]};
+    if (parts == 2) text.imaginary = line_.words[indices + 1];
+    if (header_.field == Field::integer && !is_integer_text(text.real)) {
+      const double number = parse_real(text.real).value_or(0);
+      if (number != std::floor(number))
+        return lines_.error(quoted_excerpt(text.real), " is not an integer. Make the banner say \"real\".");
     }
-    value = {numbers[0], numbers[1]};
+    if (!parser_.parse(text, value.data())) return refusal(text, parts);
+    if (header().symmetry == Symmetry::skew && is_least_integer(value)) {
+      return lines_.error("the mirror image of ", text.real, " does not fit in ", name_of(header().type),
+                          ". Read it as float64.");
+    }
     return absl::OkStatus();
   }
 
-  absl::Status check_diagonal(Complex value) const {
+  absl::Status check_diagonal(const Element& element) const {
+    const Complex value = with_type(header().type, [&]<class T>() {
+      return Complex(std::real(number_in<T>(element)), std::imag(number_in<T>(element)));
+    });
     if (header().symmetry == Symmetry::skew && value != 0.0) {
       return lines_.error("a skew-symmetric matrix has only zeros on its diagonal.");
     }
@@ -65,9 +82,15 @@ class EntryReader : public MatrixReader {
     return absl::OkStatus();
   }
 
-  Complex mirror_of(Complex value) const {
-    if (header().symmetry == Symmetry::skew) return -value;
-    return header().symmetry == Symmetry::hermitian ? std::conj(value) : value;
+  Element mirror_of(Element element) const {
+    with_type(header().type, [&]<class T>() {
+      auto value = number_in<T>(element);
+      if (header().symmetry == Symmetry::skew) value = T{} - value;
+      if (header().symmetry == Symmetry::hermitian && header_.field == Field::complex)
+        value = conjugate(value);
+      std::memcpy(element.data(), &value, sizeof(T));
+    });
+    return element;
   }
 
   absl::StatusOr<bool> finish() {
@@ -83,8 +106,24 @@ class EntryReader : public MatrixReader {
   MatrixMarketWords line_;
 
  private:
+  bool is_least_integer(const Element& element) const {
+    return with_type(header().type, [&]<class T>() {
+      return std::is_integral_v<T> && number_in<T>(element) == std::numeric_limits<T>::min();
+    });
+  }
+
+  absl::Status refusal(const NumberText& text, int parts) const {
+    if (const std::string misfit = parser_.misfit(text); !misfit.empty()) {
+      const std::string both = absl::StrCat(text.real, " ", text.imaginary);
+      return lines_.error(quoted_excerpt(parts == 2 ? both : text.real), misfit);
+    }
+    return lines_.error(quoted_excerpt(parse_real(text.real) ? text.imaginary : text.real),
+                        " is not a number that float64 can hold.");
+  }
+
   MatrixMarketHeader header_;
   Index size_line_;
+  ElementParser parser_;
   Index entries_read_ = 0;
 };
 
@@ -108,7 +147,7 @@ class CoordinateReader final : public EntryReader {
  private:
   absl::Status add_entry(MatrixChunk& chunk) {
     const int indices = header().vector ? 1 : 2;
-    Complex value;
+    Element value;
     if (absl::Status read = read_entry(indices, value); !read.ok()) return read;
     std::array<Index, 2> place = {};
     for (int k = 0; k < indices; ++k) {
@@ -133,10 +172,10 @@ class CoordinateReader final : public EntryReader {
                         "Keep one, or make the banner say \"general\".");
   }
 
-  void append(MatrixChunk& chunk, Index i, Index j, Complex value) const {
+  void append(MatrixChunk& chunk, Index i, Index j, Element value) const {
     chunk.rows.push_back(i);
     chunk.cols.push_back(j);
-    chunk.data.append(reinterpret_cast<const char*>(&value), element_size());
+    chunk.data.append(value.data(), element_size());
   }
 
   // The last lines with an entry below and above the diagonal, or 0.
@@ -167,14 +206,14 @@ class ArrayReader final : public EntryReader {
     const Rectangle& area = chunk.area;
     const Index on_diagonal = packed() && area.row == area.col ? 1 : 0;
     for (Index k = 0; k < area.size(); ++k) {
-      Complex value;
+      Element value;
       if (absl::Status read = read_entry(0, value); !read.ok()) return read;
-      std::memcpy(&chunk.data[k * element_size()], &value, element_size());
+      std::memcpy(&chunk.data[k * element_size()], value.data(), element_size());
       if (k < on_diagonal) {
         if (absl::Status diagonal = check_diagonal(value); !diagonal.ok()) return diagonal;
       } else if (packed()) {
         value = mirror_of(value);
-        mirror_.data.append(reinterpret_cast<const char*>(&value), element_size());
+        mirror_.data.append(value.data(), element_size());
       }
     }
     mirror_.area = {area.col, area.row + on_diagonal, 1, area.rows - on_diagonal};
@@ -189,11 +228,29 @@ class ArrayReader final : public EntryReader {
   MatrixChunk mirror_;
 };
 
+// Goes through the entries of a file of integers.
+bool needs_int64(LineReader& lines) {
+  for (std::string_view line; lines.next(line);) {
+    if (line.size() <= std::numeric_limits<double>::digits10) continue;
+    MatrixMarketWords entry;
+    entry.split(line);
+    if (entry.count > 0 && entry.count <= 3 && is_rounded_integer(entry.words[entry.count - 1])) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<MatrixReader>> open_matrix_market(LineReader lines) {
-  const absl::StatusOr<MatrixMarketHeader> header = read_matrix_market_header(lines);
+absl::StatusOr<std::unique_ptr<MatrixReader>> open_matrix_market(LineReader lines,
+                                                                 std::optional<ElementType> type) {
+  absl::StatusOr<MatrixMarketHeader> header = read_matrix_market_header(lines);
+  if (header.ok() && !type && header->field == Field::integer) {
+    if (needs_int64(lines)) type = ElementType::int64;
+    lines.rewind();
+    header = read_matrix_market_header(lines);
+  }
   if (!header.ok()) return header.status();
+  if (type) header->matrix.type = *type;
   if (header->coordinate) return std::make_unique<CoordinateReader>(std::move(lines), *header);
   return std::make_unique<ArrayReader>(std::move(lines), *header);
 }

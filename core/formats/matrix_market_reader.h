@@ -6,6 +6,7 @@
 
 namespace tileyard {
 
-absl::StatusOr<std::unique_ptr<MatrixReader>> open_matrix_market(LineReader lines);
+absl::StatusOr<std::unique_ptr<MatrixReader>> open_matrix_market(LineReader lines,
+                                                                 std::optional<ElementType> type);
 
 }  // namespace tileyard

@@ -24,16 +24,17 @@ bool has_matrix_market_banner(LineReader& lines) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<MatrixReader>> MatrixReader::open(const std::string& path) {
+absl::StatusOr<std::unique_ptr<MatrixReader>> MatrixReader::open(const std::string& path,
+                                                                 std::optional<ElementType> type) {
   const MatrixPath parsed = MatrixPath::parse(path);
   if (parsed.format == FileFormat::npy) return open_npy(path);
   if (parsed.format == FileFormat::hdf5) return open_hdf5(parsed);
   absl::StatusOr<LineReader> lines = LineReader::open(path);
   if (!lines.ok()) return lines.status();
   if (parsed.format == FileFormat::matrix_market || has_matrix_market_banner(*lines)) {
-    return open_matrix_market(*std::move(lines));
+    return open_matrix_market(*std::move(lines), type);
   }
-  return open_table(*std::move(lines));
+  return open_table(*std::move(lines), type);
 }
 
 }  // namespace tileyard

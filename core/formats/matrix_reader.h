@@ -4,6 +4,7 @@
 #include <absl/status/statusor.h>
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -34,12 +35,16 @@ struct MatrixChunk {
 // Every error is the input's fault. After one, the reader is of no further use.
 class MatrixReader {
  public:
-  // Chooses the format by the path (see docs/files.md), and reads the header.
-  static absl::StatusOr<std::unique_ptr<MatrixReader>> open(const std::string& path);
+  // Chooses the format by the path (see docs/files.md), and reads the header. Text is parsed straight into
+  // `type`, if there is one, as ElementParser says. A binary file keeps its own.
+  static absl::StatusOr<std::unique_ptr<MatrixReader>> open(const std::string& path,
+                                                            std::optional<ElementType> type = {});
 
   virtual ~MatrixReader() = default;
 
   virtual const MatrixHeader& header() const = 0;
+  // What the user should be told, such as what of the file is left out. Each names the file.
+  virtual std::vector<std::string> remarks() const { return {}; }
   // Overwrites `chunk`, reusing its storage. False at the end, once the whole file has been found sound.
   virtual absl::StatusOr<bool> next(MatrixChunk& chunk) = 0;
 };

@@ -55,8 +55,10 @@ class FileWriter final : public MatrixWriter {
   absl::Status commit() override {
     if (!open_ || !file_ || missing_ != 0) return misuse("was not given all its elements");
     open_ = false;
-    const absl::Status finished = encoder_->finish();
-    return finished.ok() ? file_->commit() : finished;
+    absl::Status status = encoder_->finish();
+    if (status.ok()) status = file_->commit();
+    encoder_.reset();  // and with it any lock
+    return status;
   }
 
  private:
@@ -98,7 +100,7 @@ absl::StatusOr<std::unique_ptr<MatrixWriter>> MatrixWriter::create(const std::st
   MatrixPath parsed = MatrixPath::parse(path);
   absl::StatusOr<std::unique_ptr<Encoder>> encoder = make_encoder(parsed);
   if (!encoder.ok()) return encoder.status();
-  // Only a trial: where the file needs a temporary name, a process killed before begin() must not leave it.
+  // Only a trial: where the file needs a hidden name, it should not have one during the work.
   if (absl::Status trial = AtomicFile::create(parsed.file).status(); !trial.ok()) return trial;
   return std::make_unique<FileWriter>(std::move(parsed), *std::move(encoder));
 }

@@ -23,7 +23,7 @@ class MatrixWriter {
 
   // Whether write() takes the elements column by column; otherwise it takes them row by row.
   virtual bool column_major() const = 0;
-  // Once, before write().
+  // Once, before write(). For an HDF5 file, it waits until any other writer of that file has ended.
   virtual absl::Status begin(const MatrixHeader& header) = 0;
   // The next elements, any whole number of them, little-endian, in the header's type.
   virtual absl::Status write(std::string_view elements) = 0;

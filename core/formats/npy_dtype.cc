@@ -5,6 +5,9 @@
 #include <bit>
 #include <cstdint>
 #include <cstring>
+#include <utility>
+
+#include "core/formats/input_file.h"
 
 namespace tileyard {
 namespace {
@@ -56,8 +59,7 @@ ElementType NpyDtype::element_type() const {
     case 'c':
       return size == 16 ? ElementType::complex128 : ElementType::complex64;
     case 'u':
-      if (size == 8) return ElementType::float64;
-      return size == 4 ? ElementType::int64 : ElementType::int32;
+      return size >= 4 ? ElementType::int64 : ElementType::int32;
     default:
       return size == 8 ? ElementType::int64 : ElementType::int32;
   }
@@ -83,13 +85,27 @@ void NpyDtype::convert(const std::byte* from, Index count, std::byte* to) const 
     if (size == 1) run(std::uint8_t{}, std::int32_t{});
     if (size == 2) run(std::uint16_t{}, std::int32_t{});
     if (size == 4) run(std::uint32_t{}, std::int64_t{});
-    if (size == 8) run(std::uint64_t{}, double{});
+    if (size == 8) run(std::uint64_t{}, std::int64_t{});
   } else {
     const Index parts = kind == 'c' ? 2 : 1;
     if (size == 2) run(_Float16{}, float{});
     if (size == 4 * parts) run(float{}, float{}, parts);
     if (size == 8 * parts) run(double{}, double{}, parts);
   }
+}
+
+absl::Status check_uint64(const void* elements, const Rectangle& area, bool column_major,
+                          const std::string& name) {
+  for (Index k = 0; k < area.size(); ++k) {
+    std::uint64_t number = 0;
+    std::memcpy(&number, static_cast<const char*>(elements) + k * sizeof number, sizeof number);
+    if (std::in_range<std::int64_t>(number)) continue;
+    const Index row = area.row + (column_major ? k % area.rows : k / area.cols);
+    const Index col = area.col + (column_major ? k / area.rows : k % area.cols);
+    return bad_file(name, ", row ", row + 1, ", column ", col + 1, ": ", number,
+                    " does not fit in int64. Save the array as float64 if its numbers may be rounded.");
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace tileyard

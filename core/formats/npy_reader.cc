@@ -32,6 +32,9 @@ class NpyReader final : public MatrixReader {
       header_.dtype.convert(reinterpret_cast<const std::byte*>(bytes.data()), chunk.area.size(),
                             reinterpret_cast<std::byte*>(chunk.data.data()));
     }
+    if (header_.dtype.is_uint64())
+      read = check_uint64(chunk.data.data(), chunk.area, chunk.column_major, path_);
+    if (!read.ok()) return read;
     return true;
   }
 

@@ -12,11 +12,16 @@ constexpr std::size_t kNone = std::string_view::npos;
 
 bool is_blank(char c) { return c == ' ' || c == '\t'; }
 
-// Taking one of these for a comment would drop a row without a word.
+// Whether the text, from its #, starts with what a spreadsheet shows in place of a number: #DIV/0!, #N/A and
+// their like in any language, or #### in a narrow column. Taking it for a comment would drop a row.
 bool starts_with_spreadsheet_error(std::string_view text) {
-  constexpr std::string_view kErrors[] = {"#N/A",   "#DIV/0!", "#VALUE!", "#REF!", "#NUM!",
-                                          "#NAME?", "#NULL!",  "#NV",     "#WERT!"};
-  return std::ranges::any_of(kErrors, [&](std::string_view error) { return text.starts_with(error); });
+  if (!text.starts_with('#')) return false;
+  const std::string_view word = text.substr(0, text.find_first_of(",;| \t"));
+  if (word.size() > 1 && word.find_first_not_of('#') == kNone)
+    return absl::StripAsciiWhitespace(text) == word || text[word.size()] != ' ';
+  if (word.starts_with("#N/") || word == "#NV" || word == "#NA") return true;
+  return word.size() > 3 && (word.ends_with('!') || word.ends_with('?')) &&
+         std::ranges::none_of(word, absl::ascii_islower);
 }
 
 // The place of the first `one` or `other` that is not inside quotes.
@@ -43,18 +48,30 @@ bool has_gap(std::string_view line) {
 
 }  // namespace
 
+LineKind classify_line(std::string_view& line) {
+  // 0x1A ends a file from DOS.
+  const std::size_t start = line.find_first_not_of(" \t\f\x1A");
+  if (start == kNone) return LineKind::blank;
+  if (line[start] == '%') return LineKind::comment;
+  if (line.find('#', start) != kNone) {
+    const std::string_view text = absl::StripAsciiWhitespace(line);
+    if (text.size() > 2 && text.find_first_not_of('#') == kNone) return LineKind::hashes;
+    if (text == "##") return LineKind::comment;
+    const std::size_t hash = find_unquoted(line, 0, '#', '#');
+    const bool starts_word = hash == start || (hash != kNone && is_blank(line[hash - 1]));
+    if (starts_word && !starts_with_spreadsheet_error(line.substr(hash))) {
+      if (hash == start) return LineKind::comment;
+      line = line.substr(0, hash);
+    }
+  }
+  // This is how a table of one column shows an empty cell.
+  if (line == "\"\"") return LineKind::cells;
+  return line.find_first_not_of(" \t\f,;|\"\x1A") == kNone ? LineKind::empty_cells : LineKind::cells;
+}
+
 bool next_table_line(LineReader& lines, std::string_view& line) {
   while (lines.next(line)) {
-    if (line.find('#') != kNone) {
-      const std::size_t hash = find_unquoted(line, 0, '#', '#');
-      const bool starts_word = hash == 0 || (hash != kNone && is_blank(line[hash - 1]));
-      if (starts_word && !starts_with_spreadsheet_error(line.substr(hash))) line = line.substr(0, hash);
-    }
-    // This is how a table of one column shows an empty cell.
-    if (line == "\"\"") return true;
-    // 0x1A ends a file from DOS.
-    const std::size_t start = line.find_first_not_of(" \t\f,;|\"\x1A");
-    if (start != kNone && absl::StripLeadingAsciiWhitespace(line)[0] != '%') return true;
+    if (classify_line(line) == LineKind::cells) return true;
   }
   return false;
 }
@@ -86,6 +103,8 @@ bool resembles_number(std::string_view cell) {
   constexpr std::string_view kWords[] = {"na", "n/a", "nan", "null", "none", "inf", "infinity", "?"};
   if (cell.empty()) return false;
   if (starts_with_spreadsheet_error(cell)) return true;
+  // The wide digits of East Asian text, U+FF10 to U+FF19.
+  if (cell >= "\xEF\xBC\x90" && cell < "\xEF\xBC\x9A") return true;
   // Past signs, brackets, currency symbols and a leading decimal mark.
   while (!cell.empty() && !absl::ascii_isalnum(cell[0]) && cell[0] != '?') cell.remove_prefix(1);
   if (cell.empty()) return false;

@@ -11,8 +11,13 @@ namespace tileyard {
 // As a separator, any run of spaces and tabs.
 inline constexpr char kBlanks = ' ';
 
-// Takes the next line that is not blank, a comment or a row of empty cells, and cuts off a comment at its
-// end. False where LineReader::next is.
+// A line of `hashes` has nothing else, and is a comment or a spreadsheet's cell that was too narrow.
+enum class LineKind { cells, blank, empty_cells, comment, hashes };
+
+// From a line of cells it cuts off a comment at the end.
+LineKind classify_line(std::string_view& line);
+
+// Takes the next line of cells, without a comment at its end. False where LineReader::next is.
 bool next_table_line(LineReader& lines, std::string_view& line);
 
 // The cells come without their quotes and the blanks around them. Empty ones at the end are dropped.

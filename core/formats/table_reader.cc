@@ -1,12 +1,12 @@
 #include "core/formats/table_reader.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "core/formats/decimal_mark.h"
 #include "core/formats/number_text.h"
 #include "core/formats/raster.h"
 #include "core/formats/table_cells.h"
+#include "core/formats/table_omissions.h"
 #include "core/formats/table_outline.h"
 
 namespace tileyard {
@@ -16,29 +16,44 @@ class TableReader final : public MatrixReader {
  public:
   TableReader(LineReader lines, const TableOutline& outline) : lines_(std::move(lines)), outline_(outline) {}
 
-  // Finds the shape, the type and the decimal mark. It splits only the lines that can tell it something.
-  absl::Status survey() {
+  // Finds the shape, the decimal mark and what is left out, and the type unless it is given. It splits only
+  // the lines that can tell it something.
+  absl::Status survey(std::optional<ElementType> type) {
     DecimalMarkCensus census;
+    TableOmissions omissions(outline_);
+    bool complex = false, all_integers = true, rounded_integer = false;
     lines_.rewind();
-    for (std::string_view line; next_row(line); ++header_.rows) {
-      const bool may_be_complex = !is_complex(header_.type) && (line.find('j') != std::string_view::npos ||
-                                                                line.find('i') != std::string_view::npos);
+    for (std::string_view line; lines_.next(line);) {
+      const LineKind kind = classify_line(line);
+      omissions.see(kind, line, lines_.number());
+      if (kind != LineKind::cells || lines_.number() < outline_.first_line) continue;
+      ++header_.rows;
+      const bool may_be_complex =
+          !complex && (line.find('j') != std::string_view::npos || line.find('i') != std::string_view::npos);
       if (census.settled() && !may_be_complex) continue;
       split(line);
       for (std::size_t k = 0; k < cells_.size(); ++k) {
         const std::string_view cell = cells_[k];
-        if (header_.rows == 0 && !cell.empty()) columns_.push_back(k);
-        census.see(cell, lines_.number());
-        if (cell.ends_with('j') || cell.ends_with('i') || cell.ends_with(')')) {
-          header_.type = ElementType::complex128;
-        }
+        if (cell.empty()) continue;
+        if (header_.rows == 1) columns_.push_back(k);
+        census.see(cell, lines_.number(), k);
+        complex = complex || cell.ends_with('j') || cell.ends_with('i') || cell.ends_with(')');
+        all_integers = all_integers && is_integer_text(cell);
+        rounded_integer = rounded_integer || (all_integers && is_rounded_integer(cell));
       }
     }
     if (!lines_.status().ok()) return lines_.status();
     if (columns_.empty()) return empty_cell(outline_.first_line, 0);
     const absl::StatusOr<char> mark = census.verdict(outline_.separator, lines_);
     if (!mark.ok()) return mark.status();
-    decimal_mark_ = *mark;
+    absl::StatusOr<std::vector<std::string>> remarks = omissions.verdict(columns_, lines_);
+    if (!remarks.ok()) return remarks.status();
+    remarks_ = *std::move(remarks);
+
+    if (complex) header_.type = ElementType::complex128;
+    if (all_integers && rounded_integer) header_.type = ElementType::int64;
+    header_.type = type.value_or(header_.type);
+    parser_ = {header_.type, *mark};
     header_.cols = std::ssize(columns_);
     header_.vector = header_.cols == 1;
     raster_ = Raster({0, 0, header_.rows, header_.cols}, false, header_.type);
@@ -47,6 +62,7 @@ class TableReader final : public MatrixReader {
   }
 
   const MatrixHeader& header() const override { return header_; }
+  std::vector<std::string> remarks() const override { return remarks_; }
 
   absl::StatusOr<bool> next(MatrixChunk& chunk) override {
     if (raster_.done()) {
@@ -62,9 +78,7 @@ class TableReader final : public MatrixReader {
         if (absl::Status row = read_row(); !row.ok()) return row;
       }
       for (Index j = chunk.area.col; j < chunk.area.col + chunk.area.cols; ++j, element += size) {
-        const std::optional<Complex> value = parse_complex(cells_[columns_[j]], decimal_mark_);
-        if (!value) return not_a_number(columns_[j]);
-        std::memcpy(element, &*value, size);
+        if (!parser_.parse(NumberText::split(cells_[columns_[j]]), element)) return refusal(columns_[j]);
       }
     }
     return true;
@@ -92,7 +106,7 @@ class TableReader final : public MatrixReader {
     for (std::size_t k = 0; k < cells_.size(); ++k) {
       const bool expected = std::ranges::binary_search(columns_, k);
       if (!expected && cells_[k].empty()) continue;
-      if (!parse_complex(cells_[k], decimal_mark_)) return not_a_number(k);
+      if (!parse_complex(cells_[k], parser_.decimal_mark)) return refusal(k);
       if (!expected && k < columns_.back()) return empty_cell(outline_.first_line, k);
     }
     return lines_.error("this row has ", filled, filled == 1 ? " value" : " values", " but that of line ",
@@ -104,12 +118,16 @@ class TableReader final : public MatrixReader {
     return lines_.error_at(line, "column ", column + 1, " is empty. Give it a value, or nan.");
   }
 
-  absl::Status not_a_number(std::size_t column) const {
+  absl::Status refusal(std::size_t column) const {
     const std::string_view cell = cells_[column];
     if (cell.empty()) return empty_cell(lines_.number(), column);
+    if (const std::string misfit = parser_.misfit(NumberText::split(cell)); !misfit.empty())
+      return lines_.error(quoted_excerpt(cell), " in column ", column + 1, misfit);
     std::string_view advice = "Correct it, or start the line with # if it is a heading or a note.";
-    if (parse_complex(cell, decimal_mark_ == '.' ? ',' : '.')) {
+    if (parse_complex(cell, parser_.decimal_mark == '.' ? ',' : '.')) {
       advice = "Use one decimal mark throughout, and none between thousands.";
+    } else if (cell.starts_with("##")) {
+      advice = "Widen the spreadsheet's column, and save it again.";
     } else if (resembles_number(cell)) {
       advice =
           "Write plain numbers, with no units and no marks between thousands, and nan for a missing one.";
@@ -124,7 +142,8 @@ class TableReader final : public MatrixReader {
   LineReader lines_;
   TableOutline outline_;
   MatrixHeader header_;
-  char decimal_mark_ = '.';
+  ElementParser parser_;
+  std::vector<std::string> remarks_;
   // The cells that hold the matrix's columns: those that the first row fills.
   std::vector<std::size_t> columns_;
   Raster raster_;
@@ -134,11 +153,11 @@ class TableReader final : public MatrixReader {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<MatrixReader>> open_table(LineReader lines) {
+absl::StatusOr<std::unique_ptr<MatrixReader>> open_table(LineReader lines, std::optional<ElementType> type) {
   const absl::StatusOr<TableOutline> outline = read_table_outline(lines);
   if (!outline.ok()) return outline.status();
   auto reader = std::make_unique<TableReader>(std::move(lines), *outline);
-  if (absl::Status surveyed = reader->survey(); !surveyed.ok()) return surveyed;
+  if (absl::Status surveyed = reader->survey(type); !surveyed.ok()) return surveyed;
   return reader;
 }
 

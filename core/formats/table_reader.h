@@ -7,6 +7,6 @@
 namespace tileyard {
 
 // A table has no header to give its shape, so this goes through the file once before it returns.
-absl::StatusOr<std::unique_ptr<MatrixReader>> open_table(LineReader lines);
+absl::StatusOr<std::unique_ptr<MatrixReader>> open_table(LineReader lines, std::optional<ElementType> type);
 
 }  // namespace tileyard

@@ -12,6 +12,8 @@ import pytest
 import scipy.io
 import scipy.sparse
 
+from harness import wait_until
+
 
 def random(shape, dtype="f8"):
     parts = np.random.default_rng(1).uniform(0, 100, (2, *shape))
@@ -43,7 +45,7 @@ def folder(request, tmp_path):
         ("<c16", "c16", "F"),
         ("|u1", "i4", "F"),
         (">u4", "i8", "C"),
-        ("<u8", "f8", "C"),
+        ("<u8", "i8", "C"),
     ],
 )
 def test_npy_types_and_orders_arrive(cluster, folder, stored, ours, order):
@@ -68,6 +70,85 @@ def test_matrix_market_from_scipy_arrives(cluster, tmp_path, sparse, symmetry):
     with gzip.open(tmp_path / "a.mtx.gz", "wb") as file:
         scipy.io.mmwrite(file, scipy.sparse.coo_array(a) if sparse else a, symmetry=symmetry)
     np.testing.assert_array_equal(loaded(cluster, "a.mtx.gz"), a, strict=True)
+
+
+@pytest.mark.parametrize("coordinates", [False, True])
+@pytest.mark.parametrize(("symmetry", "sign"), [("symmetric", 1), ("skew-symmetric", -1)])
+def test_a_complex_matrix_market_symmetry_is_not_hermitian(
+    cluster, yard, tmp_path, coordinates, symmetry, sign
+):
+    a = random((9, 9), "c16")
+    a = a + sign * a.T
+    scipy.io.mmwrite(tmp_path / "a.mtx", scipy.sparse.coo_array(a) if coordinates else a, symmetry=symmetry)
+    np.testing.assert_array_equal(loaded(cluster, "a.mtx"), a, strict=True)
+    if coordinates:
+        np.testing.assert_array_equal((yard.sparse(tmp_path / "a.mtx") @ np.eye(9)).to_numpy(), a)
+    if sign < 0:
+        with pytest.raises(ValueError, match="skew-symmetric"):
+            yard.load(tmp_path / "a.mtx", structure="symmetric")
+
+
+KEYS = np.array([[2**53 + 1, 1], [2**63 - 1, 2**53]])
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.mtx", "a.h5"])
+def test_large_integers_go_out_and_come_back_exactly(cluster, name):
+    cluster.upload("to_file", -KEYS)
+    cluster.cli("get", "to_file", name)
+    np.testing.assert_array_equal(loaded(cluster, name), -KEYS, strict=True)
+
+
+@pytest.mark.parametrize("name", ["a.npy", "a.h5"])
+def test_uint64_is_exact_or_refused(cluster, folder, name):
+    def save(a):
+        np.save(folder / "a.npy", a)
+        with h5py.File(folder / "a.h5", "w") as file:
+            file["a"] = a
+
+    save(KEYS.astype("u8"))
+    np.testing.assert_array_equal(loaded(cluster, folder / name), KEYS, strict=True)
+    save(KEYS.astype("u8") + 1)
+    error = cluster.cli("put", folder / name, "refused", exit=2).stderr
+    assert name in error and f"row 2, column 1: {2**63} does not fit in int64" in error
+
+
+def test_text_is_parsed_in_the_type_that_is_asked_for(cluster, yard, tmp_path):
+    (tmp_path / "a.csv").write_text("9007199254740993.0\n3e10\n")
+    expected = np.array([2**53 + 1, 3 * 10**10])
+    cluster.cli("put", "a.csv", "from_file", "--type", "int64")
+    np.testing.assert_array_equal(cluster.download("from_file"), expected, strict=True)
+
+    flow = tmp_path / "flow.yaml"
+    flow.write_text("params: {t: int64}\narrays: {A: {file: a.csv, type: t}}\noutputs: {A: b.npy}\n")
+    for run in (lambda: cluster.cli("submit", flow), lambda: yard.submit(flow).result()):
+        run()
+        np.testing.assert_array_equal(np.load(tmp_path / "b.npy"), expected, strict=True)
+        (tmp_path / "b.npy").unlink()
+    assert "a.csv, line 1: " in cluster.cli("submit", flow, "--set", "t=int32", exit=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("field", "value", "options"),
+    [
+        ("real", "3e10", ["--type", "int32"]),
+        ("real", "nan", ["--type", "int64"]),
+        ("real", "1e39", ["--type", "float32", "--sparse"]),
+        ("complex", "1 2", ["--type", "float64"]),
+        ("integer", "9007199254740993", ["--type", "float64"]),
+        ("integer", "9007199254740993", ["--sparse"]),
+    ],
+)
+def test_an_entry_that_would_change_is_refused(cluster, tmp_path, field, value, options):
+    (tmp_path / "a.mtx").write_text(f"%%MatrixMarket matrix coordinate {field} general\n2 2 1\n2 1 {value}\n")
+    assert value in cluster.cli("put", "a.mtx", "refused", *options, exit=2).stderr
+
+
+def test_what_a_table_loses_is_said_once(cluster, yard, tmp_path):
+    (tmp_path / "a.csv").write_text(",a,b\n7,1,2\n8,3,4\n")
+    for command in (["show", "a.csv"], ["put", "a.csv", "from_file"], ["norm", "a.csv"]):
+        assert cluster.cli(*command).stderr.count("a.csv: column 1 is skipped") == 1
+    with pytest.warns(UserWarning, match="a.csv: column 1 is skipped"):
+        np.testing.assert_array_equal(yard.load(tmp_path / "a.csv").to_numpy(), [[1, 2], [3, 4]])
 
 
 @pytest.mark.parametrize("dtype", ["f8", "c16", "i8"])
@@ -99,6 +180,9 @@ def test_savetxt_tables_arrive(cluster, tmp_path, shape, dtype):
         ((9,), "u2", "i4", dict(chunks=(2,))),
         ((9,), "f2", "f4", {}),
         ((9,), "?", "i4", {}),
+        ((9, 4), ">u8", "i8", {}),
+        ((700, 650), "i4", "i4", dict(chunks=(300, 110), compression="lzf")),
+        ((90, 65), "f8", "f8", dict(compression="lzf", shuffle=True, fletcher32=True)),
     ],
 )
 def test_hdf5_datasets_from_h5py_arrive(cluster, tmp_path, shape, stored, ours, options):
@@ -152,7 +236,7 @@ def test_a_write_that_runs_out_of_room_leaves_the_old_file(cluster, name, killed
             assert done.returncode > 0
             (error,) = done.stderr.splitlines()
             assert f"cannot write {file}" in error
-        assert list(file.parent.iterdir()) == [file]
+        wait_until(lambda: list(file.parent.iterdir()) == [file])
         assert file.read_bytes() == old
 
 

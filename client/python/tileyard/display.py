@@ -8,6 +8,7 @@ import numpy as np
 from tileyard.elements import Host, matrix_shape
 from tileyard.errors import TileyardError
 from tileyard.stored import View
+from tileyard.terminal import plain_text
 from tileyard.v1 import array_pb2
 from tileyard.v1.tileyard_pb2 import DownloadArrayRequest
 from tileyard.wire import download_data
@@ -24,7 +25,7 @@ def format_bytes(count: float) -> str:
 
 
 def as_text(view: View) -> str:
-    name = f" '{view.path}'" if view.stored.named else ""
+    name = f" '{plain_text(view.path)}'" if view.stored.named else ""
     return f"<tileyard.Array{name} shape={view.shape} dtype={view.dtype}>"
 
 

@@ -3,6 +3,7 @@
 import importlib
 from typing import Any
 
+from tileyard.terminal import plain_text
 from tileyard.v1.job_pb2 import Job
 
 REFRESH_SECONDS = 0.2
@@ -24,9 +25,11 @@ class ProgressBar:
 
     def show(self, job: Job) -> None:
         if self._bar is None:
-            self._bar = self._type(desc=job.name or f"job {job.id}", unit="task", leave=False)
+            self._bar = self._type(desc=plain_text(job.name) or f"job {job.id}", unit="task", leave=False)
         self._bar.total = job.total_tasks or None
-        self._bar.set_postfix_str(job.waiting_for and f"waiting for {job.waiting_for}", refresh=False)
+        self._bar.set_postfix_str(
+            job.waiting_for and f"waiting for {plain_text(job.waiting_for)}", refresh=False
+        )
         self._bar.update(job.tasks - self._bar.n)
         self._bar.refresh()
 

@@ -6,6 +6,7 @@ cc_test(
         "matrix_market_test.cc",
         "matrix_writer_test.cc",
         "npy_test.cc",
+        "number_text_test.cc",
         "scratch_folder.cc",
         "scratch_folder.h",
         "table_test.cc",

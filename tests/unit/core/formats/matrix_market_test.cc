@@ -26,6 +26,14 @@ TEST_CASE("patterns and integers are read as float64") {
   CHECK(integers.elements == Elements{1, 3, 2, 4});
 }
 
+TEST_CASE("integers that float64 would round are read as int64") {
+  const std::string entries = " general\n2 2 2\n1 1 1\n2 2 9007199254740993\n";
+  CHECK(matrix("coordinate integer" + entries).header.type == ElementType::int64);
+  CHECK(matrix("coordinate real" + entries).elements == Elements{1, 0, 0, 0x1p53});
+  CHECK_THAT(matrix("array unsigned-integer general\n1 1\n18446744073709551615\n").error,
+             StartsWith("A.mtx, line 3: \"18446744073709551615\" does not fit in int64"));
+}
+
 TEST_CASE("each symmetry is mirrored, in both formats") {
   CHECK(matrix("array real symmetric\n3 3\n1\n2\n3\n4\n5\n6\n").elements ==
         Elements{1, 2, 3, 2, 4, 5, 3, 5, 6});

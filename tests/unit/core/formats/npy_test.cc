@@ -42,7 +42,7 @@ TEST_CASE("each .npy type widens to one that holds its values") {
       {"'<u2'", "\xFE\xFF", ElementType::int32, 65534},
       {"'<u4'", "\xFF\xFF\xFF\xFF", ElementType::int64, 4294967295.0},
       {"'>i8'", "\0\0\0\0\0\0\1\0"s, ElementType::int64, 256},
-      {"'<u8'", "\0\0\0\0\0\0\0\x80"s, ElementType::float64, 0x1p63},
+      {"'<u8'", "\0\0\0\0\0\0\0\x40"s, ElementType::int64, 0x1p62},
       {"'<f2'", "\0\xC1"s, ElementType::float32, -2.5},
       {"'>f8'", "\x3F\xF8\0\0\0\0\0\0"s, ElementType::float64, 1.5},
       {"'>c8'", "\x3F\x80\0\0\x40\0\0\0"s, ElementType::complex64, {1, 2}},

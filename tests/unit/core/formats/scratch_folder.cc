@@ -41,7 +41,7 @@ void apply(const MatrixChunk& chunk, Loaded& into) {
 Loaded load(const std::string& path) {
   const absl::StatusOr<std::unique_ptr<MatrixReader>> reader = MatrixReader::open(path);
   if (!reader.ok()) return {.error = std::string(reader.status().message())};
-  Loaded loaded{.header = (*reader)->header()};
+  Loaded loaded{.header = (*reader)->header(), .remarks = (*reader)->remarks()};
   if (loaded.header.bytes() < 1e7) loaded.elements.resize(loaded.header.rows * loaded.header.cols);
   for (MatrixChunk chunk;;) {
     const absl::StatusOr<bool> more = (*reader)->next(chunk);

@@ -15,6 +15,7 @@ struct Loaded {
   MatrixHeader header;
   // Row by row. Empty for a matrix of more than a few million elements.
   Elements elements;
+  std::vector<std::string> remarks;
   // Empty if all went well.
   std::string error;
 };

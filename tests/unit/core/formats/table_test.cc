@@ -7,6 +7,7 @@
 namespace tileyard {
 namespace {
 
+using Catch::Matchers::ContainsSubstring;
 using Catch::Matchers::StartsWith;
 
 Loaded table(std::string_view text) { return load_bytes("A.csv", text); }
@@ -73,10 +74,50 @@ TEST_CASE("the decimal mark may first show far down a table") {
   CHECK(table(text + "0,5\t2\n").elements.at(1) == 1.25);
 }
 
+TEST_CASE("three decimal places beside a column of integers are no thousands") {
+  CHECK(table("1 2.500\n2 0\n3 1.250\n").elements == Elements{1, 2.5, 2, 0, 3, 1.25});
+}
+
 TEST_CASE("a second cell far down a single column is no decimal fraction") {
   std::string text;
   for (int k = 0; k < 1000; ++k) text += "1\n";
   CHECK_THAT(table(text + "5,6\n").error, StartsWith("A.csv, line 1001: this row has 2 values"));
+}
+
+TEST_CASE("a table of integers is int64 only if float64 would round one") {
+  CHECK(table("1\n-9007199254740993\n").header.type == ElementType::int64);
+  CHECK(table("1\n9007199254740992\n").header.type == ElementType::float64);
+  CHECK(table("1\n100000000000000000000\n").elements == Elements{1, 1e20});
+  CHECK(table("1\n9007199254740993.0\n").elements == Elements{1, 0x1p53});
+}
+
+TEST_CASE("what may have been data is not skipped without a remark") {
+  const std::pair<const char*, const char*> cases[] = {
+      {"a,b\n-,-\n1,2\n", "line 1 and 1 more: skipped as a title"},
+      {"-\n1\n2\n", "line 1: skipped as a title"},
+      {"a b\n1 2 3\n", "line 1: skipped as a title"},
+      {"a,b\n,\n1,2\n", "line 2: skipped, since every cell is empty"},
+      {"1,2\n,\n,\n", "line 2 and 1 more: skipped, since every cell is empty"},
+      {"1\n\n2\n", "line 2: skipped as blank"},
+      {"#####\n1\n2\n", "line 1: skipped as a comment"},
+      {"1,2\n#Fehler,4\n", "line 2: skipped as a comment"},
+      {"1\t\t3\n4\t5\n", "line 1: several tabs count as one"},
+      {",a,b\n7,1,2\n", "column 1 is skipped as the names of the rows"},
+      {"1,,3\n4,,6\n", "empty columns are skipped, from column 2"},
+      {"1,2,\n4,5,\n", "empty columns are skipped, from column 3"},
+  };
+  for (const auto& [text, remark] : cases) {
+    CAPTURE(text);
+    const Loaded loaded = table(text);
+    REQUIRE(loaded.remarks.size() == 1);
+    CHECK_THAT(loaded.remarks[0], ContainsSubstring(remark));
+  }
+  for (const char* text : {"a,b\n1,2\n\n3,4\n\n", "x\n1\n2\n\n", "#####\n# title\n#####\n1\n# note\n2\n",
+                           "1 2 ## note\n#####\n3 4\n", "| 1 | 2 |\n", "1,5;\n2,5;\n"}) {
+    CAPTURE(text);
+    CHECK(table(text).error.empty());
+    CHECK(table(text).remarks.empty());
+  }
 }
 
 TEST_CASE("a ragged or ambiguous table is refused with its line") {
@@ -106,9 +147,23 @@ TEST_CASE("a ragged or ambiguous table is refused with its line") {
       {"1,5\n2,05\n", "line 1: \"1,5\" may be one number or two"},
       {"Wert\n1,5\n2,25\n", "line 2: \"1,5\" may be one number or two"},
       {"1\t2\n1,250\t3\n", "line 2: the mark in \"1,250\""},
+      {"1\t2.000\n3\t4\n", "line 1: the mark in \"2.000\""},
+      {"x\n\357\274\221\n2\n", "line 2: \"\\xef\\xbc\\x91\" in column 1"},
       {"950;1.200\n", "line 1: the mark in \"1.200\""},
       {"0,5;1\n1.234,5;2\n", "line 2: \"1.234,5\" in column 1"},
       {"0,5;1\n2.5;2\n", "line 2: \"2.5\" in column 1 is not a number. Use one decimal mark"},
+      {"a,b\n1,2\n,\n3,4\n", "line 3: every cell of this row is empty"},
+      {"1\t2\n\t\n3\t4\n", "line 2: every cell of this row is empty"},
+      {"1;2\n\"\";\"\"\n3;4\n", "line 2: every cell of this row is empty"},
+      {"x\n1\n########\n3\n", "line 3: #### is how a spreadsheet"},
+      {"x\n########\n3\n", "line 2: #### is how a spreadsheet"},
+      {"1\n3\n########\n", "line 3: #### is how a spreadsheet"},
+      {"1,2\n#####,4\n", "line 2: \"#####\" in column 1"},
+      {"a,b\n#####,#####\n1,2\n", "line 2: \"#####\" in column 1"},
+      {"1 #####\n2 #####\n", "line 1: \"#####\" in column 2"},
+      {"1\n#ZAHL!\n2\n", "line 2: \"#ZAHL!\" in column 1"},
+      {"0.5,9007199254740993\n", "line 1: \"9007199254740993\" in column 2 does not fit in float64"},
+      {"1\n9223372036854775809\n", "line 2: \"9223372036854775809\" in column 1 does not fit in int64"},
       {"a,b\nc,d\n", "line 2: no row of numbers"},
   };
   for (const auto& [text, error] : cases)
