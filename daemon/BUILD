@@ -17,6 +17,7 @@ cc_library(
     copts = PRECOMPILED,
     deps = [
         "//core:cluster_directory",
+        "//core:control_characters",
         "//daemon/state",
         "//proto:precompiled",
         "@conda//:openssl",

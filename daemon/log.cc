@@ -5,6 +5,8 @@
 #include <spdlog/sinks/stdout_sinks.h>
 #include <unistd.h>
 
+#include "core/control_characters.h"
+
 namespace tileyard {
 
 absl::StatusOr<std::function<void(const std::string&)>> open_log(const std::string& path) {
@@ -25,7 +27,8 @@ absl::StatusOr<std::function<void(const std::string&)>> open_log(const std::stri
   logger->set_pattern("%Y-%m-%d %H:%M:%S.%e %v");
   logger->flush_on(spdlog::level::info);
   return [writer, logger](const std::string& line) {
-    logger->log(spdlog::level::info, spdlog::string_view_t(line));
+    const std::string plain = replace_controls(line, [](char32_t) { return "?"; });
+    logger->log(spdlog::level::info, spdlog::string_view_t(plain));
   };
 }
 

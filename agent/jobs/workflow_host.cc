@@ -1,6 +1,7 @@
 #include "agent/jobs/workflow_host.h"
 
 #include "agent/host/private_kernel.h"
+#include "core/formats/permissions.h"
 #include "core/layout/rectangle.h"
 #include "core/workflow/messages.h"
 
@@ -23,6 +24,9 @@ WorkflowHost::WorkflowHost(const WorkflowSetting& setting, internal::Submission 
       files_(setting.roots, inputs_,
              concat(setting.cluster, "-", submission_.job(), store == nullptr ? "-survey" : ""),
              setting.epoch) {
+  const auto& parameters = submission_.workflow().params();
+  if (const auto mask = parameters.find(kUmaskParameter); mask != parameters.end())
+    files_.follow_umask(mask->second);
   if (store == nullptr) return;
   const auto pin = [&](const internal::StoredArray& array) {
     pinned_[StorageId{array.storage()}] = store->find(StorageId{array.storage()});

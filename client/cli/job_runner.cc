@@ -5,6 +5,7 @@
 #include "client/cli/interruption.h"
 #include "client/cli/job_report.h"
 #include "client/cli/progress_bar.h"
+#include "client/cli/transfer.h"
 #include "client/cli/utf8.h"
 
 namespace tileyard {
@@ -46,6 +47,7 @@ v1::Job cancel_and_wait(const Session& session, std::int64_t id) {
 v1::Job run_job(Session& session, v1::SubmitJobRequest request) {
   request.set_lease(session.lease());
   request.mutable_workflow()->set_name(valid_utf8(request.workflow().name()));
+  pass_umask(*request.mutable_workflow());
   if (request.trace() && session.is_private()) {
     warn("the trace will go with the private cluster; run 'tileyard up' first to have it stay");
   }

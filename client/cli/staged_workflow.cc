@@ -36,7 +36,8 @@ v1::Layout requested_layout(const v1::ArraySource& source, const v1::Workflow& w
 
 StagedWorkflow::StagedWorkflow(v1::SubmitJobRequest request) : request_(std::move(request)) {
   for (const auto& [key, source] : sorted(request_.workflow().arrays())) {
-    if (!source.file().empty()) inputs_.try_emplace(key, source.file());
+    if (!source.file().empty())
+      inputs_.try_emplace(key, source.file(), requested_type(source, request_.workflow()));
   }
   std::set<std::filesystem::path> taken;
   for (const auto& [key, output] : sorted(request_.workflow().outputs())) {
@@ -151,6 +152,7 @@ v1::Job StagedWorkflow::detach(Session& session) {
   // The uploads lose their names with this process's lease, but the job pins them until it has ended.
   stage_inputs(session);
   request_.mutable_workflow()->set_name(valid_utf8(request_.workflow().name()));
+  pass_umask(*request_.mutable_workflow());
   return must(session.client().submit_job(request_));
 }
 

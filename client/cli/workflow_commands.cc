@@ -15,6 +15,7 @@
 #include "client/cli/survey.h"
 #include "client/cli/utf8.h"
 #include "core/byte_count.h"
+#include "core/control_characters.h"
 #include "core/formats/atomic_file.h"
 #include "core/signature/suggestion.h"
 #include "core/workflow/workflow_file.h"
@@ -126,7 +127,7 @@ Report parse(const Arguments& arguments) {
   std::string text;
   must_accept(google::protobuf::json::MessageToJsonString(
       read_workflow(arguments, arguments.text("--directory")), &text));
-  print(Report{.text = text + "\n"}, false);
+  print(Report{.text = escape_controls_in_json(text) + "\n"}, false);
   return {.printed = true};
 }
 

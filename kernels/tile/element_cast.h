@@ -28,7 +28,7 @@ To element_cast(From x) {
 
 // Whether To holds `x` but for rounding. It does not if an imaginary part would go, if a finite number would
 // become infinite, or if a real one lies outside an integer type. With `exact`, it also does not if a
-// fraction would be cut off, or if an integer would wrap around.
+// fraction would be cut off, or if an integer would wrap around or be rounded.
 template <class To, class From>
 bool fits(From x, bool exact) {
   if constexpr (is_complex(type_of<From>)) {
@@ -40,6 +40,8 @@ bool fits(From x, bool exact) {
     constexpr auto least = static_cast<From>(std::numeric_limits<To>::min());
     const From whole = std::trunc(x);
     return whole >= least && whole < -least && (!exact || whole == x);
+  } else if constexpr (std::is_integral_v<From>) {
+    return !exact || static_cast<long double>(static_cast<Real<To>>(x)) == static_cast<long double>(x);
   } else {
     return !std::isinf(static_cast<Real<To>>(x)) || std::isinf(x);
   }
@@ -50,7 +52,7 @@ constexpr bool may_not_fit(ElementType from, ElementType to) {
   const auto is_double = [](ElementType type) {
     return type == ElementType::float64 || type == ElementType::complex128;
   };
-  if (is_integer(from)) return from == ElementType::int64 && to == ElementType::int32;
+  if (is_integer(from)) return from == ElementType::int64 ? to != from : !is_integer(to) && !is_double(to);
   return is_integer(to) || (is_complex(from) && !is_complex(to)) || (is_double(from) && !is_double(to));
 }
 

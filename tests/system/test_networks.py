@@ -232,8 +232,7 @@ def test_data_roots_hold_against_dots_and_links(new_cluster, tmp_path):
         assert "data root" in cluster.fail(f'save(A, "{path}")', A=np.ones((2, 2))).message, path
     assert "data root" in cluster.fail("r = norm(A)", ["r"], A={"file": f"{root}/file.npy"}).message
     for link in (root / "file.npy", root / "dangling.npy"):
-        cluster.run(f'save(A, "{link}")', A=np.ones((2, 2)))
-        assert not link.is_symlink()  # it was replaced, not followed
+        assert "data root" in cluster.fail(f'save(A, "{link}")', A=np.ones((2, 2))).message
     assert os.listdir(outside) == ["a.npy"]
     np.testing.assert_array_equal(np.load(outside / "a.npy"), np.eye(3))
 

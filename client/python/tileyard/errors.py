@@ -6,6 +6,7 @@ import importlib
 
 import numpy as np
 
+from tileyard.terminal import plain_text
 from tileyard.v1.error_pb2 import Error
 
 
@@ -19,7 +20,7 @@ class TileyardError(Exception):
     job: int = 0  # the job that failed first
 
     def __str__(self) -> str:
-        return Exception.__str__(self)  # KeyError would quote it
+        return plain_text(Exception.__str__(self))  # KeyError would quote it
 
 
 class InputError(TileyardError, ValueError):

@@ -13,6 +13,7 @@ from tileyard.elements import from_scalar, is_number, literal, plain
 from tileyard.errors import InputError
 from tileyard.operation import Operation, call
 from tileyard.record import Record, described
+from tileyard.terminal import plain_text
 from tileyard.v1 import workflow_pb2
 
 _SIGNATURE = re.compile(r"\w+\((?P<parameters>.*)\)(?: -> (?P<result>\w+))?", re.DOTALL)
@@ -39,7 +40,7 @@ class Function:
         parameters = _PARAMETER.findall(parts["parameters"])
         self.kinds: dict[str, str] = {name: kind for name, kind, _ in parameters}
         self._defaults = {name: _default(default) for name, _, default in parameters if default}
-        self.__doc__ = f"{self.signature}\n\n{self.summary}"
+        self.__doc__ = f"{plain_text(self.signature)}\n\n{plain_text(self.summary)}"
 
     @property
     def __signature__(self) -> inspect.Signature:
@@ -67,7 +68,7 @@ class Function:
         return arguments
 
     def __repr__(self) -> str:
-        return f"<{self.signature}{f' from {self.plugin}' if self.plugin else ''}>"
+        return plain_text(f"<{self.signature}{f' from {self.plugin}' if self.plugin else ''}>")
 
 
 class Routine(Function):

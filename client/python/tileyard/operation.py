@@ -10,6 +10,7 @@ from tileyard.elements import DType, Host, Shape, from_scalar, literal, stored_d
 from tileyard.errors import linalg_warning
 from tileyard.lineage import Lineage
 from tileyard.stored import Stored, View
+from tileyard.terminal import plain_text
 from tileyard.tiling import Tiling
 from tileyard.upload import upload
 from tileyard.v1.job_pb2 import Job
@@ -147,7 +148,8 @@ class Operation:
         job = self.connection.result(self.submit())
         self._release()
         if "warning" in job.scalars:
-            warnings.warn(job.scalars["warning"].text, linalg_warning(), stacklevel=_user_frame())
+            message = plain_text(job.scalars["warning"].text)
+            warnings.warn(message, linalg_warning(), stacklevel=_user_frame())
         return job
 
     def _release(self) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 from tileyard.array import Array
 from tileyard.elements import from_scalar
 from tileyard.stored import Stored, View
+from tileyard.terminal import plain_text
 from tileyard.v1 import array_pb2
 
 
@@ -35,7 +36,7 @@ class Record(Mapping[str, Any]):
         return len(self._fields)
 
     def __repr__(self) -> str:
-        return f"<tileyard.Record {self.kind}: {', '.join(self)}>"
+        return plain_text(f"<tileyard.Record {self.kind}: {', '.join(self)}>")
 
 
 def described(stored: Stored, description: array_pb2.Array) -> Array | Record:

@@ -92,6 +92,7 @@ def _bind(operation: Operation, variable: str, value: object) -> None:
 def submit(operation: Operation, arrays: Mapping[str, object], outputs: Iterable[str]) -> Job[Result]:
     """Files that the agents cannot use go through this process, before and after the job."""
     connection, workflow = operation.connection, operation.workflow
+    files.pass_umask(workflow)
     for variable, value in arrays.items():
         _bind(operation, variable, value)
     for variable, source in list(workflow.arrays.items()):
@@ -102,7 +103,8 @@ def submit(operation: Operation, arrays: Mapping[str, object], outputs: Iterable
             _bind(operation, variable, sparse.make(connection, source.file, *options))
         elif source.file and not files.agents_can_use(connection, source.file):
             source.label = source.label or os.path.basename(source.file)
-            _bind(operation, variable, Array(files.load(connection, source.file, Tiling())))
+            type_name = workflow.params.get(source.type, source.type)
+            _bind(operation, variable, Array(files.load(connection, source.file, Tiling(), type_name)))
             source.consume = True
 
     kept = {key: Stored(connection, output.keep) for key, output in workflow.outputs.items() if output.keep}
@@ -112,10 +114,10 @@ def submit(operation: Operation, arrays: Mapping[str, object], outputs: Iterable
         if output.file and not files.agents_can_use(connection, output.file):
             if not operation.request.lease:
                 raise ValueError(
-                    f"a detached job can write only .npy files under a data root, not {output.file}"
+                    f"a detached job can write only .npy files under a data root, not {output.file!r}"
                 )
             if not os.access(os.path.dirname(output.file) or ".", os.W_OK):
-                raise ValueError(f"cannot write {output.file}: its directory is missing or read-only")
+                raise ValueError(f"cannot write {output.file!r}: its directory is missing or read-only")
             downloads.append((kept.get(key) or operation.keep(key), output.file))
             output.file, output.labels[_DOWNLOAD_LABEL] = "", ""
 
