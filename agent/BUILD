@@ -33,12 +33,12 @@ cc_binary(
         "//agent/link",
         "//agent/simulation",
         "//core:basics",
+        "//core:sha256",
         "//core/disk",
         "//kernels:builtin",
         "//proto:precompiled",
         "@conda//:cli11",
         "@conda//:openblas",
-        "@conda//:openssl",
         "@conda//:spdlog",
     ],
 )

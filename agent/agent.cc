@@ -14,6 +14,7 @@
 #include "agent/memory/host_memory.h"
 #include "agent/process_setup.h"
 #include "core/byte_count.h"
+#include "core/sha256.h"
 
 namespace tileyard {
 namespace {
@@ -162,7 +163,8 @@ class Agent {
     executor_ = need(Executor::open(options, registry_, topology_));
     setting_.emplace(functions_of(registry_),
                      DataRoots({configuration.data_roots().begin(), configuration.data_roots().end()}),
-                     digest_of(configuration.cluster()).substr(0, 12), epoch_, configuration.journalled());
+                     sha256_of(configuration.cluster()).substr(0, 12), epoch_, configuration.journalled(),
+                     topology_.workers());
     serve_data();
 
     if (configuration.provider() == "tcp" && !rdma_devices().empty()) {

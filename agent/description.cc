@@ -1,21 +1,19 @@
 #include "agent/description.h"
 
-#include <absl/strings/escaping.h>
 #include <absl/strings/str_join.h>
-#include <openssl/sha.h>
 #include <tileyard/plugin.h>
 #include <unistd.h>
 
 #include <array>
 #include <climits>
 #include <filesystem>
-#include <fstream>
 #include <iostream>
 
 #include "agent/fabric/provider.h"
 #include "agent/jobs/job_messages.h"
 #include "agent/memory/host_memory.h"
 #include "core/byte_count.h"
+#include "core/sha256.h"
 #include "core/version.h"
 
 extern "C" char* openblas_get_corename();
@@ -60,13 +58,6 @@ absl::Status load_functions(const AgentOptions& options, Registry& registry) {
   return status;
 }
 
-std::string digest_of(std::string_view bytes) {
-  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-  SHA256(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(),
-         digest.data());  // NOLINT(bugprone-suspicious-stringview-data-usage)
-  return absl::BytesToHexString({reinterpret_cast<const char*>(digest.data()), digest.size()});
-}
-
 internal::Register describe_agent(const AgentOptions& options, const Registry& registry,
                                   const Topology& topology, const std::string& daemon_address) {
   internal::Register registration;
@@ -78,9 +69,8 @@ internal::Register describe_agent(const AgentOptions& options, const Registry& r
   for (const std::string& warning : registry.warnings()) registration.add_warnings(printable(warning));
   // Plugins from different folders may share a name, and then an entry.
   for (std::size_t k = 0; k < options.plugins.size(); ++k) {
-    std::ifstream file(options.plugin_files[k], std::ios::binary);
     (*registration.mutable_plugins())[printable(plugin_name(options.plugins[k]))] +=
-        digest_of(std::string(std::istreambuf_iterator<char>(file), {}));
+        sha256_of_file(options.plugin_files[k]);
   }
 
   std::array<char, HOST_NAME_MAX + 1> host{};

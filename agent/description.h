@@ -16,7 +16,4 @@ absl::Status load_functions(const AgentOptions& options, Registry& registry);
 internal::Register describe_agent(const AgentOptions& options, const Registry& registry,
                                   const Topology& topology, const std::string& daemon_address);
 
-// Of SHA-256, in hexadecimal.
-std::string digest_of(std::string_view bytes);
-
 }  // namespace tileyard

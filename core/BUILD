@@ -38,3 +38,13 @@ cc_library(
         "@conda//:protobuf",
     ],
 )
+
+cc_library(
+    name = "sha256",
+    hdrs = ["sha256.h"],
+    visibility = [":users"],
+    deps = [
+        "@conda//:absl",
+        "@conda//:openssl",
+    ],
+)

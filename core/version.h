@@ -3,8 +3,8 @@
 
 namespace tileyard {
 
-inline constexpr const char* kVersion = "0.1.0";
+inline constexpr const char* kVersion = "0.2.0";
 // Of proto/tileyard/internal and the fabric's messages.
-inline constexpr int kProtocolVersion = 1;
+inline constexpr int kProtocolVersion = 2;
 
 }  // namespace tileyard

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <absl/status/statusor.h>
+#include <tileyard/internal/link.pb.h>
 
 #include "daemon/daemon.h"
 #include "daemon/journal/journal.h"
@@ -14,15 +15,18 @@ namespace tileyard {
 // Create and destroy it outside a turn, while the directory is claimed and the strand exists.
 class ClusterDisks {
  public:
-  // A refusal leaves an earlier cluster's work as it was.
-  static absl::StatusOr<std::unique_ptr<ClusterDisks>> open(const DaemonOptions& options);
+  // A refusal leaves an earlier cluster's work as it was. So does a cluster without a journal, unless it is
+  // told to discard that. It completes the settings: the id, the disks, and whether there is work to take
+  // over.
+  static absl::StatusOr<std::unique_ptr<ClusterDisks>> open(DaemonOptions& options);
+  // These two are for a directory that has no cluster.
+  static absl::StatusOr<internal::KeptWork> describe(const DaemonOptions& options);
+  static absl::Status erase(const DaemonOptions& options);
 
-  const std::string& cluster_id() const { return cluster_id_; }
-  Disks disks() const { return {journal_.get(), spool_.get(), checkpoints_.get(), scratch_.get()}; }
   // What the journal held. Call once.
   JournalContents take_contents() { return std::move(contents_); }
 
-  // Closes all, and deletes it.
+  // Closes all, and deletes what is this cluster's.
   absl::Status discard();
 
  private:
@@ -30,12 +34,13 @@ class ClusterDisks {
 
   absl::Status open_journal();
   absl::Status open_folders();
-  absl::Status make_way(bool even_work);
   absl::Status check_files() const;
-  std::filesystem::path scratch_path() const;
+  std::filesystem::path choose_scratch() const;
 
   std::filesystem::path directory_;
   std::filesystem::path scratch_root_;  // empty for a folder in the directory
+  std::filesystem::path scratch_path_;
+  std::string earlier_scratch_;  // as the journal has it
   bool journalled_;
   std::string cluster_id_;
   JournalContents contents_;

@@ -1,5 +1,7 @@
 #include "daemon/daemon.h"
 
+#include <google/protobuf/text_format.h>
+
 #include <thread>
 
 #include "core/cluster_directory.h"
@@ -80,9 +82,7 @@ absl::Status serve(const DaemonOptions& options, const Entrance& entrance, const
   options.settings.log(absl::StrCat("Tileyard ", kVersion, " listens on ", address,
                                     entrance.tls ? " with TLS" : "", ", for ", options.settings.agents,
                                     " agents"));
-  const auto stop = [&](std::string_view why) {
-    strand.run([&] { cluster.stop(std::string(why), Cluster::Work::keep); });
-  };
+  const auto stop = [&](std::string_view why) { strand.run([&] { cluster.stop(std::string(why)); }); };
   absl::Status status = entrance.publish(directory, options, address);
   if (!status.ok()) stop(status.message());
   while (const auto event = events.wait([&] { strand.run([&] { cluster.request_checkpoint(); }); }))
@@ -98,8 +98,6 @@ absl::Status run_cluster(DaemonOptions& options, const DirectoryClaim& directory
   Strand strand;
   const auto disks = ClusterDisks::open(options);
   if (!disks.ok()) return disks.status();
-  options.settings.id = (*disks)->cluster_id();
-  options.settings.disks = (*disks)->disks();
 
   std::optional<Cluster> cluster;
   std::string reason;
@@ -109,17 +107,38 @@ absl::Status run_cluster(DaemonOptions& options, const DirectoryClaim& directory
   };
   strand.run([&] { cluster.emplace(strand, options.settings, on_stop, (*disks)->take_contents()); });
   absl::Status status = serve(options, *entrance, directory, events, strand, *cluster, reason);
-  if (!status.ok()) strand.run([&] { cluster->stop(std::string(status.message()), Cluster::Work::keep); });
+  if (!status.ok()) strand.run([&] { cluster->stop(std::string(status.message())); });
   bool keep = false;
+  std::map<std::string, int> links;
   strand.run([&] {
     keep = options.journal && cluster->keeps_work();
+    links = cluster->links_at_stop();
     cluster.reset();
   });
   if (!keep) status.Update((*disks)->discard());
+  for (const auto& [path, keepers] : links) {
+    if (!keep || keepers == 0) unlink(path.c_str());
+  }
   return status;
 }
 
 }  // namespace
+
+absl::StatusOr<std::string> describe_work(const DaemonOptions& options) {
+  const auto directory = DirectoryClaim::take(options.directory);
+  if (!directory.ok()) return directory.status();
+  const absl::StatusOr<internal::KeptWork> work = ClusterDisks::describe(options);
+  if (!work.ok()) return work.status();
+  std::string text;
+  if (!google::protobuf::TextFormat::PrintToString(*work, &text))
+    return absl::InternalError("cannot print the work");
+  return text;
+}
+
+absl::Status erase_work(const DaemonOptions& options) {
+  const auto directory = DirectoryClaim::take(options.directory);
+  return directory.ok() ? ClusterDisks::erase(options) : directory.status();
+}
 
 absl::Status run_daemon(DaemonOptions options) {
   const StopEvents events(options.lifeline);

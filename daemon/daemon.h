@@ -1,7 +1,7 @@
 // A daemon's life, from claiming its directory to leaving the reason why it stopped.
 #pragma once
 
-#include <absl/status/status.h>
+#include <absl/status/statusor.h>
 
 #include "daemon/state/settings.h"
 
@@ -25,5 +25,9 @@ struct DaemonOptions {
 // Returns once the daemon has stopped, or with the reason why it could not start. Call before any thread
 // exists.
 absl::Status run_daemon(DaemonOptions options);
+
+// These two start no cluster, and refuse a directory that has one. The text is a KeptWork's.
+absl::StatusOr<std::string> describe_work(const DaemonOptions& options);
+absl::Status erase_work(const DaemonOptions& options);
 
 }  // namespace tileyard

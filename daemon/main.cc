@@ -30,9 +30,9 @@ void declare_options(CLI::App& app, DaemonOptions& options) {
   app.set_version_flag("--version", std::string("tileyard-daemon ") + kVersion + ", protocol " +
                                         std::to_string(kProtocolVersion));
   app.add_option("--cluster", options.directory, "The cluster directory")->type_name("DIR")->required();
-  app.add_option("--agents", settings.agents, "How many agents will join")
-      ->check(CLI::Range(1, kMaxAgents))
-      ->required();
+  app.add_option("--agents", settings.agents, "How many agents will join")->check(CLI::Range(1, kMaxAgents));
+  auto* describe = app.add_flag("--describe", "Only print what work an earlier cluster has left");
+  app.add_flag("--erase", "Only delete that work")->excludes(describe);
   app.add_option("--listen", options.listen,
                  "Where to listen; beyond loopback, with TLS [a free port on loopback]")
       ->type_name("HOST:PORT");
@@ -65,7 +65,8 @@ void declare_options(CLI::App& app, DaemonOptions& options) {
                   flag, [&settings, start] { settings.start = start; }, help)
         ->excludes(temporary, no_journal, discard);
   };
-  auto* resume = add_start("--resume", Settings::Start::resume, "Go on with that work, on new agents");
+  auto* resume = add_start("--resume", Settings::Start::resume,
+                           "Go on with its unfinished jobs, which are otherwise paused");
   add_start("--restarted", Settings::Start::restart, "Take over from a daemon that died, with its agents")
       ->excludes(resume);
   add_seconds("--checkpoint-every", settings.checkpoint_every, 0,
@@ -117,6 +118,16 @@ int run(int argc, char** argv) {
     return complain("--lifeline-fd names no open descriptor");
   if (options.temporary) options.journal = false;
   prepare_process();
+  if (app.count("--describe") > 0) {
+    const absl::StatusOr<std::string> text = describe_work(options);
+    if (text.ok()) std::cout << *text;
+    return text.ok() ? 0 : complain(text.status().message());
+  }
+  if (app.count("--erase") > 0) {
+    const absl::Status status = erase_work(options);
+    return status.ok() ? 0 : complain(status.message());
+  }
+  if (app.count("--agents") == 0) return complain("--agents is required; see --help");
   const absl::Status status = run_daemon(std::move(options));
   return status.ok() ? 0 : complain(status.message());
 }

@@ -6,7 +6,7 @@ tools/build.sh
 
 TILEYARD_CLUSTER=$(mktemp -d)
 export TILEYARD_CLUSTER
-trap 'out/bin/tileyard down >/dev/null 2>&1 || true; rm -rf "$TILEYARD_CLUSTER"' EXIT
+trap 'out/bin/tileyard down --discard >/dev/null 2>&1 || true; rm -rf "$TILEYARD_CLUSTER"' EXIT
 
 tileyard() {
   printf '\n$ tileyard %s\n' "$*"
@@ -17,4 +17,4 @@ tileyard up --agents 2
 tileyard gen spd 6000 -o @A
 tileyard gen random 6000 1 -o @b
 tileyard solve @A @b --assume pos -o @x
-tileyard down
+tileyard down --discard

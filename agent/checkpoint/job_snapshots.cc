@@ -16,8 +16,7 @@ bool has_contents(const PlannedArray& array, std::uint32_t tile) {
 }
 
 Error mismatch(const std::string& what) {
-  return {kDataLost, concat("the job does not fit its checkpoint at ", what,
-                            ": resume it with the release and the plugins that began it")};
+  return {kStaleSnapshot, concat("the job no longer fits its snapshot at ", what)};
 }
 
 }  // namespace
@@ -81,7 +80,7 @@ struct SnapshotWriter::Draft {
       tile_file::IndexedArray& indexed =
           add_array(index, static_cast<std::uint64_t>(array->id()), array->layout());
       for_each_tile(*array, [&](std::uint32_t tile, std::span<std::byte> elements, const TilePlace* old) {
-        if (flow.stopping()) throw Error(kDiskFailed, kStopped);
+        if (flow.told_to_stop()) throw Error(kDiskFailed, kStopped);
         const TilePlace place = old != nullptr && numbers[old->file] != 0
                                     ? TilePlace{numbers[old->file], old->offset, old->checksum}
                                     : file.add(elements);
@@ -140,6 +139,7 @@ void SnapshotWriter::write(JobFlow& flow, const Request& request, const Workflow
   tile_file::FlowRecord& record = *draft->index.mutable_flow();
   record.set_serial(++serial_);
   record.set_steps(flow.steps());
+  record.set_digest(flow.digest());
   if (flow.self() == AgentId{0}) record.set_reads(flow.reads());
   record.set_iterations(mark.iterations);
   record.set_batches(mark.batches);
@@ -169,7 +169,17 @@ void SnapshotReader::resume(JobFlow& flow) const {
     flow.finished().flops += part.index.flow().flops();
   }
   const tile_file::FlowRecord& record = files_->parts().front().index.flow();
-  flow.skip_to(record.steps(), record.reads(), [this, &flow] { restore(flow); });
+  if (!record.has_digest()) {
+    flow.fail(kStaleSnapshot, 0, "its snapshot is from a release that did not record the calls before it");
+    return;
+  }
+  flow.skip_to(record.steps(), record.digest(), record.reads(), [this, &flow] {
+    try {
+      restore(flow);
+    } catch (const Error& error) {
+      throw Error(error.reason() == kDataLost ? kDamagedSnapshot : error.reason(), error.what());
+    }
+  });
 }
 
 // Skipped calls have counted each tile's writes, which must be those of the snapshot. Batches that were
@@ -194,16 +204,13 @@ void SnapshotReader::restore(JobFlow& flow) const {
   }
   if (found != files_->parts().front().index.arrays_size()) throw mismatch("its arrays");
 
-  flow.run_aside(
-      [&] {
-        for (const auto& [id, array] : flow.live_arrays()) {
-          files_->read(static_cast<std::uint64_t>(id), array->layout(),
-                       [&](std::uint32_t tile, std::uint64_t) {
-                         return flow.stopping() ? nullptr : array->tiles[tile].data;
-                       });
-        }
-      },
-      [] {});
+  flow.run_aside([&] {
+    for (const auto& [id, array] : flow.live_arrays()) {
+      files_->read(static_cast<std::uint64_t>(id), array->layout(), [&](std::uint32_t tile, std::uint64_t) {
+        return flow.told_to_stop() ? nullptr : array->tiles[tile].data;
+      });
+    }
+  });
 }
 
 }  // namespace tileyard

@@ -32,26 +32,27 @@ Operand operand_at(std::span<const ty_value> arguments, std::size_t position, bo
 
 // For the usual kernels, the loop unrolls.
 template <std::size_t kTiles>
-bool pass_over_leading(Planner& planner, const ty_kernel& kernel, std::span<const ty_value> arguments) {
+bool pass_over_leading(Planner& planner, std::uint64_t identity, std::span<const ty_value> arguments) {
   return arguments.size() >= kTiles &&
-         planner.pass_over(kernel.id, std::views::iota(std::size_t{0}, kTiles), [&](std::size_t position) {
+         planner.pass_over(identity, std::views::iota(std::size_t{0}, kTiles), [&](std::size_t position) {
            return operand_at(arguments, position, position == kTiles - 1);
          });
 }
 
 // Not inlined, since the registers that it needs would be saved for the usual kernels too.
-[[gnu::noinline]] bool pass_over_any(Planner& planner, const ty_kernel& kernel,
+[[gnu::noinline]] bool pass_over_any(Planner& planner, const ty_kernel& kernel, std::uint64_t identity,
                                      std::span<const ty_value> arguments) {
-  return planner.pass_over(kernel.id, kernel.tile_parameters, [&](const ty_kernel::TileParameter& parameter) {
+  return planner.pass_over(identity, kernel.tile_parameters, [&](const ty_kernel::TileParameter& parameter) {
     return operand_at(arguments, parameter.position, parameter.written);
   });
 }
 
-bool pass_over(Planner& planner, const ty_kernel& kernel, std::span<const ty_value> arguments) {
+bool pass_over(Planner& planner, const ty_kernel& kernel, std::uint64_t identity,
+               std::span<const ty_value> arguments) {
   if (kernel.leading_tiles == 3) [[likely]]
-    return pass_over_leading<3>(planner, kernel, arguments);
-  if (kernel.leading_tiles == 2) return pass_over_leading<2>(planner, kernel, arguments);
-  return pass_over_any(planner, kernel, arguments);
+    return pass_over_leading<3>(planner, identity, arguments);
+  if (kernel.leading_tiles == 2) return pass_over_leading<2>(planner, identity, arguments);
+  return pass_over_any(planner, kernel, identity, arguments);
 }
 
 }  // namespace
@@ -105,7 +106,7 @@ bool JobFlow::breathe() {
                                    const ty_call_options* options) {
   const bool ordinary = agents() > 1 && !stopped_ && !unbroken && !step_due() && !skipping() &&
                         kernel != nullptr && (options == nullptr || options->place.array == nullptr);
-  if (!ordinary || !pass_over(planner_, *kernel, arguments))
+  if (!ordinary || !pass_over(planner_, *kernel, identity_of(*kernel, arguments), arguments))
     return FlowHost::call(kernel, arguments, options);
   ++steps_;
   spend(1);
@@ -145,7 +146,18 @@ void JobFlow::drop_array(FlowArray& array) {
 }
 
 void JobFlow::add_task(const KernelCall& call) {
-  if (!pass_step()) return planner_.skip(call.plan), spend(1);
+  const bool runs = pass_step();
+  const std::uint64_t before = planner_.digest();
+  if (runs) {
+    submit(call);
+  } else {
+    planner_.skip(call.plan);
+    spend(1);
+  }
+  if (unbroken) planner_.rewind_digest(before);
+}
+
+void JobFlow::submit(const KernelCall& call) {
   const Index room = planner_.window_free();
   port_.submitting = &call;
   // Asking for several places, not one, spares a switch of stacks for each task. The driver may come sooner.
@@ -196,6 +208,12 @@ void JobFlow::publish(const char* name, Value scalar) {
   }
 }
 
-void JobFlow::failed(Failure failure) { job_.fail(failure); }
+// The calls before a snapshot have succeeded once, so if they fail now, other code is making them.
+void JobFlow::failed(Failure failure) {
+  const Reason reason = failure.reason;
+  if (skipping() && reason != Reason::out_of_memory && reason != kDataLost && reason != kPermissionDenied)
+    failure.reason = kStaleSnapshot;
+  job_.fail(failure);
+}
 
 }  // namespace tileyard

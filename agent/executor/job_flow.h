@@ -30,7 +30,7 @@ class JobFlow final : public FlowHost {
   bool breathe() override;
   void await(absl::FunctionRef<bool()> done) override;
 
-  // Checkpoints (job_flow_cuts.cc). All are the driver's, except `stopping`.
+  // Checkpoints (job_flow_cuts.cc). All are the driver's, except `told_to_stop`.
 
   struct Cut {
     std::uint64_t step = 0;
@@ -49,13 +49,21 @@ class JobFlow final : public FlowHost {
   void cut_at(Cut cut);
   // Before the program runs: calls before `step` are skipped, `read` is answered from `reads`, and at the
   // step `restore` runs on the flow's stack. It may throw Error.
-  void skip_to(std::uint64_t step, std::string reads, std::function<void()> restore);
+  // The snapshot is stale unless those calls have this `digest`.
+  void skip_to(std::uint64_t step, std::uint64_t digest, std::string reads, std::function<void()> restore);
+  // Of the calls so far.
+  std::uint64_t digest() const { return digest_before_stream_.value_or(planner_.digest()); }
+  void set_streaming(bool streaming) override;
   bool skipping() const override { return restore_ != nullptr; }
   void await_at_step(absl::FunctionRef<bool()> done) override;
   // On the flow's stack: runs `work` on a thread of its own, waits for it even if the job stops, and passes
   // on what it throws. `then` follows on that thread.
   void run_aside(absl::FunctionRef<void()> work, std::function<void()> then);
-  bool stopping() const;
+  void run_aside(absl::FunctionRef<void()> work) override {
+    run_aside(work, [] {});
+  }
+  bool told_to_stop() const override;
+  std::uint64_t hash() const override { return planner_.hash(); }
   // Those that a later call, or the job's outputs, may need.
   const std::map<ArrayId, PlannedArray*>& live_arrays() const { return live_; }
   // Every value that `read` has returned, on agent 0 of a job that records them.
@@ -91,6 +99,7 @@ class JobFlow final : public FlowHost {
   // Stands in the graph for a step's writing of one tile. It has no function.
   static const ty_kernel& team_write_kernel();
 
+  void submit(const KernelCall& call);
   PlannedArray* track(PlannedArray* array);
   void record_read(std::span<const std::byte> bytes);
   // Before each call. False if the call is to be skipped.
@@ -132,6 +141,8 @@ class JobFlow final : public FlowHost {
   std::size_t reads_replayed_ = 0;
   std::uint64_t next_stop_ = UINT64_MAX;  // the first step that needs attention
   std::uint64_t resume_step_ = 0;
+  std::uint64_t resume_digest_ = 0;
+  std::optional<std::uint64_t> digest_before_stream_;
   std::function<void()> restore_;
   std::optional<Cut> cut_;
   bool paused_ = false;

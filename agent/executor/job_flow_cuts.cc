@@ -6,9 +6,7 @@
 namespace tileyard {
 namespace {
 
-constexpr const char* kOtherFlow =
-    "the job does not make the calls that its checkpoint was taken in: resume it with the release and the "
-    "plugins that began it";
+constexpr const char* kOtherFlow = "the job no longer makes the calls that its snapshot was taken in";
 // The record lies outside the memory budget, and each snapshot's index holds all of it.
 constexpr std::size_t kMaxRecordedBytes = std::size_t{256} << 20;
 
@@ -25,12 +23,22 @@ void JobFlow::cut_at(Cut cut) {
   pause(false);
 }
 
-void JobFlow::skip_to(std::uint64_t step, std::string reads, std::function<void()> restore) {
+void JobFlow::skip_to(std::uint64_t step, std::uint64_t digest, std::string reads,
+                      std::function<void()> restore) {
   resume_step_ = step;
+  resume_digest_ = digest;
   reads_ = std::move(reads);
   bytes_read_ = reads_.size();
   restore_ = std::move(restore);
   find_next_stop();
+}
+
+void JobFlow::set_streaming(bool streaming) {
+  if (streaming) {
+    digest_before_stream_ = digest();
+  } else if (const std::optional<std::uint64_t> before = std::exchange(digest_before_stream_, std::nullopt)) {
+    planner_.rewind_digest(*before);
+  }
 }
 
 void JobFlow::record_read(std::span<const std::byte> bytes) {
@@ -57,7 +65,8 @@ void JobFlow::attend_step() {
       return false;
     }
   };
-  if (skipping() && reads_replayed_ != reads_.size()) fail(kDataLost, 0, kOtherFlow);
+  if (skipping() && (digest() != resume_digest_ || reads_replayed_ != reads_.size()))
+    fail(kStaleSnapshot, 0, kOtherFlow);
   if (skipping() && !stopped_) attempt(std::exchange(restore_, nullptr));
   for (find_next_stop(); !stopped_ && step_due(); find_next_stop()) {
     if (paused_) {
@@ -78,7 +87,7 @@ void JobFlow::await_at_step(absl::FunctionRef<bool()> done) {
 
 void JobFlow::leave_last_step() {
   ended_ = true;
-  if (skipping()) fail(kDataLost, 0, kOtherFlow);
+  if (skipping()) fail(kStaleSnapshot, 0, kOtherFlow);
   if (const std::optional<Cut> cut = std::exchange(cut_, std::nullopt)) cut->missed();
 }
 
@@ -101,6 +110,6 @@ void JobFlow::run_aside(absl::FunctionRef<void()> work, std::function<void()> th
   if (thrown) std::rethrow_exception(thrown);
 }
 
-bool JobFlow::stopping() const { return job_.stopping; }
+bool JobFlow::told_to_stop() const { return job_.stopping; }
 
 }  // namespace tileyard

@@ -47,6 +47,7 @@ const ty_kernel& JobFlow::team_write_kernel() {
 void JobFlow::team_step(const ty_step& step) {
   // It is all one step, so no checkpoint falls between the writes and the members that make them.
   const bool skipped = !pass_step();
+  job_.planner().record(member_kernel(step.name).id);
   unbroken = true;
   const absl::Cleanup end_step = [this] { unbroken = false; };
   if (!skipped) wait_until([&] { return job_.planner().has_room_for(team_bytes(step)); });
@@ -61,7 +62,7 @@ void JobFlow::team_step(const ty_step& step) {
   }
   if (skipped || fence() != 0) return;
 
-  MemberCall call{job_.team(), step, {}, job_.planner().hash() ^ member_kernel(step.name).id};
+  MemberCall call{job_.team(), step, {}, job_.planner().hash()};
   for (const ty_step_array& named : std::span(step.arrays, step.count)) {
     auto& array = static_cast<PlannedArray&>(FlowArray::of(named.array));
     auto known = std::ranges::find(call.arrays, &array, &StepArray::array);

@@ -2,6 +2,7 @@ cc_library(
     name = "files",
     srcs = [
         "data_roots.cc",
+        "file_checksums.cc",
         "input_files.cc",
         "mapped_file.cc",
         "npy_files.cc",
@@ -15,5 +16,7 @@ cc_library(
         "//core/formats:npy_header",
         "//core/formats:part_files",
         "//core/layout",
+        "@conda//:deflate",
+        "@conda//:zlib",
     ],
 )

@@ -3,6 +3,7 @@
 #include <cstring>
 #include <vector>
 
+#include "agent/files/file_checksums.h"
 #include "core/layout/rectangle.h"
 
 namespace tileyard {
@@ -10,6 +11,7 @@ namespace {
 
 // Lines are transposed in groups that stay in the second-level cache.
 constexpr Index kGroupBytes = Index{128} << 10;
+constexpr Index kCachedBytes = Index{256} << 10;
 constexpr Index kFewestBytesToMap = Index{1} << 20;
 
 Error shortened(const OpenFile& file) {
@@ -41,6 +43,31 @@ void move_runs(const Runs& runs, Index count, Byte* memory, const OpenFile& file
   }
 }
 
+void read_runs(const Runs& runs, Index count, std::byte* memory, const OpenFile& file) {
+  FileChecksums::Adder adder(file.checksums);
+  move_runs(runs, count, memory, file, "read", [&](int from, std::byte* into, Index bytes, Index offset) {
+    const ssize_t moved = pread(from, into, std::min(bytes, kCachedBytes), offset);
+    if (moved > 0) adder.add(offset, std::span(into, moved));
+    return moved;
+  });
+}
+
+// The checksums bring each group of lines into the cache, from which it is then transposed.
+void read_mapped_rows(const NpySource& source, const Runs& runs, Tile<void> tile) {
+  FileChecksums::Adder adder(source.file.checksums);
+  const Index size = size_of(tile.type());
+  const Index group = std::max<Index>(kCachedBytes / runs.bytes, 8);
+  for (Index row = 0; row < tile.rows(); row += group) {
+    const Index count = std::min(group, tile.rows() - row);
+    const Index first = runs.offset + row * runs.stride;
+    for (Index offset = first; offset < first + count * runs.stride; offset += runs.stride)
+      adder.add(offset, source.mapped->bytes().subspan(offset, runs.bytes));
+    copy_elements(tile.type(), count, tile.cols(), &source.mapped->bytes()[first], {runs.stride / size, 1},
+                  static_cast<std::byte*>(tile.data()) + row * size, {1, tile.rows()});
+  }
+  if (source.mapped->damaged()) throw shortened(source.file);
+}
+
 void write_area(const OpenFile& file, Index data_offset, const ty_array& array, const Rectangle& area,
                 const std::byte* data) {
   const Index size = size_of(static_cast<ElementType>(array.type));
@@ -54,8 +81,7 @@ void read_shuffled_columns(const NpySource& source, Tile<void> tile) {
   std::vector<std::byte> raw(bytes);
   for (Index j = 0; j < tile.cols(); ++j) {
     const Index first = tile.first_row() + header.place_of_column(tile.first_col() + j) * header.matrix.rows;
-    move_runs({header.data_offset + first * header.dtype.size, bytes, bytes}, 1, raw.data(), source.file,
-              "read", pread);
+    read_runs({header.data_offset + first * header.dtype.size, bytes, bytes}, 1, raw.data(), source.file);
     header.dtype.convert(raw.data(), tile.rows(),
                          static_cast<std::byte*>(tile.data()) + j * tile.rows() * size_of(tile.type()));
   }
@@ -80,6 +106,10 @@ void write_rows(const OpenFile& file, Index data_offset, Tile<const void> tile) 
 
 NpySource::NpySource(OpenFile opened, const NpyHeader& parsed) : file(std::move(opened)), header(parsed) {
   const Index bytes = header.matrix.rows * header.matrix.cols * header.dtype.size;
+  if (file.checksums != nullptr) {
+    file.checksums->data_begin = header.data_offset;
+    file.checksums->data_end = header.data_offset + bytes;
+  }
   if (!header.column_major && header.matrix.cols > 1 && header.dtype.is_plain_copy() &&
       bytes >= kFewestBytesToMap) {
     mapped = MappedFile::map(file, header.data_offset + bytes);
@@ -101,14 +131,8 @@ void read_elements(const NpySource& source, Tile<void> tile) {
             line_length * header.dtype.size};
   auto* const data = static_cast<std::byte*>(tile.data());
   const bool plain = header.dtype.is_plain_copy();
-  if ((by_column || lines == 1) && plain) return move_runs(runs, lines, data, file, "read", pread);
-
-  if (mapped) {
-    copy_elements(tile.type(), lines, run, &mapped->bytes()[runs.offset], {line_length, 1}, data,
-                  {1, tile.rows()});
-    if (mapped->damaged()) throw shortened(file);
-    return;
-  }
+  if ((by_column || lines == 1) && plain) return read_runs(runs, lines, data, file);
+  if (mapped) return read_mapped_rows(source, runs, tile);
 
   const Index size = size_of(tile.type());
   const Index group = std::min(lines, std::max<Index>(kGroupBytes / runs.bytes, 8));
@@ -116,7 +140,7 @@ void read_elements(const NpySource& source, Tile<void> tile) {
   std::vector<std::byte> converted(plain ? 0 : group * run * size);
   for (Index line = 0; line < lines; line += group, runs.offset += group * runs.stride) {
     const Index count = std::min(group, lines - line);
-    move_runs(runs, count, raw.data(), file, "read", pread);
+    read_runs(runs, count, raw.data(), file);
     if (!plain) header.dtype.convert(raw.data(), count * run, converted.data());
     const std::byte* from = plain ? raw.data() : converted.data();
     if (by_column)

@@ -9,6 +9,8 @@
 
 namespace tileyard {
 
+class FileChecksums;
+
 class OpenFile {
  public:
   // Takes what `open` returned, and throws for its errno if that is negative.
@@ -28,6 +30,9 @@ class OpenFile {
   void sync_and_close() {
     if (!descriptor_.sync_and_close()) throw error("write");
   }
+
+  // If not null, whoever loads tiles from the file adds what it reads to these.
+  FileChecksums* checksums = nullptr;
 
  private:
   Descriptor descriptor_;

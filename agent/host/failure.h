@@ -12,6 +12,9 @@ inline constexpr Reason kDiverged{12};
 inline constexpr Reason kPermissionDenied{14};
 inline constexpr Reason kDataLost{15};
 inline constexpr Reason kDiskFailed{16};
+// These two stop at the daemon, as JobFailure.snapshot.
+inline constexpr Reason kStaleSnapshot{101};
+inline constexpr Reason kDamagedSnapshot{102};
 
 struct Failure {
   Reason reason = Reason::failed;

@@ -2,6 +2,7 @@
 
 #include "agent/host/host_table.h"
 #include "agent/team/step.h"
+#include "core/plan/mixed.h"
 #include "core/signature/suggestion.h"
 #include "kernels/given_kernel.h"
 
@@ -33,7 +34,24 @@ const ty_kernel* FlowHost::find_kernel(std::string_view name) {
   if (given) name.remove_prefix(1);
   const ty_kernel* kernel = registry_.kernels().find(name, given ? Supplier::user : caller_);
   if (kernel == nullptr) refuse(unknown("kernel", name, registry_.kernels()));
+  used_plugins = used_plugins || (kernel != nullptr && kernel->supplier == Supplier::user);
   return kernel;
+}
+
+std::uint64_t FlowHost::with_scalars(std::uint64_t identity, std::span<const ty_value> arguments) {
+  for (const ty_value& argument : arguments) {
+    if (argument.kind == TY_TILES) continue;
+    identity = mixed(identity, argument.kind);
+    if (argument.kind == TY_INTEGER) identity = mixed(identity, argument.as.integer);
+    if (argument.kind == TY_REAL || argument.kind == TY_COMPLEX)
+      identity = mixed(identity, std::bit_cast<std::uint64_t>(argument.as.number[0]));
+    if (argument.kind == TY_COMPLEX)
+      identity = mixed(identity, std::bit_cast<std::uint64_t>(argument.as.number[1]));
+    if (argument.kind != TY_TEXT || argument.as.text == nullptr) continue;
+    for (const char* c = argument.as.text; *c != '\0'; ++c)
+      identity = mixed(identity, static_cast<unsigned char>(*c));
+  }
+  return identity;
 }
 
 int FlowHost::call(const ty_kernel* kernel, std::span<const ty_value> arguments,
@@ -50,7 +68,7 @@ int FlowHost::call(const ty_kernel* kernel, std::span<const ty_value> arguments,
     const ty_tile_range& range = arguments[position].as.tiles;
     operands[count++] = {&FlowArray::of(range.array), range.row, range.col, range.rows, range.cols, written};
   }
-  KernelCall call{*kernel, arguments, {kernel->id, {operands.data(), count}}, line()};
+  KernelCall call{*kernel, arguments, {identity_of(*kernel, arguments), {operands.data(), count}}, line()};
   if (options != nullptr) {
     call.plan.priority = options->priority;
     if (const ty_tile_range& at = options->place; at.array != nullptr) {
@@ -87,9 +105,12 @@ int FlowHost::invoke(std::string_view routine, std::span<const ty_value> argumen
 
   ++depth_;
   const Supplier caller = std::exchange(caller_, found->supplier);
+  used_plugins = used_plugins || found->supplier == Supplier::user;
+  const int plugin_depth = std::exchange(plugin_depth_, plugin_depth_ + int{caller_ == Supplier::user});
   const int status = found->run(this, values.data(), &result);
+  plugin_depth_ = plugin_depth;
   caller_ = caller;
-  --depth_;
+  if (--depth_ == 0 && status == 0 && std::exchange(found_files_, false)) check_found_files();
   if (status == 0 && !stopped_) return 0;
   if (status == 0) release(result);
   result = {};
@@ -180,12 +201,20 @@ int FlowHost::input_file(const std::string& path, const char*& resolved, Index& 
   if (!find_file) return refuse("this flow can read no files");
   try {
     const InputFile file = find_file(path);
+    found_files_ = true;
     resolved = file.path;
     bytes = file.bytes;
     return 0;
   } catch (...) {
     return detail::pass_exception(static_cast<ty_flow*>(this), host->fail_flow);
   }
+}
+
+int FlowHost::check_found_files() try {
+  check_files();
+  return 0;
+} catch (...) {
+  return detail::pass_exception(static_cast<ty_flow*>(this), host->fail_flow);
 }
 
 int FlowHost::run_team(const ty_step& step) {
@@ -201,6 +230,7 @@ int FlowHost::run_team(const ty_step& step) {
                            ", which the job may only read: take it as InPlace, or write to a copy"));
     }
   }
+  used_team = true;
   team_step(step);
   return stopped_ ? 1 : 0;
 }

@@ -72,7 +72,15 @@ class FlowHost : public ty_flow {
   std::uint64_t steps() const { return steps_; }
   // While skipping: goes straight to a later step.
   void jump_to(std::uint64_t step) { steps_ = step; }
-  // While set, calls are not steps, so no checkpoint falls among them.
+  // Around the tasks of a stream. A resumed job passes over them, so they stay out of a snapshot's digest.
+  virtual void set_streaming(bool /*streaming*/) {}
+  // Suspends the job while `work` runs on another thread, and passes on what it throws.
+  virtual void run_aside(absl::FunctionRef<void()> work) { work(); }
+  // Of the calls so far, as the agents compare it.
+  virtual std::uint64_t hash() const { return 0; }
+  // As `stopped`, but any thread may call.
+  virtual bool told_to_stop() const { return false; }
+  // While set, calls are not steps, so no checkpoint falls among them, and they stay out of its digest.
   bool unbroken = false;
   // A grid that does not fit gives way to the default, since the job began on more agents.
   bool regrid = false;
@@ -80,6 +88,11 @@ class FlowHost : public ty_flow {
   const WorkflowRuntime* origin = nullptr;
   // As Flow::input_file; throws Error. May be empty.
   std::function<InputFile(const std::string& path)> find_file;
+  // Follows each outermost routine that has found a file; throws Error.
+  std::function<void()> check_files;
+  // What the program has called so far.
+  bool used_plugins = false;
+  bool used_team = false;
 
  protected:
   // With one reference. Null if the job has stopped.
@@ -99,16 +112,29 @@ class FlowHost : public ty_flow {
   void locate(Failure& failure, bool now) const;
   std::int32_t line() const { return origin != nullptr ? origin->line : 0; }
 
+  // Tells a call's kernel and its scalar arguments from any others.
+  static std::uint64_t identity_of(const ty_kernel& kernel, std::span<const ty_value> arguments) {
+    return arguments.size() <= kernel.tile_parameters.size() || kernel.takes_pointers
+               ? kernel.id
+               : with_scalars(kernel.id, arguments);
+  }
+  // Whether a routine of a user's plugin is running, or has invoked the one that is.
+  bool in_plugin_routine() const { return plugin_depth_ > 0; }
+
   bool stopped_ = false;
   std::uint64_t steps_ = 0;
 
  private:
   int refuse(const std::string& message) { return fail(Reason::invalid_input, 0, message); }
+  int check_found_files();
+  static std::uint64_t with_scalars(std::uint64_t identity, std::span<const ty_value> arguments);
 
   const Registry& registry_;
   const AgentId self_;
   const std::int32_t agents_;
   int depth_ = 0;
+  bool found_files_ = false;
+  int plugin_depth_ = 0;
   Supplier caller_ = Supplier::user;  // of the innermost routine, or of the workflow
   absl::flat_hash_map<ty_record*, std::unique_ptr<ty_record>> records_;
 };

@@ -19,7 +19,9 @@ class PrivateKernel {
       : kernel_(concat(name, "(A: ", std::is_const_v<Element> ? "in" : "inout",
                        " tile, function: integer, context: integer)"),
                 run),
-        function_(function) {}
+        function_(function) {
+    kernel_.takes_pointers = true;
+  }
 
   // Each agent passes its own `context`, which must outlive the tasks.
   void call_on_each_tile(FlowHost& host, const Array& array, const Context& context) const {

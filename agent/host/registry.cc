@@ -118,6 +118,7 @@ int ty_registry::add(FunctionTable<Function>& table, Function function, const ch
 int ty_registry::add_kernel(const char* signature, const char* summary, ty_kernel_fn run,
                             ty_inspect_fn inspect) try {
   ty_kernel kernel(signature != nullptr ? signature : "", run, inspect);
+  kernel.supplier = supplier_;
   if (supplier_ == Supplier::user)
     kernel.id = ~kernel.id;  // a flow's hash tells it from the one that it hides
   return add(kernels_, std::move(kernel), summary);

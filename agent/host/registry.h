@@ -12,6 +12,11 @@
 
 #include "core/signature/signature.h"
 
+namespace tileyard {
+// The release supplies the built-in functions and the FFT plugin.
+enum class Supplier : std::uint8_t { release, user };
+}  // namespace tileyard
+
 struct ty_kernel {
   // Throws tileyard::Error if the signature cannot be parsed.
   ty_kernel(std::string_view signature, ty_kernel_fn run, ty_inspect_fn inspect = nullptr);
@@ -28,14 +33,13 @@ struct ty_kernel {
   std::vector<TileParameter> tile_parameters;
   // Most kernels take their tiles before their other arguments, and write only the last. For others it is 0.
   std::size_t leading_tiles = 0;
+  bool takes_pointers = false;  // as integers, so that its scalars differ between agents
+  tileyard::Supplier supplier = tileyard::Supplier::release;
   std::string summary;
   std::string plugin;
 };
 
 namespace tileyard {
-
-// The release supplies the built-in functions and the FFT plugin.
-enum class Supplier : std::uint8_t { release, user };
 
 struct Routine {
   Signature signature;

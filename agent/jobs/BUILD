@@ -3,6 +3,7 @@ load("//proto:precompiled.bzl", "PRECOMPILED")
 cc_library(
     name = "jobs",
     srcs = [
+        "checksum_queue.cc",
         "data_requests.cc",
         "disk_requests.cc",
         "job_messages.cc",

@@ -42,9 +42,9 @@ JobCheckpoints::JobCheckpoints(WorkflowHost& workflow, const std::vector<std::st
 }
 
 void JobCheckpoints::run(JobFlow& flow) noexcept {
-  if (!fault_.empty()) return flow.fail(kDataLost, 0, fault_), void();
+  if (!fault_.empty()) flow.fail(kDamagedSnapshot, 0, fault_);
   if (reader_) reader_->resume(flow);
-  workflow_.run(flow);
+  if (!flow.stopped()) workflow_.run(flow);
 }
 
 void JobCheckpoints::save(Job& job, const internal::SaveJob& request, const SendToDaemon& send) {
@@ -64,17 +64,18 @@ void JobCheckpoints::save(Job& job, const internal::SaveJob& request, const Send
       if (in_snapshot(static_cast<PlannedArray&>(*array))) written.push_back(static_cast<std::uint64_t>(id));
     }
     const WorkflowMark mark = workflow_.mark();
-    writer_.write(
-        job.flow(), {request.request(), request.base(), request.path()}, mark,
-        [reply, written, mark, id = request.request()](const SavedFiles& files, const std::string& error) {
-          if (!error.empty())
-            return reply(error == SnapshotWriter::kStopped ? ended_before_snapshot(id)
-                                                           : refusal(id, kDiskFailed, error));
-          internal::AgentMessage message = answer(id, files);
-          message.mutable_disk_result()->mutable_written()->Assign(written.begin(), written.end());
-          message.mutable_disk_result()->set_batches(mark.batches);
-          reply(std::move(message));
-        });
+    writer_.write(job.flow(), {request.request(), request.base(), request.path()}, mark,
+                  [reply, written, mark, id = request.request(), used_plugins = job.flow().used_plugins](
+                      const SavedFiles& files, const std::string& error) {
+                    if (!error.empty())
+                      return reply(error == SnapshotWriter::kStopped ? ended_before_snapshot(id)
+                                                                     : refusal(id, kDiskFailed, error));
+                    internal::AgentMessage message = answer(id, files);
+                    message.mutable_disk_result()->mutable_written()->Assign(written.begin(), written.end());
+                    message.mutable_disk_result()->set_batches(mark.batches);
+                    message.mutable_disk_result()->set_used_plugins(used_plugins);
+                    reply(std::move(message));
+                  });
   };
   JobFlow::Cut cut{request.steps(), reached,
                    [reply, id = request.request()] { reply(ended_before_snapshot(id)); }};
@@ -97,10 +98,11 @@ void ArrayDisk::save(const internal::SaveArrays& request) {
 void ArrayDisk::load(const internal::LoadArrays& request) {
   start(request.request(), [this, request] {
     NumberedTiles arrays;
-    for (const internal::StoredArray& array : request.arrays())
-      arrays.emplace_back(StorageId{array.storage()}, allocate_tiles(array.layout(), executor_));
-    load_arrays(arrays, {request.files().begin(), request.files().end()});
-    for (auto& [id, tiles] : arrays) executor_.store().put(id, std::move(tiles));
+    for (int k = 0; k < request.arrays_size(); ++k)
+      arrays.emplace_back(StorageId{request.keys(k)}, allocate_tiles(request.arrays(k).layout(), executor_));
+    if (!request.files().empty()) load_arrays(arrays, {request.files().begin(), request.files().end()});
+    for (int k = 0; k < request.arrays_size(); ++k)
+      executor_.store().put(StorageId{request.arrays(k).storage()}, std::move(arrays[k].second));
     return SavedFiles{};
   });
 }

@@ -32,6 +32,17 @@ v1::Error to_message(const Failure& failure) {
   return error;
 }
 
+internal::AgentMessage failure_message(std::int64_t job, Failure failure) {
+  internal::AgentMessage message;
+  internal::JobFailure& news = *message.mutable_job_failure();
+  news.set_job(job);
+  if (failure.reason == kStaleSnapshot) news.set_snapshot(internal::JobFailure::STALE);
+  if (failure.reason == kDamagedSnapshot) news.set_snapshot(internal::JobFailure::DAMAGED);
+  if (news.snapshot() != internal::JobFailure::SOUND) failure.reason = kDataLost;
+  *news.mutable_error() = to_message(failure);
+  return message;
+}
+
 v1::Scalar scalar_message(const Value& scalar) {
   return to_message((scalar.is_text() ? Value(printable(scalar.text())) : scalar).raw());
 }

@@ -11,6 +11,7 @@ namespace tileyard {
 std::string printable(std::string_view text);
 
 v1::Error to_message(const Failure& failure);
+internal::AgentMessage failure_message(std::int64_t job, Failure failure);
 // Only agent 0 sends the scalars.
 internal::JobProgress to_message(std::int64_t job, const JobProgress& progress, AgentId self);
 v1::Scalar scalar_message(const Value& scalar);

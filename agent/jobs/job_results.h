@@ -1,13 +1,14 @@
-// What a quiet job leaves behind, and the storage that the daemon knows it by.
+// What a job leaves behind, for the store and for the daemon.
 #pragma once
 
 #include "agent/jobs/workflow_host.h"
 
 namespace tileyard {
 
-// Of the job's inputs and outputs.
-std::map<FlowArray*, StorageId> storage_of_arrays(std::int64_t job, const WorkflowHost& workflow);
-// Set the report's `finished` first.
-void add_results(std::int64_t job, const WorkflowHost& workflow, internal::JobReport& report);
+// Of the inputs and the outputs. Those that only go to files are left out unless `file_outputs` is set.
+std::map<FlowArray*, StorageId> storage_of_arrays(const WorkflowHost& workflow, bool file_outputs);
+
+// `report.finished` must be set.
+void add_results(const WorkflowHost& workflow, internal::JobReport& report);
 
 }  // namespace tileyard

@@ -26,7 +26,9 @@ void JobTable::handle(Message& message, Nanoseconds clock_offset) {
     case Message::kHold:
       return hold(message.hold().job());
     case Message::kDropArray:
-      return executor_.store().drop(StorageId{message.drop_array().storage()});
+      return drop(message.drop_array());
+    case Message::kChecksumFiles:
+      return checksums_.add(message.checksum_files());
     case Message::kBatch:
       return add_batch(*message.mutable_batch());
     case Message::kSteer:
@@ -58,6 +60,9 @@ void JobTable::start(internal::StartJob& start, Nanoseconds clock_offset) {
     message.mutable_batch_taken()->set_job(id);
     send_(std::move(message));
   };
+  workflow->input_files().summed = [this, id](const std::string& path, const FileMark& part) {
+    tell(id, checksums_message(id, path, part));
+  };
   for (const internal::Steer& steer : start.steers()) workflow->steer(steer);
   const auto checkpoints = std::make_shared<JobCheckpoints>(
       *workflow, std::vector(start.snapshot().begin(), start.snapshot().end()));
@@ -71,12 +76,7 @@ void JobTable::start(internal::StartJob& start, Nanoseconds clock_offset) {
   spec.id = id;
   if (setting_.checkpoints) spec.window_of_long_tasks = window_of_long_tasks(executor_.pool().size());
   spec.records_reads = setting_.checkpoints;
-  spec.failed = [this, id](const Failure& failure) {
-    internal::AgentMessage message;
-    message.mutable_job_failure()->set_job(id);
-    *message.mutable_job_failure()->mutable_error() = to_message(failure);
-    tell(id, std::move(message));
-  };
+  spec.failed = [this, id](const Failure& failure) { tell(id, failure_message(id, failure)); };
   spec.quiet = [this, id, &workflow = *workflow, trace = start.trace(),
                 origin = start.daemon_nanoseconds() + clock_offset](Job& job, const JobProgress& progress,
                                                                     bool finished) {
@@ -91,7 +91,9 @@ void JobTable::start(internal::StartJob& start, Nanoseconds clock_offset) {
     internal::JobReport& report = *message.mutable_job_report();
     *report.mutable_progress() = to_message(id, progress, executor_.self());
     report.set_finished(finished);
-    add_results(id, workflow, report);
+    report.set_used_plugins(job.flow().used_plugins);
+    report.set_used_team(job.flow().used_team);
+    add_results(workflow, report);
     tell(id, std::move(message));
   };
 
@@ -107,6 +109,13 @@ void JobTable::start(internal::StartJob& start, Nanoseconds clock_offset) {
 void JobTable::stop(std::int64_t id) {
   if (const Entry* entry = find(id)) entry->job->cancel();
   surveys_.stop(id);
+  checksums_.stop(id);
+}
+
+void JobTable::drop(const internal::DropArray& drop) {
+  Store& store = executor_.store();
+  if (drop.heir() != 0) store.put(StorageId{drop.heir()}, store.find(StorageId{drop.storage()}));
+  store.drop(StorageId{drop.storage()});
 }
 
 void JobTable::hold(std::int64_t id) {
@@ -172,7 +181,7 @@ void JobTable::retire(const internal::RetireJob& retire) {
   const JobProgress progress = entry->job->progress();
   executor_.retire(entry->run, [&] {
     if (retire.commit()) {
-      for (const auto& [array, id] : storage_of_arrays(retire.job(), *entry->workflow)) {
+      for (const auto& [array, id] : storage_of_arrays(*entry->workflow, retire.keep_file_outputs())) {
         auto& planned = static_cast<PlannedArray&>(*array);
         if (planned.borrowed) continue;
         executor_.store().put(id, std::make_shared<StoredTiles>(executor_.partition(), planned.layout(),
@@ -200,6 +209,7 @@ void JobTable::tell(std::int64_t id, internal::AgentMessage message) {
 
 std::optional<internal::Standing> JobTable::leave() {
   surveys_.abandon_all();
+  checksums_.abandon_all();
   if (!disk_.finish()) return std::nullopt;
   internal::Standing standing;
   standing.set_last_run(last_run_);

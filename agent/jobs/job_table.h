@@ -3,7 +3,7 @@
 #pragma once
 
 #include "agent/executor/executor.h"
-#include "agent/jobs/disk_requests.h"
+#include "agent/jobs/checksum_queue.h"
 #include "agent/jobs/survey_queue.h"
 
 namespace tileyard {
@@ -41,6 +41,7 @@ class JobTable {
   void stop(std::int64_t id);
   void hold(std::int64_t id);
   void retire(const internal::RetireJob& retire);
+  void drop(const internal::DropArray& drop);
   void add_batch(internal::Batch& batch);
   void steer(const internal::Steer& steer);
   void pause(std::int64_t id, bool paused);
@@ -54,6 +55,7 @@ class JobTable {
   const WorkflowSetting setting_;
   const SendToDaemon send_;
   SurveyQueue surveys_{executor_.registry(), setting_, executor_.agents(), send_};
+  ChecksumQueue checksums_{setting_, executor_.self(), executor_.agents(), send_};
   ArrayDisk disk_{executor_, send_};
   std::uint64_t last_run_ = 0;
 

@@ -23,7 +23,9 @@ internal::SurveyResult JobSurvey::run() {
   else if (graph_)
     result.set_dot(graph_->dot());
 
-  result.mutable_files()->insert(workflow_.file_stamps().begin(), workflow_.file_stamps().end());
+  const InputFiles& files = workflow_.input_files();
+  result.mutable_files()->insert(files.marks().begin(), files.marks().end());
+  for (const std::string& link : files.links()) result.add_input_links(printable(link));
   const SurveyCounts& counts = surveyor_.counts;
   v1::Estimate& estimate = *result.mutable_estimate();
   estimate.set_tasks(counts.tasks);

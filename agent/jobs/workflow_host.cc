@@ -20,7 +20,10 @@ WorkflowHost::WorkflowHost(const WorkflowSetting& setting, internal::Submission 
                            const Store* store)
     : submission_(std::move(submission)),
       program_(Program::compile(submission_.workflow(), setting.functions, submission_.streamed())),
-      inputs_(setting.roots, {submission_.files().begin(), submission_.files().end()}),
+      inputs_(setting.roots, {{submission_.files().begin(), submission_.files().end()},
+                              concat(setting.cluster, "-", submission_.job()),
+                              setting.cores,
+                              submission_.accepted()}),
       files_(setting.roots, inputs_,
              concat(setting.cluster, "-", submission_.job(), store == nullptr ? "-survey" : ""),
              setting.epoch) {
@@ -41,8 +44,9 @@ void WorkflowHost::run(FlowHost& host) noexcept {
   host_ = &host;
   flow_ = Flow(&host);
   host.origin = this;
-  host.regrid = submission_.restarted() || submission_.replay();
+  host.regrid = submission_.restarted();
   host.find_file = std::bind_front(&InputFiles::find, &inputs_);
+  host.check_files = [this] { inputs_.check(*host_); };
   if (const auto* error = std::get_if<WorkflowError>(&program_)) {
     line = error->line;
     host.fail(Reason::invalid_input, 0, error->message);
@@ -89,6 +93,39 @@ Value WorkflowHost::borrow(const internal::StoredArray& stored, const std::strin
                         " use the same kept array, which the workflow writes: use it once, and copy it");
   }
   return Value::share(host_, {TY_ARRAY, {.array = known->second}});
+}
+
+// No snapshot falls among the reads, so none holds a tile that has not been checked.
+Array WorkflowHost::load(const std::string& path, const ArraySpec& spec) {
+  host_->unbroken = true;
+  Array array = files_.load(*host_, path, spec);
+  inputs_.check(*host_,
+                array.structure() == Structure::full && array.distribution() != Distribution::replicated);
+  host_->unbroken = false;
+  return array;
+}
+
+void WorkflowHost::save(const Array& array, const std::string& path) {
+  if (submission_.replay_base() != 0) return;
+  if (!flow_.surveying() && !host_->skipping() && host_->self() == AgentId{0}) inputs_.keep_if_read(path);
+  files_.save(*host_, array, path);
+}
+
+// If a file cannot be written, the daemon can still keep what was computed.
+void WorkflowHost::save_outputs(const std::vector<FileOutput>& outputs) {
+  if (outputs.empty()) return;
+  for (const FileOutput& file : outputs) {
+    if (flow_.surveying() || std::ranges::count(outputs_, file.key, &Output::key) > 0) continue;
+    output(file.key, file.array);
+    outputs_.back().only_to_file = true;
+  }
+  results_hash_ = host_->hash();
+  flow_.fence();
+  computed_ = !host_->skipping();
+  for (const FileOutput& file : outputs) {
+    line = file.line;
+    save(file.array, file.path);
+  }
 }
 
 Array WorkflowHost::constant(const ArraySpec& spec, std::span<const std::byte> elements) {
@@ -146,6 +183,7 @@ const std::map<std::string, std::string>* WorkflowHost::enter_iteration() {
 const v1::TaskBatch* WorkflowHost::next_batch() {
   if (!submission_.streamed()) return nullptr;
   if (flow_.surveying()) return inexact(), nullptr;
+  host_->set_streaming(true);
   if (std::exchange(batch_in_hand_, false)) {
     const bool last = batches_.front().last();
     // A resumed job needs the last batch again, to learn that the stream has ended.
@@ -156,7 +194,10 @@ const v1::TaskBatch* WorkflowHost::next_batch() {
     }
     batches_.pop_front();
     batch_taken();
-    if (last) return nullptr;
+    if (last) {
+      host_->set_streaming(false);
+      return nullptr;
+    }
   } else if (mark_.batches > 0) {
     host_->jump_to(mark_.steps_before_batch);
     line = -static_cast<std::int32_t>(std::min<Index>(mark_.tasks_before_batch, INT32_MAX));

@@ -19,6 +19,7 @@ struct WorkflowSetting {
   std::string cluster;  // with the epoch, for the names of unfinished files
   Index epoch = 1;
   bool checkpoints = false;  // whether any may be taken
+  std::int32_t cores = 1;
 };
 
 Functions functions_of(const Registry& registry);
@@ -32,6 +33,7 @@ class WorkflowHost final : public WorkflowRuntime {
     // An array's one field has no name.
     std::vector<std::pair<std::string, FlowArray*>> arrays;
     std::vector<std::pair<std::string, Value>> scalars;
+    bool only_to_file = false;
   };
 
   // Checks the workflow, and pins its inputs if there is a `store`.
@@ -62,20 +64,23 @@ class WorkflowHost final : public WorkflowRuntime {
   const std::map<StorageId, FlowArray*>& inputs() const { return borrowed_; }
   const std::vector<std::string>& consumed() const { return consumed_; }
   bool exact() const { return exact_; }
-  const InputFiles::Stamps& file_stamps() const { return inputs_.stamps(); }
+  // Once only the outputs' files are left to write: the flow's hash then, and whether all tasks have
+  // finished.
+  const std::optional<std::uint64_t>& results_hash() const { return results_hash_; }
+  bool computed() const { return computed_; }
+  const internal::Submission& submission() const { return submission_; }
+  InputFiles& input_files() { return inputs_; }
+  const InputFiles& input_files() const { return inputs_; }
   NpyFiles& files() { return files_; }
 
  private:
   Flow& flow() override { return flow_; }
   Value use(const std::string& use, const std::string& label, bool writable) override;
   void consumed(const std::string& use) override { consumed_.push_back(use); }
-  Array load(const std::string& path, const ArraySpec& spec) override {
-    return files_.load(*host_, path, spec);
-  }
+  Array load(const std::string& path, const ArraySpec& spec) override;
   Array constant(const ArraySpec& spec, std::span<const std::byte> elements) override;
-  void save(const Array& array, const std::string& path) override {
-    if (!submission_.replay()) files_.save(*host_, array, path);
-  }
+  void save(const Array& array, const std::string& path) override;
+  void save_outputs(const std::vector<FileOutput>& outputs) override;
   void output(const std::string& key, const Value& value) override;
   bool breathe() override;
   void inexact() override { exact_ = false; }
@@ -97,6 +102,8 @@ class WorkflowHost final : public WorkflowRuntime {
   std::vector<Output> outputs_;
   bool exact_ = true;
   bool ended_ = false;
+  std::optional<std::uint64_t> results_hash_;
+  bool computed_ = false;
 
   Index iterations_ = 0;
   bool held_ = false;

@@ -36,7 +36,8 @@ class Bystander final : public FlowHost, private Port {
     spend(1);
     const bool ordinary =
         !stopped_ && kernel != nullptr && (options == nullptr || options->place.array == nullptr);
-    if (ordinary && planner_.pass_over(kernel->id, kernel->tile_parameters, operand_of)) return 0;
+    if (ordinary && planner_.pass_over(identity_of(*kernel, arguments), kernel->tile_parameters, operand_of))
+      return 0;
     return FlowHost::call(kernel, arguments, options);
   }
   int fence() override { return stopped_ ? 1 : 0; }

@@ -1,17 +1,17 @@
-// up, status, down, restart and run.
+// up, status, down and restart.
 #include <absl/strings/str_join.h>
-
-#include <csignal>
 
 #include "client/cli/cluster_report.h"
 #include "client/cli/cluster_stop.h"
 #include "client/cli/command.h"
 #include "client/cli/failure.h"
-#include "client/cli/interruption.h"
+#include "client/cli/kept_work.h"
 #include "client/cli/launch_record.h"
 #include "client/cli/recovery_commands.h"
+#include "client/cli/run_command.h"
 #include "client/cli/session.h"
 #include "client/cli/slurm_submission.h"
+#include "client/cli/stopped_clusters.h"
 #include "client/cli/supervisor.h"
 #include "client/cli/survey.h"
 #include "core/disk/journal_name.h"
@@ -19,11 +19,11 @@
 namespace tileyard {
 namespace {
 
-using Lifetime = LaunchedCluster::Lifetime;
-
 // A cluster that is still starting waits for agents that the user starts.
 Report describe_new(const v1::Cluster& cluster, const std::string& directory, const LaunchOptions& options) {
   Report report = describe_cluster(cluster, directory);
+  if (const absl::StatusOr<Client> client = Client::open(directory); client.ok())
+    add_paused_jobs(*client, report);
   if (cluster.state() == v1::Cluster::STARTING) {
     absl::StrAppend(&report.text, "Start each agent with: ", sibling_program("tileyard-agent"), " --cluster ",
                     directory, options.agent_words.empty() ? "" : " ",
@@ -75,10 +75,12 @@ Report up(const Arguments& arguments) {
 
 Report status(const Arguments& arguments) {
   const Session session = Session::connect(arguments);
-  Report report = describe_cluster(session.cluster(), session.directory());
-  for (const std::string& warning : session.cluster().warnings()) warn(warning);
-  if (session.cluster().has_error()) {
-    const Failure failure = no_cluster(session.cluster().error().message());
+  const v1::Cluster cluster = must(session.client().assess_cluster());
+  Report report = describe_cluster(cluster, session.directory());
+  add_paused_jobs(session.client(), report);
+  for (const std::string& warning : cluster.warnings()) warn(warning);
+  if (cluster.has_error()) {
+    const Failure failure = no_cluster(cluster.error().message());
     note(failure.sentence());
     report.json.set("error", failure.to_json());
     report.exit = static_cast<int>(failure.exit);
@@ -86,23 +88,41 @@ Report status(const Arguments& arguments) {
   return report;
 }
 
+Stop stop_from(const Arguments& arguments) {
+  if (!arguments.has("--discard")) return arguments.has("--checkpoint") ? Stop::checkpoint : Stop::keep;
+  if (arguments.has("--checkpoint")) throw bad_input("--checkpoint does not go with --discard");
+  return Stop::discard;
+}
+
+Report describe_stopped(const ClusterLocation& location) {
+  const bool resumable = location.has(kJournalFile);
+  Report report{{{"cluster", location.directory}, {"state", "stopped"}, {"resumable", resumable}},
+                absl::StrCat("The cluster in ", location.directory, " has stopped.\n")};
+  if (!resumable) return report;
+  if (const absl::StatusOr<internal::KeptWork> work = kept_work_in(location); work.ok()) {
+    add_kept_work(*work, report.json);
+    absl::StrAppend(&report.text, "That directory keeps ", kept_work_text(*work), ".\n");
+  }
+  absl::StrAppend(&report.text, "'tileyard up' there has the arrays again, and 'tileyard up --resume ",
+                  location.directory,
+                  "' also goes on with the jobs. 'tileyard down --discard' deletes them.\n");
+  return report;
+}
+
 Report down(const Arguments& arguments) {
+  const Stop stop = stop_from(arguments);
   const ClusterLocation location = ClusterLocation::of(arguments);
   const std::optional<SlurmJob> job = SlurmJob::of_cluster(location.directory);
   if (job && job->queued()) {
     job->cancel();
-  } else {
+  } else if (stop != Stop::discard || !is_stopped(location)) {
     blame_slurm_for_loss_of(location.directory);
-    stop_cluster(location, arguments.has("--checkpoint"));
+    stop_cluster(location, "'tileyard down' was run", stop);
     await_supervisor(location.directory);
     LaunchRecord::remove(location.directory);
   }
-  const bool resumable = location.has(kJournalFile);
-  Report report{{{"cluster", location.directory}, {"state", "stopped"}, {"resumable", resumable}},
-                absl::StrCat("The cluster in ", location.directory, " has stopped.\n")};
-  if (resumable)
-    absl::StrAppend(&report.text, "'tileyard up --resume ", location.directory, "' continues its work.\n");
-  return report;
+  if (stop == Stop::discard && location.has(kLockFile)) erase_work_in(location);
+  return describe_stopped(location);
 }
 
 Report restart(const Arguments& arguments) {
@@ -113,10 +133,11 @@ Report restart(const Arguments& arguments) {
     throw bad_input("the cluster in ", location.directory,
                     " was not started by 'tileyard up', so it cannot restart");
   }
+  const Stop stop = stop_from(arguments);
   LaunchOptions options = record->options();
   if (!options.plugins.empty()) local_functions(options.plugins);  // throws if one does not load
   if (record->supervised)
-    return describe_remote(restart_supervised(Session::connect(arguments), options), location.directory,
+    return describe_remote(restart_supervised(Session::connect(arguments), options, stop), location.directory,
                            options);
   if (!record->on_this_host())
     throw bad_input("the cluster was started on ", record->host, "; restart it there");
@@ -124,48 +145,16 @@ Report restart(const Arguments& arguments) {
     options.launcher = "local";
     options.words.emplace_back("--launcher=local");
   }
-  options.start = LaunchOptions::Start::discard;
-  stop_cluster(location, false);
+  if (stop == Stop::discard) options.start = LaunchOptions::Start::discard;
+  stop_cluster(location, "'tileyard restart' was run", stop);
   return launch_in_background(location, options);
-}
-
-// Whether the end of `run`'s program is also that of its work, so that the journal can go.
-bool is_conclusive(int code, const Arguments& arguments) {
-  constexpr int kSignalled = 128;
-  if (arguments.has("--resume") || arguments.has("--auto-resume")) return code == 0;
-  return code <= kSignalled || code == kSignalled + SIGINT;
-}
-
-Report run(const Arguments& arguments) {
-  const ClusterLocation location = ClusterLocation::for_new(arguments);
-  if (!location.named && arguments.has("--auto-resume"))
-    throw bad_input("say where the work is to be kept, with --cluster DIR");
-  const LaunchOptions options =
-      location.named ? options_to_start(arguments, location) : LaunchOptions::read(arguments);
-  const auto cluster =
-      LaunchedCluster::launch(location, location.named ? Lifetime::tied : Lifetime::temporary, options,
-                              *choose_agents(options, Use::program));
-  LaunchRecord::remove(cluster->directory());  // of an earlier cluster
-  Process command = Process::start({.words = arguments.all("--"),
-                                    .environment = {"TILEYARD_CLUSTER=" + cluster->directory()},
-                                    .background = false,
-                                    .output = arguments.has("--json") ? STDERR_FILENO : -1,
-                                    .orphan_signal = SIGTERM});
-  pass_interruptions_to(command.pid());
-  const int code = command.wait();
-  pass_interruptions_to(0);
-  if (location.named && is_conclusive(code, arguments)) {
-    const absl::StatusOr<Client> client = Client::open(location.directory, kStopGrace);
-    if (client.ok() && !client->get_cluster().value_or(v1::Cluster()).has_error())
-      client->stop_cluster("the program of 'tileyard run' has ended").IgnoreError();
-  }
-  return {{{"exit", code}}, "", code};
 }
 
 }  // namespace
 
 CommandGroup cluster_commands() {
   const Options launch = LaunchOptions::options("") + LaunchOptions::start_options("");
+  const Option discard{"--discard", "", "Delete the arrays, the unfinished jobs and the checkpoints."};
   CommandGroup group = {
       "Cluster",
       {{"up",
@@ -180,20 +169,19 @@ CommandGroup cluster_commands() {
         up},
        {"status", "Show the daemon and its agents.", {}, {"status --json"}, status},
        {"down",
-        "Stop the cluster. Its arrays are gone then, unless it has been asked for a checkpoint.",
-        {{"--checkpoint", "", "Keep the arrays and the unfinished jobs on disk, for 'up --resume'."}},
-        {"down", "down --checkpoint --cluster ~/yard"},
+        "Stop the cluster, and keep its arrays and unfinished jobs on disk.",
+        {{"--checkpoint", "",
+          "Wait for a snapshot of every running job, however long its present task takes."},
+         discard},
+        {"down", "down --discard --cluster ~/yard"},
         down},
        {"restart",
-        "Start the cluster again, with rebuilt plugins. Its arrays are gone then.",
-        {},
+        "Start the cluster again, with rebuilt plugins and the same arrays.",
+        {discard},
         {"restart"},
         restart},
-       {"run",
-        "Start a cluster, run a program with it, and stop it.",
-        launch + Options{{"--", "COMMAND", "The program, whose exit code is returned.", Option::required}},
-        {"run --agents 4 -- python fit.py"},
-        run}}};
+       clusters_command(),
+       run_command()}};
   for (Command& command : recovery_commands()) group.commands.push_back(std::move(command));
   return group;
 }

@@ -18,6 +18,7 @@
 #include "client/cpp/supervision.h"
 #include "core/cluster_directory.h"
 #include "core/formats/atomic_file.h"
+#include "core/sha256.h"
 
 namespace tileyard {
 namespace {
@@ -25,6 +26,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kJobPrefix = "job-";
+// In the home of clusters: a symbolic link to each directory elsewhere.
+constexpr const char* kNamedFolder = "named";
 
 // Its first line is the heading, and each other line is a process id and its start time. Each further group
 // has a file with a longer name.
@@ -84,6 +87,40 @@ bool job_is_over(const std::string& directory) {
 }  // namespace
 
 std::string ClusterLocation::home() { return fs::absolute(home_directory() + "/.tileyard"); }
+
+ClusterLocation ClusterLocation::make_for_run() {
+  std::error_code ignored;
+  fs::create_directories(home(), ignored);
+  std::string path = home() + "/run-XXXXXX";
+  if (mkdtemp(path.data()) == nullptr) {
+    throw bad_input("cannot create ", path, ": ", std::generic_category().message(errno),
+                    "; name a directory with --cluster");
+  }
+  return {path};
+}
+
+std::vector<ClusterLocation> ClusterLocation::known() {
+  std::vector<ClusterLocation> all;
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(home(), ignored)) {
+    if (holds(entry.path(), kLockFile)) all.push_back({entry.path()});
+  }
+  for (const fs::directory_entry& entry : fs::directory_iterator(fs::path(home()) / kNamedFolder, ignored)) {
+    // One that is not there may be on a file system that this host lacks.
+    if (holds(entry.path(), kLockFile)) all.push_back({fs::read_symlink(entry.path(), ignored), true});
+  }
+  std::ranges::sort(all, {}, &ClusterLocation::directory);
+  return all;
+}
+
+void ClusterLocation::add_to_known() const {
+  std::error_code ignored;  // a service may have no home
+  const fs::path real = fs::canonical(directory, ignored);
+  if (fs::equivalent(real.parent_path(), home(), ignored)) return;
+  const fs::path folder = fs::path(home()) / kNamedFolder;
+  fs::create_directories(folder, ignored);
+  fs::create_directory_symlink(real, folder / sha256_of(real), ignored);
+}
 
 ClusterLocation ClusterLocation::of_job(const std::string& slurm_job) {
   return {absl::StrCat(home(), "/", kJobPrefix, slurm_job)};

@@ -9,6 +9,9 @@
 
 namespace tileyard {
 
+// It is there while all the work in a directory is that of `run`, whose success ends it.
+inline constexpr const char* kRunFile = "run";
+
 struct ClusterLocation {
   // Where a new cluster goes: --resume, --cluster, TILEYARD_CLUSTER, the directory of this process's Slurm
   // job, or the default, in that order.
@@ -19,6 +22,11 @@ struct ClusterLocation {
   static ClusterLocation of_job(const std::string& slurm_job);
   // The folder of all directories that the user did not name.
   static std::string home();
+  // A new directory there. Throws a Failure.
+  static ClusterLocation make_for_run();
+  // Those in `home`, and the others in which this user has started a cluster with a journal.
+  static std::vector<ClusterLocation> known();
+  void add_to_known() const;
 
   std::string path_of(const char* file) const { return directory + "/" + file; }
   bool has(const char* file) const;

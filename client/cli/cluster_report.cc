@@ -2,6 +2,7 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
 
 #include <algorithm>
 #include <ctime>
@@ -30,6 +31,29 @@ Json agent_json(const v1::Agent& agent) {
                     {"fabric_bytes", agent.fabric_bytes()},
                     {"blas", agent.blas()},
                     {"shared_memory_peers", agent.shared_memory_peers()}};
+}
+
+void add_risk(const v1::Risk& risk, Report& report) {
+  report.json.set("risk", JsonObject{{"array_count", risk.array_count()},
+                                     {"names", Json::list(risk.arrays())},
+                                     {"job_count", risk.jobs()},
+                                     {"seconds", risk.seconds()},
+                                     {"file_count", risk.files()}});
+  std::vector<std::string> costs;
+  if (risk.array_count() > 0) {
+    costs.push_back(absl::StrCat(counted(risk.array_count(), "array"), " for good (",
+                                 absl::StrJoin(risk.arrays(), ", "),
+                                 risk.array_count() > risk.arrays_size() ? ", ...)" : ")"));
+  }
+  if (risk.seconds() > 0) {
+    costs.push_back(absl::StrCat(
+        format_seconds(risk.seconds()), " of work to repeat",
+        risk.files() == 0
+            ? ""
+            : absl::StrCat(", from ", counted(risk.files(), "input file"), " that must not have changed")));
+  }
+  absl::StrAppend(&report.text, "A lost node would cost ",
+                  costs.empty() ? "nothing" : absl::StrJoin(costs, ", and "), ".\n");
 }
 
 }  // namespace
@@ -71,7 +95,22 @@ Report describe_cluster(const v1::Cluster& cluster, const std::string& directory
     report.json.set("checkpoint", checkpoint.json);
     report.text += checkpoint.text;
   }
+  if (cluster.has_risk()) add_risk(cluster.risk(), report);
   return report;
+}
+
+void add_paused_jobs(const Client& client, Report& report) {
+  v1::ListJobsRequest request;
+  request.add_states(v1::Job::PAUSED);
+  std::vector<std::int64_t> ids;
+  for (const v1::Job& job : client.list_jobs(request).value_or(std::vector<v1::Job>()))
+    ids.push_back(job.id());
+  std::ranges::sort(ids);
+  report.json.set("paused_jobs", Json::list(ids));
+  if (ids.empty()) return;
+  absl::StrAppend(&report.text, counted(std::ssize(ids), "unfinished job"), " of an earlier cluster ",
+                  ids.size() == 1 ? "is" : "are", " paused: ", absl::StrJoin(ids, ", "),
+                  ". 'tileyard resume' goes on with ", ids.size() == 1 ? "it" : "them", ".\n");
 }
 
 Report describe_checkpoint(const v1::Checkpoint& checkpoint) {

@@ -24,19 +24,24 @@ bool has_died(const ClusterLocation& location) {
 
 }  // namespace
 
-void stop_cluster(const ClusterLocation& location, bool checkpoint) {
+absl::Status ask_to_stop(const Client& client, const std::string& reason, Stop stop) {
+  const Client patient = client.until(interruption());
+  absl::Status asked = stop == Stop::discard ? patient.discard_cluster(reason)
+                                             : patient.stop_cluster(reason, stop == Stop::checkpoint);
+  if (asked.ok() || absl::IsUnavailable(asked)) return asked;
+  Failure failure = Failure::from(asked);
+  if (failure.reason == "disk_failed") failure.remedy = "Make room, or give the work up with --discard.";
+  throw Failure(failure);
+}
+
+void stop_cluster(const ClusterLocation& location, const std::string& reason, Stop stop) {
   std::vector<Process> processes = location.recorded_processes();
   for (Process& process : processes) process.signal(SIGCONT);
   const absl::StatusOr<Client> client = Client::open(
-      location.directory, processes.empty() || checkpoint ? Client::kDefaultPatience : kStopGrace);
-  const char* reason = checkpoint ? "'tileyard down --checkpoint' was run" : "'tileyard down' was run";
-  const absl::Status asked =
-      client.ok() ? client->until(interruption()).stop_cluster(reason, checkpoint) : client.status();
-  if (checkpoint) must(asked);
-  if (absl::IsUnauthenticated(asked) || absl::IsPermissionDenied(asked) ||
-      (!asked.ok() && processes.empty() && !has_died(location))) {
-    throw no_cluster(asked.message());
-  }
+      location.directory, processes.empty() || stop != Stop::discard ? Client::kDefaultPatience : kStopGrace);
+  const absl::Status asked = client.ok() ? ask_to_stop(*client, reason, stop) : client.status();
+  if (stop == Stop::checkpoint) must(asked);
+  if (!asked.ok() && processes.empty() && !has_died(location)) throw no_cluster(asked.message());
 
   // A daemon that is killed from now on stays dead. One that was killed before may have a successor.
   location.remove(kSupervisorFile);

@@ -1,12 +1,19 @@
-// Stopping a cluster that another process started, in whatever state it is.
 #pragma once
 
 #include "client/cli/cluster_location.h"
+#include "client/cpp/client.h"
 
 namespace tileyard {
 
-// Returns once its processes on this machine and its address are gone. With `checkpoint` it stops only once
-// that is written, and otherwise throws a Failure. The journal stays then, and if the daemon did not answer.
-void stop_cluster(const ClusterLocation& location, bool checkpoint);
+// What becomes of a cluster's work when it stops.
+enum class Stop : std::uint8_t { keep, checkpoint, discard };
+
+// Throws a Failure if the cluster refuses, as when it cannot keep its work, and then runs on. Otherwise
+// returns whether it could be reached.
+absl::Status ask_to_stop(const Client& client, const std::string& reason, Stop stop);
+
+// Asks the daemon to stop, and ends those of the cluster's processes on this machine that remain. It also
+// tidies up after a cluster that has died. Throws a Failure if there is neither, or if the cluster runs on.
+void stop_cluster(const ClusterLocation& location, const std::string& reason, Stop stop);
 
 }  // namespace tileyard

@@ -20,6 +20,7 @@ Report jobs(const Arguments& arguments) {
   if (arguments.has("--active")) {
     request.add_states(v1::Job::QUEUED);
     request.add_states(v1::Job::RUNNING);
+    request.add_states(v1::Job::PAUSED);
   }
   const std::vector<v1::Job> all = must(session.client().list_jobs(request));
   std::vector<std::vector<std::string>> rows = {{"JOB", "STATE", "PRIORITY", "NAME", "PROGRESS"}};
@@ -77,7 +78,7 @@ CommandGroup job_commands() {
   return {"Jobs",
           {{"jobs",
             "List jobs, or show one job's progress and scalars.",
-            {{"ID", "", "A job's number."}, {"--active", "", "Only those that are queued or running."}},
+            {{"ID", "", "A job's number."}, {"--active", "", "Only those that have not ended."}},
             {"jobs", "jobs 7 --json"},
             jobs},
            {"wait", "Wait for a job to end, and exit as it did.", {id}, {"wait 7"}, wait},

@@ -5,6 +5,7 @@
 
 #include "client/cli/array_report.h"
 #include "client/cli/failure.h"
+#include "client/cpp/client.h"
 #include "core/byte_count.h"
 
 namespace tileyard {
@@ -55,7 +56,7 @@ JsonObject job_json(const v1::Job& job) {
 }
 
 std::string progress_text(const v1::Job& job) {
-  if (job.state() == v1::Job::QUEUED) {
+  if (job.state() == v1::Job::QUEUED || job.state() == v1::Job::PAUSED) {
     return job.waiting_for().empty() ? "waiting" : "waiting for " + job.waiting_for();
   }
   std::string text = job.state() != v1::Job::SUCCEEDED && job.total_tasks() > job.tasks()
@@ -72,7 +73,7 @@ std::string progress_text(const v1::Job& job) {
 Report describe_job(const v1::Job& job) {
   std::string text =
       absl::StrCat("Job ", job.id(), job.name().empty() ? "" : " (" + plain_text(job.name()) + ")",
-                   job.state() < v1::Job::SUCCEEDED ? " is " : " ", state_text(job));
+                   is_final(job) ? " " : " is ", state_text(job));
   if (job.agents() > 0) absl::StrAppend(&text, " on ", counted(job.agents(), "agent"));
   absl::StrAppend(&text, ": ", plain_text(progress_text(job)));
   if (job.fabric_bytes() > 0) {

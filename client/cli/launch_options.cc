@@ -103,7 +103,7 @@ LaunchOptions::Start start_of(const Arguments& arguments) {
   const ClusterLocation location{arguments.text("--resume")};
   if (!location.has(kJournalFile)) {
     throw bad_input("there is nothing to resume in ", location.directory,
-                    ": it has no journal, as after 'tileyard down' without --checkpoint");
+                    ": it has no journal, as after 'tileyard down --discard'");
   }
   return resume;
 }
@@ -115,7 +115,7 @@ Options LaunchOptions::start_options(const std::string& heading) {
            Option::optional, heading},
           {"--auto-resume", "", "Resume if the cluster directory holds work, and otherwise start afresh.",
            Option::optional, heading},
-          {"--discard", "", "Give up the work that the cluster directory holds.", Option::optional, heading}};
+          {"--discard", "", "Delete the work that the cluster directory holds.", Option::optional, heading}};
 }
 
 Options LaunchOptions::agent_options() {

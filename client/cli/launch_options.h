@@ -10,8 +10,8 @@
 namespace tileyard {
 
 struct LaunchOptions {
-  // What becomes of the work that an earlier cluster has left in the directory. With `fresh` the daemon
-  // refuses to start over it, and `automatic` resumes it if there is any.
+  // What becomes of the work that an earlier cluster has left in the directory. With `fresh` its arrays
+  // are there and its jobs are paused, and `automatic` resumes it if there is any.
   enum class Start : std::uint8_t { fresh, resume, automatic, discard };
 
   // For a command's list, under this heading of its help.

@@ -6,8 +6,10 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <filesystem>
 
 #include "client/cli/failure.h"
+#include "client/cli/kept_plugins.h"
 #include "client/cpp/supervision.h"
 #include "core/cluster_directory.h"
 #include "core/disk/journal_name.h"
@@ -20,6 +22,9 @@ namespace {
 constexpr const char* kLaunchFile = "/launch";
 // In the same form.
 constexpr const char* kOptionsFile = "/options";
+// A word of that file alone: a plugin as the agents have loaded it, which may be a copy that the directory
+// keeps.
+constexpr const char* kLoadedPlugin = "--loaded-plugin";
 constexpr const char* kHeading = "version 1";
 constexpr std::size_t kFirstWord = 3;
 
@@ -46,14 +51,20 @@ std::pair<std::string, std::string> name_and_value(const std::string& word) {
   return absl::StrSplit(word, absl::MaxSplits('=', 1));
 }
 
-// Adds those of the remembered options with these names that were not given.
+// Adds those of the remembered options with these names that were not given. A plugin or a data root that is
+// no longer there is left out.
 Arguments with_remembered(const Arguments& given, const ClusterLocation& location,
                           const std::vector<std::string>& names) {
   Arguments all = given;
   const LaunchRecord last = read_record(location.directory + kOptionsFile).value_or(LaunchRecord());
   for (const std::string& word : last.words) {
-    const auto [name, value] = name_and_value(word);
-    if (!given.has(name) && std::ranges::count(names, name) > 0) all.add(name, value);
+    auto [name, value] = name_and_value(word);
+    if (std::ranges::count(names, name) == 0) continue;
+    if (name == kLoadedPlugin) name = "--plugin";
+    std::error_code ignored;
+    const bool gone =
+        (name == "--plugin" || name == "--data-root") && !std::filesystem::exists(value, ignored);
+    if (!given.has(name) && !gone) all.add(name, value);
   }
   return all;
 }
@@ -87,7 +98,10 @@ LaunchOptions LaunchRecord::options() const {
 bool LaunchRecord::on_this_host() const { return host == this_host(); }
 
 void remember_options(const ClusterLocation& location, const LaunchOptions& options) {
-  write_record(location.directory + kOptionsFile, options, false);
+  LaunchOptions remembered = options;
+  for (const std::string& plugin : options.plugins)
+    remembered.words.push_back(absl::StrCat(kLoadedPlugin, "=", plugin));
+  write_record(location.directory + kOptionsFile, remembered, false);
 }
 
 LaunchOptions options_to_start(const Arguments& arguments, const ClusterLocation& location) {
@@ -95,16 +109,33 @@ LaunchOptions options_to_start(const Arguments& arguments, const ClusterLocation
   LaunchOptions options = LaunchOptions::read(arguments);
   if (options.start == automatic || in_requeued_job())
     options.start = options.journalled && location.has(kJournalFile) ? resume : fresh;
+  if (!options.journalled && options.start != discard && location.has(kJournalFile)) {
+    warn(absl::StrCat(location.directory, " holds the work of an earlier cluster. It stays there, ",
+                      "but a cluster without a journal does not see it"));
+  }
   if (options.start != resume) return options;
-  options = LaunchOptions::read(with_remembered(
-      arguments, location, {"--plugin", "--data-root", "--checkpoint-every", "--spool-budget", "--scratch"}));
+
+  // If that cannot be had, the daemon will say why.
+  const internal::KeptWork work = kept_work_in(location).value_or(internal::KeptWork());
+  Arguments all = with_remembered(
+      arguments, location, {"--plugin", "--data-root", "--checkpoint-every", "--spool-budget", "--scratch"});
+  for (const std::string& root : work.data_roots()) {
+    std::error_code ignored;
+    if (!arguments.has("--data-root") && std::ranges::count(all.all("--data-root"), root) == 0 &&
+        std::filesystem::is_directory(root, ignored)) {
+      all.add("--data-root", root);
+    }
+  }
+  options = LaunchOptions::read(all);
   options.start = resume;
+  use_kept_plugins(location, work, options);
   return options;
 }
 
 LaunchOptions options_to_join(const Arguments& arguments, const ClusterLocation& location) {
   std::vector<std::string> names;
-  for (const Option& option : LaunchOptions::agent_options()) names.push_back(option.names);
+  for (const Option& option : LaunchOptions::agent_options())
+    names.push_back(option.names == "--plugin" ? kLoadedPlugin : option.names);
   return LaunchOptions::read(with_remembered(arguments, location, names));
 }
 

@@ -33,7 +33,8 @@ struct LaunchRecord {
 void remember_options(const ClusterLocation& location, const LaunchOptions& options);
 
 // With `start` settled by what the directory holds; a requeued Slurm job always resumes that. A resumed
-// cluster has the plugins, data roots and disk settings of the last, unless others are given.
+// cluster has the plugins, data roots and disk settings of the last, unless others are given, and the builds
+// of plugins that its work began with.
 LaunchOptions options_to_start(const Arguments& arguments, const ClusterLocation& location);
 
 // For new agents of the cluster there: what its first agents were given, unless the arguments say otherwise.

@@ -15,6 +15,7 @@
 #include "client/cli/daemon_keeper.h"
 #include "client/cli/failure.h"
 #include "client/cli/interruption.h"
+#include "client/cli/kept_plugins.h"
 #include "client/cli/launch_record.h"
 #include "client/cli/slurm_job.h"
 #include "client/cpp/supervision.h"
@@ -37,8 +38,6 @@ Failure system_failure(const std::string& what) {
 Failure failed_start(const char* who, const Process& process) {
   const std::string why =
       absl::StrReplaceAll(process.last_words(), {{"tileyard-daemon: ", ""}, {"tileyard-agent: ", ""}});
-  // The directory holds work, and the user has to say what becomes of it.
-  if (absl::StrContains(why, "--resume") && absl::StrContains(why, "--discard")) return bad_input(why);
   return no_cluster(who, " could not start: ", why);
 }
 
@@ -49,13 +48,10 @@ void check_complaints(const AgentStarter& agents, std::string_view verdict) {
 
 // Other nodes do not see this one's /tmp.
 ClusterLocation make_temporary_directory(Reach reach) {
+  if (reach == Reach::allocation) return ClusterLocation::make_for_run();
   std::error_code error;
   const fs::path parent = fs::temp_directory_path(error);
   std::string path = fs::absolute(error ? "/tmp" : parent) / "tileyard-XXXXXX";
-  if (reach == Reach::allocation) {
-    fs::create_directories(ClusterLocation::home(), error);
-    path = ClusterLocation::home() + "/run-XXXXXX";
-  }
   if (mkdtemp(path.data()) == nullptr) throw system_failure("cannot create " + path);
   return {path, true};
 }
@@ -111,6 +107,11 @@ std::unique_ptr<LaunchedCluster> LaunchedCluster::launch(const ClusterLocation& 
       temporary ? new LaunchedCluster(make_temporary_directory(agents.reach()), lifetime, Descriptor())
                 : new LaunchedCluster(location, lifetime, claim(location)));
   SlurmJob::note_in(cluster->directory(), agents.reach() == Reach::allocation ? current_slurm_job() : "");
+  if (!temporary && options.journalled) {
+    location.add_to_known();
+    location.remove(kRunFile);
+    keep_plugins(location, options.plugins);
+  }
   ProcessSpec daemon = cluster->daemon_spec(options, agents);
   cluster->start_daemon(daemon, temporary ? LaunchOptions::Start::fresh : options.start);
   const ClusterAccess access = cluster->await_address();

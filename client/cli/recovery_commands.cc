@@ -1,6 +1,7 @@
 #include "client/cli/recovery_commands.h"
 
 #include <absl/cleanup/cleanup.h>
+#include <absl/strings/numbers.h>
 #include <absl/strings/strip.h>
 #include <unistd.h>
 
@@ -9,6 +10,7 @@
 #include "client/cli/cluster_report.h"
 #include "client/cli/failure.h"
 #include "client/cli/interruption.h"
+#include "client/cli/job_report.h"
 #include "client/cli/launch_record.h"
 #include "client/cli/session.h"
 #include "client/cpp/supervision.h"
@@ -86,6 +88,30 @@ Report drain(const Arguments& arguments) {
   throw Failure(failure);
 }
 
+Report resume(const Arguments& arguments) {
+  std::vector<std::int64_t> ids;
+  for (const std::string& text : arguments.all("ID")) {
+    if (!absl::SimpleAtoi(text, &ids.emplace_back())) throw bad_input("'", text, "' is not a job's number");
+  }
+  const Session session = Session::connect_ready(arguments);
+  if (ids.empty()) {
+    v1::ListJobsRequest request;
+    request.add_states(v1::Job::PAUSED);
+    for (const v1::Job& job : must(session.client().list_jobs(request))) ids.push_back(job.id());
+  }
+  // A job that waits for a paused one would be paused again.
+  std::ranges::sort(ids);
+  Report report{{}, ids.empty() ? "No job is paused.\n" : ""};
+  std::vector<Json> jobs;
+  for (const std::int64_t id : ids) {
+    const Report job = describe_job(must(session.client().resume_job(id)));
+    jobs.emplace_back(job.json);
+    report.text += job.text;
+  }
+  report.json.set("jobs", jobs);
+  return report;
+}
+
 }  // namespace
 
 std::vector<Command> recovery_commands() {
@@ -94,6 +120,11 @@ std::vector<Command> recovery_commands() {
            {},
            {"checkpoint", "checkpoint --json"},
            checkpoint},
+          {"resume",
+           "Go on with the paused jobs that an earlier cluster has left.",
+           {{"ID", "", "Only these.", Option::repeated}},
+           {"resume", "resume 7"},
+           resume},
           {"join",
            "Add agents on this host to a running cluster.",
            Options{{"--agents", "N", "How many agents. Default: 1."}} + LaunchOptions::agent_options(),

@@ -90,11 +90,11 @@ bool failed_for_good(const Session& session, const std::string& label, const Fai
   if (!jobs.ok() || !cluster.ok() || cluster->has_error()) return false;
   if (jobs->empty()) return true;
   const v1::Job& job = jobs->front();
-  return job.state() > v1::Job::SUCCEEDED &&
+  return is_final(job) && job.state() != v1::Job::SUCCEEDED &&
          (job.error().reason() != v1::Error::OUT_OF_MEMORY || job.restarts() == 0);
 }
 
-// Stops the cluster. Returns whether it had named arrays or other jobs, which a checkpoint then keeps.
+// Stops the cluster. Returns whether it had named arrays or other jobs, which then stay.
 bool conclude(const Session& session, const ClusterLocation& location, bool may_keep) {
   const Client& client = session.steady_client();
   bool keep = false;
@@ -106,7 +106,8 @@ bool conclude(const Session& session, const ClusterLocation& location, bool may_
     keep = keep || !std::ranges::all_of(must(client.list_jobs()), is_final);
   }
   location.remove(kSubmissionFile);
-  must(client.stop_cluster("its workflow has ended", keep));
+  const std::string reason = "its workflow has ended";
+  must(keep ? client.stop_cluster(reason) : client.discard_cluster(reason));
   return keep;
 }
 
@@ -128,16 +129,19 @@ v1::Job submit_resumably(v1::SubmitJobRequest request, const Arguments& argument
   blame_slurm_for_loss_of(location.directory);
   std::optional<Session> session = Session::in(LaunchedCluster::launch(
       location, LaunchedCluster::Lifetime::tied, options, *choose_agents(options, Use::one_command)));
-  const auto finish = [&] {
+  // A job that has failed may have left a result that it could not write.
+  const auto finish = [&](bool succeeded) {
+    bool kept = true;
     try {
-      if (conclude(*session, location, location.named))
-        note(absl::StrCat("the kept arrays stay for 'tileyard up --resume ", location.directory, "'."));
+      kept = conclude(*session, location, location.named || !succeeded);
+      if (kept)
+        note(absl::StrCat("the kept arrays stay for 'tileyard up --cluster ", location.directory, "'."));
     } catch (const Failure& failure) {
       warn(failure.what());
     }
     session.reset();
     std::error_code ignored;
-    if (!location.named) std::filesystem::remove_all(location.directory, ignored);
+    if (!location.named && !kept) std::filesystem::remove_all(location.directory, ignored);
   };
   v1::Job job;
   try {
@@ -147,13 +151,13 @@ v1::Job submit_resumably(v1::SubmitJobRequest request, const Arguments& argument
     job = earlier.empty() ? workflow.run(*session) : workflow.rejoin(*session, earlier.front());
   } catch (Failure& failure) {
     if (failed_for_good(*session, label, failure)) {
-      finish();
+      finish(false);
     } else {
       failure.remedy = absl::StrCat("To go on, submit it again with --cluster ", location.directory, ".");
     }
     throw;
   }
-  finish();
+  finish(true);
   return job;
 }
 

@@ -2,6 +2,7 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
+#include <absl/strings/str_join.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -13,8 +14,39 @@
 #include "client/cli/sparse_input.h"
 #include "client/cli/utf8.h"
 #include "core/workflow/download_label.h"
+#include "core/workflow/unwritten_name.h"
 
 namespace tileyard {
+namespace {
+
+// Takes these outputs of a job off the command's lease. Returns a sentence that says where they are, if that
+// works.
+std::string keep_unwritten(const Session& session, const v1::Job& job, const std::vector<std::string>& keys) {
+  v1::SubmitJobRequest request;
+  request.set_wait(true);
+  v1::Workflow& workflow = *request.mutable_workflow();
+  workflow.set_name("keep");
+  std::vector<std::string> places;
+  for (const std::string& key : keys) {
+    const auto kept = job.kept().find(key);
+    if (kept == job.kept().end()) continue;
+    const bool temporary = !kept->second.lease().empty();
+    const std::string name = temporary ? unwritten_name(job.id(), key) : kept->second.name();
+    const std::string variable = absl::StrCat("A", places.size());
+    places.push_back(absl::StrCat(key, " as @", name));
+    if (!temporary) continue;
+    (*workflow.mutable_arrays())[variable].set_use(kept->second.name());
+    (*workflow.mutable_arrays())[variable].set_consume(true);
+    (*workflow.mutable_outputs())[variable].set_keep(name);
+  }
+  const bool kept =
+      workflow.arrays().empty() ||
+      session.steady_client().submit_job(request).value_or(v1::Job()).state() == v1::Job::SUCCEEDED;
+  if (!kept || places.empty()) return "";
+  return absl::StrCat("The cluster keeps ", absl::StrJoin(places, ", "), ", for 'tileyard get'.");
+}
+
+}  // namespace
 
 v1::Layout requested_layout(const v1::ArraySource& source, const v1::Workflow& workflow) {
   const auto value = [&](const std::string& text) {
@@ -103,6 +135,8 @@ v1::Job StagedWorkflow::run(Session& session) {
     v1::Output& output = request_.mutable_workflow()->mutable_outputs()->at(key);
     const std::optional<std::string> reachable = path_for_agents(session.cluster(), file.path);
     output.set_file(reachable.value_or(""));
+    if (reachable && session.is_private() && !session.is_resumable())
+      (*output.mutable_labels())[kTransientLabel] = "";
     if (reachable) continue;
     if (output.keep().empty()) {
       output.set_keep(session.temporary_name());
@@ -122,18 +156,25 @@ v1::Job StagedWorkflow::rejoin(const Session& session, const v1::Job& job) {
   return ended;
 }
 
-void StagedWorkflow::download_outputs(const Session& session, const v1::Job& job) try {
-  for (auto& [key, file] : outputs_) {
-    if (path_for_agents(session.cluster(), file.path)) continue;
-    const auto kept = job.kept().find(key);
-    if (kept == job.kept().end()) throw bad_input("job ", job.id(), " has kept no array for ", file.path);
-    file.download(session, kept->second.name());
+void StagedWorkflow::download_outputs(const Session& session, const v1::Job& job) {
+  std::vector<std::string> keys;
+  for (const auto& [key, file] : outputs_) {
+    if (!path_for_agents(session.cluster(), file.path)) keys.push_back(key);
   }
-} catch (Failure& failure) {
-  // The job has run, so the exit code must not say that nothing has changed.
-  if (failure.exit == Exit::bad_input) failure.exit = Exit::job_failed;
-  failure.context = job_json(job);
-  throw;
+  for (auto key = keys.begin(); key != keys.end(); ++key) {
+    try {
+      OutputFile& file = outputs_.at(*key);
+      const auto kept = job.kept().find(*key);
+      if (kept == job.kept().end()) throw bad_input("job ", job.id(), " has kept no array for ", file.path);
+      file.download(session, kept->second.name());
+    } catch (Failure& failure) {
+      // The job has run, so the exit code must not say that nothing has changed.
+      if (failure.exit == Exit::bad_input) failure.exit = Exit::job_failed;
+      failure.context = job_json(job);
+      if (!session.is_private()) failure.remedy = keep_unwritten(session, job, {key, keys.end()});
+      throw;
+    }
+  }
 }
 
 v1::Job StagedWorkflow::detach(Session& session) {

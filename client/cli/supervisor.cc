@@ -86,10 +86,11 @@ Exit stay_detached(const ClusterLocation& location, const LaunchOptions& options
 Exit supervise(const ClusterLocation& location, const LaunchOptions& options,
                const std::function<void(const v1::Cluster&)>& ready) {
   const std::string stopped = stopped_file(location.directory);
-  const std::unique_ptr<AgentStarter> agents = choose_agents(options, Use::service);
+  std::unique_ptr<AgentStarter> agents;
   const bool detached = std::getenv(kDetachedVariable) != nullptr;
   const auto launch = [&](const LaunchOptions& chosen) {
     using enum LaunchedCluster::Lifetime;
+    agents = choose_agents(chosen, Use::service);
     try {
       return LaunchedCluster::launch(location, detached ? lasting : tied, chosen, *agents);
     } catch (const Failure& failure) {
@@ -108,9 +109,7 @@ Exit supervise(const ClusterLocation& location, const LaunchOptions& options,
     if (!ending.reason.empty()) std::ofstream(stopped) << ending.reason << "\n";
     if (!absl::StrContains(read_trimmed_file(stopped).value_or(""), kRestartReason)) return ending.exit;
     note("restarting the cluster.");
-    LaunchOptions afresh = options;
-    afresh.start = LaunchOptions::Start::discard;
-    cluster = launch(afresh);
+    cluster = launch(LaunchRecord{.words = options.words}.options());
   }
 }
 
@@ -144,15 +143,15 @@ v1::Cluster launch_supervised(const ClusterLocation& location, const LaunchOptio
   throw supervisor.wait() == static_cast<int>(Exit::bad_input) ? bad_input(why) : no_cluster(why);
 }
 
-v1::Cluster restart_supervised(const Session& session, const LaunchOptions& options) {
+v1::Cluster restart_supervised(const Session& session, const LaunchOptions& options, Stop stop) {
   // Only the time with no daemon counts, since a daemon has its own start-up timeout.
   constexpr std::chrono::minutes kPatience{2};
   const std::string& directory = session.directory();
-  must(session.client().stop_cluster(kRestartReason));
+  must(ask_to_stop(session.client(), kRestartReason, stop));
   for (auto end = Clock::now() + kPatience; Clock::now() < end && LaunchRecord::read(directory);) {
     pause_for(milliseconds(20));
     const std::optional<v1::Cluster> cluster = look_at(directory);
-    if (!cluster || cluster->id() == session.cluster().id()) continue;
+    if (!cluster || cluster->has_error() || cluster->pid() == session.cluster().pid()) continue;
     if (cluster->state() == v1::Cluster::READY || options.launcher == "none") return *cluster;
     end = Clock::now() + kPatience;
   }

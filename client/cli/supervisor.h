@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 
+#include "client/cli/cluster_stop.h"
 #include "client/cli/failure.h"
 #include "client/cli/session.h"
 
@@ -23,7 +24,7 @@ std::vector<std::string> supervisor_words(const std::string& directory, const La
 v1::Cluster launch_supervised(const ClusterLocation& location, const LaunchOptions& options);
 
 // Asks the supervisor of the session's cluster, from any host, for a new one. Returns once that is ready.
-v1::Cluster restart_supervised(const Session& session, const LaunchOptions& options);
+v1::Cluster restart_supervised(const Session& session, const LaunchOptions& options, Stop stop);
 
 // After its cluster has stopped, gives a supervisor the time to leave the directory.
 void await_supervisor(const std::string& directory);

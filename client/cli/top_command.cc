@@ -37,11 +37,11 @@ struct Sample {
         sample.jobs.push_back(std::move(job));
       }
     };
-    add(kMostJobs, {v1::Job::QUEUED});
+    add(kMostJobs, {v1::Job::QUEUED, v1::Job::PAUSED});
     add(kMostJobs, {v1::Job::RUNNING});
     add(kEndedJobs, {v1::Job::SUCCEEDED, v1::Job::FAILED, v1::Job::CANCELLED});
     std::ranges::stable_sort(sample.jobs, {}, [](const v1::Job& job) {
-      return std::pair(is_final(job), job.state() == v1::Job::QUEUED);
+      return std::pair(is_final(job), job.state() != v1::Job::RUNNING);
     });
     return sample;
   }

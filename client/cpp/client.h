@@ -51,8 +51,13 @@ class Client {
   // With `wait`, returns once the cluster is no longer starting or recovering. After the first answer, any
   // other cluster at this address refuses this client.
   absl::StatusOr<v1::Cluster> get_cluster(bool wait = false) const;
-  // With `checkpoint`, the arrays and the unfinished jobs stay on disk for `tileyard up --resume`.
+  // With its `risk`.
+  absl::StatusOr<v1::Cluster> assess_cluster() const;
+  // The arrays and the unfinished jobs stay on disk. With `checkpoint`, it waits for every running job's
+  // snapshot.
   absl::Status stop_cluster(const std::string& reason, bool checkpoint = false) const;
+  // Stops it, and deletes them.
+  absl::Status discard_cluster(const std::string& reason) const;
   absl::StatusOr<v1::Checkpoint> create_checkpoint() const;
   // Returns once the agent has left. It is never repeated, since the id may have passed to another agent.
   absl::StatusOr<v1::Cluster> drain_agent(std::int32_t id) const;
@@ -77,6 +82,7 @@ class Client {
   absl::StatusOr<v1::Job> wait_job(std::int64_t id,
                                    std::optional<std::chrono::milliseconds> timeout = {}) const;
   absl::StatusOr<v1::Job> cancel_job(std::int64_t id) const;
+  absl::StatusOr<v1::Job> resume_job(std::int64_t id) const;
   // Returns the first iteration that uses the new values.
   absl::StatusOr<std::int64_t> steer_job(std::int64_t id,
                                          const std::map<std::string, std::string>& params) const;
@@ -103,6 +109,9 @@ class Client {
   std::stop_token stop_;
 };
 
-inline bool is_final(const v1::Job& job) { return job.state() >= v1::Job::SUCCEEDED; }
+inline bool is_final(const v1::Job& job) {
+  return job.state() == v1::Job::SUCCEEDED || job.state() == v1::Job::FAILED ||
+         job.state() == v1::Job::CANCELLED;
+}
 
 }  // namespace tileyard

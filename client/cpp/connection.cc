@@ -20,6 +20,12 @@ constexpr int kAttemptsInOneState = 3;
 // A connection that has lasted this long did not break because of the call.
 constexpr std::chrono::seconds kSoundConnection{5};
 
+// A restarted daemon keeps the address and the token, and a new cluster does not.
+std::string published_in(const std::string& directory) {
+  const absl::StatusOr<ClusterAccess> access = read_cluster_access(directory);
+  return directory.empty() || !access.ok() ? "" : absl::StrCat(access->address, " ", access->token);
+}
+
 absl::Status interrupted() { return absl::CancelledError("interrupted"); }
 
 }  // namespace
@@ -62,6 +68,7 @@ absl::Status Connection::Call::outcome(const grpc::Status& status) {
 Connection::Connection(ClusterAccess access, std::string directory, std::chrono::seconds patience)
     : access_(std::move(access)),
       directory_(std::move(directory)),
+      published_(published_in(directory_)),
       patience_(patience),
       stub_(v1::Tileyard::NewStub(open_channel(access_.address, access_.certificate))),
       probe_stub_(v1::Tileyard::NewStub(open_channel(access_.address, access_.certificate))),
@@ -101,7 +108,8 @@ bool Connection::answers(const std::stop_token& stop) {
 std::chrono::seconds Connection::time_to_come_back(Break cause) const {
   if (cause == Break::regrouping) return 5s;
   const Supervision supervision = supervision_of(directory_);
-  if (supervision == Supervision::none) return 0s;
+  const std::string published = published_in(directory_);
+  if (supervision == Supervision::none || (!published.empty() && published != published_)) return 0s;
   if (cause == Break::silence) return reached_ && supervision != Supervision::unknown ? 15s : 0s;
   if (supervision == Supervision::unknown) return reached_ ? 10s : 0s;
   return reached_ || supervision == Supervision::local ? 60s : 3s;

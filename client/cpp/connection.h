@@ -66,6 +66,7 @@ class Connection {
 
   const ClusterAccess access_;
   const std::string directory_;
+  const std::string published_;  // what that said of its cluster at first
   const std::chrono::seconds patience_;
   const std::unique_ptr<v1::Tileyard::Stub> stub_;
   // On a connection of its own, so that a probe never queues behind an upload.

@@ -48,7 +48,7 @@ struct Operand {
 };
 
 struct Call {
-  std::uint64_t kernel = 0;  // any number that tells kernels apart, the same on every agent
+  std::uint64_t kernel = 0;  // tells the kernel and its scalars from others; the same on every agent
   std::span<const Operand> operands;
   Index priority = 0;
   std::optional<AgentId> place;

@@ -3,11 +3,12 @@
 
 #include <absl/container/flat_hash_map.h>
 
-#include <bit>
 #include <memory>
+#include <utility>
 
 #include "core/plan/call.h"
 #include "core/plan/copy_buffers.h"
+#include "core/plan/mixed.h"
 #include "core/plan/recycler.h"
 #include "core/plan/stamps.h"
 
@@ -52,13 +53,15 @@ class Planner {
   // From here until `at_fence` is false, which means that all earlier tasks have finished everywhere, submit
   // nothing.
   void fence();
-  // Counts a call's writes, and does nothing else: for the calls before the checkpoint that a job resumes
-  // from.
+  // Only counts a call's writes, and adds it to the digest: for the calls before the checkpoint that a job
+  // resumes from.
   void skip(const Call& call);
   // From now on the window has at most this many places.
   void narrow_window(Index places) { window_ = std::min(window_, places); }
-  // Adds to the hash a value that steers the flow.
-  void record(std::uint64_t value) { hash_ = (std::rotl(hash_, 23) ^ value) * 0x9e3779b97f4a7c15U; }
+  // Adds to the digest a value that steers the flow.
+  void record(std::uint64_t value) { digest_ = mixed(digest_, value); }
+  // Takes the digest back to an earlier value. What has happened since counts for the hash alone.
+  void rewind_digest(std::uint64_t earlier) { record_aside(std::exchange(digest_, earlier)); }
   // The flow has ended. Drops every array.
   void end();
 
@@ -78,7 +81,11 @@ class Planner {
   Index transfers() const { return buffers_.transfers(); }
   Index window_free() const { return window_ - in_window_; }
   std::uint64_t position() const { return position_; }
-  std::uint64_t hash() const { return hash_; }
+  // Of the arrays, the calls and the recorded values, whether the calls were run or skipped. It is the same
+  // on any number of agents.
+  std::uint64_t digest() const { return digest_; }
+  // Of those, and of owners, places, drops and fences too. All agents of one run must agree on it.
+  std::uint64_t hash() const { return mixed(aside_, digest_); }
   // Hands over the tiles of a kept array, in the order of PlannedArray::tile_at, once every agent is quiet.
   static std::vector<std::byte*> take_tiles(PlannedArray& array);
 
@@ -86,10 +93,12 @@ class Planner {
   enum class Fence : std::uint8_t { none, draining, arrived };
 
   static std::uint64_t digest_with(std::uint64_t digest, const Operand& o) {
-    const std::uint64_t first = o.empty() ? 0 : o.array->key(o.row, o.col);
-    return digest * 0x6659fd93U + first + (static_cast<std::uint64_t>(o.rows - 1) << 12) +
-           (static_cast<std::uint64_t>(o.cols - 1) << 22);
+    const std::uint64_t first = o.empty() ? 0 : o.array->key(o.row, o.col) >> 32;
+    return digest * 0x6659fd93U + first + (static_cast<std::uint64_t>(o.rows - 1) << 32) +
+           (static_cast<std::uint64_t>(o.cols - 1) << 48);
   }
+  void record_call(const Call& call);
+  void record_aside(std::uint64_t value) { aside_ = mixed(aside_, value); }
 
   PlannedArray& add_array(const Layout& layout, std::string_view name);
   void receive_early(const PlannedArray& array);
@@ -137,7 +146,8 @@ class Planner {
   const PlannerLimits limits_;
   Index window_ = limits_.window;
   std::uint64_t position_ = 0;
-  std::uint64_t hash_ = 0;
+  std::uint64_t digest_ = 0;
+  std::uint64_t aside_ = 0;
   Index in_window_ = 0;
   Index running_ = 0;
   bool stopped_ = false;

@@ -43,10 +43,9 @@ bool is_plain(const Call& call) {
 PlannedArray& Planner::add_array(const Layout& layout, std::string_view name) {
   const auto id = static_cast<ArrayId>(++arrays_added_);
   const ty_array& a = layout.info();
-  for (const Index part : {a.rows, a.cols, a.tile_height, a.tile_width, Index{a.type}, Index{a.structure},
-                           Index{a.distribution}, Index{a.grid_rows}, Index{a.grid_cols}}) {
+  for (const Index part : {a.rows, a.cols, a.tile_height, a.tile_width, Index{a.type}, Index{a.structure}})
     record(part);
-  }
+  for (const std::int32_t part : {a.distribution, a.grid_rows, a.grid_cols}) record_aside(part);
   return *(arrays_[id] = std::make_unique<PlannedArray>(id, layout, name));
 }
 
@@ -89,7 +88,7 @@ PlannedArray& Planner::borrow(const Layout& layout, std::string_view name,
 
 void Planner::drop(PlannedArray& array) {
   if (stopped_ || array.dropped) return;
-  record(static_cast<std::uint64_t>(array.id()));
+  record_aside(static_cast<std::uint64_t>(array.id()));
   for (const TileState& state : array.tiles) {
     if (state.newest != nullptr && state.newest->open) close(*state.newest);
   }
@@ -111,9 +110,16 @@ void Planner::end() {
 }
 
 void Planner::fence() {
-  record(~position_);
+  record_aside(~position_);
   fence_ = Fence::draining;
   settle();
+}
+
+void Planner::record_call(const Call& call) {
+  std::uint64_t digest = call.kernel;
+  for (const Operand& operand : call.operands) digest = digest_with(digest, operand);
+  record(digest);
+  ++position_;
 }
 
 bool Planner::submit(const Call& call) {
@@ -146,10 +152,8 @@ bool Planner::submit(const Call& call) {
     ++in_window_;
   }
 
-  std::uint64_t digest = call.kernel + (call.place ? static_cast<std::uint64_t>(place) + 2 : 0);
-  for (const Operand& operand : call.operands) digest = digest_with(digest, operand);
-  record(digest);
-  ++position_;
+  record_call(call);
+  if (call.place) record_aside(mixed(position_, static_cast<std::uint64_t>(place)));
 
   if (local)
     expand_local(call, *task);
@@ -164,7 +168,7 @@ bool Planner::submit(const Call& call) {
 
 void Planner::skip(const Call& call) {
   if (!place_of(call)) return fail(Port::Trouble::bad_call, fault_of(call));
-  ++position_;
+  record_call(call);
   for (const Operand& operand : call.operands) {
     if (!operand.written) continue;
     auto& array = static_cast<PlannedArray&>(*operand.array);

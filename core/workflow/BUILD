@@ -16,6 +16,11 @@ cc_library(
 )
 
 cc_library(
+    name = "unwritten_name",
+    hdrs = ["unwritten_name.h"],
+)
+
+cc_library(
     name = "runtime",
     hdrs = ["runtime.h"],
     deps = ["//kernels/sdk"],

@@ -57,7 +57,6 @@ void deliver_outputs(const Code& code, WorkflowRuntime& runtime, const Variables
     Value& value = result.second;
     runtime.line = destination.line;
     report_scalars(flow, destination.key, value);
-    if (!destination.file.empty()) runtime.save(value.array(), destination.file);
     if (destination.keep.empty() && !(destination.reply && value.is_array())) continue;
     value = evaluator.unshared(value, [&](const ty_array* array) {
       return delivered.contains(array) || variables.kept(array, destination.keep);
@@ -65,6 +64,12 @@ void deliver_outputs(const Code& code, WorkflowRuntime& runtime, const Variables
     for (const ty_array* array : arrays_in(flow.raw(), value.raw())) delivered.insert(array);
     runtime.output(destination.key, value);
   }
+  std::vector<WorkflowRuntime::FileOutput> files;
+  for (const auto& [destination, value] : results) {
+    if (!destination->file.empty())
+      files.push_back({destination->key, value.array(), destination->file, destination->line});
+  }
+  runtime.save_outputs(files);
 }
 
 }  // namespace tileyard::workflow

@@ -77,6 +77,14 @@ class CompiledProgram final : public Program {
 
   const std::set<std::string>& written() const override { return code_.written; }
 
+  std::set<std::string> files() const override {
+    std::set<std::string> paths;
+    for (const Source& source : code_.sources) {
+      if (source.kind == Source::Kind::file) paths.insert(source.text);
+    }
+    return paths;
+  }
+
   absl::Status check_steering(const std::map<std::string, std::string>& params) const override {
     for (const auto& [name, text] : params) {
       const Slot slot = code_.find_parameter(name);

@@ -43,6 +43,8 @@ class Program {
 
   // The text of each `use` ("NAME" or "NAME.FIELD") whose tiles the job may write or give up.
   virtual const std::set<std::string>& written() const = 0;
+  // The paths of the files in `arrays`.
+  virtual std::set<std::string> files() const = 0;
   // Whether these are parameters that may change while the job runs, with values of the right kind.
   virtual absl::Status check_steering(const std::map<std::string, std::string>& params) const = 0;
 

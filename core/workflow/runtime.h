@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <string>
+#include <vector>
 
 namespace tileyard {
 namespace v1 {
@@ -33,6 +34,14 @@ class WorkflowRuntime {
   virtual void save(const Array& array, const std::string& path) = 0;
   // Hands the daemon an output with `keep` or `reply`, under its key in the workflow.
   virtual void output(const std::string& key, const Value& value) = 0;
+  struct FileOutput {
+    std::string key;
+    Array array;
+    std::string path;
+    std::int32_t line;
+  };
+  // Writes the outputs that have a file. It comes last.
+  virtual void save_outputs(const std::vector<FileOutput>& outputs) = 0;
 
   // Lets other work run. Call it about every thousand steps that make no call. In a survey, it returns false
   // once enough has been seen: loops should then end after two iterations, and `inexact` is implied.

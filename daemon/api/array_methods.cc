@@ -21,8 +21,15 @@ class GetArray : public HandlerOf<v1::GetArrayRequest> {
   void look() override {
     if (cluster_lost()) return;
     if (wait_ && !resources().membership.ready()) return;
-    if (wait_ && version_->pending()) return version_->changed.wait(wake());
+    if (wait_ && version_->pending()) {
+      if (!refused(version_->check_not_paused())) version_->changed.wait(wake());
+      return;
+    }
     v1::Array array = version_->describe();
+    // What it was lost for may be back.
+    if (!retry_ && array.state() == v1::Array::FAILED && version_->contents && call().is_owner())
+      retry_ = resources().rebuilds.order(version_->contents->storages, wake());
+    if (retry_ && !retry_->done) return;
     if (path_.field.empty()) return reply(array);
     array.set_name(absl::StrCat(path_.name, ".", path_.field));
     array.clear_record();
@@ -37,6 +44,7 @@ class GetArray : public HandlerOf<v1::GetArrayRequest> {
 
   ArrayPath path_;
   std::shared_ptr<ArrayVersion> version_;
+  std::shared_ptr<RebuildOrder> retry_;
   bool wait_ = false;
 };
 
@@ -58,13 +66,29 @@ absl::StatusOr<v1::ListArraysResponse> list_arrays(Cluster& cluster, const v1::L
   return response;
 }
 
-absl::StatusOr<google::protobuf::Empty> delete_array(Cluster& cluster,
-                                                     const v1::DeleteArrayRequest& request) {
-  absl::Status status = cluster.resources().membership.check_takes_work();
-  if (status.ok()) status = cluster.resources().catalogue.remove(request.name());
-  if (!status.ok()) return status;
-  return google::protobuf::Empty();
-}
+class DeleteArray : public HandlerOf<v1::DeleteArrayRequest> {
+ public:
+  using HandlerOf::HandlerOf;
+
+ private:
+  void take(Request& request) override {
+    if (refused(resources().membership.check_takes_work())) return;
+    const auto version = resources().catalogue.find(request.name());
+    if (refused(version.status())) return;
+    resources().catalogue.remove(request.name()).IgnoreError();
+    // One that came back would go with its lease.
+    if (!(*version)->description.lease().empty() || !resources().ledger.journalled())
+      return reply(google::protobuf::Empty());
+    syncing_ = resources().ledger.when_synced([this, name = request.name()](const absl::Status& status) {
+      if (status.ok()) return reply_at_once(google::protobuf::Empty());
+      finish(failure(
+          v1::Error::DISK_FAILED, "the array ", in_quotes(name),
+          " has left memory, but its deletion is not on disk until that has room: ", status.message()));
+    });
+  }
+
+  Handle syncing_;
+};
 
 }  // namespace
 
@@ -72,7 +96,7 @@ void add_array_methods(std::vector<Method>& methods) {
   using enum Method::Access;
   methods.push_back(handled_by<GetArray>("GetArray", monitor));
   methods.push_back(answered_by<list_arrays>("ListArrays", monitor));
-  methods.push_back(answered_by<delete_array>("DeleteArray", work));
+  methods.push_back(handled_by<DeleteArray>("DeleteArray", work));
 }
 
 }  // namespace tileyard

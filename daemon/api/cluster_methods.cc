@@ -1,9 +1,11 @@
 // The cluster itself, its functions, and leases.
 #include <absl/strings/numbers.h>
+#include <absl/strings/str_join.h>
 
 #include "daemon/api/duration.h"
 #include "daemon/api/handler.h"
 #include "daemon/api/page.h"
+#include "daemon/state/risk.h"
 
 namespace tileyard {
 namespace {
@@ -17,103 +19,89 @@ class GetCluster : public HandlerOf<v1::GetClusterRequest> {
  private:
   void take(Request& request) override {
     wait_ = request.wait();
+    risk_ = request.risk();
     look();
   }
   void look() override {
     Membership& membership = resources().membership;
     if (wait_ && !membership.ready() && membership.error().ok()) return membership.changed().wait(wake());
-    reply_at_once(cluster().describe());
+    v1::Cluster description = cluster().describe();
+    if (risk_ && membership.ready()) *description.mutable_risk() = risk_of(resources(), cluster().jobs());
+    reply_at_once(description);
   }
 
   bool wait_ = false;
+  bool risk_ = false;
 };
 
-// A call that waits for a checkpoint.
-template <class R>
-class AfterCheckpoint : public HandlerOf<R> {
- public:
-  using HandlerOf<R>::HandlerOf;
+absl::Status check_journalled(const Resources& resources) {
+  if (resources.ledger.journalled()) return absl::OkStatus();
+  return failure(v1::Error::WRONG_STATE,
+                 "this cluster keeps no journal, and so no checkpoint: start one with 'tileyard up', without "
+                 "--no-journal");
+}
 
- protected:
-  void order_checkpoint() {
-    if (this->cluster_lost()) return;
-    if (!this->resources().ledger.journalled()) {
-      return this->finish(failure(v1::Error::WRONG_STATE,
-                                  "this cluster keeps no journal, and so no checkpoint: start one with "
-                                  "'tileyard up', without --no-journal"));
-    }
-    this->resources().record.set_checkpoint_requested(true);
-    this->resources().row.touch();
-    order_ = std::make_shared<CheckpointOrder>(this->wake());
-    this->cluster().checkpoints().request(order_);
-  }
-  virtual void on_complete(const v1::Checkpoint& checkpoint) = 0;
+class CreateCheckpoint : public HandlerOf<v1::CreateCheckpointRequest> {
+ public:
+  using HandlerOf::HandlerOf;
 
  private:
+  void take(Request& /*request*/) override {
+    if (cluster_lost() || refused(check_journalled(resources()))) return;
+    resources().record.set_checkpoint_requested(true);
+    resources().row.touch();
+    cluster().checkpoints().request(order_);
+  }
+
   void look() override {
     const auto& result = order_->result;
-    if (!result) return (void)this->cluster_lost();
-    if (!this->refused(result->status())) on_complete(**result);
+    if (!result) return (void)cluster_lost();
+    if (!refused(result->status())) reply(**result);
   }
 
-  std::shared_ptr<CheckpointOrder> order_;
+  std::shared_ptr<CheckpointOrder> order_ = std::make_shared<CheckpointOrder>(wake());
 };
 
-class CreateCheckpoint : public AfterCheckpoint<v1::CreateCheckpointRequest> {
+class StopCluster : public HandlerOf<v1::StopClusterRequest> {
  public:
-  using AfterCheckpoint::AfterCheckpoint;
-
- private:
-  void take(Request& /*request*/) override { order_checkpoint(); }
-  void on_complete(const v1::Checkpoint& checkpoint) override { reply(checkpoint); }
-};
-
-class StopCluster : public AfterCheckpoint<v1::StopClusterRequest> {
- public:
-  using AfterCheckpoint::AfterCheckpoint;
+  using HandlerOf::HandlerOf;
 
  private:
   void take(Request& request) override {
     constexpr std::size_t kMaxReasonBytes = 1000;
     if (request.reason().size() > kMaxReasonBytes)
       return finish(bad_input("a reason has at most ", kMaxReasonBytes, " bytes"));
-    reason_ = request.reason().empty() ? "a client asked for that" : request.reason();
-    // A cluster that has failed keeps its journal as it is.
-    if (request.checkpoint() && resources().membership.error().ok()) return order_checkpoint();
-    stop(Cluster::Work::discard);
-  }
-
-  // What has ended while a checkpoint was written is not in it.
-  void on_complete(const v1::Checkpoint& /*checkpoint*/) override {
-    constexpr int kMaxRounds = 3;
-    const std::int64_t succeeded = cluster().jobs().ended(v1::Job::SUCCEEDED);
-    const bool behind = std::exchange(succeeded_, succeeded) != succeeded;
-    const bool at_risk = any_array_at_risk();
-    if ((behind || at_risk) && ++rounds_ < kMaxRounds) return order_checkpoint();
-    if (!at_risk) return stop(Cluster::Work::keep);
-    finish(
-        failure(v1::Error::WRONG_STATE,
-                "an array that the spool has not kept is still being uploaded or written, so no checkpoint "
-                "holds it: try again when that work has ended"));
-  }
-
-  bool any_array_at_risk() const {
-    std::set<std::uint64_t> in_snapshots;
-    for (const auto& [id, job] : cluster().jobs().unfinished())
-      in_snapshots.insert(job->run->snapshot().written().begin(), job->run->snapshot().written().end());
-    return std::ranges::any_of(resources().storages.all(), [&](const auto& storage) {
-      return storage->origin && storage->origin->lost() && !in_snapshots.contains(storage->id);
+    if (request.checkpoint() && request.discard())
+      return finish(bad_input("a stop either writes a checkpoint or discards the work"));
+    if (request.checkpoint() && refused(check_journalled(resources()))) return;
+    const std::string reason = request.reason().empty() ? "a client asked for that" : request.reason();
+    if (request.discard()) {
+      cluster().stop(reason, Cluster::Work::discard);
+      return reply_at_once(Empty());
+    }
+    stop_ = cluster().stop_safely(reason, request.checkpoint(), [this](const absl::Status& status) {
+      if (status.ok()) return reply_at_once(Empty());
+      finish(failure(as_error(status).reason(), "the cluster runs on, because it cannot keep ", unkept(),
+                     ": ", status.message()));
     });
   }
 
-  void stop(Cluster::Work work) {
-    cluster().stop(reason_, work);
-    reply_at_once(Empty());
+  std::string unkept() const {
+    const StorageList unsaved = cluster().checkpoints().unsaved(true);
+    const std::set storages(unsaved.begin(), unsaved.end());
+    std::vector<std::string> names;
+    for (const auto& [name, version] : resources().catalogue.entries()) {
+      const auto is_unsaved = [&](const auto& storage) { return storages.contains(storage); };
+      if (version->contents && std::ranges::any_of(version->contents->storages, is_unsaved))
+        names.push_back(in_quotes(name));
+    }
+    if (names.empty()) return "its jobs";
+    const bool more = names.size() > kMaxNamesShown;
+    names.resize(std::min(names.size(), kMaxNamesShown));
+    return absl::StrCat(absl::StrJoin(names, ", "), more ? " and more" : "");
   }
 
-  std::string reason_;
-  std::int64_t succeeded_ = cluster().jobs().ended(v1::Job::SUCCEEDED);
-  int rounds_ = 0;
+  std::unique_ptr<SafeStop> stop_;
 };
 
 class DrainAgent : public HandlerOf<v1::DrainAgentRequest> {
@@ -179,6 +167,27 @@ absl::StatusOr<v1::Lease> renew_lease(Cluster& cluster, const v1::RenewLeaseRequ
   return describe_lease(request.id(), *ttl);
 }
 
+class HoldLease : public HandlerOf<v1::RenewLeaseRequest> {
+ public:
+  using HandlerOf::HandlerOf;
+
+ private:
+  void take(Request& request) override {
+    const absl::StatusOr<v1::Lease> lease = renew_lease(cluster(), request);
+    if (refused(lease.status())) return;
+    hold_ = resources().leases.hold(request.id());
+    call().write(*lease);
+    look();
+  }
+
+  void look() override {
+    resources().membership.changed().wait(wake());
+    refused(resources().membership.error());
+  }
+
+  Handle hold_;
+};
+
 absl::StatusOr<Empty> delete_lease(Cluster& cluster, const v1::DeleteLeaseRequest& request) {
   if (absl::Status status = cluster.resources().leases.end(request.id()); !status.ok()) return status;
   return Empty();
@@ -195,6 +204,7 @@ void add_cluster_methods(std::vector<Method>& methods) {
   methods.push_back(answered_by<list_functions>("ListFunctions", monitor));
   methods.push_back(answered_by<create_lease>("CreateLease", work));
   methods.push_back(answered_by<renew_lease>("RenewLease", owner));
+  methods.push_back(handled_by<HoldLease>("HoldLease", owner));
   methods.push_back(answered_by<delete_lease>("DeleteLease", owner));
 }
 

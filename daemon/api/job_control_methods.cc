@@ -5,7 +5,8 @@
 namespace tileyard {
 namespace {
 
-// A call that submits a job, and tells its client nothing before the submission is on disk.
+// A call that submits a job, and tells its client nothing before the submission is on disk, with the
+// checksums of its files.
 template <class R>
 class Submitting : public HandlerOf<R> {
  public:
@@ -18,11 +19,17 @@ class Submitting : public HandlerOf<R> {
     const auto job = this->cluster().jobs().submit(std::move(request), streamed);
     if (this->refused(job.status())) return false;
     job_ = *job;
-    acknowledged_ = !this->resources().ledger.journalled() || !this->resources().membership.error().ok();
-    if (acknowledged_) {
-      this->wake()();  // after the job's first step, which finds out what it waits for
-      return true;
+    this->wake()();  // after the job's first step, which finds out what it waits for
+    return true;
+  }
+  bool acknowledged() {
+    if (acknowledged_ || syncing_) return acknowledged_;
+    if (!job_->finished() && !job_->run->knows_files()) {
+      job_->changed.wait(this->wake());
+      return false;
     }
+    acknowledged_ = !this->resources().ledger.journalled() || !this->resources().membership.error().ok();
+    if (acknowledged_) return true;
     syncing_ = this->resources().ledger.when_synced([this](const absl::Status& status) {
       acknowledged_ = true;
       this->wake()();
@@ -30,9 +37,8 @@ class Submitting : public HandlerOf<R> {
       if (!retried_) job_->run->stop(status);
       this->finish(status);
     });
-    return true;
+    return false;
   }
-  bool acknowledged() const { return acknowledged_; }
   // Whether an earlier call had submitted the job.
   bool retried() const { return retried_; }
 
@@ -58,7 +64,7 @@ class SubmitJob : public Submitting<v1::SubmitJobRequest> {
     if (!acknowledged()) return;
     if (job_->finished()) return reply(job_->describe(true));
     if (!wait_) return reply_at_once(job_->describe(true));
-    job_->changed.wait(wake());
+    if (!refused(job_->check_not_paused())) job_->changed.wait(wake());
   }
 
   bool wait_ = false;
@@ -146,6 +152,7 @@ class StreamJob : public Submitting<v1::StreamJobRequest> {
   void look() override {
     if (!acknowledged()) return;
     if (job_->finished()) return reply(job_->describe(true));
+    if (refused(job_->check_not_paused())) return;
     if (!std::exchange(announced_, true)) call().write(job_->describe(false));
     job_->changed.wait(wake());
     if (reading_ && (!feeding_ || job_->run->wants_batch())) call().read();
@@ -165,6 +172,14 @@ absl::StatusOr<v1::Job> cancel_job(Cluster& cluster, const v1::CancelJobRequest&
   const auto job = cluster.jobs().find(request.id());
   if (!job.ok()) return job.status();
   (*job)->cancel("");
+  return (*job)->describe(true);
+}
+
+absl::StatusOr<v1::Job> resume_job(Cluster& cluster, const v1::ResumeJobRequest& request) {
+  if (absl::Status status = cluster.resources().membership.check_takes_work(); !status.ok()) return status;
+  const auto job = cluster.jobs().find(request.id());
+  if (!job.ok()) return job.status();
+  if (!(*job)->finished()) (*job)->run->resume();
   return (*job)->describe(true);
 }
 
@@ -210,6 +225,7 @@ void add_job_control_methods(std::vector<Method>& methods) {
   methods.push_back(handled_by<EstimateJob>("EstimateJob", work));
   methods.push_back(handled_by<StreamJob>("StreamJob", work));
   methods.push_back(answered_by<cancel_job>("CancelJob", work));
+  methods.push_back(answered_by<resume_job>("ResumeJob", work));
   methods.push_back(handled_by<SteerJob>("SteerJob", work));
 }
 

@@ -55,6 +55,7 @@ class WatchJob : public HandlerOf<v1::WatchJobRequest> {
 
   void look() override {
     if (job_->finished()) return reply(describe_for(call(), *job_));
+    if (refused(job_->check_not_paused())) return;
     job_->changed.wait(wake());
     const v1::Job& now = job_->description;
     Seen seen{now.state(), now.tasks(), now.waiting_for()};
@@ -88,7 +89,7 @@ class WaitJob : public HandlerOf<v1::WaitJobRequest> {
 
   void look() override {
     if (job_->finished()) return reply(describe_for(call(), *job_));
-    job_->changed.wait(wake());
+    if (alarm_ || !refused(job_->check_not_paused())) job_->changed.wait(wake());
   }
 
   std::shared_ptr<Job> job_;

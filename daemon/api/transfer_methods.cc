@@ -183,6 +183,12 @@ class DownloadArray : public HandlerOf<v1::DownloadArrayRequest> {
     look();
   }
 
+  bool is_rebuilt() {
+    if (!rebuild_ && version_->contents)
+      rebuild_ = resources().rebuilds.order(version_->contents->storages, wake());
+    return !rebuild_ || rebuild_->done;
+  }
+
   // Checks the request, and asks for the array to be in memory.
   absl::Status claim_array() {
     if (absl::Status error = version_->error(); !error.ok()) return error;
@@ -211,7 +217,7 @@ class DownloadArray : public HandlerOf<v1::DownloadArrayRequest> {
     area_ = area;
     if (delivered_ == 0) *response_.mutable_layout() = value->array().layout();
     const auto storage = resources().storages.find(value->array().storage());
-    breaks_ = resources().membership.breaks();
+    if (absl::Status lost = storage->loss(path_.name); !lost.ok()) return lost;
     residence_ = std::make_unique<Residence>(resources(), StorageList{storage});
     if (storage->in_memory() && !resources().admission.paused()) {
       residence_->move_in();
@@ -230,14 +236,16 @@ class DownloadArray : public HandlerOf<v1::DownloadArrayRequest> {
       claim_ = nullptr;
       residence_ = nullptr;
       work_ = {};
+      rebuild_ = nullptr;
+      breaks_ = resources().membership.breaks();
     }
     if (download_) return true;
     if (!resources().membership.ready()) return false;
     if (version_->pending()) {
-      version_->changed.wait(wake());
+      if (!refused(version_->check_not_paused())) version_->changed.wait(wake());
       return false;
     }
-    if (!residence_ && refused(claim_array())) return false;
+    if (!residence_ && (!is_rebuilt() || refused(claim_array()))) return false;
     if (claim_ && (!claim_->decision() || refused(claim_->decision()->status()))) return false;
     if (!work_) work_ = resources().admission.note_work();
     const absl::StatusOr<bool> loaded = residence_->settled(wake());
@@ -275,6 +283,7 @@ class DownloadArray : public HandlerOf<v1::DownloadArrayRequest> {
   Rectangle area_{};
   Index delivered_ = 0;  // elements
   std::int64_t breaks_ = 0;
+  std::shared_ptr<RebuildOrder> rebuild_;
   std::unique_ptr<Residence> residence_;
   std::unique_ptr<Admission::Claim> claim_;
   std::unique_ptr<Download> download_;

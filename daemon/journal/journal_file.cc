@@ -9,7 +9,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int kFormat = 1;
+// The rows of format 1 mean the same in this one, so an older journal only gets the new number, at its first
+// change.
+constexpr int kFormat = 2;
 constexpr int kApplication = 0x54594A4C;  // "TYJL"
 
 fs::path log_of(const fs::path& database) { return database.string() + "-wal"; }
@@ -89,6 +91,7 @@ absl::Status JournalFile::connect(JournalContents& contents) {
   const bool fresh = *application == "0" && format == 0 && *tables == "0";
   if (!fresh && (*application != std::to_string(kApplication) || format < 1))
     return corrupt("it is another program's database");
+  outdated_ = !fresh && format < kFormat;
   if (absl::Status status = fresh ? create() : read(contents); !status.ok()) return status;
 
   // A commit does not sync: `sync` does, for many at once.
@@ -152,6 +155,7 @@ absl::Status JournalFile::commit(const Changes& changes) {
 
 absl::Status JournalFile::try_commit(const Changes& changes) {
   absl::Status status = step(begin_);
+  if (status.ok() && outdated_) status = execute(absl::StrCat("PRAGMA user_version = ", kFormat));
   for (const auto& [key, value] : changes.rows()) {
     if (!status.ok()) break;
     const auto [known, fresh] = row_ids_.try_emplace(key, last_row_id_ + 1);
@@ -166,6 +170,7 @@ absl::Status JournalFile::try_commit(const Changes& changes) {
     status = step(statement);
   }
   if (status.ok()) status = step(commit_);
+  if (status.ok()) outdated_ = false;
   if (sqlite3_get_autocommit(database_.get()) == 0) execute("ROLLBACK").IgnoreError();
   for (const auto& [key, value] : changes.rows()) {
     if (status.ok() && !value) row_ids_.erase(key);

@@ -59,7 +59,8 @@ class JournalFile {
   // The index of the keys. One in the database would double the pages that a commit writes.
   absl::flat_hash_map<std::string, std::int64_t> row_ids_;
   std::int64_t last_row_id_ = 0;
-  Descriptor log_;  // once SQLite has synced it
+  bool outdated_ = false;  // it has the number of an earlier format
+  Descriptor log_;         // once SQLite has synced it
 };
 
 }  // namespace tileyard

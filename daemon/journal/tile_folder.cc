@@ -74,6 +74,10 @@ absl::Status TileFolder::check(const std::vector<std::string>& names) const {
   return absl::OkStatus();
 }
 
+void TileFolder::discard_input_link(std::string path) {
+  thread_.post([path = std::move(path)] { unlink(path.c_str()); });
+}
+
 void TileFolder::sweep(std::set<std::string> keep) {
   for (const auto& held : in_use_) {
     if (const auto path = held.lock()) keep.insert(name_of(*path));

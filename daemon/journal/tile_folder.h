@@ -32,6 +32,8 @@ class TileFolder {
   // Deletes all other files, such as those of earlier or unfinished checkpoints, and those of an agent that
   // woke up late. Call only once the journal has synced a state that needs no others.
   void sweep(std::set<std::string> keep);
+  // Deletes a link that agents may have made elsewhere, to keep an input file that a job has replaced.
+  void discard_input_link(std::string path);
 
  private:
   explicit TileFolder(std::filesystem::path folder);

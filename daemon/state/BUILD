@@ -11,14 +11,17 @@ cc_library(
     ],
     deps = [
         "//core:basics",
+        "//core/disk",
         "//core/layout",
         "//core/plan",
         "//core/signature",
         "//core/workflow:messages",
         "//core/workflow:program",
+        "//core/workflow:unwritten_name",
         "//daemon/journal",
         "//proto:link",
         "//proto:precompiled",
+        "//proto:storage_numbers",
         "@conda//:absl",
     ],
 )

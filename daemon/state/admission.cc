@@ -87,6 +87,8 @@ BytesByAgent Admission::left_by(const BytesByAgent& taken) const {
   return left;
 }
 
+bool Admission::has_room_for(const BytesByAgent& bytes) const { return fits(bytes, left_by(used_)); }
+
 void Admission::decide() {
   if (paused()) return;
   BytesByAgent room = left_by(used_);

@@ -98,6 +98,7 @@ class Admission {
   bool quiet() const { return work_ == 0 && granted_.empty(); }
   Signal& quieted() { return quieted_; }
   bool idle() const { return work_ == 0 && waiting_.empty(); }
+  bool has_room_for(const BytesByAgent& bytes) const;
   const BytesByAgent& used() const { return used_; }
 
  private:

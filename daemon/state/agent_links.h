@@ -28,7 +28,7 @@ class AgentLinks {
  public:
   using OnReply = std::function<void(internal::DataReply&)>;
 
-  enum class Topic : std::uint8_t { job, pause, disk };
+  enum class Topic : std::uint8_t { job, pause, disk, files };
 
   AgentLinks();
 

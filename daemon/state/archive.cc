@@ -43,6 +43,20 @@ Handle Archive::keep(const stored::Files& files) {
   });
 }
 
+Handle Archive::keep_links(const google::protobuf::RepeatedPtrField<std::string>& paths) {
+  if (paths.empty() || !has_folder(true)) return {};
+  for (const std::string& path : paths) ++links_[path];
+  return Handle([this, paths] {
+    for (const std::string& path : paths) --links_[path];
+    after_sync([this, paths] {
+      for (const std::string& path : paths) {
+        if (const auto link = links_.find(path); link != links_.end() && link->second == 0)
+          folder(true)->discard_input_link(links_.extract(link).key());
+      }
+    });
+  });
+}
+
 void Archive::sweep_soon() {
   after_sync([this] { sweep_due_ = true; });
 }

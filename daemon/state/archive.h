@@ -24,6 +24,10 @@ class Archive {
   google::protobuf::RepeatedPtrField<std::string> paths_of(const stored::Files& files) const;
   // Keeps the files for as long as the handle lives.
   Handle keep(const stored::Files& files);
+  // The same for the links by which agents keep the input files that a job has replaced.
+  Handle keep_links(const google::protobuf::RepeatedPtrField<std::string>& paths);
+  // Those that may exist, each with how many handles keep it.
+  const std::map<std::string, int>& links() const { return links_; }
   // Deletes, soon, all files of tiles that nothing keeps.
   void sweep_soon();
 
@@ -47,6 +51,7 @@ class Archive {
   Ledger& ledger_;
   std::array<std::map<std::string, int>, 2> keepers_;  // of each file: checkpoints, then scratch
   std::deque<std::function<void()>> litter_;           // one for each set of files that waits to be deleted
+  std::map<std::string, int> links_;
   bool sweep_due_ = false;
   bool overflowed_ = false;
   Handle tidying_;

@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_set.h>
 #include <absl/strings/ascii.h>
+#include <absl/strings/str_join.h>
 
 #include "core/signature/suggestion.h"
 #include "daemon/journal/stored_value.h"
@@ -32,7 +33,7 @@ void describe_contents(const Contents& contents, v1::Array& description) {
     for (const auto& [field, array] : value.arrays()) (*record.mutable_arrays())[field] = array.layout();
   }
   description.set_bytes(contents.bytes());
-  description.set_spilled(std::ranges::any_of(contents.storages, [](const auto& s) { return s->spilled; }));
+  description.set_spilled(std::ranges::any_of(contents.storages, &Storage::spilled));
 }
 
 }  // namespace
@@ -40,7 +41,30 @@ void describe_contents(const Contents& contents, v1::Array& description) {
 v1::Array ArrayVersion::describe() const {
   v1::Array array = description;
   if (contents) describe_contents(*contents, array);
+  if (const absl::Status lost = loss(); !lost.ok() && as_error(lost).reason() == v1::Error::DATA_LOST) {
+    array.set_state(v1::Array::FAILED);
+    *array.mutable_error() = as_error(lost);
+    array.clear_bytes();
+    array.clear_spilled();
+  }
   return array;
+}
+
+absl::Status ArrayVersion::loss() const {
+  absl::Status status;
+  if (!contents) return status;
+  for (const auto& storage : contents->storages) status.Update(storage->loss(description.name()));
+  return status;
+}
+
+absl::Status ArrayVersion::check_not_paused() const {
+  return pending() && paused_maker != 0 ? held_by_paused_job(description.name(), paused_maker)
+                                        : absl::OkStatus();
+}
+
+absl::Status held_by_paused_job(const std::string& name, std::int64_t job) {
+  return failure(v1::Error::WRONG_STATE, "the array ", in_quotes(name), " is held by job ", job,
+                 ", which is paused: run 'tileyard resume ", job, "' or 'tileyard cancel ", job, "'");
 }
 
 Handle pin(const std::shared_ptr<ArrayVersion>& version) {
@@ -104,8 +128,6 @@ std::shared_ptr<ArrayVersion> Catalogue::make_version(std::int64_t number) {
   auto version = std::make_shared<ArrayVersion>();
   version->number = number;
   last_version_ = std::max(last_version_, number);
-  versions_[number] = version.get();
-  version->listed = Handle([this, number] { versions_.erase(number); });
   version->row.emplace(ledger_, "version", number, [&from = *version](stored::Row& row) {
     stored::Version& record = *row.mutable_version();
     record.set_number(from.number);
@@ -137,27 +159,17 @@ Catalogue::Versions Catalogue::restore(const JournalContents& contents, const St
   return versions;
 }
 
-std::vector<std::string> Catalogue::fail_lost(const std::string& agent) {
+std::string Catalogue::describe_losses() const {
   std::vector<std::string> names;
-  for (const auto& [number, version] : versions_) {
-    if (!version->contents) continue;
-    const StorageList& storages = version->contents->storages;
-    const auto lost =
-        std::ranges::find_if(storages, [](const auto& storage) { return !storage->error.ok(); });
-    if (lost == storages.end()) continue;
-    v1::Array& description = version->description;
-    *description.mutable_error() =
-        as_error(failure(v1::Error::DATA_LOST, "the array ", in_quotes(description.name()), " was lost",
-                         agent.empty() ? "" : " with ", agent, " and cannot be rebuilt (",
-                         (*lost)->error.message(), "): make it again"));
-    description.set_state(v1::Array::FAILED);
-    description.clear_bytes();
-    names.push_back(description.name());
-    version->contents = nullptr;
-    version->changed.notify();
-    version->row->touch();
+  for (const auto& [name, version] : entries_) {
+    const absl::Status lost = version->loss();
+    if (!lost.ok() && as_error(lost).reason() == v1::Error::DATA_LOST) names.push_back(name);
   }
-  return names;
+  const std::size_t count = names.size();
+  if (count == 0) return "";
+  names.resize(std::min(count, kMaxNamesShown));
+  return absl::StrCat("these arrays were lost and cannot be rebuilt: ", absl::StrJoin(names, ", "),
+                      count > names.size() ? absl::StrCat(", and ", count - names.size(), " more") : "");
 }
 
 BytesByAgent Catalogue::named_bytes(std::int32_t agents) const {
@@ -210,6 +222,19 @@ void Catalogue::abandon_upload(ArrayVersion& version) {
 }
 
 void Catalogue::spoil(ArrayVersion& version, const absl::Status& error) { settle(version, error); }
+
+void Catalogue::give_back(std::shared_ptr<ArrayVersion> version) {
+  while (version && version->abandoned) version = version->previous;
+  if (!version || version->given_up || !version->description.lease().empty()) return;
+  const std::string name = version->description.name();
+  const auto entry = entries_.find(name);
+  if (entry == entries_.end()) return bind(name, std::move(version));
+  ArrayVersion* first = entry->second.get();
+  while (first->previous) first = first->previous.get();
+  if (!first->pending()) return;
+  first->previous = std::move(version);
+  first->row->touch();
+}
 
 void Catalogue::give_up(ArrayVersion& version, const absl::Status& error) {
   version.given_up = true;

@@ -2,6 +2,8 @@
 // effect in the order of its arrival however it overlaps.
 #pragma once
 
+#include <set>
+
 #include "daemon/state/description.h"
 #include "daemon/state/leases.h"
 #include "daemon/state/storage.h"
@@ -16,18 +18,26 @@ struct ArrayVersion {
   bool abandoned = false;
   bool given_up = false;  // to a routine that overwrote it
   std::int64_t pins = 0;
-  Signal changed;  // it has settled, or has one pin left
+  std::int64_t paused_maker = 0;        // the job that has promised it, while that is paused
+  std::set<std::int64_t> paused_users;  // those of the pins that are paused jobs'
+  Signal changed;                       // it has settled, or has one pin left
   std::int64_t number = 0;
-  Handle listed;
   std::optional<Ledger::Row> row;
 
   // With the layouts and the place that its tiles have now.
   v1::Array describe() const;
   bool pending() const { return description.state() == v1::Array::PENDING; }
+  // Why its tiles could not be brought back when that was last tried.
+  absl::Status loss() const;
+  // An error if it is pending, and waiting for it would be waiting for a paused job.
+  absl::Status check_not_paused() const;
   absl::Status error() const {
     return description.state() == v1::Array::FAILED ? as_status(description.error()) : absl::OkStatus();
   }
 };
+
+// For work that would wait for ever.
+absl::Status held_by_paused_job(const std::string& name, std::int64_t job);
 
 // Keeps a version's tiles alive, and makes a later writer wait.
 Handle pin(const std::shared_ptr<ArrayVersion>& version);
@@ -51,9 +61,8 @@ class Catalogue {
 
   // Returns all versions, by number, for the jobs that are bound to them.
   Versions restore(const JournalContents& contents, const Storages& storages);
-  // Fails each version that has a storage with an error, and returns their names. `agent`, which may be
-  // empty, is who took it along.
-  std::vector<std::string> fail_lost(const std::string& agent);
+  // Names the arrays that are lost, in a sentence, if there are any.
+  std::string describe_losses() const;
 
   const Entries& entries() const { return entries_; }
   absl::StatusOr<std::shared_ptr<ArrayVersion>> find(const std::string& name) const;
@@ -78,6 +87,9 @@ class Catalogue {
   void abandon_upload(ArrayVersion& version);
   // The tiles are half written: the name stays, as FAILED.
   void spoil(ArrayVersion& version, const absl::Status& error);
+  // A job that took the version's name away has failed. The name comes back, unless other work has given it
+  // contents since.
+  void give_back(std::shared_ptr<ArrayVersion> version);
   // The tiles belong to something else now: the name goes.
   void give_up(ArrayVersion& version, const absl::Status& error);
 
@@ -89,7 +101,6 @@ class Catalogue {
 
   const Leases& leases_;
   Ledger& ledger_;
-  std::map<std::int64_t, ArrayVersion*> versions_;  // with a name or not
   std::int64_t last_version_ = 0;
   Entries entries_;
   std::map<std::string, Ledger::Row> rows_;  // one for each entry

@@ -9,16 +9,13 @@ constexpr Seconds kLongestBetweenLooks{0.5};
 // A checkpoint cannot always relieve the spool or the lineage, so those that try to keep their distance.
 constexpr Seconds kLeastBetweenReliefs{5};
 
-// Whether an array with this origin should not wait for the period: it is at risk although the spool is on,
-// or it comes from a long job, whose snapshot went when it succeeded.
-bool is_urgent(const Origin& origin, const Settings& settings, const Jobs& jobs) {
-  const Seconds long_job = settings.checkpoint_every / 2;
+// Whether an array with this origin should not wait for the period: it is at risk although the spool is on;
+// or it comes from a long job, whose snapshot went when it succeeded; or a link beside the user's file is
+// kept for it.
+bool is_urgent(const Origin& origin, const Settings& settings) {
   if (origin.lost()) return settings.spool_budget > 0;
-  const auto job = jobs.all().find(origin.record.job().job());
-  if (job == jobs.all().end()) return false;
-  const v1::Job& description = job->second->description;
-  const Seconds ran(description.end_time().seconds() - description.start_time().seconds());
-  return (description.restarts() > 0 ? Seconds(description.seconds()) : ran) > long_job;
+  const stored::Recipe& recipe = origin.record.job();
+  return Seconds(recipe.seconds()) > settings.checkpoint_every / 2 || !recipe.input_links().empty();
 }
 
 }  // namespace
@@ -46,7 +43,7 @@ void Checkpoints::consider() {
   } else if (since >= kLeastBetweenReliefs) {
     const bool tight = resources_.lineage.is_long() || resources_.archive.spool_is_tight();
     const auto due = [&](const auto& storage) {
-      return tight || is_urgent(*storage->origin, resources_.settings, jobs_);
+      return tight || is_urgent(*storage->origin, resources_.settings);
     };
     if (std::ranges::any_of(unsaved(), due)) request();
   }
@@ -71,11 +68,12 @@ void Checkpoints::interrupt() {
   waker_();
 }
 
-StorageList Checkpoints::unsaved() const {
+StorageList Checkpoints::unsaved(bool spare_generated) const {
   StorageList storages = resources_.storages.all();
   std::erase_if(storages, [&](const auto& storage) {
-    if (!storage->can_be_saved()) return true;
+    if (!storage->can_be_saved() || storage->temporary()) return true;
     const Origin& origin = *storage->origin;
+    if (spare_generated && origin.only_generates()) return true;
     return origin.saved() && (!origin.record.saved().scratch() || !resources_.ledger.journalled());
   });
   return storages;
@@ -118,7 +116,11 @@ void Checkpoints::begin() {
     if (!scratch && job->run->running() && !under_way.contains(id))
       round.jobs.emplace_back(resources_, job, waker_.wake());
   }
-  attempt_->arrays.emplace(resources_, unsaved(), scratch, waker_.wake());
+  const bool spare_generated = std::ranges::all_of(round.orders, [](const auto& waiting) {
+    const auto order = waiting.lock();
+    return order && order->spares_generated;
+  });
+  attempt_->arrays.emplace(resources_, unsaved(spare_generated), scratch, waker_.wake());
 }
 
 // A job in a long task or team program may not reach its step for hours, so it is waited for only a while.
@@ -148,9 +150,9 @@ absl::Status Checkpoints::collect(std::list<JobSnapshot>& snapshots) {
   Round* late = nullptr;  // the latest so far that still has a job
   for (Round& round : rounds_) {
     if (!round.jobs.empty()) late = &round;
-    Orders& heirs = late != nullptr && status.ok() ? late->orders : attempt_->orders;
-    for (const auto& order : std::exchange(round.orders, {})) {
-      if (!order.expired()) heirs.push_back(order);
+    for (const auto& waiting : std::exchange(round.orders, {})) {
+      if (const auto order = waiting.lock())
+        (late != nullptr && status.ok() && order->patient ? late->orders : attempt_->orders).push_back(order);
     }
   }
   rounds_.remove_if([](const Round& round) { return round.jobs.empty(); });

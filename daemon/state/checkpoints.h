@@ -9,6 +9,8 @@ namespace tileyard {
 
 struct CheckpointOrder {
   Wake on_result;
+  bool patient = true;  // it waits for the snapshots that the rest go ahead of
+  bool spares_generated = false;
   std::optional<absl::StatusOr<v1::Checkpoint>> result;
 };
 
@@ -23,6 +25,8 @@ class Checkpoints {
   // The epoch is over.
   void interrupt();
   bool busy() const { return wanted_ || attempt_ != nullptr; }
+  // Those in memory that the next would write.
+  StorageList unsaved(bool spare_generated = false) const;
   // The latest that is complete.
   const std::optional<v1::Checkpoint>& latest() const { return latest_; }
 
@@ -50,7 +54,6 @@ class Checkpoints {
   absl::Status collect(std::list<JobSnapshot>& snapshots);
   void commit(std::list<JobSnapshot> snapshots);
   void end(const absl::Status& status);
-  StorageList unsaved() const;
   void consider();
 
   Resources& resources_;

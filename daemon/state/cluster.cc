@@ -44,6 +44,9 @@ v1::Cluster Cluster::describe() const {
   cluster.set_recoveries(resources_.record.recoveries());
   if (const auto& checkpoint = checkpoints_.latest()) *cluster.mutable_checkpoint() = *checkpoint;
   for (const auto& [topic, warning] : resources_.warnings) cluster.add_warnings(warning);
+  if (const std::string lost = resources_.catalogue.describe_losses(); !lost.empty())
+    cluster.add_warnings(lost);
+  cluster.set_checkpoint_requested(resources_.record.checkpoint_requested());
   if (const absl::Status journal = resources_.ledger.health(); !journal.ok())
     cluster.add_warnings(journal.message());
   return cluster;
@@ -58,14 +61,22 @@ void Cluster::follow_membership() {
 }
 
 void Cluster::check_idle(Seconds timeout) {
-  const bool working = transfers_ > 0 || !resources_.admission.idle() || checkpoints_.busy();
-  if (resources_.membership.error().ok() &&
-      (working || !jobs_.unfinished().empty() || !resources_.membership.ready()))
-    note_use();
-  if (resources_.strand.now() - last_use_ > timeout) {
-    return stop(absl::StrCat("it was idle for ", timeout.count(), " s"));
-  }
+  if (resources_.membership.state() == v1::Cluster::STOPPING) return;
   idle_alarm_ = resources_.strand.after(kIdleCheck, [this, timeout] { check_idle(timeout); });
+  if (std::exchange(idle_stop_failed_, false)) note_use();
+  if (idle_stop_) return;
+  const auto active = [](const auto& entry) { return !entry.second->run->paused(); };
+  const bool working = transfers_ > 0 || !resources_.admission.idle() || checkpoints_.busy() ||
+                       std::ranges::any_of(jobs_.unfinished(), active);
+  if (resources_.membership.error().ok() && (working || !resources_.membership.ready())) note_use();
+  if (resources_.strand.now() - last_use_ <= timeout) return;
+  idle_stop_ = stop_safely(
+      absl::StrCat("it was idle for ", timeout.count(), " s"), false, [this](const absl::Status& status) {
+        idle_stop_failed_ = !status.ok();
+        if (!status.ok())
+          resources_.warn(
+              "idle", absl::StrCat("the cluster is idle, and will try again to stop: ", status.message()));
+      });
 }
 
 void Cluster::request_checkpoint() {
@@ -74,11 +85,22 @@ void Cluster::request_checkpoint() {
 
 void Cluster::stop(const std::string& reason, Work work) {
   if (resources_.membership.state() == v1::Cluster::STOPPING) return;
-  keeps_work_ = work == Work::keep || resources_.record.checkpoint_requested() ||
-                resources_.membership.state() == v1::Cluster::FAILED ||
-                (resources_.settings.start != Settings::Start::fresh && !recovery_.has_opened());
+  const bool empty = resources_.catalogue.entries().empty() && jobs_.all().empty();
+  keeps_work_ = work == Work::keep && !empty;
+  links_at_stop_ = resources_.archive.links();
+  // A cluster that has failed has ended its jobs since its journal was sealed.
+  if (!resources_.membership.error().ok() && keeps_work_) links_at_stop_.clear();
   resources_.membership.stop(reason);
   on_stop_(reason);
+}
+
+std::unique_ptr<SafeStop> Cluster::stop_safely(std::string reason, bool patient, SafeStop::Done done) {
+  return std::make_unique<SafeStop>(
+      resources_, jobs_, checkpoints_, patient,
+      [this, reason = std::move(reason), done = std::move(done)](const absl::Status& status) {
+        if (status.ok()) stop(reason);
+        done(status);
+      });
 }
 
 absl::StatusOr<Handle> Cluster::begin_transfer() {

@@ -3,6 +3,7 @@
 
 #include "daemon/state/recovery.h"
 #include "daemon/state/reshaping.h"
+#include "daemon/state/safe_stop.h"
 
 namespace tileyard {
 
@@ -25,14 +26,21 @@ class Cluster {
   v1::Cluster describe() const;
 
   // Ends all jobs and waiting calls with `reason`, and dismisses the agents.
-  void stop(const std::string& reason, Work work = Work::discard);
-  // After the stop. Work that the cluster has failed at, or has not got to, is always kept.
+  void stop(const std::string& reason, Work work = Work::keep);
+  // The same, once a SafeStop has succeeded. `done` hears how that went, unless the result is gone by then.
+  std::unique_ptr<SafeStop> stop_safely(std::string reason, bool patient, SafeStop::Done done);
+  // After the stop: whether the journal has anything to keep.
   bool keeps_work() const { return keeps_work_; }
+  // Archive::links as the journal has them, which is from before the stop ended the jobs.
+  const std::map<std::string, int>& links_at_stop() const { return links_at_stop_; }
   // Without a journal it does nothing.
   void request_checkpoint();
   // Starts the idle time again. A submission and the idle check take turns, so either the submission is
   // refused or the cluster stays.
-  void note_use() { last_use_ = resources_.strand.now(); }
+  void note_use() {
+    last_use_ = resources_.strand.now();
+    idle_stop_ = nullptr;
+  }
   // Holds a place among the uploads and downloads, whose buffers add up.
   absl::StatusOr<Handle> begin_transfer();
 
@@ -48,9 +56,12 @@ class Cluster {
   std::function<void(const std::string&)> on_stop_;
   v1::Cluster identity_;
   bool keeps_work_ = true;
+  std::map<std::string, int> links_at_stop_;
   std::size_t transfers_ = 0;
   Seconds last_use_{0};
   Handle idle_alarm_;
+  std::unique_ptr<SafeStop> idle_stop_;
+  bool idle_stop_failed_ = false;
   Waker follower_;
 };
 

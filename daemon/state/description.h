@@ -38,6 +38,10 @@ inline google::protobuf::Timestamp wall_time() {
   return time;
 }
 
+inline double seconds_of(const google::protobuf::Timestamp& time) {
+  return static_cast<double>(time.seconds()) + time.nanos() * 1e-9;
+}
+
 // The clock that traces are aligned to.
 inline std::int64_t steady_nanoseconds() {
   return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();

@@ -29,6 +29,7 @@ void DiskRequest::on_message(AgentId /*agent*/, internal::AgentMessage& message)
   if (done()) return;
   const internal::DiskResult& part = message.disk_result();
   if (part.has_error() && !result_.has_error()) *result_.mutable_error() = part.error();
+  result_.set_used_plugins(result_.used_plugins() || part.used_plugins());
   result_.set_ended(result_.ended() || part.ended());
   result_.mutable_files()->MergeFrom(part.files());
   result_.set_bytes(result_.bytes() + part.bytes());
@@ -39,14 +40,6 @@ void DiskRequest::on_message(AgentId /*agent*/, internal::AgentMessage& message)
   result_.set_batches(std::exchange(answered_, true) ? std::min(result_.batches(), part.batches())
                                                      : part.batches());
   if (--answers_due_ == 0) on_result_();
-}
-
-internal::DaemonMessage load_message(const Archive& archive, const Origin& origin,
-                                     const std::vector<internal::StoredArray>& arrays) {
-  internal::DaemonMessage message;
-  message.mutable_load_arrays()->mutable_arrays()->Assign(arrays.begin(), arrays.end());
-  *message.mutable_load_arrays()->mutable_files() = archive.paths_of(origin.record.saved());
-  return message;
 }
 
 ArraySave::ArraySave(Resources& resources, const StorageList& storages, bool scratch, const Wake& wake)

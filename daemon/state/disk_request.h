@@ -36,10 +36,6 @@ class DiskRequest : private JobListener {
   Handle listening_;
 };
 
-// A LoadArrays for some arrays of a saved origin.
-internal::DaemonMessage load_message(const Archive& archive, const Origin& origin,
-                                     const std::vector<internal::StoredArray>& arrays);
-
 // Writes storages to disk, and keeps writers from them meanwhile. Owned by the strand.
 class ArraySave {
  public:

@@ -1,5 +1,9 @@
 #include "daemon/state/effects.h"
 
+#include <absl/strings/str_join.h>
+
+#include "core/workflow/unwritten_name.h"
+
 namespace tileyard {
 namespace {
 
@@ -83,12 +87,51 @@ void Effects::commit(const Inputs& inputs, const Outputs& outputs, const std::se
   }
 }
 
-void Effects::fail(const Inputs& inputs, const absl::Status& cause, const std::set<std::uint64_t>& written,
+void Effects::mark_paused(std::int64_t job) {
+  for (const auto* promised : {&changed_, &kept_}) {
+    for (const auto& [key, version] : *promised) {
+      version->paused_maker = job;
+      version->changed.notify();
+    }
+  }
+}
+
+std::string Effects::keep_unwritten(const v1::Workflow& workflow, const Outputs& outputs, v1::Job& job) {
+  std::set<const Storage*> named;
+  for (const auto& [name, version] : catalogue_.entries()) {
+    for (const ArrayVersion* held = version.get(); held != nullptr; held = held->previous.get()) {
+      for (const auto& storage : held->contents ? held->contents->storages : StorageList())
+        named.insert(storage.get());
+    }
+  }
+  std::vector<std::string> places;
+  for (const auto& [key, contents] : outputs) {
+    const v1::Output& output = workflow.outputs().at(key);
+    if (!output.keep().empty() && !output.file().empty()) places.push_back(key + " as @" + output.keep());
+    if (output.file().empty() || output.labels().contains(kTransientLabel) ||
+        !named.insert(contents->storages.front().get()).second) {
+      continue;
+    }
+    std::string name = unwritten_name(job.id(), key);
+    while (catalogue_.entries().contains(name)) name += "_";
+    const auto version = catalogue_.promise(name, "", {});
+    catalogue_.fulfil(*version, contents);
+    (*job.mutable_kept())[key] = version->description;
+    places.push_back(absl::StrCat(key, " as @", name));
+  }
+  return places.empty() ? "" : "; the cluster keeps " + absl::StrJoin(places, ", ");
+}
+
+void Effects::fail(const Inputs& inputs, const absl::Status& cause, const std::set<std::uint64_t>& spoilt,
                    std::int64_t job) {
-  for (const auto& [name, version] : changed_) {
+  const auto whole = [&](const std::string& name) {
     const auto& contents = inputs.version(name).contents;
-    const auto touched = [&](const auto& array) { return written.contains(array.second->storage()); };
-    if (!contents || std::ranges::none_of(arrays_of(contents->value), touched)) {
+    return !contents || std::ranges::none_of(contents->storages, [&](const auto& storage) {
+      return spoilt.contains(storage->id);
+    });
+  };
+  for (const auto& [name, version] : changed_) {
+    if (whole(name)) {
       catalogue_.abandon(*version, cause);
       continue;
     }
@@ -100,6 +143,9 @@ void Effects::fail(const Inputs& inputs, const absl::Status& cause, const std::s
     catalogue_.spoil(*version, as_status(std::move(error)));
   }
   for (const auto& [key, version] : kept_) catalogue_.abandon(*version, cause);
+  for (const std::string& name : exclusive_) {
+    if (!changed_.contains(name) && whole(name)) catalogue_.give_back(inputs.share(name));
+  }
 }
 
 }  // namespace tileyard

@@ -77,7 +77,10 @@ void Execution::send(internal::Batch batch) {
 }
 
 void Execution::on_message(AgentId agent, internal::AgentMessage& message) {
-  if (message.has_job_failure()) fail(as_status(message.job_failure().error()));
+  if (message.has_job_failure()) {
+    if (first_error_.ok()) snapshot_fault_ = message.job_failure().snapshot();
+    fail(as_status(message.job_failure().error()));
+  }
   if (message.has_job_report()) take_report(agent, *message.mutable_job_report());
   if (message.has_job_trace()) take_trace_chunk(agent, *message.mutable_job_trace()->mutable_chunk());
   if (message.has_held()) {
@@ -95,9 +98,11 @@ void Execution::take_report(AgentId agent, internal::JobReport& report) {
   if (std::exchange(state.reported, true)) return;
   state.finished = report.finished();
   state.progress = std::move(*report.mutable_progress());
-  if (agent == AgentId{0}) outputs_ = std::move(*report.mutable_outputs());
+  state.results_hash = report.results_hash();
+  computed_ = computed_ || report.computed();
   written_.insert(report.written().begin(), report.written().end());
   given_up_.insert(report.consumed().begin(), report.consumed().end());
+  if (agent == AgentId{0}) first_report_ = std::move(report);
   --reports_due_;
   if (!state.finished && first_error_.ok()) {
     fail(failure(v1::Error::FAILED, membership_.name_of(agent), " gave up job ", job_, ": see its log"));
@@ -161,7 +166,29 @@ absl::Status Execution::verdict() const {
   };
   if (std::ranges::all_of(agents_, agrees)) return absl::OkStatus();
   return failure(v1::Error::DIVERGED, "the agents built different task graphs for job ", job_, " (",
-                 positions(), "): a routine must make the same calls on every agent");
+                 positions(),
+                 "): a routine must make the same calls, with the same arguments, on every agent");
+}
+
+bool Execution::only_failed_to_write() const {
+  const auto agrees = [&](const AgentState& state) {
+    return state.results_hash == first_report_.results_hash();
+  };
+  return failed_ && computed_ && std::ranges::all_of(agents_, agrees);
+}
+
+std::map<std::string, internal::StoredValue> Execution::outputs(bool with_file_outputs) const {
+  std::map outputs(first_report_.outputs().begin(), first_report_.outputs().end());
+  if (with_file_outputs)
+    outputs.insert(first_report_.file_outputs().begin(), first_report_.file_outputs().end());
+  return outputs;
+}
+
+stored::Code Execution::code() const {
+  stored::Code code = membership_.code();
+  if (!first_report_.used_plugins()) code.clear_plugins();
+  if (first_report_.used_team()) code.set_team_size(links_.agents());
+  return code;
 }
 
 std::string Execution::positions() const {
@@ -187,10 +214,11 @@ void Execution::describe(v1::Job& job) const {
   job.set_replicated_bytes(replicated_bytes_);
 }
 
-void Execution::retire(bool commit) {
+void Execution::retire(bool commit, bool keep_file_outputs) {
   internal::DaemonMessage message;
   message.mutable_retire_job()->set_job(job_);
   message.mutable_retire_job()->set_commit(commit);
+  message.mutable_retire_job()->set_keep_file_outputs(keep_file_outputs);
   links_.broadcast(message);
 }
 

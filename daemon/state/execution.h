@@ -41,12 +41,18 @@ class Execution : private JobListener {
   bool quiet() const { return reports_due_ == 0; }
   // The rest needs `quiet`.
   absl::Status verdict() const;
+  // Whether it has failed only while it wrote the files of its outputs, which are whole.
+  bool only_failed_to_write() const;
+  internal::JobFailure::Snapshot snapshot_fault() const { return snapshot_fault_; }
   // As the first agent reported them.
-  const google::protobuf::Map<std::string, internal::StoredValue>& outputs() const { return outputs_; }
+  const internal::JobReport& report() const { return first_report_; }
+  std::map<std::string, internal::StoredValue> outputs(bool with_file_outputs) const;
+  // What its results depend on.
+  stored::Code code() const;
   const std::set<std::uint64_t>& written() const { return written_; }
   const std::set<std::string>& given_up() const { return given_up_; }
   Trace take_trace() { return std::move(trace_); }
-  void retire(bool commit);
+  void retire(bool commit, bool keep_file_outputs = false);
 
  private:
   struct AgentState {
@@ -54,6 +60,7 @@ class Execution : private JobListener {
     bool heard = false;  // in this round of heartbeats
     bool reported = false;
     bool finished = false;
+    std::uint64_t results_hash = 0;
     std::int64_t batches_taken = 0;
   };
 
@@ -82,7 +89,9 @@ class Execution : private JobListener {
   std::int64_t replicated_bytes_ = 0;
   absl::Status first_error_;  // or the reason to stop
   bool failed_ = false;
-  google::protobuf::Map<std::string, internal::StoredValue> outputs_;
+  internal::JobFailure::Snapshot snapshot_fault_ = internal::JobFailure::SOUND;
+  internal::JobReport first_report_;
+  bool computed_ = false;
   std::set<std::uint64_t> written_;
   std::set<std::string> given_up_;
   Trace trace_;

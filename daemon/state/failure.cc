@@ -37,9 +37,8 @@ absl::Status too_small(const absl::Status& shortage) {
 }
 
 absl::Status cannot_resume(const absl::Status& damage) {
-  return failure(
-      v1::Error::DATA_LOST, "the checkpoint cannot be resumed: ", damage.message(),
-      "; nothing was changed, so put back the file, plugin or data root, or start afresh with --discard");
+  return failure(v1::Error::DATA_LOST, "the checkpoint cannot be resumed: ", damage.message(),
+                 "; nothing was changed, so put back the file, or start without --resume to use the rest");
 }
 
 std::string in_quotes(std::string_view text) { return absl::StrCat("'", shortened(text, 240), "'"); }

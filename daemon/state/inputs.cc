@@ -31,6 +31,7 @@ absl::StatusOr<Inputs> Inputs::bind(const Catalogue& catalogue, const v1::Workfl
 }
 
 absl::StatusOr<std::string> Inputs::awaited(const std::set<std::string>& exclusive, const Wake& wake) const {
+  if (absl::Status status = check_not_paused(exclusive); !status.ok()) return status;
   std::string awaited;
   for (const auto& [name, input] : by_name_) {
     ArrayVersion& version = *input.version;
@@ -40,6 +41,37 @@ absl::StatusOr<std::string> Inputs::awaited(const std::set<std::string>& exclusi
     awaited = absl::StrCat(version.pending() ? "the array " : "earlier users of the array ", in_quotes(name));
   }
   return awaited;
+}
+
+absl::Status Inputs::check_not_paused(const std::set<std::string>& exclusive) const {
+  for (const auto& [name, input] : by_name_) {
+    const ArrayVersion& version = *input.version;
+    if (absl::Status status = version.check_not_paused(); !status.ok()) return status;
+    if (exclusive.contains(name) && !version.paused_users.empty())
+      return held_by_paused_job(name, *version.paused_users.begin());
+  }
+  return absl::OkStatus();
+}
+
+void Inputs::mark_paused(std::int64_t job, bool paused) const {
+  for (const auto& [name, input] : by_name_) {
+    if (!paused) {
+      input.version->paused_users.erase(job);
+    } else if (input.version->paused_users.insert(job).second) {
+      input.version->changed.notify();
+    }
+  }
+}
+
+absl::Status Inputs::loss(const std::set<std::uint64_t>& spared) const {
+  for (const auto& [name, input] : by_name_) {
+    const std::set<std::string> only{name};
+    for (const auto& storage : storages(&only)) {
+      if (absl::Status status = storage->loss(name); !status.ok() && !spared.contains(storage->id))
+        return status;
+    }
+  }
+  return absl::OkStatus();
 }
 
 absl::Status Inputs::fill(internal::Submission& submission) const {

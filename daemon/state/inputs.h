@@ -15,7 +15,8 @@ class Inputs {
   void record(stored::Request& request) const;
 
   // What is still awaited, in words, or nothing. `wake` follows a change. An input in `exclusive` also waits
-  // for all who were bound to it earlier. A failed input gives its error.
+  // for all who were bound to it earlier. A failed input gives its error, and so does one that a paused job
+  // holds.
   absl::StatusOr<std::string> awaited(const std::set<std::string>& exclusive, const Wake& wake) const;
 
   // Needs nothing to be awaited.
@@ -23,8 +24,17 @@ class Inputs {
   // Those that the workflow uses, of the inputs that exist; with `names`, only of these.
   StorageList storages(const std::set<std::string>* names = nullptr) const;
 
+  // Why one of them, unless it is `spared`, could not be brought back.
+  absl::Status loss(const std::set<std::uint64_t>& spared) const;
+  // Whether a paused job holds one of them, as `awaited` finds.
+  absl::Status check_not_paused(const std::set<std::string>& exclusive) const;
+  void mark_paused(std::int64_t job, bool paused) const;
+
   bool has(const std::string& name) const { return by_name_.contains(name); }
-  const ArrayVersion& version(const std::string& name) const { return *by_name_.at(name).version; }
+  const ArrayVersion& version(const std::string& name) const { return *share(name); }
+  const std::shared_ptr<ArrayVersion>& share(const std::string& name) const {
+    return by_name_.at(name).version;
+  }
 
  private:
   struct Input {

@@ -1,34 +1,9 @@
 #include "daemon/state/job_run.h"
 
-#include <absl/strings/str_join.h>
-#include <absl/strings/strip.h>
+#include "daemon/state/code.h"
 
 namespace tileyard {
 namespace {
-
-// The quoted names of the arrays that a failed job takes with it. One that was consumed under a lease is a
-// client's temporary, and no loss.
-std::set<std::string> lost_arrays(const v1::Workflow& workflow, const Inputs& inputs,
-                                  const std::set<std::uint64_t>& written) {
-  std::set<std::string> lost;
-  const auto touched = [&](const auto& array) { return written.contains(array.second->storage()); };
-  for (const auto& [variable, source] : workflow.arrays()) {
-    const std::string name = source.use().substr(0, source.use().find('.'));
-    if (!inputs.has(name) || !inputs.version(name).contents) continue;
-    const ArrayVersion& version = inputs.version(name);
-    if (source.consume() ? version.description.lease().empty()
-                         : std::ranges::any_of(arrays_of(version.contents->value), touched)) {
-      lost.insert(in_quotes(name));
-    }
-  }
-  return lost;
-}
-
-// Clients take these reasons to mean that nothing has changed.
-bool is_refusal(v1::Error::Reason reason) {
-  return reason == v1::Error::INVALID_INPUT || reason == v1::Error::NOT_FOUND ||
-         reason == v1::Error::WRONG_STATE || reason == v1::Error::PERMISSION_DENIED;
-}
 
 absl::StatusOr<std::unique_ptr<Program>> compile(const internal::Submission& submission,
                                                  const Functions& functions) {
@@ -68,7 +43,10 @@ JobRun::JobRun(Resources& resources, CheckedWorkflow workflow, bool trace, v1::J
       workflow_(std::move(workflow)),
       effects_(resources.catalogue, this->workflow(), workflow_.inputs, workflow_.program->written()) {
   workflow_.submission->set_job(description_.id());
+  workflow_.submission->set_accepted(seconds_of(description_.create_time()));
+  *progress_.mutable_plugins() = resources.membership.code().plugins();
   open_history();
+  files_->expect(workflow_.program->files());
   wake_();
 }
 
@@ -77,27 +55,47 @@ std::optional<absl::Status> JobRun::advance() {
     stop(lost);
     return fail(lost);
   }
-  if (!stop_reason_.ok() && !placed()) return fail(stop_reason_);
+  if (!stop_reason_.ok() && !placed()) {
+    // Tiles that are on their way, to be filled from the snapshot, must not pass for the array's.
+    if (residence_ && !in_snapshot().empty() && residence_->loading(wake_)) return std::nullopt;
+    return fail(stop_reason_);
+  }
+  if (paused()) return std::nullopt;
   if (!resources_.membership.ready()) {
     if (!placed()) description_.set_waiting_for("the cluster to recover");
     return std::nullopt;
   }
   while (phase_ != Phase::done) {
-    const absl::StatusOr<bool> over = step();
+    const absl::StatusOr<bool> over =
+        phase_ < Phase::running && !files_->status().ok() ? refused(files_->status()) : step();
     if (!over.ok()) return fail(over.status());
-    if (!*over) return std::nullopt;
+    if (!*over) {
+      if (phase_ < Phase::running && !paused()) files_->read_soon();
+      return std::nullopt;
+    }
     phase_ = static_cast<Phase>(static_cast<int>(phase_) + 1);
   }
+  return succeed();
+}
+
+absl::Status JobRun::succeed() {
   *description_.mutable_results() = std::move(replies_->results());
   leave_recipe();
   effects_.commit(workflow_.inputs, outputs_, execution_->given_up(), description_);
-  return absl::OkStatus();
+  if (unwritten_.ok()) return absl::OkStatus();
+  v1::Error error = as_error(unwritten_);
+  error.set_reason(v1::Error::FAILED);
+  error.set_job(description_.id());
+  error.set_message(error.message() + effects_.keep_unwritten(workflow(), outputs_, description_));
+  return as_status(std::move(error));
 }
 
 absl::StatusOr<bool> JobRun::step() {
   switch (phase_) {
     case Phase::inputs:
       return await_inputs();
+    case Phase::rebuild:
+      return await_rebuild();
     case Phase::survey:
       return await_survey();
     case Phase::memory:
@@ -112,12 +110,31 @@ absl::StatusOr<bool> JobRun::step() {
 }
 
 absl::StatusOr<bool> JobRun::await_inputs() {
+  const absl::Status held = workflow_.inputs.check_not_paused(effects_.exclusive());
+  if (!held.ok() && inherited_) return pause(std::string(held.message()));
   const auto awaited = workflow_.inputs.awaited(effects_.exclusive(), wake_);
   if (!awaited.ok()) return awaited.status();
   description_.set_waiting_for(*awaited);
-  if (!awaited->empty()) return false;
+  if (!awaited->empty()) {
+    files_->read();
+    return false;
+  }
+  StorageList needed = workflow_.inputs.storages();
+  std::erase_if(needed, [blank = in_snapshot()](const auto& storage) { return blank.contains(storage->id); });
+  rebuild_ = resources_.rebuilds.order(std::move(needed), wake_);
+  return true;
+}
+
+absl::StatusOr<bool> JobRun::await_rebuild() {
+  description_.set_waiting_for(rebuild_ && !rebuild_->done ? "arrays that are being rebuilt" : "");
+  if (!description_.waiting_for().empty()) return false;
+  if (std::exchange(rebuild_, nullptr)) {
+    const absl::Status lost = workflow_.inputs.loss(in_snapshot());
+    if (!lost.ok())
+      return as_error(lost).reason() == v1::Error::OUT_OF_MEMORY ? does_not_fit(lost) : refused(lost);
+  }
   if (absl::Status status = workflow_.inputs.fill(*workflow_.submission); !status.ok()) return status;
-  *workflow_.submission->mutable_files() = progress_.files();
+  *workflow_.submission->mutable_files() = files_->marks();
   workflow_.submission->set_restarted(progress_.regrouped());
   work_ = resources_.admission.note_work();
   survey_ = std::make_unique<Survey>(resources_.links, *workflow_.submission, false, wake_);
@@ -127,12 +144,11 @@ absl::StatusOr<bool> JobRun::await_inputs() {
 absl::StatusOr<bool> JobRun::await_survey() {
   const auto& answer = survey_->result();
   if (!answer) return false;
-  if (!answer->ok()) {
-    // It has run before, so this cluster lacks a plugin or a data root that the last one had.
-    if (snapshot_resumed_ && is_refusal(as_error(answer->status()).reason()))
-      resources_.membership.fail(cannot_resume(answer->status()));
-    return answer->status();
-  }
+  if (!answer->ok()) return refused(answer->status());
+  if (const std::string plugin = other_plugin(snapshot().code(), resources_.membership.code());
+      !plugin.empty())
+    return drop_snapshot("its snapshot was taken with another build of the plugin " + plugin);
+  workflow_.submission->clear_accepted();
   const internal::SurveyResult& result = **answer;
   absl::Status size = Replies::check_size(workflow(), {result.outputs().begin(), result.outputs().end()});
   if (!size.ok()) return size;
@@ -140,16 +156,11 @@ absl::StatusOr<bool> JobRun::await_survey() {
   const v1::Estimate& estimate = result.estimate();
   if (estimate.exact() && !workflow_.submission->streamed()) description_.set_total_tasks(estimate.tasks());
 
-  if (progress_.files().empty() && !result.files().empty()) {
-    *workflow_.submission->mutable_files() = *progress_.mutable_files() = result.files();
-    row_->touch();
-  }
+  files_->take_survey(result);
 
   size_ = JobSize(estimate, resources_);
-  residence_ = std::make_unique<Residence>(resources_, workflow_.inputs.storages());
-  BytesByAgent input_bytes = residence_->present();
-  add_to(input_bytes, residence_->absent());
-  Admission::Request request = size_.request(input_bytes);
+  residence_ = std::make_unique<Residence>(resources_, workflow_.inputs.storages(), in_snapshot());
+  Admission::Request request = size_.request(*residence_);
   request.subject = absl::StrCat("job ", description_.id());
   request.priority = description_.priority();
   request.since = submitted_;
@@ -165,29 +176,27 @@ absl::StatusOr<bool> JobRun::await_memory() {
   const auto& decision = claim_->decision();
   if (!decision) return false;
   if (decision->ok()) return true;
-  // It did fit before, so the job is worth more than what is left of the cluster.
-  if (progress_.restarts() == 0 || !resources_.ledger.journalled()) return decision->status();
-  resources_.membership.fail(too_small(decision->status()));
-  return resources_.membership.error();
+  return does_not_fit(decision->status());
 }
 
 absl::StatusOr<bool> JobRun::await_loading() {
   description_.set_waiting_for("arrays that are being read from disk or written to it");
   if (auto settled = residence_->settled(wake_); !settled.value_or(false)) return settled;
-  if (!has_made_room()) return false;
-  for (const auto& storage : workflow_.inputs.storages(&effects_.exclusive())) {
-    if (storage->saves == 0) continue;
-    storage->changed.wait(wake_);
+  if (!has_made_room() || being_saved(workflow_.inputs.storages(&effects_.exclusive()), wake_)) return false;
+  if (files_->reading()) {
+    description_.set_waiting_for("the checksums of its files");
     return false;
   }
+  files_->start_over();
+  *workflow_.submission->mutable_files() = files_->marks();
   internal::StartJob start;
   *start.mutable_submission() = *workflow_.submission;
   start.set_priority(description_.priority());
   start.set_trace(trace_);
   for (const stored::Steer& steer : progress_.steers())
     *start.add_steers() = to_message(description_.id(), steer);
-  *start.mutable_snapshot() = resources_.archive.paths_of(progress_.snapshot().files());
-  if (feed_) feed_->rewind(progress_.snapshot().batches());
+  *start.mutable_snapshot() = resources_.archive.paths_of(snapshot().files());
+  if (feed_) feed_->rewind(snapshot().batches());
   BytesByAgent bytes = size_.copy_bytes(**claim_->decision());
   mark_writing(true);
   begin_execution();
@@ -208,7 +217,6 @@ absl::StatusOr<bool> JobRun::await_loading() {
 bool JobRun::feed_agents() {
   if (!feed_) return true;
   if (const absl::Status fed = feed_->pump(*execution_); !fed.ok()) {
-    snapshot_resumed_ = false;  // the checkpoint is not at fault
     execution_->stop(fed);
     return true;
   }
@@ -221,7 +229,12 @@ bool JobRun::feed_agents() {
 
 absl::StatusOr<bool> JobRun::await_agents() {
   const bool fed = feed_agents();
+  if (!files_->status().ok()) execution_->stop(files_->status());
   execution_->describe(description_);
+  if (!progress_.warning().empty()) {
+    v1::Scalar& warning = (*description_.mutable_scalars())["warning"];
+    warning.set_text(absl::StrCat(warning.text(), warning.text().empty() ? "" : " ", progress_.warning()));
+  }
   if (!execution_->quiet()) return false;
   absl::Status verdict = execution_->verdict();
   if (verdict.ok() && !fed) return false;
@@ -239,16 +252,29 @@ absl::StatusOr<bool> JobRun::await_agents() {
     wake_();
     return false;
   }
+  if (execution_->snapshot_fault() == internal::JobFailure::SOUND || !stop_reason_.ok())
+    return take_outputs(std::move(verdict));
+  if (execution_->saving()) return false;
+  execution_->retire(false);
+  // A file that is damaged may be mended, so it is given up only when somebody resumes the job all the same.
+  if (execution_->snapshot_fault() == internal::JobFailure::DAMAGED &&
+      std::exchange(snapshot_inherited_, false))
+    return pause(
+        absl::StrCat(verdict.message(), "; unless that is mended, it will start again from its inputs"));
+  return drop_snapshot(verdict.message());
+}
+
+absl::StatusOr<bool> JobRun::take_outputs(absl::Status verdict) {
+  if (stop_reason_.ok() && execution_->only_failed_to_write()) std::swap(unwritten_, verdict);
+  if (verdict.ok()) verdict = files_->status();
   if (verdict.ok()) verdict = check_outputs();
-  if (snapshot_resumed_ && !verdict.ok() && as_error(verdict).reason() == v1::Error::DATA_LOST)
-    resources_.membership.fail(cannot_resume(verdict));
+  const bool outgrown = !verdict.ok() && as_error(verdict).reason() == v1::Error::OUT_OF_MEMORY;
+  if (outgrown && snapshot().has_files() && execution_->saving()) return false;
+  execution_->retire(verdict.ok(), !unwritten_.ok());
   // A job that outgrows its survey shows only now that the survivors are too small.
-  if (!verdict.ok() && as_error(verdict).reason() == v1::Error::OUT_OF_MEMORY && progress_.restarts() > 0 &&
-      progress_.snapshot().has_files())
-    resources_.membership.fail(too_small(verdict));
-  execution_->retire(verdict.ok());
+  if (outgrown && snapshot().has_files()) return does_not_fit(verdict);
   if (!verdict.ok()) return verdict;
-  for (const auto& [key, value] : execution_->outputs()) {
+  for (const auto& [key, value] : execution_->outputs(!unwritten_.ok())) {
     auto contents = resources_.storages.adopt(value);
     if (!contents.ok()) return contents.status();
     if (workflow().outputs().contains(key)) outputs_[key] = *std::move(contents);
@@ -263,7 +289,7 @@ absl::StatusOr<bool> JobRun::await_agents() {
 bool JobRun::may_try_with_more_room(const absl::Status& verdict) const {
   return !verdict.ok() && as_error(verdict).reason() == v1::Error::OUT_OF_MEMORY && room_ == Room::surveyed &&
          claim_ && !feed_ && stop_reason_.ok() && written().empty() && execution_->given_up().empty() &&
-         resources_.spill.can_make_room();
+         !execution_->only_failed_to_write() && resources_.spill.can_make_room();
 }
 
 bool JobRun::has_made_room() {
@@ -282,8 +308,8 @@ bool JobRun::has_made_room() {
 absl::Status JobRun::check_outputs() const {
   std::vector<std::pair<std::string, v1::Layout>> layouts;
   for (const auto& [key, output] : workflow().outputs()) {
-    const auto found = execution_->outputs().find(key);
-    if (found != execution_->outputs().end() &&
+    const auto found = execution_->report().outputs().find(key);
+    if (found != execution_->report().outputs().end() &&
         (found->second.has_array() || !found->second.record_kind().empty())) {
       for (const auto& [field, array] : arrays_of(found->second)) layouts.emplace_back(key, array->layout());
     } else if (!output.keep().empty()) {
@@ -292,21 +318,6 @@ absl::Status JobRun::check_outputs() const {
     }
   }
   return Replies::check_size(workflow(), layouts);
-}
-
-absl::Status JobRun::fail(const absl::Status& status) {
-  v1::Error error = as_error(status);
-  if (error.job() == 0) error.set_job(description_.id());
-  const std::set<std::uint64_t> written = this->written();
-  const std::set<std::string> lost = lost_arrays(workflow(), workflow_.inputs, written);
-  if (execution_ && !lost.empty() && is_refusal(error.reason())) {
-    error.set_reason(v1::Error::FAILED);
-    error.set_message(absl::StrCat(absl::StripSuffix(error.message(), "."),
-                                   "; the job had already changed or consumed ", absl::StrJoin(lost, ", ")));
-  }
-  absl::Status cause = as_status(std::move(error));
-  effects_.fail(workflow_.inputs, cause, written, description_.id());
-  return cause;
 }
 
 void JobRun::stop(const absl::Status& reason) {
@@ -323,9 +334,10 @@ void JobRun::feed(internal::Batch batch) {
 }
 
 bool JobRun::starting() const {
+  if (paused()) return false;
   if (!resources_.membership.ready() || (progress_.restarts() > 0 && phase_ < Phase::running)) return true;
   return phase_ == Phase::inputs ? description_.waiting_for().empty()
-                                 : phase_ == Phase::survey || phase_ == Phase::loading;
+                                 : phase_ != Phase::memory && phase_ < Phase::running;
 }
 
 absl::Status JobRun::steer(const std::shared_ptr<SteeringOrder>& order) {

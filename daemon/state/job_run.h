@@ -4,6 +4,7 @@
 #pragma once
 
 #include "daemon/state/batch_feed.h"
+#include "daemon/state/job_files.h"
 #include "daemon/state/job_size.h"
 #include "daemon/state/replies.h"
 #include "daemon/state/survey.h"
@@ -37,6 +38,12 @@ class JobRun {
   // A job on the agents ends once they are quiet; any other at the next `advance`.
   void stop(const absl::Status& reason);
 
+  // A job that an earlier cluster has left may be paused. It then goes no further until it is resumed.
+  bool paused() const { return progress_.paused(); }
+  void resume();
+  // Whether a change to one of its files can no longer go unnoticed.
+  bool knows_files() const { return paused() || files_->known(); }
+
   // A streamed job takes one batch at a time, which waits here until the agents have room.
   bool wants_batch() const { return feed_->has_room(); }
   void feed(internal::Batch batch);
@@ -63,25 +70,35 @@ class JobRun {
   std::int64_t begin_snapshot();
   // With the request that wrote the snapshot, or null if there is none.
   void end_snapshot(const DiskRequest* request);
-  const stored::Snapshot& snapshot() const { return progress_.snapshot(); }
+  // The one that it can go on from. It is empty if there is none.
+  const stored::Snapshot& snapshot() const;
+  // The files of its last, even if that is stale.
+  const stored::Files& snapshot_files() const { return progress_.snapshot().files(); }
+  // The name of an input that it may be writing, and that is neither in its snapshot nor can be rebuilt; or
+  // empty.
+  std::string input_at_risk() const;
+  // How long it has run since that snapshot, or since its start.
+  Seconds time_at_risk() const { return running() ? resources_.strand.now() - safe_since_ : Seconds{0}; }
 
  private:
-  enum class Phase : std::uint8_t { inputs, survey, memory, loading, running, replies, done };
+  enum class Phase : std::uint8_t { inputs, rebuild, survey, memory, loading, running, replies, done };
   // A job that outgrows its survey is run once more, after all idle arrays have been spilled.
   enum class Room : std::uint8_t { surveyed, wanted, made };
 
   // Each returns whether its phase is over, having begun the next.
   absl::StatusOr<bool> step();
   absl::StatusOr<bool> await_inputs();
+  absl::StatusOr<bool> await_rebuild();
   absl::StatusOr<bool> await_survey();
   absl::StatusOr<bool> await_memory();
   absl::StatusOr<bool> await_loading();
   absl::StatusOr<bool> await_agents();
+  absl::StatusOr<bool> take_outputs(absl::Status verdict);
+  absl::Status succeed();
   bool feed_agents();
   bool may_try_with_more_room(const absl::Status& verdict) const;
   bool has_made_room();
   absl::Status check_outputs() const;
-  absl::Status fail(const absl::Status& status);
   const v1::Workflow& workflow() const { return workflow_.submission->workflow(); }
 
   // In job_run_history.cc.
@@ -90,7 +107,18 @@ class JobRun {
   void begin_execution();
   void mark_writing(bool running);
   std::set<std::uint64_t> written() const;
+  std::set<std::uint64_t> in_snapshot() const;
   void leave_recipe();
+
+  // In job_run_setbacks.cc. Those that return a StatusOr stand for a phase's outcome.
+  void start_over();
+  std::set<std::uint64_t> undo_writes();
+  bool pause(const std::string& why);
+  void mark_paused();
+  bool drop_snapshot(std::string_view why);
+  absl::StatusOr<bool> refused(const absl::Status& refusal);
+  absl::StatusOr<bool> does_not_fit(const absl::Status& shortage);
+  absl::Status fail(const absl::Status& status);
 
   Resources& resources_;
   v1::Job& description_;
@@ -105,10 +133,14 @@ class JobRun {
   Effects effects_;
   stored::Progress progress_;
   std::optional<Ledger::Row> row_;  // of `progress_`
+  std::unique_ptr<JobFiles> files_;
+  bool inherited_ = false;  // from an earlier cluster
   Handle snapshot_files_;
-  bool snapshot_resumed_ = false;  // it is the one that --resume found
+  bool snapshot_inherited_ = false;
+  Seconds safe_since_{0};
   std::int64_t snapshot_base_ = 0;
   Handle writing_;
+  std::shared_ptr<RebuildOrder> rebuild_;
   std::unique_ptr<Survey> survey_;
   JobSize size_;
   std::unique_ptr<Residence> residence_;
@@ -118,6 +150,7 @@ class JobRun {
   std::optional<BatchFeed> feed_;
   Handle awaiting_client_;  // whose stream broke with an earlier daemon
   Outputs outputs_;
+  absl::Status unwritten_;  // why the files of the outputs could not be written
   std::unique_ptr<Replies> replies_;
 };
 

@@ -28,12 +28,16 @@ JobRun::JobRun(Resources& resources, const stored::Request& request, stored::Pro
       workflow_(CheckedWorkflow::restore(request, versions)),
       effects_(resources.catalogue, request, versions),
       progress_(std::move(progress)),
+      inherited_(resources.settings.start != Settings::Start::restart || progress_.paused()),
       snapshot_files_(resources.archive.keep(progress_.snapshot().files())),
-      snapshot_resumed_(progress_.has_snapshot() && resources.settings.start == Settings::Start::resume) {
+      snapshot_inherited_(inherited_) {
   if (progress_.has_placement()) description_ = progress_.placement().description();
   description_.set_restarts(progress_.restarts());
   if (progress_.has_stop()) stop_reason_ = as_status(progress_.stop());
   open_history();
+  if (resources.settings.start != Settings::Start::restart)
+    progress_.set_paused(resources.settings.start == Settings::Start::reopen);
+  mark_paused();
   mark_writing(progress_.has_placement());
   if (feed_ && !feed_->closed())
     await_client(!request.request_id().empty() && resources.settings.start == Settings::Start::restart);
@@ -56,6 +60,7 @@ void JobRun::open_history() {
   progress_.set_job(description_.id());
   row_.emplace(resources_.ledger, "progress", description_.id(),
                [this](stored::Row& row) { *row.mutable_progress() = progress_; });
+  files_ = std::make_unique<JobFiles>(resources_, progress_, *row_, wake_);
   if (!workflow_.submission->streamed()) return;
   feed_.emplace(std::make_shared<SpoolFile>(resources_.archive, description_.id(), progress_.batches()),
                 progress_.batches() > 0, wake_);
@@ -72,41 +77,44 @@ void JobRun::record(stored::Request& request) const {
 void JobRun::mark_writing(bool running) {
   writing_ = {};
   StorageList storages = workflow_.inputs.storages(&effects_.exclusive());
-  std::erase_if(storages, [&](const auto& storage) {
-    return !running && std::ranges::count(progress_.snapshot().written(), storage->id) == 0;
-  });
+  if (!running)
+    std::erase_if(storages,
+                  [held = in_snapshot()](const auto& storage) { return !held.contains(storage->id); });
   for (const auto& storage : storages) storage->writing = true;
   writing_ = Handle([storages] {
     for (const auto& storage : storages) storage->writing = false;
   });
 }
 
+const stored::Snapshot& JobRun::snapshot() const {
+  return progress_.snapshot().stale() ? stored::Snapshot::default_instance() : progress_.snapshot();
+}
+
+std::set<std::uint64_t> JobRun::in_snapshot() const {
+  return {snapshot().written().begin(), snapshot().written().end()};
+}
+
+std::string JobRun::input_at_risk() const {
+  const auto at_risk = [held = in_snapshot()](const auto& storage) {
+    return storage->writing && storage->origin->lost() && !held.contains(storage->id);
+  };
+  for (const std::string& name : placed() ? effects_.exclusive() : std::set<std::string>()) {
+    const std::set<std::string> only{name};
+    if (std::ranges::any_of(workflow_.inputs.storages(&only), at_risk)) return name;
+  }
+  return "";
+}
+
 std::set<std::uint64_t> JobRun::written() const {
-  std::set<std::uint64_t> written(progress_.snapshot().written().begin(),
-                                  progress_.snapshot().written().end());
+  std::set<std::uint64_t> written = in_snapshot();
   if (execution_) written.insert(execution_->written().begin(), execution_->written().end());
   return written;
 }
 
 void JobRun::leave_agents() {
-  replies_ = nullptr;
-  outputs_.clear();
-  execution_ = nullptr;
-  claim_ = nullptr;
-  residence_ = nullptr;
-  survey_ = nullptr;
-  work_ = {};
-  reserved_ = {};
-  snapshot_base_ = 0;
-  phase_ = Phase::inputs;
-  room_ = Room::surveyed;
-  mark_writing(false);
   if (progress_.has_placement()) progress_.set_restarts(progress_.restarts() + 1);
-  progress_.clear_placement();
   progress_.set_regrouped(true);
-  row_->touch();
-  description_.set_state(v1::Job::QUEUED);
-  description_.set_restarts(progress_.restarts());
+  start_over();
 }
 
 bool JobRun::can_go_on(const internal::JobStanding& standing) const {
@@ -135,6 +143,7 @@ void JobRun::go_on(const internal::JobStanding& standing) {
 }
 
 void JobRun::begin_execution() {
+  safe_since_ = resources_.strand.now();
   work_ = resources_.admission.note_work();
   execution_ =
       std::make_unique<Execution>(resources_, description_.id(), wake_, [this](const stored::Steer& steer) {
@@ -166,9 +175,13 @@ void JobRun::end_snapshot(const DiskRequest* request) {
   *snapshot.mutable_files() = Archive::describe(result.files(), false, result.bytes());
   *snapshot.mutable_written() = result.written();
   snapshot.set_batches(result.batches());
+  snapshot.clear_stale();
+  *snapshot.mutable_code() = resources_.membership.code();
+  if (!result.used_plugins()) snapshot.mutable_code()->clear_plugins();
+  safe_since_ = resources_.strand.now();
   snapshot_files_ = resources_.archive.keep(snapshot.files());
   snapshot_base_ = request->id();
-  snapshot_resumed_ = false;
+  snapshot_inherited_ = false;
   row_->touch();
 }
 
@@ -176,7 +189,8 @@ void JobRun::end_snapshot(const DiskRequest* request) {
 void JobRun::leave_recipe() {
   const std::set<std::uint64_t> changed = written();
   const auto keeps = [](const auto& output) { return !output.second.keep().empty(); };
-  if (changed.empty() && std::none_of(workflow().outputs().begin(), workflow().outputs().end(), keeps))
+  if (changed.empty() && unwritten_.ok() &&
+      std::none_of(workflow().outputs().begin(), workflow().outputs().end(), keeps))
     return;
   stored::Origin record;
   stored::Recipe& recipe = *record.mutable_job();
@@ -193,7 +207,12 @@ void JobRun::leave_recipe() {
   *recipe.mutable_workflow() = workflow();
   for (const auto& [use, value] : workflow_.submission->inputs())
     (*recipe.mutable_inputs())[use] = to_stored(value);
-  *recipe.mutable_files() = progress_.files();
+  *recipe.mutable_files() = files_->marks();
+  if (execution_->report().replaced_input()) *recipe.mutable_input_links() = progress_.input_links();
+  *recipe.mutable_code() = execution_->code();
+  recipe.set_keep_file_outputs(!unwritten_.ok());
+  const auto& since = progress_.restarts() > 0 ? description_.create_time() : description_.start_time();
+  recipe.set_seconds(seconds_of(wall_time()) - seconds_of(since));
   *recipe.mutable_steers() = progress_.steers();
   const bool spooled = feed_ && feed_->closed();
   if (spooled) *recipe.mutable_batches() = feed_->file()->describe();

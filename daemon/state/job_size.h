@@ -17,7 +17,9 @@ class JobSize {
   }
 
   // Sets `need` and `slack`.
-  Admission::Request request(const BytesByAgent& input_bytes) const {
+  Admission::Request request(const Residence& inputs) const {
+    BytesByAgent input_bytes = inputs.present();
+    add_to(input_bytes, inputs.absent());
     Admission::Request request{.need = array_bytes_, .slack = BytesByAgent(array_bytes_.size())};
     for (std::size_t agent = 0; copies_ && agent < array_bytes_.size(); ++agent) {
       request.slack[agent] = copy_slack_for(input_bytes[agent] + array_bytes_[agent]);

@@ -11,10 +11,6 @@ double seconds_since(std::chrono::steady_clock::time_point start) {
   return Seconds(std::chrono::steady_clock::now() - start).count();
 }
 
-double seconds_of(const google::protobuf::Timestamp& time) {
-  return static_cast<double>(time.seconds()) + time.nanos() * 1e-9;
-}
-
 }  // namespace
 
 v1::Job Job::describe(bool with_results) const {
@@ -22,6 +18,12 @@ v1::Job Job::describe(bool with_results) const {
   if (!finished()) job.set_seconds(seconds_since(submitted));
   if (with_results) *job.mutable_results() = results;
   return job;
+}
+
+absl::Status Job::check_not_paused() const {
+  if (finished() || !run->paused()) return absl::OkStatus();
+  return failure(v1::Error::WRONG_STATE, "job ", description.id(), " is paused, and waits for ",
+                 description.waiting_for());
 }
 
 void Job::cancel(std::string_view why) const {
@@ -112,6 +114,7 @@ void Jobs::restore(const JournalContents& contents, const Catalogue::Versions& v
     job.results.swap(*job.description.mutable_results());
     job.request_id = row.result().request_id();
     job.traced = row.result().trace();
+    job.snapshot = row.result().snapshot();
   });
   std::ranges::sort(ended, {}, [](const auto& job) { return seconds_of(job->description.end_time()); });
   for (const auto& job : ended) enlist(job);
@@ -131,7 +134,7 @@ void Jobs::restore(const JournalContents& contents, const Catalogue::Versions& v
     job->submitted -= std::chrono::duration_cast<std::chrono::nanoseconds>(
         Seconds(seconds_of(wall_time()) - seconds_of(job->description.create_time())));
     // The client that held the lease has gone with the last allocation.
-    const bool resumed = resources_.settings.start == Settings::Start::resume;
+    const bool resumed = resources_.settings.start != Settings::Start::restart;
     if (!resumed) job->lease = request->lease();
     job->run = std::make_unique<JobRun>(resources_, *request, *progress.at(id), versions, job->description,
                                         prepare(*job));
@@ -167,7 +170,13 @@ void Jobs::finish(Job& job, const absl::Status& outcome) {
   v1::Job& description = job.description;
   description.set_state(v1::Job::SUCCEEDED);
   if (!outcome.ok()) {
-    const v1::Error& error = *description.mutable_error() = as_error(outcome);
+    v1::Error& error = *description.mutable_error() = as_error(outcome);
+    if (error.reason() == v1::Error::DATA_LOST && !job.run->snapshot_files().names().empty()) {
+      job.snapshot = job.run->snapshot_files();
+      error.set_message(absl::StrCat(error.message(), "; its snapshot stays, in ",
+                                     resources_.archive.paths_of(job.snapshot).Get(0),
+                                     " and the files beside it"));
+    }
     const bool cancelled = error.reason() == v1::Error::CANCELLED && error.job() == description.id();
     description.set_state(cancelled ? v1::Job::CANCELLED : v1::Job::FAILED);
     resources_.settings.log(absl::StrCat("job ", description.id(), " did not succeed: ", error.message()));
@@ -191,7 +200,9 @@ void Jobs::retain(Job& job) {
     *row.mutable_result()->mutable_job() = job.describe(true);
     row.mutable_result()->set_request_id(job.request_id);
     row.mutable_result()->set_trace(job.traced);
+    if (!job.snapshot.names().empty()) *row.mutable_result()->mutable_snapshot() = job.snapshot;
   });
+  if (!job.snapshot.names().empty()) job.snapshot_kept = resources_.archive.keep(job.snapshot);
   retained_.push_back(job.description.id());
   retained_bytes_ += job.bytes;
   if (job.trace) {
@@ -210,6 +221,7 @@ void Jobs::retain(Job& job) {
     retained_bytes_ -= oldest->second->bytes;
     by_request_.erase(oldest->second->request_id);
     oldest->second->row.reset();
+    oldest->second->snapshot_kept = {};
     jobs_.erase(oldest);
     retained_.pop_front();
   }

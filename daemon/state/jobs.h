@@ -18,6 +18,8 @@ struct Job {
   bool traced = false;
   std::shared_ptr<const Trace> trace;  // at the end, and until it makes way for newer ones
   std::size_t bytes = 0;               // of its workflow while it is unfinished, and then of its results
+  stored::Files snapshot;              // its last, if it failed for want of an input
+  Handle snapshot_kept;
   Signal changed;
   std::unique_ptr<Waker> waker;
   std::unique_ptr<JobRun> run;     // null once it is finished
@@ -25,6 +27,8 @@ struct Job {
 
   bool finished() const { return run == nullptr; }
   v1::Job describe(bool with_results) const;
+  // For a call that would otherwise wait for ever.
+  absl::Status check_not_paused() const;
   // `why` continues "job 7 was cancelled".
   void cancel(std::string_view why) const;
 };

@@ -47,6 +47,13 @@ absl::StatusOr<Seconds> Leases::renew(const std::string& id) {
   return found->second.ttl;
 }
 
+Handle Leases::hold(const std::string& id) {
+  ++leases_.at(id).holds;
+  return Handle([this, id] {
+    if (renew(id).ok()) --leases_.at(id).holds;
+  });
+}
+
 absl::Status Leases::end(const std::string& id) {
   if (leases_.erase(id) == 0) return unknown(id);
   on_end_(id);
@@ -58,7 +65,9 @@ absl::Status Leases::check_alive(const std::string& id) const {
 }
 
 Handle Leases::set_alarm(const std::string& id, Seconds ttl) {
-  return strand_.after(ttl, [this, id] { end(id).IgnoreError(); });
+  return strand_.after(ttl, [this, id] {
+    if (leases_.at(id).holds == 0) end(id).IgnoreError();
+  });
 }
 
 }  // namespace tileyard

@@ -24,6 +24,8 @@ class Leases {
   absl::StatusOr<std::string> create(Seconds ttl);
   // Returns its time to live.
   absl::StatusOr<Seconds> renew(const std::string& id);
+  // It does not run out while the handle lives, and then has its whole time again.
+  Handle hold(const std::string& id);
   absl::Status end(const std::string& id);
 
   // An empty id stands for no lease, which never ends.
@@ -35,6 +37,7 @@ class Leases {
     Seconds ttl;
     Handle alarm;
     std::unique_ptr<Ledger::Row> row;
+    std::int64_t holds = 0;
   };
 
   void add(const std::string& id, Seconds ttl);

@@ -18,6 +18,7 @@ inline constexpr int kMaxPriority = 10;
 inline constexpr std::size_t kMaxArrays = 100'000;
 inline constexpr std::size_t kMaxLeases = 10'000;
 inline constexpr std::size_t kMaxNameBytes = 200;  // also of a request id
+inline constexpr std::size_t kMaxNamesShown = 20;  // in a warning, or of the arrays at risk
 inline constexpr std::size_t kMaxLabels = 64;
 inline constexpr std::size_t kMaxLabelBytes = 8192;  // all keys and values of one job or array
 

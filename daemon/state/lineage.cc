@@ -17,6 +17,12 @@ const v1::Layout& Origin::layout_of(std::uint64_t storage) const {
   return found->layout();
 }
 
+bool Origin::only_generates() const {
+  const stored::Recipe& recipe = record.job();
+  return record.has_job() && recipe.inputs().empty() && recipe.files().empty() && !recipe.has_batches() &&
+         recipe.workflow().steps().empty();
+}
+
 std::shared_ptr<Origin> Lineage::add(stored::Origin record, std::shared_ptr<SpoolFile> spool) {
   record.set_number(++last_number_);
   if (const std::string why = obstacle(record, spool.get()); !why.empty()) {
@@ -59,6 +65,7 @@ std::shared_ptr<Origin> Lineage::make(stored::Origin record, std::shared_ptr<Spo
     origin->needs.push_back(shares_.at(number).lock());
   if (origin->saved()) origin->files = archive_.keep(origin->record.saved());
   if (origin->record.has_job()) {
+    origin->files = archive_.keep_links(origin->record.job().input_links());
     origin->bytes = origin->record.ByteSizeLong();
     recipe_bytes_ += origin->bytes;
     ++recipes_;

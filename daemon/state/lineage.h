@@ -31,6 +31,8 @@ struct Origin {
   std::int64_t number() const { return record.number(); }
   bool saved() const { return record.has_saved(); }
   bool lost() const { return record.has_lost(); }
+  // Whether it only fills arrays, from what its workflow says, so that writing them out would gain nothing.
+  bool only_generates() const;
   // `storage` is one of its arrays.
   const v1::Layout& layout_of(std::uint64_t storage) const;
 };
@@ -49,6 +51,7 @@ class Lineage {
   // It has turned out that there is no way.
   void lose(Origin& origin, std::string_view why);
 
+  std::shared_ptr<Origin> find(std::int64_t number) const { return shares_.at(number).lock(); }
   const ByNumber& all() const { return origins_; }
   // Whether it is time for a checkpoint to shorten it.
   bool is_long() const { return longer_than(1); }

@@ -73,7 +73,8 @@ class Membership {
   // These two need the epoch to have formed.
   std::vector<Index> budgets() const;
   bool all_share_memory() const;
-  // These two need the cluster to take work.
+  // These three need the cluster to take work.
+  const stored::Code& code() const { return epoch_.code(); }
   const Functions& functions() const { return functions_; }
   const google::protobuf::RepeatedPtrField<v1::Function>& function_list() const { return epoch_.functions(); }
 

@@ -44,6 +44,9 @@ void Membership::configure() {
     const absl::Status status = provider.ok() ? adopt_functions(*model_) : provider.status();
     if (!status.ok()) return fail(status);
     epoch_.set_provider(*provider);
+    epoch_.mutable_code()->set_release(model_->version());
+    epoch_.mutable_code()->set_blas(model_->agent().blas());
+    *epoch_.mutable_code()->mutable_plugins() = model_->plugins();
     settings_.log(absl::StrCat("all agents have registered, and use the provider ", *provider));
   } else {
     alarm_ = strand_.after(settings_.startup_timeout, [this] { give_up_waiting(); });

@@ -67,8 +67,11 @@ void add_jobs(Exposition& out, const Jobs& jobs) {
   for (const auto& [id, job] : jobs.all()) {
     if (job->description.state() == v1::Job::RUNNING) running.push_back(&job->description);
   }
+  const std::size_t paused =
+      std::ranges::count_if(jobs.unfinished(), [](const auto& entry) { return entry.second->run->paused(); });
   out.metric("jobs", "Unfinished jobs.")
-      .sample(jobs.unfinished().size() - running.size(), state_label(v1::Job::QUEUED));
+      .sample(jobs.unfinished().size() - running.size() - paused, state_label(v1::Job::QUEUED));
+  out.sample(paused, state_label(v1::Job::PAUSED));
   out.sample(running.size(), state_label(v1::Job::RUNNING));
   out.metric("jobs_ended_total", "Jobs that have reached a final state.");
   for (const auto state : {v1::Job::SUCCEEDED, v1::Job::FAILED, v1::Job::CANCELLED}) {

@@ -1,14 +1,10 @@
 #include "daemon/state/recovery.h"
 
-#include <absl/strings/str_join.h>
-
 #include "core/byte_count.h"
 #include "core/workflow/messages.h"
 
 namespace tileyard {
 namespace {
-
-constexpr std::size_t kMaxNamesShown = 20;
 
 // How many agents hold each storage.
 std::map<std::uint64_t, std::size_t> holders_of(const Membership::Standings& standings) {
@@ -32,11 +28,23 @@ Recovery::Recovery(Resources& resources, Jobs& jobs, Checkpoints& checkpoints,
     if (row.has_cluster()) resources_.record = row.cluster();
     if (row.has_epoch()) epoch = &row.epoch();
   }
+  note_settings();
   resources_.links.set_last_run(resources_.record.last_run());
   restore(contents, epoch == nullptr ? 1 : std::max(epoch->identities_size(), 1));
   resources_.membership.begin(*this, epoch);
   if (epoch != nullptr && epoch->number() > 0 && resources_.membership.state() == v1::Cluster::STARTING)
     on_break();
+}
+
+// What a later cluster needs to go on with this one's work.
+void Recovery::note_settings() {
+  const Settings& settings = resources_.settings;
+  stored::Cluster& record = resources_.record;
+  record.set_scratch(settings.scratch);
+  if (settings.start == Settings::Start::resume) record.clear_data_roots();
+  for (const std::string& root : settings.data_roots) {
+    if (std::ranges::count(record.data_roots(), root) == 0) record.add_data_roots(root);
+  }
 }
 
 void Recovery::restore(const JournalContents& contents, std::int32_t agents) {
@@ -60,12 +68,13 @@ void Recovery::on_break() {
   if (!since_) since_ = resources_.strand.now();
   resources_.record.set_settled(false);
   resources_.row.touch();
-  restoration_ = nullptr;
+  rebuild_ = nullptr;
+  resources_.rebuilds.interrupt();
   checkpoints_.interrupt();
   resources_.spill.interrupt();
   for (const auto& [id, job] : jobs_.unfinished()) job->run->leave_agents();
   for (const auto& storage : resources_.storages.all()) {
-    storage->error = absl::OkStatus();
+    storage->wanted = storage->wanted || storage->in_memory() || !storage->error.ok();
     resources_.storages.move(*storage, Storage::Place::nowhere);
   }
 }
@@ -87,10 +96,7 @@ bool Recovery::can_go_on(const Membership::Standings& standings) const {
         return false;
     }
   }
-  auto holders = holders_of(standings);
-  return std::ranges::all_of(resources_.storages.all(), [&](const auto& storage) {
-    return holders[storage->id] == standings.size() || (storage->origin->saved() && !storage->writing);
-  });
+  return true;
 }
 
 void Recovery::on_rejoin(const Membership::Standings& standings) {
@@ -98,10 +104,11 @@ void Recovery::on_rejoin(const Membership::Standings& standings) {
   resources_.admission.set_budgets(resources_.membership.budgets());
   auto strays = holders_of(standings);
   for (const auto& storage : resources_.storages.all()) {
-    const bool held = strays[storage->id] == standings.size();
+    // Tiles that the journal has sent away may be those that a failed job has half written.
+    const bool held = std::exchange(storage->wanted, false) && strays[storage->id] == standings.size();
     if (held) strays.erase(storage->id);
     resources_.storages.lay_out(*storage, layout_from(storage->layout, agents).value());
-    resources_.storages.move(*storage, held ? Storage::Place::memory : Storage::Place::disk);
+    resources_.storages.move(*storage, held ? Storage::Place::memory : Storage::Place::away);
   }
   for (const auto& [storage, holders] : strays) {
     if (holders > 0) resources_.storages.drop(storage);
@@ -120,22 +127,38 @@ void Recovery::on_formed(bool rejoined) {
     return open();
   }
   resources_.admission.set_budgets(resources_.membership.budgets());
-  const bool resuming = !has_opened_ && resources_.settings.start == Settings::Start::resume;
-  restoration_ = std::make_unique<Restoration>(resources_, resuming, waker_.wake());
+  const Settings::Start start = has_opened_ ? Settings::Start::restart : resources_.settings.start;
+  if (start == Settings::Start::reopen) {
+    since_.reset();
+    resources_.record.set_recoveries(0);
+  }
+  StorageList targets;
+  for (const auto& storage : resources_.storages.all()) {
+    if (!storage->origin) continue;
+    resources_.storages.lay_out(
+        *storage, regridded(storage->origin->layout_of(storage->id), resources_.links.agents()));
+    resources_.storages.move(*storage, Storage::Place::away);
+    if (start == Settings::Start::reopen) storage->wanted = storage->origin->lost();
+    // A job's snapshot has what is being written.
+    if (storage->writing) storage->wanted = false;
+    if (!storage->wanted) continue;
+    if (storage->error.ok()) storage->lost_with = resources_.membership.name_of_lost();
+    storage->error = absl::OkStatus();
+    targets.push_back(storage);
+  }
+  using enum Rebuild::Purpose;
+  rebuild_ = std::make_unique<Rebuild>(resources_, targets,
+                                       start == Settings::Start::resume ? resume : recovery, waker_.wake());
   waker_();
 }
 
 void Recovery::look() {
-  if (!restoration_ || !resources_.membership.error().ok()) return;
-  const absl::StatusOr<bool> over = restoration_->advance();
+  if (!rebuild_ || !resources_.membership.error().ok()) return;
+  const absl::StatusOr<bool> over = rebuild_->advance();
   if (!over.value_or(true)) return;
-  if (!over.ok()) {
-    resources_.membership.fail(over.status());
-    restoration_ = nullptr;
-    return;
-  }
+  rebuild_ = nullptr;
+  if (!over.ok()) return resources_.membership.fail(over.status());
   report_losses();
-  restoration_ = nullptr;
   if (since_) {
     resources_.record.set_recoveries(resources_.record.recoveries() + 1);
     resources_.settings.log(absl::StrCat("recovered in ", (resources_.strand.now() - *since_).count(),
@@ -145,19 +168,19 @@ void Recovery::look() {
 }
 
 void Recovery::report_losses() {
-  std::vector<std::string> names = resources_.catalogue.fail_lost(resources_.membership.name_of_lost());
-  if (const std::size_t count = names.size(); count > 0) {
-    names.resize(std::min(count, kMaxNamesShown));
-    resources_.warn(
-        "lost",
-        absl::StrCat("these arrays were lost and cannot be rebuilt: ", absl::StrJoin(names, ", "),
-                     count > names.size() ? absl::StrCat(", and ", count - names.size(), " more") : ""));
+  double bytes = 0;
+  for (const auto& storage : resources_.storages.all()) {
+    if (!std::exchange(storage->wanted, false) || storage->in_memory()) continue;
+    if (as_error(storage->loss("")).reason() != v1::Error::DATA_LOST)
+      bytes += static_cast<double>(storage->total());
+    resources_.storages.move(*storage, Storage::Place::away);
   }
-  const auto bytes = static_cast<double>(restoration_->bytes_left_on_disk());
   resources_.warn("room", bytes == 0
                               ? ""
                               : absl::StrCat("the agents have too little memory for all arrays, so ",
                                              format_bytes(bytes), " were left on disk until they are used"));
+  if (const std::string losses = resources_.catalogue.describe_losses(); !losses.empty())
+    resources_.settings.log("warning: " + losses);
 }
 
 void Recovery::open() {

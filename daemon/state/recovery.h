@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/state/checkpoints.h"
-#include "daemon/state/restoration.h"
+#include "daemon/state/rebuild.h"
 
 namespace tileyard {
 
@@ -11,9 +11,6 @@ class Recovery : private Membership::Observer {
  public:
   // Takes over what `contents` holds, and lets the membership begin.
   Recovery(Resources& resources, Jobs& jobs, Checkpoints& checkpoints, const JournalContents& contents);
-
-  // Whether the cluster has been open for work.
-  bool has_opened() const { return has_opened_; }
 
  private:
   void restore(const JournalContents& contents, std::int32_t agents);
@@ -24,6 +21,7 @@ class Recovery : private Membership::Observer {
   void on_crash(const internal::Crash& crash, const std::string& host, std::int64_t epoch) override;
   void look();
   void report_losses();
+  void note_settings();
   void open();
 
   Resources& resources_;
@@ -31,7 +29,7 @@ class Recovery : private Membership::Observer {
   Checkpoints& checkpoints_;
   bool has_opened_ = false;
   std::optional<Seconds> since_;  // when the last epoch ended, until the next opens
-  std::unique_ptr<Restoration> restoration_;
+  std::unique_ptr<Rebuild> rebuild_;
   Waker waker_;
 };
 

@@ -2,6 +2,7 @@
 
 #include "daemon/state/catalogue.h"
 #include "daemon/state/membership.h"
+#include "daemon/state/rebuild_queue.h"
 #include "daemon/state/spill.h"
 
 namespace tileyard {
@@ -26,6 +27,7 @@ struct Resources {
                  on_lease_end(lease);
                }),
         catalogue(leases, ledger),
+        rebuilds(strand, *this),
         row(ledger, "cluster", "own", [this](stored::Row& filled) {
           record.set_id(settings.id);
           record.set_last_run(links.last_run());
@@ -59,6 +61,7 @@ struct Resources {
   Spill spill;
   Leases leases;
   Catalogue catalogue;
+  RebuildQueue rebuilds;
   stored::Cluster record;
   Ledger::Row row;  // of `record`
   std::map<std::string, std::string> warnings;

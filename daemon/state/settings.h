@@ -25,7 +25,8 @@ struct Disks {
 struct Settings {
   enum class Start : std::uint8_t {
     fresh,
-    resume,   // from a journal, on new agents
+    reopen,   // from a journal, on new agents: its arrays stay on disk, and its jobs are paused
+    resume,   // from a journal, on new agents, going on with its jobs
     restart,  // from a journal, with the agents that have outlived the last daemon
   };
 
@@ -39,6 +40,7 @@ struct Settings {
   Start start = Start::fresh;
   Seconds checkpoint_every{600};  // 0 for never
   std::int64_t spool_budget = std::int64_t{4} << 30;
+  std::string scratch;  // the folder of `disks.scratch`, unless that is in the cluster directory
   Disks disks;
   // Takes a line for the operator. Called within a turn, so it must not block.
   std::function<void(const std::string&)> log = [](const std::string&) {};

@@ -75,30 +75,25 @@ void Spill::end_eviction() {
   eviction->save.reset();
   evicted_.notify();
   for (const auto& storage : eviction->storages) {
-    if (!can_go(*storage) || !storage->origin->saved()) continue;
-    resources_.storages.drop(storage->id);
-    resources_.storages.move(*storage, Storage::Place::disk);
+    if (can_go(*storage) && storage->origin->saved()) resources_.storages.send_away(*storage);
   }
 }
 
-void Spill::load(const StorageList& storages) {
-  std::map<const Origin*, StorageList> by_origin;
+void Spill::load(StorageList storages, const Origin* origin) {
+  internal::DaemonMessage message;
+  internal::LoadArrays& request = *message.mutable_load_arrays();
+  if (origin != nullptr) *request.mutable_files() = resources_.archive.paths_of(origin->record.saved());
   for (const auto& storage : storages) {
-    if (!storage->in_memory()) by_origin[storage->origin.get()].push_back(storage);
+    resources_.storages.move(*storage, Storage::Place::loading);
+    internal::StoredArray& array = *request.add_arrays();
+    array.set_storage(storage->id);
+    *array.mutable_layout() = storage->layout;
+    request.add_keys(storage->saved_as);
   }
-  for (auto& [origin, group] : by_origin) {
-    std::vector<internal::StoredArray> arrays;
-    for (const auto& storage : group) {
-      resources_.storages.move(*storage, Storage::Place::loading);
-      internal::StoredArray& array = arrays.emplace_back();
-      array.set_storage(storage->id);
-      *array.mutable_layout() = storage->layout;
-    }
-    Load& load = loads_.emplace_back();
-    load.storages = std::move(group);
-    load.work = resources_.admission.note_work();
-    load.request.emplace(resources_.links, load_message(resources_.archive, *origin, arrays), waker_.wake());
-  }
+  Load& load = loads_.emplace_back();
+  load.storages = std::move(storages);
+  load.work = resources_.admission.note_work();
+  load.request.emplace(resources_.links, std::move(message), waker_.wake());
 }
 
 void Spill::look() {
@@ -109,7 +104,7 @@ void Spill::look() {
     for (const auto& storage : load.storages) {
       storage->error = status;
       if (!status.ok()) resources_.storages.drop(storage->id);
-      resources_.storages.move(*storage, status.ok() ? Storage::Place::memory : Storage::Place::disk);
+      resources_.storages.move(*storage, status.ok() ? Storage::Place::memory : Storage::Place::away);
     }
     return true;
   });
@@ -133,22 +128,29 @@ BytesByAgent Residence::bytes(bool in_memory) const {
 
 void Residence::move_in() {
   moved_in_ = true;
-  for (const auto& storage : storages_) ++storage->users;
-  resources_.spill.load(storages_);
+  std::map<const Origin*, StorageList> absent;
+  for (const auto& storage : storages_) {
+    ++storage->users;
+    if (!storage->in_memory())
+      absent[blank_.contains(storage->id) ? nullptr : storage->origin.get()].push_back(storage);
+  }
+  for (auto& [origin, group] : absent) resources_.spill.load(std::move(group), origin);
+}
+
+bool Residence::loading(const Wake& wake) const {
+  const auto found = std::ranges::find(storages_, Storage::Place::loading, &Storage::place);
+  if (found != storages_.end()) (*found)->changed.wait(wake);
+  return found != storages_.end();
 }
 
 absl::StatusOr<bool> Residence::settled(const Wake& wake) const {
-  bool settled = true;
+  if (loading(wake)) return false;
   for (const auto& storage : storages_) {
-    if (storage->place == Storage::Place::memory) continue;
-    if (storage->place != Storage::Place::loading) {
-      return failure(as_error(storage->error).reason(),
-                     "a spilled array cannot be read back: ", storage->error.message());
-    }
-    storage->changed.wait(wake);
-    settled = false;
+    if (storage->in_memory()) continue;
+    return failure(as_error(storage->error).reason(),
+                   "a spilled array cannot be read back: ", storage->error.message());
   }
-  return settled;
+  return true;
 }
 
 absl::Status Residence::obstacle() const { return resources_.spill.obstacle(); }

@@ -2,6 +2,8 @@
 // it, unless its origin is a file already, and then dropping it.
 #pragma once
 
+#include <set>
+
 #include "daemon/state/disk_request.h"
 
 namespace tileyard {
@@ -35,7 +37,8 @@ class Spill {
 
   absl::Status obstacle() const;
   void evict(BytesByAgent lack, const StorageList& spared);
-  void load(const StorageList& storages);
+  // Reads them from the files of `origin`, or with none gives them zeros.
+  void load(StorageList storages, const Origin* origin);
   void look();
   void end_eviction();
 
@@ -52,14 +55,17 @@ class Spill {
 // is destroyed. Owned by the strand.
 class Residence : public Tenancy {
  public:
-  Residence(Resources& resources, StorageList storages)
-      : resources_(resources), storages_(std::move(storages)) {}
+  // None of them needs a rebuild, except those in `blank`, whose contents do not matter.
+  Residence(Resources& resources, StorageList storages, std::set<std::uint64_t> blank = {})
+      : resources_(resources), storages_(std::move(storages)), blank_(std::move(blank)) {}
   Residence(const Residence&) = delete;
   Residence& operator=(const Residence&) = delete;
   ~Residence() override;
 
   const StorageList& storages() const { return storages_; }
-  // After moving in: whether all have loaded. `wake` follows a change.
+  // Whether one is being loaded. `wake` then follows a change.
+  bool loading(const Wake& wake) const;
+  // After moving in: whether all have loaded.
   absl::StatusOr<bool> settled(const Wake& wake) const;
 
   BytesByAgent present() const override { return bytes(true); }
@@ -73,6 +79,7 @@ class Residence : public Tenancy {
 
   Resources& resources_;
   StorageList storages_;
+  std::set<std::uint64_t> blank_;
   bool moved_in_ = false;
 };
 

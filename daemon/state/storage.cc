@@ -6,6 +6,24 @@
 
 namespace tileyard {
 
+absl::Status Storage::loss(const std::string& name) const {
+  if (error.ok() || in_memory()) return absl::OkStatus();
+  if (as_error(error).reason() == v1::Error::OUT_OF_MEMORY) {
+    return failure(v1::Error::OUT_OF_MEMORY, "the array ", in_quotes(name),
+                   " cannot be brought back: ", error.message());
+  }
+  return failure(v1::Error::DATA_LOST, "the array ", in_quotes(name), " was lost",
+                 lost_with.empty() ? "" : " with ", lost_with, " and cannot be rebuilt (", error.message(),
+                 "): ", origin->lost() ? "" : "it comes back at its first use after that is mended; or ",
+                 "make it again");
+}
+
+bool being_saved(const StorageList& storages, const Wake& wake) {
+  const auto found = std::ranges::find_if(storages, [](const auto& storage) { return storage->saves > 0; });
+  if (found != storages.end()) (*found)->changed.wait(wake);
+  return found != storages.end();
+}
+
 Index Contents::bytes() const {
   Index total = 0;
   for (const auto& storage : storages) total += storage->total();
@@ -78,7 +96,8 @@ StorageList Storages::restore(const JournalContents& contents, Lineage& lineage,
     Storage& storage = *restored.emplace_back(find_or_make(row.storage().id()));
     storage.layout = row.storage().layout();
     storage.bytes = regridded(storage.layout, agents).bytes_by_agent(agents);
-    storage.spilled = row.storage().spilled();
+    storage.wanted = !row.storage().spilled();
+    if (row.storage().has_error()) storage.error = as_status(row.storage().error());
     set_origin(storage, origins.at(row.storage().origin()));
   });
   return restored;
@@ -103,12 +122,15 @@ StorageList Storages::all() const {
 
 void Storages::set_origin(Storage& storage, std::shared_ptr<Origin> origin) {
   storage.origin = std::move(origin);
+  storage.saved_as = storage.id;
+  if (storage.temporary()) return;
   if (storage.row) return storage.row->touch();
   storage.row.emplace(ledger_, "storage", storage.id, [&storage](stored::Row& row) {
     stored::Storage& record = *row.mutable_storage();
     record.set_id(storage.id);
     record.set_origin(storage.origin->number());
-    record.set_spilled(storage.spilled);
+    record.set_spilled(storage.spilled());
+    if (!storage.error.ok()) *record.mutable_error() = as_error(storage.error);
     *record.mutable_layout() = storage.layout;
   });
 }
@@ -122,7 +144,10 @@ void Storages::move(Storage& storage, Storage::Place place) {
   storage.place = place;
   storage.charge = storage.in_memory() ? admission_.charge(storage.bytes) : Handle();
   if (place == Storage::Place::nowhere) return;
-  storage.spilled = place == Storage::Place::disk;
+  if (place == Storage::Place::memory) {
+    storage.error = absl::OkStatus();
+    storage.lost_with.clear();
+  }
   storage.changed.notify();
   if (storage.row) storage.row->touch();
 }
@@ -131,6 +156,33 @@ void Storages::drop(std::uint64_t id) {
   internal::DaemonMessage message;
   message.mutable_drop_array()->set_storage(id);
   links_.broadcast(message);
+}
+
+void Storages::send_away(Storage& storage) {
+  if (!storage.in_memory()) return;
+  drop(storage.id);
+  move(storage, Storage::Place::away);
+}
+
+std::shared_ptr<Storage> Storages::borrow_saved(std::uint64_t id, const std::shared_ptr<Origin>& origin) {
+  std::shared_ptr<Storage> storage = find_or_make(temporary_base());
+  set_origin(*storage, origin);
+  storage->saved_as = id;
+  lay_out(*storage, regridded(origin->layout_of(id), links_.agents()));
+  move(*storage, Storage::Place::away);
+  return storage;
+}
+
+void Storages::hand_over(Storage& temporary, Storage& heir) {
+  internal::DaemonMessage message;
+  message.mutable_drop_array()->set_storage(temporary.id);
+  message.mutable_drop_array()->set_heir(heir.id);
+  links_.broadcast(message);
+  heir.layout = temporary.layout;
+  heir.bytes = temporary.bytes;
+  move(temporary, Storage::Place::away);
+  move(heir, Storage::Place::memory);
+  note_use(heir);
 }
 
 std::shared_ptr<Storage> Storages::find_or_make(std::uint64_t id) {

@@ -7,35 +7,47 @@
 #include "daemon/state/admission.h"
 #include "daemon/state/agent_links.h"
 #include "daemon/state/lineage.h"
+#include "proto/storage_numbers.h"
 
 namespace tileyard {
 
 struct Storage {
   enum class Place : std::uint8_t {
-    nowhere,  // between two epochs, or lost
+    nowhere,  // between two epochs
     memory,
     loading,
-    disk,  // in the files of its origin
+    away,  // its origin has it: in files, or as an upload or a job to repeat
   };
+  // Those from here on hold what a rebuild needs on its way, and no journal knows them.
+  static constexpr std::uint64_t kFirstTemporary = std::uint64_t{1} << 63;
 
   std::uint64_t id = 0;
   v1::Layout layout;
   BytesByAgent bytes;
   Place place = Place::nowhere;
-  bool spilled = false;            // it was on disk when it last had a place
+  bool wanted = false;             // the recovery under way is to bring it back
+  bool rebuilding = false;         // a rebuild has it, so nobody else may
+  std::uint64_t saved_as = 0;      // the id that the files of its origin know it by
   std::shared_ptr<Origin> origin;  // null until the upload or job that makes it has succeeded
   bool writing = false;            // a job has it, so it may differ from what its origin gives
   std::int32_t users = 0;          // who need it in memory
   std::int32_t saves = 0;          // under way, which a writer must wait for
   std::uint64_t last_use = 0;
-  absl::Status error;  // why it is lost, or why it did not load
-  Signal changed;      // a load or a save has ended
+  absl::Status error;     // why the last attempt to bring it back failed
+  std::string lost_with;  // the agent that took it along, if that is known
+  Signal changed;         // a load or a save has ended
   Handle charge;
   Handle drop;
   std::optional<Ledger::Row> row;
 
   Index total() const { return std::accumulate(bytes.begin(), bytes.end(), Index{0}); }
   bool in_memory() const { return place == Place::memory || place == Place::loading; }
+  bool spilled() const { return !in_memory() && !wanted; }
+  bool temporary() const { return id >= kFirstTemporary; }
+  // If not, it is in memory, or only has to be read.
+  bool needs_rebuild() const { return rebuilding || (!in_memory() && (!origin->saved() || !error.ok())); }
+  // Why the array `name` cannot be had, if that is down to this.
+  absl::Status loss(const std::string& name) const;
   bool can_be_saved() const { return place == Place::memory && origin && !writing; }
   stored::Tiles tiles() const {
     stored::Tiles tiles;
@@ -46,6 +58,9 @@ struct Storage {
 };
 
 using StorageList = std::vector<std::shared_ptr<Storage>>;
+
+// Whether one of them is being saved, which a writer must wait for. `wake` then follows a change.
+bool being_saved(const StorageList& storages, const Wake& wake);
 
 // An array or a record, with a share in its tiles. Immutable.
 struct Contents {
@@ -90,6 +105,15 @@ class Storages {
   void note_use(Storage& storage) { storage.last_use = ++uses_; }
   // Has the agents drop these tiles.
   void drop(std::uint64_t id);
+  // The same, for a storage that goes back to what its origin has. It is not being loaded.
+  void send_away(Storage& storage);
+
+  // The base of as many new temporary ids as a job may need.
+  std::uint64_t temporary_base() { return Storage::kFirstTemporary + storage_base(++temporaries_); }
+  // A temporary that stands for `id` in the files of `origin`.
+  std::shared_ptr<Storage> borrow_saved(std::uint64_t id, const std::shared_ptr<Origin>& origin);
+  // The tiles of a temporary, which is in memory, become those of `heir`, which is not.
+  void hand_over(Storage& temporary, Storage& heir);
 
  private:
   std::shared_ptr<Storage> find_or_make(std::uint64_t id);
@@ -99,6 +123,7 @@ class Storages {
   Ledger& ledger_;
   std::map<std::uint64_t, std::weak_ptr<Storage>> known_;
   std::uint64_t uses_ = 0;
+  std::int64_t temporaries_ = 0;
 };
 
 }  // namespace tileyard

@@ -46,5 +46,5 @@ def upload(n, tls):
         seconds = time.perf_counter() - start
         norm = float(cli("norm", "@A").stdout.split()[-1])
         np.testing.assert_allclose(norm, np.linalg.norm(array), rtol=1e-11)
-        cli("down")
+        cli("down", "--discard")
     return {"gb_per_s": array.nbytes / 1e9 / seconds}

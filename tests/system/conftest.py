@@ -21,6 +21,8 @@ pytest.register_assert_rewrite("campaign", "harness", "python_cases")
 
 import tileyard as ty  # noqa: E402
 from harness import ROOT, Cli, Cluster, compile_plugin  # noqa: E402
+from harness.disks import small_disk_at  # noqa: E402
+from harness.namespaces import need_namespaces  # noqa: E402
 from python_cases import python_environment  # noqa: E402
 
 TRANSPORTS = {
@@ -45,6 +47,14 @@ def cli(tmp_path, tmp_path_factory):
     """The CLI in tmp_path, with no cluster."""
     with contextlib.closing(Cli(tmp_path, tmp_path_factory.mktemp("home"))) as runner:
         yield runner
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    """A folder of 16 MiB. Name it before the fixtures that use it, so that it is unmounted after them."""
+    need_namespaces()  # which takes the same rights as mounting
+    with small_disk_at(tmp_path / "disk", "16m") as disk:
+        yield disk
 
 
 @pytest.fixture

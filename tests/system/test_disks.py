@@ -1,7 +1,6 @@
 """What a cluster keeps on disk: old formats open, and damage gives an error and costs no good state."""
 
 import contextlib
-import errno
 import shutil
 import sqlite3
 import subprocess
@@ -12,7 +11,7 @@ import numpy as np
 import pytest
 
 from harness import BIN, Cluster, Result, error_of, make_workflow, wait_until
-from harness.namespaces import need_namespaces
+from harness.disks import fill
 from tileyard.v1 import tileyard_pb2 as api
 from tileyard.v1.error_pb2 import Error
 from tileyard.v1.job_pb2 import Job
@@ -184,19 +183,34 @@ def test_the_files_of_every_released_format_resume(files, tmp_path):
         check_work(cluster)
 
 
-def test_work_is_given_up_only_when_asked_and_then_nothing_else_is(directory, refused):
-    for options in ([], ["--no-journal"]):
-        message = refused(*options)
-        assert "13 arrays and 2 unfinished jobs" in message and "--resume" in message
+def test_work_is_given_up_only_when_asked_and_then_nothing_else_is(directory, cli):
+    before = stored_bytes(directory)
+    assert "earlier cluster" in cli("up", "--cluster", directory, "--no-journal", *SMALL).stderr
+    assert cli.json("ls", "--cluster", directory)["arrays"] == []
+    assert "12 arrays and 2 unfinished jobs" in cli("down", "--cluster", directory).stdout
+    assert stored_bytes(directory) == before
     (directory / "checkpoints/model.bin").write_text("the user's own")
     with contextlib.closing(Cluster(directory.parent, "--discard", *SMALL)) as cluster:
         assert cluster.cli.json("ls")["arrays"] == []
     assert list(stored_bytes(directory)) == [directory / "checkpoints/model.bin"]
 
 
+@pytest.mark.parametrize("files", FORMATS, ids=lambda path: path.name)
+def test_a_plain_up_on_every_released_format_loses_nothing(files, tmp_path):
+    directory = copy_work(files, tmp_path / "cluster")
+    options = ["--spool-budget", SPOOL_BUDGET, *SMALL]
+    with contextlib.closing(Cluster(tmp_path, "--agents", 2, *options)) as cluster:
+        assert len(cluster.status()["paused_jobs"]) == 2
+        cluster.cli("resume")
+        check_work(cluster)
+        cluster.kill()
+        with contextlib.closing(sqlite3.connect(directory / "journal.db")) as journal:
+            assert journal.execute("PRAGMA user_version").fetchone() == (2,), "older releases must refuse it"
+
+
 def test_a_journal_from_a_newer_release_is_refused(directory, refused):
     with contextlib.closing(sqlite3.connect(directory / "journal.db")) as journal:
-        journal.execute("PRAGMA user_version = 2")
+        journal.execute("PRAGMA user_version = 3")
     for options in ([], ["--resume", directory]):
         assert "newer Tileyard" in refused(*options)
 
@@ -322,25 +336,6 @@ def test_no_submission_is_acknowledged_before_a_sync_and_many_share_one(build_pl
             gate.unlink()
         assert len({call.result().id for call in calls}) == 50
         assert 1 <= log.stat().st_size - before <= 5
-
-
-@pytest.fixture
-def small_disk(tmp_path):
-    need_namespaces()  # which takes the same rights as mounting
-    disk = tmp_path / "disk"
-    disk.mkdir()
-    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=16m,mode=700", "tileyard", disk], check=True)
-    # It unmounts when its input closes, which it also does if pytest is killed.
-    command = ["sh", "-c", 'read -r _; umount -l "$0"', disk]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True):
-        yield disk
-
-
-def fill(file):
-    with pytest.raises(OSError) as full, file.open("wb", buffering=0) as filler:
-        while True:
-            filler.write(bytes(1 << 16))
-    assert full.value.errno == errno.ENOSPC
 
 
 @pytest.mark.parametrize("killed_while_full", [False, True])

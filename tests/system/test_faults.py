@@ -16,12 +16,16 @@ ROUNDS = [
     Round(7, (("pause_cluster", "job"),), tcp=True),
     Round(8, (("cut_link", "job"),), tcp=True),
     Round(9, (("break_resume", "job"), ("break_resume", "any")), ballast=8),
+    Round(
+        10, (("down_and_up", "job"), ("kill_agent", "job"), ("down_and_up", "stream")), changing_files=True
+    ),
+    Round(11, (("full_disk", "upload"), ("kill_agent", "any"))),
 ]
 
 
 @pytest.mark.parametrize("round", ROUNDS, ids=lambda round: "-".join(map("_in_".join, round.faults)))
 def test_a_disturbed_cluster_gives_the_right_answers(round, build_plugin, tmp_path):
-    if round.faults[0][0] == "cut_link":
+    if round.has("cut_link") or round.has("full_disk"):
         need_namespaces()
     round.play(tmp_path, build_plugin(NAP))
 

@@ -18,6 +18,7 @@ class Access:
     token: str = field(repr=False)
     certificate: str = field(default="", repr=False)  # PEM; empty without TLS
     directory: Path | None = None  # where these came from
+    published: tuple[str, str] = field(default=("", ""), repr=False)  # its address and token then
 
     @staticmethod
     def read(cluster: str | os.PathLike[str] | None) -> "Access":
@@ -30,8 +31,16 @@ class Access:
                 f"no cluster is running in {directory}{stopped}: start one with 'tileyard up', "
                 "or use tileyard.local()"
             )
-        token = _read(directory / "token") or _read(directory / "read-token")
-        return Access(address, token, _read(directory / "certificate.pem"), directory.absolute())
+        token = _token_in(directory)
+        certificate = _read(directory / "certificate.pem")
+        return Access(address, token, certificate, directory.absolute(), (address, token))
+
+    def was_replaced(self) -> bool:
+        """Whether another cluster has started in the directory. A restarted daemon changes neither file."""
+        if self.directory is None:
+            return False
+        address = _read(self.directory / "address")
+        return bool(address) and (address, _token_in(self.directory)) != self.published
 
     def may_have_journal(self) -> bool:
         """False only if the cluster is known to keep none."""
@@ -65,6 +74,10 @@ def _unnamed_directory() -> Path:
         return Path(json.loads(run_cli("status", "--json"))["cluster"])
     except InputError as error:
         raise ClusterError(str(error).replace("--cluster", "connect(directory)")) from None
+
+
+def _token_in(directory: Path) -> str:
+    return _read(directory / "token") or _read(directory / "read-token")
 
 
 def _read(path: Path) -> str:

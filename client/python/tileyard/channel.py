@@ -1,6 +1,7 @@
 """Calls to the daemon, with the token, the cluster's id and our exceptions. Any thread may call."""
 
 import contextlib
+import copy
 import itertools
 import math
 import os
@@ -49,6 +50,7 @@ class Channel:
         self.closed = False
         self._pid = os.getpid()
         self._reached = False
+        self._gone: TileyardError | None = None  # why the cluster has stopped or failed
         self._metadata = [("authorization", f"Bearer {access.token}")]
         if access.certificate:
             root, name = pin(access.certificate)
@@ -113,6 +115,8 @@ class Channel:
                     attempts = 0
                 cluster = self._await_comeback(deadline)
                 if cluster is None:
+                    if self._gone and not error.reason and not self.closed:
+                        raise copy.copy(self._gone) from None
                     if not error.reason and not self.closed and (reason := self.access.stop_reason()):
                         raise ClusterError(f"the cluster has stopped: {reason}") from None
                     raise
@@ -125,7 +129,7 @@ class Channel:
     def _await_comeback(self, deadline: float) -> cluster_pb2.Cluster | None:
         """It counts probes, not time, so a pause of this process is not held against the cluster."""
         probes = 0
-        while not self.closed and not self.inherited and time.monotonic() < deadline:
+        while not (self.closed or self.inherited or self._gone) and time.monotonic() < deadline:
             try:
                 cluster: cluster_pb2.Cluster = self._invoke(
                     self._stub.GetCluster, tileyard_pb2.GetClusterRequest(), _PROBE_SECONDS, probes > 0
@@ -135,7 +139,8 @@ class Channel:
                 if error.reason:  # another daemon's refusal
                     return None
             probes += 1
-            if probes * _PROBE_SECONDS > seconds_to_come_back(self.access.directory, self._reached):
+            patience = seconds_to_come_back(self.access.directory, self._reached)
+            if probes * _PROBE_SECONDS > patience or self.access.was_replaced():
                 break
         return None
 
@@ -169,6 +174,25 @@ class Channel:
         finally:
             with DeferredInterrupt():
                 stream.cancel()
+
+    def hold(self, method: str, request: object) -> Any:
+        """Opens a stream, and returns it after its first reply. It stays open until it is `done`.
+
+        If the daemon ends it because the cluster has stopped or failed, no later call waits for it to come back.
+        """
+        stream = self._invoke(getattr(self._stub, method), request, None)
+        try:
+            with DeferredInterrupt():
+                next(stream)
+                self._gone = None
+                stream.add_done_callback(self._note_end)
+        except grpc.RpcError as error:
+            raise self.failure(error) from None
+        return stream
+
+    def _note_end(self, stream: Any) -> None:
+        if (error := self.failure(stream)).reason == "CLUSTER_LOST":
+            self._gone = error
 
     def pages(self, method: str, request: Any) -> Iterator[Any]:
         while True:

@@ -5,7 +5,8 @@ import itertools
 import secrets
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 from tileyard.access import Access
 from tileyard.channel import Channel
@@ -72,9 +73,12 @@ class Connection:
 
     def _submit_when_there_is_room(self, request: SubmitJobRequest) -> Job:
         """A full queue holds back a program that is far ahead of the cluster."""
+        # The daemon answers once the job's files have been read.
+        reads_files = any(source.file for source in request.workflow.arrays.values())
+        send: Callable[[str, object], Any] = self.channel.wait if reads_files else self.channel.call
         while True:
             try:
-                job: Job = self.channel.call("SubmitJob", request)
+                job: Job = send("SubmitJob", request)
                 return job
             except TileyardError as error:
                 if error.reason != "LIMIT_EXCEEDED" or "queue is full" not in str(error):

@@ -91,6 +91,6 @@ def _save_slab(view: View, rows: range, cols: range, path: Path) -> Lineage:
         name="download",
         arrays={"A": ArraySource(use=view.path)},
         steps=[Step(call=f"S = redistribute({part}, {height}, {width}, block_cyclic, full)")],
-        outputs={"S": Output(file=str(path))},
+        outputs={"S": Output(file=str(path), labels={"tileyard-transient": ""})},
     )
     return connection.submit(SubmitJobRequest(workflow=workflow, lease=connection.lease.id), ())

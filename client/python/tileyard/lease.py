@@ -5,6 +5,7 @@ import contextlib
 import queue
 import threading
 import time
+from typing import Any
 
 from tileyard.channel import Channel
 from tileyard.errors import NotFoundError, TileyardError
@@ -16,17 +17,22 @@ from tileyard.v1.tileyard_pb2 import (
 )
 
 _CALL_SECONDS = 10
+_LONGEST_SECONDS_UNHELD = 1
 
 
 class Lease:
-    """Its own thread renews it and deletes what was dropped. Any thread may call."""
+    """An open call holds it, which takes no Python code, so a C call that keeps the interpreter's lock is no harm.
+
+    Its own thread opens that call again when it has broken, and deletes what was dropped. Any thread may call.
+    """
 
     def __init__(self, channel: Channel, seconds: float) -> None:
         request = CreateLeaseRequest()
         request.ttl.FromMilliseconds(round(1000 * seconds))
         self.id: str = channel.call("CreateLease", request).id
         self._channel = channel
-        self._interval = seconds / 4
+        self._interval = min(seconds / 4, _LONGEST_SECONDS_UNHELD)
+        self._hold = self._open_hold()
         # Both hold at most one entry for each array in the cluster.
         self._dropped: collections.deque[str] = collections.deque()
         self._wake: queue.SimpleQueue[bool] = queue.SimpleQueue()
@@ -47,6 +53,9 @@ class Lease:
                     self._channel.call("DeleteArray", DeleteArrayRequest(name=self._dropped[0]))
                 self._dropped.popleft()
 
+    def _open_hold(self) -> Any:
+        return self._channel.hold("HoldLease", RenewLeaseRequest(id=self.id))
+
     def _keep(self) -> None:
         due = time.monotonic() + self._interval
         while True:
@@ -57,7 +66,8 @@ class Lease:
             with contextlib.suppress(TileyardError):
                 if time.monotonic() >= due:
                     due = time.monotonic() + self._interval
-                    self._channel.call("RenewLease", RenewLeaseRequest(id=self.id), _CALL_SECONDS)
+                    if self._hold.done():
+                        self._hold = self._open_hold()
                 self.delete_dropped()
 
     def close(self) -> None:

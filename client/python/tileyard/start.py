@@ -27,8 +27,8 @@ def connect(
     """Connects to a running cluster, by default the one that the command line would use.
 
     `address`, `token` and `certificate` (a file, or PEM text) replace those of the cluster directory, which
-    is not needed if the first two are given. The cluster frees the unnamed arrays of a process that has been
-    silent for `lease` seconds.
+    is not needed if the first two are given. The cluster frees the unnamed arrays of a process `lease` seconds
+    after it has lost the connection to it.
     """
     if address and token and cluster is None:
         access = Access(address, token.strip())
@@ -60,7 +60,14 @@ def local(
     Other options are those of `tileyard up`, such as `no_shared_memory=True`.
     """
     libraries = [plugins] if isinstance(plugins, str | os.PathLike) else list(plugins)
-    chosen = {"agents": agents, "cores": cores, "memory": memory, "plugin": libraries, "data_root": "/"}
+    chosen: dict[str, object] = {
+        "agents": agents,
+        "cores": cores,
+        "memory": memory,
+        "plugin": libraries,
+        "data_root": "/",
+    }
+    chosen["no_journal"] = not options.keys() & {"cluster", "resume"}
     cluster = PrivateCluster(chosen | options)
     try:
         return Yard(Connection(Access.read(cluster.directory), _LONGEST_LEASE, progress), cluster)

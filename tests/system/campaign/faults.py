@@ -8,6 +8,7 @@ import time
 import grpc
 
 from harness import wait_until
+from harness.disks import fill
 from tileyard.v1 import tileyard_pb2 as api
 
 PATIENCE = 3
@@ -87,6 +88,32 @@ class Faults:
             return wait_until(self._connects, 120)
         assert up.returncode == 0 or message.startswith("tileyard: ") or up.returncode < 0, message
         self.lose_allocation()
+
+    def down_and_up(self):
+        """The jobs go on with --resume, or are paused until they are told to."""
+        cluster, options = self.cluster, ["--agents", self.random.randint(1, 4), *self.options]
+        self.finish()
+
+        def stopped():
+            down = cluster.cli("down", check=False)
+            assert down.returncode == 0 or "neither the spool nor a snapshot" in down.stderr, down.stderr
+            return down.returncode == 0
+
+        wait_until(stopped, 120)
+        if self.random.random() < 0.5:
+            return cluster.resume(*options)
+        cluster.cli("up", *options)
+        cluster.cli("resume")
+        cluster.connect()
+
+    def full_disk(self):
+        filler = self.cluster.directory / "filler"
+        end = time.monotonic() + self.random.uniform(0.2, 1.5)
+        while time.monotonic() < end:
+            fill(filler)
+            time.sleep(0.02)
+        filler.unlink()
+        wait_until(lambda: not any("journal" in warning for warning in self._settled().warnings))
 
     def join(self):
         self.cluster.cli("join")

@@ -31,6 +31,7 @@ def parse_arguments():
 
 
 def attempt(title, action):
+    print(f"begins {title}", flush=True)
     folder, start = Path(tempfile.mkdtemp(prefix="tileyard-campaign-")), time.monotonic()
     try:
         action(folder)
@@ -48,9 +49,10 @@ def run_faults(arguments):
     from harness.namespaces import missing_for_namespaces
 
     if missing := missing_for_namespaces():
-        print(f"No link will be cut, because {missing}.")
+        print(f"No link will be cut and no disk filled, because {missing}.")
     first = random.randrange(10**6) if arguments.seed is None else arguments.seed
     rounds = [Round.draw(seed, not missing) for seed in range(first, first + arguments.rounds)]
+    rounds.sort(key=lambda one: one.has("cut_link"))  # those that change the machine's network come last
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(arguments.parallel) as pool:
         plugin = compile_plugin([NAP], Path(scratch) / "nap.so")
         return list(pool.map(lambda one: attempt(one, lambda folder: one.play(folder, plugin)), rounds))

@@ -6,6 +6,7 @@ twice shows.
 
 import contextlib
 import itertools
+import os
 import time
 
 import grpc
@@ -26,7 +27,7 @@ STEERED_WEIGHT = 3
 
 
 class Lost(Exception):
-    """The cluster has said that something cannot be rebuilt."""
+    """The cluster has said that something cannot be rebuilt, or that a job failed for want of disk."""
 
 
 def reason_of(failed_call):
@@ -38,6 +39,12 @@ def was_cut(failed_call):
     """By a daemon that died, or by a recovery."""
     reason = reason_of(failed_call)
     return reason == Error.CLUSTER_LOST or (reason is None and failed_call.code() != Code.DEADLINE_EXCEEDED)
+
+
+def is_loss(error):
+    return error.reason == Error.DATA_LOST or (
+        error.reason == Error.WRONG_STATE and "half written" in error.message
+    )
 
 
 def mirrored(a):
@@ -76,11 +83,11 @@ def turned(a, b, rounds, steered):
 class Work:
     """`reach(moment)` is told what it is about to do. With `may_lose()` true, DATA_LOST is a right answer."""
 
-    def __init__(self, cluster, seed, folder, reach, may_lose=None, ballast=0):
+    def __init__(self, cluster, seed, folder, reach, may_lose=None, ballast=0, changing_files=False):
         self.cluster, self.folder, self.reach, self.may_lose = cluster, folder, reach, may_lose
         self.random = np.random.default_rng(seed)
         self.numbers = itertools.count()
-        self.most_ballast = ballast
+        self.most_ballast, self.changing_files = ballast, changing_files
         self.arrays, self.ballast, self.files = {}, {}, {}
         self.acknowledged = []  # jobs, each with a check of its Result
         self.history = []
@@ -88,7 +95,8 @@ class Work:
     def step(self):
         actions = [self.upload, self.upload, self.read_file, self.combine, self.add_in_place, self.turn]
         actions += [self.turn, self.stream, self.solve, self.checkpoint, self.delete, self.write_file]
-        actions += [self.add_ballast] * 2 * bool(self.most_ballast)
+        actions += [self.fail_in_place, *[self.add_ballast, self.upload_ballast] * bool(self.most_ballast)]
+        actions += [self.change_file, self.change_file, self.replace_file] * self.changing_files
         action = self.upload if len(self.arrays) < 3 else actions[self.random.integers(len(actions))]
         self.history.append(action.__name__)
         try:
@@ -126,9 +134,12 @@ class Work:
             try:
                 return attempt()
             except grpc.RpcError as failed:
-                if reason_of(failed) == Error.DATA_LOST:
+                if reason_of(failed) is not None and is_loss(error_of(failed)):
                     self.accept_loss(error_of(failed))
-                if not was_cut(failed) or time.monotonic() > deadline:
+                if (
+                    not (was_cut(failed) or reason_of(failed) == Error.DISK_FAILED)
+                    or time.monotonic() > deadline
+                ):
                     raise
             with contextlib.suppress(grpc.RpcError):
                 cluster = self.cluster.stub.GetCluster(api.GetClusterRequest())
@@ -154,7 +165,7 @@ class Work:
 
     def finished(self, job):
         job = self.ended(job)
-        if job.error.reason == Error.DATA_LOST:
+        if is_loss(job.error) or job.error.reason == Error.DISK_FAILED:
             self.accept_loss(job.error)
         assert job.state == Job.SUCCEEDED, job
         return job
@@ -205,6 +216,50 @@ class Work:
         np.save(path, values)
         self.run(make_workflow([], dict(A=dict(keep=name)), A=dict(file=path), tile=TILE))
         self.arrays[name] = values
+
+    def change_file(self):
+        """The array is as the file was, or is lost until the file is put back."""
+        name, values, path = (
+            f"read{next(self.numbers)}",
+            self.integers(),
+            self.folder / f"in{next(self.numbers)}.npy",
+        )
+        np.save(path, values)
+        job = self.submit(make_workflow([], dict(A=dict(keep=name)), A=dict(file=path), tile=TILE))
+        mapped, before = np.load(path, "r+"), path.stat()
+        mapped[-1, -1] += 1
+        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+        self.reach("job")
+        job = self.ended(job)
+        if job.state != Job.SUCCEEDED:
+            assert job.error.reason == Error.DISK_FAILED or path.name in job.error.message, job
+            return
+        time.sleep(0.2)
+        try:
+            np.testing.assert_array_equal(self.cluster.download(name), values)
+        except grpc.RpcError as failed:
+            assert was_cut(failed) or path.name in error_of(failed).message, failed
+        mapped[-1, -1] -= 1
+        self.arrays[name] = values
+
+    def replace_file(self):
+        name, values, path = self.target(), self.integers(), self.folder / f"both{next(self.numbers)}.npy"
+        np.save(path, values)
+        steps = ["B = A + 1", f'save(B, "{path}")', {"for": "r in 0..20", "do": ["nap(B[0,0], 4)"]}]
+        self.run(make_workflow(steps, dict(B=dict(keep=name)), A=dict(file=path), tile=TILE))
+        self.arrays[name] = self.files[path] = values + 1
+
+    def fail_in_place(self):
+        """It must give the array back."""
+        (name,) = self.pick(1)
+        steps = [on_each_tile("scal(A[i,j], alpha=0)"), "nap(A[0,0], 20)", "potrf(A[0,0])"]
+        job = self.submit(make_workflow(steps, A=dict(use=name)))
+        self.reach("job")
+        error = self.ended(job).error
+        if error.reason != Error.NOT_POSITIVE_DEFINITE:
+            self.accept_loss(error)
+        if self.may_lose and self.call("GetArray", api.GetArrayRequest(name=name)).HasField("error"):
+            self.upload(name)  # no copy of it was kept
 
     def write_file(self):
         (name,), path = self.pick(1), self.folder / f"out{next(self.numbers)}.npy"
@@ -272,13 +327,10 @@ class Work:
         self.history[-1] += f" as job {job.id}"
         if job.error.reason == Error.DATA_LOST:
             # A resumed cluster waits for no client, and one without a spool cannot repeat the tasks.
-            # The job counts as a writer of both arrays.
-            with contextlib.suppress(Lost):
-                if self.cluster.token == allocation:
-                    self.accept_loss(job.error)
-            self.upload(a)
-            self.upload(b)
-            return
+            # The job gives its arrays back.
+            if self.cluster.token == allocation:
+                self.accept_loss(job.error)
+            raise Lost(job.error.message)
         self.finished(job)
         after = self.arrays[a].copy()
         into, added = (array.reshape(TILES, TILE, TILES, TILE) for array in (after, self.arrays[b]))
@@ -311,4 +363,12 @@ class Work:
         """Large arrays, which make checkpoints take a while and others spill."""
         name, value = f"ballast{self.random.integers(self.most_ballast)}", int(self.random.integers(2, 999))
         self.run(make_workflow(f"B = multiply(A, {value})", dict(B=dict(keep=name)), A=BALLAST))
+        self.ballast[name] = value
+
+    def upload_ballast(self):
+        if self.may_lose:
+            return
+        name, value = f"ballast{self.random.integers(self.most_ballast)}", int(self.random.integers(2, 999))
+        values = np.full((BALLAST["rows"], BALLAST["cols"]), float(value))
+        self.insist(lambda: self.cluster.upload(name, values, tile=BALLAST["tile"]))
         self.ballast[name] = value

@@ -63,7 +63,7 @@ class Cluster:
         self._pids = []
         # Stops the cluster when its input closes, which it also does if pytest is killed.
         self._reaper = subprocess.Popen(
-            ["sh", "-c", 'read -r _ || exec "$0" down', self.cli.program],
+            ["sh", "-c", 'read -r _ || exec "$0" down --discard', self.cli.program],
             env=self.cli.env,
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,

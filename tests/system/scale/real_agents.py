@@ -70,7 +70,7 @@ def measure(switch, agents, folder, n=1000, tile=64):
         launchers = [program(host, "tileyard-agent") for host in hosts]
         start = time.time()
         cli("up", "--launcher", "none", "--agents", agents, "--listen", f"{HEAD_ADDRESS}:0")
-        stack.callback(cli, "down", check=False)
+        stack.callback(cli, "down", "--discard", check=False)
         options = ["--no-shared-memory", "--cores", 1, "--memory", "256M", "--slots", agents]
         processes = [
             one.start("--rank", rank, "--slot", rank, *options) for rank, one in enumerate(launchers)
@@ -93,6 +93,6 @@ def measure(switch, agents, folder, n=1000, tile=64):
             "worked_mib": max(private_mib(process.pid) for process in processes),
             "daemon_mib": private_mib(status["daemon"]["pid"]),
         }
-        cli("down")
+        cli("down", "--discard")
         assert [process.wait(60) for process in processes] == [0] * agents
     return figures

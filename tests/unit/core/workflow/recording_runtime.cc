@@ -113,6 +113,9 @@ class Recorder final : public WorkflowRuntime, private ty_flow {
     return flow_.create(spec);
   }
   void save(const Array& array, const std::string& path) override { note("save ", array.name(), " ", path); }
+  void save_outputs(const std::vector<FileOutput>& outputs) override {
+    for (const FileOutput& file : outputs) save(file.array, file.path);
+  }
   void output(const std::string& key, const Value& /*value*/) override { note("output ", key); }
   bool breathe() override {
     if (++breaths_ <= scenario_.breaths) return true;

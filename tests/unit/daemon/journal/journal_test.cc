@@ -10,7 +10,6 @@
 #include <future>
 #include <random>
 
-#include "daemon/journal/rebuild.h"
 #include "daemon/journal/spool.h"
 #include "daemon/journal/tile_folder.h"
 
@@ -279,98 +278,6 @@ TEST_CASE("a sweep spares named files, those being written, and those of others"
   TileFolder::discard(directory.path);
   CHECK_FALSE(fs::exists(kept));
   CHECK(fs::exists(foreign));
-}
-
-using Arrays = std::set<StorageVersion>;
-using Log = std::map<std::int64_t, Derivation>;
-
-TEST_CASE("a rebuild repeats only what the needed arrays come from, and names what it cannot have") {
-  // Uploads of 10 and 20, of which the second is gone. Job 3 changes 10, and jobs 4 and 5 make 40 and 50.
-  const Log log{{1, {{}, {10}}},
-                {2, {{}, {20}, false}},
-                {3, {{{10, 1}}, {10}}},
-                {4, {{{10, 3}}, {40}}},
-                {5, {{{10, 3}, {20, 2}}, {50}}}};
-  const Rebuild rebuild = plan_rebuild(log, {{10, 1}}, {{40, 4}, {50, 5}});
-  CHECK(rebuild.repeated == std::set<std::int64_t>{3, 4});
-  CHECK((rebuild.loaded == Arrays{{10, 1}}));
-  CHECK((rebuild.lost == std::map<StorageVersion, std::int64_t>{{{50, 5}, 2}}));
-  CHECK(rebuild.steps.back().kind == RebuildStep::Kind::drop);
-}
-
-TEST_CASE("a frugal rebuild holds one saved input at a time") {
-  const Log log{{3, {{{10, 1}}, {30}}}, {4, {{{20, 2}}, {40}}}, {5, {{{10, 1}}, {50}}}};
-  const auto loads = [&](bool frugal) {
-    const Rebuild rebuild = plan_rebuild(log, {{10, 1}, {20, 2}}, {{30, 3}, {40, 4}, {50, 5}}, {}, frugal);
-    return std::ranges::count(rebuild.steps, RebuildStep::Kind::load, &RebuildStep::kind);
-  };
-  CHECK(loads(false) == 2);
-  CHECK(loads(true) == 3);
-}
-
-// Takes the steps, and returns what the agents then hold. `sound` falls if a step lacks what it needs.
-Arrays follow(const Rebuild& rebuild, const Log& log, const Arrays& saved, Arrays held, bool& sound) {
-  const auto erase_storage = [&](std::uint64_t storage) {
-    return std::erase_if(held, [&](const StorageVersion& array) { return array.storage == storage; });
-  };
-  for (const RebuildStep& step : rebuild.steps) {
-    for (const StorageVersion& array : step.arrays) {
-      if (step.kind == RebuildStep::Kind::drop) {
-        sound &= held.erase(array) == 1;
-      } else {
-        sound &= saved.contains(array) && erase_storage(array.storage) == 0;
-        held.insert(array);
-      }
-    }
-    if (step.kind != RebuildStep::Kind::repeat) continue;
-    const Derivation& entry = log.at(step.entry);
-    sound &= entry.repeatable;
-    for (const StorageVersion& input : entry.inputs) sound &= held.contains(input);
-    for (const std::uint64_t storage : entry.outputs) {
-      const auto in_place = std::ranges::count(entry.inputs, storage, &StorageVersion::storage);
-      sound &= std::cmp_equal(erase_storage(storage), in_place);
-      held.insert({storage, step.entry});
-    }
-  }
-  return held;
-}
-
-TEST_CASE("a rebuild of any log ends with exactly the needed arrays that are not lost") {
-  for (unsigned seed = 0; seed < 2000; ++seed) {
-    std::mt19937 random(seed);
-    const auto one_in = [&](unsigned n) { return random() % n == 0; };
-    const bool complete = seed % 2 == 0;
-    Log log;
-    Arrays saved;
-    Arrays present;
-    std::map<std::uint64_t, std::int64_t> latest;
-    for (std::int64_t number = 1; number <= 12; ++number) {
-      Derivation& entry = log[number];
-      entry.repeatable = complete || !one_in(6);
-      for (const auto& [storage, version] : latest) {
-        if (!one_in(4)) continue;
-        entry.inputs.push_back({storage, version});
-        if (one_in(2)) entry.outputs.push_back(storage);
-      }
-      if (!one_in(3)) entry.outputs.push_back(number);
-      for (const std::uint64_t storage : entry.outputs) {
-        latest[storage] = number;
-        if (one_in(4)) saved.insert({storage, number});
-        const auto same = [&](const StorageVersion& array) { return array.storage == storage; };
-        if (one_in(5) && std::ranges::none_of(present, same)) present.insert({storage, number});
-      }
-    }
-    Arrays needed;
-    for (const auto& [storage, version] : latest) {
-      if (one_in(2)) needed.insert({storage, version});
-    }
-    const Rebuild rebuild = plan_rebuild(log, saved, needed, present, seed % 3 == 0);
-    bool sound = true;
-    const Arrays held = follow(rebuild, log, saved, present, sound);
-    std::erase_if(needed, [&](const StorageVersion& array) { return rebuild.lost.contains(array); });
-    INFO("seed " << seed);
-    REQUIRE((sound && held == needed && (!complete || rebuild.lost.empty())));
-  }
 }
 
 }  // namespace

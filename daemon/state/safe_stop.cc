@@ -1,0 +1,77 @@
+#include "daemon/state/safe_stop.h"
+
+namespace tileyard {
+namespace {
+
+// A job that has only just begun has no snapshot yet, so it gets a few more checkpoints.
+constexpr int kMostDoubts = 3;
+
+}  // namespace
+
+SafeStop::SafeStop(Resources& resources, Jobs& jobs, Checkpoints& checkpoints, bool patient, Done done)
+    : resources_(resources),
+      jobs_(jobs),
+      checkpoints_(checkpoints),
+      patient_(patient),
+      done_(std::move(done)),
+      waker_(resources.strand, [this] { look(); }) {
+  waker_();
+}
+
+void SafeStop::look() {
+  if (!done_) return;
+  const absl::StatusOr<bool> over = advance();
+  if (!over.value_or(true)) return;
+  pause_ = {};
+  std::exchange(done_, nullptr)(over.status());
+}
+
+absl::StatusOr<bool> SafeStop::advance() {
+  // A cluster that has failed, or has not begun, leaves its journal as it is.
+  Membership& membership = resources_.membership;
+  if (!resources_.ledger.journalled() || !membership.check_takes_work().ok()) return true;
+  membership.changed().wait(waker_.wake());
+  if (!membership.ready()) pause_ = {};
+  if (!membership.ready() || (rebuild_ && !rebuild_->done) || (checkpoint_ && !checkpoint_->result))
+    return false;
+
+  const std::shared_ptr<CheckpointOrder> written = std::exchange(checkpoint_, nullptr);
+  if (written && !written->result->ok()) return written->result->status();
+  rebuild_ = resources_.rebuilds.order(unwritten_and_away(), waker_.wake());
+  if (rebuild_) {
+    pause_ = {};
+    return false;
+  }
+  if (written && checkpoints_.unsaved(true).empty()) {
+    const absl::Status status = check_running_jobs();
+    if (status.ok()) return true;
+    if (++doubts_ == kMostDoubts) return status;
+  }
+  pause_ = resources_.admission.pause();
+  checkpoint_ = std::make_shared<CheckpointOrder>(waker_.wake(), patient_, true);
+  checkpoints_.request(checkpoint_);
+  return false;
+}
+
+// One that has failed to come back stays as its origin has it.
+StorageList SafeStop::unwritten_and_away() const {
+  StorageList storages = resources_.storages.all();
+  std::erase_if(storages, [](const auto& storage) {
+    return !storage->origin || storage->temporary() || storage->writing || !storage->error.ok() ||
+           storage->origin->only_generates();
+  });
+  return storages;
+}
+
+absl::Status SafeStop::check_running_jobs() const {
+  for (const auto& [id, job] : jobs_.unfinished()) {
+    const std::string name = job->run->input_at_risk();
+    if (name.empty()) continue;
+    return failure(
+        v1::Error::WRONG_STATE, "job ", id, " may be changing the array ", in_quotes(name),
+        ", of which neither the spool nor a snapshot has a copy: try again when the job has ended");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace tileyard
