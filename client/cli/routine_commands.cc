@@ -248,7 +248,7 @@ CommandGroup routine_commands() {
         record,
         part("--lu", "L and U in one matrix"),
         part("--pivots", "The row swaps"),
-        {"--no-pivot", "", "Do not pivot. Only for matrices known not to need it."},
+        {"--no-pivot", "", "Do not pivot. It fails if that makes the factors inaccurate."},
         overwrite},
        {"lu A.npy -o @F", "lu A.npy --lu LU.npy --pivots pivots.npy"},
        lu},

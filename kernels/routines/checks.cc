@@ -103,12 +103,16 @@ void require_hermitian(Flow& flow, const Array& a) {
               place->row + 1);
 }
 
-void require_nonzero_diagonal(Flow& flow, const Array& a) {
+Index first_zero_on_diagonal(Flow& flow, const Array& a) {
   const Array d = diagonal(flow, a);
   const auto place = first_place(
       flow, d, [&](Index i, Index j, ty_tile_range out) { flow.call(find_zero_on_diagonal, d(i, j), out); });
-  if (!place) return;
-  const Index index = place->row + 1;
+  return place ? place->row + 1 : 0;
+}
+
+void require_nonzero_diagonal(Flow& flow, const Array& a) {
+  const Index index = first_zero_on_diagonal(flow, a);
+  if (index == 0) return;
   throw Error(Reason::singular, concat(a.name(), " is singular: diagonal element ", index, " is zero"),
               index);
 }

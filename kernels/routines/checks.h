@@ -22,6 +22,8 @@ void require_holds(const Array& a, ElementType type, std::string_view purpose);
 void require_finite(Flow& flow, const Array& a);
 // Finite, and Hermitian to within rounding. An array that stores one triangle need only be finite.
 void require_hermitian(Flow& flow, const Array& a);
+// The index, from 1, of the first exact zero there, or 0 if there is none.
+Index first_zero_on_diagonal(Flow& flow, const Array& a);
 // An exact zero on the diagonal is Reason::singular, with its index.
 void require_nonzero_diagonal(Flow& flow, const Array& a);
 

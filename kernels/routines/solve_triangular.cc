@@ -1,37 +1,11 @@
 #include "kernels/routines/solve_triangular.h"
 
-#include <tileyard/routine.h>
-
-#include "kernels/routines/checks.h"
 #include "kernels/routines/conform.h"
 #include "kernels/routines/operand.h"
 #include "kernels/routines/promotion.h"
-#include "kernels/routines/warnings.h"
 #include "kernels/tile/handles.h"
 
 namespace tileyard {
-namespace {
-
-Array solve_triangular(Flow& flow, const Array& a, const Array& b, Uplo uplo, Trans trans, Diag diag,
-                       bool check) {
-  require_square(a, "solve_triangular");
-  require_rows(a, b, a.rows());
-  if (check) {
-    require_finite(flow, a);
-    require_finite(flow, b);
-  }
-  if (diag == Diag::nonunit) require_nonzero_diagonal(flow, a);
-  Array x = copy_right_hand_side(flow, a, b);
-  solve_triangular_in_place(flow, a, x, uplo, trans, diag);
-  Warnings warnings(flow);
-  if (check) warn_unless_finite(flow, warnings, a, x);
-  return x;
-}
-
-TILEYARD_ROUTINE(solve_triangular, .parameters = "A, B, uplo=lower, trans=n, diag=nonunit, check=true",
-                 .summary = "Solves op(A) X = B with one triangle of A.");
-
-}  // namespace
 
 // Substitution, forwards or backwards. With T = op(A), step k on the left:  X_k = T_kk⁻¹ B_k,  B_i -= T_ik
 // X_k; and on the right:  X_k = B_k T_kk⁻¹,  B_i -= X_k T_ki.

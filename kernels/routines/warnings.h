@@ -20,10 +20,9 @@ class Warnings {
   std::string text_;
 };
 
-// Waits for `x`, which was solved for with `a` from finite operands, and warns if it holds NaN or infinity.
+// Says that the result `x`, from the matrix `a` and finite operands, holds NaN or infinity.
+void warn_of_overflow(Warnings& warnings, std::string_view a, const Array& x);
+// Waits for `x`, and says so if it does.
 void warn_unless_finite(Flow& flow, Warnings& warnings, std::string_view a, const Array& x);
-inline void warn_unless_finite(Flow& flow, Warnings& warnings, const Array& a, const Array& x) {
-  warn_unless_finite(flow, warnings, std::string(a.name()), x);
-}
 
 }  // namespace tileyard

@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 #include <cstring>
+#include <limits>
 #include <vector>
 
 #include "kernels/tile/blas.h"
@@ -126,12 +127,31 @@ bool solve_in_registers(const Case& how, Block<const R> a, Block<R> b) {
   return !packed.empty();
 }
 
+// BLAS multiplies by the reciprocals of the diagonal, which overflow or lose digits at the ends of the range.
+template <class T>
+bool has_reciprocals(Block<const T> a) {
+  constexpr Real<T> kSmallest = 4 * std::numeric_limits<Real<T>>::min();
+  for (Index k = 0; k < a.rows; ++k) {
+    const Real<T> size = std::max(std::abs(std::real(a(k, k))), std::abs(std::imag(a(k, k))));
+    if (size < kSmallest || size > 1 / kSmallest) return false;
+  }
+  return true;
+}
+
+template <class T>
+void divide(Block<T> b, T pivot) {
+  using Wide = std::conditional_t<is_complex(type_of<T>), std::complex<long double>, T>;
+  for (Index j = 0; j < b.cols; ++j) {
+    for (Index i = 0; i < b.rows; ++i) b(i, j) = static_cast<T>(Wide(b(i, j)) / Wide(pivot));
+  }
+}
+
 template <class T>
 void solve(const Case& how, Block<const T> a, Block<T> b) {
   const Index n = a.rows;
   const bool left = how.side == Side::left;
   const Index sides = left ? b.cols : b.rows;
-  if (n <= kLeaf) {
+  if (n <= kLeaf && (how.diag == Diag::unit || has_reciprocals(a))) {
     if constexpr (!is_complex(type_of<T>)) {
       if (sides >= 8 && has_wide_vectors() && solve_in_registers(how, a, b)) return;
     }
@@ -141,7 +161,8 @@ void solve(const Case& how, Block<const T> a, Block<T> b) {
         count(b.cols), scalar(one), a.data, ld(a), b.data, ld(b));
     return;
   }
-  const Index cut = split_point(n);
+  if (n == 1) return divide(b, how.trans == Trans::c ? conjugate(a(0, 0)) : a(0, 0));
+  const Index cut = n <= kLeaf ? n / 2 : split_point(n);
   const auto half = [&](Index begin, Index size) {
     return std::pair(a.part(begin, begin, size, size),
                      left ? b.part(begin, 0, size, sides) : b.part(0, begin, sides, size));

@@ -3,36 +3,40 @@
 
 #include <cmath>
 
-#include "kernels/routines/norm.h"
+#include "kernels/routines/checks.h"
 #include "kernels/routines/promotion.h"
 #include "kernels/routines/solvers/condition.h"
-#include "kernels/routines/solvers/determinant.h"
+#include "kernels/routines/solvers/factor.h"
+#include "kernels/routines/solvers/kept_factors.h"
+#include "kernels/routines/solvers/range.h"
 
 namespace tileyard {
 namespace {
 
 constexpr int kRounds = 4;
 
-double condition_of(Flow& flow, const Factors& factors, double one_norm) {
-  if (determinant(flow, factors).sign == 0.0) return HUGE_VAL;
-  return estimate_condition(flow, factors, {.norm = one_norm}, kRounds);
+// The size of A is split between the two sides of its inverse, whose own norm may overflow.
+double condition_of(Flow& flow, const Factors& factors, long double one_norm) {
+  if (first_zero_on_diagonal(flow, factors.matrix) != 0) return HUGE_VAL;
+  const int half = std::isnormal(one_norm) ? std::ilogb(one_norm) / 2 : 0;
+  const Array sizes = uniform_sizes(flow, factors.matrix, half);
+  const auto rest = static_cast<double>(std::ldexp(one_norm, -2 * half));
+  return estimate_condition(flow, factors, {sizes, sizes, rest}, kRounds);
 }
 
 double cond(Flow& flow, const Value& given, Assume assume, bool overwrite) {
-  require_matrix_or_factors(given, "cond");
-  if (given.is_array()) {
-    const Array matrix = given.array();
-    const Coefficients a =
-        coefficients(flow, matrix, floating(matrix.type()), assume, overwrite, true, "cond");
-    const double one_norm = norm(flow, a.matrix, Norm::one);
-    return condition_of(flow, factor_unscaled(flow, a), one_norm);
+  require_matrix_or_factors(given, "cond", assume);
+  if (given.is_record()) {
+    KeptFactors factors = factors_of(given.record(), "cond");
+    examine(flow, factors);
+    return condition_of(flow, factors, one_norm_of(flow, factors));
   }
-  const Factors factors = factors_of(given.record(), "cond");
-  if (factors.condition.empty()) {
-    throw invalid_input("cond needs the norm of ", factors.matrix.name(),
-                        ", which check=false left out of its factorisation: factor it with check=true");
-  }
-  return condition_of(flow, factors, given.record()["norm"].real());
+  const Array matrix = given.array();
+  Coefficients a =
+      coefficients(flow, matrix, floating(matrix.type()), assume, overwrite, {true, true}, "cond");
+  keep_if_small(a);
+  const long double one_norm = wide_one_norm(flow, a.matrix);
+  return condition_of(flow, factor_stably(flow, a), one_norm);
 }
 
 TILEYARD_ROUTINE(cond, .parameters = "A, assume=gen, overwrite=false",

@@ -3,34 +3,49 @@
 #include <cmath>
 #include <iomanip>
 
+#include "kernels/routines/conform.h"
+#include "kernels/routines/promotion.h"
 #include "kernels/routines/solvers/operands.h"
+#include "kernels/routines/solvers/range.h"
 #include "kernels/tile/solvers/handles.h"
 
 namespace tileyard {
 
-// Hager's ascent on ‖M x‖₁, with M = Â⁻¹ = diag(cols) A⁻¹ diag(rows).
-// A round:  y = M x,  z = Mᴴ sign(y),  x = the unit vector of the largest |z|.  Both ‖y‖₁ and ‖z‖∞ are ≤
-// ‖M‖₁.
-double estimate_condition(Flow& flow, const Array& x, const std::function<void(Trans)>& solve,
-                          const Scaling& scaling, int rounds) {
-  if (x.rows() == 0) return 1;
+// Hager's ascent on ‖M x‖₁. A round:  y = M x,  z = Mᴴ sign(y),  x = the unit vector of the largest |z|.
+// Both ‖y‖₁ and ‖z‖∞ are at most ‖M‖₁.
+double estimate_one_norm(Flow& flow, const Array& x, const std::function<void(Trans)>& multiply, int rounds) {
+  if (x.rows() == 0) return 0;
   const Array estimate = flow.create({.rows = 1, .cols = 1});
   const auto step = [&](EstimateStep which) {
     flow.call(tile::estimate_step, x(all_rows(x), 0), estimate(0, 0), which);
   };
-  const auto multiply = [&](const Array& before, Trans trans, const Array& after) {
-    scale_rows(flow, before, Scale::multiply, x);
-    solve(trans);
-    scale_rows(flow, after, Scale::multiply, x);
+  const auto product = [&](Trans trans) {
+    map_within_range(flow, copy_as(flow, x, x.spec()), [&](const Array& probe) {
+      assign(flow, probe, x);
+      multiply(trans);
+      return x;
+    });
   };
   step(EstimateStep::start);
   for (int round = 0; round < rounds; ++round) {
-    multiply(scaling.rows, Trans::n, scaling.cols);
+    product(Trans::n);
     step(EstimateStep::sign);
-    multiply(scaling.cols, Trans::c, scaling.rows);
+    product(Trans::c);
     step(EstimateStep::peak);
   }
-  const double condition = scaling.norm * flow.read(estimate, 0, 0, 1.0);
+  return flow.read(estimate, 0, 0, 1.0);
+}
+
+// With Â⁻¹ = diag(cols) A⁻¹ diag(rows).
+double estimate_condition(Flow& flow, const Array& x, const std::function<void(Trans)>& solve,
+                          const Scaling& scaling, int rounds) {
+  if (x.rows() == 0) return 1;
+  const auto multiply = [&](Trans trans) {
+    scale_rows(flow, trans == Trans::n ? scaling.rows : scaling.cols, Scale::multiply, x);
+    solve(trans);
+    scale_rows(flow, trans == Trans::n ? scaling.cols : scaling.rows, Scale::multiply, x);
+  };
+  const double condition = scaling.norm * estimate_one_norm(flow, x, multiply, rounds);
   if (flow.surveying()) return 1;
   return std::isnan(condition) ? HUGE_VAL : std::max(condition, 1.0);
 }
@@ -62,10 +77,11 @@ void report_condition(Flow& flow, Warnings& warnings, const Conditioning& a) {
 void require_regular(Flow& flow, Warnings& warnings, const Conditioning& a) {
   const double condition = a.condition;
   if (condition > condition_limit(a.type, a.order)) {
-    throw Error(Reason::singular,
-                concat(a.name, " is singular to working precision: its condition number is about ",
-                       roughly(condition), ", which leaves no correct digit in ", name_of(a.type),
-                       ". Regularise it, or pass check=false to go on regardless."));
+    throw Error(
+        Reason::singular,
+        concat(a.name, " is singular to working precision: its condition number is about ",
+               roughly(condition), ", which leaves no correct digit in ", name_of(a.type),
+               is_single(a.type) ? ". Regularise it, or work in double precision." : ". Regularise it."));
   }
   report_condition(flow, warnings, a);
 }

@@ -4,8 +4,12 @@
 #include <functional>
 
 #include "kernels/routines/solvers/factors.h"
+#include "kernels/routines/warnings.h"
 
 namespace tileyard {
+
+// Waits for a lower bound of ‖M‖₁. `multiply` overwrites the column `x` with M x or Mᴴ x, once each a round.
+double estimate_one_norm(Flow& flow, const Array& x, const std::function<void(Trans)>& multiply, int rounds);
 
 // Waits for a lower bound of the 1-norm condition of the scaled matrix. Each round costs two solves with one
 // column. One finds a matrix that is nearly singular; more sharpen the figure. Factors that are not finite

@@ -1,34 +1,13 @@
 #include "kernels/routines/solvers/factors.h"
 
-#include <cmath>
-
-#include "kernels/routines/checks.h"
-#include "kernels/routines/cholesky.h"
 #include "kernels/routines/conform.h"
+#include "kernels/routines/diagonal.h"
 #include "kernels/routines/solve_triangular.h"
-#include "kernels/routines/solvers/condition.h"
-#include "kernels/routines/solvers/getrf.h"
 #include "kernels/routines/solvers/operands.h"
-#include "kernels/routines/solvers/rebalance.h"
-#include "kernels/routines/sparse_kinds.h"
+#include "kernels/tile/handles.h"
 
 namespace tileyard {
 namespace {
-
-Factors factor_hermitian(Flow& flow, const Coefficients& a) {
-  ArraySpec spec = square_tiled(a.matrix);  // a matrix that fits in one tile may have kept an oblong size
-  spec.structure = Structure::lower;
-  const Array l = a.writable ? a.matrix : copy_as(flow, a.matrix, spec);
-  cholesky_in_place(flow, l);
-  if (l.structure() == Structure::symmetric) flow.relabel(l, Structure::lower, 2);
-  return {.matrix = l};
-}
-
-// `lu` is `a` itself, or takes a copy.
-Factors factor_general(Flow& flow, const Array& a, const Array& rows, const Array& lu) {
-  &lu.info() == &a.info() ? scale_rows(flow, rows, Scale::divide, lu) : copy_scaled(flow, rows, a, lu);
-  return {.matrix = lu, .pivots = lu_in_place(flow, lu, ZeroPivot::fail), .row_sizes = rows};
-}
 
 void permute(Flow& flow, const Array& pivots, const Array& x, bool reverse) {
   for (Index j = 0; j < x.tile_cols(); ++j) {
@@ -36,113 +15,109 @@ void permute(Flow& flow, const Array& pivots, const Array& x, bool reverse) {
   }
 }
 
+void conjugate_in_place(Flow& flow, const Array& x) { assign(flow, flow.invoke("conj", {x}).array(), x); }
+
+// X = op(T) X. Each X_i takes its share of the others before they change.
+void multiply_triangular(Flow& flow, const Array& a, const Array& x, Uplo uplo, Trans trans, Diag diag) {
+  const bool lower = (uplo == Uplo::lower) == (trans == Trans::n);
+  const Index n = a.tile_rows();
+  for (Index step = 0; step < n; ++step) {
+    const Index i = lower ? n - 1 - step : step;
+    for (Index j = 0; j < x.tile_cols(); ++j) {
+      flow.call(CallOptions{.place = a(i, i)}, tile::trmm, a(i, i), x(i, j), Side::left, uplo, trans, diag);
+      for (Index k = lower ? 0 : i + 1; k < (lower ? i : n); ++k) {
+        const ty_tile_range part = trans == Trans::n ? a(i, k) : a(k, i);
+        flow.call(CallOptions{.place = part}, tile::gemm, part, x(k, j), x(i, j), 1.0, 1.0, trans);
+      }
+    }
+  }
+}
+
+void solve_by_lu(Flow& flow, const Array& lu, const Array& pivots, const Array& x, Trans trans) {
+  if (trans == Trans::n) {
+    permute(flow, pivots, x, false);
+    solve_triangular_in_place(flow, lu, x, Uplo::lower, Trans::n, Diag::unit);
+    solve_triangular_in_place(flow, lu, x, Uplo::upper);
+  } else {
+    solve_triangular_in_place(flow, lu, x, Uplo::upper, trans);
+    solve_triangular_in_place(flow, lu, x, Uplo::lower, trans, Diag::unit);
+    permute(flow, pivots, x, true);
+  }
+}
+
+void solve_by_qr(Flow& flow, const Reflectors& q, const Array& x, bool adjoint) {
+  if (!adjoint) multiply_by_q(flow, q, true, x);
+  solve_triangular_in_place(flow, q.v, x, Uplo::upper, adjoint ? Trans::c : Trans::n);
+  if (adjoint) multiply_by_q(flow, q, false, x);
+}
+
+void substitute(Flow& flow, const Array& a, Region triangle, const Array& x, Trans trans) {
+  const bool upper = triangle == Region::upper || triangle == Region::unit_upper;
+  const bool unit = triangle == Region::unit_lower || triangle == Region::unit_upper;
+  solve_triangular_in_place(flow, a, x, upper ? Uplo::upper : Uplo::lower, trans,
+                            unit ? Diag::unit : Diag::nonunit);
+}
+
 }  // namespace
-
-Coefficients coefficients(Flow& flow, const Array& a, ElementType type, Assume assume, bool overwrite,
-                          bool check, std::string_view purpose) {
-  require_square(a, purpose);
-  if (check) assume == Assume::pos ? require_hermitian(flow, a) : require_finite(flow, a);
-  ArraySpec spec = working_spec(a);
-  spec.type = type;
-  if (assume == Assume::pos && a.structure() != Structure::full) spec.structure = Structure::symmetric;
-  if (suits(a, spec)) return {a, assume, overwrite};
-
-  const Array copy = flow.create(spec);
-  const bool mirrored = assume == Assume::pos && a.structure() == Structure::upper;
-  assign(flow, a, copy, {.trans = mirrored ? Trans::c : Trans::n});
-  return {copy, assume, true};
-}
-
-Scaling scaling_of(Flow& flow, const Coefficients& a) {
-  if (a.assume == Assume::pos) return hermitian_scaling(flow, a.matrix);
-  return general_scaling(flow, a.matrix, row_sizes(flow, a.matrix));
-}
-
-Factors factor(Flow& flow, Warnings& warnings, const Coefficients& a, bool estimate) {
-  const Scaling scaling = estimate ? scaling_of(flow, a) : Scaling{};
-  Factors factors = a.assume == Assume::pos
-                        ? factor_hermitian(flow, a)
-                        : factor_general(flow, a.matrix, estimate ? scaling.rows : row_sizes(flow, a.matrix),
-                                         a.writable ? a.matrix : flow.create(a.matrix.spec()));
-  if (!estimate) return factors;
-  factors.condition = estimate_condition(flow, factors, scaling);
-  if (a.writable || factors.is_cholesky() || !(flow.surveying() || may_be_badly_scaled(factors)))
-    return factors;
-
-  // Factoring again takes no more memory, so a survey need not count its tasks.
-  const Scaling better = rebalance(flow, a.matrix, factors, scaling.rows);
-  if (flow.surveying()) return factors;
-  Factors again = factor_general(flow, a.matrix, better.rows, factors.matrix);
-  again.condition = factors.condition;
-  reconsider(warnings, again, estimate_condition(flow, again, better));
-  return again;
-}
-
-Factors factor_unscaled(Flow& flow, const Coefficients& a) {
-  if (a.assume == Assume::pos) return factor_hermitian(flow, a);
-  const Array lu = working_copy(flow, a.matrix, a.matrix.spec(), a.writable);
-  return {.matrix = lu, .pivots = lu_in_place(flow, lu, ZeroPivot::keep)};
-}
-
-Factors factors_of(const Record& record, std::string_view purpose) {
-  if (is_sparse(record))
-    throw invalid_input(purpose, " needs a dense matrix or its factors, not sparse ones");
-  if (record.kind() != "lu" && record.kind() != "cholesky") {
-    throw invalid_input(purpose, " needs a matrix or the result of lu or cho_factor, not a ", record.kind(),
-                        " result");
-  }
-  Factors factors;
-  factors.matrix = record[record.kind() == "lu" ? "LU" : "L"].array();
-  if (record.kind() == "lu") factors.pivots = record["pivots"].array();
-  for (const auto& [name, value] : record.fields()) {
-    if (name == "condition") factors.condition = value;
-  }
-  require_square(factors.matrix, purpose);
-  return factors;
-}
-
-Factors regular_factors_of(Flow& flow, Warnings& warnings, const Record& record, bool check,
-                           std::string_view purpose) {
-  Factors factors = factors_of(record, purpose);
-  // An exact zero makes the condition infinite, and has an index to report.
-  if (!check || factors.condition.empty()) return factors;
-  if (std::isinf(factors.condition.real())) require_nonzero_diagonal(flow, factors.matrix);
-  require_regular(flow, warnings, factors);
-  return factors;
-}
 
 void solve_in_place(Flow& flow, const Factors& factors, const Array& x, Trans trans) {
   if (x.rows() == 0 || x.cols() == 0) return;
   const Array a = conform(flow, factors.matrix, x.type(), x.tile_height(), x.tile_height());
+  // Aᵀ X = B means Aᴴ conj(X) = conj(B).
+  const bool conjugated = trans == Trans::t && is_complex(factors.matrix.type()) &&
+                          (factors.method == Method::cholesky || factors.method == Method::qr);
+  if (conjugated) conjugate_in_place(flow, x);
+  if (trans == Trans::n) scale_rows(flow, factors.row_sizes, Scale::divide, x);
+  switch (factors.method) {
+    case Method::cholesky:
+      solve_triangular_in_place(flow, a, x, Uplo::lower);
+      solve_triangular_in_place(flow, a, x, Uplo::lower, Trans::c);
+      break;
+    case Method::lu:
+      solve_by_lu(flow, a, factors.pivots, x, trans);
+      break;
+    case Method::qr:
+      solve_by_qr(flow, factors.q, x, trans != Trans::n);
+      break;
+    case Method::substitution:
+      substitute(flow, a, factors.triangle, x, trans);
+      break;
+  }
+  if (trans != Trans::n) scale_rows(flow, factors.row_sizes, Scale::divide, x);
+  if (conjugated) conjugate_in_place(flow, x);
+}
+
+void multiply_in_place(Flow& flow, const Factors& factors, const Array& x, bool adjoint) {
+  if (x.rows() == 0) return;
+  const Array a = conform(flow, factors.matrix, x.type(), x.tile_height(), x.tile_height());
   if (factors.is_cholesky()) {
-    // Aᵀ = conj(L) conj(L)ᴴ.
-    const Array l = trans == Trans::t && is_complex(a.type()) ? flow.invoke("conj", {a}).array() : a;
-    solve_triangular_in_place(flow, l, x, Uplo::lower);
-    solve_triangular_in_place(flow, l, x, Uplo::lower, Trans::c);
-  } else if (trans == Trans::n) {
-    scale_rows(flow, factors.row_sizes, Scale::divide, x);
+    multiply_triangular(flow, a, x, Uplo::lower, Trans::c, Diag::nonunit);
+    multiply_triangular(flow, a, x, Uplo::lower, Trans::n, Diag::nonunit);
+  } else if (adjoint) {
     permute(flow, factors.pivots, x, false);
-    solve_triangular_in_place(flow, a, x, Uplo::lower, Trans::n, Diag::unit);
-    solve_triangular_in_place(flow, a, x, Uplo::upper);
+    multiply_triangular(flow, a, x, Uplo::lower, Trans::c, Diag::unit);
+    multiply_triangular(flow, a, x, Uplo::upper, Trans::c, Diag::nonunit);
   } else {
-    solve_triangular_in_place(flow, a, x, Uplo::upper, trans);
-    solve_triangular_in_place(flow, a, x, Uplo::lower, trans, Diag::unit);
+    multiply_triangular(flow, a, x, Uplo::upper, Trans::n, Diag::nonunit);
+    multiply_triangular(flow, a, x, Uplo::lower, Trans::n, Diag::unit);
     permute(flow, factors.pivots, x, true);
-    scale_rows(flow, factors.row_sizes, Scale::divide, x);
   }
 }
 
-void require_positive_if_sparse(const Value& a, Assume assume, std::string_view purpose) {
-  if (assume == Assume::pos || !is_sparse(a) || a.record().kind() != kSparseMatrix) return;
-  throw invalid_input(purpose,
-                      " factors a sparse matrix by Cholesky only: pass assume=pos if it is positive ",
-                      "definite, and otherwise load it as a dense matrix");
-}
-
-void require_matrix_or_factors(const Value& a, std::string_view purpose) {
-  if (!a.is_array() && !a.is_record()) {
-    throw invalid_input(purpose, " needs a matrix or a factorisation as its first argument");
+Array determinant_terms(Flow& flow, const Factors& factors) {
+  Array elements = diagonal(flow, factors.matrix);
+  if (factors.method == Method::qr) {
+    for (const Array& t : {factors.q.t, factors.q.t_tree})
+      for_each_tile(t, [&](Index i, Index j) { flow.call(tile::reflector_signs, t(i, j), elements(j, 0)); });
   }
+  if (factors.row_sizes.empty()) return elements;
+  Array terms = flow.create({.rows = 2 * elements.rows(),
+                             .cols = 1,
+                             .type = ElementType::complex128,
+                             .tile_height = 2 * elements.tile_height()});
+  for (Index i = 0; i < terms.tile_rows(); ++i)
+    flow.call(tile::determinant_terms, elements(i, 0), factors.row_sizes(i, 0), terms(i, 0));
+  return terms;
 }
 
 }  // namespace tileyard

@@ -1,25 +1,19 @@
 // A⁻¹, from the factors of A.
 #include <tileyard/routine.h>
 
+#include <cmath>
+
 #include "kernels/routines/conform.h"
 #include "kernels/routines/matmul.h"
 #include "kernels/routines/promotion.h"
-#include "kernels/routines/solvers/condition.h"
+#include "kernels/routines/solvers/factor.h"
+#include "kernels/routines/solvers/kept_factors.h"
 #include "kernels/routines/solvers/operands.h"
+#include "kernels/routines/solvers/range.h"
 #include "kernels/tile/handles.h"
 
 namespace tileyard {
 namespace {
-
-Factors regular_factors(Flow& flow, Warnings& warnings, const Array& a, Assume assume, bool overwrite,
-                        bool check) {
-  Coefficients checked = coefficients(flow, a, floating(a.type()), assume, overwrite, check, "inverse");
-  // Keeping the matrix allows a second scaling, and takes no more memory than the inverse will.
-  if (check && assume == Assume::gen && !overwrite) checked.writable = false;
-  Factors factors = factor(flow, warnings, checked, check);
-  if (check) require_regular(flow, warnings, factors);
-  return factors;
-}
 
 // A⁻¹ = Wᴴ W, with W = L⁻¹ by substitution on the identity:  W_kj = L_kk⁻¹ W_kj,  W_ij -= L_ik W_kj  for j ≤
 // k.
@@ -40,25 +34,44 @@ Array hermitian_inverse(Flow& flow, const Array& l) {
   return x;
 }
 
-Array general_inverse(Flow& flow, const Factors& factors) {
-  Array x = flow.create(working_spec(factors.matrix));
-  set_all(flow, x, 0, 1);
-  solve_in_place(flow, factors, x);
+// `x` is empty, or has tiles to spare for the result.
+Array invert(Flow& flow, Warnings& warnings, const Factors& factors, Array x, bool check) {
+  const auto solve = [&](Index shift) {
+    set_all(flow, x, 0, std::scalbln(1.0, -shift));
+    solve_in_place(flow, factors, x);
+    scale_columns(flow, {}, Scale::multiply, x, shift);
+  };
+  if (factors.is_cholesky()) {
+    x = hermitian_inverse(flow, factors.matrix);
+  } else {
+    if (x.empty()) x = flow.create(working_spec(factors.matrix));
+    solve(0);
+  }
+  if (!check || is_finite(flow, x)) return x;
+  if (!factors.is_cholesky()) solve(overflow_shift(x.type()));
+  if (!is_finite(flow, x)) warn_of_overflow(warnings, factors.matrix.name(), x);
   return x;
 }
 
-Array inverse(Flow& flow, const Value& a, Assume assume, bool overwrite, bool check) {
-  require_matrix_or_factors(a, "inverse");
+Array inverse(Flow& flow, const Value& given, Assume assume, bool overwrite, bool check, bool check_finite) {
+  require_matrix_or_factors(given, "inverse", assume);
   Warnings warnings(flow);
-  const Factors factors = a.is_record()
-                              ? regular_factors_of(flow, warnings, a.record(), check, "inverse")
-                              : regular_factors(flow, warnings, a.array(), assume, overwrite, check);
-  Array x = factors.is_cholesky() ? hermitian_inverse(flow, factors.matrix) : general_inverse(flow, factors);
-  if (check) warn_unless_finite(flow, warnings, factors.matrix, x);
-  return x;
+  if (given.is_record()) {
+    KeptFactors factors = factors_of(given.record(), "inverse");
+    if (check) require_solvable(flow, warnings, factors);
+    return invert(flow, warnings, factors, {}, check);
+  }
+  const Array matrix = given.array();
+  Coefficients a = coefficients(flow, matrix, floating(matrix.type()), assume, overwrite,
+                                {check, check_finite}, "inverse");
+  // The matrix is kept until its factors are known to be good. The inverse then takes its tiles, so that this
+  // needs no more memory than factoring in place.
+  const Array spare = a.writable && assume == Assume::gen ? a.matrix : Array();
+  if (!spare.empty()) a.writable = false;
+  return invert(flow, warnings, factor_regular(flow, warnings, a), spare, a.judged);
 }
 
-TILEYARD_ROUTINE(inverse, .parameters = "A, assume=gen, overwrite=false, check=true",
+TILEYARD_ROUTINE(inverse, .parameters = "A, assume=gen, overwrite=false, check=true, check_finite=true",
                  .summary = "The inverse of a square matrix, from the matrix or its factorisation.");
 
 }  // namespace

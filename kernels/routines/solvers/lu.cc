@@ -7,47 +7,83 @@
 #include "kernels/routines/conform.h"
 #include "kernels/routines/norm.h"
 #include "kernels/routines/solvers/condition.h"
-#include "kernels/routines/solvers/determinant.h"
 #include "kernels/routines/solvers/getrf.h"
+#include "kernels/routines/solvers/growth.h"
 #include "kernels/routines/solvers/operands.h"
+#include "kernels/routines/solvers/range.h"
 #include "kernels/routines/solvers/rebalance.h"
 
 namespace tileyard {
 namespace {
 
+// Returns the growth. Columns near the ends of the range are scaled meanwhile, which changes no pivot.
+double factor_watching_growth(Flow& flow, Factors& factors, const Array& sums, bool pivot) {
+  const Array& lu = factors.matrix;
+  const Array sizes = range_sizes(flow, sums, lu.type());
+  scale_columns(flow, sizes, Scale::divide, lu);
+  const Array scaled_sums = sizes.empty() ? sums : column_sums(flow, lu);
+  factors.pivots = pivot ? lu_in_place(flow, lu, ZeroPivot::keep) : unpivoted_lu_in_place(flow, lu);
+  const double growth = growth_of(flow, lu, scaled_sums);
+  scale_columns(flow, sizes, Scale::multiply, {lu, Region::upper});
+  return sizes.empty() || is_finite(flow, lu) ? growth : HUGE_VAL;
+}
+
 // The rows are not scaled, so that the factors are those of A, but the condition is judged as if they were.
-Record lu(Flow& flow, const Array& a, bool overwrite, bool pivot, bool check, bool allow_singular) {
-  if (allow_singular && !pivot) throw invalid_input("allow_singular needs pivoting: leave out pivot=false");
-  if (check) require_finite(flow, a);
+// `a` is empty if it is gone.
+void judge_condition(Flow& flow, Warnings& warnings, Factors& factors, const Array& a, const Scaling& scaling,
+                     const Array& sums) {
+  factors.condition = estimate_condition(flow, factors, scaling);
+  if (may_be_badly_scaled(factors))
+    reconsider(warnings, factors, estimate_condition(flow, factors, {.cols = sums}));
+  if (may_be_badly_scaled(factors) && !a.empty()) {
+    const Scaling better = rebalance(flow, a, factors, scaling.rows);
+    reconsider(warnings, factors, estimate_condition(flow, factors, better));
+  }
+}
+
+Record lu(Flow& flow, const Array& a, bool overwrite, bool pivot, bool check, bool allow_singular,
+          bool check_finite) {
+  if (allow_singular && !pivot) throw invalid_input("lu can go past a zero pivot only with pivoting");
   Factors factors{.matrix = working_copy(flow, a, working_spec(a), overwrite)};
   const Array& matrix = factors.matrix;
+  const Scaling scaling = check ? general_scaling(flow, matrix) : Scaling{};
+  if (check_finite && std::isinf(scaling.norm)) require_finite(flow, a);
   Record record = flow.record("lu");
-  const bool estimate = check && a.rows() == a.cols();
-  const Scaling scaling = estimate ? general_scaling(flow, matrix, row_sizes(flow, matrix)) : Scaling{};
-  const Array sums = estimate ? column_sums(flow, matrix) : Array();
-
-  factors.pivots = pivot ? lu_in_place(flow, matrix, allow_singular ? ZeroPivot::keep : ZeroPivot::fail)
-                         : unpivoted_lu_in_place(flow, matrix);
-  record.set("LU", matrix).set("pivots", factors.pivots);
-  if (estimate) {
-    const bool singular = allow_singular && determinant(flow, factors).sign == 0.0;
-    factors.condition = singular ? HUGE_VAL : estimate_condition(flow, factors, scaling);
-    Warnings warnings(flow);
-    if (!singular && may_be_badly_scaled(factors)) {
-      reconsider(warnings, factors, estimate_condition(flow, factors, {.cols = sums}));
-    }
-    if (!singular && may_be_badly_scaled(factors) && !overwrite && suits(a, matrix.spec())) {
-      const Scaling better = rebalance(flow, a, factors, scaling.rows);
-      reconsider(warnings, factors, estimate_condition(flow, factors, better));
-    }
-    report_condition(flow, warnings, factors);
-    record.set("norm", norm(flow, sums, Norm::max)).set("condition", factors.condition);
+  record.set("LU", matrix);
+  if (!check || std::isinf(scaling.norm)) {
+    record.set("pivots", pivot ? lu_in_place(flow, matrix, allow_singular ? ZeroPivot::keep : ZeroPivot::fail)
+                               : unpivoted_lu_in_place(flow, matrix));
+    return record;
   }
+
+  const Array sums = column_sums(flow, matrix);
+  const double growth = factor_watching_growth(flow, factors, sums, pivot);
+  record.set("pivots", factors.pivots).set("growth", growth);
+  Warnings warnings(flow);
+  if (!is_stable(matrix, growth)) {
+    if (!pivot) {
+      throw Error(Reason::not_converged, concat("without pivoting, the ", describe_growth(matrix, growth),
+                                                ". Factor it with pivoting."));
+    }
+    warnings.add("The ", describe_growth(matrix, growth), ", so they cannot be solved with.");
+    return record;
+  }
+  if (!allow_singular) require_nonzero_pivots(flow, matrix);
+  if (a.rows() != a.cols()) return record;
+  if (allow_singular && first_zero_on_diagonal(flow, matrix) != 0) {
+    factors.condition = HUGE_VAL;
+  } else {
+    judge_condition(flow, warnings, factors, !overwrite && suits(a, matrix.spec()) ? a : Array(), scaling,
+                    sums);
+  }
+  report_condition(flow, warnings, factors);
+  record.set("norm", norm(flow, sums, Norm::max)).set("condition", factors.condition);
   return record;
 }
 
-TILEYARD_ROUTINE(lu, .parameters = "A, overwrite=false, pivot=true, check=true, allow_singular=false",
-                 .summary = "P A = L U with partial pivoting, as a record of LU and pivots.");
+TILEYARD_ROUTINE(
+    lu, .parameters = "A, overwrite=false, pivot=true, check=true, allow_singular=false, check_finite=true",
+    .summary = "P A = L U with partial pivoting, as a record of LU and pivots.");
 
 }  // namespace
 }  // namespace tileyard

@@ -4,13 +4,21 @@
 #include "kernels/routines/checks.h"
 #include "kernels/routines/solvers/geqrf.h"
 #include "kernels/routines/solvers/operands.h"
+#include "kernels/routines/solvers/range.h"
+#include "kernels/routines/warnings.h"
 
 namespace tileyard {
 namespace {
 
 Record qr(Flow& flow, const Array& a, bool overwrite, bool check) {
-  if (check) require_finite(flow, a);
-  const Reflectors q = qr_in_place(flow, working_copy(flow, a, working_spec(a), overwrite));
+  const Array work = working_copy(flow, a, working_spec(a), overwrite);
+  const Array sizes = check ? range_sizes(flow, column_sums(flow, work), work.type()) : Array();
+  if (!sizes.empty()) require_finite(flow, work);
+  scale_columns(flow, sizes, Scale::divide, work);
+  const Reflectors q = qr_in_place(flow, work);
+  scale_columns(flow, sizes, Scale::multiply, {work, Region::upper});
+  Warnings warnings(flow);
+  if (!sizes.empty() && !is_finite(flow, work)) warn_of_overflow(warnings, a.name(), work);
   Record record = flow.record("qr");
   record.set("R", economic_r(flow, q)).set("V", q.v).set("T", q.t).set("T_tree", q.t_tree);
   return record;
@@ -25,9 +33,12 @@ Array apply_q(Flow& flow, const Record& factors, const Array& b, Trans trans) {
   // Qᵀ B = conj(Qᴴ conj(B)).
   const bool conjugated = trans == Trans::t && is_complex(q.v.type());
   const auto conj = [&](const Array& x) { return conjugated ? flow.invoke("conj", {x}).array() : x; };
-  const Array c = operand_for(flow, q, conj(b));
-  multiply_by_q(flow, q, trans != Trans::n, c);
-  return conj(c);
+  const auto multiply = [&](const Array& given) {
+    Array c = operand_for(flow, q, given);
+    multiply_by_q(flow, q, trans != Trans::n, c);
+    return c;
+  };
+  return conj(map_within_range(flow, conj(b), multiply).x);
 }
 
 TILEYARD_ROUTINE(qr, .parameters = "A, overwrite=false, check=true",

@@ -10,6 +10,7 @@
 #include "kernels/routines/solve_triangular.h"
 #include "kernels/routines/solvers/condition.h"
 #include "kernels/routines/solvers/operands.h"
+#include "kernels/routines/solvers/range.h"
 #include "kernels/tile/handles.h"
 
 namespace tileyard {
@@ -39,11 +40,15 @@ double estimate_scaled_condition(Flow& flow, const Array& r) {
     if (trans != Trans::n) scale_rows(flow, lengths, Scale::divide, y);
     return y;
   });
-  const double backward = estimate_two_norm(flow, r, [&](const Array& x, Trans trans) {
-    if (trans != Trans::n) scale_rows(flow, lengths, Scale::multiply, x);
-    solve_triangular_in_place(flow, r, x, Uplo::upper, trans);
-    if (trans == Trans::n) scale_rows(flow, lengths, Scale::multiply, x);
-    return x;
+  const double backward = estimate_two_norm(flow, r, [&](const Array& given, Trans trans) {
+    const auto solve = [&](const Array& b) {
+      Array x = copy_as(flow, b, b.spec());
+      if (trans != Trans::n) scale_rows(flow, lengths, Scale::multiply, x);
+      solve_triangular_in_place(flow, r, x, Uplo::upper, trans);
+      if (trans == Trans::n) scale_rows(flow, lengths, Scale::multiply, x);
+      return x;
+    };
+    return map_within_range(flow, given, solve).x;
   });
   return std::max(forward * backward, 1.0);
 }
@@ -62,13 +67,11 @@ void require_full_rank(Flow& flow, Warnings& warnings, const Reflectors& q, cons
                        std::string_view lines, bool estimate) {
   const std::string advice =
       concat(". Remove the ", lines, "s that depend on others, or regularise the problem.");
-  try {
-    require_nonzero_diagonal(flow, r);
-  } catch (const Error& zero) {
+  if (const Index index = first_zero_on_diagonal(flow, r); index != 0) {
     throw Error(Reason::singular,
                 concat(r.name(), " is rank deficient: its condition number is inf, because ", lines, " ",
-                       zero.index(), " is a combination of those before it", advice),
-                zero.index());
+                       index, " is a combination of those before it", advice),
+                index);
   }
   if (!estimate) return;
 

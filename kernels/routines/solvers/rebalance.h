@@ -3,16 +3,22 @@
 #pragma once
 
 #include "kernels/routines/solvers/factors.h"
+#include "kernels/routines/warnings.h"
 
 namespace tileyard {
 
 // Whether the condition of these factors is beyond the limit, but another scaling might bring it back.
 bool may_be_badly_scaled(const Factors& factors);
 
-// Nearly the best scaling of the full array `a`, found with its LU factors and their present row sizes.
-Scaling rebalance(Flow& flow, const Array& a, const Factors& factors, const Array& rows);
+// Nearly the best scaling of `a`, found with its factors and their present row sizes.
+Scaling rebalance(Flow& flow, const MatrixView& a, const Factors& factors, const Array& rows);
 
 // Takes `condition`, under the new scaling, if it is the better one, and warns if that saves the matrix.
 void reconsider(Warnings& warnings, Factors& factors, double condition);
+
+// Some scaling makes any triangular matrix look well conditioned, but only for solutions that are graded to
+// match. So if the factors were rebalanced, this fails with Reason::singular unless rounding errors in op(A)
+// and B leave this X some correct digits.
+void require_determined(Flow& flow, const MatrixView& a, const Factors& factors, Trans trans, const Array& x);
 
 }  // namespace tileyard

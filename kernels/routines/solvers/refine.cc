@@ -23,7 +23,7 @@ Factors factor_in_single(Flow& flow, const Coefficients& a, const Array& rows) {
     spec.structure = Structure::lower;
     const Array l = copy_as(flow, a.matrix, spec);
     cholesky_in_place(flow, l, tile::try_potrf);
-    return {.matrix = l};
+    return {.method = Method::cholesky, .matrix = l};
   }
   const Array lu = flow.create(spec);
   copy_scaled(flow, rows, a.matrix, lu);
@@ -52,14 +52,14 @@ double backward_error(Flow& flow, const Scaling& scaling, Trans trans, const Arr
 }  // namespace
 
 // X = Ã⁻¹ B, and then  R = B - A X,  X += Ã⁻¹ R,  with Ã the factors in single precision.
-Refinement solve_by_refinement(Flow& flow, const Coefficients& a, const Array& b, Trans trans, bool check) {
+Refinement solve_by_refinement(Flow& flow, const Coefficients& a, const Array& b, Trans trans) {
   const Scaling scaling = scaling_of(flow, a);
   const Array rows = a.assume == Assume::gen ? scaling.rows : Array();
   const Factors factors = factor_in_single(flow, a, scaling.rows);
 
   // Refinement also converges on a singular system that is consistent, which must not pass in silence.
   const Scaling remaining{rows.empty() ? scaling.rows : Array(), scaling.cols, scaling.norm};
-  const double condition = check ? estimate_condition(flow, factors, remaining) : 1;
+  const double condition = a.judged ? estimate_condition(flow, factors, remaining) : 1;
   const char* const breakdown = "it overflows or breaks down in single precision";
   if (std::isinf(condition)) return {.obstacle = breakdown};
   if (condition > condition_limit(factors.matrix.type(), b.rows())) {
@@ -76,8 +76,8 @@ Refinement solve_by_refinement(Flow& flow, const Coefficients& a, const Array& b
     const bool stalled = !(error < previous / 2) || iterations == kMostCorrections;
     const double enough = stalled ? std::sqrt(static_cast<double>(b.rows())) : 1;
     if (error <= enough && !flow.surveying()) {
-      if (check) flow.report("condition", condition);
-      return {x, r, iterations};
+      if (a.judged) flow.report("condition", condition);
+      return {x, iterations};
     }
     if (stalled) {
       return {.iterations = iterations,

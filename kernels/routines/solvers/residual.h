@@ -11,10 +11,10 @@ namespace tileyard {
 Array residual_of(Flow& flow, const Array& a, Trans trans, const Array& x, const Array& b);
 
 // Reports `residual`, the largest ‖r‖₁ / (‖op(A)‖₁ ‖x‖₁ n ε) of the columns, and a `warning` if that is
-// large.
+// large. `a` and `x` have square tiles of one size.
 void report_residual(Flow& flow, Warnings& warnings, const Array& a, Trans trans, const Array& x,
-                     const Array& r);
-// The same for a matrix of any kind. `one_norm` gives that of op(A).
+                     const Array& b);
+// The same for a matrix of any kind, from its residual `r`. `one_norm` gives that of op(A).
 void report_residual(Flow& flow, Warnings& warnings, std::string_view name,
                      const std::function<double()>& one_norm, const Array& x, const Array& r);
 

@@ -3,92 +3,93 @@
 
 #include "kernels/routines/checks.h"
 #include "kernels/routines/promotion.h"
-#include "kernels/routines/solvers/condition.h"
-#include "kernels/routines/solvers/factors.h"
+#include "kernels/routines/solvers/factor.h"
+#include "kernels/routines/solvers/kept_factors.h"
 #include "kernels/routines/solvers/operands.h"
+#include "kernels/routines/solvers/rebalance.h"
 #include "kernels/routines/solvers/refine.h"
 #include "kernels/routines/solvers/residual.h"
+#include "kernels/routines/solvers/solution.h"
 #include "kernels/routines/sparse_kinds.h"
 
 namespace tileyard {
 namespace {
 
-Array solve_factored(Flow& flow, const Record& record, const Array& b, bool check, Trans trans) {
-  if (record.kind() == "qr" && trans == Trans::n) {
-    return flow.invoke("lstsq", {record, b, {"check", check}}).array();
-  }
-  const Array matrix = factors_of(record, "solve").matrix;
-  require_rows(matrix, b, matrix.rows());
-  if (check) require_finite(flow, b);
+Array solve_factored(Flow& flow, KeptFactors factors, const Array& b, Checks checks, Trans trans) {
+  require_rows(factors.matrix, b, factors.matrix.rows());
+  if (checks.input) require_finite(flow, b);
   Warnings warnings(flow);
-  const Factors factors = regular_factors_of(flow, warnings, record, check, "solve");
-  Array x = solution_from(flow, matrix, b);
-  solve_in_place(flow, factors, x, trans);
-  if (check) warn_unless_finite(flow, warnings, matrix, x);
-  return x;
+  if (checks.answer) require_solvable(flow, warnings, factors);
+  return solve_with(flow, warnings, factors, b, trans, checks.answer);
 }
 
 // Empty, with a warning, if the caller has to factor the matrix in its own precision.
-Refinement try_refinement(Flow& flow, Warnings& warnings, const Coefficients& a, const Array& b, Trans trans,
-                          bool check) {
-  Refinement refined = is_single(a.matrix.type())
-                           ? Refinement{.obstacle = "it is in single precision already"}
-                           : solve_by_refinement(flow, a, b, trans, check);
+Array try_refinement(Flow& flow, Warnings& warnings, const Coefficients& a, const Array& b, Trans trans) {
+  const Refinement refined = is_single(a.matrix.type())
+                                 ? Refinement{.obstacle = "it is in single precision already"}
+                                 : solve_by_refinement(flow, a, b, trans);
   flow.report("iterations", refined.iterations);
   if (refined.x.empty()) {
     warnings.add("solve fell back from refinement to factoring ", a.matrix.name(), " in ",
                  name_of(a.matrix.type()), ", because ", refined.obstacle, ".");
   }
-  return refined;
+  return refined.x;
+}
+
+Array solve_directly(Flow& flow, Warnings& warnings, const Coefficients& a, const Array& b, Trans trans) {
+  const Factors factors = factor_regular(flow, warnings, a);
+  Array x = solve_with(flow, warnings, factors, b, trans, a.judged);
+  require_determined(flow, a.matrix, factors, trans, x);
+  return x;
 }
 
 Array solve(Flow& flow, const Value& a_or_factors, const Array& b, Assume assume, bool refine,
-            const Value& overwrite, bool check, Trans trans, bool residual) {
-  require_matrix_or_factors(a_or_factors, "solve");
+            const Value& overwrite, bool check, Trans trans, bool residual, bool check_finite,
+            const Value& pivots) {
+  require_matrix_or_factors(a_or_factors, "solve", assume);
+  const Checks checks(check, check_finite);
+  if (!pivots.empty() && (!pivots.is_array() || !a_or_factors.is_array() || assume == Assume::pos))
+    throw invalid_input(
+        "pivots must be an array, and goes only with an array of LU factors and no assumption");
   if (is_sparse(a_or_factors)) {
     if (refine) throw invalid_input("refinement needs a dense matrix: leave out refine");
     require_positive_if_sparse(a_or_factors, assume, "solve");
     return flow.invoke("sparse_solve", {a_or_factors, b, check, trans, residual}).array();
   }
-  if (a_or_factors.is_record()) {
+  if (a_or_factors.is_record() || !pivots.empty()) {
     if (refine) throw invalid_input("refinement needs the matrix, not its factorisation: leave out refine");
-    return solve_factored(flow, a_or_factors.record(), b, check, trans);
+    if (!pivots.empty()) {
+      if (checks.input) require_finite(flow, a_or_factors.array());
+      return solve_factored(flow, factors_of(flow, a_or_factors.array(), pivots.array()), b, checks, trans);
+    }
+    const Record record = a_or_factors.record();
+    if (record.kind() != "qr") return solve_factored(flow, factors_of(record, "solve"), b, checks, trans);
+    if (trans != Trans::n)
+      throw invalid_input(
+          "a QR factorisation cannot solve the transposed system: give the matrix or its LU factors");
+    return flow.invoke("lstsq", {record, b, {"check", check}, {"check_finite", check_finite}}).array();
   }
   const Array given = a_or_factors.array();
   require_square(given, "solve");
   require_rows(given, b, given.rows());
-  if (check) require_finite(flow, b);
+  if (checks.input) require_finite(flow, b);
 
   const bool given_up = is_given_up(overwrite, given, b);
   const ElementType type = floating(promote(given.type(), b.type()));
-  Coefficients a = coefficients(flow, given, type, assume, given_up, check, "solve");
-  Warnings warnings(flow);
-  if (refine) {
-    const Refinement refined = try_refinement(flow, warnings, a, b, trans, check);
-    if (!refined.x.empty()) {
-      if (residual) report_residual(flow, warnings, a.matrix, trans, refined.x, refined.residual);
-      return refined.x;
-    }
-  }
-
+  Coefficients a = coefficients(flow, given, type, assume, given_up, checks, "solve");
   residual = residual && !given_up;
   if (residual || (check && assume == Assume::gen && !given_up)) a.writable = false;
-  Array x = solution_from(flow, a.matrix, b);
-  {
-    const Factors factors = factor(flow, warnings, a, check);
-    if (check) require_regular(flow, warnings, factors);
-    solve_in_place(flow, factors, x, trans);
-  }
-  if (residual) report_residual(flow, warnings, a.matrix, trans, x, residual_of(flow, a.matrix, trans, x, b));
-  // A residual shows an overflow by itself.
-  if (check && !residual) warn_unless_finite(flow, warnings, a.matrix, x);
+  Warnings warnings(flow);
+  Array x = refine ? try_refinement(flow, warnings, a, b, trans) : Array();
+  if (x.empty()) x = solve_directly(flow, warnings, a, b, trans);
+  if (residual) report_residual(flow, warnings, a.matrix, trans, x, b);
   return x;
 }
 
 TILEYARD_ROUTINE(solve,
                  .parameters =
                      "A, B, assume=gen, refine=false, overwrite=none, check=true, trans=n, "
-                     "residual=true",
+                     "residual=true, check_finite=true, pivots=none",
                  .summary = "Solves A X = B, for a square matrix or its factorisation.");
 
 }  // namespace

@@ -117,7 +117,7 @@ class Panel {
                   ? concat(name, " is singular: pivot ", index, " of its LU factorisation is exactly zero. ",
                            "Look for rows or columns that are empty or repeat others.")
                   : concat(name, " has no LU factorisation without pivoting: pivot ", index,
-                           " is exactly zero. Leave out pivot=false."),
+                           " is exactly zero. Factor it with pivoting."),
               index);
 }
 

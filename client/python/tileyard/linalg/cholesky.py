@@ -19,7 +19,9 @@ def _start(routine: str, a: object, lower: bool, overwrite: bool, check: bool) -
     dtype = floating(given.dtype)
     operation = Operation(routine, connection_of([given]))
     expression, writable = hermitian(operation, given, dtype, lower, overwrite, check)
-    factor = call(routine, expression, overwrite=writable, check=check)
+    # All that the plain routine checks is its input.
+    scan = {"check" if routine == "cholesky" else "check_finite": check}
+    factor = call(routine, expression, overwrite=writable, **scan)
     return operation, operation.keep_array(factor, given.shape, dtype)
 
 
@@ -60,7 +62,7 @@ def cho_factor(
     A sparse matrix has both triangles, and its c is a SparseFactor.
     """
     if is_sparse(a):
-        return sparse_cholesky.factor(a, check_finite), lower
+        return sparse_cholesky.factor(a), lower
     operation, record = _start("cho_factor", a, lower, overwrite_a, check_finite)
     operation.run() if wait else operation.start()
     factor = View(record.stored, record.shape, record.dtype, "L")
@@ -84,15 +86,15 @@ def cho_solve(
 ) -> Array:
     """Solves a x = b, given a's Cholesky factor."""
     if isinstance(c_and_lower[0], SparseFactor):
-        return sparse_cholesky.solve(c_and_lower[0], b, check_finite, wait)
+        return sparse_cholesky.solve(c_and_lower[0], b, wait)
     factor, lower = square(c_and_lower[0]), c_and_lower[1]
     rhs, dtype = right_hand_side(factor, b)
     operation = Operation("cho_solve", connection_of([factor, rhs]))
     x = operation.use("b", rhs)
     if isinstance(factor, View) and is_own_factor(factor, lower):
-        x = call("solve", operation.use_record("a", factor.stored), x, check=check_finite)
+        x = call("solve", operation.use_record("a", factor.stored), x, check_finite=check_finite)
     else:
         triangle = Substitution(operation, factor, lower)
-        x = triangle.solve(x, "n" if lower else "c", check=check_finite)
-        x = triangle.solve(x, "c" if lower else "n", check=False)
+        x = triangle.solve(x, "n" if lower else "c", check_finite=check_finite)
+        x = triangle.solve(x, "c" if lower else "n", check_finite=False)
     return Array(operation.array(x, rhs.shape, dtype, wait))

@@ -3,10 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tileyard.array import Array
+from tileyard.array import Array, operand
 from tileyard.elements import Host, floating
-from tileyard.linalg.operands import general, matrix, remote, right_hand_side, square, trans_of
-from tileyard.linalg.triangular import solve_triangular
+from tileyard.linalg.operands import general, matrix, right_hand_side, square, trans_of
 from tileyard.operation import Operation, call, connection_of
 from tileyard.stored import Stored, View
 
@@ -20,7 +19,7 @@ def lu_factor(
     operation = Operation("lu_factor", connection_of([given]))
     expression, writable = general(operation, given, dtype, overwrite_a)
     operation.step(
-        "F = " + call("lu", expression, overwrite=writable, check=check_finite, allow_singular=True)
+        "F = " + call("lu", expression, overwrite=writable, check_finite=check_finite, allow_singular=True)
     )
     record = operation.keep("F")
     operation.run() if wait else operation.start()
@@ -37,14 +36,10 @@ def own_record(factors: object, pivots: object) -> Stored | None:
     return first.stored if fits else None
 
 
-def _to_numpy(a: ArrayLike) -> Host:
-    return a.to_numpy() if isinstance(a, Array) else np.asarray(a)
-
-
-def _row_order(pivots: ArrayLike, rows: int) -> Host:
+def _row_order(pivots: Array, rows: int) -> Host:
     """Row i of L U is row order[i] of a."""
     order = np.arange(rows)
-    for row, pivot in enumerate(_to_numpy(pivots)):
+    for row, pivot in enumerate(pivots.to_numpy()):
         order[row], order[pivot] = order[pivot], order[row]
     return order
 
@@ -61,21 +56,15 @@ def lu_solve(
     """Solves op(a) x = b, given a's LU factorisation."""
     factors = square(lu_and_piv[0])
     rhs, dtype = right_hand_side(factors, b)
-    operation = Operation("lu_solve", connection_of([factors, rhs]))
+    pivots = operand(lu_and_piv[1])
+    operation = Operation("lu_solve", connection_of([factors, rhs, pivots]))
+    options = {"trans": trans_of(trans), "check_finite": check_finite}
     if record := own_record(*lu_and_piv):
-        arguments = operation.use_record("a", record), operation.use("b", rhs)
-        x = call("solve", *arguments, trans=trans_of(trans), check=check_finite)
-        return Array(operation.array(x, rhs.shape, dtype, wait))
-
-    # Factors from elsewhere. The rows of the right-hand side are exchanged here.
-    lu = remote(factors, operation.connection)
-    order = _row_order(lu_and_piv[1], len(lu))
-    if trans_of(trans) == "n":
-        y = solve_triangular(lu, _to_numpy(b)[order], 0, True, True, check_finite=check_finite)
-        return solve_triangular(lu, y, check_finite=False)
-    y = solve_triangular(lu, b, trans, check_finite=check_finite)
-    y = solve_triangular(lu, y, trans, True, True, check_finite=False)
-    return remote(y.to_numpy()[np.argsort(order)], operation.connection)
+        x = call("solve", operation.use_record("a", record), operation.use("b", rhs), **options)
+    else:
+        arguments = operation.use("lu", factors), operation.use("b", rhs)
+        x = call("solve", *arguments, "pivots=" + operation.use("piv", pivots), **options)
+    return Array(operation.array(x, rhs.shape, dtype, wait))
 
 
 def lu(

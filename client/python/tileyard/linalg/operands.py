@@ -64,7 +64,7 @@ def hermitian(
 ) -> tuple[str, bool]:
     """As `general`, for the Hermitian matrix that one triangle of `a` stands for. Only that is uploaded."""
     if not isinstance(a, View):
-        tiling = Tiling(structure="symmetric")
+        tiling = Tiling(structure="lower")
         if lower:
             return operation.use("a", a, dtype, tiling), True
         mirrored = operation.use("a", a.T, dtype, tiling)
@@ -73,4 +73,4 @@ def hermitian(
     # A routine reads the lower triangle of a full array. Its check makes sure that the upper one agrees.
     if a.stores_triangle() or (writable and a.whole and (lower or check)):
         return expression, writable
-    return call("redistribute", expression, structure="symmetric" if lower else "upper"), True
+    return call("redistribute", expression, structure="lower" if lower else "upper"), True

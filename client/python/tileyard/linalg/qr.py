@@ -100,10 +100,12 @@ def lstsq(
 ) -> tuple[Array, Host, int, None]:
     """(x, residues, rank, None), by QR. A matrix without full rank raises LinAlgError.
 
-    `residues` is empty unless a is tall and not overwritten.
+    All of LAPACK's drivers agree on such a matrix. `residues` is empty unless a is tall and not overwritten.
     """
     if cond is not None:
         raise NotImplementedError("lstsq needs full rank, so it has no cut-off: leave out cond")
+    if lapack_driver not in (None, "gelsd", "gelsy", "gelss"):
+        raise ValueError(f"LAPACK driver {lapack_driver!r} is not found")
     given = matrix(a)
     rhs, dtype = right_hand_side(given, b)
     (m, n), real = given.shape, np.finfo(dtype).dtype
@@ -112,7 +114,7 @@ def lstsq(
     measured = m > n and not overwrite_a
     target = operation.use("b", rhs)
     operation.step(
-        "x = " + call("lstsq", expression, target, overwrite=writable and not measured, check=check_finite)
+        "x = " + call("lstsq", expression, target, overwrite=writable and not measured, check_finite=check_finite)
     )
     x = Array(View(operation.keep("x"), (n, *rhs.shape[1:]), dtype))
     if not measured:

@@ -4,11 +4,13 @@ from numpy.typing import ArrayLike
 
 from tileyard.array import Array
 from tileyard.elements import DType, floating, is_sparse
+from tileyard.errors import NotConvergedError, SingularError
 from tileyard.linalg import sparse_cholesky
 from tileyard.linalg.factors import MatrixOrFactors, factored
 from tileyard.linalg.operands import general, hermitian, right_hand_side, square
 from tileyard.operation import Operand, Operation, call, connection_of
 from tileyard.sparse import SparseMatrix
+from tileyard.stored import View
 
 _SHORT = {"general": "gen", "symmetric": "sym", "hermitian": "her", "positive definite": "pos", None: "gen"}
 _TRIANGLES = {"lower triangular": ["lower"], "upper triangular": ["upper"], "diagonal": ["lower", "upper"]}
@@ -38,11 +40,14 @@ def _coefficients(
     expression, writable = general(operation, a, dtype, overwrite, *others)
     if kind in ("sym", "her"):
         half = expression if lower else call("transpose", expression, conjugate=kind == "her")
-        if kind == "her" or dtype.kind != "c":
+        if dtype.kind != "c":
             return call("redistribute", half, structure="symmetric"), True
+        # The diagonal is set aside: it is not mirrored, and a Hermitian matrix has only its real part.
         operation.step("half = " + call("redistribute", half, structure="lower"))
-        operation.step("whole = half + transpose(half)")
-        operation.step("add_diagonal(whole, -diagonal(half))")
+        operation.step("middle = diagonal(half)")
+        operation.step("add_diagonal(half, -middle)")
+        operation.step("whole = half + " + call("transpose", "half", conjugate=kind == "her"))
+        operation.step(f"add_diagonal(whole, {'real(middle)' if kind == 'her' else 'middle'})")
         return "whole", True
     for structure in _TRIANGLES.get(kind, ()):
         expression, writable = call("redistribute", expression, structure=structure), True
@@ -71,23 +76,41 @@ def solve(
             raise ValueError(
                 'a sparse matrix is solved by Cholesky only: pass assume_a="pos" if it is positive definite'
             )
-        return sparse_cholesky.solve(
-            a, b, check_finite, wait, trans="t" if transposed else "n", refine=refine
-        )
+        return sparse_cholesky.solve(a, b, wait, trans="t" if transposed else "n", refine=refine)
     given, kind = square(a), _kind(assume_a)
+    if refine and kind in _TRIANGLES:
+        raise ValueError(f"a {kind} matrix is not factored, so there is nothing to refine: leave out refine")
     rhs, dtype = right_hand_side(given, b)
-    operation = Operation("solve", connection_of([given, rhs]))
-    expression, writable = _coefficients(operation, given, dtype, kind, lower, overwrite_a, check_finite, rhs)
-    arguments = expression, operation.use("b", rhs)
-    options = {"trans": "t" if transposed else "n", "check": check_finite}
-    if kind in _TRIANGLES:
-        x = call("solve_triangular", *arguments, uplo=_TRIANGLES[kind][-1], **options)
-    else:
-        assume = "pos" if kind == "pos" else "gen"
-        x = call(
-            "solve", *arguments, assume=assume, overwrite=writable, refine=refine, residual=False, **options
-        )
-    return Array(operation.array(x, rhs.shape, dtype, wait))
+    # Refinement multiplies by the whole matrix, which must then be what its triangle stands for.
+    overwrite = overwrite_a and (check_finite or not refine)
+
+    def attempt(in_place: bool) -> Array:
+        operation = Operation("solve", connection_of([given, rhs]))
+        expression, writable = _coefficients(operation, given, dtype, kind, lower, overwrite, check_finite, rhs)
+        options = {"trans": "t" if transposed else "n", "check_finite": check_finite}
+        if kind in _TRIANGLES:
+            routine = "solve_triangular"
+            options |= {"uplo": _TRIANGLES[kind][-1]}
+        else:
+            routine = "solve"
+            options |= {"assume": "pos" if kind == "pos" else "gen", "refine": refine}
+            options |= {"overwrite": writable and in_place, "residual": False}
+        x = call(routine, expression, operation.use("b", rhs), **options)
+        return Array(operation.array(x, rhs.shape, dtype, wait))
+
+    given_up = overwrite and isinstance(given, View) and given.whole
+    is_copy = not isinstance(given, View) or given.trans != "n" or kind in ("sym", "her")
+    if kind == "pos" or kind in _TRIANGLES or not is_copy or given_up:
+        return attempt(in_place=True)
+    # LU overwrites the cluster's copy, which halves the memory. The few matrices that must be factored again,
+    # by QR or with a better scaling, are then copied again.
+    if wait:
+        try:
+            return attempt(in_place=True)
+        except (NotConvergedError, SingularError) as error:
+            if error.index:  # a pivot is exactly zero
+                raise
+    return attempt(in_place=False)
 
 
 def inv(
@@ -101,14 +124,14 @@ def inv(
 ) -> Array:
     """The inverse of a matrix, or from the result of cho_factor or lu_factor."""
     if found := factored("inv", a):
+        if assume_a is not None or lower:
+            raise ValueError("factors say what their matrix is: leave out assume_a and lower")
         operation, record, factor = found
-        return Array(
-            operation.array(call("inverse", record, check=check_finite), factor.shape, factor.dtype, wait)
-        )
+        return Array(operation.array(call("inverse", record), factor.shape, factor.dtype, wait))
     given, kind = square(a), _kind(assume_a)
     dtype = floating(given.dtype)
     operation = Operation("inv", connection_of([given]))
     expression, writable = _coefficients(operation, given, dtype, kind, lower, overwrite_a, check_finite)
     assume = "pos" if kind == "pos" else "gen"
-    inverse = call("inverse", expression, assume=assume, overwrite=writable, check=check_finite)
+    inverse = call("inverse", expression, assume=assume, overwrite=writable, check_finite=check_finite)
     return Array(operation.array(inverse, given.shape, dtype, wait))

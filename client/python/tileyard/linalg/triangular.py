@@ -48,6 +48,6 @@ def solve_triangular(
         operation.use("b", rhs),
         trans_of(trans),
         diag="unit" if unit_diagonal else "nonunit",
-        check=check_finite,
+        check_finite=check_finite,
     )
     return Array(operation.array(x, rhs.shape, dtype, wait))

@@ -1,0 +1,44 @@
+#include "kernels/routines/solvers/growth.h"
+
+#include <cmath>
+
+#include "kernels/routines/checks.h"
+#include "kernels/routines/solvers/condition.h"
+#include "kernels/routines/solvers/operands.h"
+
+namespace tileyard {
+
+double growth_of(Flow& flow, const Array& lu, const Array& sums) {
+  const Array weights = column_sums(flow, {lu, Region::unit_lower});
+  const Array growth = zero_vector(flow, lu.cols(), lu.tile_width());
+  for (Index j = 0; j < lu.tile_cols(); ++j) {
+    for (Index i = 0; i <= j && i < lu.tile_rows(); ++i) {
+      flow.call(CallOptions{.place = lu(i, j)}, tile::column_growth, lu(i, j), weights(i, 0), sums(j, 0),
+                growth(j, 0));
+    }
+  }
+  return limits_of(flow, growth).largest;
+}
+
+// Random matrices reach about √n, and those with both dense and sparse columns about n. The backward error
+// stays below ε times the growth, and LAPACK's tests allow 30 n ε.
+bool is_stable(const Array& lu, double growth) {
+  return growth <= 16 * static_cast<double>(std::max<Index>({lu.rows(), lu.cols(), 1}));
+}
+
+std::string describe_growth(const Array& lu, double growth) {
+  return concat("LU factors of ", lu.name(), " are inaccurate, because their elements ",
+                std::isinf(growth) ? concat("overflowed in ", name_of(lu.type()))
+                                   : concat("grew by a factor of about ", roughly(growth)));
+}
+
+void require_nonzero_pivots(Flow& flow, const Array& factors) {
+  const Index index = first_zero_on_diagonal(flow, factors);
+  if (index == 0) return;
+  throw Error(Reason::singular,
+              concat(factors.name(), " is singular: pivot ", index, " of its factorisation is exactly zero. ",
+                     "Look for rows or columns that are empty or repeat others."),
+              index);
+}
+
+}  // namespace tileyard

@@ -1,0 +1,22 @@
+// Whether an LU factorisation can be trusted. Its rounding errors are those of the terms l_k u_kj whose sum
+// is column j of the matrix. The growth is the most by which such a term exceeds its column, in the 1-norm.
+#pragma once
+
+#include <tileyard/flow.h>
+
+namespace tileyard {
+
+// Waits for the growth, after one pass over factors of any shape. `sums` has the 1-norms of the columns that
+// were factored. Factors that are not finite give infinity, and a survey gives 1.
+double growth_of(Flow& flow, const Array& lu, const Array& sums);
+
+// Whether a solve with these factors has a backward error that LAPACK's tests accept.
+bool is_stable(const Array& lu, double growth);
+
+// "LU factors of A are inaccurate, because ...".
+std::string describe_growth(const Array& lu, double growth);
+
+// Fails with Reason::singular and the index if a pivot of these factors is exactly zero.
+void require_nonzero_pivots(Flow& flow, const Array& factors);
+
+}  // namespace tileyard
