@@ -39,17 +39,32 @@ def positive_definite(n, dtype=np.float64):
     return with_eigenvalues(np.linspace(1, 50, n), dtype)
 
 
+def wilkinson(n, dtype=np.float64):
+    """Its condition is about n / 2, but partial pivoting doubles its last column at every step."""
+    a = np.eye(n) - np.tril(np.ones((n, n)), -1)
+    a[:, -1] = 1
+    if np.issubdtype(dtype, np.complexfloating):
+        a = a * np.exp(1j * np.arange(n))
+    return a.astype(dtype)
+
+
+def extended(a):
+    """In a type whose range holds any product of doubles, so that no measure passes by overflow."""
+    return a.astype(np.promote_types(a.dtype, np.longdouble))
+
+
 def norm1(a):
-    return np.abs(a.astype(wide_type(a.dtype))).sum(axis=0).max(initial=0)
+    return np.abs(extended(a)).sum(axis=0).max(initial=0)
 
 
 def scaled(difference, size, order, dtype):
+    assert np.isfinite(size)
     error = norm1(difference)
     return error and error / size / (order * np.finfo(dtype).eps)
 
 
 def solve_residual(a, x, b):
-    return scaled(b - a.astype(wide_type(x.dtype)) @ x, norm1(a) * norm1(x), max(a.shape), x.dtype)
+    return scaled(b - extended(a) @ x, norm1(a) * norm1(x), max(a.shape), x.dtype)
 
 
 def product_residual(a, left, right):

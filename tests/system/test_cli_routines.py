@@ -8,6 +8,7 @@ import scipy.sparse
 import scipy.spatial
 from numpy.testing import assert_allclose
 
+from solver_problems import wilkinson
 from sparse_problems import laplacian, scattered
 
 N = 41
@@ -173,6 +174,18 @@ def test_a_failed_job_is_in_the_json_with_lapacks_index(run):
         27,
     )
     assert job["error"]["message"].startswith("M.npy is not positive definite")
+
+
+def test_growth_is_outlived_with_the_matrix_and_refused_without_it(run, load):
+    a = wilkinson(N)
+    assert run("solve W.npy b.npy -o x.npy", W=a)["residual"] < 30
+    assert_allclose(a @ load("x"), B[:, 0], atol=1e-12)
+    run("inverse W.npy -o X.npy")
+    assert_allclose(a @ load("X"), np.eye(N), atol=1e-12)
+    assert "grew" in run("lu W.npy -o @F")["warning"]
+    for line in ("solve @F b.npy", "solve W.npy b.npy --overwrite"):
+        assert run(f"{line} -o y.npy", exit=1)["error"]["reason"] == "not_converged"
+    assert "cannot assume" in run("solve @F b.npy --assume pos -o y.npy", exit=2)["error"]["message"]
 
 
 def test_refinement_says_when_it_falls_back(cluster, tmp_path):

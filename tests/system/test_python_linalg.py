@@ -10,6 +10,7 @@ import scipy.spatial
 
 import tileyard as ty
 from python_cases import assert_same, positive_definite, random
+from solver_problems import SOUND, solve_residual, wilkinson, with_singular_values
 
 N = 23
 BOTH = (False, True)
@@ -206,3 +207,71 @@ def test_an_overwritten_array_is_gone_but_a_refused_one_is_not(yard):
     assert_same(ty.linalg.cholesky(remote, overwrite_a=True), scipy.linalg.cholesky(a))
     with pytest.raises(ty.StateError, match="overwritten"):
         remote.T.to_numpy()
+
+
+def test_sym_and_her_read_a_complex_triangle_as_scipy_does(case):
+    place, dtype = case
+    a, b = (random((N, N), dtype) + N * np.eye(N)).astype(dtype), random((N, 2), dtype)
+    for kind, lower in itertools.product(("sym", "her", "pos"), BOTH):
+        agree("solve", place, a, b, assume_a=kind, lower=lower)
+    agree("cholesky", place, a)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"wait": False}, {"check_finite": False}, {"overwrite_a": True}], ids=str
+)
+def test_solve_and_inv_outlive_growth(yard, options):
+    a, b = wilkinson(100), random(100)
+    for given in (a, yard.asarray(a.T).T):
+        assert solve_residual(a, ty.linalg.solve(given, b, **options).to_numpy(), b) < SOUND
+    assert solve_residual(a, ty.linalg.inv(a, **options).to_numpy(), np.eye(100)) < SOUND
+
+
+def test_factors_that_have_grown_are_refused_whoever_made_them(yard):
+    a, b = wilkinson(40), random(40)
+    with pytest.warns(ty.linalg.LinAlgWarning, match="grew"):
+        ours = ty.linalg.lu_factor(a, check_finite=False)
+    for pair in (ours, scipy.linalg.lu_factor(a)):
+        with pytest.raises(ty.linalg.LinAlgError, match="grew"):
+            ty.linalg.lu_solve(pair, b, check_finite=False)
+    with pytest.raises(ty.linalg.LinAlgError, match="overwritten"):
+        ty.linalg.solve(yard.asarray(a), b, overwrite_a=True)
+
+
+def test_a_numpy_matrix_gets_a_second_scaling(yard):
+    band, units = 2 * np.eye(61) - np.eye(61, k=1) - np.eye(61, k=-1), np.logspace(0, -30, 61)
+    with pytest.warns(ty.linalg.LinAlgWarning, match="badly scaled"):
+        x = ty.linalg.solve(band * units, band @ np.ones(61))
+    np.testing.assert_allclose(x, 1 / units, rtol=1e-10)
+
+
+def test_without_check_finite_nan_passes_but_the_answer_is_still_judged(yard):
+    a, b = positive_definite(N), random((N, 2))
+    b[3, 1] = np.nan
+    solvers = [
+        lambda a: ty.linalg.solve(a, b, check_finite=False),
+        lambda a: ty.linalg.solve(a, b, assume_a="pos", check_finite=False),
+        lambda a: ty.linalg.lu_solve(ty.linalg.lu_factor(a, check_finite=False), b, check_finite=False),
+        lambda a: ty.linalg.lstsq(a, b, check_finite=False)[0],
+    ]
+    for solver in solvers:
+        x = solver(a).to_numpy()
+        assert_same(x[:, 0], np.linalg.solve(a, b[:, 0]))
+        assert np.isnan(x[:, 1]).all()
+    assert np.isnan(solvers[0](a * np.nan).to_numpy()).all()
+    singular = with_singular_values(np.r_[np.ones(N - 1), 0])
+    for solver in (solvers[0], solvers[3], lambda a: ty.linalg.inv(a, check_finite=False)):
+        with pytest.raises(ty.SingularError, match="working precision"):
+            solver(singular)
+
+
+def test_an_argument_that_cannot_be_honoured_is_refused(yard):
+    a, b = positive_definite(N), random(N)
+    with pytest.raises(ValueError, match="refine"):
+        ty.linalg.solve(a, b, assume_a="lower triangular", refine=True)
+    with pytest.raises(ValueError, match="assume_a"):
+        ty.linalg.inv(ty.linalg.lu_factor(a), assume_a="pos")
+    with pytest.raises(ValueError, match="driver"):
+        ty.linalg.lstsq(a, b, lapack_driver="gels")
+    with pytest.raises(ValueError, match="other triangle"):
+        ty.linalg.solve_triangular(ty.linalg.cholesky(a), b, lower=True)

@@ -99,29 +99,36 @@ def test_a_matrix_within_one_oblong_tile_solves(cluster, options):
     assert solve_residual(a, x, b) < SOUND
 
 
-def hard_matrices():
-    a = normal((N, N))
+def hard_systems():
+    """Each is a matrix of moderate scale, with the units of its rows and of its columns."""
+    a, ones = normal((N, N)), np.ones(N)
     graded = np.logspace(0, -30, N)
     wild = 10 ** np.random.default_rng(5).uniform(-100, 100, (2, N))
     return {
-        "reversal": np.eye(N)[::-1],
-        "zero diagonal": a - np.diag(np.diag(a)),
-        "graded rows": graded[:, None] * a,
-        "graded columns": a * graded,
-        "badly scaled": wild[0][:, None] * a * wild[1],
-        "huge": 1e300 * a,
-        "tiny": 1e-300 * a,
-        "condition 1e14": with_singular_values(np.logspace(0, -14, N)),
-        "one small singular value": with_singular_values(np.r_[np.ones(N - 1), 1e-14]),
+        "reversal": (ones, np.eye(N)[::-1], ones),
+        "zero diagonal": (ones, a - np.diag(np.diag(a)), ones),
+        "graded rows": (graded, a, ones),
+        "graded columns": (ones, a, graded),
+        "badly scaled": (wild[0], a, wild[1]),
+        "columns beyond the range of a row": (ones, a, wild[1] ** 2.5),
+        "huge": (1e300 * ones, a, ones),
+        "tiny": (1e-300 * ones, a, ones),
+        "condition 1e14": (ones, with_singular_values(np.logspace(0, -14, N)), ones),
+        "one small singular value": (ones, with_singular_values(np.r_[np.ones(N - 1), 1e-14]), ones),
     }
 
 
-@pytest.mark.parametrize("refine", ["false", "true"])
-@pytest.mark.parametrize("name", hard_matrices())
-def test_hard_matrices_solve(cluster, name, refine):
-    a = hard_matrices()[name]
-    b = a @ normal(N, seed=1)
-    assert solve_residual(a, solved(cluster, a, b, f", refine={refine}")["X"], b) < SOUND
+@pytest.mark.parametrize("options", ["", ", refine=true", ", trans=t"])
+@pytest.mark.parametrize("name", hard_systems())
+def test_hard_matrices_solve_as_if_they_had_no_units(cluster, name, options):
+    rows, core, cols = hard_systems()[name]
+    a = rows[:, None] * core * cols
+    if "trans" in options:
+        rows, core, cols = cols, core.T, rows
+    b = core @ normal(N, seed=1)
+    result = solved(cluster, a, rows * b, options)
+    assert solve_residual(core, result["X"] * cols, b) < SOUND
+    assert result["residual"] < SOUND
 
 
 @pytest.mark.parametrize("operand", ["A", "lu(A)"])
@@ -168,12 +175,7 @@ def test_a_consistent_system_that_is_singular_to_working_precision_fails(cluster
     error = refused(cluster, a, a @ np.ones(N, dtype), options)
     assert error.reason == Error.SINGULAR
     assert re.search(r"singular to working precision.*about [\d.]+e\+\d+", error.message)
-
-
-def test_growth_in_the_factors_is_not_silent(cluster):
-    a = np.eye(50) - np.tril(np.ones((50, 50)), -1)
-    a[:, -1] = 1
-    assert "inaccurate" in solved(cluster, a, normal(50))["warning"]
+    assert "check" not in error.message
 
 
 def test_not_positive_definite_fails_with_lapacks_index(cluster):
@@ -249,6 +251,26 @@ def test_a_kept_factorisation_solves_again_and_again(cluster, routine):
     cluster.cli("rm", "factors")
 
 
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        ("solve(lu(A), B, assume=pos)", "cannot assume"),
+        ("solve(qr(A), B, assume=pos)", "cannot assume"),
+        ("inverse(lu(A), assume=pos)", "cannot assume"),
+        ("logdet(lu(A), assume=pos)", "cannot assume"),
+        ("cond(lu(A), assume=pos)", "cannot assume"),
+        ("solve(lu(A), B, refine=true)", "needs the matrix"),
+        ("solve(qr(A), B, trans=t)", "transposed"),
+        ("solve(lu(A), B, pivots=B)", "only with an array"),
+        ("solve(A, B, pivots=B)", "one integer for each row"),
+    ],
+)
+def test_an_argument_that_factors_cannot_honour_is_refused(cluster, call, words):
+    error = cluster.fail(f"X = {call}", A=np.eye(3), B=np.ones(3))
+    assert error.reason == Error.INVALID_INPUT
+    assert words in error.message
+
+
 def test_a_factorisation_remembers_that_it_is_nearly_singular(cluster):
     arrays = dict(A=with_singular_values(np.r_[np.ones(N - 1), 0]), B=np.ones(N), tile=16)
     assert "nearly singular" in cluster.run("F = lu(A)", **arrays)["warning"]
@@ -316,11 +338,8 @@ def test_an_overflow_shows_in_the_residual(cluster):
 
 def test_an_inverse_that_overflows_is_not_silent(cluster):
     a = 1e-300 * np.array([[1, 1], [1, 1 + 1e-10]])
-    for operand in ["A, assume=pos", "cho_factor(A)"]:
+    for operand in ["A", "lu(A)", "A, assume=pos", "cho_factor(A)"]:
         assert "is not finite" in cluster.run(f"X = inverse({operand})", A=a)["warning"]
-    # With LU the estimate of the condition overflows first.
-    for operand in ["A", "lu(A)"]:
-        assert "singular to working precision" in cluster.fail(f"X = inverse({operand})", A=a).message
 
 
 def test_logdet_warns_of_a_matrix_that_is_singular_to_working_precision(cluster):
@@ -337,7 +356,8 @@ def test_logdet_warns_of_a_matrix_that_is_singular_to_working_precision(cluster)
 
 @pytest.mark.parametrize("name", ["graded rows", "graded columns", "huge", "tiny"])
 def test_logdet_does_not_take_units_for_singularity(cluster, name):
-    a = hard_matrices()[name]
+    rows, core, cols = hard_systems()[name]
+    a = rows[:, None] * core * cols
     result = cluster.run("d = logdet(A).logdet", tile=16, A=a)
     assert result["d"] == pytest.approx(np.linalg.slogdet(a).logabsdet)
     assert "warning" not in result.scalars

@@ -79,18 +79,19 @@ def test_empty_and_thin_problems(cluster, shape, columns):
 
 @pytest.mark.parametrize("wide", [False, True])
 @pytest.mark.parametrize(
-    "a",
+    ("core", "units"),
     [
-        with_singular_values(np.logspace(0, -14, 20), 90),
-        normal((90, 20)) * np.logspace(100, -100, 20),
-        1e-200 * normal((90, 20)),
+        (with_singular_values(np.logspace(0, -14, 20), 90), 1),
+        (normal((90, 20)), np.logspace(100, -100, 20)),
+        (normal((90, 20)), 1e-200),
     ],
     ids=["condition 1e14", "graded", "tiny"],
 )
-def test_hard_matrices_fit(cluster, a, wide):
-    a = a.T if wide else a
-    b = a @ normal(a.shape[1], seed=1)
-    assert solve_residual(a, fitted(cluster, a, b)["X"], b) < SOUND
+def test_hard_matrices_fit_as_if_they_had_no_units(cluster, core, units, wide):
+    a, core = (core * units, core) if not wide else ((core * units).T, core.T)
+    b = core @ normal(core.shape[1], seed=1)
+    x = fitted(cluster, a, b * units)["X"] if wide else fitted(cluster, a, b)["X"] * units
+    assert solve_residual(core, x, b) < SOUND
 
 
 @pytest.mark.parametrize("wide", [False, True])

@@ -7,13 +7,14 @@
 #include "kernels/tile/handles.h"
 
 namespace tileyard {
-namespace {
 
 void permute(Flow& flow, const Array& pivots, const Array& x, bool reverse) {
   for (Index j = 0; j < x.tile_cols(); ++j) {
     flow.call(tile::laswp, pivots(all_rows(pivots), 0), x(all_rows(x), j), reverse);
   }
 }
+
+namespace {
 
 void conjugate_in_place(Flow& flow, const Array& x) { assign(flow, flow.invoke("conj", {x}).array(), x); }
 

@@ -3,13 +3,14 @@
 #include <cmath>
 
 #include "kernels/routines/checks.h"
+#include "kernels/routines/conform.h"
 #include "kernels/routines/solvers/condition.h"
 #include "kernels/routines/solvers/operands.h"
 
 namespace tileyard {
 
-double growth_of(Flow& flow, const Array& lu, const Array& sums) {
-  const Array weights = column_sums(flow, {lu, Region::unit_lower});
+double growth_of(Flow& flow, const Array& lu, const Array& sums, const Array& sizes) {
+  const Array weights = column_sums(flow, {lu, Region::unit_lower}, sizes);
   const Array growth = zero_vector(flow, lu.cols(), lu.tile_width());
   for (Index j = 0; j < lu.tile_cols(); ++j) {
     for (Index i = 0; i <= j && i < lu.tile_rows(); ++i) {
@@ -18,6 +19,15 @@ double growth_of(Flow& flow, const Array& lu, const Array& sums) {
     }
   }
   return limits_of(flow, growth).largest;
+}
+
+bool swamps_small_rows(Flow& flow, const Factors& factors, const Scaling& scaling) {
+  constexpr double kMargin = 1024;
+  const Limits rows = limits_of(flow, scaling.rows);
+  if (rows.largest <= kMargin * rows.smallest) return false;
+  const Array sizes = copy_as(flow, scaling.rows, scaling.rows.spec());
+  permute(flow, factors.pivots, sizes, false);
+  return !is_stable(factors.matrix, growth_of(flow, factors.matrix, scaling.cols, sizes) / kMargin);
 }
 
 // Random matrices reach about √n, and those with both dense and sparse columns about n. The backward error

@@ -2,13 +2,17 @@
 // is column j of the matrix. The growth is the most by which such a term exceeds its column, in the 1-norm.
 #pragma once
 
-#include <tileyard/flow.h>
+#include "kernels/routines/solvers/factors.h"
 
 namespace tileyard {
 
 // Waits for the growth, after one pass over factors of any shape. `sums` has the 1-norms of the columns that
-// were factored. Factors that are not finite give infinity, and a survey gives 1.
-double growth_of(Flow& flow, const Array& lu, const Array& sums);
+// were factored, with the rows divided by `sizes`. Factors that are not finite give infinity, and a survey 1.
+double growth_of(Flow& flow, const Array& lu, const Array& sums, const Array& sizes = {});
+
+// Whether square factors, whose rows were not scaled, have grown far too much for the equilibrated matrix.
+// The errors of large rows have then swamped small ones, which spoils some solutions and not others.
+bool swamps_small_rows(Flow& flow, const Factors& factors, const Scaling& scaling);
 
 // Whether a solve with these factors has a backward error that LAPACK's tests accept.
 bool is_stable(const Array& lu, double growth);

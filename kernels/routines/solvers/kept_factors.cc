@@ -9,6 +9,7 @@
 #include "kernels/routines/solvers/growth.h"
 #include "kernels/routines/solvers/operands.h"
 #include "kernels/routines/solvers/range.h"
+#include "kernels/routines/solvers/rebalance.h"
 #include "kernels/routines/sparse_kinds.h"
 
 namespace tileyard {
@@ -50,15 +51,34 @@ double condition_with(Flow& flow, const Factors& factors, const Array& rows, con
   return estimate_condition(flow, factors, scaling);
 }
 
-double probed_condition(Flow& flow, const Factors& factors) {
-  if (first_zero_on_diagonal(flow, factors.matrix) != 0) return HUGE_VAL;
-  if (factors.is_cholesky()) {
-    const Array roots = row_sizes(flow, {factors.matrix, Region::lower});
-    return condition_with(flow, factors, roots, roots);
+double cholesky_condition(Flow& flow, const Factors& factors) {
+  const Array roots = row_sizes(flow, {factors.matrix, Region::lower});
+  return condition_with(flow, factors, roots, roots);
+}
+
+void require_stable(const KeptFactors& factors) {
+  if (is_stable(factors.matrix, factors.growth.real())) return;
+  throw Error(Reason::not_converged, concat("the ", describe_growth(factors.matrix, factors.growth.real()),
+                                            ". Give the matrix itself in their place."));
+}
+
+// What lu records, as far as its factors can tell it.
+void probe_lu(Flow& flow, KeptFactors& factors) {
+  const Array& a = factors.matrix;
+  const Array cols = probed_sizes(flow, factors, true);
+  factors.growth = growth_of(flow, a, cols);
+  require_stable(factors);
+  if (first_zero_on_diagonal(flow, a) != 0) {
+    factors.condition = HUGE_VAL;
+    return;
   }
   const Array rows = probed_sizes(flow, factors, false);
-  const double by_rows = condition_with(flow, factors, rows, probed_sizes(flow, factors, true, rows));
-  return std::min(by_rows, condition_with(flow, factors, {}, probed_sizes(flow, factors, true)));
+  const Scaling scaling{rows, probed_sizes(flow, factors, true, rows)};
+  const double plain = condition_with(flow, factors, scaling.rows, scaling.cols);
+  const bool beyond = plain > condition_limit(a.type(), a.rows());
+  factors.sensitive = beyond || swamps_small_rows(flow, factors, scaling);
+  if (!factors.condition.empty()) return;
+  factors.condition = beyond ? std::min(plain, condition_with(flow, factors, {}, cols)) : plain;
 }
 
 }  // namespace
@@ -78,6 +98,7 @@ KeptFactors factors_of(const Record& record, std::string_view purpose) {
     if (name == "condition") factors.condition = value;
     if (name == "norm") factors.norm = value;
     if (name == "growth") factors.growth = value;
+    if (name == "sensitive") factors.sensitive = value.integer() != 0;
   }
   require_square(factors.matrix, purpose);
   return factors;
@@ -96,16 +117,9 @@ KeptFactors factors_of(Flow& flow, const Array& lu, const Array& pivots) {
 }
 
 void examine(Flow& flow, KeptFactors& factors) {
-  const Array& a = factors.matrix;
-  if (!factors.is_cholesky()) {
-    const double growth = factors.growth.empty() ? growth_of(flow, a, probed_sizes(flow, factors, true))
-                                                 : factors.growth.real();
-    if (!is_stable(a, growth)) {
-      throw Error(Reason::not_converged,
-                  concat("the ", describe_growth(a, growth), ". Give the matrix itself in their place."));
-    }
-  }
-  if (factors.condition.empty()) factors.condition = probed_condition(flow, factors);
+  if (!factors.is_cholesky())
+    return factors.growth.empty() ? probe_lu(flow, factors) : require_stable(factors);
+  if (factors.condition.empty()) factors.condition = cholesky_condition(flow, factors);
 }
 
 void require_solvable(Flow& flow, Warnings& warnings, KeptFactors& factors) {
@@ -113,6 +127,27 @@ void require_solvable(Flow& flow, Warnings& warnings, KeptFactors& factors) {
   // An exact zero makes the condition infinite, and has an index to report.
   if (std::isinf(factors.condition.real())) require_nonzero_pivots(flow, factors.matrix);
   require_regular(flow, warnings, factors);
+}
+
+// The backward error of a solve is below ε Pᵀ |L| |U|.
+void require_accurate(Flow& flow, const KeptFactors& factors, Trans trans, const Array& x) {
+  if (!factors.sensitive) return;
+  const Array& a = factors.matrix;
+  const MatrixView l(a, Region::unit_lower), u(a, Region::upper);
+  const bool plain = trans == Trans::n;
+  const double condition = condition_of_solution(flow, factors, trans, x, [&](const Array& w) {
+    if (!plain) permute(flow, factors.pivots, w, false);
+    Array errors =
+        weighted_row_sums(flow, plain ? l : u, trans, weighted_row_sums(flow, plain ? u : l, trans, w));
+    if (plain) permute(flow, factors.pivots, errors, true);
+    return errors;
+  });
+  const double promised = 1e4 * static_cast<double>(a.rows()) * factors.condition.real();
+  if (condition <= std::min(promised, solution_limit(a.type()))) return;
+  throw Error(Reason::not_converged,
+              concat(a.name(), " is so badly scaled that its LU factors leave a relative error of about ",
+                     roughly(condition * epsilon(a.type())),
+                     " in this solution. Give the matrix itself in their place."));
 }
 
 long double one_norm_of(Flow& flow, const KeptFactors& factors) {

@@ -78,6 +78,7 @@ Record lu(Flow& flow, const Array& a, bool overwrite, bool pivot, bool check, bo
   }
   report_condition(flow, warnings, factors);
   record.set("norm", norm(flow, sums, Norm::max)).set("condition", factors.condition);
+  record.set("sensitive", factors.rebalanced || swamps_small_rows(flow, factors, scaling));
   return record;
 }
 

@@ -1,5 +1,7 @@
 #include "kernels/routines/solvers/rebalance.h"
 
+#include <cmath>
+
 #include "kernels/routines/conform.h"
 #include "kernels/routines/fill.h"
 #include "kernels/routines/solvers/condition.h"
@@ -50,19 +52,25 @@ void reconsider(Warnings& warnings, Factors& factors, double condition) {
                " with a better scaling, so some elements of a solution may be inaccurate.");
 }
 
-// Skeel's condition, ‖ |A⁻¹| |A| |x| ‖∞ / ‖x‖∞, for the envelope of the normalised columns of X.
-void require_determined(Flow& flow, const MatrixView& a, const Factors& factors, Trans trans,
-                        const Array& x) {
-  if (!factors.rebalanced || x.cols() == 0) return;
+// Several columns count by the envelope of their normalised elements.
+double condition_of_solution(Flow& flow, const Factors& factors, Trans trans, const Array& x,
+                             const std::function<Array(const Array& w)>& errors) {
   const Array normalised = copy_as(flow, x, x.spec());
   scale_columns(flow, rounded(flow, column_sums(flow, x)), Scale::divide, normalised);
   const Array envelope = row_maxima(flow, normalised);
   const double size = limits_of(flow, envelope).largest;
-  if (size == 0) return;
-  const Array errors = inverse_times(flow, factors, trans, weighted_row_sums(flow, a, trans, envelope), 0);
-  const double condition = limits_of(flow, errors).largest / size;
-  constexpr double kLargestError = 1e-3;
-  if (condition * epsilon(x.type()) <= kLargestError) return;
+  if (size == 0 || std::isinf(size)) return 0;
+  return limits_of(flow, inverse_times(flow, factors, trans, errors(envelope), 0)).largest / size;
+}
+
+double solution_limit(ElementType type) { return 1e-3 / epsilon(type); }
+
+void require_determined(Flow& flow, const MatrixView& a, const Factors& factors, Trans trans,
+                        const Array& x) {
+  if (!factors.rebalanced) return;
+  const double condition = condition_of_solution(
+      flow, factors, trans, x, [&](const Array& w) { return weighted_row_sums(flow, a, trans, w); });
+  if (condition <= solution_limit(x.type())) return;
   throw Error(
       Reason::singular,
       concat(a.array.name(), " is singular to working precision for this right-hand side: the condition ",

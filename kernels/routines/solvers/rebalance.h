@@ -2,6 +2,8 @@
 // with graded columns, such as a band, very far from its best condition.
 #pragma once
 
+#include <functional>
+
 #include "kernels/routines/solvers/factors.h"
 #include "kernels/routines/warnings.h"
 
@@ -15,6 +17,14 @@ Scaling rebalance(Flow& flow, const MatrixView& a, const Factors& factors, const
 
 // Takes `condition`, under the new scaling, if it is the better one, and warns if that saves the matrix.
 void reconsider(Warnings& warnings, Factors& factors, double condition);
+
+// Waits for an estimate of ‖ |op(A)⁻¹| E |x| ‖∞ / ‖x‖∞, which times ε is the relative error of a solution x
+// if ε E bounds the backward error. `errors` gives E w. With E = |op(A)| this is Skeel's condition.
+double condition_of_solution(Flow& flow, const Factors& factors, Trans trans, const Array& x,
+                             const std::function<Array(const Array& w)>& errors);
+
+// The largest such condition that leaves three digits.
+double solution_limit(ElementType type);
 
 // Some scaling makes any triangular matrix look well conditioned, but only for solutions that are graded to
 // match. So if the factors were rebalanced, this fails with Reason::singular unless rounding errors in op(A)

@@ -20,7 +20,9 @@ Array solve_factored(Flow& flow, KeptFactors factors, const Array& b, Checks che
   if (checks.input) require_finite(flow, b);
   Warnings warnings(flow);
   if (checks.answer) require_solvable(flow, warnings, factors);
-  return solve_with(flow, warnings, factors, b, trans, checks.answer);
+  Array x = solve_with(flow, warnings, factors, b, trans, checks.answer);
+  if (checks.answer) require_accurate(flow, factors, trans, x);
+  return x;
 }
 
 // Empty, with a warning, if the caller has to factor the matrix in its own precision.

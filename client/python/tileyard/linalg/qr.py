@@ -114,7 +114,8 @@ def lstsq(
     measured = m > n and not overwrite_a
     target = operation.use("b", rhs)
     operation.step(
-        "x = " + call("lstsq", expression, target, overwrite=writable and not measured, check_finite=check_finite)
+        "x = "
+        + call("lstsq", expression, target, overwrite=writable and not measured, check_finite=check_finite)
     )
     x = Array(View(operation.keep("x"), (n, *rhs.shape[1:]), dtype))
     if not measured:

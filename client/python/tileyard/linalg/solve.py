@@ -86,7 +86,9 @@ def solve(
 
     def attempt(in_place: bool) -> Array:
         operation = Operation("solve", connection_of([given, rhs]))
-        expression, writable = _coefficients(operation, given, dtype, kind, lower, overwrite, check_finite, rhs)
+        expression, writable = _coefficients(
+            operation, given, dtype, kind, lower, overwrite, check_finite, rhs
+        )
         options = {"trans": "t" if transposed else "n", "check_finite": check_finite}
         if kind in _TRIANGLES:
             routine = "solve_triangular"
