@@ -1,4 +1,4 @@
-"""How the solvers judge their own answers: the growth of LU, and the condition of triangles and kept factors."""
+"""How the solvers judge their answers: the growth of LU, and the condition of triangles and kept factors."""
 
 import numpy as np
 import pytest
@@ -164,7 +164,5 @@ def test_factors_of_a_badly_scaled_matrix_give_a_right_solution_or_none(cluster,
     assert "badly scaled" in cluster.fail(call, A=a, B=np.array([1e20, 2.0])).message
     np.testing.assert_allclose(cluster.run(call, ["X"], A=a, B=np.array([3, 1.0]))["X"], [1, 1e-20])
     t = np.eye(80) - np.triu(np.ones((80, 80)), 1)
-    error = cluster.fail(
-        call.replace("lu(A", "lu(A, overwrite=false"), tile=16, A=t, B=t @ np.cos(np.arange(80))
-    )
+    error = cluster.fail(call, tile=16, A=t, B=t @ np.cos(np.arange(80)))
     assert error.reason in (Error.NOT_CONVERGED, Error.SINGULAR)

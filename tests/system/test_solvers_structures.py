@@ -1,4 +1,4 @@
-"""Every solver gives NumPy's result for the full matrix, whatever the structure, the types and the transpose."""
+"""Every solver gives NumPy's result for the full matrix, in any structure, type and transpose."""
 
 import itertools
 

@@ -32,12 +32,21 @@ Array residual_of(Flow& flow, const Array& a, Trans trans, const Array& x, const
   return r;
 }
 
-// Each column of X and B is scaled so that ‖x‖ is about 1 / √‖A‖. No product can then leave the range.
 void report_residual(Flow& flow, Warnings& warnings, const Array& a, Trans trans, const Array& x,
                      const Array& b) {
   const long double one_norm = wide_one_norm(flow, a, trans);
+  const Array lengths = column_sums(flow, x);
+  const Limits limits = limits_of(flow, lengths);
+  const SafeRange safe = safe_range(x.type());
+  if ((limits.smallest == 0 || limits.smallest * one_norm >= safe.low) &&
+      limits.largest * one_norm <= safe.high) {
+    const double ratio = largest_ratio(flow, column_sums(flow, residual_of(flow, a, trans, x, b)), lengths);
+    return report_ratio(flow, warnings, a.name(), x, ratio == 0 ? 0 : static_cast<double>(ratio / one_norm));
+  }
+
+  // Each column of X and B is scaled so that ‖x‖ is about 1 / √‖A‖. No product can then leave the range.
   const Index shift = std::isnormal(one_norm) ? std::ilogb(one_norm) / 2 : 0;
-  const Array sizes = rounded(flow, column_sums(flow, x));
+  const Array sizes = rounded(flow, lengths);
   const Array r = copy_as(flow, b, x.spec());
   scale_columns(flow, sizes, Scale::divide, r, shift);
   const Array sums = [&] {

@@ -62,7 +62,7 @@ def cho_factor(
     A sparse matrix has both triangles, and its c is a SparseFactor.
     """
     if is_sparse(a):
-        return sparse_cholesky.factor(a), lower
+        return sparse_cholesky.factor(a, check_finite), lower
     operation, record = _start("cho_factor", a, lower, overwrite_a, check_finite)
     operation.run() if wait else operation.start()
     factor = View(record.stored, record.shape, record.dtype, "L")
@@ -86,7 +86,7 @@ def cho_solve(
 ) -> Array:
     """Solves a x = b, given a's Cholesky factor."""
     if isinstance(c_and_lower[0], SparseFactor):
-        return sparse_cholesky.solve(c_and_lower[0], b, wait)
+        return sparse_cholesky.solve(c_and_lower[0], b, check_finite, wait)
     factor, lower = square(c_and_lower[0]), c_and_lower[1]
     rhs, dtype = right_hand_side(factor, b)
     operation = Operation("cho_solve", connection_of([factor, rhs]))

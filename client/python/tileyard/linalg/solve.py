@@ -76,7 +76,9 @@ def solve(
             raise ValueError(
                 'a sparse matrix is solved by Cholesky only: pass assume_a="pos" if it is positive definite'
             )
-        return sparse_cholesky.solve(a, b, wait, trans="t" if transposed else "n", refine=refine)
+        return sparse_cholesky.solve(
+            a, b, check_finite, wait, trans="t" if transposed else "n", refine=refine
+        )
     given, kind = square(a), _kind(assume_a)
     if refine and kind in _TRIANGLES:
         raise ValueError(f"a {kind} matrix is not factored, so there is nothing to refine: leave out refine")
