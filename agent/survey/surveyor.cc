@@ -91,6 +91,7 @@ void Surveyor::drop_array(FlowArray& array) {
 
 void Surveyor::add_task(const KernelCall& call) {
   const bool closely = spend(1);
+  note_call();
   const std::optional<AgentId> place = place_of(call.plan);
   if (!place || (closely && repeats_written_tile(call.plan)))
     return fail(Reason::invalid_input, 0, fault_of(call.plan)), void();
@@ -113,12 +114,14 @@ void Surveyor::add_task(const KernelCall& call) {
 
 void Surveyor::read_bytes(const Operand& tile, Index /*offset*/, std::span<std::byte> /*into*/) {
   spend(1);
+  plugin_has_read_ = plugin_has_read_ || in_plugin_routine();
   count_bytes({&tile, 1}, kEveryAgent);
   if (observer != nullptr) observer->read(tile);
 }
 
 void Surveyor::team_step(const ty_step& step) {
   spend(kEffortOfABreath);
+  note_call();
   ++counts.tasks;
   if (observer != nullptr) observer->team_step();
   const Index needed = team_bytes(step) + std::min(agents() - 1, kMostNeighbours) * kBytesForANeighbour;
@@ -128,6 +131,16 @@ void Surveyor::team_step(const ty_step& step) {
       fail(Reason::out_of_memory, 0, "the job's arrays are too large for any cluster");
     counts.array_bytes[agent] = std::max(counts.array_bytes[agent], bytes);
   }
+}
+
+// A built-in routine says so if its calls follow from what it reads. Most only check what they read.
+void Surveyor::publish(const char* name, Value scalar) {
+  if (std::string_view(name) == "exact" && scalar.is_integer() && scalar.integer() == 0) counts.exact = false;
+}
+
+// Any call that a plugin makes after a read may follow from it.
+void Surveyor::note_call() {
+  if (plugin_has_read_ && in_plugin_routine()) counts.exact = false;
 }
 
 void Surveyor::count_bytes(std::span<const Operand> operands, AgentId place) {

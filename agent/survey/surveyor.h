@@ -49,19 +49,21 @@ class Surveyor final : public FlowHost, public TaskGround {
   void add_task(const KernelCall& call) override;
   void read_bytes(const Operand& tile, Index offset, std::span<std::byte> into) override;
   void team_step(const ty_step& step) override;
-  void publish(const char* /*name*/, Value /*scalar*/) override {}
+  void publish(const char* name, Value scalar) override;
   void failed(Failure cause) override { failure = std::move(cause); }
 
   SurveyedArray& track(const Layout& layout, std::string_view name, bool input);
   void count_move(AgentId from, AgentId to, Index bytes);
   void count_bytes(std::span<const Operand> operands, AgentId place);
   void count_moves(const Operand& operand, Index i, Index j, AgentId place);
+  void note_call();
   // Whether there is patience left for looking closely.
   bool spend(Index effort);
 
   const bool thorough_;
   GraphWriter* const graph_;
   Index patience_;
+  bool plugin_has_read_ = false;
   BoundCall bound_;
   std::vector<Index> live_bytes_;
   Index live_tiles_ = 0;
