@@ -3,12 +3,14 @@
 import numpy as np
 import pytest
 
+import tileyard as ty
 from solver_problems import (
     SOUND,
     TYPES,
     adjoint,
     normal,
     orthogonality,
+    wide_type,
     with_eigenvalues,
     with_singular_values,
 )
@@ -93,6 +95,148 @@ def hard_matrices():
 def test_hard_spectra(cluster, name):
     eigenpairs(cluster, hard_matrices()[name])
     triplets(cluster, hard_matrices()[name])
+
+
+def own_residuals(a, values, vectors):
+    """In units of the rounding level of each product."""
+    eps = np.finfo(a.dtype).eps
+    a, vectors = a.astype(wide_type(a.dtype)), vectors.astype(wide_type(a.dtype))
+    level = eps * (np.linalg.norm(abs(a) @ abs(vectors), axis=0) + eps * np.linalg.norm(a, 2))
+    return np.linalg.norm(a @ vectors - vectors * values, axis=0) / level
+
+
+def rod(n, support):
+    k = 2 * np.eye(n) - np.eye(n, k=1) - np.eye(n, k=-1)
+    k[0, 0] = k[-1, -1] = support
+    return k
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_by_magnitude_an_isolated_value_does_not_hide_a_crowded_end(cluster, sign):
+    values = sign * np.r_[np.linspace(-1, 0.5, 380), [0.99] * 20]
+    found = cluster.run("E = eigsh(A, 3, which=magnitude)", ["E.values"], A=np.diag(values))["E.values"]
+    np.testing.assert_allclose(found, values[:3], rtol=1e-13)
+
+
+def test_by_magnitude_repeated_values_are_found_at_both_ends(cluster):
+    a = with_eigenvalues(np.r_[[-1.0] * 4, np.linspace(-0.98, 0, 176), [0.99] * 20])
+    eigenpairs(cluster, a, which="magnitude")
+
+
+def test_by_magnitude_the_crowded_end_of_a_definite_matrix_need_not_converge(cluster):
+    g = normal((200, 200))
+    assert eigenpairs(cluster, g @ g.T, 3, "magnitude")["iterations"] < 15
+
+
+@pytest.mark.parametrize(
+    ("a", "k", "which"),
+    [
+        (np.diag(np.arange(N, dtype=np.float64)), 3, "smallest"),
+        (np.diag(np.arange(N, dtype=np.float32) - 1), 3, "smallest"),
+        (np.diag(np.r_[1:31, np.zeros(N - 30)]), 3, "smallest"),
+        (np.diag(np.r_[5, -3, np.zeros(N - 2)]), 4, "magnitude"),
+        (np.pad(with_eigenvalues(np.linspace(1, 2, N), np.complex128), (0, 2)), 3, "smallest"),
+        (with_eigenvalues(np.r_[np.zeros(40), np.linspace(1, 2, N - 40)]), 3, "smallest"),
+        (rod(N, 1), 2, "smallest"),
+        (rod(100, 1e6), 2, "smallest"),
+        (np.diag(0.1 ** np.arange(N)), 12, "largest"),
+    ],
+)
+def test_zero_and_tiny_values_reach_the_rounding_level_of_their_own_products(cluster, a, k, which):
+    result = eigenpairs(cluster, a, k, which, tile=200)
+    assert own_residuals(a, result["E.values"], result["E.vectors"]).max() < 70
+
+
+def test_stiff_supports_give_no_wrong_lowest_mode(cluster):
+    error = cluster.fail("E = eigsh(A, 3, which=smallest, max_iterations=20)", A=rod(200, 1e15))
+    assert error.reason == Error.NOT_CONVERGED and "value 1 is about" in error.message
+
+
+def test_zero_and_graded_singular_values(cluster):
+    triplets(cluster, np.pad(normal((3, 3), np.complex64), (0, N)))
+    values = 0.1 ** np.arange(N)
+    np.testing.assert_allclose(triplets(cluster, np.diag(values), 12)["E.values"], values[:12], rtol=1e-13)
+
+
+def test_a_large_mean_in_single_precision_does_not_blur_the_other_values(cluster):
+    a = normal((900, 300), np.float32) + 100
+    found = cluster.run("E = svds(A, 4)", ["E.values"], A=a)["E.values"]
+    np.testing.assert_allclose(found, np.linalg.svdvals(a.astype(float))[:4], rtol=2e-5)
+
+
+@pytest.mark.parametrize("n", [20, 70])
+@pytest.mark.parametrize("dtype", [np.float64, np.complex64])
+def test_values_at_the_ends_of_the_range_are_found_or_refused(cluster, n, dtype):
+    limits, values = np.finfo(dtype), np.linspace(-1, 1, n) ** 5
+    a = with_eigenvalues(values, dtype)
+    steps = ["E = eigsh(A, 2, which=smallest)", "S = svds(A, 2)"]
+    for scale in limits.max * 0.99, limits.tiny * 1e3:
+        result = cluster.run(steps, ["E.values", "S.values"], tile=32, A=a * scale)
+        np.testing.assert_allclose(result["E.values"] / scale, values[:2], rtol=100 * limits.eps)
+        np.testing.assert_allclose(result["S.values"] / scale, [1, 1], rtol=100 * limits.eps)
+    a = np.diag(np.arange(n, dtype=dtype)) * (limits.max / 1000)
+    a[-2:, -2:] = limits.max * 0.9
+    found = cluster.run("E = eigsh(A, 2, which=smallest, tol=1e-3)", ["E.values"], A=a)["E.values"]
+    np.testing.assert_allclose(found / (limits.max / 1000), [0, 0], atol=0.01)
+    assert "too large for" in cluster.fail("E = eigsh(A, 2)", A=a).message
+
+
+@pytest.mark.parametrize("n", [20, 70])
+@pytest.mark.parametrize("structure", ["lower", "upper", "symmetric"])
+def test_a_structure_means_the_full_matrix(cluster, n, structure):
+    g = normal((n, n), np.complex128)
+    a = {"lower": np.tril(g), "upper": np.triu(g), "symmetric": g + adjoint(g)}[structure]
+    given = dict(A=a, tile=16, layouts={"A": {"structure": structure}})
+    found = cluster.run("S = svds(A, 2)", ["S.values"], **given)["S.values"]
+    np.testing.assert_allclose(found, np.linalg.svdvals(a)[:2], rtol=1e-13)
+    if structure == "symmetric":
+        eigenpairs(cluster, a, 2, tile=16, structure=structure)
+    else:
+        assert "not Hermitian" in cluster.fail("E = eigsh(A, 2)", **given).message
+
+
+def test_rounding_errors_in_the_upper_triangle_do_not_stop_convergence(cluster):
+    a = with_eigenvalues(np.linspace(1, 2, N))
+    found = cluster.run("E = eigsh(A, 2)", ["E.values"], tile=50, A=a + np.triu(np.full_like(a, 1e-13), 1))
+    np.testing.assert_allclose(found["E.values"], np.linalg.eigvalsh(a)[:-3:-1], rtol=1e-14)
+
+
+def test_scipys_arguments_are_used_or_refused(yard):
+    a = yard.asarray(np.diag(np.linspace(0, 1, 300)))
+    top = np.eye(300)[-1]
+    with pytest.raises(np.linalg.LinAlgError, match="did not converge"):
+        ty.linalg.eigsh(a, 1, which="LA", tol=1e-6, maxiter=1)
+    usual, larger = (
+        ty.linalg.svds(a, 1, ncv, tol=0.5, return_singular_vectors=False)[0] for ncv in (None, 144)
+    )
+    assert 1 - larger < (1 - usual) / 100
+    assert ty.linalg.eigsh(a, 1, which="LA", tol=1e-6, maxiter=1, v0=top)[0] == pytest.approx([1])
+    assert ty.linalg.svds(a[200:], 1, tol=1e-6, maxiter=1, v0=top[200:])[1] == pytest.approx([1])
+    rough = [ty.linalg.eigsh(a, 1, tol=0.1, rng=np.random.default_rng(seed))[0] for seed in (1, 1, 2)]
+    assert rough[0] == rough[1] != rough[2]
+    with pytest.raises(NotImplementedError, match="solver"):
+        ty.linalg.svds(a, 1, solver="propack")
+    with pytest.raises(ValueError, match="v0 must have shape"):
+        ty.linalg.eigsh(a, 1, v0=np.ones(3))
+
+
+def test_the_command_takes_an_end_and_a_limit(cluster, tmp_path):
+    np.save(tmp_path / "a.npy", np.diag(np.linspace(-2, 1, N)))
+    found = cluster.cli.json("eigsh", "a.npy", "-k", 1, "--which", "smallest")
+    assert found["values"] == pytest.approx([-2])
+    assert "in 1 iteration:" in cluster.cli("svds", "a.npy", "--max-iterations", 1, exit=1).stderr
+
+
+def test_counts_are_exact_only_without_iteration_and_hold_lapacks_workspace(cli, tmp_path):
+    def survey(step):
+        (tmp_path / "flow.yaml").write_text(
+            f"arrays: {{A: {{rows: 600, cols: 600, fill: spd}}}}\nsteps: ['E = {step}']"
+        )
+        return cli.json("submit", "flow.yaml", "--dry-run", "--agents", 1, "--core-gflops", 1)
+
+    assert not survey("eigsh(A)")["exact"] and not survey("svds(A)")["exact"]
+    dense = survey("eigsh(A, 100)")
+    assert dense["exact"] and dense["memory_per_agent"] > 5 * 8 * 600**2
 
 
 def test_the_crowded_end_of_a_laplacian_takes_few_iterations(cluster):

@@ -8,6 +8,11 @@
 #include "kernels/tile/solvers/handles.h"
 
 namespace tileyard {
+namespace {
+
+constinit const Kernel basis_correction("basis_correction");
+
+}  // namespace
 
 Basis::Basis(Flow& flow, const ArraySpec& block, Index blocks, Index seed)
     : flow_(flow), noise_(flow.create(block)), seed_(static_cast<std::uint64_t>(seed) << 32U) {
@@ -22,6 +27,16 @@ void Basis::clear() {
   used_ = 0;
 }
 
+Array Basis::restart(const Array& x) {
+  clear();
+  const Array gram = small_matrix(flow_, x, x.cols(), x.cols());
+  multiply_add(flow_, 1, x, Trans::c, x, Trans::n, 0, gram);
+  flow_.call(basis_correction, gram(0, 0));
+  const Array block = flow_.create(x.spec());
+  multiply_add(flow_, 1, x, Trans::n, gram, Trans::n, 0, block);
+  return append(block);
+}
+
 // Block Gram-Schmidt. Noise at the level of rounding ensures that the first pass leaves something outside the
 // span, even for a zero or a diagonal matrix. That may be less than what it leaves inside, and the second
 // pass then magnifies the errors of the basis, block after block, so there is a third.
@@ -32,6 +47,10 @@ Array Basis::extend(const Array& w) {
     flow_.call(tile::basis_perturb, norms(0, 0), noise_(i, 0), w(i, 0));
   Array block = orthonormalise(w);
   if (used_ > 0) block = orthonormalise(orthonormalise(block));
+  return append(block);
+}
+
+Array Basis::append(Array block) {
   store_block(flow_, block, columns_, used_);
   used_ += block.cols();
   return block;

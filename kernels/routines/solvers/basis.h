@@ -17,11 +17,16 @@ class Basis {
 
   void clear();
 
+  // Begins again with `x`, whose columns are orthonormal but for rounding, and returns them with that
+  // removed. Unlike `extend`, it keeps the digits of their small elements.
+  Array restart(const Array& x);
+
   // Adds, and returns, orthonormal columns that bring `w` into the span; `w` itself is overwritten. Where `w`
   // lies in the span already, the new directions are random.
   Array extend(const Array& w);
 
  private:
+  Array append(Array block);
   Array orthonormalise(const Array& w);
 
   Flow& flow_;

@@ -26,6 +26,15 @@ void basis_perturb(Tile<const double> norms, Tile<const T> noise, Tile<T> w) {
   }
 }
 
+// To first order, which is exact to rounding: the inverse of the Cholesky factor of G.
+template <class T>
+void basis_correction(Tile<T> g) {
+  for (Index j = 0; j < g.cols(); ++j) {
+    for (Index i = 0; i < g.rows(); ++i)
+      g(i, j) = i < j ? -g(i, j) : i > j ? T(0) : (3 - std::real(g(j, j))) / 2;
+  }
+}
+
 double inspect_store(TileShape w, TileShape v, Index col) {
   require_fit(w.rows() <= v.rows() && col >= 0 && col <= v.cols() - w.cols(), "store_block",
               "a W that lies within V from that column on");
@@ -44,6 +53,8 @@ TILEYARD_GENERIC_KERNEL(
     basis_perturb, .parameters = "norms, noise, W",
     .summary = "Normalises the columns of W, and adds noise of the size of rounding errors.",
     .inspect = inspector<inspect_perturb>);
+TILEYARD_GENERIC_KERNEL(basis_correction, .parameters = "G",
+                        .summary = "From G = Xᴴ X, near I, the triangle that makes X orthonormal again.");
 
 }  // namespace
 }  // namespace tileyard

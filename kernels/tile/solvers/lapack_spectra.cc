@@ -1,8 +1,8 @@
-#include <limits>
+#include "kernels/tile/solvers/lapack_spectra.h"
+
 #include <vector>
 
 #include "kernels/tile/solvers/fortran.h"
-#include "kernels/tile/solvers/lapack.h"
 
 namespace tileyard::lapack {
 
@@ -29,60 +29,47 @@ ComplexGesdd<std::complex<float>> cgesdd_;
 ComplexGesdd<std::complex<double>> zgesdd_;
 }
 
-namespace {
-
-// `squares` n², which covers what LAPACK's manual asks for, and room for its blocked code.
-Index workspace(Index squares, Index n) {
-  const Index size = squares * n * n + 256 * n + 8192;
-  if (size > std::numeric_limits<int>::max()) {
-    throw invalid_input("a projected problem of order ", n, " is too large for LAPACK: ask for a smaller k");
-  }
-  return size;
-}
-
-}  // namespace
-
+// A complex routine's real workspace takes the start of `work`.
 template <class T>
-bool heevd(Block<T> a, Real<T>* values) {
-  const Index size = workspace(2, a.rows), integers = 5 * a.rows + 3;
-  std::vector<T> work(size);
+bool heevd(Block<T> a, Real<T>* values, std::span<T> work) {
+  const Index n = a.rows, integers = 5 * n + 3;
   std::vector<int> iwork(integers);
   const auto routine = pick<T>(ssyevd_, dsyevd_, cheevd_, zheevd_);
   int info = 0;
   if constexpr (is_complex(type_of<T>)) {
-    std::vector<Real<T>> rwork(size);
-    routine("V", "L", Integer(a.rows), a.data, Integer(a.ld), values, work.data(), Integer(size),
-            rwork.data(), Integer(size), iwork.data(), Integer(integers), &info, 1, 1);
+    const Index pairs = n * n + 3 * n + 1;
+    routine("V", "L", Integer(n), a.data, Integer(a.ld), values, work.data() + pairs,
+            Integer(std::ssize(work) - pairs), reinterpret_cast<Real<T>*>(work.data()), Integer(2 * pairs),
+            iwork.data(), Integer(integers), &info, 1, 1);
   } else {
-    routine("V", "L", Integer(a.rows), a.data, Integer(a.ld), values, work.data(), Integer(size),
+    routine("V", "L", Integer(n), a.data, Integer(a.ld), values, work.data(), Integer(std::ssize(work)),
             iwork.data(), Integer(integers), &info, 1, 1);
   }
   return info == 0;
 }
 
 template <class T>
-bool gesdd(Block<T> a, Real<T>* values, Block<T> u, Block<T> vh) {
-  const Index size = workspace(is_complex(type_of<T>) ? 1 : 4, a.rows);
-  std::vector<T> work(size);
+bool gesdd(Block<T> a, Real<T>* values, Block<T> u, Block<T> vh, std::span<T> work) {
   std::vector<int> iwork(8 * a.rows);
   const auto routine = pick<T>(sgesdd_, dgesdd_, cgesdd_, zgesdd_);
   const Integer n(a.rows);
   int info = 0;
   if constexpr (is_complex(type_of<T>)) {
-    std::vector<Real<T>> rwork(workspace(5, a.rows));
+    const Index pairs = (5 * a.rows * a.rows + 7 * a.rows + 1) / 2;
     routine("S", n, n, a.data, Integer(a.ld), values, u.data, Integer(u.ld), vh.data, Integer(vh.ld),
-            work.data(), Integer(size), rwork.data(), iwork.data(), &info, 1);
+            work.data() + pairs, Integer(std::ssize(work) - pairs), reinterpret_cast<Real<T>*>(work.data()),
+            iwork.data(), &info, 1);
   } else {
     routine("S", n, n, a.data, Integer(a.ld), values, u.data, Integer(u.ld), vh.data, Integer(vh.ld),
-            work.data(), Integer(size), iwork.data(), &info, 1);
+            work.data(), Integer(std::ssize(work)), iwork.data(), &info, 1);
   }
   return info == 0;
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define TILEYARD_INSTANTIATE(T)               \
-  template bool heevd<T>(Block<T>, Real<T>*); \
-  template bool gesdd<T>(Block<T>, Real<T>*, Block<T>, Block<T>)
+#define TILEYARD_INSTANTIATE(T)                             \
+  template bool heevd<T>(Block<T>, Real<T>*, std::span<T>); \
+  template bool gesdd<T>(Block<T>, Real<T>*, Block<T>, Block<T>, std::span<T>)
 // NOLINTEND(bugprone-macro-parentheses)
 TILEYARD_INSTANTIATE(float);
 TILEYARD_INSTANTIATE(double);

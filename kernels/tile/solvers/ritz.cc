@@ -1,57 +1,82 @@
 // The small dense problems of a subspace method. H is a whole projected matrix in one tile. `values` takes
-// one value for each vector, the most wanted first, and then the 2-norm of H.
+// one value for each vector, the most wanted first, and then the 2-norm of H. The basis begins with the
+// `known` vectors of the last cycle, and `sizes` may have a tile with ‖ |A| |v| ‖ for each. `all` is scratch
+// for all vectors of H, and `work` is LAPACK's.
 #include <tileyard/kernel.h>
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <vector>
 
 #include "kernels/tile/solvers/handles.h"
-#include "kernels/tile/solvers/lapack.h"
+#include "kernels/tile/solvers/lapack_spectra.h"
+#include "kernels/tile/solvers/projected_problem.h"
 #include "kernels/tile/solvers/shapes.h"
 
 namespace tileyard {
 namespace {
 
+// Places in `problem`, the most wanted first. By magnitude that holds for the first k. The next is from the
+// other end than the last of those, and the rest give each end as many.
 template <class T>
-void require_finite_projection(Tile<T> h) {
-  if (std::all_of(h.begin(), h.end(), [](T x) { return std::isfinite(std::abs(x)); })) return;
-  throw invalid_input("products with ", h.array().name, " are not finite: remove its NaNs, or scale it down");
-}
-
-void require_converged(bool converged, const TileShape& h) {
-  if (converged) return;
-  throw Error(Reason::not_converged, concat("LAPACK did not converge on a projection of ", h.array().name));
-}
-
-template <class T>
-void ritz_pairs(Tile<T> h, Tile<T> y, Tile<double> values, Which which) {
-  require_finite_projection(h);
-  std::vector<Real<T>> all(h.rows());
-  require_converged(lapack::heevd<T>(h, all.data()), h);
-  Index low = 0, high = h.rows() - 1;
-  values[y.cols()] = std::max(std::abs(all[low]), std::abs(all[high]));
-  for (Index j = 0; j < y.cols(); ++j) {
-    const bool from_top =
-        which == Which::magnitude ? std::abs(all[high]) >= std::abs(all[low]) : which == Which::largest;
-    const Index chosen = from_top ? high-- : low++;
-    values[j] = all[chosen];
-    std::copy_n(h.column(chosen), h.rows(), y.column(j));
+std::vector<Index> choose(const ProjectedProblem<T>& problem, Index order, Which which, Index k,
+                          Index count) {
+  std::vector<Index> sorted(order), chosen;
+  std::iota(sorted.begin(), sorted.end(), 0);
+  const double sign = which == Which::smallest ? 1 : -1;
+  std::ranges::stable_sort(sorted, {}, [&](Index j) { return sign * problem.value(j); });
+  if (which != Which::magnitude) return {sorted.begin(), sorted.begin() + count};
+  Index tops = 0, bottoms = 0;
+  for (bool from_top = true; tops + bottoms < count;) {
+    const Index top = sorted[tops], bottom = sorted[order - 1 - bottoms];
+    if (tops + bottoms < k)
+      from_top = problem.value(top) >= -problem.value(bottom);
+    else
+      from_top = tops + bottoms == k ? !from_top : tops <= bottoms;
+    chosen.push_back(from_top ? top : bottom);
+    ++(from_top ? tops : bottoms);
   }
+  return chosen;
+}
+
+// Sets the values, and returns their places.
+template <class T>
+std::vector<Index> solve(ProjectedProblem<T>& problem, Tile<T> h, Tile<double> values,
+                         Tiles<const double> sizes, Which which, Index k, Index known) {
+  if (!std::all_of(h.begin(), h.end(), [](T x) { return std::isfinite(std::abs(x)); }))
+    throw invalid_input("products with ", h.array().name, " are not finite");
+  const auto known_sizes =
+      sizes.size() == 0 ? std::span<const double>() : std::span(sizes[0].begin(), sizes[0].end());
+  if (!problem.solve(known, known_sizes, which))
+    throw Error(Reason::not_converged, concat("LAPACK did not converge on a projection of ", h.array().name));
+  const Index count = values.size() - 1;
+  std::vector<Index> chosen = choose(problem, h.rows(), which, k, count);
+  for (Index j = 0; j < count; ++j) values[j] = problem.value(chosen[j]);
+  values[count] = 0;
+  for (Index j = 0; j < h.rows(); ++j) values[count] = std::max(values[count], std::abs(problem.value(j)));
+  return chosen;
 }
 
 template <class T>
-void ritz_triplets(Tile<T> h, Tile<T> left, Tile<T> right, Tile<double> values) {
-  require_finite_projection(h);
+void ritz_pairs(Tile<T> h, Tile<T> y, Tile<double> values, Tile<T> all, Tile<T> work,
+                Tiles<const double> sizes, Which which, Index k, Index known) {
+  ProjectedProblem<T> problem(h, all, all, {work.begin(), work.end()});
+  const std::vector<Index> chosen = solve(problem, h, values, sizes, which, k, known);
+  for (Index j = 0; j < y.cols(); ++j) problem.copy_right(chosen[j], y.column(j));
+}
+
+template <class T>
+void ritz_triplets(Tile<T> h, Tile<T> left, Tile<T> right, Tile<double> values, Tile<T> all, Tile<T> work,
+                   Tiles<const double> sizes, Index known) {
   const Index n = h.rows();
-  std::vector<Real<T>> all(n);
-  std::vector<T> u(n * n), vh(n * n);
-  require_converged(lapack::gesdd<T>(h, all.data(), {u.data(), n, n, n}, {vh.data(), n, n, n}), h);
-  std::copy_n(all.begin(), left.cols(), values.begin());
-  values[left.cols()] = all[0];
-  std::copy_n(u.begin(), left.size(), left.begin());
-  for (Index j = 0; j < right.cols(); ++j) {
-    for (Index i = 0; i < n; ++i) right(i, j) = conjugate(vh[j + i * n]);
+  const Block<T> both(all);
+  ProjectedProblem<T> problem(h, both.part(0, 0, n, n), both.part(0, n, n, n), {work.begin(), work.end()});
+  // No singular value is negative, so the largest are those of the largest magnitude.
+  const std::vector<Index> chosen = solve(problem, h, values, sizes, Which::magnitude, left.cols(), known);
+  for (Index j = 0; j < left.cols(); ++j) {
+    problem.copy_left(chosen[j], left.column(j));
+    problem.copy_right(chosen[j], right.column(j));
   }
 }
 
@@ -70,15 +95,26 @@ void ritz_residual(Tile<const double> values, Tile<const T> x, Tile<T> r) {
   }
 }
 
-double inspect_pairs(TileShape h, TileShape y, TileShape values) {
-  const Index n = h.rows();
+double inspect_projection(TileShape h, TileShape y, TileShape values, TileShape all, TileShape work,
+                          TileShapes sizes, Index known, bool singular) {
+  const Index n = h.rows(), sides = singular ? 2 : 1;
   require_fit(h.cols() == n && y.rows() == n && y.cols() <= n && values.size() == y.cols() + 1,
               "a projected problem", "a square H, vectors of its order, and one value more than vectors");
-  return flops(h, 9 * volume(n, n, n) / 2);
+  require_fit(all.rows() == n && all.cols() == sides * n &&
+                  work.size() >= lapack::spectrum_workspace(n, singular) && known >= 0 && known < n,
+              "a projected problem", "scratch that suits the order of H, and fewer known vectors than that");
+  require_fit(sizes.size() == 0 || sizes[0].size() == known, "a projected problem",
+              "a size for each known vector");
+  return flops(h, 9 * volume(n, n, sides * n) / 2);
 }
-double inspect_triplets(TileShape h, TileShape left, TileShape right, TileShape values) {
+double inspect_pairs(TileShape h, TileShape y, TileShape values, TileShape all, TileShape work,
+                     TileShapes sizes, Which /*which*/, Index /*k*/, Index known) {
+  return inspect_projection(h, y, values, all, work, sizes, known, false);
+}
+double inspect_triplets(TileShape h, TileShape left, TileShape right, TileShape values, TileShape all,
+                        TileShape work, TileShapes sizes, Index known) {
   same_shape(left, right);
-  return 2 * inspect_pairs(h, left, values);
+  return inspect_projection(h, left, values, all, work, sizes, known, true);
 }
 double inspect_direction(TileShape y, TileShape p) {
   require_fit(y.rows() >= y.cols(), "ritz_direction", "at least as many rows as columns");
@@ -91,10 +127,10 @@ double inspect_residual(TileShape values, TileShape x, TileShape r) {
 }
 
 TILEYARD_GENERIC_KERNEL(
-    ritz_pairs, .parameters = "H, Y, values, which=largest",
+    ritz_pairs, .parameters = "H, Y, values, all, work, sizes, which=largest, k=1, known=0",
     .summary = "The wanted eigenpairs of a Hermitian tile, which it destroys, and its norm.",
     .inspect = inspector<inspect_pairs>);
-TILEYARD_GENERIC_KERNEL(ritz_triplets, .parameters = "H, left, right, values",
+TILEYARD_GENERIC_KERNEL(ritz_triplets, .parameters = "H, left, right, values, all, work, sizes, known=0",
                         .summary = "The largest singular triplets of a square tile, which it destroys.",
                         .inspect = inspector<inspect_triplets>);
 TILEYARD_GENERIC_KERNEL(ritz_direction, .parameters = "Y, P",

@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from tileyard.array import operand
 from tileyard.elements import floating
 from tileyard.linalg.operands import matrix, square
 from tileyard.operation import Operand, Operation, call, connection_of
@@ -14,10 +15,30 @@ from tileyard.record import Record
 _WHICH = {"LM": "magnitude", "LA": "largest", "SA": "smallest"}
 
 
-def _spectrum(routine: str, a: Operand, rng: object, **options: object) -> Record:
-    operation = Operation(routine, connection_of([a]))
-    seed = int(rng) if isinstance(rng, numbers.Integral) else 0
-    operation.step("S = " + call(routine, operation.use("a", a, floating(a.dtype)), seed=seed, **options))
+def _seed(rng: Any) -> int:
+    """None gives a fixed seed, so that results repeat."""
+    if rng is None or isinstance(rng, numbers.Integral):
+        return int(rng or 0)
+    return int(np.random.default_rng(rng).integers(2**31))
+
+
+def _spectrum(
+    routine: str, a: Operand, v0: ArrayLike | None, ncv: int | None, rng: object, **options: object
+) -> Record:
+    start = None if v0 is None else operand(v0)
+    if start is not None and start.shape != (min(a.shape),):
+        raise ValueError(f"v0 must have shape ({min(a.shape)},), not {start.shape}")
+    operation = Operation(routine, connection_of([a, start]))
+    arguments = [operation.use("a", a, floating(a.dtype))]
+    if start is not None:
+        vector = operation.use("v0", start)
+        # SciPy's vector belongs to the shorter side, and the routine's to the right.
+        is_wide = a.shape[0] < a.shape[1]
+        arguments.append(
+            "start=" + (call("matmul", arguments[0], vector, trans_a="c") if is_wide else vector)
+        )
+    basis = min(ncv or 0, *a.shape)
+    operation.step("S = " + call(routine, *arguments, seed=_seed(rng), basis=basis, **options))
     stored = operation.keep("S")
     return Record(stored, operation.run().kept["S"].record)
 
@@ -36,13 +57,18 @@ def eigsh(
     *,
     rng: object = None,
 ) -> Any:
-    """(w, v) for k eigenvalues of a Hermitian matrix, or only w. The hints `v0` and `ncv` are not used."""
+    """(w, v) for k eigenvalues of a Hermitian matrix, or only w.
+
+    `v0` is one of the starting vectors, and `ncv` the fewest vectors in the basis.
+    """
     if M is not None or sigma is not None or which in ("SM", "BE"):
         raise NotImplementedError("eigsh finds only the ends of a standard problem's spectrum: LM, LA or SA")
     if which not in _WHICH:
         raise ValueError(f"which must be 'LM', 'LA' or 'SA', not {which!r}")
     given = square(A)
-    spectrum = _spectrum("eigsh", given, rng, k=k, tol=tol, which=_WHICH[which], max_iterations=maxiter)
+    spectrum = _spectrum(
+        "eigsh", given, v0, ncv, rng, k=k, tol=tol, which=_WHICH[which], max_iterations=maxiter
+    )
     real = np.finfo(floating(given.dtype)).dtype
     values = spectrum["values"].to_numpy().astype(real)
     order = np.argsort(values, kind="stable")
@@ -63,11 +89,19 @@ def svds(
     solver: str | None = None,
     rng: object = None,
 ) -> Any:
-    """(u, s, vh) for the k largest singular values, or only s. `v0`, `ncv` and `solver` are not used."""
+    """(u, s, vh) for the k largest singular values, or only s. `v0` and `ncv` are as for `eigsh`."""
     if which != "LM":
         raise NotImplementedError("svds finds only the largest singular values")
+    if solver is not None:
+        raise NotImplementedError(
+            f"svds has one method of its own, and cannot use {solver!r}: leave out solver"
+        )
+    if return_singular_vectors not in (True, False, "u", "vh"):
+        raise ValueError(
+            f"return_singular_vectors must be True, False, 'u' or 'vh', not {return_singular_vectors!r}"
+        )
     given = matrix(A)
-    spectrum = _spectrum("svds", given, rng, k=k, tol=tol, max_iterations=maxiter)
+    spectrum = _spectrum("svds", given, v0, ncv, rng, k=k, tol=tol, max_iterations=maxiter)
     values = spectrum["values"].to_numpy()[::-1].astype(np.finfo(floating(given.dtype)).dtype)
     if not return_singular_vectors:
         return values
