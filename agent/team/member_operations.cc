@@ -21,11 +21,12 @@ ty_pointer TeamMember::allocate(Index bytes) {
   return region ? owned(post_.memory().pointer_to(*region)) : ty_pointer{};
 }
 
+// Subtasks may call it too, so only a bad pointer goes through the checks that halt a stopping member.
 bool TeamMember::deallocate(const ty_pointer& pointer) {
-  if (!check_pointer(pointer, 0)) return false;
-  if (rank_of(pointer) == rank && pointer.at == 0 &&
+  if (pointer.owner == first_owner + rank && pointer.at == 0 &&
       post_.memory().deallocate(static_cast<Index>(pointer.offset)))
     return true;
+  if (!check_pointer(pointer, 0)) return false;
   fail(Reason::invalid_input,
        concat("member ", rank, " can deallocate only what it has allocated, by its start, and only once"));
   return false;

@@ -91,6 +91,8 @@ Report map_reduce(const Arguments& arguments) {
   workflow.set_name("map-reduce");
   workflow.add_steps()->set_call(call_text(arguments));
   const std::string target = arguments.text("--output");
+  if (top && is_kept(target))
+    throw bad_input("a kept record has all the pairs: leave out --top, or write them to a file");
   std::optional<AtomicFile> file;
   if (!target.empty() && !is_kept(target)) file.emplace(must_accept(AtomicFile::create(target)));
 

@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import ctypes
 import gzip
 import re
 
@@ -100,6 +101,31 @@ def test_a_cancelled_map_reduce_leaves_lines_unread_and_the_cluster_goes_on(clus
         assert mapped == log.stat().st_size < lines * copies
 
 
+def test_keys_that_do_not_fit_the_budget_fail_the_job_alone(clusters, tmp_path):
+    (text := tmp_path / "a.txt").write_text("a\n")
+    error = clusters[0].fail(f'P = numbered("{text}", 100000, 100000)')
+    assert error.reason == error_pb2.Error.OUT_OF_MEMORY
+    assert re.search(r"holds \d+ KiB for the keys and values of a map-reduce", error.message)
+    job = clusters[0].run(f'P = numbered("{text}", 2, 1)', ["P.values"])
+    assert job["P.values"].tolist() == [0, 1] and job.job.total_tasks == 0
+
+
+def test_a_result_too_large_to_wait_on_the_heap_is_found_again(new_cluster, build_plugin, tmp_path):
+    (text := tmp_path / "a.txt").write_text("a\n")
+    plugin, count = build_plugin("tests/system/plugins/map_reduce.cc"), 300_000
+    cluster = new_cluster("--agents", 1, "--memory", "512M", "--data-root", tmp_path, "--plugin", plugin)
+    with ty.connect(cluster.directory) as yard:
+        values = yard.routines.numbered(str(text), count, 95).values.to_numpy()
+    assert values.tolist() == sorted(range(count), key=str)
+
+
+def test_a_plugin_has_the_c_librarys_one_stream_of_random_numbers(clusters):
+    libc = ctypes.CDLL(None)
+    libc.srand(7)
+    drawn = clusters[0].run("draw(X[0, 0])", ["X"], X=np.zeros(5, np.int64))["X"]
+    assert drawn.tolist() == [libc.rand() for _ in range(5)]
+
+
 def test_the_command_prints_writes_and_keeps_the_pairs(clusters, tmp_path):
     cli, text = clusters[1].cli, tmp_path / "a.txt"
     text.write_text("b a, c\nC b c\n")
@@ -111,6 +137,7 @@ def test_the_command_prints_writes_and_keeps_the_pairs(clusters, tmp_path):
     assert np.loadtxt(tmp_path / "thirds.tsv", delimiter="\t", usecols=1).tolist() == [1 / 3, 1 / 3]
     cli("map-reduce", "word_count", text, "-o", "@words")
     assert clusters[1].download("words.values").tolist() == [1, 2, 3]
+    assert "leave out --top" in cli("map-reduce", "word_count", text, "-o", "@w", "--top", 1, exit=2).stderr
     refused = cli("map-reduce", "last_lengths", text, "--set", "forbidden=C b c", exit=2)
     assert "a line says C b c" in refused.stderr
     assert "missing.txt" in cli("map-reduce", "word_count", tmp_path / "missing.txt", exit=2).stderr

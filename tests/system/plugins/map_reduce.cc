@@ -1,5 +1,6 @@
 // The word count example, and beside it functions whose results show the order in which they were reduced.
 #include <chrono>
+#include <cstdlib>
 #include <fstream>
 #include <thread>
 
@@ -29,6 +30,21 @@ Record dawdle(Flow& flow, std::string_view files, std::string_view log) {
   return map_reduce_text<Index>(flow, files, map, [](Index a, Index b) { return a + b; });
 }
 
+// For each line, `count` keys of about `length` bytes that no other line has.
+Record numbered(Flow& flow, std::string_view files, Index count, Index length) {
+  const auto map = [=](std::string_view line, Emitter<Index>& emit) {
+    for (Index k = 0; k < count; ++k)
+      emit(std::string(line) + std::to_string(k) + std::string(length, '.'), k);
+  };
+  return map_reduce_text<Index>(flow, files, map, [](Index a, Index b) { return a + b; });
+}
+
+// Seeds the C library's generator on this thread, and draws from it on another.
+void draw(Tile<Index> numbers) {
+  std::srand(7);                                                           // NOLINT
+  std::thread([&] { std::ranges::generate(numbers, std::rand); }).join();  // NOLINT
+}
+
 void column_maxima(Tile<const double> x, Tile<double> maxima, double shift) {
   for (Index j = 0; j < x.cols(); ++j) maxima[j] = *std::max_element(x.column(j), x.column(j + 1)) + shift;
 }
@@ -40,5 +56,7 @@ void keep_larger(Tile<const double> from, Tile<double> into) {
 TILEYARD_ROUTINE(last_lengths, .parameters = "files, forbidden=stop");
 TILEYARD_ROUTINE(thirds, .parameters = "files");
 TILEYARD_ROUTINE(dawdle, .parameters = "files, log");
+TILEYARD_ROUTINE(numbered, .parameters = "files, count, length");
+TILEYARD_KERNEL(draw);
 TILEYARD_KERNEL(column_maxima);
 TILEYARD_KERNEL(keep_larger);

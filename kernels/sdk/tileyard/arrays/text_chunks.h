@@ -4,6 +4,7 @@
 #include <tileyard/flow.h>
 
 #include <fstream>
+#include <memory_resource>
 
 namespace tileyard {
 
@@ -26,10 +27,12 @@ class TextChunks {
   Index size() const { return firsts_.back(); }
 
   // Calls visit(line) for each line that starts in the chunk, without its "\n", "\r\n" or "\r", and without
-  // UTF-8's byte-order mark, which files that were joined have on later lines too.
+  // UTF-8's byte-order mark, which files that were joined have on later lines too. The text is held in
+  // `memory`.
   template <class Visit>
-  void for_each_line(Index chunk, const Visit& visit) const {
-    const std::string text = read(chunk);
+  void for_each_line(Index chunk, const Visit& visit,
+                     std::pmr::memory_resource* memory = std::pmr::get_default_resource()) const {
+    const std::pmr::string text = read(chunk, memory);
     std::size_t feed = text.find('\n'), carriage = text.find('\r');
     for (std::size_t begin = 0; begin < text.size();) {
       if (feed < begin) feed = text.find('\n', begin);
@@ -59,12 +62,15 @@ class TextChunks {
   }
 
   // The byte before a chunk says whether a line starts with it, and its last line may reach far beyond it.
-  std::string read(Index chunk) const {
+  std::pmr::string read(Index chunk, std::pmr::memory_resource* memory) const {
     const auto number = std::ranges::upper_bound(firsts_, chunk) - firsts_.begin() - 1;
     const InputFile& file = files_[number];
     const Index begin = (chunk - firsts_[number]) * kBytes;
     const Index from = std::max<Index>(begin - 1, 0);
-    std::string text(std::min(begin + kBytes, file.bytes) - from, '\0');
+    const Index size = std::min(begin + kBytes, file.bytes) - from;
+    std::pmr::string text(memory);
+    text.reserve(size + size / 16);  // so that an ordinary last line fits too
+    text.resize(size);
     std::ifstream in(file.path, std::ios::binary);
     if (!in.seekg(from).read(text.data(), std::ssize(text)))
       throw invalid_input(file.path, " became shorter, or unreadable, while it was being read");
