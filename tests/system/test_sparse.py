@@ -28,6 +28,16 @@ def test_entries_in_any_order_become_scipys_rows_and_duplicates_add_up(any_clust
     assert result["S.data"].dtype == np.float64
 
 
+def test_a_very_long_row_is_sorted_and_adds_its_duplicates_in_their_order(cluster):
+    rng = np.random.default_rng(0)
+    cols, values = rng.integers(0, 30_000, 140_000, np.int32), rng.standard_normal(140_000, np.float32)
+    sums = np.zeros(30_000, np.float32)
+    np.add.at(sums, cols, values)
+    result = cluster.run("S = sparse(V, 0 * J, J, 1, 30000)", FIELDS, V=values, J=cols)
+    np.testing.assert_array_equal(result["S.indices"], np.unique(cols))
+    np.testing.assert_array_equal(result["S.data"], sums[np.unique(cols)])
+
+
 @pytest.mark.parametrize(
     "symmetry, mirror", [("symmetric", np.positive), ("skew", np.negative), ("hermitian", np.conj)]
 )

@@ -147,6 +147,39 @@ def test_a_factor_too_large_is_refused_with_its_size_and_nothing_is_lost(new_clu
     )
 
 
+def test_the_ordering_stays_within_the_budget(new_cluster):
+    """The first workspace fits. But this graph keeps its edges as METIS coarsens it, and so outgrows that."""
+    cluster = new_cluster("--agents", 1, "--memory", "14M")
+    with ty.connect(cluster.directory) as yard:
+        a = yard.sparse(sp.tril(positive(scattered(20_000, 20_000, 0.0004))))
+        with pytest.raises(MemoryError, match=r"the workspace of [\d.]+ MiB for ordering"):
+            ty.linalg.cho_factor(a, check_finite=False)
+        assert ty.linalg.cho_factor(yard.sparse(laplacian(30, 30)))[0].shape == (900, 900)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_nothing_overflows_on_the_way_to_a_solution_that_fits(cluster, dtype):
+    most = np.finfo(dtype).max
+    a, x = laplacian(40).astype(dtype) * (most / 4), np.arange(1, 41) * np.arange(40, 0, -1) / 2
+    result = cluster.run(SOLVE, ["X"], B=np.full(40, most / 4, dtype), **entries_of(a))
+    assert_close(result["X"], x.astype(dtype))
+    assert result["residual"] < 30 and "warning" not in result.scalars
+
+
+def test_without_check_finite_python_still_judges_the_matrix(yard):
+    a, x = laplacian(8, 8), dense((64,))
+    unchecked = dict(assume_a="pos", check_finite=False)
+    assert_close(ty.linalg.solve(yard.sparse(sp.tril(a)), a @ x, **unchecked).to_numpy(), x)
+    with pytest.raises(ValueError, match="not symmetric"):
+        ty.linalg.solve(yard.sparse(sp.triu(a)), a @ x, **unchecked)
+    with pytest.raises(np.linalg.LinAlgError, match="singular"):
+        ty.linalg.solve(yard.sparse(sp.csr_array([[1, 1], [1, 1 + 2**-51]])), [1, 2], **unchecked)
+
+
+def test_a_factorisation_claims_no_total_of_tasks(cluster):
+    assert cluster.run(FACTOR, **entries_of(laplacian(5, 5))).job.total_tasks == 0
+
+
 @pytest.mark.parametrize("agents", [1, 2])
 def test_the_updates_of_thousands_of_children_do_not_pile_up(new_cluster, agents):
     """Together they would take 1.3 GB for the tall border, and 240 MB of heap for the short one."""

@@ -101,6 +101,8 @@ def upload(
         raise TypeError(f"expected a scipy.sparse matrix or a file's path, not {type(a).__name__}")
     if a.ndim != 2:
         raise ValueError(f"a sparse matrix has 2 dimensions, not {a.ndim}")
+    if a.dtype.kind == "b":  # SciPy joins duplicates by "or", where the cluster would add them up
+        a = a.tocsr()
     entries, wanted = a.tocoo(), floating(a.dtype if dtype is None else dtype)
     if entries.dtype.kind == "c" and wanted.kind != "c":
         raise TypeError(f"{wanted} cannot hold complex numbers: pass a.real")

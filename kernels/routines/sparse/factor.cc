@@ -4,6 +4,7 @@
 #include <iomanip>
 
 #include "kernels/routines/conform.h"
+#include "kernels/routines/estimate.h"
 #include "kernels/routines/solvers/operands.h"
 #include "kernels/routines/sparse/multifrontal.h"
 #include "kernels/routines/sparse_kinds.h"
@@ -19,6 +20,11 @@ constinit const Kernel sweep_page("sparse_sweep");
 constexpr Index kMostSides = 32;  // in a tile; a solve reads the factor once for each tile
 constexpr Index kMostSideElements = Index{1} << 27;
 
+// In bytes.
+constexpr Index kWorkForAnEntry = 24;
+constexpr Index kWorkForARow = 128;
+constexpr Index kLeastWork = Index{256} << 10;
+
 Index count(double size) { return static_cast<Index>(size); }
 
 ArraySpec table_spec(Index fronts, Distribution distribution, const std::string& name) {
@@ -29,6 +35,22 @@ ArraySpec table_spec(Index fronts, Distribution distribution, const std::string&
           .tile_width = std::max<Index>(fronts, 1),
           .distribution = distribution,
           .name = name + ".fronts"};
+}
+
+// "342.5 MiB".
+std::string in_words(double bytes) {
+  const bool large = bytes >= 0x1p30;
+  return concat(std::fixed, std::setprecision(1), bytes / (large ? 0x1p30 : 0x1p20), large ? " GiB" : " MiB");
+}
+
+// Scratch for the analysis. If it does not fit, the error says its name.
+Array workspace_for(Flow& flow, const Matrix& a, Index bytes) {
+  constexpr ElementType kWidest = ElementType::complex128;
+  ArraySpec spec = whole_vector(
+      bytes / size_of(kWidest), kWidest, Distribution::single,
+      concat("the workspace of ", in_words(static_cast<double>(bytes)), " for ordering ", a.name));
+  spec.tile_height = std::min(spec.tile_height, Index{1} << 30);
+  return flow.create(spec);
 }
 
 // Sets the factor's order and fronts. One agent finds them. A survey gets the least that a factor can take.
@@ -45,9 +67,15 @@ FactorSizes find_structure(Flow& flow, const Matrix& a, Factor& factor) {
     const Array edges = flow.create(whole_vector(ends, ElementType::int32, Distribution::single, graph));
     const Array sizes =
         flow.create(whole_vector(FactorSizes::kFields, ElementType::float64, Distribution::single));
-    flow.call(analyse, a.indptr(0, 0), a.indices(all_rows(a.indices), 0), order(0, 0), edges(0, 0),
-              table(0, 0), sizes(0, 0), a.tile);
-    flow.read<double>(sizes, 0, 0, found);
+    // That is enough for a mesh. METIS needs more where merging vertices leaves nearly all of the edges.
+    for (Index bytes = kWorkForAnEntry * a.data.rows() + kWorkForARow * a.rows + kLeastWork;;
+         bytes += bytes / 2) {
+      const Array work = workspace_for(flow, a, bytes);
+      flow.call(analyse, a.indptr(0, 0), a.indices(all_rows(a.indices), 0), order(0, 0), edges(0, 0),
+                table(0, 0), sizes(0, 0), work(all_rows(work), 0), a.tile);
+      flow.read<double>(sizes, 0, 0, found);
+      if (std::bit_cast<FactorSizes>(found).fronts > 0) break;
+    }
   }
   const auto sizes = std::bit_cast<FactorSizes>(found);
   factor.order =
@@ -59,6 +87,7 @@ FactorSizes find_structure(Flow& flow, const Matrix& a, Factor& factor) {
 }  // namespace
 
 Factor Factor::of(Flow& flow, const Matrix& a) {
+  mark_counts_as_estimate(flow);
   Factor factor{.name = a.name, .tile = a.tile};
   const FactorSizes sizes = find_structure(flow, a, factor);
   factor.entries = count(sizes.entries);
@@ -82,10 +111,14 @@ Factor Factor::of(Flow& flow, const Matrix& a) {
   const Reordered lower{replicated(a.rows + 1, ElementType::int64, " reordered"),
                         replicated(count(sizes.lower_entries), ElementType::int32, " reordered"),
                         replicated(count(sizes.lower_entries), a.data.type(), " reordered")};
-  flow.call(permute, a.indptr(0, 0), a.indices(all_rows(a.indices), 0), a.data(all_rows(a.data), 0),
-            factor.order(0, 0), lower.starts(0, 0), lower.rows(0, 0), lower.values(0, 0));
-  flow.call(find_front_rows, factor.fronts(0, 0), lower.starts(0, 0), lower.rows(0, 0),
-            factor.front_rows(0, 0));
+  {
+    const Array marks = replicated(a.rows, ElementType::int32, " reordered");
+    const Array orphans = replicated(factor.fronts.cols(), ElementType::int32, " reordered");
+    flow.call(permute, a.indptr(0, 0), a.indices(all_rows(a.indices), 0), a.data(all_rows(a.data), 0),
+              factor.order(0, 0), lower.starts(0, 0), lower.rows(0, 0), lower.values(0, 0), marks(0, 0));
+    flow.call(find_front_rows, factor.fronts(0, 0), lower.starts(0, 0), lower.rows(0, 0),
+              factor.front_rows(0, 0), marks(0, 0), orphans(0, 0));
+  }
   set_all(flow, factor.panels);  // for the ends of pages, which no front writes
   compute_panels(flow, lower, factor);
   return factor;
@@ -141,9 +174,8 @@ void Factor::solve_in_place(Flow& flow, const Array& x) const {
 }
 
 std::string describe(const Factor& factor, double bytes) {
-  const bool large = bytes >= 0x1p30;
-  return concat("the Cholesky factor of ", factor.name, ", with ", factor.entries, " entries in ", std::fixed,
-                std::setprecision(1), bytes / (large ? 0x1p30 : 0x1p20), large ? " GiB," : " MiB,");
+  return concat("the Cholesky factor of ", factor.name, ", with ", factor.entries, " entries in ",
+                in_words(bytes), ",");
 }
 
 }  // namespace tileyard::sparse

@@ -41,12 +41,18 @@ Crew crew_for(const Share& share, const Crew& whole, bool worth_sharing) {
 
 }  // namespace
 
-FrontMapping::FrontMapping(std::span<const Front> fronts, int members, Index tile)
-    : child_starts_(fronts.size() + 2), children_(fronts.size()), crews_(fronts.size()) {
+FrontMapping::FrontMapping(std::span<const Front> fronts, int members, Index tile,
+                           std::pmr::memory_resource* memory)
+    : child_starts_(fronts.size() + 2, memory),
+      children_(fronts.size(), memory),
+      crews_(fronts.size(), memory),
+      first_below_(fronts.size(), memory),
+      light_(fronts.size(), false, memory),
+      deferred_(fronts.size(), false, memory) {
   const auto count = std::ssize(fronts);
   for (const Front& front : fronts) ++child_starts_[front.parent + 2];
   std::exclusive_scan(child_starts_.begin(), child_starts_.end(), child_starts_.begin(), Index{0});
-  std::vector<double> work(count);  // of subtrees
+  std::pmr::vector<double> work(count, memory);  // of subtrees
   for (Index f = 0; f < count; ++f) {
     children_[child_starts_[fronts[f].parent + 2]++] = f;
     work[f] += work_of(fronts[f]);
@@ -54,7 +60,7 @@ FrontMapping::FrontMapping(std::span<const Front> fronts, int members, Index til
   }
 
   const double least_shared = 4 * std::pow(static_cast<double>(tile), 3);
-  std::vector<Share> shares(count);
+  std::pmr::vector<Share> shares(count, memory);
   const auto divide = [&](Index parent, Share share, const Crew& crew) {
     double total = 0;
     for (const Index child : children(parent)) total += work[child];
@@ -70,10 +76,7 @@ FrontMapping::FrontMapping(std::span<const Front> fronts, int members, Index til
 }
 
 void FrontMapping::classify(std::span<const Front> fronts, std::span<const double> work) {
-  first_below_.resize(fronts.size());
-  light_.resize(fronts.size());
-  deferred_.resize(fronts.size());
-  std::vector<Index> area(fronts.size());  // of light subtrees
+  std::pmr::vector<Index> area(fronts.size(), children_.get_allocator());  // of light subtrees
   for (Index f = 0; f < std::ssize(fronts); ++f) {
     first_below_[f] = children(f).empty() ? f : first_below_[children(f).front()];
     area[f] = front_area(fronts[f]);

@@ -1,6 +1,8 @@
 // Which agents work on which fronts.
 #pragma once
 
+#include <memory_resource>
+
 #include "kernels/tile/sparse/front.h"
 
 namespace tileyard::sparse {
@@ -30,7 +32,7 @@ struct Crew {
 // does not change afterwards.
 class FrontMapping {
  public:
-  FrontMapping(std::span<const Front> fronts, int members, Index tile);
+  FrontMapping(std::span<const Front> fronts, int members, Index tile, std::pmr::memory_resource* memory);
 
   // Ascending.
   std::span<const Index> children(Index front) const {
@@ -49,12 +51,12 @@ class FrontMapping {
  private:
   void classify(std::span<const Front> fronts, std::span<const double> work);
 
-  std::vector<Index> child_starts_;  // the roots count as the children of front -1
-  std::vector<Index> children_;
-  std::vector<Crew> crews_;
-  std::vector<Index> first_below_;
-  std::vector<bool> light_;
-  std::vector<bool> deferred_;
+  std::pmr::vector<Index> child_starts_;  // the roots count as the children of front -1
+  std::pmr::vector<Index> children_;
+  std::pmr::vector<Crew> crews_;
+  std::pmr::vector<Index> first_below_;
+  std::pmr::vector<bool> light_;
+  std::pmr::vector<bool> deferred_;
 };
 
 }  // namespace tileyard::sparse

@@ -71,6 +71,20 @@ bool FrontalMatrix<T>::hold(Member& member, const Crew& crew) {
 }
 
 template <class T>
+bool FrontalMatrix<T>::move_update_off_heap(Member& member) {
+  for (Index p = pivot_panels_; p < panels(); ++p) {
+    Panel& panel = panels_[p];
+    panel.global = member.try_allocate<T>(height(p) * width(p));
+    if (!panel.global) return false;
+    panel.data = member.local(panel.global);
+    std::copy_n(panel.heap.get(), height(p) * width(p), panel.data);
+    panel.heap.reset();
+  }
+  on_heap_ = false;
+  return true;
+}
+
+template <class T>
 bool FrontalMatrix<T>::release(Member& member, Index begin, Index end) {
   for (Index p = begin; p < end; ++p) {
     member.deallocate(std::exchange(panels_[p].global, {}));

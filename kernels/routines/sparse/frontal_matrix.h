@@ -45,6 +45,8 @@ class FrontalMatrix {
   void hold_on_heap();
   // Takes this member's panels from global memory. False if there is no room.
   bool hold(Member& member, const Crew& crew);
+  // Moves the panels of its update from the heap to global memory. False if there is no room.
+  bool move_update_off_heap(Member& member);
   // Lets go of the panels from `begin` up to `end`, and says whether all have been let go by now. With panels
   // on the heap, it does not touch the member.
   bool release(Member& member, Index begin, Index end);

@@ -4,6 +4,7 @@
 
 #include "kernels/routines/checks.h"
 #include "kernels/routines/conform.h"
+#include "kernels/routines/estimate.h"
 #include "kernels/routines/promotion.h"
 #include "kernels/routines/solvers/operands.h"
 #include "kernels/routines/sparse_kinds.h"
@@ -47,6 +48,7 @@ Matrix with_entries(Flow& flow, Matrix a, const Array& values, const Array& row_
 
   a.indptr = copy_as(flow, indptr,
                      whole_vector(a.rows + 1, indptr.type(), Distribution::replicated, a.name + ".indptr"));
+  mark_counts_as_estimate(flow);
   const Index entries = flow.read(a.indptr, a.rows, 0, most);
   a.indices = copy_as(flow, indices, entry_vector(entries, indices.type(), Distribution::blocks, ".indices"));
   a.data = copy_as(flow, data, entry_vector(entries, data.type(), Distribution::blocks, ".data"));

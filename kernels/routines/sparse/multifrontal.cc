@@ -6,6 +6,7 @@
 #include "kernels/routines/sparse/multifrontal.h"
 
 #include <tileyard/subtasks.h>
+#include <tileyard/team/heap.h>
 #include <tileyard/team/objects.h>
 #include <tileyard/team/program.h>
 
@@ -16,8 +17,9 @@ namespace tileyard::sparse {
 namespace {
 
 // Light subtrees are computed side by side until their panels and updates have so many values. They work on
-// the heap, since only the member can allocate global memory.
+// the heap, which is faster for many small blocks.
 constexpr Index kBatchValues = Index{1} << 21;
+constexpr Index kValuesForAFront = 32;  // what its own records take
 // Of an update, in one remote call and in all that have not been answered.
 constexpr Index kCallBytes = Index{48} << 10;
 constexpr Index kUnansweredBytes = Index{2} << 20;
@@ -40,13 +42,14 @@ class Multifrontal {
         rows_(whole<Vertex>(member, factor.front_rows)),
         order_(whole<Vertex>(member, factor.order)),
         pages_(member, factor.panels),
-        mapping_(fronts_, member.size(), factor.tile),
-        open_(fronts_.size()),
-        intake_(fronts_.size()),
+        heap_(member, "the tree of the Cholesky factor of " + factor.name),
+        mapping_(fronts_, member.size(), factor.tile, &heap_),
+        open_(fronts_.size(), &heap_),
+        intake_(fronts_.size(), &heap_),
         rendezvous_(member) {}
 
   void run(const DistObject<Multifrontal>& all) {
-    std::vector<Index> roots;
+    std::pmr::vector<Index> roots(&heap_);
     for (Index f = 0; f < std::ssize(fronts_); ++f) {
       if (is_own(f) && !is_own(fronts_[f].parent) && !mapping_.is_deferred(f)) roots.push_back(f);
     }
@@ -83,7 +86,7 @@ class Multifrontal {
     for (const Index root : roots) {
       for (Index f = mapping_.first_below(root); f <= root; ++f) {
         batch.push_back(f);
-        values += fronts_[f].pivots * fronts_[f].height;
+        values += fronts_[f].pivots * fronts_[f].height + kValuesForAFront;
         if (mapping_.is_light(fronts_[f].parent)) continue;
         if (mapping_.is_light(f)) light_roots.push_back(f);
         if ((values += update_area(fronts_[f])) >= kBatchValues) compute_batch();
@@ -103,6 +106,7 @@ class Multifrontal {
     if (is_own(parent) && (intake_[parent].area += update_area(fronts_[f])) > front_area(fronts_[parent])) {
       add_children(parent, f);
     }
+    if (open_[f] && mapping_.is_light(f) && !open_[f]->move_update_off_heap(member_)) throw no_room(parent);
     member_.progress();
   }
 
@@ -304,10 +308,11 @@ class Multifrontal {
   const std::span<const Vertex> rows_;
   const std::span<const Vertex> order_;
   const GlobalArray<T> pages_;
+  GlobalHeap heap_;
   const FrontMapping mapping_;
   // From its assembly until its panels are stored and its parent has its update.
-  std::vector<std::unique_ptr<FrontalMatrix<T>>> open_;
-  std::vector<Intake> intake_;
+  std::pmr::vector<std::unique_ptr<FrontalMatrix<T>>> open_;
+  std::pmr::vector<Intake> intake_;
   Rendezvous rendezvous_;  // a front with a panel's number, or with a meeting's counted down from -1
   std::vector<GlobalPtr<T>> finished_panels_;  // of the shared front in hand
   std::vector<Future<>> answers_;              // to calls and puts under way

@@ -4,6 +4,7 @@
 
 #include "kernels/routines/checks.h"
 #include "kernels/routines/conform.h"
+#include "kernels/routines/estimate.h"
 #include "kernels/routines/operand.h"
 #include "kernels/routines/promotion.h"
 #include "kernels/routines/solvers/operands.h"
@@ -21,6 +22,7 @@ constexpr Index kMostSlabs = 48;
 // Waits for the tiles of entries that each of `slabs` runs of C's tile rows needs.
 std::vector<Span> entry_tiles(Flow& flow, const Matrix& a, const Array& c, Index slabs) {
   const Index entries = a.data.rows(), height = a.data.tile_height();
+  if (slabs > 1) mark_counts_as_estimate(flow);
   std::vector<Span> tiles;
   for (Index slab = 1, begin = 0; slab <= slabs; ++slab) {
     const Index row = slab * c.tile_rows() / slabs * c.tile_height();

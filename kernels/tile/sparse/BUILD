@@ -9,6 +9,7 @@ cc_library(
     hdrs = glob(["*.h"]),
     # Without fused multiply-adds, every width of vector gives the same bits.
     copts = ["-ffp-contract=off"],
+    linkopts = ["-ldl"],
     deps = [
         "//kernels/tile:blas",
         "//kernels/tile:headers",

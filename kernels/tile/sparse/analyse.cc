@@ -75,29 +75,40 @@ FactorSizes lay_out(std::span<Front> fronts, Index tile) {
           .page = static_cast<double>(page)};
 }
 
-// `edges` is scratch, and `table` has room for a front for each row.
-void sparse_analyse(Task task, Tile<const Index> indptr, Tiles<const Vertex> indices, Tile<Vertex> order,
-                    Tile<Vertex> edges, Tile<Index> table, Tile<double> sizes, Index tile) {
-  const Index n = indptr.size() - 1;
-  require_fit(order.size() == n && table.size() == n * Front::kFields &&
-              sizes.size() == FactorSizes::kFields && tile > 0 && tile <= kLargestUsualPage);
-  Graph graph(Pattern(indptr, indices), n, {edges.begin(), edges.end()});
-  if (task.stopping()) return;
+FactorSizes analyse(Graph& graph, Tile<Vertex> order, Tile<Index> table, Index tile) {
   const EliminationTree tree(graph, graph.dissect());
   std::ranges::copy(tree.order, order.begin());
 
   FactorSizes found =
       lay_out(find_fronts(tree, {reinterpret_cast<Front*>(table.data()), tree.order.size()}), tile);
-  found.lower_entries = static_cast<double>(graph.edges() + n);
+  found.lower_entries = static_cast<double>(graph.edges() + graph.size());
   for (const double length : tree.length) {
     found.entries += length;
     found.flops += length * length;
+  }
+  return found;
+}
+
+// `edges` and `work` are scratch, and `table` has room for a front for each row.
+void sparse_analyse(Task task, Tile<const Index> indptr, Tiles<const Vertex> indices, Tile<Vertex> order,
+                    Tile<Vertex> edges, Tile<Index> table, Tile<double> sizes, Tiles<void> work, Index tile) {
+  const Index n = indptr.size() - 1;
+  require_fit(order.size() == n && table.size() == n * Front::kFields &&
+              sizes.size() == FactorSizes::kFields && tile > 0 && tile <= kLargestUsualPage);
+  Workspace workspace(work);
+  FactorSizes found{};
+  try {
+    Graph graph(Pattern(indptr, indices), n, {edges.begin(), edges.end()}, workspace);
+    if (task.stopping()) return;
+    found = analyse(graph, order, table, tile);
+  } catch (const std::bad_alloc&) {
+    found.fronts = 0;
   }
   std::memcpy(sizes.data(), &found, sizeof found);
 }
 
 TILEYARD_KERNEL(
-    sparse_analyse, .parameters = "indptr, indices, order, edges, fronts, sizes, tile",
+    sparse_analyse, .parameters = "indptr, indices, order, edges, fronts, sizes, work, tile",
     .summary = "Orders a sparse matrix by METIS, and finds the fronts and the size of its factor.");
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <iomanip>
 #include <numeric>
+#include <ranges>
 
 #include "kernels/tile/inspection.h"
 #include "kernels/tile/sparse/compressed_rows.h"
@@ -23,24 +24,76 @@ Vertex checked_index(const Tile<const double>& indices, Index k, const char* nou
               place);
 }
 
+// A stable sort of entries by column, in their own tiles. Long runs are merged in place, so that its memory
+// does not grow with a row. One task owns it.
+template <class T>
+class RowSorter {
+ public:
+  RowSorter(const Chunks<Vertex>& columns, const Chunks<T>& values) : columns_(columns), values_(values) {}
+
+  void sort(Index begin, Index end) {
+    constexpr Index kMostCopied = Index{1} << 16;
+    if (std::ranges::is_sorted(std::views::iota(begin, end), {}, column())) return;
+    if (end - begin > kMostCopied) {
+      const Index middle = std::midpoint(begin, end);
+      sort(begin, middle);
+      sort(middle, end);
+      return merge(begin, middle, end);
+    }
+    copy_.clear();
+    for (Index k = begin; k < end; ++k) copy_.emplace_back(columns_[k], values_[k]);
+    std::ranges::stable_sort(copy_, {}, &std::pair<Vertex, T>::first);
+    for (Index k = begin; k < end; ++k) std::tie(columns_[k], values_[k]) = copy_[k - begin];
+  }
+
+ private:
+  auto column() const {
+    return [this](Index k) { return columns_[k]; };
+  }
+
+  // Halves the longer run, and exchanges its far half with what belongs on this side of it in the other.
+  void merge(Index begin, Index middle, Index end) {
+    if (begin == middle || middle == end || columns_[middle - 1] <= columns_[middle]) return;
+    const auto first = std::views::iota(begin, middle), second = std::views::iota(middle, end);
+    Index left = std::midpoint(begin, middle), right = std::midpoint(middle, end);
+    if (middle - begin >= end - middle)
+      right = middle + (std::ranges::lower_bound(second, columns_[left], {}, column()) - second.begin());
+    else
+      left = begin + (std::ranges::upper_bound(first, columns_[right], {}, column()) - first.begin());
+    reverse(left, middle);
+    reverse(middle, right);
+    reverse(left, right);
+    const Index border = left + (right - middle);
+    merge(begin, left, border);
+    merge(border, right, end);
+  }
+
+  void reverse(Index begin, Index end) const {
+    for (--end; begin < end; ++begin, --end) {
+      std::swap(columns_[begin], columns_[end]);
+      std::swap(values_[begin], values_[end]);
+    }
+  }
+
+  const Chunks<Vertex>& columns_;
+  const Chunks<T>& values_;
+  std::vector<std::pair<Vertex, T>> copy_;
+};
+
 // Sorts each row by column, and adds up duplicates in the order in which they were given.
 template <class T>
 void merge_duplicates(Tile<Index> indptr, const Chunks<Vertex>& columns, const Chunks<T>& values) {
-  std::vector<std::pair<Vertex, T>> row;
-  const auto by_column = [](const auto& a, const auto& b) { return a.first < b.first; };
+  RowSorter<T> sorter(columns, values);
   Index kept = 0;
   for (Index i = 0; i + 1 < indptr.size(); ++i) {
-    row.clear();
-    for (Index k = indptr[i]; k < indptr[i + 1]; ++k) row.emplace_back(columns[k], values[k]);
-    if (!std::is_sorted(row.begin(), row.end(), by_column))
-      std::stable_sort(row.begin(), row.end(), by_column);
-    indptr[i] = kept;
-    for (const auto& [column, value] : row) {
-      if (kept > indptr[i] && columns[kept - 1] == column) {
-        values[kept - 1] += value;
+    const Index begin = std::exchange(indptr[i], kept), end = indptr[i + 1];
+    sorter.sort(begin, end);
+    for (Index k = begin; k < end; ++k) {
+      if (kept > indptr[i] && columns[kept - 1] == columns[k]) {
+        values[kept - 1] += values[k];
       } else {
-        columns[kept] = column;
-        values[kept++] = value;
+        columns[kept] = columns[k];
+        values[kept++] = values[k];
       }
     }
   }

@@ -6,18 +6,22 @@
 namespace tileyard::sparse {
 namespace {
 
-using Vertices = std::vector<Vertex>;
-
-Vertices ascending(std::size_t size) {
-  Vertices all(size);
+Vertices ascending(const Graph& graph) {
+  Vertices all = graph.for_each_vertex();
   std::iota(all.begin(), all.end(), 0);
   return all;
 }
 
+Vertices places_in(const Graph& graph, const Vertices& order) {
+  Vertices places = graph.for_each_vertex();
+  find_places(order, places);
+  return places;
+}
+
 // Liu's algorithm: row j adopts the roots of the trees that hold its entries.
 Vertices parents_of(const Graph& graph, const Vertices& order) {
-  const Vertices place = places_in(order);
-  Vertices parent(order.size(), -1), shortcut(order.size(), -1);
+  const Vertices place = places_in(graph, order);
+  Vertices parent = graph.for_each_vertex(-1), shortcut = graph.for_each_vertex(-1);
   for (Vertex j = 0; j < graph.size(); ++j) {
     for (const Vertex neighbour : graph.neighbours(order[j])) {
       for (Vertex i = place[neighbour]; i >= 0 && i < j; i = std::exchange(shortcut[i], j)) {
@@ -29,7 +33,7 @@ Vertices parents_of(const Graph& graph, const Vertices& order) {
 }
 
 Vertices subtree_sizes(const Vertices& parent) {
-  Vertices size(parent.size(), 1);
+  Vertices size(parent.size(), 1, parent.get_allocator());
   for (Vertex j = 0; j < std::ssize(parent); ++j) {
     if (parent[j] >= 0) size[parent[j]] += size[j];
   }
@@ -40,7 +44,8 @@ Vertices subtree_sizes(const Vertices& parent) {
 void put_in_postorder(EliminationTree& tree, const Vertices& sequence) {
   const auto n = static_cast<Vertex>(sequence.size());
   const Vertices size = subtree_sizes(tree.parent);
-  Vertices start(n), taken(n + 1), number(n);
+  const auto workspace = sequence.get_allocator();
+  Vertices start(n, workspace), taken(n + 1, workspace), number(n, workspace);
   for (const Vertex j : sequence) {
     start[j] = taken[tree.parent[j] + 1];
     taken[tree.parent[j] + 1] += size[j];
@@ -61,8 +66,9 @@ void put_in_postorder(EliminationTree& tree, const Vertices& sequence) {
 // and -1 above its root, so that a sum over the descendants of a column gives 1 if it holds that column, and
 // else 0.
 Vertices column_lengths(const Graph& graph, const EliminationTree& tree) {
-  const Vertices place = places_in(tree.order), size = subtree_sizes(tree.parent);
-  Vertices sum(size.size()), last_leaf(size.size(), -1), merged_into = ascending(size.size());
+  const Vertices place = places_in(graph, tree.order), size = subtree_sizes(tree.parent);
+  Vertices sum = graph.for_each_vertex(), last_leaf = graph.for_each_vertex(-1),
+           merged_into = ascending(graph);
   const auto unfinished_ancestor = [&](Vertex v) {
     while (merged_into[v] != v) v = merged_into[v] = merged_into[merged_into[v]];
     return v;
@@ -85,12 +91,12 @@ Vertices column_lengths(const Graph& graph, const EliminationTree& tree) {
 
 }  // namespace
 
-EliminationTree::EliminationTree(const Graph& graph, std::vector<Vertex> wanted)
-    : order(std::move(wanted)), parent(parents_of(graph, order)), length(order.size()) {
-  Vertices sequence = ascending(order.size());
+EliminationTree::EliminationTree(const Graph& graph, Vertices wanted)
+    : order(std::move(wanted)), parent(parents_of(graph, order)), length(graph.for_each_vertex()) {
+  Vertices sequence = ascending(graph);
   put_in_postorder(*this, sequence);
   length = column_lengths(graph, *this);
-  std::ranges::stable_sort(sequence, {}, [&](Vertex j) { return length[j]; });
+  std::ranges::sort(sequence, {}, [&](Vertex j) { return std::pair(length[j], j); });
   put_in_postorder(*this, sequence);
 }
 

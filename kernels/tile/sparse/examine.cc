@@ -48,6 +48,17 @@ void require_hermitian(const Pattern& pattern, const Chunks<const T>& values, Ti
   }
 }
 
+// The lower triangle, which is all that is factored, cannot be what such a matrix means.
+bool has_only_upper_triangle(const Pattern& pattern, Index rows) {
+  bool above = false;
+  for (Index i = 0; i < rows; ++i) {
+    if (pattern.begin(i) == pattern.end(i)) continue;
+    if (pattern.column(pattern.begin(i)) < i) return false;
+    above = above || pattern.column(pattern.end(i) - 1) > i;
+  }
+  return above;
+}
+
 // `sizes` scale the matrix to a unit diagonal. `norms` are the largest row sums without and with that
 // scaling.
 template <class T>
@@ -57,7 +68,8 @@ void sparse_examine(Tile<const Index> indptr, Tiles<const Vertex> indices, Tiles
   const Pattern pattern(indptr, indices);
   const Chunks<const T> values(data);
   values.require_cut_like(pattern.columns());
-  if (check) require_hermitian(pattern, values, sizes, name);
+  if (check || has_only_upper_triangle(pattern, sizes.size()))
+    require_hermitian(pattern, values, sizes, name);
   for (Index i = 0; i < sizes.size(); ++i) {
     const double diagonal = std::real(element_at(pattern, values, i, i));
     sizes[i] = diagonal > 0 ? std::sqrt(diagonal) : 1;
@@ -69,7 +81,7 @@ void sparse_examine(Tile<const Index> indptr, Tiles<const Vertex> indices, Tiles
       plain += magnitude(values[k]);
       scaled += magnitude(values[k]) / sizes[pattern.column(k)];
     }
-    norms[0] = std::max(norms[0], plain);
+    norms[0] = std::max(norms[0], std::min(plain, std::numeric_limits<double>::max()));
     norms[1] = std::max(norms[1], scaled / sizes[i]);
   }
 }

@@ -77,7 +77,7 @@ Index for_each_piece(const Front& front, Index tile, Index page, const Visit& vi
 struct FactorSizes {
   static constexpr Index kFields = 7;
 
-  double fronts;
+  double fronts;         // 0 if the analysis had too little workspace
   double rows;           // of all fronts together
   double values;         // that are stored, with the zeros in panels and at the ends of pages
   double page;           // values in a page

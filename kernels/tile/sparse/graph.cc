@@ -1,38 +1,11 @@
 #include "kernels/tile/sparse/graph.h"
 
-#include <metis.h>
-
-#include <csignal>
-#include <mutex>
 #include <numeric>
 
 namespace tileyard::sparse {
-namespace {
 
-static_assert(std::is_same_v<idx_t, Vertex>);
-
-// METIS replaces the handlers of two signals, and puts them back without their flags, so calls take turns.
-// thread_random.cc makes its results repeatable.
-std::vector<Vertex> call_metis(std::vector<Vertex>& starts, std::span<Vertex> ends) {
-  auto size = static_cast<Vertex>(starts.size() - 1);
-  std::vector<Vertex> order(size), places(size);
-  static std::mutex mutex;
-  const std::scoped_lock lock(mutex);
-  struct sigaction on_abort{}, on_terminate{};
-  sigaction(SIGABRT, nullptr, &on_abort);
-  sigaction(SIGTERM, nullptr, &on_terminate);
-  const int status =
-      METIS_NodeND(&size, starts.data(), ends.data(), nullptr, nullptr, order.data(), places.data());
-  sigaction(SIGABRT, &on_abort, nullptr);
-  sigaction(SIGTERM, &on_terminate, nullptr);
-  if (status == METIS_ERROR_MEMORY) throw std::bad_alloc();
-  if (status != METIS_OK) throw Error(Reason::failed, concat("METIS failed with status ", status));
-  return order;
-}
-
-}  // namespace
-
-Graph::Graph(const Pattern& pattern, Index rows, std::span<Vertex> room) : starts_(rows + 1) {
+Graph::Graph(const Pattern& pattern, Index rows, std::span<Vertex> room, Workspace& workspace)
+    : workspace_(workspace), starts_(rows + 1, &workspace) {
   const auto for_each_edge = [&](const auto& visit) {
     for (Vertex i = 0; i < rows; ++i) {
       for (Index k = pattern.begin(i); k < pattern.end(i) && pattern.column(k) < i; ++k)
@@ -55,8 +28,9 @@ Graph::Graph(const Pattern& pattern, Index rows, std::span<Vertex> room) : start
 
 // Vertices without edges cause no fill, and METIS is slow on many of them. They go first, and it sees the
 // rest.
-std::vector<Vertex> Graph::dissect() {
-  std::vector<Vertex> order, connected, starts{0}, number(size());
+Vertices Graph::dissect() {
+  Vertices order(&workspace_), connected(&workspace_), starts(1, 0, &workspace_), number = for_each_vertex();
+  for (Vertices* list : {&order, &connected, &starts}) list->reserve(starts_.size());
   for (Vertex v = 0; v < size(); ++v) {
     if (neighbours(v).empty()) {
       order.push_back(v);
@@ -68,20 +42,19 @@ std::vector<Vertex> Graph::dissect() {
   }
   if (connected.empty()) return order;
   for (Vertex& end : ends_) end = number[end];
-  for (const Vertex v : call_metis(starts, ends_)) order.push_back(connected[v]);
+  for (const Vertex v : nested_dissection(starts, ends_, workspace_)) order.push_back(connected[v]);
   for (Vertex& end : ends_) end = connected[end];
   return order;
 }
 
-std::vector<Vertex> places_in(std::span<const Vertex> order) {
-  std::vector<Vertex> places(order.size(), -1);
+void find_places(std::span<const Vertex> order, std::span<Vertex> places) {
+  std::ranges::fill(places, -1);
   for (Vertex place = 0; place < std::ssize(order); ++place) {
     const Vertex v = order[place];
     if (v < 0 || v >= std::ssize(order) || places[v] >= 0)
       throw invalid_input("the order is not a permutation");
     places[v] = place;
   }
-  return places;
 }
 
 }  // namespace tileyard::sparse

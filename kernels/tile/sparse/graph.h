@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "kernels/tile/sparse/compressed_rows.h"
+#include "kernels/tile/sparse/nested_dissection.h"
 
 namespace tileyard::sparse {
 
@@ -11,7 +11,7 @@ namespace tileyard::sparse {
 class Graph {
  public:
   // `room` holds the edges, twice each, for as long as the graph lasts.
-  Graph(const Pattern& pattern, Index rows, std::span<Vertex> room);
+  Graph(const Pattern& pattern, Index rows, std::span<Vertex> room, Workspace& workspace);
 
   Vertex size() const { return static_cast<Vertex>(starts_.size() - 1); }
   Index edges() const { return starts_.back() / 2; }
@@ -19,15 +19,19 @@ class Graph {
     return ends_.subspan(starts_[v], starts_[v + 1] - starts_[v]);
   }
 
+  // A new vector in the workspace, with one number for each vertex.
+  Vertices for_each_vertex(Vertex number = 0) const { return Vertices(size(), number, &workspace_); }
+
   // The vertices in the order of METIS's nested dissection. It is the same for the same graph.
-  std::vector<Vertex> dissect();
+  Vertices dissect();
 
  private:
-  std::vector<Vertex> starts_;
+  Workspace& workspace_;
+  Vertices starts_;
   std::span<Vertex> ends_;
 };
 
-// The place of each vertex in an order.
-std::vector<Vertex> places_in(std::span<const Vertex> order);
+// Sets the place of each vertex in an order.
+void find_places(std::span<const Vertex> order, std::span<Vertex> places);
 
 }  // namespace tileyard::sparse

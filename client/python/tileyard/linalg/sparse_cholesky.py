@@ -17,15 +17,21 @@ def start(name: str, a: Any) -> tuple[Operation, str]:
     return operation, operation.use_record("a", stored)
 
 
-def factor(a: Any, check: bool) -> sparse.SparseFactor:
+def factor(a: Any, check_finite: bool) -> sparse.SparseFactor:
     operation, matrix = start("cho_factor", a)
-    operation.step("result = " + call("cho_factor", matrix, check=check))
+    operation.step("result = " + call("sparse_cho_factor", matrix, check_finite=check_finite))
     stored = operation.keep("result")
     return sparse.SparseFactor(stored, operation.run().kept["result"].record)
 
 
-def solve(a: Any, b: ArrayLike, check: bool, wait: bool, **options: object) -> Array:
+def solve(
+    a: Any, b: ArrayLike, check_finite: bool, wait: bool, trans: str = "n", refine: bool = False
+) -> Array:
+    if refine:
+        raise ValueError("refinement needs a dense matrix: leave out refine")
     rhs = operand(b)
     operation, matrix = start("solve", sparse.remote(a, rhs))
-    x = call("solve", matrix, operation.use("b", rhs), assume="pos", check=check, residual=False, **options)
+    # A matrix that is not checked may hold one triangle, and has no residual then.
+    options = {"trans": trans, "residual": check_finite, "check_finite": check_finite}
+    x = call("sparse_solve", matrix, operation.use("b", rhs), **options)
     return Array(operation.array(x, rhs.shape, floating(a.dtype, rhs.dtype), wait))
