@@ -118,6 +118,7 @@ class FlowHost : public ty_flow {
                ? kernel.id
                : with_scalars(kernel.id, arguments);
   }
+
   // Whether a routine of a user's plugin is running, or has invoked the one that is.
   bool in_plugin_routine() const { return plugin_depth_ > 0; }
 

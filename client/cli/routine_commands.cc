@@ -144,6 +144,9 @@ auto spectrum(const std::string& routine, const std::vector<std::string>& vector
     call.pass_operand("A");
     if (const auto k = arguments.integer("--k", 1)) call.pass("k", absl::StrCat(*k));
     call.pass_number("--tol");
+    call.pass_choice("--which", {"largest", "smallest", "magnitude"});
+    if (const auto most = arguments.integer("--max-iterations", 1))
+      call.pass("max_iterations", absl::StrCat(*most));
     call.keep_record("--values FILE and --" + vectors.front() + " FILE");
     for (const std::string& field : vectors) call.send("F." + field, "--" + field);
     for (const std::string field : {"values", "residuals"}) {
@@ -211,11 +214,13 @@ CommandGroup routine_commands() {
   const Option record{"-o,--output", "@NAME", "Keep all parts of the result in the cluster."};
   const Option assume{"--assume", "gen|pos", "pos if A is symmetric positive definite. Default: gen."};
   const Option overwrite{"--overwrite", "", "Reuse the memory of A. A kept A is gone afterwards."};
-  const Options iteration = {{"-k,--k", "K", "How many. Default: 6."},
-                             {"--tol", "T", "The relative tolerance. Default: working precision."},
-                             record,
-                             part("--values", "The values"),
-                             part("--residuals", "The residual of each")};
+  const Options iteration = {
+      {"-k,--k", "K", "How many. Default: 6."},
+      {"--tol", "T", "Of each residual, relative to its value. Default: working precision."},
+      {"--max-iterations", "N", "Default: 300."},
+      record,
+      part("--values", "The values"),
+      part("--residuals", "The residual of each")};
   std::vector<Command> commands = {
       {"solve",
        "Solve A X = B, and report the scaled residual.",
@@ -293,9 +298,10 @@ CommandGroup routine_commands() {
        {"transpose A.npy -o At.npy"},
        plain("transpose", {"A"})},
       {"eigsh",
-       "The k largest eigenpairs of a symmetric matrix.",
-       Options{a} + iteration + Options{part("--vectors", "The eigenvectors, in columns")},
-       {"eigsh K.mtx -k 4", "eigsh @K -k 10 --values w.npy --vectors V.npy"},
+       "k eigenpairs at one end of the spectrum of a symmetric matrix.",
+       Options{a, {"--which", "END", "largest, smallest or magnitude. Default: largest."}} + iteration +
+           Options{part("--vectors", "The eigenvectors, in columns")},
+       {"eigsh K.mtx -k 4", "eigsh @K -k 10 --which smallest --values w.npy --vectors V.npy"},
        spectrum("eigsh", {"vectors"})},
       {"svds",
        "The k largest singular triplets.",

@@ -5,6 +5,7 @@
 
 #include <bit>
 #include <cmath>
+#include <numeric>
 
 namespace tileyard {
 namespace {
@@ -13,6 +14,7 @@ constinit const Kernel fft_axes("fft_axes");
 constinit const Kernel fft_twiddle("fft_twiddle");
 constinit const Kernel fft_chirp("fft_chirp");
 constinit const Kernel fft_filter("fft_filter");
+constinit const Kernel fft_store_line("fft_store_line");
 
 constexpr Index kLongestInOneTask = Index{1} << 17;
 constexpr Index kSmallestFactor = 32;
@@ -97,6 +99,52 @@ Array transform_by_convolution(Flow& flow, const Array& x, Transform how) {
   return chirp(signal, x.spec(), how.scale);
 }
 
+Array transform_long_vector(Flow& flow, Array x, Transform how) {
+  if (smaller_factor(x.rows()) < kSmallestFactor) return transform_by_convolution(flow, x, how);
+  const Index tile = x.tile_height();
+  return transform_as_matrix(flow, std::move(x), tile, how);
+}
+
+Array reshaped(Flow& flow, const Array& x, const std::vector<Index>& shape) {
+  std::vector<Argument> arguments{x};
+  arguments.insert(arguments.end(), shape.begin(), shape.end());
+  return flow.invoke("reshape", arguments).array();
+}
+
+// A task's buffers lie outside the agent's budget, so lines that are too long for one go as vectors, one by
+// one. As a matrix of (before, length) x (after), the array has them in its columns.
+Array transform_long_lines(Flow& flow, Array x, Index axis, Transform how) {
+  const std::vector<Index> shape = x.shape();
+  const Index length = shape[axis];
+  const Index after = std::reduce(shape.begin() + axis + 1, shape.end(), Index{1}, std::multiplies<>());
+  x = reshaped(flow, x, {x.rows() * x.cols() / after, after});
+  for (Index col = 0; col < after; ++col) {
+    for (Index row = 0; row < x.rows(); row += length) {
+      Array line = reshaped(flow, flow.invoke("slice", {x, row, length, col, 1}).array(), {length});
+      line = transform_long_vector(flow, std::move(line), how);
+      for (Index i = 0; i < line.tile_rows(); ++i) {
+        const Index top = row + i * line.tile_height();
+        const Span rows{top / x.tile_height(), (top + line.height(i) - 1) / x.tile_height() + 1};
+        flow.call(fft_store_line, line(i, 0), x(rows, col / x.tile_width()), row, col);
+      }
+    }
+  }
+  return reshaped(flow, x, shape);
+}
+
+// The first axis that it transforms is a long one, so `x` itself is never written.
+Array transform_with_long_axes(Flow& flow, Array x, Index first, Index last, Transform how) {
+  const std::vector<Index> shape = x.shape();
+  for (Index axis = first; axis <= last; ++axis) {
+    if (shape[axis] <= kLongestInOneTask) continue;
+    x = transform_long_lines(flow, std::move(x), axis, std::exchange(how, {how.inverse}));
+  }
+  for (Index axis = first; axis <= last; ++axis) {
+    if (shape[axis] <= kLongestInOneTask) transform_axes(flow, x, x, axis, axis, how);
+  }
+  return x;
+}
+
 Array transform(Flow& flow, const Array& a, const Value& axis, Norm norm, bool overwrite, bool inverse) {
   const Index first = axis.empty() ? 0 : resolve_axis(a, axis.integer());
   const Index last = axis.empty() ? a.info().dimensions - 1 : first;
@@ -109,9 +157,11 @@ Array transform(Flow& flow, const Array& a, const Value& axis, Norm norm, bool o
   Array x = a;
   if (x.structure() != Structure::full) x = flow.invoke("redistribute", {x, {"structure", "full"}}).array();
   if (x.type() != type) x = flow.invoke("convert", {x, name_of(type)}).array();
-  if (x.is_vector() && x.rows() > kLongestInOneTask) {
-    if (smaller_factor(x.rows()) < kSmallestFactor) return transform_by_convolution(flow, x, how);
-    return transform_as_matrix(flow, std::move(x), a.tile_height(), how);
+  const std::vector<Index> shape = x.shape();
+  const Index longest = *std::max_element(shape.begin() + first, shape.begin() + last + 1);
+  if (longest > kLongestInOneTask && x.rows() * x.cols() > 0) {
+    return x.is_vector() ? transform_long_vector(flow, std::move(x), how)
+                         : transform_with_long_axes(flow, std::move(x), first, last, how);
   }
   Array y = overwrite || &x.info() != &a.info() ? x : flow.create(x.spec());
   if (a.rows() * a.cols() > 0) transform_axes(flow, x, y, first, last, how);

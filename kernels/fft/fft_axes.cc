@@ -150,6 +150,25 @@ double inspect(TileShapes x, TileShapes y, Index first, Index last) {
   return flops;
 }
 
+void fft_store_line(Tile<const void> line, Tiles<void> y, Index row, Index col) {
+  const auto store = [&]<class T>() {
+    const Slab<T> to(y);
+    const Run run{row + line.first_row() - y[0].first_row(), col - y[0].first_col(), line.rows(), true};
+    if (line.cols() != 1 || run.row < 0 || run.row > to.rows() - run.count || run.col < 0 ||
+        run.col >= to.cols())
+      throw invalid_input("the tiles of Y must hold this part of the line");
+    to.write(run, line.as<T>().data(), 1, 1);
+  };
+  if (y.size() == 0) throw invalid_input("Y needs tiles");
+  if (line.type() == ElementType::complex64)
+    store.operator()<std::complex<float>>();
+  else
+    store.operator()<std::complex<double>>();
+}
+
+TILEYARD_KERNEL(
+    fft_store_line, .parameters = "line, Y, row, col",
+    .summary = "Copies a tile of a vector to where it lies if the vector starts at (row, col) of Y.");
 TILEYARD_KERNEL(
     fft_axes, .parameters = "X, Y, first, last, inverse=false, scale=1",
     .summary = "Y = the transform of X along the axes first to last. Without tiles in X, that of Y.",

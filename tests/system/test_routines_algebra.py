@@ -111,7 +111,8 @@ def test_solve_triangular_uses_one_triangle_of_any_structure(any_cluster, reques
     ):
         job = Operands((request.node.name, case))
         n, dtype = job.pick([1, 13, 17]), job.pick(FLOATING)
-        a = job.add("A", job.values((n, n), dtype) / n + 3 * np.eye(n, dtype=dtype), job.pick(STRUCTURES))
+        structure = job.pick(["full", "symmetric", uplo])
+        a = job.add("A", job.values((n, n), dtype) / n + 3 * np.eye(n, dtype=dtype), structure)
         b = job.new("B", job.pick([(n,), (n, n), (n, 6), (n, 0)]))
         t = np.tril(a) if uplo == "lower" else np.triu(a)
         if diag == "unit":

@@ -62,7 +62,7 @@ def test_a_symmetry_supplies_the_other_triangle(cluster, symmetry, mirror):
         ("matmul(sparse(V, I, J, 3, 3), sparse(V, I, J, 3, 3))", "not by another sparse one"),
         ("lu(sparse(V, I, J, 3, 3))", "such as a sparse matrix"),
         ("inverse(sparse(V, I, J, 3, 3))", "needs a dense matrix"),
-        ("solve(sparse(V, I, J, 3, 3), V)", "pass assume=pos"),
+        ("solve(sparse(V, I, J, 3, 3), V)", "assume pos"),
         ("cho_factor(sparse(V, I, J, 3, 4))", "needs a square matrix"),
     ],
 )

@@ -8,10 +8,12 @@ namespace tileyard {
 namespace {
 
 constinit const Kernel sort_columns("sort_columns");
+constinit const Kernel sort_long_columns("sort_long_columns");
 
 // Each line goes whole into a tile.
 Array sort_each(Flow& flow, const Array& lines, bool indices) {
   constexpr Index kTileElements = Index{1} << 16;
+  constexpr Index kLongestOnTheHeap = Index{1} << 20;
   const Index length = std::max<Index>(lines.rows(), 1);
   ArraySpec spec{.rows = lines.rows(),
                  .cols = lines.cols(),
@@ -21,7 +23,14 @@ Array sort_each(Flow& flow, const Array& lines, bool indices) {
   const Array x = conform(flow, lines, spec);
   if (indices) spec.type = ElementType::int64;
   Array y = flow.create(spec);
-  for_each_tile(y, [&](Index i, Index j) { flow.call(sort_columns, x(i, j), y(i, j), indices); });
+  if (length <= kLongestOnTheHeap) {
+    for_each_tile(y, [&](Index i, Index j) { flow.call(sort_columns, x(i, j), y(i, j), indices); });
+    return y;
+  }
+  spec.type = indices ? ElementType::complex128 : lines.type();  // for its size
+  const Array keys = flow.create(spec);
+  for_each_tile(
+      y, [&](Index i, Index j) { flow.call(sort_long_columns, x(i, j), y(i, j), keys(i, j), indices); });
   return y;
 }
 

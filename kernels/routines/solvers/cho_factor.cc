@@ -12,7 +12,7 @@ namespace tileyard {
 namespace {
 
 Record cho_factor(Flow& flow, const Value& matrix, bool overwrite, bool check, bool check_finite) {
-  if (is_sparse(matrix)) return flow.invoke("sparse_cho_factor", {matrix, check}).record();
+  if (is_sparse(matrix)) return flow.invoke("sparse_cho_factor", {matrix, check, check_finite}).record();
   const Array given = matrix.array();
   const Coefficients a = coefficients(flow, given, floating(given.type()), Assume::pos, overwrite,
                                       {check, check_finite}, "cho_factor");

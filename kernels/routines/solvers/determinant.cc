@@ -5,9 +5,10 @@
 #include <array>
 #include <cmath>
 
-#include "kernels/routines/diagonal.h"
 #include "kernels/routines/promotion.h"
 #include "kernels/routines/solvers/condition.h"
+#include "kernels/routines/solvers/factor.h"
+#include "kernels/routines/solvers/kept_factors.h"
 #include "kernels/routines/solvers/operands.h"
 #include "kernels/routines/solvers/rebalance.h"
 #include "kernels/routines/sparse_kinds.h"
@@ -18,9 +19,10 @@ namespace tileyard {
 // det A = (∏ l_ii)², or ± ∏ u_ii with a change of sign for each interchange.
 Determinant determinant(Flow& flow, const Factors& factors) {
   if (factors.matrix.rows() == 0) return {1, 0, 1};
-  const Array elements = diagonal(flow, factors.matrix);
-  const Array pivots = factors.is_cholesky() ? flow.create({.rows = 0, .cols = 1, .type = ElementType::int64})
-                                             : factors.pivots;
+  const Array elements = determinant_terms(flow, factors);
+  const Array pivots = factors.pivots.empty()
+                           ? flow.create({.rows = 0, .cols = 1, .type = ElementType::int64})
+                           : factors.pivots;
   const Array result = flow.create({.rows = 6, .cols = 1, .tile_height = 6});
   flow.call(tile::log_product, elements(all_rows(elements), 0), pivots(all_rows(pivots), 0), result(0, 0));
   std::array<double, 6> parts{1, 0, 0, 1, 0, 0};
@@ -37,15 +39,21 @@ Determinant determinant(Flow& flow, const Factors& factors) {
 namespace {
 
 // With `check`, the condition is judged as `lu` judges it, unless a pivot is zero.
-Factors factors_for_determinant(Flow& flow, const Array& matrix, Assume assume, bool overwrite, bool check) {
-  const Coefficients a =
-      coefficients(flow, matrix, floating(matrix.type()), assume, overwrite, check, "logdet");
-  if (!check) return factor_unscaled(flow, a);
-  const Scaling scaling = scaling_of(flow, a);
+Factors factors_for_determinant(Flow& flow, const Value& given, Assume assume, bool overwrite,
+                                Checks checks) {
+  if (given.is_record()) {
+    KeptFactors kept = factors_of(given.record(), "logdet");
+    if (checks.answer) examine(flow, kept);
+    return static_cast<const Factors&>(kept);
+  }
+  const Array matrix = given.array();
+  Coefficients a = coefficients(flow, matrix, floating(matrix.type()), assume, overwrite, checks, "logdet");
+  keep_if_small(a);
+  if (!a.judged) return factor_stably(flow, a);
   const Array sums = assume == Assume::gen ? column_sums(flow, a.matrix) : Array();
-  Factors factors = factor_unscaled(flow, a);
+  Factors factors = factor_stably(flow, a);
   if (determinant(flow, factors).sign == 0.0) return factors;
-  factors.condition = estimate_condition(flow, factors, scaling);
+  factors.condition = estimate_condition(flow, factors, a.scaling);
   if (may_be_badly_scaled(factors)) {
     factors.condition = std::min(factors.condition.real(), estimate_condition(flow, factors, {.cols = sums}));
   }
@@ -63,15 +71,14 @@ void warn_if_nearly_singular(Flow& flow, const Factors& factors) {
                ", so its determinant may ", beyond ? "be zero." : "have few correct digits.");
 }
 
-Record logdet(Flow& flow, const Value& a, Assume assume, bool overwrite, bool check) {
-  require_matrix_or_factors(a, "logdet");
+Record logdet(Flow& flow, const Value& a, Assume assume, bool overwrite, bool check, bool check_finite) {
+  require_matrix_or_factors(a, "logdet", assume);
   if (is_sparse(a)) {
     require_positive_if_sparse(a, assume, "logdet");
     Record record = flow.invoke("sparse_logdet", {a, check}).record();
     return record.set("det", std::exp(record["logdet"].real()));
   }
-  const Factors factors = a.is_record() ? factors_of(a.record(), "logdet")
-                                        : factors_for_determinant(flow, a.array(), assume, overwrite, check);
+  const Factors factors = factors_for_determinant(flow, a, assume, overwrite, {check, check_finite});
   const auto [sign, logarithm, value] = determinant(flow, factors);
   if (check && sign != 0.0 && !factors.condition.empty()) warn_if_nearly_singular(flow, factors);
   Record record = flow.record("logdet");
@@ -82,7 +89,7 @@ Record logdet(Flow& flow, const Value& a, Assume assume, bool overwrite, bool ch
 }
 
 TILEYARD_ROUTINE(
-    logdet, .parameters = "A, assume=gen, overwrite=false, check=true",
+    logdet, .parameters = "A, assume=gen, overwrite=false, check=true, check_finite=true",
     .summary = "The determinant of a matrix or a factorisation, as a record of sign, logdet and det.");
 
 }  // namespace

@@ -11,7 +11,7 @@ struct Determinant {
   Complex value;  // the product itself, which may have overflowed or underflowed
 };
 
-// Waits for the determinant of factors whose rows were not scaled. A survey gives 1.
+// Waits for the determinant. A survey gives 1.
 Determinant determinant(Flow& flow, const Factors& factors);
 
 }  // namespace tileyard

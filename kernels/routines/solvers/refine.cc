@@ -4,6 +4,7 @@
 
 #include "kernels/routines/cholesky.h"
 #include "kernels/routines/conform.h"
+#include "kernels/routines/estimate.h"
 #include "kernels/routines/solvers/condition.h"
 #include "kernels/routines/solvers/getrf.h"
 #include "kernels/routines/solvers/operands.h"
@@ -68,6 +69,7 @@ Refinement solve_by_refinement(Flow& flow, const Coefficients& a, const Array& b
 
   const Array x = solution_from(flow, a.matrix, b);
   solve_in_single(flow, factors, rows, trans, x);
+  mark_counts_as_estimate(flow);
   double previous = HUGE_VAL;
   for (Index iterations = 0;; ++iterations) {
     const Array r = residual_of(flow, a.matrix, trans, x, b);

@@ -56,7 +56,7 @@ Array solve(Flow& flow, const Value& a_or_factors, const Array& b, Assume assume
   if (is_sparse(a_or_factors)) {
     if (refine) throw invalid_input("refinement needs a dense matrix: leave out refine");
     require_positive_if_sparse(a_or_factors, assume, "solve");
-    return flow.invoke("sparse_solve", {a_or_factors, b, check, trans, residual}).array();
+    return flow.invoke("sparse_solve", {a_or_factors, b, check, trans, residual, check_finite}).array();
   }
   if (a_or_factors.is_record() || !pivots.empty()) {
     if (refine) throw invalid_input("refinement needs the matrix, not its factorisation: leave out refine");

@@ -62,8 +62,8 @@ inline constinit const Kernel tpmqrt("tpmqrt");  // (V, T, C, top, adjoint=false
 
 inline constinit const Kernel store_block("store_block");        // (W, V, col=0)
 inline constinit const Kernel basis_perturb("basis_perturb");    // (norms, noise, W)
-inline constinit const Kernel ritz_pairs("ritz_pairs");          // (H, Y, values, which=largest)
-inline constinit const Kernel ritz_triplets("ritz_triplets");    // (H, left, right, values)
+inline constinit const Kernel ritz_pairs("ritz_pairs");          // (H, Y, values, all, work, sizes, ...)
+inline constinit const Kernel ritz_triplets("ritz_triplets");    // (H, left, right, values, all, work, ...)
 inline constinit const Kernel ritz_direction("ritz_direction");  // (Y, P)
 inline constinit const Kernel ritz_residual("ritz_residual");    // (values, X, R)
 

@@ -22,15 +22,6 @@ void tpqrt(bool triangular, Block<T> r, Block<T> a, Block<T> t);
 template <class T>
 void tpmqrt(bool adjoint, bool triangular, Block<const T> v, Block<const T> t, Block<T> top, Block<T> c);
 
-// Replaces a Hermitian A, of which it reads the lower triangle, by its eigenvectors. The values ascend.
-// Returns whether it converged.
-template <class T>
-bool heevd(Block<T> a, Real<T>* values);
-
-// A = U Σ Vᴴ for a square A, which it destroys. The values descend. Returns whether it converged.
-template <class T>
-bool gesdd(Block<T> a, Real<T>* values, Block<T> u, Block<T> vh);
-
 // The Euclidean norm, without overflow.
 template <class T>
 Real<T> nrm2(const T* x, Index count);

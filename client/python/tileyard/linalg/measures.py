@@ -34,7 +34,7 @@ def _logdet(a: object, overwrite: bool, check: bool, *fields: str) -> list[Any]:
         given = square(a)
         dtype, operation = floating(given.dtype), Operation("slogdet", connection_of([given]))
         expression, writable = general(operation, given, dtype, overwrite)
-        expression = call("logdet", expression, overwrite=writable, check=check)
+        expression = call("logdet", expression, overwrite=writable, check_finite=check)
     operation.step(f"D = {expression}")
     for field in ("sign", *fields):
         operation.step(f"its_{field} = D.{field}")
