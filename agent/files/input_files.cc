@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include <chrono>
+#include <tuple>
 
 namespace tileyard {
 namespace {
@@ -136,7 +137,7 @@ void InputFiles::keep_if_read(const std::string& path) {
   replaced_one_ = true;
   // Where no link can be made, a later run finds that the file has changed, and fails.
   for (const std::string& name : read->second)
-    (void)linkat(AT_FDCWD, path.c_str(), AT_FDCWD, link_for(name).c_str(), AT_SYMLINK_FOLLOW);
+    std::ignore = linkat(AT_FDCWD, path.c_str(), AT_FDCWD, link_for(name).c_str(), AT_SYMLINK_FOLLOW);
 }
 
 std::vector<std::string> InputFiles::links() const {

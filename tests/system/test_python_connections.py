@@ -91,12 +91,24 @@ def test_a_private_cluster_rebuilds_what_it_can_until_its_last_agent_is_lost():
             generated.to_numpy()
 
 
-def test_a_lease_is_renewed_until_its_process_is_killed(cluster, python):
+@pytest.mark.parametrize("then", ["stays stopped", "starts again"])
+def test_a_connection_to_a_stopped_cluster_does_not_wait_for_a_daemon(new_cluster, then):
+    cluster = new_cluster("--memory", "64M")
+    with ty.connect(cluster.directory) as yard:
+        a = yard.ones(3).wait()
+        cluster.down()
+        if then == "starts again":
+            cluster.cli("up", "--memory", "64M")
+        with pytest.raises(ty.ClusterError, match="stopped|replaced"):
+            a.sum()
+
+
+def test_a_lease_outlasts_a_busy_interpreter_but_not_its_process(cluster, python):
     script = python(
         """
-        import time
-        a = ty.connect(sys.argv[1], lease=2).ones(3)
-        time.sleep(2.5)
+        import ctypes
+        a = ty.connect(sys.argv[1], lease=2).ones(3).wait()
+        ctypes.PyDLL(None).sleep(3)  # a C call that keeps the interpreter's lock
         print(a.sum(), flush=True)
         sys.stdin.read()
         """,

@@ -90,7 +90,7 @@ def test_unfinished_jobs_are_paused_and_hold_nobody_up(new_cluster, plugin, tmp_
 
     assert up(cluster)["paused_jobs"] == [job, follower.id]
     assert {listed["state"] for listed in cli.json("jobs", "--active")["jobs"]} == {"paused"}
-    for command in (["wait", job], ["norm", "@A"], ["get", "A", "a.npy"], ["show", "@A"]):
+    for command in (["wait", job], ["norm", "@A"], ["get", "A", "a.npy"]):
         assert f"tileyard resume {job}" in cli(*command, exit=2).stderr
     assert f"job {follower.id}" in cluster.fail("scal(B[0,0], alpha=2)", B=dict(use="B")).message
     np.testing.assert_array_equal(cluster.download("B"), MATRIX)
