@@ -96,3 +96,15 @@ def test_factors_that_fit_are_found(cluster):
     assert_close(result["Q"] @ (result["G.R"] / 4), a / 4)
     assert "warning" not in result.scalars
     assert "not finite" in cluster.run("G = qr(A)", A=np.full((4, 1), 1e308))["warning"]
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+def test_kept_factors_whose_multipliers_underflow_are_not_used(cluster, dtype):
+    rows = np.float64(np.finfo(dtype).max) ** np.resize([0.6, -0.6], (N, 1))
+    x = normal((N, 1), dtype, 1)
+    a = (hermitian(dtype) * rows).astype(dtype)
+    for call in "solve(lu(A), B)", "logdet(lu(A))":
+        assert "left the range" in cluster.fail(f"X = {call}", tile=16, A=a, B=a @ x).message
+    assert_close(cluster.run("X = solve(A, B)", ["X"], tile=16, A=a, B=a @ x)["X"], x)
+    a = np.diag(a.diagonal())
+    assert_close(cluster.run("X = solve(lu(A), B)", ["X"], tile=16, A=a, B=a @ x)["X"], x)

@@ -147,9 +147,32 @@ def test_zero_and_tiny_values_reach_the_rounding_level_of_their_own_products(clu
     assert own_residuals(a, result["E.values"], result["E.vectors"]).max() < 70
 
 
-def test_stiff_supports_give_no_wrong_lowest_mode(cluster):
-    error = cluster.fail("E = eigsh(A, 3, which=smallest, max_iterations=20)", A=rod(200, 1e15))
+@pytest.mark.parametrize(("dtype", "penalty"), [(np.float64, 1e15), (np.float64, 1e30), (np.float32, 1e13)])
+def test_stiff_supports_give_no_wrong_lowest_mode(cluster, dtype, penalty):
+    a = rod(200, penalty).astype(dtype)
+    error = cluster.fail("E = eigsh(A, 3, which=smallest, max_iterations=20)", A=a)
     assert error.reason == Error.NOT_CONVERGED and "value 1 is about" in error.message
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+@pytest.mark.parametrize("penalty", [1e12, 1e20, 1e30])
+def test_a_small_rod_with_stiff_supports_has_the_modes_of_a_fixed_one(cluster, dtype, penalty):
+    supports = [0, 25, 59]
+    a = (2 * np.eye(60) - np.eye(60, k=1) - np.eye(60, k=-1)).astype(dtype)
+    free = np.delete(np.delete(a, supports, 0), supports, 1)
+    a[supports, supports] = penalty
+    found = eigenpairs(cluster, a, 3, "smallest")["E.values"]
+    np.testing.assert_allclose(
+        found, np.linalg.eigvalsh(free.astype(complex))[:3], rtol=1e5 * np.finfo(dtype).eps
+    )
+
+
+def test_a_graph_with_a_distant_point_has_two_zero_modes(cluster):
+    weights = np.random.default_rng(0).random((N, N))
+    weights[0] *= 1e-60
+    weights = np.minimum(weights, weights.T)
+    values = eigenpairs(cluster, np.diag(weights.sum(0)) - weights, 3, "smallest")["E.values"]
+    assert abs(values[:2]).max() < 1e-12 and values[2] > 1
 
 
 def test_zero_and_graded_singular_values(cluster):

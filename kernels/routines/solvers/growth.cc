@@ -1,11 +1,16 @@
 #include "kernels/routines/solvers/growth.h"
 
 #include <cmath>
+#include <limits>
 
 #include "kernels/routines/checks.h"
 #include "kernels/routines/conform.h"
+#include "kernels/routines/fill.h"
+#include "kernels/routines/matmul.h"
+#include "kernels/routines/promotion.h"
 #include "kernels/routines/solvers/condition.h"
 #include "kernels/routines/solvers/operands.h"
+#include "kernels/tile/handles.h"
 
 namespace tileyard {
 
@@ -30,6 +35,27 @@ bool swamps_small_rows(Flow& flow, const Factors& factors, const Scaling& scalin
   return !is_stable(factors.matrix, growth_of(flow, factors.matrix, scaling.cols, sizes) / kMargin);
 }
 
+UnderflowProbe::UnderflowProbe(Flow& flow, const Array& a, const Scaling& scaling)
+    : flow_(flow), rows_(scaling.rows) {
+  const Limits rows = limits_of(flow, rows_);
+  const double tiny =
+      is_single(a.type()) ? std::numeric_limits<float>::min() : std::numeric_limits<double>::min();
+  if (a.rows() != a.cols() || rows.largest * tiny <= rows.smallest) return;
+  x_ = flow.create(spec_beside(a, a.rows(), 1, a.type()));
+  fill(flow, InPlace(x_), Pattern::random, 0);
+  scale_rows(flow, scaling.cols, Scale::divide, x_);
+  product_ = flow.create(x_.spec());
+  multiply_add(flow, 1, a, Trans::n, x_, Trans::n, 0, product_);
+}
+
+bool UnderflowProbe::finds_a_loss_in(const Factors& factors) const {
+  if (x_.empty()) return false;
+  multiply_in_place(flow_, factors, x_);
+  for_each_tile(x_, [&](Index i, Index j) { flow_.call(tile::axpy, product_(i, j), x_(i, j), -1); });
+  const double allowed = 1024 * static_cast<double>(x_.rows()) * epsilon(x_.type());
+  return !(largest_ratio(flow_, row_maxima(flow_, x_), rows_) <= allowed);
+}
+
 // Random matrices reach about √n, and those with both dense and sparse columns about n. The backward error
 // stays below ε times the growth, and LAPACK's tests allow 30 n ε.
 bool is_stable(const Array& lu, double growth) {
@@ -38,7 +64,7 @@ bool is_stable(const Array& lu, double growth) {
 
 std::string describe_growth(const Array& lu, double growth) {
   return concat("LU factors of ", lu.name(), " are inaccurate, because their elements ",
-                std::isinf(growth) ? concat("overflowed in ", name_of(lu.type()))
+                std::isinf(growth) ? concat("left the range of ", name_of(lu.type()))
                                    : concat("grew by a factor of about ", roughly(growth)));
 }
 

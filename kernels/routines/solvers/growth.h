@@ -14,6 +14,19 @@ double growth_of(Flow& flow, const Array& lu, const Array& sums, const Array& si
 // The errors of large rows have then swamped small ones, which spoils some solutions and not others.
 bool swamps_small_rows(Flow& flow, const Factors& factors, const Scaling& scaling);
 
+// Where the rows of a square matrix differ by more than the range of its type, a multiplier may underflow,
+// and a whole term be missing from the factors. Only then does this compare a product before and after.
+class UnderflowProbe {
+ public:
+  // Before `a`, whose rows are not scaled, is factored.
+  UnderflowProbe(Flow& flow, const Array& a, const Scaling& scaling);
+  bool finds_a_loss_in(const Factors& factors) const;
+
+ private:
+  Flow& flow_;
+  Array rows_, x_, product_;
+};
+
 // Whether a solve with these factors has a backward error that LAPACK's tests accept.
 bool is_stable(const Array& lu, double growth);
 

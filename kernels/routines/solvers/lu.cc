@@ -57,7 +57,9 @@ Record lu(Flow& flow, const Array& a, bool overwrite, bool pivot, bool check, bo
   }
 
   const Array sums = column_sums(flow, matrix);
-  const double growth = factor_watching_growth(flow, factors, sums, pivot);
+  const UnderflowProbe probe(flow, matrix, scaling);
+  double growth = factor_watching_growth(flow, factors, sums, pivot);
+  if (probe.finds_a_loss_in(factors)) growth = HUGE_VAL;
   record.set("pivots", factors.pivots).set("growth", growth);
   Warnings warnings(flow);
   if (!is_stable(matrix, growth)) {

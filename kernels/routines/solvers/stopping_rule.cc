@@ -2,7 +2,9 @@
 
 #include <iomanip>
 
+#include "kernels/routines/conform.h"
 #include "kernels/routines/solvers/operands.h"
+#include "kernels/routines/solvers/scaling.h"
 
 namespace tileyard {
 namespace {
@@ -16,6 +18,19 @@ constexpr double kRoundingMultiple = 32;
 // What rounding in a product allows for the largest value.
 double attainable(const Array& a) {
   return std::max(64.0, 4 * std::sqrt(static_cast<double>(std::max(a.rows(), a.cols())))) * epsilon(a.type());
+}
+
+// Of the sizes that are not zero.
+double lowest_decile(Flow& flow, const Array& vector) {
+  std::vector<double> sizes(vector.rows());
+  const Array whole = copy_as(
+      flow, vector, {.rows = vector.rows(), .cols = 1, .tile_height = vector.rows(), .dimensions = 1});
+  flow.read<double>(whole, 0, 0, sizes);
+  std::erase(sizes, 0.0);
+  if (sizes.empty()) return HUGE_VAL;
+  const auto decile = sizes.begin() + std::ssize(sizes) / 10;
+  std::ranges::nth_element(sizes, decile);
+  return *decile;
 }
 
 }  // namespace
@@ -52,9 +67,20 @@ bool StoppingRule::is_met_by(const Spectrum& spectrum) {
   product_sizes_ = a_.product_sizes(spectrum.left);
   flow_.read<double>(product_sizes_, 0, 0, sizes);
   std::erase_if(open_, [&](Index j) {
-    return residuals_[j] <= kRoundingMultiple * epsilon_ * (sizes[j] + epsilon_ * norm_);
+    if (residuals_[j] <= kRoundingMultiple * epsilon_ * sizes[j]) return true;
+    return residuals_[j] <= kRoundingMultiple * epsilon_ * (sizes[j] + epsilon_ * norm_) &&
+           (flow_.surveying() || residuals_[j] <= std::sqrt(epsilon_) * small_line());
   });
   return open_.empty();
+}
+
+// A penalty of 1e30 on a few rows lifts ε² ‖A‖ to the size of the other rows, where it proves nothing.
+double StoppingRule::small_line() {
+  if (small_line_) return *small_line_;
+  const Array& a = a_.unscaled();
+  small_line_ = lowest_decile(flow_, column_sums(flow_, a));
+  if (request_.singular) small_line_ = std::min(*small_line_, lowest_decile(flow_, row_maxima(flow_, a)));
+  return *(small_line_ = std::ldexp(*small_line_, -a_.exponent()));
 }
 
 // That end may be crowded, and need not converge. Suppose that it hid an eigenvalue of the kth's magnitude,

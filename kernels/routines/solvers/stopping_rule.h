@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cmath>
+#include <optional>
 #include <vector>
 
 #include "kernels/routines/solvers/spectrum.h"
@@ -31,6 +32,8 @@ class StoppingRule {
   };
 
   bool other_end_is_out_of_reach() const;
+  // A size that nine tenths of the rows and columns reach, leaving out empty ones.
+  double small_line();
 
   Flow& flow_;
   const ScaledMatrix& a_;
@@ -39,6 +42,7 @@ class StoppingRule {
   const double epsilon_, tol_;
   Index cycles_ = 0;
   double norm_ = 0;
+  std::optional<double> small_line_;
   Array product_sizes_;
   // Of the k wanted pairs, and by magnitude of one more: the next from the other end than the kth.
   std::vector<double> values_, residuals_;

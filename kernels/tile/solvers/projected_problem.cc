@@ -51,6 +51,7 @@ ProjectedProblem<T>::ProjectedProblem(Block<T> h, Block<T> left, Block<T> right,
 
 template <class T>
 bool ProjectedProblem<T>::solve(Index known, std::span<const double> sizes, Which which) {
+  if (known == 0 && hermitian() && is_small_and_graded()) return rotate_until_diagonal();
   move_settled_to_front(known);
   if (!decompose_the_rest(which, sizes.empty() ? 0 : noise_in(std::ranges::min(sizes)))) return false;
   if (settled_ == 0) return true;
@@ -74,6 +75,37 @@ void ProjectedProblem<T>::copy_right(Index j, T* to) const {
 template <class T>
 double ProjectedProblem<T>::noise_in(double size) const {
   return 8 * kEpsilon<T> * size / std::sqrt(static_cast<double>(order_));
+}
+
+template <class T>
+bool ProjectedProblem<T>::is_small_and_graded() const {
+  constexpr Index kLargestOrder = 256;
+  constexpr double kSpread = 1024;
+  if (order_ > kLargestOrder) return false;
+  std::vector<double> sizes(order_);
+  for (Index j = 0; j < order_; ++j) sizes[j] = std::abs(h_(j, j));
+  std::ranges::sort(sizes);
+  return sizes.back() > kSpread * sizes[order_ / 4];
+}
+
+// Jacobi's method, whose error in each value of a definite matrix does not depend on the scales of the rows.
+template <class T>
+bool ProjectedProblem<T>::rotate_until_diagonal() {
+  constexpr int kMostFullSweeps = 60;
+  for (int sweeps = 0; sweeps < kMostFullSweeps; ++sweeps) {
+    bool rotated = false;
+    for (Index p = 0; p < order_; ++p) {
+      for (Index q = p + 1; q < order_; ++q) {
+        const double mean = std::sqrt(std::abs(value(p))) * std::sqrt(std::abs(value(q)));
+        if (coupling(p, q) <= std::max<double>(kEpsilon<T> * mean, std::numeric_limits<Real<T>>::min()))
+          continue;
+        annihilate(p, q, 0);
+        rotated = true;
+      }
+    }
+    if (!rotated) return true;
+  }
+  return false;
 }
 
 // A residual of √ε leaves an error of ε in the value, so LAPACK could no longer tell a better vector from a
@@ -161,7 +193,8 @@ bool ProjectedProblem<T>::sweep(std::span<const double> sizes) {
       const double smaller = std::min(std::abs(h_(p, p)), std::abs(h_(q, q)));
       if (coupling(p, q) <= std::max(2 * kEpsilon<T> * smaller, negligible)) continue;
       if (q >= settled_ && coupling(p, q) <= noise && 2 * smaller >= std::abs(h_(p, p))) continue;
-      annihilate(p, q);
+      // Most angles are so small that the next cycle can see to their effect on the other elements.
+      annihilate(p, q, std::sqrt(kEpsilon<T>));
       rotated = true;
     }
   }
@@ -169,7 +202,7 @@ bool ProjectedProblem<T>::sweep(std::span<const double> sizes) {
 }
 
 template <class T>
-void ProjectedProblem<T>::annihilate(Index p, Index q) {
+void ProjectedProblem<T>::annihilate(Index p, Index q, double negligible_angle) {
   using Small = TwoByTwo<std::conditional_t<is_complex(type_of<T>), Complex, double>>;
   const Small m{h_(p, p), h_(p, q), h_(q, p), h_(q, q)};
   const Small polar = hermitian() ? Small{1, 0, 0, 1} : polar_factor(m);
@@ -177,8 +210,7 @@ void ProjectedProblem<T>::annihilate(Index p, Index q) {
   rotate(right_.column(p), right_.column(q), order_, 1, right);
   if (!hermitian()) rotate(left_.column(p), left_.column(q), order_, 1, left);
 
-  // Most angles are so small that the next cycle can see to their effect on the other elements.
-  if (std::max(left.distance_from_identity(), right.distance_from_identity()) > std::sqrt(kEpsilon<T>)) {
+  if (std::max(left.distance_from_identity(), right.distance_from_identity()) > negligible_angle) {
     const Small conjugated{conjugate(left.a), conjugate(left.b), conjugate(left.c), conjugate(left.d)};
     rotate(h_.column(p), h_.column(q), order_, 1, right);
     rotate(&h_(p, 0), &h_(q, 0), order_, h_.ld, conjugated);

@@ -34,12 +34,14 @@ class ProjectedProblem {
 
   // The rounding error in an element of H that comes from a product of this size.
   double noise_in(double size) const;
+  bool is_small_and_graded() const;
+  bool rotate_until_diagonal();
   void move_settled_to_front(Index known);
   bool decompose_the_rest(Which which, double noise);
   void transform_borders();
   void make_diagonal_positive();
   bool sweep(std::span<const double> sizes);
-  void annihilate(Index p, Index q);
+  void annihilate(Index p, Index q, double negligible_angle);
 
   Block<T> h_, left_, right_;
   std::span<T> work_;
