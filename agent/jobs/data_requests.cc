@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "agent/jobs/job_messages.h"
+#include "core/layout/entry_sum.h"
 #include "core/layout/rectangle.h"
 #include "core/workflow/messages.h"
 
@@ -66,10 +67,7 @@ void add_entries(const v1::Entries& entries, const StoredTiles& stored) {
     T value;
     std::memcpy(&value, entries.data().data() + k * sizeof(T), sizeof(T));
     T& element = *reinterpret_cast<T*>(find_in_tile(stored, {entries.rows(k), entries.cols(k), 1, 1}).data);
-    if constexpr (!std::is_integral_v<T>)
-      element += value;
-    else if (__builtin_add_overflow(element, value, &element))
-      throw invalid_input("entries at one place add up to more than the type holds");
+    if (!add_entry_to(element, value)) throw invalid_input(kEntriesOverflow);
   }
 }
 

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "client/cli/failure.h"
+#include "core/layout/entry_sum.h"
 
 namespace tileyard {
 
@@ -37,10 +38,7 @@ Index Corner::take(const MatrixChunk& chunk) {
       T entry{};
       std::memcpy(&sum, place, sizeof(T));
       std::memcpy(&entry, data + k * sizeof(T), sizeof(T));
-      if constexpr (!std::is_integral_v<T>)
-        sum += entry;
-      else if (__builtin_add_overflow(sum, entry, &sum))
-        throw bad_input("entries at one place add up to more than the type holds");
+      if (!add_entry_to(sum, entry)) throw bad_input(kEntriesOverflow);
       std::memcpy(place, &sum, sizeof(T));
     }
   });

@@ -110,11 +110,24 @@ bool may_be_decimal_commas(std::span<const Line> rows, const Line* heading) {
   return suggested || all_long;
 }
 
+// Whether the first row may be the names that pandas gives to columns of fractions. A short row of small
+// integers is common data, so it takes more signs: pandas writes no bare integer there, and all the digits.
+bool may_be_numbered_columns(std::span<const Line> rows) {
+  constexpr std::size_t kAllDigits = 15;
+  const std::size_t columns = rows[0].cells.size();
+  if (rows.size() < 2 || !counts_from_zero(rows[0].cells)) return false;
+  const std::span<const Line> below = rows.subspan(1, columns > 2 ? 1 : rows.size() - 1);
+  const auto has_fractions = [](const Line& row) {
+    return all_numbers(row.cells) && std::ranges::none_of(row.cells, is_digits);
+  };
+  const auto is_long = [](const Line& row) { return row.text.size() >= kAllDigits; };
+  return std::ranges::all_of(below, has_fractions) && (columns > 1 || std::ranges::any_of(below, is_long));
+}
+
 absl::Status check_unambiguous(const LineReader& lines, std::span<const Line> rows, const Line* heading,
                                char separator) {
   const Line& first = rows[0];
-  if (heading == nullptr && rows.size() > 1 && first.cells.size() > 2 && counts_from_zero(first.cells) &&
-      std::ranges::none_of(rows[1].cells, is_digits) && all_numbers(rows[1].cells)) {
+  if (heading == nullptr && may_be_numbered_columns(rows)) {
     return lines.error_at(first.number, "0, 1, 2 ... may be the names of the columns or their first values. ",
                           "Start the line with # if they are names, and write 0.0 if not.");
   }

@@ -5,6 +5,7 @@ cc_library(
         "rectangle.cc",
     ],
     hdrs = [
+        "entry_sum.h",
         "layout.h",
         "rectangle.h",
     ],

@@ -256,3 +256,11 @@ def test_hdf5_output_touches_only_its_own_dataset(cluster, tmp_path):
         np.testing.assert_array_equal(file["a"][()], a, strict=True)
         np.testing.assert_array_equal(file["kept"][()], np.arange(999))
     assert (tmp_path / "other.h5").read_bytes() == other
+
+
+@pytest.mark.parametrize(("field", "value"), [("real", "1e308"), ("integer", 2**62 + 1)])
+def test_entries_whose_sum_does_not_fit_are_refused(cluster, tmp_path, field, value):
+    path = tmp_path / "twice.mtx"
+    path.write_text(f"%%MatrixMarket matrix coordinate {field} general\n1 1 2\n" + f"1 1 {value}\n" * 2)
+    for command in (["show", path], ["put", path, "twice"]):
+        assert "add up to more" in cluster.cli(*command, exit=2).stderr

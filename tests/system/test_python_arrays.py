@@ -206,3 +206,9 @@ def test_files_load_and_save(yard, tmp_path):
     assert loaded.tiles.shape == (3, 2) and not any(name.startswith("py-") for name in yard.names())
     with pytest.raises(ValueError, match="absent.csv"):
         yard.load(tmp_path / "absent.csv")
+
+
+def test_asarray_does_not_wrap_a_remote_integer_around(yard):
+    assert yard.asarray(yard.asarray([7]), dtype="int32").to_numpy().tolist() == [7]
+    with pytest.raises(ValueError, match="int32"):
+        yard.asarray(yard.asarray([2**40 + 5]), dtype="int32").wait()

@@ -178,7 +178,7 @@ class Channel:
     def hold(self, method: str, request: object) -> Any:
         """Opens a stream, and returns it after its first reply. It stays open until it is `done`.
 
-        If the daemon ends it because the cluster has stopped or failed, no later call waits for it to come back.
+        If it ends because the cluster has stopped or failed, no later call waits for a daemon.
         """
         stream = self._invoke(getattr(self._stub, method), request, None)
         try:

@@ -21,9 +21,9 @@ _LONGEST_SECONDS_UNHELD = 1
 
 
 class Lease:
-    """An open call holds it, which takes no Python code, so a C call that keeps the interpreter's lock is no harm.
+    """An open call holds it. That takes no Python code, so it outlasts a busy interpreter.
 
-    Its own thread opens that call again when it has broken, and deletes what was dropped. Any thread may call.
+    Its own thread opens that call again if it breaks, and deletes what was dropped. Any thread may call.
     """
 
     def __init__(self, channel: Channel, seconds: float) -> None:

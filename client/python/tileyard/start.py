@@ -27,8 +27,8 @@ def connect(
     """Connects to a running cluster, by default the one that the command line would use.
 
     `address`, `token` and `certificate` (a file, or PEM text) replace those of the cluster directory, which
-    is not needed if the first two are given. The cluster frees the unnamed arrays of a process `lease` seconds
-    after it has lost the connection to it.
+    is not needed if the first two are given. The cluster frees the unnamed arrays of a process `lease`
+    seconds after it has lost the connection to it.
     """
     if address and token and cluster is None:
         access = Access(address, token.strip())

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from tileyard import files, sparse, text_files
+from tileyard import arithmetic, files, sparse, text_files
 from tileyard import workflow as workflows
 from tileyard.array import Array, operand
 from tileyard.connection import Connection
@@ -83,6 +83,9 @@ class Yard:
         """Uploads `a`, which is not needed afterwards. A remote array is copied only if it must change."""
         if isinstance(a, Array):
             Operation("asarray", self._connection).depend_on(a._view.stored)
+            if dtype is not None and a.dtype == np.int64 and np.dtype(dtype) == np.int32:
+                narrow = np.dtype(dtype)  # to which astype wraps around, as NumPy's does
+                a = Array(arithmetic.apply("convert", a._view, a.shape, narrow, type="int32", exact=True))
             a = a if dtype is None or np.dtype(dtype) == a.dtype else a.astype(dtype)
             return a.copy(**tiling) if tiling else a
         host = as_host(a, dtype)

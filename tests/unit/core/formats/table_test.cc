@@ -144,6 +144,8 @@ TEST_CASE("a ragged or ambiguous table is refused with its line") {
       {"id,2019,2020\n1,2,3\n", "line 1: \"id\" in column 1"},
       {"1,2\n3,4\ntotal,6\n", "line 3: \"total\" in column 1"},
       {"0,1,2\n0.5,1.5,2.5\n", "line 1: 0, 1, 2 ... may be the names"},
+      {"0,1\n0.5,1.5\n", "line 1: 0, 1, 2 ... may be the names"},
+      {"0\n0.6369616873214543\n", "line 1: 0, 1, 2 ... may be the names"},
       {"1,5\n2,05\n", "line 1: \"1,5\" may be one number or two"},
       {"Wert\n1,5\n2,25\n", "line 2: \"1,5\" may be one number or two"},
       {"1\t2\n1,250\t3\n", "line 2: the mark in \"1,250\""},
