@@ -176,8 +176,7 @@ fs::path ClusterDisks::choose_scratch() const {
   fs::path wanted = scratch_root_.empty() || cluster_id_.empty()
                         ? directory_ / (beside_work ? kSecondScratchFolder : kScratchFolder)
                         : scratch_root_ / cluster_id_;
-  const fs::path earlier =
-      earlier_scratch_.empty() ? directory_ / kScratchFolder : fs::path(earlier_scratch_);
+  fs::path earlier = earlier_scratch_.empty() ? directory_ / kScratchFolder : fs::path(earlier_scratch_);
   for (const auto& [key, row] : contents_) {
     const stored::Files& files = tile_files_in(row);
     if (!files.scratch() || files.names().empty()) continue;

@@ -179,7 +179,7 @@ absl::StatusOr<v1::Job> resume_job(Cluster& cluster, const v1::ResumeJobRequest&
   if (absl::Status status = cluster.resources().membership.check_takes_work(); !status.ok()) return status;
   const auto job = cluster.jobs().find(request.id());
   if (!job.ok()) return job.status();
-  if (!(*job)->finished()) (*job)->run->resume();
+  if (!(*job)->finished()) cluster.jobs().resume(request.id());
   return (*job)->describe(true);
 }
 

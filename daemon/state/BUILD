@@ -15,6 +15,7 @@ cc_library(
         "//core/layout",
         "//core/plan",
         "//core/signature",
+        "//core/workflow:download_label",
         "//core/workflow:messages",
         "//core/workflow:program",
         "//core/workflow:unwritten_name",

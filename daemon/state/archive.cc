@@ -61,6 +61,12 @@ void Archive::sweep_soon() {
   after_sync([this] { sweep_due_ = true; });
 }
 
+void Archive::sweep_now(const Wake& done) {
+  sweep_soon();
+  tidied_.wait(done);
+  tidy_after_sync();
+}
+
 bool Archive::spool_is_tight() const {
   const Spool* spool = settings_.disks.spool;
   return spool != nullptr && settings_.spool_budget > 0 &&
@@ -73,10 +79,12 @@ void Archive::after_sync(std::function<void()> action) {
 }
 
 void Archive::plan_tidying() {
-  tidying_ = strand_.after(kTidyDelay, [this] {
-    tidying_ = ledger_.when_synced(
-        [this, count = litter_.size()](const absl::Status& synced) { tidy(synced, count); });
-  });
+  tidying_ = strand_.after(kTidyDelay, [this] { tidy_after_sync(); });
+}
+
+void Archive::tidy_after_sync() {
+  tidying_ = ledger_.when_synced(
+      [this, count = litter_.size()](const absl::Status& synced) { tidy(synced, count); });
 }
 
 void Archive::tidy(const absl::Status& synced, std::size_t count) {
@@ -85,6 +93,7 @@ void Archive::tidy(const absl::Status& synced, std::size_t count) {
     litter_.pop_front();
   }
   if (!litter_.empty()) plan_tidying();
+  tidied_.notify();
   if (!std::exchange(sweep_due_, false)) return;
   for (const bool scratch : {false, true}) {
     std::set<std::string> names;

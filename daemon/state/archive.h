@@ -30,6 +30,8 @@ class Archive {
   const std::map<std::string, int>& links() const { return links_; }
   // Deletes, soon, all files of tiles that nothing keeps.
   void sweep_soon();
+  // The same, right after the next sync. `done` follows that.
+  void sweep_now(const Wake& done);
 
   // Whether only a checkpoint can make room in the spool, or cover what did not fit.
   bool spool_is_tight() const;
@@ -44,6 +46,7 @@ class Archive {
   }
   void after_sync(std::function<void()> action);
   void plan_tidying();
+  void tidy_after_sync();
   void tidy(const absl::Status& synced, std::size_t count);
 
   Strand& strand_;
@@ -55,6 +58,7 @@ class Archive {
   bool sweep_due_ = false;
   bool overflowed_ = false;
   Handle tidying_;
+  Signal tidied_;
   Relay relay_;
 };
 

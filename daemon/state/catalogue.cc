@@ -99,8 +99,27 @@ absl::StatusOr<std::shared_ptr<ArrayVersion>> Catalogue::find(const std::string&
 absl::Status Catalogue::remove(const std::string& name) {
   const auto entry = entries_.find(name);
   if (entry == entries_.end()) return find(name).status();
+  supersede_taken(*entry->second);
   unbind(entry);
   return absl::OkStatus();
+}
+
+void Catalogue::take(const std::shared_ptr<ArrayVersion>& version) {
+  const std::string& name = version->description.name();
+  if (const auto entry = entries_.find(name); entry != entries_.end() && entry->second == version)
+    unbind(entry);
+  if (!version->description.lease().empty()) return;
+  std::erase_if(taken_, [](const auto& taken) { return taken.second.expired(); });
+  taken_.emplace(name, version);
+}
+
+void Catalogue::supersede_taken(const ArrayVersion& later) {
+  for (auto [next, end] = taken_.equal_range(later.description.name()); next != end; ++next) {
+    const auto version = next->second.lock();
+    if (!version || version->number >= later.number) continue;
+    version->given_up = true;
+    version->row->touch();
+  }
 }
 
 void Catalogue::remove_leased(const std::string& lease) {
@@ -208,6 +227,7 @@ std::shared_ptr<ArrayVersion> Catalogue::promise(const std::string& name, const 
 void Catalogue::fulfil(ArrayVersion& version, std::shared_ptr<const Contents> contents) {
   describe_contents(*contents, version.description);
   version.contents = std::move(contents);
+  supersede_taken(version);
   settle(version, absl::OkStatus());
 }
 
@@ -224,7 +244,7 @@ void Catalogue::abandon_upload(ArrayVersion& version) {
 void Catalogue::spoil(ArrayVersion& version, const absl::Status& error) { settle(version, error); }
 
 void Catalogue::give_back(std::shared_ptr<ArrayVersion> version) {
-  while (version && version->abandoned) version = version->previous;
+  while (version && version->abandoned && !version->given_up) version = version->previous;
   if (!version || version->given_up || !version->description.lease().empty()) return;
   const std::string name = version->description.name();
   const auto entry = entries_.find(name);

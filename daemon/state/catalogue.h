@@ -16,7 +16,7 @@ struct ArrayVersion {
   std::shared_ptr<const Contents> contents;  // if READY
   std::shared_ptr<ArrayVersion> previous;    // what the name goes back to if this one is abandoned
   bool abandoned = false;
-  bool given_up = false;  // to a routine that overwrote it
+  bool given_up = false;  // to a routine that overwrote it, or for a later use of its name
   std::int64_t pins = 0;
   std::int64_t paused_maker = 0;        // the job that has promised it, while that is paused
   std::set<std::int64_t> paused_users;  // those of the pins that are paused jobs'
@@ -67,6 +67,8 @@ class Catalogue {
   const Entries& entries() const { return entries_; }
   absl::StatusOr<std::shared_ptr<ArrayVersion>> find(const std::string& name) const;
   absl::Status remove(const std::string& name);
+  // A job consumes the version, which loses its name, if it still has that.
+  void take(const std::shared_ptr<ArrayVersion>& version);
   // Removes the arrays of a lease that has ended. A pending one goes when it settles.
   void remove_leased(const std::string& lease);
   // The bytes of the READY arrays that have names, as far as they are in memory.
@@ -87,8 +89,8 @@ class Catalogue {
   void abandon_upload(ArrayVersion& version);
   // The tiles are half written: the name stays, as FAILED.
   void spoil(ArrayVersion& version, const absl::Status& error);
-  // A job that took the version's name away has failed. The name comes back, unless other work has given it
-  // contents since.
+  // A job that took the version's name away has failed. The name comes back, unless it has been given other
+  // contents, or deleted, since.
   void give_back(std::shared_ptr<ArrayVersion> version);
   // The tiles belong to something else now: the name goes.
   void give_up(ArrayVersion& version, const absl::Status& error);
@@ -96,6 +98,7 @@ class Catalogue {
  private:
   std::shared_ptr<ArrayVersion> make_version(std::int64_t number);
   void settle(ArrayVersion& version, const absl::Status& error);
+  void supersede_taken(const ArrayVersion& later);
   void bind(const std::string& name, std::shared_ptr<ArrayVersion> version);
   Entries::iterator unbind(Entries::iterator entry);
 
@@ -103,7 +106,8 @@ class Catalogue {
   Ledger& ledger_;
   std::int64_t last_version_ = 0;
   Entries entries_;
-  std::map<std::string, Ledger::Row> rows_;  // one for each entry
+  std::multimap<std::string, std::weak_ptr<ArrayVersion>> taken_;  // those that could be given back
+  std::map<std::string, Ledger::Row> rows_;                        // one for each entry
 };
 
 }  // namespace tileyard

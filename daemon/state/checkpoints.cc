@@ -25,6 +25,7 @@ Checkpoints::Checkpoints(Resources& resources, Jobs& jobs, const JournalContents
       jobs_(jobs),
       last_end_(resources.strand.now()),
       waker_(resources.strand, [this] { look(); }) {
+  resources_.order_checkpoint = [this](const auto& order) { request(order); };
   for_each_row(contents, stored::Row::kCluster, [&](const stored::Row& row) {
     if (row.cluster().has_checkpoint()) latest_ = row.cluster().checkpoint();
   });

@@ -7,13 +7,6 @@
 
 namespace tileyard {
 
-struct CheckpointOrder {
-  Wake on_result;
-  bool patient = true;  // it waits for the snapshots that the rest go ahead of
-  bool spares_generated = false;
-  std::optional<absl::StatusOr<v1::Checkpoint>> result;
-};
-
 // Writes one at a time. Without a journal, it saves arrays to the scratch folder, for a change of agents.
 // Owned by the strand.
 class Checkpoints {

@@ -1,9 +1,5 @@
 #include "daemon/state/effects.h"
 
-#include <absl/strings/str_join.h>
-
-#include "core/workflow/unwritten_name.h"
-
 namespace tileyard {
 namespace {
 
@@ -44,7 +40,7 @@ Effects::Effects(Catalogue& catalogue, const v1::Workflow& workflow, const Input
   }
   for (const std::string& name : consumed) {
     exclusive_.insert(name);
-    catalogue_.remove(name).IgnoreError();
+    catalogue_.take(inputs.share(name));
   }
   for (const auto& [key, output] : workflow.outputs()) {
     if (!output.keep().empty())
@@ -56,6 +52,9 @@ Effects::Effects(Catalogue& catalogue, const stored::Request& request, const Cat
     : catalogue_(catalogue), exclusive_(request.exclusive().begin(), request.exclusive().end()) {
   for (const auto& [name, number] : request.changed()) changed_[name] = versions.at(number);
   for (const auto& [key, number] : request.kept()) kept_[key] = versions.at(number);
+  for (const std::string& name : exclusive_) {
+    if (!changed_.contains(name)) catalogue_.take(versions.at(request.inputs().at(name)));
+  }
 }
 
 void Effects::record(stored::Request& request) const {
@@ -94,32 +93,6 @@ void Effects::mark_paused(std::int64_t job) {
       version->changed.notify();
     }
   }
-}
-
-std::string Effects::keep_unwritten(const v1::Workflow& workflow, const Outputs& outputs, v1::Job& job) {
-  std::set<const Storage*> named;
-  for (const auto& [name, version] : catalogue_.entries()) {
-    for (const ArrayVersion* held = version.get(); held != nullptr; held = held->previous.get()) {
-      for (const auto& storage : held->contents ? held->contents->storages : StorageList())
-        named.insert(storage.get());
-    }
-  }
-  std::vector<std::string> places;
-  for (const auto& [key, contents] : outputs) {
-    const v1::Output& output = workflow.outputs().at(key);
-    if (!output.keep().empty() && !output.file().empty()) places.push_back(key + " as @" + output.keep());
-    if (output.file().empty() || output.labels().contains(kTransientLabel) ||
-        !named.insert(contents->storages.front().get()).second) {
-      continue;
-    }
-    std::string name = unwritten_name(job.id(), key);
-    while (catalogue_.entries().contains(name)) name += "_";
-    const auto version = catalogue_.promise(name, "", {});
-    catalogue_.fulfil(*version, contents);
-    (*job.mutable_kept())[key] = version->description;
-    places.push_back(absl::StrCat(key, " as @", name));
-  }
-  return places.empty() ? "" : "; the cluster keeps " + absl::StrJoin(places, ", ");
 }
 
 void Effects::fail(const Inputs& inputs, const absl::Status& cause, const std::set<std::uint64_t>& spoilt,

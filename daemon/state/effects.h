@@ -34,9 +34,6 @@ class Effects {
   // `outputs` has every key with `keep`. `given_up` holds texts of `use`. Fills in the job's `kept`.
   void commit(const Inputs& inputs, const Outputs& outputs, const std::set<std::string>& given_up,
               v1::Job& job);
-  // After `commit`, for a job that could not write its files: keeps those outputs that have no name under new
-  // ones, adds them to the job's `kept`, and says where each is.
-  std::string keep_unwritten(const v1::Workflow& workflow, const Outputs& outputs, v1::Job& job);
   // The inputs get their names back, but for those with `spoilt` storage, which the job has changed for good.
   void fail(const Inputs& inputs, const absl::Status& cause, const std::set<std::uint64_t>& spoilt,
             std::int64_t job);

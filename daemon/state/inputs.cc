@@ -53,6 +53,16 @@ absl::Status Inputs::check_not_paused(const std::set<std::string>& exclusive) co
   return absl::OkStatus();
 }
 
+std::set<std::int64_t> Inputs::paused_holders(const std::set<std::string>& exclusive) const {
+  std::set<std::int64_t> jobs;
+  for (const auto& [name, input] : by_name_) {
+    const ArrayVersion& version = *input.version;
+    if (version.pending() && version.paused_maker != 0) jobs.insert(version.paused_maker);
+    if (exclusive.contains(name)) jobs.insert(version.paused_users.begin(), version.paused_users.end());
+  }
+  return jobs;
+}
+
 void Inputs::mark_paused(std::int64_t job, bool paused) const {
   for (const auto& [name, input] : by_name_) {
     if (!paused) {

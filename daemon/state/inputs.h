@@ -28,6 +28,7 @@ class Inputs {
   absl::Status loss(const std::set<std::uint64_t>& spared) const;
   // Whether a paused job holds one of them, as `awaited` finds.
   absl::Status check_not_paused(const std::set<std::string>& exclusive) const;
+  std::set<std::int64_t> paused_holders(const std::set<std::string>& exclusive) const;
   void mark_paused(std::int64_t job, bool paused) const;
 
   bool has(const std::string& name) const { return by_name_.contains(name); }

@@ -1,6 +1,7 @@
 #include "daemon/state/job_run.h"
 
 #include "daemon/state/code.h"
+#include "daemon/state/unwritten.h"
 
 namespace tileyard {
 namespace {
@@ -82,11 +83,15 @@ absl::Status JobRun::succeed() {
   *description_.mutable_results() = std::move(replies_->results());
   leave_recipe();
   effects_.commit(workflow_.inputs, outputs_, execution_->given_up(), description_);
-  if (unwritten_.ok()) return absl::OkStatus();
+  if (unwritten_.ok()) {
+    if (inherited_) keep_unfetched(resources_.catalogue, outputs_, description_);
+    return absl::OkStatus();
+  }
   v1::Error error = as_error(unwritten_);
   error.set_reason(v1::Error::FAILED);
   error.set_job(description_.id());
-  error.set_message(error.message() + effects_.keep_unwritten(workflow(), outputs_, description_));
+  error.set_message(error.message() +
+                    keep_unwritten(resources_.catalogue, workflow(), outputs_, description_));
   return as_status(std::move(error));
 }
 
@@ -133,12 +138,29 @@ absl::StatusOr<bool> JobRun::await_rebuild() {
     if (!lost.ok())
       return as_error(lost).reason() == v1::Error::OUT_OF_MEMORY ? does_not_fit(lost) : refused(lost);
   }
+  if (!may_replace_files()) return false;
   if (absl::Status status = workflow_.inputs.fill(*workflow_.submission); !status.ok()) return status;
   *workflow_.submission->mutable_files() = files_->marks();
   workflow_.submission->set_restarted(progress_.regrouped());
   work_ = resources_.admission.note_work();
   survey_ = std::make_unique<Survey>(resources_.links, *workflow_.submission, false, wake_);
   return true;
+}
+
+// Arrays that were read from such a file get a checkpoint first. If that fails, the file may be their only
+// way out of the cluster, so the job goes on.
+bool JobRun::may_replace_files() {
+  const auto is_needed = [&](const auto& output) {
+    return !output.second.file().empty() && resources_.lineage.needs_file(output.second.file());
+  };
+  if (!checkpoint_ && resources_.ledger.journalled() &&
+      std::any_of(workflow().outputs().begin(), workflow().outputs().end(), is_needed)) {
+    checkpoint_ = std::make_shared<CheckpointOrder>(wake_, false, true);
+    resources_.order_checkpoint(checkpoint_);
+  }
+  if (!checkpoint_ || checkpoint_->result) return true;
+  description_.set_waiting_for("a checkpoint of the arrays that come from a file which it replaces");
+  return false;
 }
 
 absl::StatusOr<bool> JobRun::await_survey() {

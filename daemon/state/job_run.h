@@ -41,6 +41,10 @@ class JobRun {
   // A job that an earlier cluster has left may be paused. It then goes no further until it is resumed.
   bool paused() const { return progress_.paused(); }
   void resume();
+  // The paused jobs that it would have to wait for.
+  std::set<std::int64_t> paused_ahead() const {
+    return workflow_.inputs.paused_holders(effects_.exclusive());
+  }
   // Whether a change to one of its files can no longer go unnoticed.
   bool knows_files() const { return paused() || files_->known(); }
 
@@ -98,6 +102,7 @@ class JobRun {
   bool feed_agents();
   bool may_try_with_more_room(const absl::Status& verdict) const;
   bool has_made_room();
+  bool may_replace_files();
   absl::Status check_outputs() const;
   const v1::Workflow& workflow() const { return workflow_.submission->workflow(); }
 
@@ -141,6 +146,7 @@ class JobRun {
   std::int64_t snapshot_base_ = 0;
   Handle writing_;
   std::shared_ptr<RebuildOrder> rebuild_;
+  std::shared_ptr<CheckpointOrder> checkpoint_;  // of the arrays that come from files that it replaces
   std::unique_ptr<Survey> survey_;
   JobSize size_;
   std::unique_ptr<Residence> residence_;

@@ -117,7 +117,11 @@ absl::StatusOr<bool> JobRun::refused(const absl::Status& refusal) {
     if (!plugins.contains(name))
       return pause(absl::StrCat(refusal.message(), "; the cluster that took it had the plugin ", name));
   }
-  if (as_error(refusal).reason() != v1::Error::PERMISSION_DENIED) return refusal;
+  const auto lacks_root = [](const absl::Status& status) {
+    return !status.ok() && as_error(status).reason() == v1::Error::PERMISSION_DENIED;
+  };
+  if (!lacks_root(refusal) && std::ranges::none_of(workflow_.inputs.storages(), lacks_root, &Storage::error))
+    return refusal;
   return pause(std::string(refusal.message()));
 }
 

@@ -1,5 +1,7 @@
 #include "daemon/state/jobs.h"
 
+#include "daemon/state/unwritten.h"
+
 #include "core/byte_count.h"
 
 namespace tileyard {
@@ -110,6 +112,8 @@ void Jobs::restore(const JournalContents& contents, const Catalogue::Versions& v
   for_each_row(contents, stored::Row::kResult, [&](const stored::Row& row) {
     Job& job = *ended.emplace_back(std::make_shared<Job>());
     job.description = row.result().job();
+    if (resources_.settings.start != Settings::Start::restart)
+      keep_unfetched(resources_.catalogue, job.description);
     job.bytes = job.description.ByteSizeLong();
     job.results.swap(*job.description.mutable_results());
     job.request_id = row.result().request_id();
@@ -148,6 +152,14 @@ absl::StatusOr<std::shared_ptr<Job>> Jobs::find(std::int64_t id) const {
   const bool forgotten = id > 0 && !jobs_.empty() && id < jobs_.rbegin()->first;
   return failure(v1::Error::NOT_FOUND, "there is no job ", id,
                  forgotten ? ", or it is too old to be retained" : "");
+}
+
+void Jobs::resume(std::int64_t id) {
+  for (std::set<std::int64_t> due{id}; !due.empty();) {
+    JobRun& run = *unfinished_.at(due.extract(due.begin()).value())->run;
+    run.resume();
+    due.merge(run.paused_ahead());
+  }
 }
 
 void Jobs::cancel_leased(const std::string& lease) {

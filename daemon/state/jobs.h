@@ -53,6 +53,8 @@ class Jobs {
   // How many have ever ended in this state.
   std::int64_t ended(v1::Job::State state) const { return ended_.at(state); }
 
+  // With the paused jobs that it would have to wait for.
+  void resume(std::int64_t id);
   void cancel_leased(const std::string& lease);
   // Has every job look at the cluster, whose state has changed.
   void wake_all();

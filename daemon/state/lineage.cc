@@ -77,6 +77,11 @@ std::shared_ptr<Origin> Lineage::make(stored::Origin record, std::shared_ptr<Spo
   return origin;
 }
 
+bool Lineage::needs_file(const std::string& path) const {
+  return std::ranges::any_of(
+      origins_, [&](const auto& entry) { return entry.second->record.job().files().contains(path); });
+}
+
 void Lineage::lose(Origin& origin, std::string_view why) {
   origin.record.set_lost(why);
   origin.row->touch();

@@ -53,6 +53,8 @@ class Lineage {
 
   std::shared_ptr<Origin> find(std::int64_t number) const { return shares_.at(number).lock(); }
   const ByNumber& all() const { return origins_; }
+  // Whether a rebuild may have to read this input file.
+  bool needs_file(const std::string& path) const;
   // Whether it is time for a checkpoint to shorten it.
   bool is_long() const { return longer_than(1); }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "daemon/state/catalogue.h"
+#include "daemon/state/checkpoint_order.h"
 #include "daemon/state/membership.h"
 #include "daemon/state/rebuild_queue.h"
 #include "daemon/state/spill.h"
@@ -62,6 +63,7 @@ struct Resources {
   Leases leases;
   Catalogue catalogue;
   RebuildQueue rebuilds;
+  std::function<void(const std::shared_ptr<CheckpointOrder>&)> order_checkpoint;
   stored::Cluster record;
   Ledger::Row row;  // of `record`
   std::map<std::string, std::string> warnings;

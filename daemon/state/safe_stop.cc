@@ -35,6 +35,11 @@ absl::StatusOr<bool> SafeStop::advance() {
   if (!membership.ready() || (rebuild_ && !rebuild_->done) || (checkpoint_ && !checkpoint_->result))
     return false;
 
+  if (checkpoint_ && checkpoint_->result->ok() && !std::exchange(swept_, true)) {
+    resources_.archive.sweep_now(waker_.wake());
+    return false;
+  }
+  swept_ = false;
   const std::shared_ptr<CheckpointOrder> written = std::exchange(checkpoint_, nullptr);
   if (written && !written->result->ok()) return written->result->status();
   rebuild_ = resources_.rebuilds.order(unwritten_and_away(), waker_.wake());
@@ -43,7 +48,7 @@ absl::StatusOr<bool> SafeStop::advance() {
     return false;
   }
   if (written && checkpoints_.unsaved(true).empty()) {
-    const absl::Status status = check_running_jobs();
+    absl::Status status = check_running_jobs();
     if (status.ok()) return true;
     if (++doubts_ == kMostDoubts) return status;
   }

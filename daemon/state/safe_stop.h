@@ -29,6 +29,7 @@ class SafeStop {
   std::shared_ptr<RebuildOrder> rebuild_;
   std::shared_ptr<CheckpointOrder> checkpoint_;
   int doubts_ = 0;
+  bool swept_ = false;  // since the last checkpoint
   Handle pause_;
   Waker waker_;
 };

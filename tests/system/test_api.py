@@ -272,14 +272,13 @@ def test_work_on_a_name_takes_effect_in_the_order_of_arrival(cluster, name, open
     np.testing.assert_array_equal(cluster.download(name), np.zeros(3))
 
 
-def test_a_failure_reaches_dependants_and_marks_what_was_half_written(cluster, name, open_stream):
+def test_a_failure_reaches_dependants_and_gives_back_what_was_half_written(cluster, name, open_stream):
     cluster.upload(name, -np.eye(4), tile=2)
     gate = open_stream(cluster, make_workflow([], A=dict(use=name)))
     broken = cluster.submit(make_workflow("potrf(A[0,0])", A=dict(use=name)), wait=False)
     gate.end()
     assert wait(cluster, broken).error.reason == Error.NOT_POSITIVE_DEFINITE
-    code, error = refusal(cluster.download, name)
-    assert (code, error.job) == (Code.FAILED_PRECONDITION, broken.id)
+    np.testing.assert_array_equal(cluster.download(name), -np.eye(4))
 
     lease = cluster.stub.CreateLease(api.CreateLeaseRequest()).id
     outputs = dict(L=dict(keep=name + "L", lease=lease))

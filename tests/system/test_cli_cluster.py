@@ -199,7 +199,7 @@ def test_run_gives_the_program_a_cluster_and_returns_its_exit_code(cli):
     result = cli("run", "--agents", 2, *SMALL, "--", sys.executable, "-c", script, exit=7)
     assert len(json.loads(result.stdout)["agents"]) == 2
     assert "cannot run no-such-program" in cli("run", *SMALL, "--", "no-such-program", exit=2).stderr
-    assert not processes_of(cli) and not list(home_of(cli).iterdir())
+    assert not processes_of(cli) and not list(home_of(cli).glob("*/*"))
 
 
 @pytest.mark.parametrize("stop", ["signal", "down"])

@@ -71,13 +71,18 @@ def test_a_record_for_a_file_is_refused_before_anything_is_overwritten(cluster, 
 
 
 @pytest.mark.parametrize("source", ["{use: K}", "{use: K, consume: true}"])
-def test_bad_input_is_exit_1_once_a_kept_array_is_lost(cluster, flow, source):
-    cluster.upload("K", np.ones((4, 4)))
+def test_bad_input_is_exit_1_once_a_kept_array_is_lost(cluster, new_cluster, flow, source):
     path = flow(f"arrays: {{A: {source}}}\nsteps: ['scal(A[0,0], alpha=2)', r = norm(A), x = 1 / (r - 8)]")
+    cluster.upload("K", np.ones((4, 4)))
+    cluster.cli("submit", path, exit=2)
+    assert cluster.download("K").sum() == 16
+
+    cluster = new_cluster("--no-journal", "--memory", "64M")
+    cluster.upload("K", np.ones((4, 4)))
     error = cluster.cli.json("submit", path, exit=1)["error"]
     assert error["reason"] == "failed"
     assert "division by zero" in error["message"]
-    assert "changed or consumed 'K'" in error["message"]
+    assert "already changed 'K'" in error["message"]
 
 
 def test_bad_input_is_exit_2_while_kept_arrays_are_intact(cluster, tmp_path):

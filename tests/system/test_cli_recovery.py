@@ -61,7 +61,7 @@ def test_a_command_rides_through_a_killed_daemon_and_then_a_killed_agent(new_clu
     held_job.assert_result(cli)
     assert json.loads(stdout)["restarts"] >= 1 and "restart" in cli("jobs").stdout
     assert len(cluster.status()["agents"]) == 2 and "Regrouped" in cli("status").stdout
-    assert cli.json("down")["resumable"] is False
+    assert cli.json("down", "--discard")["resumable"] is False
     assert_tidy(cluster.directory)
 
 
@@ -78,8 +78,6 @@ def test_work_that_down_has_kept_is_resumed_with_its_plugin_and_never_wiped(new_
     assert f"up --resume {cluster.directory}" in cli("down", "--checkpoint").stdout
     assert_tidy(cluster.directory)
 
-    refusal = cli("up", *SMALL, exit=2).stderr
-    assert "--resume" in refusal and "--discard" in refusal
     assert "leave out" in cli("up", "--resume", cluster.directory, "--cluster", "other", exit=2).stderr
     assert len(cli.json("up", "--resume", cluster.directory, "--agents", 3, *SMALL)["agents"]) == 3
     held_job.release(cli)
@@ -90,11 +88,11 @@ def test_work_that_down_has_kept_is_resumed_with_its_plugin_and_never_wiped(new_
     cli("down", "--checkpoint")
     cli("up", "--discard", *SMALL)
     assert cli.json("ls")["arrays"] == []
-    cli("down")
+    cli("down", "--discard")
     assert "nothing to resume" in cli("up", "--resume", cluster.directory, exit=2).stderr
 
 
-def test_a_resume_without_the_jobs_plugin_loses_nothing(new_cluster, plugin, build_plugin):
+def test_a_resume_with_other_plugins_keeps_those_of_its_jobs(new_cluster, plugin, build_plugin):
     cluster = new_cluster("--agents", 2, *plugin, *SMALL)
     cli = cluster.cli
     held_job.prepare(cli)
@@ -105,12 +103,7 @@ def test_a_resume_without_the_jobs_plugin_loses_nothing(new_cluster, plugin, bui
     held_job.release(cli)
 
     other = build_plugin("examples/c_kernel/clip.c")
-    attempt = cli("up", "--resume", cluster.directory, "--plugin", other, *SMALL, check=False)
-    if attempt.returncode == 0:
-        attempt = cli("wait", job, check=False)
-        cli("down")
-    assert attempt.returncode != 0 and "count" in attempt.stderr
-    cluster.resume(*plugin, *SMALL)
+    cluster.resume("--plugin", other, *SMALL)
     cli("wait", job)
     cli("get", "A", "end.csv")
     held_job.assert_result(cli)
@@ -298,9 +291,8 @@ def test_a_submission_with_a_directory_goes_on_where_it_was_cut_short(cli, plugi
     assert not (directory / "journal.db").exists()
 
 
-def test_run_keeps_a_journal_only_in_a_named_directory_and_only_while_it_may_be_needed(cli, tmp_path):
+def test_run_keeps_the_journal_of_a_named_directory_only_while_it_may_be_needed(cli, tmp_path):
     generate = f"{cli.program} gen ones 9 -o @x >/dev/null"
-    assert "journal" not in cli("run", *SMALL, "--", "sh", "-c", f"{generate}; ls $TILEYARD_CLUSTER").stdout
     named = ["run", "--cluster", tmp_path / "yard", *SMALL]
     cli(*named, "--", "sh", "-c", generate)
     cli(*named, "--auto-resume", "--", "sh", "-c", f"{generate}; exit 5", exit=5)

@@ -1,4 +1,4 @@
-"""A job that fails costs no array: its inputs are as they were, and a result that it could not write stays."""
+"""A job that fails costs no array: its inputs are as they were, and an unwritten result stays."""
 
 import resource
 import signal
@@ -75,6 +75,31 @@ def test_an_array_that_has_no_copy_is_named_as_half_written(new_cluster):
     cluster.upload("a", MATRIX, tile=8)
     cluster.cli("cancel", start_counting(cluster, use="a").id)
     assert "half written" in cluster.fail("s = sum(A)", A=dict(use="a")).message
+
+
+@pytest.mark.parametrize("daemon", ["stays", "is killed"])
+def test_a_name_that_was_used_and_deleted_meanwhile_stays_deleted(new_cluster, daemon):
+    cluster = new_cluster(*SMALL)
+    cluster.upload("a", MATRIX)
+    job = start_counting(cluster, use="a", consume=True)
+    if daemon == "is killed":
+        kill_daemon(cluster)
+    cluster.upload("a", SPD)
+    cluster.cli("rm", "a")
+    cluster.cli("cancel", job.id)
+    assert cluster.cli.json("ls")["arrays"] == []
+
+
+def test_a_result_that_the_agents_cannot_write_does_not_cost_one_for_the_client(small_disk, new_cluster):
+    cluster = new_cluster("--data-root", small_disk, *SMALL)
+    (cluster.cli.cwd / "flow.yaml").write_text(
+        "arrays: {A: {rows: 1500, cols: 1500, fill: ones}}\nsteps: ['X = A * 2', 'Y = sum(A, axis=0)']\n"
+        f"outputs: {{X: {small_disk}/x.npy, Y: y.csv}}"
+    )
+    failed = cluster.cli.json("submit", "flow.yaml", exit=1)
+    for key, value in dict(X=2, Y=1500).items():
+        name = f"job{failed['job']}-{key}"
+        assert f"{key} as @{name}" in failed["error"]["message"] and (cluster.download(name) == value).all()
 
 
 def test_python_has_its_array_after_a_failed_workflow_has_changed_it(yard):

@@ -172,3 +172,17 @@ def test_the_text_of_a_map_reduce_is_known_by_its_contents_too(new_cluster, buil
     rewrite_in_secret(path)
     kill_agent(cluster)
     assert "words.txt has changed" in array(cluster, "counts").error.message
+
+
+def test_getting_an_array_over_the_file_that_it_came_from_leaves_nothing_at_risk(new_cluster, tmp_path):
+    cluster = new_cluster("--agents", 2, "--data-root", tmp_path, *SMALL)
+    np.save(tmp_path / "a.npy", np.ones((8, 8)))
+    cluster.cli("put", "a.npy", "A", "--tile", 2)
+    cluster.run("B = A * 2", dict(B=dict(keep="B")), A=dict(use="A"))
+    cluster.cli("get", "B", "a.npy")
+    kill_agent(cluster)
+    assert [cluster.download(name).sum() for name in "AB"] + [np.load(tmp_path / "a.npy").sum()] == [
+        64,
+        128,
+        128,
+    ]

@@ -208,8 +208,12 @@ def test_restart_keeps_the_credentials_and_the_options_of_a_service(tmp_path):
         before = cli.json("status")
         cli("gen", "ones", 3, "-o", "@a")
         after = cli.json("restart")
-        assert after["id"] != before["id"] and after["data_roots"] == before["data_roots"]
+        assert (
+            after["daemon"]["pid"] != before["daemon"]["pid"] and after["data_roots"] == before["data_roots"]
+        )
         assert (cli.cwd / "cluster/token").read_text().strip() == (cli.cwd / "secret").read_text()
+        assert [array["name"] for array in cli.json("ls")["arrays"]] == ["a"]
+        assert cli.json("restart", "--discard")["id"] != before["id"]
         assert cli.json("ls")["arrays"] == []
         assert_computes(cli)
 

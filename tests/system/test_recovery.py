@@ -87,7 +87,7 @@ def test_what_cannot_be_rebuilt_is_named_and_the_rest_goes_on(new_cluster, tmp_p
     cluster.run([], {"G": dict(keep="generated")}, G=ONES)
     np.save(tmp_path / "f.npy", MATRIX[:20])
 
-    assert any("unsaved, derived, read" in warning for warning in kill_agent(cluster).warnings)
+    assert any("derived, read, unsaved" in warning for warning in kill_agent(cluster).warnings)
     for name, cause in [("unsaved", "--spool-budget"), ("derived", "--spool-budget"), ("read", "f.npy")]:
         lost = array(cluster, name)
         assert (lost.state, lost.error.reason) == (Array.FAILED, Error.DATA_LOST)

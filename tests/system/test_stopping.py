@@ -10,7 +10,7 @@ import pytest
 import held_job
 from harness import Cluster, error_of, make_workflow, processes_naming, wait_until
 from harness.disks import fill
-from recovery_steps import SMALL, checkpoint, finish, kill_agent, kill_daemon
+from recovery_steps import SMALL, checkpoint, finish, kill_agent, kill_daemon, look
 from tileyard.v1 import tileyard_pb2 as api
 from tileyard.v1.error_pb2 import Error
 
@@ -109,6 +109,64 @@ def test_unfinished_jobs_are_paused_and_hold_nobody_up(new_cluster, plugin, tmp_
     cli("get", "A", "end.csv")
     held_job.assert_result(cli)
     np.testing.assert_array_equal(cluster.download("N"), -MATRIX)
+
+
+def test_a_result_stays_when_the_command_that_was_to_write_it_went_with_the_cluster(new_cluster, plugin):
+    cluster = new_cluster("--agents", 2, *plugin, *SMALL)
+    cli = cluster.cli
+    held_job.prepare(cli)
+    command = cli.start("submit", "held.yaml")
+    job = held_job.running(cli)["job"]
+    cluster.down()
+    assert command.wait(60) == 3
+    held_job.release(cli)
+    cluster.resume(*SMALL)
+    assert f"A as @job{job}-A" in cli("wait", job).stderr
+    (kept,) = cluster.stub.ListArrays(api.ListArraysRequest()).arrays
+    assert (kept.name, kept.lease) == (f"job{job}-A", "")
+    cli("get", kept.name, "end.csv")
+    held_job.assert_result(cli)
+
+
+def test_a_result_stays_when_the_cluster_stops_before_it_is_fetched(new_cluster):
+    cluster = new_cluster(*SMALL)
+    lease = cluster.stub.CreateLease(api.CreateLeaseRequest()).id
+    output = dict(keep="on-its-way", lease=lease, labels={"tileyard-download": ""})
+    job = cluster.submit(make_workflow("B = A * 2", dict(B=output), A=MATRIX))
+    for _ in range(2):
+        cluster.down()
+        up(cluster)
+        assert names(cluster) == [f"job{job.id}-B"]
+    np.testing.assert_array_equal(cluster.download(f"job{job.id}-B"), 2 * MATRIX)
+
+
+def test_a_job_is_resumed_with_those_ahead_and_waits_for_the_data_root_of_an_input(new_cluster, tmp_path):
+    cluster = new_cluster("--data-root", tmp_path, *SMALL)
+    np.save(tmp_path / "a.npy", MATRIX)
+    cluster.cli("put", "a.npy", "A")
+    loop = {"repeat": 10**12, "do": ["scal(A[0,0], alpha=1)", "s = sum(A)"], "until": "stop"}
+    first = cluster.submit(make_workflow([loop], {}, dict(stop=0), A=dict(use="A")), wait=False)
+    second = cluster.submit(make_workflow("scal(A[0,0], alpha=2)", A=dict(use="A")), wait=False)
+    cluster.kill()
+    up(cluster)
+    cluster.cli("resume", second.id)
+    assert "data root" in cluster.cli("wait", first.id, exit=2).stderr
+    cluster.cli("down")
+    up(cluster, "--data-root", tmp_path)
+    cluster.cli("resume", second.id)
+    wait_until(lambda: look(cluster, first).state == first.RUNNING)
+    cluster.cli("steer", first.id, "stop=1")
+    finish(cluster, second)
+    np.testing.assert_array_equal(cluster.download("A"), 2 * MATRIX)
+
+
+def test_down_leaves_no_file_of_a_deleted_array(new_cluster):
+    cluster = new_cluster(*SMALL)
+    cluster.upload("A", MATRIX)
+    checkpoint(cluster)
+    cluster.cli("rm", "A")
+    cluster.down()
+    assert not list(cluster.directory.rglob("*.tiles")) and not list(cluster.directory.rglob("*.spool"))
 
 
 def test_cancelling_a_paused_job_gives_back_what_it_was_changing(new_cluster, plugin):
