@@ -195,15 +195,15 @@ TEST_CASE("only the jobs that a named array comes from are repeated, and what th
   for (const char* name : {"deleted", "kept"}) {
     const auto job = yard.submit(makes(name));
     yard.size(job);
-    yard.succeed(job, made(job << 20));
+    yard.succeed(job, made((job << 20) + 1));
   }
   yard.call("DeleteArray", "name: 'deleted'");
   yard.control(1).disconnect();
   yard.reform({0});
   const internal::Submission repeated = yard.orders(0).back().survey().submission();
-  CHECK((repeated.job() == 3 && repeated.replay()));
+  CHECK((repeated.job() == 3 && repeated.replay_base() != 0));
   yard.control(0).send("survey_result { job: 3 }");
-  yard.all_say("job_report { finished: true progress { job: 3 } " + made(3 << 20) + "}");
+  yard.all_say("job_report { finished: true progress { job: 3 } " + made(repeated.replay_base() + 1) + "}");
   CHECK(yard.cluster().state() == v1::Cluster::READY);
   CHECK(yard.array("kept").state() == v1::Array::READY);
   CHECK(yard.array("uploaded").error().reason() == v1::Error::DATA_LOST);
