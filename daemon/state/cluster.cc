@@ -90,7 +90,9 @@ void Cluster::stop(const std::string& reason, Work work) {
   links_at_stop_ = resources_.archive.links();
   // A cluster that has failed has ended its jobs since its journal was sealed.
   if (!resources_.membership.error().ok() && keeps_work_) links_at_stop_.clear();
-  resources_.membership.stop(reason);
+  const bool jobs_stay = keeps_work_ && resources_.ledger.journalled() && !jobs_.unfinished().empty();
+  resources_.membership.stop(reason +
+                             (jobs_stay ? "; its jobs are kept, and go on with 'tileyard up --resume'" : ""));
   on_stop_(reason);
 }
 

@@ -81,6 +81,8 @@ class JobRun {
   // The name of an input that it may be writing, and that is neither in its snapshot nor can be rebuilt; or
   // empty.
   std::string input_at_risk() const;
+  // Whether it is streamed, and the spool lacks some of its tasks.
+  bool stream_at_risk() const { return feed_ && (progress_.batches() == 0 || !feed_->file()->status().ok()); }
   // How long it has run since that snapshot, or since its start.
   Seconds time_at_risk() const { return running() ? resources_.strand.now() - safe_since_ : Seconds{0}; }
 

@@ -70,6 +70,11 @@ StorageList SafeStop::unwritten_and_away() const {
 
 absl::Status SafeStop::check_running_jobs() const {
   for (const auto& [id, job] : jobs_.unfinished()) {
+    if (job->run->stream_at_risk()) {
+      return failure(
+          v1::Error::WRONG_STATE, "job ", id,
+          " is a stream, and the spool does not have all its tasks: try again when the job has ended");
+    }
     const std::string name = job->run->input_at_risk();
     if (name.empty()) continue;
     return failure(

@@ -10,9 +10,10 @@ import pytest
 import held_job
 from harness import Cluster, error_of, make_workflow, processes_naming, wait_until
 from harness.disks import fill
-from recovery_steps import SMALL, checkpoint, finish, kill_agent, kill_daemon, look
+from recovery_steps import SMALL, DoublingStream, checkpoint, finish, kill_agent, kill_daemon, look
 from tileyard.v1 import tileyard_pb2 as api
 from tileyard.v1.error_pb2 import Error
+from tileyard.v1.job_pb2 import Job
 
 MATRIX = np.random.default_rng(3).standard_normal((40, 40))
 
@@ -118,7 +119,7 @@ def test_a_result_stays_when_the_command_that_was_to_write_it_went_with_the_clus
     command = cli.start("submit", "held.yaml")
     job = held_job.running(cli)["job"]
     cluster.down()
-    assert command.wait(60) == 3
+    assert "its jobs are kept" in command.communicate(timeout=60)[1] and command.returncode == 3
     held_job.release(cli)
     cluster.resume(*SMALL)
     assert f"A as @job{job}-A" in cli("wait", job).stderr
@@ -198,6 +199,17 @@ def test_restart_keeps_the_arrays_unless_told_to_discard_them(new_cluster):
     assert cluster.cli.json("norm", "@a")["norm"] == pytest.approx(np.linalg.norm(MATRIX))
     cluster.cli("restart", "--discard")
     assert names(cluster) == []
+
+
+def test_a_cluster_does_not_stop_under_an_open_stream(new_cluster):
+    cluster = new_cluster(*SMALL)
+    cluster.upload("a", np.ones((4, 1)), tile=1)
+    stream = DoublingStream(cluster, "a")
+    stream.double(0)
+    assert "is a stream" in cluster.cli("down", check=False).stderr
+    stream.double(1)
+    assert stream.end().state == Job.SUCCEEDED
+    assert cluster.download("a").sum() == 6
 
 
 def test_a_cluster_that_cannot_keep_an_array_says_so_and_runs_on(small_disk):

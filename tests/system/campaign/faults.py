@@ -96,7 +96,7 @@ class Faults:
 
         def stopped():
             down = cluster.cli("down", check=False)
-            assert down.returncode == 0 or "neither the spool nor a snapshot" in down.stderr, down.stderr
+            assert down.returncode == 0 or "try again when the job" in down.stderr, down.stderr
             return down.returncode == 0
 
         wait_until(stopped, 120)

@@ -12,7 +12,7 @@ import time
 import grpc
 import numpy as np
 
-from harness import Result, error_of, make_workflow
+from harness import Result, error_of, make_workflow, wait_until
 from tileyard.v1 import error_pb2, job_pb2
 from tileyard.v1 import tileyard_pb2 as api
 
@@ -158,7 +158,13 @@ class Work:
         return self.call("SubmitJob", request)
 
     def ended(self, job):
-        now = self.call("WaitJob", api.WaitJobRequest(id=job.id, timeout=dict(seconds=HANG_SECONDS - 10)))
+        request = api.WaitJobRequest(id=job.id, timeout=dict(seconds=HANG_SECONDS - 10))
+
+        def outcome():
+            now = self.call("WaitJob", request)
+            return None if "its jobs are kept" in now.error.message else now
+
+        now = wait_until(outcome, HANG_SECONDS)
         assert now.state not in (Job.QUEUED, Job.RUNNING), f"the job hangs: {now}"
         assert now.create_time == job.create_time, f"another job has taken the id {job.id}"
         return now
