@@ -52,18 +52,20 @@ void read_runs(const Runs& runs, Index count, std::byte* memory, const OpenFile&
   });
 }
 
-// The checksums bring each group of lines into the cache, from which it is then transposed.
+// Each group of rows is summed while its transposition has it in the cache. That is fastest for multiples
+// of 8.
 void read_mapped_rows(const NpySource& source, const Runs& runs, Tile<void> tile) {
+  constexpr Index kLeastGroupBytes = Index{32} << 10;
   FileChecksums::Adder adder(source.file.checksums);
   const Index size = size_of(tile.type());
-  const Index group = std::max<Index>(kCachedBytes / runs.bytes, 8);
+  const Index group = (kLeastGroupBytes / runs.bytes / 8 + 1) * 8;
   for (Index row = 0; row < tile.rows(); row += group) {
     const Index count = std::min(group, tile.rows() - row);
     const Index first = runs.offset + row * runs.stride;
-    for (Index offset = first; offset < first + count * runs.stride; offset += runs.stride)
-      adder.add(offset, source.mapped->bytes().subspan(offset, runs.bytes));
     copy_elements(tile.type(), count, tile.cols(), &source.mapped->bytes()[first], {runs.stride / size, 1},
                   static_cast<std::byte*>(tile.data()) + row * size, {1, tile.rows()});
+    for (Index offset = first; offset < first + count * runs.stride; offset += runs.stride)
+      adder.add(offset, source.mapped->bytes().subspan(offset, runs.bytes));
   }
   if (source.mapped->damaged()) throw shortened(source.file);
 }
