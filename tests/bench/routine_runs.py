@@ -66,9 +66,14 @@ def _npy(n):
     return Path(_npy_folder(n).name) / "A.npy"
 
 
+def _touch_memory_for(path):
+    """In a virtual machine, memory that has been free for a few seconds is slow to touch."""
+    np.load(path)
+
+
 def numpy_load(n):
     path = _npy(n)
-    np.load(path)  # In a virtual machine, memory that has long been unused is slow to touch.
+    _touch_memory_for(path)
     start = time.perf_counter()
     array = np.load(path)
     return {"gb_per_s": array.nbytes / 1e9 / (time.perf_counter() - start)}
@@ -84,6 +89,7 @@ def put_npy(n):
     """The whole command, with the file under a data root, so that the agents read it."""
     path = _npy(n)
     with cluster_of("2x1", "--data-root", path.parent) as cluster:
+        _touch_memory_for(path)
         start = time.perf_counter()
         cluster.cli("put", path, "A")
         seconds = time.perf_counter() - start
