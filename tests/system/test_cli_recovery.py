@@ -13,8 +13,8 @@ import pytest
 
 import held_job
 import tileyard as ty
-import tileyard.download
-import tileyard.upload
+import tileyard._transfers.download
+import tileyard._transfers.upload
 from harness import is_running, processes_naming, wait_until
 
 SMALL = ("--memory", "64M")
@@ -211,9 +211,9 @@ def test_python_rides_through_a_daemon_that_is_killed_during_each_kind_of_call(
 
     with ty.connect(cluster.directory) as yard:
         job = yard.submit(cluster.cli.cwd / "held.yaml")
-        sent = kill_at_the_third_block(tileyard.upload, "encode_upload")
+        sent = kill_at_the_third_block(tileyard._transfers.upload, "encode_upload")
         a = yard.asarray(given)
-        received = kill_at_the_third_block(tileyard.download, "download_data")
+        received = kill_at_the_third_block(tileyard._transfers.download, "download_data")
         np.testing.assert_array_equal(a.to_numpy(), given)
         for sizes in sent, received:
             assert sum(sizes[3:]) >= given.nbytes, "the transfer did not start again"

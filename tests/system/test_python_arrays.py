@@ -11,7 +11,7 @@ import scipy.io
 import scipy.sparse
 
 import tileyard as ty
-import tileyard.download
+import tileyard._transfers.download
 from harness import wait_until
 from python_cases import assert_same, leased_arrays, random
 
@@ -92,8 +92,8 @@ def test_large_transfers_keep_every_element(request, route):
 
 
 def test_a_local_cluster_skips_the_stream_and_leaves_no_file(spooling, monkeypatch):
-    monkeypatch.setattr("tileyard.upload._blocks", None)
-    monkeypatch.setattr("tileyard.download._download_by_stream", None)
+    monkeypatch.setattr("tileyard._transfers.upload._blocks", None)
+    monkeypatch.setattr("tileyard._transfers.download._download_by_stream", None)
     given = random((2900, 2800))
     for part in (given, given[:1100, :1100], given.ravel()[:2_200_000], given.reshape(-1, 2)[:2_200_000]):
         assert np.array_equal(spooling.asarray(part).to_numpy(), part)
@@ -104,13 +104,13 @@ def test_a_local_cluster_skips_the_stream_and_leaves_no_file(spooling, monkeypat
 
 
 def test_an_array_that_changes_during_a_download_arrives_in_one_version(spooling, monkeypatch):
-    a, save_slab = spooling.zeros((2000, 2000)), tileyard.download._save_slab
+    a, save_slab = spooling.zeros((2000, 2000)), tileyard._transfers.download._save_slab
 
     def change_first(*args):
         spooling.routines.add_diagonal(a, 1)
         return save_slab(*args)
 
-    monkeypatch.setattr("tileyard.download._save_slab", change_first)
+    monkeypatch.setattr("tileyard._transfers.download._save_slab", change_first)
     assert set(a.to_numpy().diagonal()) == {2}
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import tileyard as ty
-import tileyard.stream_feed
-import tileyard.task_stream
+import tileyard._workflows.stream_feed
+import tileyard._workflows.task_stream
 from harness import wait_until
 from recovery_steps import SMALL, DoublingStream, checkpoint, describe, finish, kill_agent, kill_daemon, look
 from tileyard.v1 import tileyard_pb2 as api
@@ -59,7 +59,7 @@ def test_a_job_fails_when_its_client_does_not_come_back(new_cluster):
 
 def test_python_sends_its_tasks_again_and_forgets_those_of_a_long_stream(new_cluster, monkeypatch):
     cluster = new_cluster("--agents", 2, *SMALL)
-    monkeypatch.setattr(tileyard.task_stream, "_BATCH_TASKS", 10)
+    monkeypatch.setattr(tileyard._workflows.task_stream, "_BATCH_TASKS", 10)
     with ty.connect(cluster.directory) as yard:
         a, ones = (yard.asarray(np.full((4, 4), value), tile=2) for value in (0.0, 1.0))
 
@@ -71,6 +71,6 @@ def test_python_sends_its_tasks_again_and_forgets_those_of_a_long_stream(new_clu
                         kill_daemon(cluster)
 
         add_ones(100, kills=(155, 399))
-        monkeypatch.setattr(tileyard.stream_feed, "_MAX_KEPT_BYTES", 1000)
+        monkeypatch.setattr(tileyard._workflows.stream_feed, "_MAX_KEPT_BYTES", 1000)
         add_ones(100)
         np.testing.assert_array_equal(a.to_numpy(), np.full((4, 4), 200))

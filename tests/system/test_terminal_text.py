@@ -10,7 +10,7 @@ import pytest
 
 import tileyard as ty
 from harness import make_workflow, wait_until
-from tileyard.progress import ProgressBar
+from tileyard._connection.progress import ProgressBar
 from tileyard.v1.job_pb2 import Job
 
 ODD = "a\x1b[2J\x07\x7f\x9b\u202e\u2066z"

@@ -11,8 +11,12 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from tileyard import fft, linalg
-    from tileyard.array import Array
-    from tileyard.errors import (
+    from tileyard._arrays.array import Array
+    from tileyard._arrays.ordering import argsort, cumsum, histogram, sort
+    from tileyard._arrays.record import Record
+    from tileyard._arrays.sparse import SparseFactor, SparseMatrix
+    from tileyard._connection.job import Job
+    from tileyard._errors import (
         AccessError,
         CancelledError,
         ClusterError,
@@ -27,14 +31,10 @@ if TYPE_CHECKING:
         StateError,
         TileyardError,
     )
-    from tileyard.job import Job
-    from tileyard.ordering import argsort, cumsum, histogram, sort
-    from tileyard.record import Record
-    from tileyard.result import Result
-    from tileyard.sparse import SparseFactor, SparseMatrix
-    from tileyard.start import connect, local
-    from tileyard.task_stream import TaskStream
-    from tileyard.yard import Yard
+    from tileyard._start import connect, local
+    from tileyard._workflows.result import Result
+    from tileyard._workflows.task_stream import TaskStream
+    from tileyard._yard import Yard
 
     __version__: str
 
@@ -72,17 +72,17 @@ __all__ = [
 
 # Names load at their first use, so that the `tileyard` command does not wait for NumPy and gRPC.
 _MODULES = {
-    "Array": "array",
-    "Job": "job",
-    "Record": "record",
-    "Result": "result",
-    "SparseFactor": "sparse",
-    "SparseMatrix": "sparse",
-    "TaskStream": "task_stream",
-    "Yard": "yard",
-    "connect": "start",
-    "local": "start",
-    **dict.fromkeys(("argsort", "cumsum", "histogram", "sort"), "ordering"),
+    "Array": "_arrays.array",
+    "Job": "_connection.job",
+    "Record": "_arrays.record",
+    "Result": "_workflows.result",
+    "SparseFactor": "_arrays.sparse",
+    "SparseMatrix": "_arrays.sparse",
+    "TaskStream": "_workflows.task_stream",
+    "Yard": "_yard",
+    "connect": "_start",
+    "local": "_start",
+    **dict.fromkeys(("argsort", "cumsum", "histogram", "sort"), "_arrays.ordering"),
 }
 
 
@@ -108,4 +108,4 @@ if not TYPE_CHECKING:  # or a misspelt name would pass the type checker
             raise AttributeError(f"module 'tileyard' has no attribute {name!r}")
         if name in ("fft", "linalg"):
             return importlib.import_module(f"tileyard.{name}")
-        return getattr(importlib.import_module(f"tileyard.{_MODULES.get(name, 'errors')}"), name)
+        return getattr(importlib.import_module(f"tileyard.{_MODULES.get(name, '_errors')}"), name)

@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 
-from tileyard.programs import NOT_FOUND, find_cli
+from tileyard._launching.programs import NOT_FOUND, find_cli
 
 
 def main() -> None:

@@ -6,12 +6,12 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tileyard import indexing
-from tileyard.array import Array, operand
-from tileyard.elements import floating
-from tileyard.operation import Operand, Operation, call, connection_of
-from tileyard.shaping import axis_index
-from tileyard.stored import View
+from tileyard._arrays.array import Array, operand
+from tileyard._connection.stored import View
+from tileyard._operations import indexing
+from tileyard._operations.operation import Operand, Operation, call, connection_of
+from tileyard._operations.shaping import axis_index
+from tileyard._values.elements import floating
 
 __all__ = ["fft", "fft2", "fftn", "ifft", "ifft2", "ifftn"]
 

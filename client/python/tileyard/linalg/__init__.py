@@ -6,14 +6,14 @@ and whatever needs the result raises the error.
 
 from numpy.linalg import LinAlgError
 
-from tileyard.errors import linalg_warning
-from tileyard.linalg.cholesky import cho_factor, cho_solve, cholesky
-from tileyard.linalg.lu import lu, lu_factor, lu_solve
-from tileyard.linalg.measures import cond, det, norm, slogdet
-from tileyard.linalg.qr import lstsq, qr, qr_multiply
-from tileyard.linalg.solve import inv, solve
-from tileyard.linalg.spectra import eigsh, svds
-from tileyard.linalg.triangular import solve_triangular
+from tileyard._errors import linalg_warning
+from tileyard.linalg._cholesky import cho_factor, cho_solve, cholesky
+from tileyard.linalg._lu import lu, lu_factor, lu_solve
+from tileyard.linalg._measures import cond, det, norm, slogdet
+from tileyard.linalg._qr import lstsq, qr, qr_multiply
+from tileyard.linalg._solve import inv, solve
+from tileyard.linalg._spectra import eigsh, svds
+from tileyard.linalg._triangular import solve_triangular
 
 __all__ = [
     "LinAlgError",

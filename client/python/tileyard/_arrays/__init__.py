@@ -1,0 +1,1 @@
+"""The arrays, records and sparse matrices that users hold."""

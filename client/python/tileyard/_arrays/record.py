@@ -1,0 +1,47 @@
+"""Arrays and scalars that belong together, such as a factorisation."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from tileyard._arrays.array import Array
+from tileyard._connection.stored import Stored, View
+from tileyard._terminal import plain_text
+from tileyard._values.elements import from_scalar
+from tileyard.v1 import array_pb2
+
+
+class Record(Mapping[str, Any]):
+    """Its fields are attributes too. All its memory is freed when neither it nor a field is referred to."""
+
+    def __init__(self, stored: Stored, record: array_pb2.Record) -> None:
+        self._stored = stored
+        self.kind = record.kind
+        self._fields = {name: from_scalar(scalar) for name, scalar in record.scalars.items()}
+        self._fields |= {name: Array(View.of(stored, layout, name)) for name, layout in record.arrays.items()}
+        if "values" in self._fields:  # as in the result of eigsh; Mapping's method would hide it
+            vars(self)["values"] = self._fields["values"]
+
+    def __getitem__(self, field: str) -> Any:
+        return self._fields[field]
+
+    def __getattr__(self, field: str) -> Any:
+        if field not in self.__dict__.get("_fields", ()):
+            raise AttributeError(f"this record has no field {field!r}")
+        return self._fields[field]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(sorted(self._fields))
+
+    def __len__(self) -> int:
+        return len(self._fields)
+
+    def __repr__(self) -> str:
+        return plain_text(f"<tileyard.Record {self.kind}: {', '.join(self)}>")
+
+
+def described(stored: Stored, description: array_pb2.Array) -> Array | Record:
+    if description.HasField("record"):
+        from tileyard._arrays.sparse import KINDS  # which build on Record
+
+        return KINDS.get(description.record.kind, Record)(stored, description.record)
+    return Array(View.of(stored, description.layout))

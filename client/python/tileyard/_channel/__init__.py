@@ -1,0 +1,1 @@
+"""Reaching the daemon, and calls that outlast its restart."""

@@ -1,0 +1,141 @@
+"""One client's standing in one cluster: submitting jobs, and waiting for them. Any thread may call."""
+
+import contextlib
+import itertools
+import secrets
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from tileyard._channel.access import Access
+from tileyard._channel.channel import Channel
+from tileyard._connection.job_chain import Lineage
+from tileyard._connection.lease import Lease
+from tileyard._connection.progress import REFRESH_SECONDS, ProgressBar, bar_type
+from tileyard._connection.shared_folder import Spool
+from tileyard._errors import ClusterError, TileyardError, exception_for
+from tileyard.v1.cluster_pb2 import Cluster
+from tileyard.v1.job_pb2 import Job
+from tileyard.v1.tileyard_pb2 import CancelJobRequest, GetClusterRequest, SubmitJobRequest, WaitJobRequest
+
+FINAL_STATES = (Job.SUCCEEDED, Job.FAILED, Job.CANCELLED)
+_RETRY_SECONDS = 0.05
+_CANCEL_SECONDS = 5
+
+_open: list["Connection"] = []
+
+
+def latest_connection() -> "Connection":
+    """Where a call goes whose operands are all NumPy arrays."""
+    for connection in reversed(_open[:]):
+        if not connection.channel.inherited:
+            return connection
+    raise ClusterError("there is no open connection: call tileyard.connect() or tileyard.local() first")
+
+
+class Connection:
+    def __init__(self, access: Access, lease_seconds: float, progress: bool) -> None:
+        if progress:
+            bar_type()
+        self.progress = progress
+        self.download_limit = 256 << 20
+        self.channel = Channel(access)
+        try:
+            self.cluster: Cluster = self.channel.wait("GetCluster", GetClusterRequest(wait=True))
+            if self.cluster.state not in (Cluster.READY, Cluster.RECOVERING):
+                raise ClusterError(self.cluster.error.message or "the cluster is stopping")
+            self.channel.expect_cluster(self.cluster.id)
+            self.lease = Lease(self.channel, lease_seconds)
+        except BaseException:
+            self.channel.close()
+            raise
+        self.spool = Spool(self.cluster)
+        self._prefix = f"py-{secrets.token_hex(8)}-"
+        self._names = itertools.count()
+        self._closing = threading.Lock()
+        _open.append(self)
+
+    def new_name(self) -> str:
+        return f"{self._prefix}{next(self._names)}"
+
+    def submit(self, request: SubmitJobRequest, inputs: Iterable[Lineage]) -> Lineage:
+        self.lease.delete_dropped()
+        request.request_id = self.new_name()
+        try:
+            job = self._submit_when_there_is_room(request)
+        except KeyboardInterrupt:
+            # The daemon may have it. The same request id finds it again.
+            with contextlib.suppress(TileyardError):
+                self.cancel([self.channel.call("SubmitJob", request, _CANCEL_SECONDS).id])
+            raise
+        return Lineage(job.id, inputs)
+
+    def _submit_when_there_is_room(self, request: SubmitJobRequest) -> Job:
+        """A full queue holds back a program that is far ahead of the cluster."""
+        # The daemon answers once the job's files have been read.
+        reads_files = any(source.file for source in request.workflow.arrays.values())
+        send: Callable[[str, object], Any] = self.channel.wait if reads_files else self.channel.call
+        while True:
+            try:
+                job: Job = send("SubmitJob", request)
+                return job
+            except TileyardError as error:
+                if error.reason != "LIMIT_EXCEEDED" or "queue is full" not in str(error):
+                    raise
+            time.sleep(_RETRY_SECONDS)
+
+    def wait(self, lineage: Lineage) -> Job:
+        """The job in its final state."""
+        with self.waiting_for(lineage):
+            job: Job = self.channel.wait("WaitJob", WaitJobRequest(id=lineage.job))
+        return job
+
+    def result(self, lineage: Lineage) -> Job:
+        """The job, if it succeeds."""
+        job = self.wait(lineage)
+        if job.state != Job.SUCCEEDED:
+            raise exception_for(job.error)
+        return job
+
+    @contextlib.contextmanager
+    def waiting_for(self, lineage: Lineage | None) -> Iterator[None]:
+        """Around a call that ends after the job. Shows progress, and cancels the chain on Ctrl-C."""
+        if lineage is None:
+            yield
+            return
+        try:
+            for job in lineage.jobs() if self.progress else ():
+                with contextlib.suppress(KeyError):  # too old to be retained
+                    self._show_progress(job)
+            yield
+        except KeyboardInterrupt:
+            self.cancel(lineage.jobs())
+            raise
+        lineage.settle()
+
+    def _show_progress(self, job_id: int) -> None:
+        request = WaitJobRequest(id=job_id)
+        request.timeout.FromMilliseconds(round(1000 * REFRESH_SECONDS))
+        with contextlib.closing(ProgressBar()) as bar:
+            while (job := self.channel.call("WaitJob", request)).state not in FINAL_STATES:
+                bar.show(job)
+
+    def cancel(self, jobs: list[int]) -> None:
+        """As far as the cluster can be reached. The newest goes first, so that none starts meanwhile."""
+        with contextlib.suppress(TileyardError):
+            for job in reversed(jobs):
+                self.channel.call("CancelJob", CancelJobRequest(id=job), _CANCEL_SECONDS)
+
+    def close(self) -> None:
+        if self.channel.inherited:
+            return
+        with self._closing:
+            if self.channel.closed:
+                return
+            _open.remove(self)
+            try:
+                self.lease.close()
+            finally:
+                self.channel.close()
+                self.spool.close()

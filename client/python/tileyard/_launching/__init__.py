@@ -1,0 +1,1 @@
+"""Finding and running the `tileyard` program, and the cluster that `local` starts with it."""

@@ -1,0 +1,79 @@
+"""Matrix files of this machine, in every format of the command line, which does the work."""
+
+import contextlib
+import json
+import os
+import re
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+
+from tileyard._connection.connection import Connection
+from tileyard._connection.stored import Stored, View
+from tileyard._errors import TileyardError
+from tileyard._launching.command_line import run_cli
+from tileyard._operations.operation import Operation, _user_frame
+from tileyard._terminal import plain_text
+from tileyard._values.tiling import Tiling
+from tileyard.v1.tileyard_pb2 import DeleteArrayRequest
+from tileyard.v1.workflow_pb2 import Workflow
+
+FilePath = str | os.PathLike[str]
+
+
+def agents_can_use(connection: Connection, path: FilePath) -> bool:
+    resolved = Path(path).resolve()
+    return resolved.suffix == ".npy" and any(map(resolved.is_relative_to, connection.cluster.data_roots))
+
+
+def pass_umask(workflow: Workflow) -> None:
+    """Has the files that agents create follow this process's umask, which os.umask could not read safely."""
+    with contextlib.suppress(FileNotFoundError):
+        if mask := re.search(rb"^Umask:\s*(\d+)", Path("/proc/self/status").read_bytes(), re.MULTILINE):
+            workflow.params.setdefault("workflow_umask", mask[1].decode())
+
+
+@contextlib.contextmanager
+def passing_name(connection: Connection) -> Iterator[str]:
+    """The command line keeps arrays without a lease."""
+    name = connection.new_name()
+    try:
+        yield name
+    finally:
+        with contextlib.suppress(TileyardError):
+            connection.channel.call("DeleteArray", DeleteArrayRequest(name=name))
+
+
+def _run_in(connection: Connection, *words: str) -> str:
+    with connection.channel.access.as_directory() as cluster:
+        return connection.channel.persist(lambda: run_cli("--cluster", cluster, "--json", *words))
+
+
+def put(connection: Connection, path: FilePath, name: str, *options: str) -> None:
+    connection.lease.delete_dropped()
+    answer = json.loads(_run_in(connection, "put", os.path.abspath(path), name, *options))
+    for remark in answer["remarks"]:
+        warnings.warn(plain_text(remark), stacklevel=_user_frame())
+
+
+def load(connection: Connection, path: FilePath, tiling: Tiling, type_name: str = "") -> View:
+    """With `type_name`, text is parsed straight into that type."""
+    operation = Operation("load", connection)
+    source = tiling.source()
+    source.type = type_name
+    options = [f"--type={type_name}"] if type_name else []
+    options += [f"--structure={tiling.structure}"] if tiling.structure else []
+    with passing_name(connection) as name:
+        if agents_can_use(connection, path):
+            source.file = os.path.realpath(path)
+        else:
+            put(connection, path, name, *options)
+            source.use, source.consume = name, True
+        stored = operation.keep(operation.declare("A", source))
+        return View.of(stored, operation.run().kept["A"].layout)
+
+
+def save(stored: Stored, name: str, path: FilePath) -> None:
+    """`name` is that of `stored`, or of one of its fields."""
+    stored.describe()
+    _run_in(stored.connection, "get", name, os.path.abspath(path))

@@ -1,0 +1,1 @@
+"""Moving elements between NumPy and the cluster."""

@@ -1,0 +1,96 @@
+"""From the cluster to NumPy, with little memory beside the result. Matrices arrive in Fortran order,
+and arrays of more dimensions in C order.
+"""
+
+import collections
+import contextlib
+import itertools
+import math
+import os
+from pathlib import Path
+
+import numpy as np
+
+from tileyard._connection.job_chain import Lineage
+from tileyard._connection.shared_folder import SLAB_BYTES, SLABS_IN_FLIGHT
+from tileyard._connection.stored import View, layout_in
+from tileyard._errors import InputError, OutOfMemoryError, TileyardError
+from tileyard._transfers.wire import download_data, download_layout
+from tileyard._values.elements import Host
+from tileyard._values.tiling import Tiling
+from tileyard.v1.array_pb2 import Array
+from tileyard.v1.tileyard_pb2 import DownloadArrayRequest, SubmitJobRequest
+from tileyard.v1.workflow_pb2 import ArraySource, Output, Step, Workflow
+
+
+def download(view: View) -> Host:
+    description = view.stored.describe()
+    view.check_matches(layout_in(description, view.field))
+    base = view.base()
+    elements = np.empty(math.prod(base.shape), base.dtype)
+    into = elements.view(np.uint8).data
+    spooled = view.ndim <= 2 and view.stored.connection.spool.suits(len(into))
+    if not (spooled and _download_by_spool(base, description, into)):
+        view.stored.connection.channel.persist(lambda: _download_by_stream(base, into))
+    if view.trans == "c":
+        np.conjugate(elements, out=elements)
+    return elements.reshape(view.shape, order="F" if view.trans == "n" and view.ndim <= 2 else "C")
+
+
+def _download_by_stream(view: View, into: memoryview) -> None:
+    connection = view.stored.connection
+    request = DownloadArrayRequest(name=view.path, column_major=view.ndim <= 2).SerializeToString()
+    filled = 0
+    with contextlib.closing(connection.channel.replies("DownloadArray", request)) as responses:
+        for count, response in enumerate(responses):
+            if count == 0:
+                view.check_matches(download_layout(response))
+            data = download_data(response)
+            into[filled : filled + len(data)] = data
+            filled += len(data)
+    if filled != len(into):
+        raise TileyardError(f"the download ended after {filled} of {len(into)} bytes")
+
+
+def _download_by_spool(view: View, before: Array, into: memoryview) -> bool:
+    """False if the slabs did not arrive, or not from one version. The stream has neither fault."""
+    with contextlib.suppress(OSError, InputError, OutOfMemoryError), contextlib.ExitStack() as stack:
+        connection = view.stored.connection
+        paths = itertools.cycle(
+            [stack.enter_context(connection.spool.file()) for _ in range(SLABS_IN_FLIGHT)]
+        )
+        in_flight: collections.deque[tuple[Lineage, Path, memoryview]] = collections.deque()
+
+        def read_oldest() -> None:
+            lineage, path, part = in_flight.popleft()
+            connection.result(lineage)
+            with path.open("rb") as file:
+                file.seek(-len(part), os.SEEK_END)
+                file.readinto(part)
+            path.unlink()
+
+        for rows, cols in Tiling().pieces((*view.shape, 1)[:2], True, SLAB_BYTES // view.dtype.itemsize):
+            if len(in_flight) == SLABS_IN_FLIGHT:
+                read_oldest()
+            path, size = next(paths), len(rows) * len(cols) * view.dtype.itemsize
+            in_flight.append((_save_slab(view, rows, cols, path), path, into[:size]))
+            into = into[size:]
+        while in_flight:
+            read_oldest()
+        return bool(view.stored.describe(wait=False) == before)
+    return False
+
+
+def _save_slab(view: View, rows: range, cols: range, path: Path) -> Lineage:
+    """Agents write a tile column by column, unless it is as tall as the file. So each gets one such tile."""
+    connection = view.stored.connection
+    agents = len(connection.cluster.agents)
+    height, width = (len(rows), -(-len(cols) // agents)) if len(cols) > 1 else (-(-len(rows) // agents), 1)
+    part = f"slice(A, {rows.start}, {len(rows)}, {cols.start}, {len(cols)})"
+    workflow = Workflow(
+        name="download",
+        arrays={"A": ArraySource(use=view.path)},
+        steps=[Step(call=f"S = redistribute({part}, {height}, {width}, block_cyclic, full)")],
+        outputs={"S": Output(file=str(path), labels={"tileyard-transient": ""})},
+    )
+    return connection.submit(SubmitJobRequest(workflow=workflow, lease=connection.lease.id), ())

@@ -1,0 +1,155 @@
+"""From NumPy to the cluster, in bounded memory. Only the part that the array stores is sent."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from tileyard._connection.connection import Connection
+from tileyard._connection.job_chain import Lineage
+from tileyard._connection.shared_folder import SLAB_BYTES, SLABS_IN_FLIGHT
+from tileyard._connection.stored import Stored, View
+from tileyard._errors import InputError, OutOfMemoryError
+from tileyard._transfers.wire import encode_upload
+from tileyard._values.elements import DType, Host, matrix_shape
+from tileyard._values.tiling import Tiling
+from tileyard.v1.array_pb2 import Array, Block
+from tileyard.v1.tileyard_pb2 import SubmitJobRequest, UploadArrayRequest
+from tileyard.v1.workflow_pb2 import ArraySource, Output, Step, Workflow
+
+_BLOCK_BYTES = 1 << 20
+
+
+def upload(connection: Connection, array: Host, dtype: DType, tiling: Tiling) -> View:
+    """On return, `array` is no longer needed."""
+    # A recovery would look for the slabs' files, which are gone by then.
+    if (
+        array.ndim <= 2
+        and connection.spool.suits(array.size * dtype.itemsize)
+        and not connection.channel.access.may_have_journal()
+    ):
+        # The stream needs no file and no spare memory, and it reports what is really wrong.
+        with contextlib.suppress(OSError, InputError, OutOfMemoryError):
+            if view := _upload_by_spool(connection, array, dtype, tiling):
+                return view
+    stored = Stored(connection)
+    target = Array(name=stored.name, lease=connection.lease.id, layout=tiling.layout(array.shape, dtype))
+    first = UploadArrayRequest(array=target).SerializeToString()
+    connection.lease.delete_dropped()
+
+    def requests() -> Iterator[bytes]:
+        yield first
+        yield from _blocks(array, dtype, tiling) if array.ndim <= 2 else _blocks_in_c_order(array, dtype)
+
+    channel = connection.channel
+    channel.persist(lambda: channel.finish(channel.start("UploadArray", requests())))
+    stored.triangle = tiling.triangle
+    return View(stored, array.shape, dtype)
+
+
+def refuse_complex_symmetry(array: Host, dtype: DType) -> None:
+    """The cluster cannot, since it is sent only one triangle. The tolerance is the one that it has."""
+    if array.dtype.kind != "c" or array.shape != (len(array), len(array)):
+        return
+    tolerance = 2.0**-16 if np.complex64 in (array.dtype.type, dtype.type) else 2.0**-42
+    step = max(1, _BLOCK_BYTES // (array.itemsize * max(len(array), 1)))
+    for start in range(0, len(array), step):
+        below, across = array[start:, start : start + step].T, array[start : start + step, start:]
+        with np.errstate(all="ignore"):
+            rounding = tolerance * abs(below)
+            found = np.argwhere(np.triu((abs(below.imag) > rounding) & (abs(below - across) <= rounding)))
+        if len(found):
+            col, row = found[0] + start
+            fault = "is not real" if row == col else f"equals a[{col}, {row}], and not the conjugate of that"
+            raise ValueError(
+                f"the matrix is not Hermitian: a[{row}, {col}] {fault}. The structure symmetric means "
+                "Hermitian for complex numbers, so store it as full"
+            )
+
+
+def _as_matrix(array: Host) -> tuple[Host, bool]:
+    """Also whether its columns are closer to contiguous than its rows."""
+    matrix = array[:, None] if array.ndim == 1 else array
+    rows, cols = matrix.shape
+    return matrix, cols == 1 or (rows > 1 and abs(matrix.strides[0]) < abs(matrix.strides[1]))
+
+
+def _blocks(array: Host, dtype: DType, tiling: Tiling) -> Iterator[bytes]:
+    matrix, by_column = _as_matrix(array)
+    for rows, cols in tiling.pieces(matrix.shape, by_column, _BLOCK_BYTES // dtype.itemsize):
+        part = matrix[rows.start : rows.stop, cols.start : cols.stop]
+        block = Block(row=rows.start, col=cols.start, rows=len(rows), cols=len(cols), column_major=by_column)
+        yield encode_upload(block, np.ascontiguousarray(part.T if by_column else part, dtype).data)
+
+
+def _blocks_in_c_order(array: Host, dtype: DType) -> Iterator[bytes]:
+    """Reshaping all of it would copy an array that is not contiguous."""
+    shape = matrix_shape(array.shape)
+    elements = array.reshape(-1) if array.flags.c_contiguous else array.flat
+    for rows, cols in Tiling().pieces(shape, False, _BLOCK_BYTES // dtype.itemsize):
+        first = rows.start * shape[1] + cols.start
+        part = elements[first : first + len(rows) * len(cols)]
+        block = Block(row=rows.start, col=cols.start, rows=len(rows), cols=len(cols))
+        yield encode_upload(block, np.ascontiguousarray(part, dtype).data)
+
+
+def _upload_by_spool(connection: Connection, array: Host, dtype: DType, tiling: Tiling) -> View | None:
+    """Slabs of tiles go through a ring of files: agents read one while this thread fills the next."""
+    stored = Stored(connection)
+
+    def submit(workflow: Workflow) -> Lineage:
+        request = SubmitJobRequest(workflow=workflow, lease=connection.lease.id)
+        stored.lineage = connection.submit(request, filter(None, [stored.lineage]))
+        return stored.lineage
+
+    create = Workflow(
+        name="upload",
+        arrays={"A": tiling.generated(array.shape, dtype)},
+        outputs={"A": Output(keep=stored.name, lease=connection.lease.id)},
+    )
+    layout = connection.result(submit(create)).kept["A"].layout
+    matrix, by_column = _as_matrix(array)
+    height, width = min(layout.tile_height, matrix.shape[0]), min(layout.tile_width, matrix.shape[1])
+    tiles_in_slab = SLAB_BYTES // (height * width * dtype.itemsize)
+    if tiles_in_slab == 0:
+        return None
+    tiles = -(-matrix.shape[0] // height), -(-matrix.shape[1] // width)
+
+    with contextlib.ExitStack() as stack:
+        paths = [stack.enter_context(connection.spool.file()) for _ in range(SLABS_IN_FLIGHT)]
+        files = [stack.enter_context(path.open("w+b")) for path in paths]
+        readers: dict[int, Lineage] = {}
+        for count, (rows, cols) in enumerate(tiling.pieces(tiles, by_column, tiles_in_slab)):
+            slot = count % SLABS_IN_FLIGHT
+            if slot in readers:
+                connection.result(readers[slot])
+            part = matrix[rows.start * height : rows.stop * height, cols.start * width : cols.stop * width]
+            header = {"descr": dtype.str, "fortran_order": by_column, "shape": part.shape}
+            files[slot].seek(0)
+            np.lib.format.write_array_header_1_0(files[slot], header)
+            _write_lines(files[slot].write, part.T if by_column else part, dtype)
+            files[slot].truncate()
+            slab = ArraySource(file=str(paths[slot]), tile=str(height), tile_width=str(width))
+            arrays = {"A": ArraySource(use=stored.name), "S": slab}
+            readers[slot] = submit(Workflow(name="upload", arrays=arrays, steps=[_copy(rows, cols, tiling)]))
+        for reader in readers.values():
+            connection.result(reader)
+    stored.triangle = tiling.triangle
+    return View(stored, array.shape, dtype)
+
+
+def _write_lines(write: Callable[[memoryview], object], lines: Host, dtype: DType) -> None:
+    step = max(1, _BLOCK_BYTES // (lines.shape[1] * dtype.itemsize))
+    for start in range(0, len(lines), step):
+        write(np.ascontiguousarray(lines[start : start + step], dtype).data)
+
+
+def _copy(rows: range, cols: range, tiling: Tiling) -> Step:
+    """Copies the slab S to those of these tiles that A stores."""
+    top = f"max(j, {rows.start})" if tiling.structure in ("lower", "symmetric") else rows.start
+    bottom = f"min(j + 1, {rows.stop})" if tiling.structure == "upper" else rows.stop
+    step = Step(call=f"copy(S[i - {rows.start}, j - {cols.start}], A[i, j])")
+    for loop in (f"i in {top}..{bottom}", f"j in {cols.start}..{cols.stop}"):
+        step = Step(do=[step])
+        setattr(step, "for", loop)
+    return step

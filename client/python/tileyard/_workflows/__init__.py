@@ -1,0 +1,1 @@
+"""The user's own work: workflows, streams of tasks, and calls of any routine."""

@@ -1,0 +1,159 @@
+"""Numbers that describe a matrix: determinants, norms and the condition."""
+
+import warnings
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tileyard._arrays.array import Array, operand, wrap
+from tileyard._arrays.sparse import SparseFactor
+from tileyard._operations import arithmetic
+from tileyard._operations.operation import Operation, call, connection_of
+from tileyard._values.elements import floating, from_scalar
+from tileyard.linalg import _sparse_cholesky
+from tileyard.linalg._factors import MatrixOrFactors, factored
+from tileyard.linalg._operands import general, remote, square
+from tileyard.linalg._spectra import svds
+
+
+class SlogdetResult(NamedTuple):
+    sign: Any
+    logabsdet: Any
+
+
+def _logdet(a: object, overwrite: bool, check: bool, *fields: str) -> list[Any]:
+    """The sign, and then these fields of the routine's record."""
+    if isinstance(a, tuple) and a and isinstance(a[0], SparseFactor):
+        operation, record = _sparse_cholesky.start("slogdet", a[0])
+        dtype, expression = a[0].dtype, call("logdet", record)
+    elif found := factored("slogdet", a):
+        operation, record, factor = found
+        dtype, expression = factor.dtype, call("logdet", record)
+    else:
+        given = square(a)
+        dtype, operation = floating(given.dtype), Operation("slogdet", connection_of([given]))
+        expression, writable = general(operation, given, dtype, overwrite)
+        expression = call("logdet", expression, overwrite=writable, check_finite=check)
+    operation.step(f"D = {expression}")
+    for field in ("sign", *fields):
+        operation.step(f"its_{field} = D.{field}")
+    scalars = operation.run().scalars
+    sign, *others = (from_scalar(scalars[f"its_{field}"]) for field in ("sign", *fields))
+    return [dtype.type(sign), *others]
+
+
+def slogdet(
+    a: MatrixOrFactors | tuple[SparseFactor, bool], *, overwrite_a: bool = False, check_finite: bool = True
+) -> SlogdetResult:
+    """As numpy.linalg.slogdet, of a matrix or from the result of cho_factor or lu_factor."""
+    sign, logarithm = _logdet(a, overwrite_a, check_finite, "logdet")
+    return SlogdetResult(sign, sign.real.dtype.type(logarithm))
+
+
+def det(a: MatrixOrFactors, overwrite_a: bool = False, check_finite: bool = True) -> Any:
+    """In double precision, as in SciPy. It overflows for most large matrices, where slogdet does not."""
+    sign, product = _logdet(a, overwrite_a, check_finite, "det")
+    if np.isinf(product):
+        warnings.warn("the determinant has overflowed: use slogdet", RuntimeWarning, stacklevel=2)
+    return np.promote_types(sign.dtype, "float64").type(product)
+
+
+def cond(a: MatrixOrFactors, p: float = 1) -> Any:
+    """An estimate of the condition number in the 1-norm, or for a matrix in the infinity norm."""
+    found = factored("cond", a)
+    if p != 1 and (p != np.inf or found):
+        raise NotImplementedError("cond estimates only p=1, and for a matrix p=inf")
+    if found:
+        operation, expression, _ = found
+    else:
+        given = square(a)
+        operation = Operation("cond", connection_of([given]))
+        expression = operation.use("a", given) if p == 1 else call("transpose", operation.use("a", given))
+    return operation.number(call("cond", expression), np.dtype("float64"))
+
+
+def _whole_norm(a: Array, order: str) -> Any:
+    swapped = {"one": "inf", "inf": "one"} if a._view.trans != "n" else {}
+    operation = Operation("norm", a._view.stored.connection)
+    expression = call("norm", operation.use("a", a._view.base()), ord=swapped.get(order, order))
+    return operation.number(expression, np.finfo(floating(a.dtype)).dtype)
+
+
+def _matrix_norm(a: Array, order: float | str | None) -> Any:
+    if order == 2:
+        return svds(a, 1, return_singular_vectors=False)[0] if a.size else _whole_norm(a, "max")
+    if order in (-1, -np.inf):
+        return abs(a).sum(axis=0 if order == -1 else 1).to_numpy().min()
+    if order in (-2, "nuc"):
+        raise NotImplementedError(f"the norm of order {order!r} needs all the singular values")
+    names: dict[object, str] = {None: "fro", "fro": "fro", "f": "fro", 1: "one", np.inf: "inf"}
+    if order not in names:
+        raise ValueError("Invalid norm order for matrices.")
+    return _whole_norm(a, names[order])
+
+
+def _norms_of_any_order(sizes: Array, order: float, axis: int) -> Any:
+    """Each line is divided by the element that weighs most in it, so that no power overflows or vanishes."""
+    dtype, limits = sizes.dtype, np.finfo("float64")
+    if dtype != np.float64:
+        sizes = sizes.astype("float64")
+    heaviest = wrap(arithmetic.total((sizes if order > 0 else 1 / sizes)._view, axis, "max"))
+    scale = np.minimum(np.maximum(heaviest, limits.smallest_subnormal), limits.max)
+    scale = scale if order > 0 else 1 / scale
+    totals = ((sizes / (scale[:, None] if axis else scale)) ** order).sum(axis)
+    with np.errstate(divide="ignore"):  # an empty vector
+        return (totals ** (1 / order) * scale).astype(dtype)
+
+
+def _vector_norms(a: Array, order: float | str | None, axis: int) -> Any:
+    if isinstance(order, str):
+        raise ValueError(f"Invalid norm order {order!r} for vectors")
+    order = 2 if order is None else order
+    if order in (2, np.inf):
+        return wrap(arithmetic.total(a._view, axis, "fro" if order == 2 else "max"))
+    if order in (0, -np.inf):
+        if a.ndim == 2:
+            raise NotImplementedError(f"the norm of order {order} along an axis is not offered")
+        return np.linalg.norm(a.to_numpy(), order)
+    if order == 1:
+        return abs(a).sum(axis)
+    return _norms_of_any_order(abs(a), order, axis)
+
+
+def norm(
+    a: ArrayLike,
+    ord: float | str | None = None,
+    axis: int | tuple[int, int] | None = None,
+    keepdims: bool = False,
+    check_finite: bool = True,
+) -> Any:
+    """A number, or an Array along an axis of a matrix."""
+    given = operand(a)
+    array = remote(given, connection_of([given]))
+    if array.dtype.kind == "i":
+        array = array.astype("float64")
+    listed = range(array.ndim) if axis is None else axis if isinstance(axis, tuple) else [axis]
+    if any(not -array.ndim <= one < array.ndim for one in listed):
+        raise np.exceptions.AxisError(f"axis {axis} is out of bounds for {array.ndim} dimensions")
+    axes = [one % array.ndim for one in listed]
+    if len(set(axes)) != len(axes):
+        raise ValueError("Duplicate axes given.")
+    if array.ndim > 2 and (ord is not None or axis is not None):
+        raise NotImplementedError("of more than two dimensions, only the norm of all elements is offered")
+    if array.ndim > 2:
+        result = _whole_norm(array, "fro")
+    elif len(axes) == 2:
+        result = _matrix_norm(array.T if axes[0] else array, ord)
+    else:
+        result = _vector_norms(array, ord, axes[0])
+    suspect = (
+        isinstance(result, Array) or not np.isfinite(result) or (isinstance(ord, int | float) and ord <= 0)
+    )
+    if check_finite and suspect and not np.isfinite(_whole_norm(array, "max")):
+        raise ValueError("array must not contain infs or NaNs")
+    if not keepdims:
+        return result
+    if isinstance(result, Array):
+        return result[:, None] if axes[0] else result[None, :]
+    return np.reshape(result, (1,) * array.ndim)
