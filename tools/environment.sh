@@ -37,7 +37,7 @@ if [[ ! -e $installed ]]; then
     echo "Installing the build environment in $workspace. This happens once."
     [[ -x $cache/pixi/bin/pixi ]] || install_pixi
     [[ $workspace == "$PWD" ]] || cp pixi.toml "$workspace"
-    "$cache/pixi/bin/pixi" install --manifest-path "$workspace/pixi.toml"
+    "$cache/pixi/bin/pixi" install --all --manifest-path "$workspace/pixi.toml"
     rm -f "$workspace"/.pixi/installed-*
     touch "$installed"
   ) 9>"$cache/lock" >&2
