@@ -1,4 +1,5 @@
 load("//proto:precompiled.bzl", "PRECOMPILED")
+load("//tools:unity.bzl", "unity_binary")
 
 package_group(
     name = "parts",
@@ -8,23 +9,8 @@ package_group(
     ],
 )
 
-cc_binary(
+unity_binary(
     name = "tileyard-agent",
-    srcs = [
-        "agent.cc",
-        "agent.h",
-        "description.cc",
-        "description.h",
-        "main.cc",
-        "options.cc",
-        "options.h",
-        "plugin_copies.cc",
-        "plugin_copies.h",
-        "process_setup.cc",
-        "process_setup.h",
-        "restart.cc",
-        "restart.h",
-    ],
     copts = PRECOMPILED,
     visibility = ["//visibility:public"],
     deps = [

@@ -21,6 +21,16 @@ cc_library(
 )
 
 cc_library(
+    name = "causes",
+    hdrs = ["causes.h"],
+    visibility = [
+        ":users",
+        "//kernels:__subpackages__",
+    ],
+    deps = ["//kernels/sdk"],
+)
+
+cc_library(
     name = "cluster_directory",
     srcs = ["cluster_directory.cc"],
     hdrs = ["cluster_directory.h"],

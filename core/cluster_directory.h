@@ -13,6 +13,7 @@ inline constexpr const char* kTokenFile = "token";
 inline constexpr const char* kReadTokenFile = "read-token";
 inline constexpr const char* kCertificateFile = "certificate.pem";  // only when TLS is on
 inline constexpr const char* kStoppedFile = "stopped";              // why the last daemon went away
+inline constexpr const char* kRestartFile = "restart";  // empty; the last daemon was asked to restart
 inline constexpr const char* kDaemonLogFile = "daemon.log";
 inline constexpr const char* kLockFile = "lock";  // a live daemon holds an exclusive flock on it
 

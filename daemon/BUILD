@@ -1,8 +1,9 @@
 load("//proto:precompiled.bzl", "PRECOMPILED")
+load("//tools:unity.bzl", "unity_binary", "unity_library")
 
 package(default_visibility = ["//tests:__subpackages__"])
 
-cc_library(
+unity_library(
     name = "front",
     srcs = [
         "credentials.cc",
@@ -24,7 +25,7 @@ cc_library(
     ],
 )
 
-cc_binary(
+unity_binary(
     name = "tileyard-daemon",
     srcs = [
         "cluster_disks.cc",

@@ -66,7 +66,7 @@ absl::StatusOr<std::unique_ptr<MetricsServer>> start_metrics(Strand& strand, Clu
 
 // Serves until the cluster stops, for whatever reason, which then stands in `reason`.
 absl::Status serve(const DaemonOptions& options, const Entrance& entrance, const DirectoryClaim& directory,
-                   const StopEvents& events, Strand& strand, Cluster& cluster, const std::string& reason) {
+                   const StopEvents& events, Strand& strand, Cluster& cluster, const StopReason& reason) {
   const std::jthread clock([&](const std::stop_token& stop) { strand.keep_time(stop); });
   const auto metrics =
       start_listening(options, [&] { return start_metrics(strand, cluster, entrance, directory); });
@@ -82,12 +82,13 @@ absl::Status serve(const DaemonOptions& options, const Entrance& entrance, const
   options.settings.log(absl::StrCat("Tileyard ", kVersion, " listens on ", address,
                                     entrance.tls ? " with TLS" : "", ", for ", options.settings.agents,
                                     " agents"));
-  const auto stop = [&](std::string_view why) { strand.run([&] { cluster.stop(std::string(why)); }); };
+  const auto stop = [&](std::string_view why) { strand.run([&] { cluster.stop({std::string(why)}); }); };
   absl::Status status = entrance.publish(directory, options, address);
   if (!status.ok()) stop(status.message());
   while (const auto event = events.wait([&] { strand.run([&] { cluster.request_checkpoint(); }); }))
     stop(*event);
-  directory.withdraw(reason);
+  if (reason.restart) status.Update(directory.publish(kRestartFile, ""));
+  directory.withdraw(reason.text);
   return status;
 }
 
@@ -100,14 +101,14 @@ absl::Status run_cluster(DaemonOptions& options, const DirectoryClaim& directory
   if (!disks.ok()) return disks.status();
 
   std::optional<Cluster> cluster;
-  std::string reason;
-  const auto on_stop = [&](const std::string& why) {
+  StopReason reason;
+  const auto on_stop = [&](const StopReason& why) {
     reason = why;
     events.interrupt();
   };
   strand.run([&] { cluster.emplace(strand, options.settings, on_stop, (*disks)->take_contents()); });
   absl::Status status = serve(options, *entrance, directory, events, strand, *cluster, reason);
-  if (!status.ok()) strand.run([&] { cluster->stop(std::string(status.message())); });
+  if (!status.ok()) strand.run([&] { cluster->stop({std::string(status.message())}); });
   bool keep = false;
   std::map<std::string, int> links;
   strand.run([&] {

@@ -60,7 +60,8 @@ absl::StatusOr<DirectoryClaim> DirectoryClaim::take(const fs::path& directory) {
 }
 
 void DirectoryClaim::clear() const {
-  for (const char* stale : {kAddressFile, kMetricsAddressFile, kCertificateFile, kKeyFile, kStoppedFile})
+  for (const char* stale :
+       {kAddressFile, kMetricsAddressFile, kCertificateFile, kKeyFile, kStoppedFile, kRestartFile})
     unlink((path_ / stale).c_str());
 }
 

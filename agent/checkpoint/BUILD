@@ -1,4 +1,5 @@
 load("//core/disk:rules.bzl", "stored_proto")
+load("//tools:unity.bzl", "unity_library")
 
 stored_proto(
     name = "tile_index",
@@ -6,14 +7,8 @@ stored_proto(
     deps = ["@conda//:protobuf"],
 )
 
-cc_library(
+unity_library(
     name = "checkpoint",
-    srcs = [
-        "job_snapshots.cc",
-        "stored_arrays.cc",
-        "tile_file.cc",
-    ],
-    hdrs = glob(["*.h"]),
     visibility = ["//agent:parts"],
     deps = [
         ":tile_index",

@@ -1,14 +1,7 @@
-cc_library(
+load("//tools:unity.bzl", "unity_library")
+
+unity_library(
     name = "files",
-    srcs = [
-        "data_roots.cc",
-        "file_checksums.cc",
-        "input_files.cc",
-        "mapped_file.cc",
-        "npy_files.cc",
-        "npy_tiles.cc",
-    ],
-    hdrs = glob(["*.h"]),
     visibility = ["//agent:parts"],
     deps = [
         "//agent/host",

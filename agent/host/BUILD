@@ -1,20 +1,15 @@
 load("//core/plan:copts.bzl", "TASK_PATH_COPTS")
+load("//tools:unity.bzl", "unity_library")
 
-cc_library(
+unity_library(
     name = "host",
-    srcs = [
-        "bound_call.cc",
-        "flow_host.cc",
-        "host_table.cc",
-        "registry.cc",
-    ],
-    hdrs = glob(["*.h"]),
     copts = TASK_PATH_COPTS,
     linkopts = ["-ldl"],
     visibility = ["//agent:parts"],
     deps = [
         "//agent/pool",
         "//agent/team",
+        "//core:causes",
         "//core/plan",
         "//core/signature",
         "//core/workflow:runtime",

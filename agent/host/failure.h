@@ -4,6 +4,7 @@
 #include <tileyard/error.h>
 
 #include <string>
+#include "core/causes.h"
 
 namespace tileyard {
 

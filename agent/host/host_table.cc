@@ -23,7 +23,7 @@ const char* text_of(const char* text) { return text != nullptr ? text : ""; }
 Reason reason_of(std::int32_t number) {
   const auto reason = static_cast<Reason>(number);
   const bool passed_on = reason == kPermissionDenied || reason == kDataLost || reason == kStaleSnapshot ||
-                         reason == kDamagedSnapshot;
+                         reason == kDamagedSnapshot || reason == kResultIsScalar || reason == kNotSymmetric;
   return (number >= TY_FAILED && number <= TY_OUT_OF_MEMORY) || passed_on ? reason : Reason::failed;
 }
 

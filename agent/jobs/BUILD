@@ -1,19 +1,8 @@
 load("//proto:precompiled.bzl", "PRECOMPILED")
+load("//tools:unity.bzl", "unity_library")
 
-cc_library(
+unity_library(
     name = "jobs",
-    srcs = [
-        "checksum_queue.cc",
-        "data_requests.cc",
-        "disk_requests.cc",
-        "job_messages.cc",
-        "job_results.cc",
-        "job_table.cc",
-        "survey_queue.cc",
-        "surveys.cc",
-        "workflow_host.cc",
-    ],
-    hdrs = glob(["*.h"]),
     copts = PRECOMPILED,
     visibility = ["//agent:parts"],
     deps = [

@@ -24,7 +24,11 @@ std::string printable(std::string_view text) {
 
 v1::Error to_message(const Failure& failure) {
   v1::Error error;
-  error.set_reason(static_cast<v1::Error::Reason>(failure.reason));
+  if (failure.reason == kResultIsScalar) error.set_cause(v1::Error::RESULT_IS_SCALAR);
+  if (failure.reason == kNotSymmetric) error.set_cause(v1::Error::NOT_SYMMETRIC);
+  error.set_reason(error.cause() == v1::Error::CAUSE_UNSPECIFIED
+                       ? static_cast<v1::Error::Reason>(failure.reason)
+                       : v1::Error::INVALID_INPUT);
   error.set_message(printable(failure.message));
   error.set_index(failure.index);
   error.set_task(printable(failure.task));

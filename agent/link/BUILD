@@ -1,7 +1,7 @@
-cc_library(
+load("//tools:unity.bzl", "unity_library")
+
+unity_library(
     name = "link",
-    srcs = glob(["*.cc"]),
-    hdrs = glob(["*.h"]),
     visibility = ["//agent:parts"],
     deps = [
         "//agent/pool:synchronisation",

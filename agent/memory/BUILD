@@ -1,13 +1,7 @@
-cc_library(
+load("//tools:unity.bzl", "unity_library")
+
+unity_library(
     name = "memory",
-    srcs = [
-        "free_ranges.cc",
-        "host_memory.cc",
-        "partition.cc",
-        "segment.cc",
-        "store.cc",
-    ],
-    hdrs = glob(["*.h"]),
     visibility = ["//agent:parts"],
     deps = [
         "//core:basics",

@@ -1,3 +1,5 @@
+load("//tools:unity.bzl", "unity_library")
+
 package(default_visibility = ["//agent:parts"])
 
 cc_library(
@@ -12,7 +14,7 @@ cc_library(
     deps = ["@conda//:absl"],
 )
 
-cc_library(
+unity_library(
     name = "pool",
     srcs = [
         "coroutine.cc",

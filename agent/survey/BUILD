@@ -1,10 +1,7 @@
-cc_library(
+load("//tools:unity.bzl", "unity_library")
+
+unity_library(
     name = "survey",
-    srcs = [
-        "graph_writer.cc",
-        "surveyor.cc",
-    ],
-    hdrs = glob(["*.h"]),
     visibility = ["//agent:parts"],
     deps = [
         "//agent/host",

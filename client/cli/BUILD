@@ -1,12 +1,10 @@
 load("//proto:precompiled.bzl", "PRECOMPILED")
+load("//tools:unity.bzl", "unity_binary")
 
-cc_binary(
+unity_binary(
     name = "tileyard",
-    srcs = glob([
-        "*.cc",
-        "*.h",
-    ]),
     copts = PRECOMPILED,
+    parts = 3,
     visibility = ["//visibility:public"],
     deps = [
         "//client/cpp:client",

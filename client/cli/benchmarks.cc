@@ -44,7 +44,7 @@ constexpr const char* kDistanceFromY = "residual = norm(subtract(z, y)) / norm(y
 // Of a solution X of A X = y. Unlike the distance from x, it does not grow with the condition number.
 constexpr const char* kBackwardError = "residual = norm(subtract(matmul(A, X), y)) / (norm(A) * norm(X))";
 
-Benchmark cholesky(const Size& size, const Arguments& /*arguments*/) {
+Benchmark cholesky_benchmark(const Size& size, const Arguments& /*arguments*/) {
   return {size.with_probe(size.matrix("spd", 1, "symmetric")),
           {.consumed = {"A"}, .steps = {"L = cholesky(A, overwrite=true, check=false)"}, .kept = {"L"}},
           {.used = {"L", "x", "y"}, .steps = {"z = matmul(L, matmul(L, x, trans_a=t))", kDistanceFromY}},
@@ -52,7 +52,7 @@ Benchmark cholesky(const Size& size, const Arguments& /*arguments*/) {
           size.cubed() / 3};
 }
 
-Benchmark lu(const Size& size, const Arguments& /*arguments*/) {
+Benchmark lu_benchmark(const Size& size, const Arguments& /*arguments*/) {
   const v1::ArraySource a = size.matrix("random", 1, "", "column_cyclic");
   return {size.with_probe(a),
           {.consumed = {"A"}, .steps = {"F = lu(A, overwrite=true, check=false)"}, .kept = {"F"}},
@@ -64,7 +64,7 @@ Benchmark lu(const Size& size, const Arguments& /*arguments*/) {
 }
 
 // The matrix is well conditioned, as refinement needs, but is solved as a general one.
-Benchmark solve(const Size& size, const Arguments& arguments) {
+Benchmark solve_benchmark(const Size& size, const Arguments& arguments) {
   const v1::ArraySource a = size.matrix("spd", 1, "", "column_cyclic");
   const char* how = arguments.has("--refine") ? "refine=true" : "overwrite=true";
   return {size.with_probe(a),
@@ -90,7 +90,7 @@ Benchmark gemm(const Size& size, const Arguments& /*arguments*/) {
           2 * size.cubed()};
 }
 
-Benchmark qr(const Size& size, const Arguments& arguments) {
+Benchmark qr_benchmark(const Size& size, const Arguments& arguments) {
   const std::int64_t cols = arguments.integer("--cols", 1, size.n).value_or(size.n);
   v1::ArraySource a = size.matrix("random", 1);
   a.set_cols(absl::StrCat(cols));
@@ -158,11 +158,11 @@ struct Entry {
   const char* option = "";
 };
 
-constexpr std::array<Entry, 8> kEntries = {{{"cholesky", cholesky},
-                                            {"lu", lu},
+constexpr std::array<Entry, 8> kEntries = {{{"cholesky", cholesky_benchmark},
+                                            {"lu", lu_benchmark},
                                             {"gemm", gemm},
-                                            {"qr", qr, "--cols"},
-                                            {"solve", solve, "--refine"},
+                                            {"qr", qr_benchmark, "--cols"},
+                                            {"solve", solve_benchmark, "--refine"},
                                             {"gauss-seidel", gauss_seidel, "--sweeps"},
                                             {"empty-cholesky", empty_cholesky},
                                             {"gups", gups, "--deferred"}}};

@@ -24,10 +24,16 @@ bool has_died(const ClusterLocation& location) {
 
 }  // namespace
 
-absl::Status ask_to_stop(const Client& client, const std::string& reason, Stop stop) {
-  const Client patient = client.until(interruption());
-  absl::Status asked = stop == Stop::discard ? patient.discard_cluster(reason)
-                                             : patient.stop_cluster(reason, stop == Stop::checkpoint);
+v1::StopClusterRequest stop_request(const std::string& reason, Stop stop) {
+  v1::StopClusterRequest request;
+  request.set_reason(reason);
+  request.set_checkpoint(stop == Stop::checkpoint);
+  request.set_discard(stop == Stop::discard);
+  return request;
+}
+
+absl::Status ask_to_stop(const Client& client, const v1::StopClusterRequest& request) {
+  absl::Status asked = client.until(interruption()).stop_cluster(request);
   if (asked.ok() || absl::IsUnavailable(asked)) return asked;
   Failure failure = Failure::from(asked);
   if (failure.reason == "disk_failed") failure.remedy = "Make room, or give the work up with --discard.";
@@ -39,7 +45,7 @@ void stop_cluster(const ClusterLocation& location, const std::string& reason, St
   for (Process& process : processes) process.signal(SIGCONT);
   const absl::StatusOr<Client> client = Client::open(
       location.directory, processes.empty() || stop != Stop::discard ? Client::kDefaultPatience : kStopGrace);
-  const absl::Status asked = client.ok() ? ask_to_stop(*client, reason, stop) : client.status();
+  const absl::Status asked = client.ok() ? ask_to_stop(*client, stop_request(reason, stop)) : client.status();
   if (stop == Stop::checkpoint) must(asked);
   if (!asked.ok() && processes.empty() && !has_died(location)) throw no_cluster(asked.message());
 

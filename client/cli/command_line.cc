@@ -106,7 +106,7 @@ Failure unexpected(const Command& command, const Options& options, const std::st
   return bad_input("'", command.name, "' has no option ", name, suggestion(name, known));
 }
 
-Report run_command(const Command& command, std::vector<std::string> words) {
+Report execute(const Command& command, std::vector<std::string> words) {
   const Options options = command.options + common_options();
   const auto dashes = std::ranges::find(words, kRest);
   if (std::any_of(words.begin(), dashes, [](const auto& word) { return word == "--help" || word == "-h"; })) {
@@ -169,7 +169,7 @@ Report run_command_line(const std::vector<CommandGroup>& groups, std::vector<std
   std::vector<std::string> known;
   for (const CommandGroup& group : groups) {
     for (const Command& command : group.commands) {
-      if (command.name == name) return run_command(command, std::move(words));
+      if (command.name == name) return execute(command, std::move(words));
       known.push_back(command.name);
     }
   }

@@ -18,7 +18,7 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr std::chrono::milliseconds kPoll{100};
+constexpr std::chrono::milliseconds kKeeperPoll{100};
 constexpr int kPollsBetweenReaping = 10;
 constexpr std::size_t kMostRestarts = 10;
 constexpr std::chrono::minutes kRestartWindow{5};
@@ -58,7 +58,7 @@ std::string DaemonKeeper::loss() {
 void DaemonKeeper::run(const std::stop_token& stop) {
   const auto rest = [&] {
     std::unique_lock lock(mutex_);
-    return !changed_.wait_for(lock, stop, kPoll, [&] { return stop.stop_requested(); });
+    return !changed_.wait_for(lock, stop, kKeeperPoll, [&] { return stop.stop_requested(); });
   };
   Process& daemon = processes_.front();
   for (std::int64_t polls = 0; rest(); ++polls) {

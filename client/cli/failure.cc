@@ -30,6 +30,7 @@ Exit exit_for(v1::Error::Reason reason, bool started) {
 Failure Failure::from(const v1::Error& error, bool started) {
   Failure failure(exit_for(error.reason(), started),
                   absl::AsciiStrToLower(v1::Error::Reason_Name(error.reason())), error.message());
+  failure.not_symmetric = error.cause() == v1::Error::NOT_SYMMETRIC;
   if (error.index() != 0) failure.place.set("index", error.index());
   if (!error.task().empty()) failure.place.set("task", error.task());
   if (error.line() != 0) failure.place.set("line", error.line());

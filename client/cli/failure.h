@@ -36,6 +36,8 @@ class Failure : public std::exception {
   Exit exit;
   std::string reason;
   std::string message;
+  // The routine needs a symmetric or Hermitian matrix, and was given another.
+  bool not_symmetric = false;
   // What to do about it, as a sentence, if the message does not say so itself.
   std::string remedy;
   // Further members of the error's JSON object.

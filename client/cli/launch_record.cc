@@ -25,12 +25,12 @@ constexpr const char* kOptionsFile = "/options";
 // A word of that file alone: a plugin as the agents have loaded it, which may be a copy that the directory
 // keeps.
 constexpr const char* kLoadedPlugin = "--loaded-plugin";
-constexpr const char* kHeading = "version 1";
+constexpr const char* kRecordHeading = "version 1";
 constexpr std::size_t kFirstWord = 3;
 
 std::optional<LaunchRecord> read_record(const std::string& path) {
   const std::vector<std::string> lines = absl::StrSplit(read_trimmed_file(path).value_or(""), '\n');
-  if (lines.size() < kFirstWord || lines[0] != kHeading) return std::nullopt;
+  if (lines.size() < kFirstWord || lines[0] != kRecordHeading) return std::nullopt;
   LaunchRecord record{lines[1] == "supervised", lines[2]};
   for (std::size_t i = kFirstWord; i < lines.size(); ++i) {
     if (!absl::CUnescape(lines[i], &record.words.emplace_back())) return std::nullopt;
@@ -40,7 +40,7 @@ std::optional<LaunchRecord> read_record(const std::string& path) {
 
 void write_record(const std::string& path, const LaunchOptions& options, bool supervised) {
   std::string text =
-      absl::StrCat(kHeading, supervised ? "\nsupervised\n" : "\ndetached\n", this_host(), "\n");
+      absl::StrCat(kRecordHeading, supervised ? "\nsupervised\n" : "\ndetached\n", this_host(), "\n");
   for (const std::string& word : options.words) absl::StrAppend(&text, absl::CEscape(word), "\n");
   AtomicFile file = must_accept(AtomicFile::create(path));
   must_accept(file.append(text));

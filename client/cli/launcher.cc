@@ -1,6 +1,5 @@
 #include "client/cli/launcher.h"
 
-#include <absl/strings/match.h>
 #include <absl/strings/str_replace.h>
 #include <fcntl.h>
 #include <sys/file.h>
@@ -211,7 +210,7 @@ void LaunchedCluster::await_agents(const Client& client, const AgentStarter& age
     }
     const bool restoring = cluster.ok() && cluster->state() == v1::Cluster::RECOVERING;
     if (cluster.ok() && cluster->state() != v1::Cluster::STARTING && !restoring) {
-      explain(cluster->error().message(), agents);
+      explain(cluster->error(), agents);
     }
     if (!cluster.ok()) pause_for(milliseconds(200));  // a daemon that is leaving says why
     if (!restoring) check_complaints(agents, "");
@@ -229,17 +228,16 @@ void LaunchedCluster::check_processes(bool agents_too) {
 }
 
 // Of an agent that has left, the daemon may know no more than that. The agent itself says why.
-void LaunchedCluster::explain(const std::string& verdict, const AgentStarter& agents) {
-  if (agents.reach() == Reach::allocation && absl::StrContains(verdict, "connection closed")) {
-    for (int polls = 0; polls < 300; ++polls, pause_for(kPoll)) check_complaints(agents, verdict);
+void LaunchedCluster::explain(const v1::Error& verdict, const AgentStarter& agents) {
+  if (agents.reach() == Reach::allocation && verdict.cause() == v1::Error::AGENT_VANISHED) {
+    for (int polls = 0; polls < 300; ++polls, pause_for(kPoll)) check_complaints(agents, verdict.message());
   }
   for (Process& process : processes_) {
-    if (!absl::StrContains(verdict, absl::StrCat("(pid ", process.pid(), ")"))) continue;
+    if (process.pid() != verdict.pid()) continue;
     for (int polls = 0; polls < 300 && process.running(); ++polls) pause_for(kPoll);
     if (!process.running()) throw failed_start("an agent", process);
   }
-  throw no_cluster(absl::StrContains(verdict, "could not start") ? "" : "the cluster could not start: ",
-                   verdict);
+  throw no_cluster(verdict.pid() != 0 ? "" : "the cluster could not start: ", verdict.message());
 }
 
 }  // namespace tileyard

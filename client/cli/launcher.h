@@ -54,7 +54,7 @@ class LaunchedCluster {
   ClusterAccess await_address();
   void await_agents(const Client& client, const AgentStarter& agents);
   void check_processes(bool agents_too);
-  [[noreturn]] void explain(const std::string& verdict, const AgentStarter& agents);
+  [[noreturn]] void explain(const v1::Error& verdict, const AgentStarter& agents);
 
   const ClusterLocation location_;
   const Lifetime lifetime_;

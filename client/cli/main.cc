@@ -20,7 +20,7 @@ int fail(const Failure& failure, bool as_json) {
   return static_cast<int>(failure.exit);
 }
 
-int run(const std::vector<std::string>& words) {
+int run_main(const std::vector<std::string>& words) {
   const auto end = std::ranges::find(words, "--");
   const bool as_json = std::find(words.begin(), end, "--json") != end;
   try {
@@ -45,4 +45,4 @@ int run(const std::vector<std::string>& words) {
 }  // namespace
 }  // namespace tileyard
 
-int main(int argc, char** argv) { return tileyard::run({argv + 1, argv + argc}); }
+int main(int argc, char** argv) { return tileyard::run_main({argv + 1, argv + argc}); }

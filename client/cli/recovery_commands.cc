@@ -18,9 +18,9 @@
 namespace tileyard {
 namespace {
 
-constexpr std::chrono::milliseconds kPoll{50};
+constexpr std::chrono::milliseconds kJoinPoll{50};
 // In polls, so that a pause of this process does not count.
-constexpr std::int64_t kPollsToRegister = std::chrono::seconds(60) / kPoll;
+constexpr std::int64_t kPollsToRegister = std::chrono::seconds(60) / kJoinPoll;
 
 Report checkpoint(const Arguments& arguments) {
   return describe_checkpoint(must(Session::connect(arguments).client().create_checkpoint()));
@@ -45,7 +45,7 @@ v1::Agent::State standing_of(std::vector<Process>& processes, const v1::Cluster&
 
 v1::Cluster await_joining(const Client& client, std::vector<Process>& processes) {
   bool told = false;
-  for (std::int64_t polls = 0, absences = 0;; ++polls, pause_for(kPoll)) {
+  for (std::int64_t polls = 0, absences = 0;; ++polls, pause_for(kJoinPoll)) {
     v1::Cluster cluster = must(client.get_cluster());
     const v1::Agent::State state = standing_of(processes, cluster);
     if (state == v1::Agent::READY && cluster.state() == v1::Cluster::READY) return cluster;
@@ -53,7 +53,8 @@ v1::Cluster await_joining(const Client& client, std::vector<Process>& processes)
       throw no_cluster(cluster.error().message());
     absences = state == v1::Agent::STATE_UNSPECIFIED ? absences + 1 : 0;
     if (absences > kPollsToRegister) throw no_cluster("the new agents did not register within a minute");
-    if (state == v1::Agent::JOINING && polls * kPoll > std::chrono::seconds(2) && !std::exchange(told, true))
+    if (state == v1::Agent::JOINING && polls * kJoinPoll > std::chrono::seconds(2) &&
+        !std::exchange(told, true))
       note("the new agents wait for the running jobs to end.");
   }
 }

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "client/cli/cluster_stop.h"
 #include "client/cli/failure.h"
 #include "client/cli/interruption.h"
 #include "client/cli/launch_record.h"
@@ -107,7 +108,7 @@ bool conclude(const Session& session, const ClusterLocation& location, bool may_
   }
   location.remove(kSubmissionFile);
   const std::string reason = "its workflow has ended";
-  must(keep ? client.stop_cluster(reason) : client.discard_cluster(reason));
+  must(client.stop_cluster(stop_request(reason, keep ? Stop::keep : Stop::discard)));
   return keep;
 }
 

@@ -17,10 +17,7 @@ Report run_assuming(RoutineCall& call, const std::string& remedy) {
   try {
     return call.run();
   } catch (Failure& failure) {
-    const bool unsymmetric =
-        failure.reason == "invalid_input" && (absl::StrContains(failure.what(), "not symmetric") ||
-                                              absl::StrContains(failure.what(), "not Hermitian"));
-    if (failure.reason == "not_positive_definite" || unsymmetric) failure.remedy = remedy;
+    if (failure.reason == "not_positive_definite" || failure.not_symmetric) failure.remedy = remedy;
     throw;
   }
 }

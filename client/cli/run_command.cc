@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "client/cli/cluster_stop.h"
 #include "client/cli/failure.h"
 #include "client/cli/interruption.h"
 #include "client/cli/kept_work.h"
@@ -49,7 +50,8 @@ void stop_after(int code, const ClusterLocation& location) {
   if (!cluster.ok() || cluster->has_error()) return;
   const bool done_with =
       location.has(kRunFile) && ((code == 0 && !cluster->checkpoint_requested()) || !has_work(*client));
-  const absl::Status stopped = done_with ? client->discard_cluster(kReason) : client->stop_cluster(kReason);
+  const absl::Status stopped =
+      client->stop_cluster(stop_request(kReason, done_with ? Stop::discard : Stop::keep));
   if (!stopped.ok()) warn(absl::StrCat("only the journal is kept: ", stopped.message()));
 }
 

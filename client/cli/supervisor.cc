@@ -1,7 +1,6 @@
 #include "client/cli/supervisor.h"
 
 #include <absl/cleanup/cleanup.h>
-#include <absl/strings/match.h>
 #include <absl/strings/strip.h>
 
 #include <csignal>
@@ -19,8 +18,6 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using std::chrono::milliseconds;
 
-// Stopping a supervised cluster for this reason asks for a new one.
-constexpr const char* kRestartReason = "'tileyard restart' was run";
 // An allocation may have taken hours to get, and a crash in a plugin takes minutes to mend.
 constexpr std::chrono::minutes kWaitForRestart{10};
 constexpr std::chrono::seconds kSlurmInterval{5};
@@ -107,7 +104,7 @@ Exit supervise(const ClusterLocation& location, const LaunchOptions& options,
     const Ending ending = watch(*cluster, agents->reach() == AgentStarter::Reach::allocation);
     cluster.reset();
     if (!ending.reason.empty()) std::ofstream(stopped) << ending.reason << "\n";
-    if (!absl::StrContains(read_trimmed_file(stopped).value_or(""), kRestartReason)) return ending.exit;
+    if (!ending.reason.empty() || !location.has(kRestartFile)) return ending.exit;
     note("restarting the cluster.");
     cluster = launch(LaunchRecord{.words = options.words}.options());
   }
@@ -147,7 +144,9 @@ v1::Cluster restart_supervised(const Session& session, const LaunchOptions& opti
   // Only the time with no daemon counts, since a daemon has its own start-up timeout.
   constexpr std::chrono::minutes kPatience{2};
   const std::string& directory = session.directory();
-  must(ask_to_stop(session.client(), kRestartReason, stop));
+  v1::StopClusterRequest request = stop_request("'tileyard restart' was run", stop);
+  request.set_restart(true);
+  must(ask_to_stop(session.client(), request));
   for (auto end = Clock::now() + kPatience; Clock::now() < end && LaunchRecord::read(directory);) {
     pause_for(milliseconds(20));
     const std::optional<v1::Cluster> cluster = look_at(directory);

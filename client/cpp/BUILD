@@ -1,4 +1,6 @@
-cc_library(
+load("//tools:unity.bzl", "unity_library")
+
+unity_library(
     name = "client",
     srcs = [
         "client.cc",

@@ -88,21 +88,11 @@ absl::StatusOr<v1::Cluster> Client::assess_cluster() const {
   return unary(*connection_, stop_, &Stub::GetCluster, request);
 }
 
-absl::Status Client::discard_cluster(const std::string& reason) const {
-  v1::StopClusterRequest request;
-  request.set_reason(reason);
-  request.set_discard(true);
-  return unary(*connection_, stop_, &Stub::StopCluster, request).status();
-}
-
 absl::StatusOr<v1::Job> Client::resume_job(std::int64_t id) const {
   return unary(*connection_, stop_, &Stub::ResumeJob, with_id<v1::ResumeJobRequest>(id));
 }
 
-absl::Status Client::stop_cluster(const std::string& reason, bool checkpoint) const {
-  v1::StopClusterRequest request;
-  request.set_reason(reason);
-  request.set_checkpoint(checkpoint);
+absl::Status Client::stop_cluster(const v1::StopClusterRequest& request) const {
   return unary(*connection_, stop_, &Stub::StopCluster, request).status();
 }
 

@@ -53,11 +53,7 @@ class Client {
   absl::StatusOr<v1::Cluster> get_cluster(bool wait = false) const;
   // With its `risk`.
   absl::StatusOr<v1::Cluster> assess_cluster() const;
-  // The arrays and the unfinished jobs stay on disk. With `checkpoint`, it waits for every running job's
-  // snapshot.
-  absl::Status stop_cluster(const std::string& reason, bool checkpoint = false) const;
-  // Stops it, and deletes them.
-  absl::Status discard_cluster(const std::string& reason) const;
+  absl::Status stop_cluster(const v1::StopClusterRequest& request) const;
   absl::StatusOr<v1::Checkpoint> create_checkpoint() const;
   // Returns once the agent has left. It is never repeated, since the id may have passed to another agent.
   absl::StatusOr<v1::Cluster> drain_agent(std::int32_t id) const;

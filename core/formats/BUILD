@@ -1,4 +1,6 @@
-cc_library(
+load("//tools:unity.bzl", "unity_library")
+
+unity_library(
     name = "npy_header",
     srcs = [
         "input_file.cc",
@@ -21,7 +23,7 @@ cc_library(
     ],
 )
 
-cc_library(
+unity_library(
     name = "part_files",
     srcs = [
         "part_files.cc",
@@ -38,7 +40,7 @@ cc_library(
     ],
 )
 
-cc_library(
+unity_library(
     name = "formats",
     srcs = [
         "atomic_file.cc",

@@ -1,14 +1,7 @@
-cc_library(
+load("//tools:unity.bzl", "unity_library")
+
+unity_library(
     name = "layout",
-    srcs = [
-        "layout.cc",
-        "rectangle.cc",
-    ],
-    hdrs = [
-        "entry_sum.h",
-        "layout.h",
-        "rectangle.h",
-    ],
     visibility = ["//core:users"],
     deps = [
         "//core:basics",

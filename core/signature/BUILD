@@ -1,13 +1,7 @@
-cc_library(
+load("//tools:unity.bzl", "unity_library")
+
+unity_library(
     name = "signature",
-    srcs = [
-        "signature.cc",
-        "suggestion.cc",
-    ],
-    hdrs = [
-        "signature.h",
-        "suggestion.h",
-    ],
     visibility = ["//core:users"],
     deps = [
         "//kernels/sdk",

@@ -1,3 +1,5 @@
+load("//tools:unity.bzl", "unity_library")
+
 package(default_visibility = ["//core:users"])
 
 cc_library(
@@ -26,7 +28,7 @@ cc_library(
     deps = ["//kernels/sdk"],
 )
 
-cc_library(
+unity_library(
     name = "language",
     srcs = [
         "arithmetic.cc",
@@ -48,7 +50,7 @@ cc_library(
     ],
 )
 
-cc_library(
+unity_library(
     name = "workflow_file",
     srcs = [
         "workflow_file.cc",
@@ -69,7 +71,7 @@ cc_library(
     ],
 )
 
-cc_library(
+unity_library(
     name = "program",
     srcs = [
         "array_compiler.cc",
@@ -107,6 +109,7 @@ cc_library(
         ":language",
         ":messages",
         ":runtime",
+        "//core:causes",
         "//core/signature",
         "//proto:workflow",
         "@conda//:absl",

@@ -6,8 +6,6 @@
 namespace tileyard::workflow {
 namespace {
 
-using Kind = Instruction::Kind;
-
 constexpr std::int64_t kStepsPerBreath = 1024;
 // Even two iterations of each loop are too many in a deep nest, so a survey then makes do with one.
 constexpr std::int64_t kMostLateBreaths = 64;
@@ -42,7 +40,7 @@ void Interpreter::run(const std::vector<Instruction>& steps) {
   for (const Instruction& step : steps) {
     runtime_.line = step.line;
     --steps_to_breath_;
-    if (step.kind == Kind::tile_call)
+    if (step.kind == Instruction::Kind::tile_call)
       tile_caller_.call(step.call);
     else
       run_other(step);
@@ -59,25 +57,25 @@ void Interpreter::drop(const std::vector<Slot>& dead) {
 
 void Interpreter::run_other(const Instruction& step) {
   switch (step.kind) {
-    case Kind::loop:
+    case Instruction::Kind::loop:
       return loop(step);
-    case Kind::branch:
+    case Instruction::Kind::branch:
       return branch(step);
-    case Kind::repeat:
+    case Instruction::Kind::repeat:
       return repeat(step);
-    case Kind::assign:
+    case Instruction::Kind::assign:
       assign(step);
       break;
-    case Kind::save:
+    case Instruction::Kind::save:
       save(step);
       break;
-    case Kind::swap:
+    case Instruction::Kind::swap:
       variables_.swap(step.targets[0], step.targets[1]);
       break;
-    case Kind::free:
+    case Instruction::Kind::free:
       for (const Slot slot : step.targets) variables_.clear(slot, "was freed", step.line);
       break;
-    case Kind::fence:
+    case Instruction::Kind::fence:
       variables_.publish();
       flow_.fence();
       break;
@@ -85,7 +83,7 @@ void Interpreter::run_other(const Instruction& step) {
       evaluator_.evaluate(step.operands[0]);
   }
   // Beside a routine, the cost of publishing and breathing is nothing.
-  if (evaluator_.take_routine_ran() || step.kind == Kind::save)
+  if (evaluator_.take_routine_ran() || step.kind == Instruction::Kind::save)
     breathe();
   else if (loops_.empty())
     variables_.publish();
@@ -263,7 +261,8 @@ void Interpreter::speculate(const Instruction& step, const std::vector<Instructi
 std::string Interpreter::loop_values() const {
   std::string list;
   for (const Instruction* loop : loops_) {
-    list += concat(list.empty() ? "" : ", ", loop->kind == Kind::repeat ? "iteration " : loop->text + "=",
+    list += concat(list.empty() ? "" : ", ",
+                   loop->kind == Instruction::Kind::repeat ? "iteration " : loop->text + "=",
                    format(variables_[loop->counter]));
   }
   return list;

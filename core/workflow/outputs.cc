@@ -1,4 +1,5 @@
 #include "core/workflow/outputs.h"
+#include "core/causes.h"
 
 namespace tileyard::workflow {
 namespace {
@@ -22,8 +23,8 @@ void check_destination(const Destination& destination, const Value& value) {
       throw invalid_input(key,
                           " holds only scalars, which appear in the job's result and cannot go to a file");
   } else if (!destination.file.empty() || !destination.keep.empty()) {
-    // The Python package learns a result's kind from the words "is a scalar", so they must stay.
-    throw invalid_input(key, " is a scalar, which appears in the job's result: leave it out of the outputs");
+    throw Error(kResultIsScalar,
+                key + " is a scalar, which appears in the job's result: leave it out of the outputs");
   }
 }
 

@@ -8,8 +8,6 @@
 namespace tileyard::workflow {
 namespace {
 
-using Kind = Syntax::Kind;
-
 // How tightly operators bind.
 enum Level : std::uint8_t { kOr, kAnd, kNot, kComparison, kSum, kProduct, kSign, kPower };
 
@@ -33,7 +31,7 @@ void adopt(Syntax& parent, Syntax child) {
 }
 
 // Puts a new node above `node`.
-void wrap(Syntax& node, Kind kind, Op op = Op::add) {
+void wrap(Syntax& node, Syntax::Kind kind, Op op = Op::add) {
   Syntax child = std::exchange(node, {.kind = kind, .op = op});
   adopt(node, std::move(child));
 }
@@ -59,7 +57,7 @@ class Parser {
         throw invalid_input("comparisons cannot be chained in ", excerpt(text_), ": join them with 'and'");
       }
       ++next_;
-      wrap(left, Kind::operation, *op);
+      wrap(left, Syntax::Kind::operation, *op);
       adopt(left, expression(level == kPower ? kSign : level + 1));
     }
     --depth_;
@@ -119,9 +117,9 @@ class Parser {
     const bool negated = accept("-");
     const bool inverted = !negated && least <= kNot && accept("not");
     Syntax node = negated || inverted ? expression(negated ? kSign : kNot) : primary();
-    if (negated || inverted) wrap(node, Kind::operation, negated ? Op::negate : Op::logical_not);
+    if (negated || inverted) wrap(node, Syntax::Kind::operation, negated ? Op::negate : Op::logical_not);
     while (accept(".")) {
-      wrap(node, Kind::field);
+      wrap(node, Syntax::Kind::field);
       node.name = name();
     }
     return node;
@@ -135,7 +133,7 @@ class Parser {
       return inner;
     }
     if (peek().kind != Token::Kind::name || is_keyword(peek().spelling)) fail("a value");
-    Syntax node{.kind = Kind::name, .name = name()};
+    Syntax node{.kind = Syntax::Kind::name, .name = name()};
     if (accept("("))
       arguments(node);
     else if (accept("["))
@@ -144,7 +142,7 @@ class Parser {
   }
 
   void arguments(Syntax& call) {
-    call.kind = Kind::call;
+    call.kind = Syntax::Kind::call;
     while (!accept(")")) {
       adopt(call, labelled_expression());
       if (peek().spelling != ")") expect(",", "',' or ')'");
@@ -152,11 +150,11 @@ class Parser {
   }
 
   void indices(Syntax& tiles) {
-    tiles.kind = Kind::tiles;
+    tiles.kind = Syntax::Kind::tiles;
     do {
       Syntax index = expression();
       if (accept("..")) {
-        wrap(index, Kind::range);
+        wrap(index, Syntax::Kind::range);
         adopt(index, expression());
       }
       adopt(tiles, std::move(index));

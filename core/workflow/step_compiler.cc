@@ -8,7 +8,6 @@
 namespace tileyard::workflow {
 namespace {
 
-using Kind = Instruction::Kind;
 using Steps = google::protobuf::RepeatedPtrField<v1::Step>;
 
 void check_keys(const v1::Step& step) {
@@ -54,13 +53,13 @@ class StepCompiler {
     if (depth >= kMaxStepNesting)
       throw LimitError("loops and conditions are nested more than ", kMaxStepNesting, " deep");
     if (!step.if_().empty()) {
-      out.kind = Kind::branch;
+      out.kind = Instruction::Kind::branch;
       out.operands.push_back(expressions_.value(parse_expression(step.if_())));
       out.body = compile(step.do_(), depth + 1);
       out.otherwise = compile(step.else_(), depth + 1);
     } else if (!step.for_().empty()) {
       const LoopSyntax loop = parse_loop(step.for_());
-      out.kind = Kind::loop;
+      out.kind = Instruction::Kind::loop;
       out.text = loop.variable;
       out.steerable = !scope_.in_loop();
       for (const Syntax* bound : {&loop.begin, &loop.end, &loop.step})
@@ -79,7 +78,7 @@ class StepCompiler {
   }
 
   void repeat(const v1::Step& step, int depth, Instruction& out) {
-    out.kind = Kind::repeat;
+    out.kind = Instruction::Kind::repeat;
     out.text = step.until();
     out.steerable = true;
     out.operands.push_back(expressions_.count(parse_expression(step.repeat())));
@@ -100,7 +99,7 @@ class StepCompiler {
         (syntax.name == "swap" || syntax.name == "free" || syntax.name == "fence" || syntax.name == "save");
     if (!syntax.label.empty()) {
       if (built_in) throw invalid_input(syntax.name, " has no result: leave out '", syntax.label, " ='");
-      out.kind = Kind::assign;
+      out.kind = Instruction::Kind::assign;
       out.operands.push_back(expressions_.value(syntax));
       out.targets = {scope_.assign(syntax.label)};
     } else if (!is_call) {
@@ -115,11 +114,11 @@ class StepCompiler {
       else
         step_on_variables(syntax, out);
     } else if (is_tile_call(syntax)) {
-      out.kind = Kind::tile_call;
+      out.kind = Instruction::Kind::tile_call;
       out.call = code_.tile_calls.size();
       code_.tile_calls.push_back(expressions_.tile_call(syntax));
     } else {
-      out.kind = Kind::evaluate;
+      out.kind = Instruction::Kind::evaluate;
       out.operands.push_back(expressions_.routine_call(syntax));
     }
   }
@@ -132,21 +131,21 @@ class StepCompiler {
     }
     if (call.name == "swap") {
       if (out.targets.size() != 2) throw invalid_input("swap takes two variables, as in swap(U, V)");
-      out.kind = Kind::swap;
+      out.kind = Instruction::Kind::swap;
       scope_.swap(out.targets[0], out.targets[1]);
     } else if (call.name == "free") {
       if (out.targets.empty()) throw invalid_input("free takes one or more variables, as in free(A)");
-      out.kind = Kind::free;
+      out.kind = Instruction::Kind::free;
     } else {
       if (!out.targets.empty()) throw invalid_input("fence takes no arguments");
-      out.kind = Kind::fence;
+      out.kind = Instruction::Kind::fence;
     }
   }
 
   void save(const Syntax& call, Instruction& out) {
     if (call.operands.size() != 2)
       throw invalid_input("save takes an array and a path, as in save(X, \"x_{k}.npy\")");
-    out.kind = Kind::save;
+    out.kind = Instruction::Kind::save;
     const auto add = [&](Expression part, int width) {
       out.operands.push_back(std::move(part));
       out.widths.push_back(width);

@@ -1,11 +1,12 @@
 load("//proto:precompiled.bzl", "PRECOMPILED")
+load("//tools:unity.bzl", "unity_library")
 
 package(default_visibility = [
     "//daemon:__subpackages__",
     "//tests:__subpackages__",
 ])
 
-cc_library(
+unity_library(
     name = "api",
     srcs = glob(["*.cc"]) + [
         "duration.h",

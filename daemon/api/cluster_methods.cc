@@ -74,7 +74,8 @@ class StopCluster : public HandlerOf<v1::StopClusterRequest> {
     if (request.checkpoint() && request.discard())
       return finish(bad_input("a stop either writes a checkpoint or discards the work"));
     if (request.checkpoint() && refused(check_journalled(resources()))) return;
-    const std::string reason = request.reason().empty() ? "a client asked for that" : request.reason();
+    const StopReason reason{request.reason().empty() ? "a client asked for that" : request.reason(),
+                            request.restart()};
     if (request.discard()) {
       cluster().stop(reason, Cluster::Work::discard);
       return reply_at_once(Empty());

@@ -1,14 +1,13 @@
 load("//core/disk:rules.bzl", "stored_proto")
+load("//tools:unity.bzl", "unity_library")
 
 stored_proto(
     name = "records",
     deps = ["//proto:api"],
 )
 
-cc_library(
+unity_library(
     name = "journal",
-    srcs = glob(["*.cc"]),
-    hdrs = glob(["*.h"]),
     copts = ["-O1"],
     visibility = [
         "//daemon:__subpackages__",

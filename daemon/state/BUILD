@@ -1,10 +1,10 @@
 load("//proto:precompiled.bzl", "PRECOMPILED")
+load("//tools:unity.bzl", "unity_library")
 
-cc_library(
+unity_library(
     name = "state",
-    srcs = glob(["*.cc"]),
-    hdrs = glob(["*.h"]),
     copts = PRECOMPILED,
+    parts = 2,
     visibility = [
         "//daemon:__subpackages__",
         "//tests:__subpackages__",

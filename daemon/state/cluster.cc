@@ -18,7 +18,7 @@ Settings with_id(Settings settings, const JournalContents& contents) {
 
 }  // namespace
 
-Cluster::Cluster(Strand& strand, Settings settings, std::function<void(const std::string&)> on_stop,
+Cluster::Cluster(Strand& strand, Settings settings, std::function<void(const StopReason&)> on_stop,
                  const JournalContents& contents)
     : resources_(strand, with_id(std::move(settings), contents), contents,
                  [this](const std::string& lease) { jobs_.cancel_leased(lease); }),
@@ -71,7 +71,7 @@ void Cluster::check_idle(Seconds timeout) {
   if (resources_.membership.error().ok() && (working || !resources_.membership.ready())) note_use();
   if (resources_.strand.now() - last_use_ <= timeout) return;
   idle_stop_ = stop_safely(
-      absl::StrCat("it was idle for ", timeout.count(), " s"), false, [this](const absl::Status& status) {
+      {absl::StrCat("it was idle for ", timeout.count(), " s")}, false, [this](const absl::Status& status) {
         idle_stop_failed_ = !status.ok();
         if (!status.ok())
           resources_.warn(
@@ -83,7 +83,7 @@ void Cluster::request_checkpoint() {
   if (resources_.ledger.journalled()) checkpoints_.request();
 }
 
-void Cluster::stop(const std::string& reason, Work work) {
+void Cluster::stop(const StopReason& reason, Work work) {
   if (resources_.membership.state() == v1::Cluster::STOPPING) return;
   const bool empty = resources_.catalogue.entries().empty() && jobs_.all().empty();
   keeps_work_ = work == Work::keep && !empty;
@@ -91,12 +91,12 @@ void Cluster::stop(const std::string& reason, Work work) {
   // A cluster that has failed has ended its jobs since its journal was sealed.
   if (!resources_.membership.error().ok() && keeps_work_) links_at_stop_.clear();
   const bool jobs_stay = keeps_work_ && resources_.ledger.journalled() && !jobs_.unfinished().empty();
-  resources_.membership.stop(reason +
+  resources_.membership.stop(reason.text +
                              (jobs_stay ? "; its jobs are kept, and go on with 'tileyard up --resume'" : ""));
   on_stop_(reason);
 }
 
-std::unique_ptr<SafeStop> Cluster::stop_safely(std::string reason, bool patient, SafeStop::Done done) {
+std::unique_ptr<SafeStop> Cluster::stop_safely(StopReason reason, bool patient, SafeStop::Done done) {
   return std::make_unique<SafeStop>(
       resources_, jobs_, checkpoints_, patient,
       [this, reason = std::move(reason), done = std::move(done)](const absl::Status& status) {

@@ -7,6 +7,12 @@
 
 namespace tileyard {
 
+struct StopReason {
+  std::string text;
+  // The supervisor is to start the cluster again.
+  bool restart = false;
+};
+
 // Owned by the strand; create and destroy it within a turn too.
 class Cluster {
  public:
@@ -14,7 +20,7 @@ class Cluster {
   enum class Work : std::uint8_t { discard, keep };
 
   // `on_stop` runs once, with the reason, when the cluster has begun to stop. `contents` is the journal's.
-  Cluster(Strand& strand, Settings settings, std::function<void(const std::string&)> on_stop,
+  Cluster(Strand& strand, Settings settings, std::function<void(const StopReason&)> on_stop,
           const JournalContents& contents = {});
   ~Cluster() { resources_.ledger.seal(); }
 
@@ -26,9 +32,9 @@ class Cluster {
   v1::Cluster describe() const;
 
   // Ends all jobs and waiting calls with `reason`, and dismisses the agents.
-  void stop(const std::string& reason, Work work = Work::keep);
+  void stop(const StopReason& reason, Work work = Work::keep);
   // The same, once a SafeStop has succeeded. `done` hears how that went, unless the result is gone by then.
-  std::unique_ptr<SafeStop> stop_safely(std::string reason, bool patient, SafeStop::Done done);
+  std::unique_ptr<SafeStop> stop_safely(StopReason reason, bool patient, SafeStop::Done done);
   // After the stop: whether the journal has anything to keep.
   bool keeps_work() const { return keeps_work_; }
   // Archive::links as the journal has them, which is from before the stop ended the jobs.
@@ -53,7 +59,7 @@ class Cluster {
   Checkpoints checkpoints_;
   Recovery recovery_;
   Reshaping reshaping_;
-  std::function<void(const std::string&)> on_stop_;
+  std::function<void(const StopReason&)> on_stop_;
   v1::Cluster identity_;
   bool keeps_work_ = true;
   std::map<std::string, int> links_at_stop_;

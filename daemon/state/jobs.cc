@@ -48,9 +48,13 @@ absl::Status Jobs::check_request(const v1::SubmitJobRequest& request, std::size_
     return bad_input("a workflow's name has at most ", kMaxWorkflowNameBytes, " bytes");
   }
   if (unfinished_.size() >= kMaxUnfinishedJobs || unfinished_bytes_ + bytes > kMaxUnfinishedJobBytes) {
-    // The Python package retries on the words "queue is full", so they must stay.
-    return failure(v1::Error::LIMIT_EXCEEDED, "the queue is full, at ", kMaxUnfinishedJobs, " jobs or ",
-                   format_bytes(kMaxUnfinishedJobBytes), " of workflows: wait for some to finish");
+    v1::Error full;
+    full.set_reason(v1::Error::LIMIT_EXCEEDED);
+    full.set_cause(v1::Error::QUEUE_FULL);
+    full.set_message(absl::StrCat("the queue is full, at ", kMaxUnfinishedJobs, " jobs or ",
+                                  format_bytes(kMaxUnfinishedJobBytes),
+                                  " of workflows: wait for some to finish"));
+    return as_status(std::move(full));
   }
   absl::Status status = check_labels(request.labels());
   status.Update(resources_.ledger.health());

@@ -190,7 +190,11 @@ void Membership::lose(Member& member, const std::string& how, bool expel) {
                                          fatal ? "could not start: " : "was lost: ", how);
   if (fatal) {
     member.description = description;
-    return fail(lost(story, "; see its log, and start the cluster again"));
+    v1::Error error = as_error(lost(story, "; see its log, and start the cluster again"));
+    // Only an agent whose connection has closed is not expelled.
+    error.set_cause(expel ? v1::Error::AGENT_FAILED_TO_START : v1::Error::AGENT_VANISHED);
+    error.set_pid(description.pid());
+    return fail(as_status(std::move(error)));
   }
   // One that has only lost its connection is not told to exit.
   if (expel) send_shutdown(*member.control, lost(story), true);

@@ -9,7 +9,7 @@
 namespace tileyard {
 namespace {
 
-std::byte* bytes_of(std::string& text) { return reinterpret_cast<std::byte*>(text.data()); }
+std::byte* raw_bytes(std::string& text) { return reinterpret_cast<std::byte*>(text.data()); }
 
 template <class T>
 Complex read_as(const char* bytes) {
@@ -121,10 +121,10 @@ absl::Status Upload::store(v1::Block& block) {
       data.reserve(bytes[layout_.owner(i, j)]);
       data.resize(start + piece.size() * size);
       const Index offset = strides.offset(piece.row - area.row, piece.col - area.col);
-      copy_elements(type, piece.rows, piece.cols, bytes_of(*block.mutable_data()) + offset * size, strides,
-                    bytes_of(data) + start, packed);
+      copy_elements(type, piece.rows, piece.cols, raw_bytes(*block.mutable_data()) + offset * size, strides,
+                    raw_bytes(data) + start, packed);
     }
-    if (i == j) complete_structure(type, triangle, piece, bytes_of(data) + start, packed, nullptr, packed);
+    if (i == j) complete_structure(type, triangle, piece, raw_bytes(data) + start, packed, nullptr, packed);
   });
   send(requests);
   return absl::OkStatus();

@@ -1,12 +1,14 @@
-cc_library(
+load("//tools:unity.bzl", "unity_library")
+
+unity_library(
     name = "routines",
-    srcs = glob(["*.cc"]),
-    hdrs = glob(["*.h"]),
+    parts = 2,
     visibility = [
         "//kernels:__subpackages__",
         "//tests:__subpackages__",
     ],
     deps = [
+        "//core:causes",
         "//kernels:given_kernel",
         "//kernels/sdk",
         "//kernels/sdk:arrays",

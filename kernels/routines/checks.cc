@@ -6,6 +6,7 @@
 #include <limits>
 #include <optional>
 
+#include "core/causes.h"
 #include "kernels/routines/conform.h"
 #include "kernels/routines/diagonal.h"
 #include "kernels/routines/element.h"
@@ -97,7 +98,7 @@ void require_hermitian(Flow& flow, const Array& a) {
   const std::string fault = place->row == place->col
                                 ? " is not real"
                                 : " does not match that at " + in_words(a, {place->col, place->row});
-  throw Error(Reason::invalid_input,
+  throw Error(kNotSymmetric,
               concat(a.name(), " is not ", is_complex(a.type()) ? "Hermitian" : "symmetric",
                      ": the element at ", in_words(a, *place), fault),
               place->row + 1);

@@ -12,7 +12,7 @@ namespace {
 constinit const Kernel tril("tril");
 
 // Of tiles, without its end.
-struct Interval {
+struct TileSpan {
   Index begin, end;
 };
 
@@ -24,7 +24,7 @@ constexpr Index kMostPanelColumns = 8;
 constexpr Index kBandHeight = 2048;
 
 // A_ij -= L_ik L_jkᴴ, for every k of the panel.
-void update(Flow& flow, const Array& a, Interval panel, Interval rows, Interval cols,
+void update(Flow& flow, const Array& a, TileSpan panel, TileSpan rows, TileSpan cols,
             const CallOptions& options) {
   for (Index j = cols.begin; j < cols.end; ++j) {
     for (Index i = std::max(j, rows.begin); i < rows.end; ++i) {
@@ -39,7 +39,7 @@ void update(Flow& flow, const Array& a, Interval panel, Interval rows, Interval 
 }
 
 // L_kk = chol(A_kk),  L_ik = A_ik L_kk⁻ᴴ, each column after its update by those before it in the panel.
-void factor(Flow& flow, const Array& a, Interval panel, const Kernel& potrf) {
+void factor(Flow& flow, const Array& a, TileSpan panel, const Kernel& potrf) {
   const Index n = a.tile_rows();
   for (Index k = panel.begin; k < panel.end; ++k) {
     update(flow, a, {panel.begin, k}, {k, n}, {k, k + 1}, {.priority = 1});
@@ -58,14 +58,14 @@ void cholesky_in_place(Flow& flow, const Array& a, const Kernel& potrf) {
   const Index n = a.tile_rows();
   const Index width = std::clamp<Index>(kPanelWidth / a.tile_height(), 1, kMostPanelColumns);
   const Index band = a.tile_height() <= kPanelWidth ? kBandHeight / a.tile_height() : n;
-  const auto from = [&](Index begin, Index size) { return Interval{begin, std::min(begin + size, n)}; };
-  Interval panel = from(0, width);
+  const auto from = [&](Index begin, Index size) { return TileSpan{begin, std::min(begin + size, n)}; };
+  TileSpan panel = from(0, width);
   factor(flow, a, panel, potrf);
   while (panel.end < n) {
-    const Interval next = from(panel.end, width);
+    const TileSpan next = from(panel.end, width);
     update(flow, a, panel, {next.begin, n}, next, {.priority = 1});
     factor(flow, a, next, potrf);
-    for (Interval rows = from(next.end, band); rows.begin < n; rows = from(rows.end, band))
+    for (TileSpan rows = from(next.end, band); rows.begin < n; rows = from(rows.end, band))
       update(flow, a, panel, rows, {next.end, rows.end}, {});
     panel = next;
   }

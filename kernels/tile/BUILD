@@ -1,3 +1,5 @@
+load("//tools:unity.bzl", "unity_library")
+
 package(default_visibility = [
     "//kernels:__subpackages__",
     "//tests:__subpackages__",
@@ -20,9 +22,10 @@ cc_library(
     deps = ["//kernels/sdk"],
 )
 
-cc_library(
+unity_library(
     name = "blas",
     srcs = BLAS_SOURCES,
+    hdrs = [],
     copts = ["-O3"],
     linkopts = ["-ldl"],
     deps = [
@@ -31,12 +34,13 @@ cc_library(
     ],
 )
 
-cc_library(
+unity_library(
     name = "tile",
     srcs = glob(
         ["*.cc"],
         exclude = BLAS_SOURCES,
     ),
+    hdrs = [],
     # Without fused multiply-adds, every width of vector gives the same bits.
     copts = [
         "-O3",
@@ -44,6 +48,7 @@ cc_library(
         "-fno-math-errno",
         "-fno-trapping-math",
     ],
+    parts = 2,
     deps = [
         ":blas",
         ":headers",

@@ -28,14 +28,14 @@ void find_complex_symmetry(Tile<const T> lower, Tile<const T> upper, Tile<double
   }
 }
 
-double inspect(TileShape lower, TileShape upper) {
+double inspect_complex_symmetry(TileShape lower, TileShape upper) {
   require_fit(Extent(lower) == Extent(upper, Trans::t));
   return 0;
 }
 
 TILEYARD_GENERIC_KERNEL(find_complex_symmetry, .parameters = "lower, upper, out",
                         .summary = "The position of the first complex element that is mirrored unconjugated.",
-                        .inspect = inspector<inspect>);
+                        .inspect = inspector<inspect_complex_symmetry>);
 
 }  // namespace
 }  // namespace tileyard

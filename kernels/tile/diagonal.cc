@@ -32,14 +32,14 @@ void add_to_diagonal(Tile<const void> vector, Tile<void> any) {
   });
 }
 
-double inspect_add(TileShape d, TileShape a) { return d.size() == 1 ? 0 : inspect_get(a, d); }
+double inspect_add_diagonal(TileShape d, TileShape a) { return d.size() == 1 ? 0 : inspect_get(a, d); }
 
 TILEYARD_KERNEL(get_diagonal, .parameters = "A, D",
                 .summary = "Copies each element of A on its array's diagonal to the same row of D.",
                 .inspect = inspector<inspect_get>);
 TILEYARD_KERNEL(add_to_diagonal, .parameters = "D, A",
                 .summary = "Adds the same row of D to each element of A on its array's diagonal.",
-                .inspect = inspector<inspect_add>);
+                .inspect = inspector<inspect_add_diagonal>);
 
 }  // namespace
 }  // namespace tileyard

@@ -87,11 +87,13 @@ void gauss_seidel(Tile<T> u, Halo<T> halo) {
   TileSweep<T>(u, halo).run();
 }
 
-double inspect(TileShape u) { return (is_complex(u.type()) ? 8 : 4) * volume(u.rows(), u.cols()); }
+double inspect_gauss_seidel(TileShape u) {
+  return (is_complex(u.type()) ? 8 : 4) * volume(u.rows(), u.cols());
+}
 
 TILEYARD_GENERIC_KERNEL(gauss_seidel, .parameters = "U, halo",
                         .summary = "One tile of a five-point Gauss-Seidel sweep, for stencil.",
-                        .inspect = inspector<inspect>);
+                        .inspect = inspector<inspect_gauss_seidel>);
 
 }  // namespace
 }  // namespace tileyard

@@ -19,8 +19,8 @@ void gemm(Tile<const T> a, Tile<const T> b, Tile<T> c, Complex alpha, Complex be
                 element_cast<T>(beta), c, {stamp_of(a), stamp_of(b)});
 }
 
-double inspect(TileShape a, TileShape b, TileShape c, Complex alpha, Complex beta, Trans trans_a,
-               Trans trans_b) {
+double inspect_gemm(TileShape a, TileShape b, TileShape c, Complex alpha, Complex beta, Trans trans_a,
+                    Trans trans_b) {
   const Extent left(a, trans_a);
   const Extent right(b, trans_b);
   if (left.cols != right.rows || left.rows != c.rows() || right.cols != c.cols()) {
@@ -33,7 +33,7 @@ double inspect(TileShape a, TileShape b, TileShape c, Complex alpha, Complex bet
 }
 
 TILEYARD_GENERIC_KERNEL(gemm, .parameters = "A, B, C, alpha=1, beta=1, trans_a=n, trans_b=n",
-                        .summary = "C = alpha op(A) op(B) + beta C.", .inspect = inspector<inspect>);
+                        .summary = "C = alpha op(A) op(B) + beta C.", .inspect = inspector<inspect_gemm>);
 
 }  // namespace
 }  // namespace tileyard

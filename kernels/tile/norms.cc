@@ -66,7 +66,7 @@ void partial_norms(Tile<const void> any, Tile<double> norms, Index axis, bool ma
   });
 }
 
-double inspect_partial(TileShape a, TileShape norms, Index axis) {
+double inspect_partial_norms(TileShape a, TileShape norms, Index axis) {
   require_fit(norms.size() >= (axis == 0 ? a.cols() : a.rows()));
   return 2 * volume(a.rows(), a.cols());
 }
@@ -86,7 +86,7 @@ double inspect_join(TileShapes parts, TileShape total) {
 
 TILEYARD_KERNEL(partial_norms, .parameters = "A, norms, axis, max=false",
                 .summary = "The lengths, or the largest magnitudes, of a tile's columns (axis 0) or rows.",
-                .inspect = inspector<inspect_partial>);
+                .inspect = inspector<inspect_partial_norms>);
 TILEYARD_KERNEL(join_norms, .parameters = "parts, total, max=false",
                 .summary = "Takes the leading elements of each part into the norms of whole lines.",
                 .inspect = inspector<inspect_join>);

@@ -162,8 +162,8 @@ void pairwise(Tile<const double> x, Tile<const double> y, Tile<const double> len
   });
 }
 
-double inspect(TileShape x, TileShape y, TileShape lengths, TileShape table, TileShape k, Covariance kernel,
-               double nu, double /*variance*/, double /*nugget*/, Metric metric) {
+double inspect_pairwise(TileShape x, TileShape y, TileShape lengths, TileShape table, TileShape k,
+                        Covariance kernel, double nu, double /*variance*/, double /*nugget*/, Metric metric) {
   require_fit(x.rows() == k.rows() && y.rows() == k.cols() && x.cols() == y.cols());
   require_fit(lengths.size() == 1 || lengths.size() == x.cols());
   require_fit(metric == Metric::euclidean || x.cols() == 2);
@@ -181,7 +181,8 @@ double inspect_table(TileShape table, double nu) {
 }
 
 TILEYARD_KERNEL(pairwise, .parameters = "X, Y, lengths, table, K, kernel, nu, variance, nugget, metric",
-                .summary = "One tile of the routine of the same name.", .inspect = inspector<inspect>);
+                .summary = "One tile of the routine of the same name.",
+                .inspect = inspector<inspect_pairwise>);
 TILEYARD_KERNEL(matern_table, .parameters = "table, nu",
                 .summary = "Tabulates the Matern function for pairwise.",
                 .inspect = inspector<inspect_table>);

@@ -17,7 +17,7 @@ void potrf(Tile<T> a) {
               order);
 }
 
-double inspect(TileShape a) {
+double inspect_potrf(TileShape a) {
   if (a.rows() != a.cols()) throw invalid_input("the tile must be square, not ", Extent(a));
   if (a.structure() == Structure::upper) {
     throw invalid_input("the factor is lower triangular, but ", a.array().name, " stores its upper triangle");
@@ -27,7 +27,7 @@ double inspect(TileShape a) {
 
 TILEYARD_GENERIC_KERNEL(potrf, .parameters = "A",
                         .summary = "Overwrites the lower triangle of A with its Cholesky factor.",
-                        .inspect = inspector<inspect>);
+                        .inspect = inspector<inspect_potrf>);
 
 }  // namespace
 }  // namespace tileyard

@@ -14,7 +14,7 @@ void syrk(Tile<const T> a, Tile<T> c, double alpha, double beta, Trans trans, Up
   blas::herk<T>(uplo, trans, static_cast<Real<T>>(alpha), Dense<T>(a).block(), static_cast<Real<T>>(beta), c);
 }
 
-double inspect(TileShape a, TileShape c, double /*alpha*/, double /*beta*/, Trans trans, Uplo uplo) {
+double inspect_syrk(TileShape a, TileShape c, double /*alpha*/, double /*beta*/, Trans trans, Uplo uplo) {
   const Extent left(a, trans);
   if (c.rows() != c.cols() || left.rows != c.rows()) {
     throw invalid_input("the tiles do not fit: op(A) is ", left, ", so C must be ", left.rows, " x ",
@@ -32,7 +32,7 @@ double inspect(TileShape a, TileShape c, double /*alpha*/, double /*beta*/, Tran
 
 TILEYARD_GENERIC_KERNEL(syrk, .parameters = "A, C, alpha=1, beta=1, trans=n, uplo=lower",
                         .summary = "One triangle of C = alpha op(A) op(A)^H + beta C.",
-                        .inspect = inspector<inspect>);
+                        .inspect = inspector<inspect_syrk>);
 
 }  // namespace
 }  // namespace tileyard

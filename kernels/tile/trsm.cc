@@ -38,8 +38,8 @@ void trmm(Tile<const T> a, Tile<T> b, Side side, Uplo uplo, Trans trans, Diag di
   });
 }
 
-double inspect(TileShape a, TileShape b, Side side, Uplo /*uplo*/, Trans /*trans*/, Diag /*diag*/,
-               Complex alpha) {
+double inspect_trsm(TileShape a, TileShape b, Side side, Uplo /*uplo*/, Trans /*trans*/, Diag /*diag*/,
+                    Complex alpha) {
   const Index order = side == Side::left ? b.rows() : b.cols();
   if (a.rows() != order || a.cols() != order) {
     throw invalid_input("the tiles do not fit: B is ", Extent(b), ", so A on its ",
@@ -54,10 +54,10 @@ constexpr const char* kParameters = "A, B, side=left, uplo=lower, trans=n, diag=
 TILEYARD_GENERIC_KERNEL(
     trsm, .parameters = kParameters,
     .summary = "B = alpha op(A)^-1 B, or on the right alpha B op(A)^-1, for a triangular A.",
-    .inspect = inspector<inspect>);
+    .inspect = inspector<inspect_trsm>);
 TILEYARD_GENERIC_KERNEL(trmm, .parameters = kParameters,
                         .summary = "B = alpha op(A) B, or on the right alpha B op(A), for a triangular A.",
-                        .inspect = inspector<inspect>);
+                        .inspect = inspector<inspect_trsm>);
 
 }  // namespace
 }  // namespace tileyard

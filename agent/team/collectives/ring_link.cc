@@ -10,7 +10,7 @@ constexpr std::size_t kSlots = 64;
 constexpr std::size_t kInlineBytes = 208;
 constexpr std::size_t kCellBytes = std::size_t{16} << 10;
 // Below this, a second copy costs less than waiting for the reader.
-constexpr std::size_t kSmallestLoan = std::size_t{32} << 10;
+constexpr std::size_t kSmallestRingLoan = std::size_t{32} << 10;
 constexpr std::size_t kLargestLoan = std::size_t{1} << 30;
 
 }  // namespace
@@ -62,7 +62,7 @@ std::optional<std::size_t> RingLink::push(const Envelope& envelope, Bytes data, 
     return data.size() <= most ? data : data.first(most / granule * granule);
   };
   const bool starts = std::ssize(data) == envelope.message_bytes || data.size() >= kLargestLoan;
-  const ty_pointer loan = lend != Lend::nothing && starts && data.size() >= kSmallestLoan
+  const ty_pointer loan = lend != Lend::nothing && starts && data.size() >= kSmallestRingLoan
                               ? port_.pointer_to(data.data())
                               : ty_pointer{};
   if (data.size() <= kInlineBytes) {

@@ -1,7 +1,7 @@
-cc_library(
+load("//tools:unity.bzl", "unity_library")
+
+unity_library(
     name = "arrays",
-    srcs = glob(["*.cc"]),
-    hdrs = glob(["*.h"]),
     visibility = ["//kernels:__subpackages__"],
     deps = [
         "//kernels:given_kernel",

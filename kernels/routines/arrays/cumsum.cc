@@ -1,5 +1,6 @@
 #include <tileyard/arrays/ndarray.h>
 
+#include "kernels/routines/arrays/partials.h"
 #include "kernels/routines/conform.h"
 #include "kernels/routines/reshape.h"
 
@@ -8,7 +9,6 @@ namespace {
 
 constinit const Kernel running_sums("running_sums");
 constinit const Kernel partial_sums("partial_sums");
-constinit const Kernel add_sums("add_sums");
 
 // Each tile starts from the totals of the one above. Floats must be added in order to round as NumPy's do, so
 // a column of tiles is a chain. Integer totals are found first, and only adding those up is one.

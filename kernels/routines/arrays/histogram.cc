@@ -14,7 +14,6 @@ constinit const Kernel widen_range("widen_range");
 constinit const Kernel even_edges("even_edges");
 constinit const Kernel check_edges("check_edges");
 constinit const Kernel count_bins("count_bins");
-constinit const Kernel add_sums("add_sums");
 
 constexpr Index kMostBins = Index{1} << 30;
 

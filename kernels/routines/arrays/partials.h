@@ -5,6 +5,8 @@
 
 namespace tileyard {
 
+inline constinit const Kernel add_sums("add_sums");
+
 // There are enough to keep the cores busy, and few enough to take little memory. Their number, and so the
 // order of every operation, depends on the array's layout alone. It belongs to the routine.
 class Partials {

@@ -1,7 +1,8 @@
-cc_library(
+load("//tools:unity.bzl", "unity_library")
+
+unity_library(
     name = "solvers",
-    srcs = glob(["*.cc"]),
-    hdrs = glob(["*.h"]),
+    parts = 3,
     visibility = [
         "//kernels:__subpackages__",
         "//tests:__subpackages__",

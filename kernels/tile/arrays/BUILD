@@ -1,7 +1,7 @@
-cc_library(
+load("//tools:unity.bzl", "unity_library")
+
+unity_library(
     name = "arrays",
-    srcs = glob(["*.cc"]),
-    hdrs = glob(["*.h"]),
     copts = [
         "-O3",
         "-ffp-contract=off",

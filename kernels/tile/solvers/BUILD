@@ -1,3 +1,5 @@
+load("//tools:unity.bzl", "unity_library")
+
 package(default_visibility = [
     "//kernels:__subpackages__",
     "//tests:__subpackages__",
@@ -9,9 +11,8 @@ cc_library(
     deps = ["//kernels/sdk"],
 )
 
-cc_library(
+unity_library(
     name = "solvers",
-    srcs = glob(["*.cc"]),
     hdrs = glob(
         ["*.h"],
         exclude = ["handles.h"],

@@ -75,5 +75,6 @@ TILEYARD_INSTANTIATE(float);
 TILEYARD_INSTANTIATE(double);
 TILEYARD_INSTANTIATE(std::complex<float>);
 TILEYARD_INSTANTIATE(std::complex<double>);
+#undef TILEYARD_INSTANTIATE
 
 }  // namespace tileyard::lapack

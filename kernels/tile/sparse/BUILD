@@ -1,16 +1,17 @@
+load("//tools:unity.bzl", "unity_library")
+
 package(default_visibility = [
     "//kernels:__subpackages__",
     "//tests:__subpackages__",
 ])
 
-cc_library(
+unity_library(
     name = "sparse",
-    srcs = glob(["*.cc"]),
-    hdrs = glob(["*.h"]),
     # Without fused multiply-adds, every width of vector gives the same bits.
     copts = ["-ffp-contract=off"],
     linkopts = ["-ldl"],
     deps = [
+        "//core:causes",
         "//kernels/tile:blas",
         "//kernels/tile:headers",
         "@conda//:metis",

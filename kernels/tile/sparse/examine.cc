@@ -3,6 +3,7 @@
 
 #include <ranges>
 
+#include "core/causes.h"
 #include "kernels/tile/asymmetry.h"
 #include "kernels/tile/inspection.h"
 #include "kernels/tile/sparse/compressed_rows.h"
@@ -40,7 +41,7 @@ void require_hermitian(const Pattern& pattern, const Chunks<const T>& values, Ti
         continue;
       }
       throw Error(
-          Reason::invalid_input,
+          kNotSymmetric,
           concat(name, " is not ", is_complex(type_of<T>) ? "Hermitian" : "symmetric", ": the element at ",
                  in_words(i, j), i == j ? " is not real" : " does not match that at " + in_words(j, i)),
           i + 1);

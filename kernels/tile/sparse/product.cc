@@ -135,7 +135,8 @@ void sparse_gemm(Task task, Tile<const Index> indptr, Tiles<const Vertex> indice
 }
 
 // The flops assume that the rows hold the average number of entries.
-double inspect(TileShape indptr, TileShapes /*indices*/, TileShapes data, TileShapes b, TileShapes c) {
+double inspect_product(TileShape indptr, TileShapes /*indices*/, TileShapes data, TileShapes b,
+                       TileShapes c) {
   require_fit(c.size() > 0 && c.tile_cols() == 1 && row_end(c[c.size() - 1]) < indptr.size() &&
               (b.size() == 0 || (b.tile_cols() == 1 && b[0].first_row() == 0 && b[0].cols() == c[0].cols())));
   if (data.size() == 0) return 0;
@@ -146,7 +147,7 @@ double inspect(TileShape indptr, TileShapes /*indices*/, TileShapes data, TileSh
 
 TILEYARD_GENERIC_KERNEL(sparse_gemm, .parameters = "indptr, indices, data, B, C",
                         .summary = "C = A B, for the rows of a sparse A in which the tiles of C lie.",
-                        .inspect = inspector<inspect>);
+                        .inspect = inspector<inspect_product>);
 
 }  // namespace
 }  // namespace tileyard::sparse

@@ -76,14 +76,15 @@ void sparse_sweep(Tile<const Index> table, Tile<const Vertex> rows, Tile<const V
   }
 }
 
-double inspect(TileShape /*table*/, TileShape /*rows*/, TileShape /*order*/, TileShape page, TileShape x) {
+double inspect_sweep(TileShape /*table*/, TileShape /*rows*/, TileShape /*order*/, TileShape page,
+                     TileShape x) {
   return flops(x, 2 * volume(page.rows(), x.cols(), 1));
 }
 
 TILEYARD_GENERIC_KERNEL(
     sparse_sweep, .parameters = "fronts, rows, order, values, X, tile, sweep",
     .summary = "Substitutes with one tile of a sparse Cholesky factor, or copies its pivots.",
-    .inspect = inspector<inspect>);
+    .inspect = inspector<inspect_sweep>);
 
 }  // namespace
 }  // namespace tileyard::sparse

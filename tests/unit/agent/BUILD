@@ -1,10 +1,8 @@
-cc_test(
+load("//tools:unity.bzl", "unity_test")
+
+unity_test(
     name = "agent_test",
     size = "medium",
-    srcs = glob([
-        "*.cc",
-        "*.h",
-    ]),
     deps = [
         "//agent/executor",
         "//agent/files",

@@ -1,12 +1,9 @@
 load("//proto:precompiled.bzl", "PRECOMPILED")
+load("//tools:unity.bzl", "unity_test")
 
-cc_test(
+unity_test(
     name = "daemon_test",
     size = "small",
-    srcs = glob([
-        "*.cc",
-        "*.h",
-    ]),
     copts = PRECOMPILED,
     deps = [
         "//daemon/api",

@@ -58,8 +58,8 @@ void FakeCall::finish(const absl::Status& status) {
 
 ScriptedCluster::ScriptedCluster(Settings settings) {
   strand_.run([&] {
-    state_ =
-        std::make_unique<Cluster>(strand_, std::move(settings), [&](const auto& why) { stop_reason_ = why; });
+    state_ = std::make_unique<Cluster>(strand_, std::move(settings),
+                                       [&](const auto& why) { stop_reason_ = why.text; });
   });
 }
 

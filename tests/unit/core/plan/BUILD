@@ -1,11 +1,8 @@
-cc_test(
+load("//tools:unity.bzl", "unity_test")
+
+unity_test(
     name = "plan_test",
     size = "medium",
-    srcs = [
-        "planner_test.cc",
-        "simulation.cc",
-        "simulation.h",
-    ],
     deps = [
         "//core/plan",
         "@conda//:catch2",

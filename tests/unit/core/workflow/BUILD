@@ -1,10 +1,8 @@
-cc_test(
+load("//tools:unity.bzl", "unity_test")
+
+unity_test(
     name = "workflow_test",
     size = "small",
-    srcs = glob([
-        "*.cc",
-        "*.h",
-    ]),
     deps = [
         "//core/layout",
         "//core/workflow:program",

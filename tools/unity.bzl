@@ -1,0 +1,47 @@
+"""C++ targets whose sources are compiled as one file.
+
+Most of a file's compile time goes into the headers that it shares with its neighbours. The price is that the names in
+a target's anonymous namespaces must differ, and that a macro lasts beyond its file.
+"""
+
+def _joined(name, srcs, parts):
+    """Returns `srcs` with its .cc files joined into `parts` files, in which errors keep their places."""
+    sources = sorted([src for src in srcs if src.endswith(".cc")])
+    if len(sources) <= parts:
+        return srcs
+    joined = []
+    for part in range(parts):
+        joined.append("%s_unity_%d.cc" % (name, part))
+        native.genrule(
+            name = "join_%s_%d" % (name, part),
+            srcs = sources[part * len(sources) // parts:(part + 1) * len(sources) // parts],
+            outs = joined[-1:],
+            cmd = """awk 'FNR == 1 { print "#line 1 \\"" FILENAME "\\"" } 1' $(SRCS) >$@""",
+            visibility = ["//visibility:private"],
+        )
+    return joined + [src for src in srcs if src not in sources]
+
+def unity_library(name, srcs = None, hdrs = None, parts = 1, **kwargs):
+    """A cc_library, by default of all the files in its folder.
+
+    Args:
+      name: the target's name.
+      srcs: its sources and private headers.
+      hdrs: its public headers.
+      parts: how many files to compile. More of them cost time in all, and save it after a small change.
+      **kwargs: passed on to cc_library.
+    """
+    native.cc_library(
+        name = name,
+        srcs = _joined(name, native.glob(["*.cc"]) if srcs == None else srcs, parts),
+        hdrs = native.glob(["*.h"]) if hdrs == None else hdrs,
+        **kwargs
+    )
+
+def unity_binary(name, srcs = None, parts = 1, **kwargs):
+    """A cc_binary. The arguments are those of unity_library."""
+    native.cc_binary(name = name, srcs = _joined(name, srcs or native.glob(["*.cc", "*.h"]), parts), **kwargs)
+
+def unity_test(name, srcs = None, parts = 1, **kwargs):
+    """A cc_test. The arguments are those of unity_library."""
+    native.cc_test(name = name, srcs = _joined(name, srcs or native.glob(["*.cc", "*.h"]), parts), **kwargs)
