@@ -1,4 +1,4 @@
-"""Prints the simulated tables of docs/scaling.md, from `tileyard submit --dry-run --agents N`."""
+"""Prints the tables of agent/simulation/README.md, from `tileyard submit --dry-run --agents N`."""
 
 import argparse
 import math
@@ -124,7 +124,7 @@ def simulate(cli, work, agents, gib, tile=None, gbps=GBPS):
 
 
 def extrapolate(cli, work, base, agents, gib):
-    """From a scale model on `base` agents; docs/scaling.md gives the reasons. Both numbers are squares."""
+    """From a scale model on `base` agents, as the simulator's README explains. Both numbers are squares."""
     small, large = math.isqrt(base), math.isqrt(agents)
     longer, readers = large / small, (large - 1) / (small - 1)
     n = work.order(agents * gib * GIB)

@@ -1,1 +1,1 @@
-"""Many real agents, and many more simulated ones. docs/scaling.md has the method."""
+"""Many real agents, and many more simulated ones. README.md has the method."""

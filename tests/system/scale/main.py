@@ -1,6 +1,6 @@
 """Runs many real agents in network namespaces, and many more simulated ones on the real daemon.
 
-Prints a table of each, as in docs/scaling.md. Exits with 1 if a run fails or gives a wrong result;
+Prints a table of each, as in README.md here. Exits with 1 if a run fails or gives a wrong result;
 a missed target is only reported.
 """
 
