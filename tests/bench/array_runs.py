@@ -2,7 +2,6 @@
 
 import functools
 import math
-import time
 
 import numpy as np
 
@@ -17,7 +16,7 @@ NAS_B_RANKS = {41869: 33422936, 812306: 10245, 5102857: 59150, 18232239: 3313528
 
 
 def fft(n):
-    """In place, and after a transform that warms up, as its peer does."""
+    """In place, and after a transform that warms up, as its peers do."""
     cube = dict(rows=n, cols=f"{n}, {n}", type="complex128", fill="random")
     with cluster_of("2x1") as cluster:
         for _ in range(2):
@@ -37,14 +36,6 @@ def fft(n):
 def _warm_memory(n):
     """Touches and frees room for a result. In a virtual machine, long unused memory is slow to touch."""
     np.ones(n)
-
-
-def numpy_sort(n):
-    keys = np.random.default_rng(1).integers(2**63, size=n)
-    _warm_memory(n)
-    start = time.perf_counter()
-    np.sort(keys)
-    return {"keys_per_s": n / (time.perf_counter() - start)}
 
 
 def _sort_resident(cluster):
@@ -113,9 +104,10 @@ def nas_sort(shape, n):
 def measurements(toy):
     side, keys, nas_keys = (32, 10**6, 1 << 16) if toy else (256, 10**8, NAS_B_KEYS)
     return {
-        "fftw_mpi": functools.partial(competitors.run, "fftw_mpi", "fft", side),
+        "fftw_mpi": functools.partial(competitors.run_at_best, "fftw_mpi", "fft", side),
         "fft": functools.partial(fft, side),
-        "numpy_sort": functools.partial(numpy_sort, keys),
+        "fftw_threads": functools.partial(competitors.run_at_best, "fftw_threads", "fft", side),
+        "numpy_sort": functools.partial(competitors.run_at_best, "numpy_sort", "sort", keys, keys // 10),
         "sort": functools.partial(sort, keys),
         "sort_memory": functools.partial(sort_memory, keys),
         "nas_sort_1x1": functools.partial(nas_sort, "1x1", nas_keys),

@@ -1,10 +1,11 @@
-"""Runs the drivers in peers/, each on two cores and at its best tile size."""
+"""Runs the drivers in peers/, each on two cores and at its best settings."""
 
 import functools
 import hashlib
 import json
 import os
 import platform
+import re
 import shlex
 import subprocess
 import sys
@@ -12,7 +13,7 @@ from pathlib import Path
 
 SOURCES = Path(__file__).resolve().parent / "peers"
 HOME = Path.home() / ".cache" / "tileyard" / "peers"
-BEST_TILES = HOME / "best-tiles.json"
+BEST_SETTINGS = HOME / "best-settings.json"
 
 # The ranks talk through shared memory, and the launcher through loopback.
 _MPIRUN = shlex.split(
@@ -26,8 +27,9 @@ _MPIRUN_TCP = shlex.split(
 _OPENMP = {"OMP_NUM_THREADS": "2", "OMP_PROC_BIND": "true"}
 _THREADED = {"OPENBLAS_NUM_THREADS": "2"}
 _STARPU = {"STARPU_HOME": str(HOME), "STARPU_SILENT": "1"}
-# Without GETBIND every rank puts its worker on core 0.
-_STARPU_MPI = {"STARPU_NCPU": "1", "STARPU_WORKERS_GETBIND": "1"}
+# Without GETBIND every rank puts its worker on core 0. The thread that polls MPI shares that worker's core,
+# and would take half of it unless it yielded whenever a poll finds nothing.
+_STARPU_MPI = {"STARPU_NCPU": "1", "STARPU_WORKERS_GETBIND": "1", "OMPI_MCA_mpi_yield_when_idle": "1"}
 
 # The command, and what it adds to the environment.
 _PEERS = {
@@ -41,6 +43,8 @@ _PEERS = {
     "mpi_shm": ([*_MPIRUN, HOME / "mpi_communication"], {}),
     "mpi_tcp": ([*_MPIRUN_TCP, HOME / "mpi_communication"], {}),
     "fftw_mpi": ([*_MPIRUN, HOME / "fftw_mpi"], {}),
+    "fftw_threads": ([HOME / "fftw_threads"], {}),
+    "numpy_sort": ([sys.executable, SOURCES / "numpy_sort.py"], {}),
     "starpu": ([HOME / "starpu"], _STARPU | {"STARPU_NCPU": "2"}),
     "starpu_mpi": ([*_MPIRUN, HOME / "starpu_mpi"], _STARPU | _STARPU_MPI),
     "dask": ([HOME / "dask/bin/python", SOURCES / "dask_tasks.py"], {}),
@@ -48,16 +52,40 @@ _PEERS = {
     "dask_solve": ([HOME / "dask/bin/python", SOURCES / "python_solve.py"], {}),
     "grpcio": ([sys.executable, SOURCES / "bare_grpcio.py"], {}),
 }
-_TILES = {"starpu": (256, 512, 768, 1024), "openmp": (256, 512, 768, 1024), "scalapack": (64, 128, 256, 512)}
-_TILES["starpu_mpi"] = _TILES["starpu"]
-_TILES["dask_solve"] = (1024, 2048)
-_TILES["cholmod"] = (1, 2)  # without and with its own OpenMP loops
+
+_TASK_TILES = {"tile": (256, 512, 768, 1024)}
+_SCALAPACK = {"tile": (64, 128, 256, 512), "PEERS_GRID_ROWS": ("1", "2")}
+_FFTW = {"PEERS_FFT_PLACE": ("in", "out")}
+# Tasks that do next to nothing can be faster on one thread, which contends for no lock.
+_OPENMP_THREADS = {"OMP_NUM_THREADS": ("2", "1")}
+# What is tried for a peer and a job. A name in capitals is a variable of the environment.
+_CHOICES = {
+    ("starpu", "cholesky"): _TASK_TILES,
+    ("starpu", "empty-cholesky"): {"STARPU_NCPU": ("2", "1"), "STARPU_SCHED": ("lws", "ws", "eager")},
+    ("starpu_mpi", "cholesky"): _TASK_TILES,
+    ("openmp", "cholesky"): _TASK_TILES,
+    ("openmp", "empty-cholesky"): _OPENMP_THREADS,
+    ("openmp_fibonacci", "fibonacci"): _OPENMP_THREADS,
+    ("scalapack", "cholesky"): _SCALAPACK,
+    ("scalapack", "lu"): _SCALAPACK,
+    ("cholmod", "cholesky"): {"tile": (1, 2)},  # without and with its own OpenMP loops
+    ("fftw_mpi", "fft"): _FFTW,
+    ("fftw_threads", "fft"): _FFTW,
+    # Some processors sort several times faster without AVX-512.
+    ("numpy_sort", "sort"): {"NPY_DISABLE_CPU_FEATURES": ("", "X86_V4 AVX512_ICL AVX512_SPR")},
+    ("python_solve", "scipy"): {"PEERS_ORDER": ("C", "F"), "PEERS_TRIANGLE": ("upper", "lower")},
+    ("dask_solve", "dask"): {"tile": (1024, 2048)},
+}
 
 
+@functools.cache
 def processor():
+    """With GCC's name for its design, since a virtual machine often hides the model."""
     lines = Path("/proc/cpuinfo").read_text().splitlines()
     names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
-    return next(names, platform.machine())
+    target = subprocess.check_output([os.environ["CC"], "-march=native", "-Q", "--help=target"], text=True)
+    design = re.search(r"-march=\s+(\S+)", target)[1]
+    return f"{next(names, platform.machine())} ({design})"
 
 
 @functools.cache
@@ -71,22 +99,34 @@ def _install():
         stamp.write_text(digest.hexdigest())
 
 
-def run(peer, job, n, tile=1):
+def run(peer, job, n, tile=1, **settings):
     """One run. The driver checks its own result."""
     _install()
     command, variables = _PEERS[peer]
     environment = os.environ | {"OPENBLAS_NUM_THREADS": "1", "STARPU_NOPENCL": "0", "STARPU_NCUDA": "0"}
     arguments = [*command, job, str(n), str(min(tile, n))]
-    return json.loads(subprocess.check_output(arguments, env=environment | variables, timeout=600))
+    return json.loads(subprocess.check_output(arguments, env=environment | variables | settings, timeout=600))
 
 
-def run_at_best_tile(peer, job, n, tuned_at=None):
-    """The first call on a machine tries each tile size on `tuned_at` or `n`, and remembers the fastest."""
+def _fastest_settings(peer, job, n):
+    """Tries the values of one setting after another, each with the best of those before it."""
+
+    @functools.cache
+    def seconds(**settings):
+        return run(peer, job, n, **settings)["seconds"]
+
+    best = {name: values[0] for name, values in _CHOICES[peer, job].items()}
+    for name, values in _CHOICES[peer, job].items():
+        best = min((best | {name: value} for value in values), key=lambda settings: seconds(**settings))
+    return best
+
+
+def run_at_best(peer, job, n, tuned_at=None):
+    """The first call on a machine searches the settings at size `tuned_at` or `n`, and remembers the best."""
     tuned_at = tuned_at or n
-    key = f"{peer} {job} {tuned_at} on {processor()}"
-    best = json.loads(BEST_TILES.read_text()) if BEST_TILES.exists() else {}
+    key = f"{peer} {job} {tuned_at} on {processor()}, of {_CHOICES[peer, job]}"
+    best = json.loads(BEST_SETTINGS.read_text()) if BEST_SETTINGS.exists() else {}
     if key not in best:
-        trials = [run(peer, job, tuned_at, tile) for tile in _TILES[peer]]
-        best[key] = min(trials, key=lambda trial: trial["seconds"])["tile"]
-        BEST_TILES.write_text(json.dumps(best, indent=2))
-    return run(peer, job, n, best[key])
+        best[key] = _fastest_settings(peer, job, tuned_at)
+        BEST_SETTINGS.write_text(json.dumps(best, indent=2))
+    return run(peer, job, n, **best[key]) | {"settings": best[key]}

@@ -1,4 +1,4 @@
-"""Measures Tileyard beside its peers on two cores. docs/performance.md has the method.
+"""Measures Tileyard beside its peers on two cores. tests/bench/README.md has the method.
 
 Prints a Markdown table, and writes every run to out/bench.json as soon as it ends. Exits with 1 if a run
 fails or gives a wrong result; a missed target is only reported.
@@ -15,7 +15,7 @@ from pathlib import Path
 
 import competitors
 from publish import publish
-from rows import ROWS
+from rows import DOZEN, ROWS
 from table import ROUNDS, judge, markdown
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -27,6 +27,9 @@ def parse_arguments():
     parser.add_argument(
         "names", nargs="*", metavar="NAME", help=f"rows, or the start of their names: {names}"
     )
+    parser.add_argument(
+        "--dozen", action="store_true", help="the rows of docs/performance.md, and any that are named"
+    )
     parser.add_argument("--runs", type=int, help="how many runs to take the median of (default: 5)")
     parser.add_argument("--quick", action="store_true", help="one run at toy sizes, to try the harness")
     parser.add_argument("--no-build", action="store_true", help="measure out/bin/ as it is")
@@ -34,13 +37,17 @@ def parse_arguments():
     parser.add_argument(
         "--publish",
         type=Path,
-        nargs="+",
+        nargs="*",
         metavar="FILE",
-        help="measure nothing, but put the rows of these files in the table and plot of docs/performance.md",
+        help="put this run's rows in the documents; with FILEs, measure nothing and take their rows",
     )
     arguments = parser.parse_args()
-    if arguments.publish and arguments.names:
-        parser.error("--publish takes every row of its files, so name none")
+    if arguments.publish and (arguments.names or arguments.dozen):
+        parser.error(
+            "--publish takes every row of its files, so choose none. To measure rows, give it no file"
+        )
+    if arguments.publish is not None and arguments.quick:
+        parser.error("toy sizes are not published, so leave out --quick or --publish")
     if arguments.output is None:
         arguments.output = ROOT / "out" / ("bench-quick.json" if arguments.quick else "bench.json")
     for name in arguments.names:
@@ -51,6 +58,13 @@ def parse_arguments():
     if arguments.runs < 1:
         parser.error("--runs must be at least 1")
     return arguments
+
+
+def chosen_rows(arguments):
+    if not arguments.names and not arguments.dozen:
+        return ROWS
+    starts = tuple(arguments.names)
+    return [row for row in ROWS if row.name.startswith(starts) or (arguments.dozen and row.name in DOZEN)]
 
 
 def keep_to_two_cores():
@@ -66,10 +80,12 @@ def keep_to_two_cores():
 def run_rounds(wanted, once, rounds, runs, errors):
     """Each round runs everything once, so that a slow minute of the machine hits all alike.
 
-    Adds to `runs` and `errors`, and yields after each run.
+    Every other round goes backwards, since a run may gain from the memory that the one before has just freed.
+    Adds to `runs` and `errors`, and yields the number of whole rounds after each run and each round.
     """
     for number in range(1, rounds + 1):
-        for name, measure in wanted.items():
+        began = time.monotonic()
+        for name, measure in list(wanted.items())[:: 1 if number % 2 else -1]:
             if name in errors or (name in once and runs[name]):
                 continue
             start = time.monotonic()
@@ -79,7 +95,9 @@ def run_rounds(wanted, once, rounds, runs, errors):
                 errors[name] = f"{type(error).__name__}: {error}"
             outcome = errors.get(name, f"{time.monotonic() - start:.1f} s")
             print(f"[{number}/{rounds}] {name}: {outcome}", file=sys.stderr)
-            yield
+            yield number - 1
+        print(f"Round {number} of {rounds} took {time.monotonic() - began:.0f} s.", file=sys.stderr)
+        yield number
 
 
 def save(report, path):
@@ -93,7 +111,8 @@ def save(report, path):
 def main():
     arguments = parse_arguments()
     if arguments.publish:
-        return publish(arguments.publish, ROOT / "docs")
+        publish(arguments.publish, ROOT)
+        return 0
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if not arguments.no_build:
         subprocess.run(["tools/build.sh"], cwd=ROOT, stdout=sys.stderr, check=True)
@@ -105,18 +124,17 @@ def main():
     from measurements import ONCE, TOY_SIZES, Sizes, measurements
 
     sizes = TOY_SIZES if arguments.quick else Sizes()
-    rows = [row for row in ROWS if row.name.startswith(tuple(arguments.names or [""]))]
+    rows = chosen_rows(arguments)
     needed = set().union(*(row.needs for row in rows))
     wanted = {name: measure for name, measure in measurements(sizes).items() if name in needed}
     runs, errors = {name: [] for name in wanted}, {}
     machine = competitors.processor()
-    about = {"version": 2, "machine": machine, "quick": arguments.quick, "sizes": vars(sizes)}
+    about = {"version": 3, "machine": machine, "quick": arguments.quick, "sizes": vars(sizes)}
     status = 0
     try:
-        for _ in run_rounds(wanted, ONCE, arguments.runs, runs, errors):
-            save(
-                about | {"rows": judge(rows, runs, errors), "runs": runs, "errors": errors}, arguments.output
-            )
+        for rounds in run_rounds(wanted, ONCE, arguments.runs, runs, errors):
+            results = {"rounds": rounds, "rows": judge(rows, runs, errors), "runs": runs, "errors": errors}
+            save(about | results, arguments.output)
     except KeyboardInterrupt:
         print("Interrupted. These are the rows so far.")
         status = 130
@@ -125,6 +143,8 @@ def main():
     if arguments.quick:
         print("These are toy sizes, not those in the table: the figures mean nothing.")
     print(f"\n{markdown(judge(rows, runs, errors))}")
+    if arguments.publish is not None and status == 0:
+        publish([arguments.output], ROOT)
     return 1 if errors else status
 
 

@@ -6,21 +6,20 @@ from functools import partial
 
 import array_runs
 import competitors
-import deployment_runs
 import overhead_runs
 import python_runs
 import recovery_runs
 import routine_runs
 import runtime_runs
+import slurm_runs
 import sparse_runs
 import team_runs
 
 # Memory hardly varies, so one run of these does.
 ONCE = {"memory_2x1", "memory_tcp", "memory_many_tasks", "memory_few_tasks", "upload_memory"}
-ONCE |= {"sort_memory"}
-# These are too long to repeat.
-ONCE |= {"dask_solve", "likelihoods", "bare_stream", "python_stream", "python_local", "frozen_agent"}
-ONCE |= {"starpu_mpi_large_cholesky"}
+ONCE |= {"sort_memory", "likelihoods"}
+# This only waits for a timer.
+ONCE |= {"frozen_agent"}
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,7 @@ TOY_SIZES = Sizes(600, 800, 400, 200, 2000, 100, 20, 5, 10**5, 18, 500, 0.3, 400
 
 def measurements(size):
     """In the order of a round, which puts each run next to its peers'."""
-    bench, peer, tuned = routine_runs.bench, competitors.run, competitors.run_at_best_tile
+    bench, peer, tuned = routine_runs.bench, competitors.run, competitors.run_at_best
 
     def two_cores_of_dgemm():
         one_core = peer("dgemm", "gemm", size.dgemm)
@@ -85,31 +84,33 @@ def measurements(size):
         "gauss_seidel_1x1": partial(bench, "1x1", "gauss-seidel", size.n),
         "gauss_seidel_2x1": partial(bench, "2x1", "gauss-seidel", size.n),
         "empty": partial(bench, "1x2", "empty-cholesky", size.counters),
-        "starpu_empty": partial(peer, "starpu", "empty-cholesky", size.counters),
+        "starpu_empty": partial(tuned, "starpu", "empty-cholesky", size.counters),
         "empty_2x1": partial(bench, "2x1", "empty-cholesky", size.counters),
-        "openmp_empty": partial(peer, "openmp", "empty-cholesky", size.counters),
+        "openmp_empty": partial(tuned, "openmp", "empty-cholesky", size.counters),
         "loop_nest": partial(runtime_runs.loop_nest, size.counters),
         "streamed": partial(runtime_runs.streamed_tasks, size.counters),
         "dask_empty": partial(peer, "dask", "empty-cholesky", size.dask_counters),
         "fibonacci": partial(runtime_runs.fibonacci, size.fibonacci),
-        "openmp_fibonacci": partial(peer, "openmp_fibonacci", "fibonacci", size.fibonacci),
-        "one_task": partial(runtime_runs.one_task_job, size.n),
+        "openmp_fibonacci": partial(tuned, "openmp_fibonacci", "fibonacci", size.fibonacci),
+        "one_task": runtime_runs.one_task_alone,
+        "one_task_beside": partial(runtime_runs.one_task_beside_cholesky, size.n),
         "daemon_few_tasks": partial(runtime_runs.daemon_cost, 1000),
         "daemon_many_tasks": partial(runtime_runs.daemon_cost, size.many_tasks),
         "start": partial(runtime_runs.start_and_idle, size.idle_seconds),
-        "slurm_start": deployment_runs.slurm_start,
-        "upload_plain": partial(deployment_runs.upload, size.npy, tls=False),
-        "upload_tls": partial(deployment_runs.upload, size.npy, tls=True),
+        "slurm_start": slurm_runs.slurm_start,
+        "upload_plain": partial(routine_runs.streamed_put, size.n, tls=False),
+        "upload_tls": partial(routine_runs.streamed_put, size.n, tls=True),
         "numpy_load": partial(routine_runs.numpy_load, size.npy),
         "put": partial(routine_runs.put_npy, size.npy),
         "upload_memory": partial(routine_runs.upload_memory, size.npy),
-        "scipy_solve": partial(peer, "python_solve", "scipy", size.n),
+        "scipy_solve": partial(tuned, "python_solve", "scipy", size.n, tuned_at=size.n // 2),
         "python_solve": partial(peer, "python_solve", "tileyard", size.n),
         "dask_solve": partial(tuned, "dask_solve", "dask", size.n),
         "likelihoods": partial(python_runs.likelihood_memory, size.likelihood_points, size.likelihoods),
         "bare_stream": partial(peer, "grpcio", "stream", size.npy),
-        "python_stream": partial(python_runs.transfers, size.npy, local=False),
-        "python_local": partial(python_runs.transfers, size.npy, local=True),
+        "python_stream": partial(python_runs.transfers, size.npy),
+        "python_stream_unjournalled": partial(python_runs.transfers, size.npy, "--no-journal"),
+        "python_local": partial(python_runs.transfers, size.npy, "--no-journal", "--data-root", "/dev/shm"),
         "tracing": partial(python_runs.tracing, size.n),
         "killed_agent": partial(recovery_runs.noticing, signal.SIGKILL),
         "frozen_agent": partial(recovery_runs.noticing, signal.SIGSTOP),

@@ -1,38 +1,15 @@
-"""Draws the table of results as an SVG: a bar for each line, from parity with its peer."""
+"""Draws verdicts as an SVG: a bar for each line of their table, from parity with its peer."""
 
 import math
-import re
-from dataclasses import dataclass
 from html import escape
+
+from table import advantage
 
 # The axis is logarithmic, from 1 / REACH to REACH, so that a loss is as long as the same win.
 REACH = 3
-WIDTH, PITCH, TOP = 900, 15, 78
+WIDTH, PITCH, TOP = 900, 18, 80
 NAME_X, PEER_X, CENTRE, HALF = 10, 400, 612, 195
-COLOURS = {"met": "#2166ac", "missed": "#d6452b", "failed": "#d6452b"}
-
-
-@dataclass(frozen=True)
-class Bar:
-    """Both ratios are turned so that more is better."""
-
-    peer: str
-    ratio: float
-    target: float
-
-
-def _bar(against, ratios, targets):
-    """Of a line's alternatives, the one that does best against its target. None if it has no ratio."""
-    bars = []
-    for peer, ratio, target in zip(
-        against.split("; "), ratios.split("; "), targets.split(" or "), strict=True
-    ):
-        if ratio not in ("", "-", "0"):
-            sign, bound = target.split()
-            power = 1 if sign == "≥" else -1
-            name = re.fullmatch(r"\S+ \((.*)\)", peer)[1]
-            bars.append(Bar(name, float(ratio.replace(",", "")) ** power, float(bound) ** power))
-    return max(bars, key=lambda bar: bar.ratio / bar.target, default=None)
+MET, MISSED = "#2166ac", "#d6452b"
 
 
 def _x(ratio):
@@ -48,33 +25,37 @@ def _box(left, right, y, height, colour):
     return f'<rect x="{left:g}" y="{y - height / 2:g}" {size} fill="{colour}"/>'
 
 
-def _line(y, name, bar, result):
-    colour = COLOURS[result]
+def _line(y, name, demand):
+    """Of a demand's alternatives, it draws the one that does best against its target."""
     yield _text(NAME_X, y, name)
-    if bar is None:
-        yield _text(CENTRE + 5, y, result, colour=colour)
+    if not demand:
+        yield _text(CENTRE + 5, y, "failed", colour=MISSED)
         return
-    end, mark = _x(bar.ratio), _x(bar.target)
-    yield _text(PEER_X, y, bar.peer, "end", "#555")
+    best = max(demand, key=lambda comparison: advantage(comparison) / advantage(comparison, "target"))
+    colour, ratio = MET if best["met"] else MISSED, advantage(best)
+    end, mark = _x(ratio), _x(advantage(best, "target"))
+    yield _text(PEER_X, y, best["peer"], "end", "#555")
     yield _box(min(end, CENTRE), max(end, CENTRE), y, 9, colour)
     yield _box(mark - 1, mark + 1, y, 13, "#000")
-    label = f"{bar.ratio:.2f}" if bar.ratio < 10 else f"{bar.ratio:,.0f}"
-    if result == "missed":
-        label += " missed"
+    label = f"{ratio:.2f}" if ratio < 10 else f"{ratio:,.0f}"
+    label += (" level" if best["level"] else "") + ("" if best["met"] else " missed")
     yield _text(max(end, mark, CENTRE) + 5, y, label, colour=colour)
 
 
-def draw(lines):
+def draw(verdicts):
+    lines = [
+        (row, "" if position else verdict["name"], demand)
+        for row, verdict in enumerate(verdicts)
+        for position, demand in enumerate(verdict.get("demands", [[]]))
+    ]
     height = TOP + PITCH * len(lines) + 16
-    met = sum(line[-1] == "met" for line in lines)
+    met = sum(any(comparison["met"] for comparison in demand) for *_, demand in lines)
     stripes, marks = [], []
-    rows = 0
-    for number, (name, *_, against, ratios, targets, result) in enumerate(lines):
+    for number, (row, name, demand) in enumerate(lines):
         y = TOP + PITCH * number
-        rows += bool(name)
-        if rows % 2:
+        if row % 2 == 0:
             stripes.append(_box(0, WIDTH, y, PITCH, "#f2f2f2"))
-        marks += _line(y, name, _bar(against, ratios, targets), result)
+        marks += _line(y, name, demand)
     axis = []
     for label, ratio in {
         "1/3": 1 / 3,

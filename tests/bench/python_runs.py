@@ -31,10 +31,10 @@ def _timed(action):
     return result, time.perf_counter() - start, _own_mib("VmHWM") - before
 
 
-def transfers(n, local):
+def transfers(n, *options):
     given = np.add.outer(np.arange(n) * float(n), np.arange(n))
     with (
-        cluster_of("2x1", *(["--data-root", "/dev/shm", "--no-journal"] if local else [])) as cluster,
+        cluster_of("2x1", *options) as cluster,
         ty.connect(cluster.directory) as yard,
     ):
         remote, up, up_mib = _timed(lambda: yard.asarray(given))

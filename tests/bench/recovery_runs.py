@@ -61,20 +61,41 @@ def killed_cholesky(n, *options):
     return {"seconds": _cholesky(n, options, undisturbed / 2), "undisturbed_seconds": undisturbed}
 
 
+def _dd_seconds(folder, size, *options):
+    """Each run has a new file, as a checkpoint has."""
+    dd = [
+        "dd",
+        "if=/dev/zero",
+        "of=dd",
+        "bs=4M",
+        f"count={size}",
+        "iflag=count_bytes",
+        "conv=fsync",
+        *options,
+    ]
+    start = time.perf_counter()
+    subprocess.run(dd, cwd=folder, check=True, capture_output=True)
+    seconds = time.perf_counter() - start
+    (folder / "dd").unlink()
+    os.sync()
+    return seconds
+
+
 def checkpoint(n):
-    """The whole call, for a random matrix; then dd writes as many bytes into the same directory."""
+    """The whole call, for a random matrix. Then dd writes as many bytes, past the cache and through it."""
+    size = 8 * n * n
     with cluster_of("2x1") as cluster:
         cluster.run([], {"A": {"keep": "A"}}, A=dict(rows=n, cols=n, fill="random"))
         os.sync()
         start = time.perf_counter()
         written = cluster.stub.CreateCheckpoint(tileyard_pb2.CreateCheckpointRequest()).written_bytes
-        ours = time.perf_counter() - start
-        assert written >= 8 * n * n, f"the checkpoint has only {written} bytes"
-        dd = ["dd", "if=/dev/zero", "of=dd", "bs=4M", f"count={8 * n * n}", "iflag=count_bytes", "conv=fsync"]
-        start = time.perf_counter()
-        subprocess.run(dd, cwd=cluster.directory, check=True, capture_output=True)
-        theirs = time.perf_counter() - start
-    return {"gb_per_s": 8e-9 * n * n / ours, "dd_gb_per_s": 8e-9 * n * n / theirs}
+        seconds = time.perf_counter() - start
+        assert written >= size, f"the checkpoint has only {written} bytes"
+        return {
+            "gb_per_s": 1e-9 * size / seconds,
+            "direct_dd_gb_per_s": 1e-9 * size / _dd_seconds(cluster.directory, size, "oflag=direct"),
+            "dd_gb_per_s": 1e-9 * size / _dd_seconds(cluster.directory, size),
+        }
 
 
 def fsync_ms(rounds):
@@ -127,6 +148,7 @@ def journal_latency(rounds):
         "ms": statistics.median(alone[journalled]),
         "allowed_ms": statistics.median(alone[plain]) + fsync,
         "together_ms": statistics.median(together[journalled]),
-        "allowed_together_ms": statistics.median(together[plain]) + fsync,
+        # A whole fsync for each job would allow a journal that shares none.
+        "allowed_together_ms": statistics.median(together[plain]) + fsync / 2,
         "fsync_ms": fsync,
     }

@@ -1,8 +1,10 @@
-"""Measurements of routines and workflows on large matrices. Each checks its result."""
+"""Measurements of routines, workflows and loading on large matrices. Each checks its result."""
 
 import functools
 import json
+import os
 import re
+import ssl
 import tempfile
 import time
 from pathlib import Path
@@ -10,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from clusters import cluster_of, finish
-from harness import ROOT
+from harness import ROOT, make_certificate
 from meters import MIB, PeakMemory
 
 
@@ -59,6 +61,7 @@ def _npy_folder(n):
     """Holds A.npy, in C order and in the page cache, until this process ends."""
     folder = tempfile.TemporaryDirectory(prefix="tileyard-bench-")
     np.save(Path(folder.name) / "A.npy", np.random.default_rng(1).random((n, n)))
+    os.sync()  # Otherwise Linux would write it back during a measurement.
     return folder
 
 
@@ -94,6 +97,36 @@ def put_npy(n):
         cluster.cli("put", path, "A")
         seconds = time.perf_counter() - start
         _check_loaded(cluster, n)
+    return {"gb_per_s": 8 * n * n / 1e9 / seconds}
+
+
+def _speaks_tls(cluster):
+    host, _, port = cluster.address.rpartition(":")
+    try:
+        ssl.get_server_certificate((host, int(port)), timeout=60)
+    except (ssl.SSLError, ConnectionResetError):
+        return False
+    return True
+
+
+def streamed_put(n, tls):
+    """The whole command with no data root, so that every byte crosses gRPC twice.
+
+    Writing the spool and touching fresh pages each cost more than the cipher, and would hide it. So the
+    cluster has no journal, and the timed upload takes the memory of one before it.
+    """
+    path = _npy(n)
+    with tempfile.TemporaryDirectory(prefix="tileyard-bench-") as folder:
+        certificate, key = make_certificate(Path(folder), "tileyard")
+        options = ["--tls-cert", certificate, "--tls-key", key] if tls else []
+        with cluster_of("2x1", "--no-journal", *options) as cluster:
+            assert _speaks_tls(cluster) == tls, "the daemon's port is not as asked"
+            cluster.cli("put", path, "A")
+            cluster.cli("rm", "A")
+            start = time.perf_counter()
+            cluster.cli("put", path, "A")
+            seconds = time.perf_counter() - start
+            _check_loaded(cluster, n)
     return {"gb_per_s": 8 * n * n / 1e9 / seconds}
 
 

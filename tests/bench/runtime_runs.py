@@ -100,24 +100,34 @@ def daemon_cost(tasks):
         before = cpu_seconds(daemon)
         job = _repeated_tasks(cluster, tasks)
         cpu_ms = 1e3 * (cpu_seconds(daemon) - before)
-    return {"cpu_ms": cpu_ms, "allowed_cpu_ms": cpu_ms + 10, "bytes": job.replicated_bytes}
+    return {"cpu_ms": cpu_ms, "seconds": job.seconds, "bytes": job.replicated_bytes}
 
 
-def one_task_job(large_n):
-    """Round trips from Python on an idle cluster, then for as long as a Cholesky runs on it."""
+def _round_trip_ms(cluster, workflow):
+    start = time.perf_counter()
+    assert cluster.submit(workflow).state == job_pb2.Job.SUCCEEDED
+    return 1e3 * (time.perf_counter() - start)
+
+
+def one_task_alone():
+    """Round trips from Python on an idle cluster."""
     one_task = make_workflow("empty_potrf(A[0,0])", A=COUNTERS)
     with cluster_of("2x1") as cluster:
+        _keep_counters(cluster, 1)
+        times = [_round_trip_ms(cluster, one_task) for _ in range(300)]
+        assert cluster.download("A").item() == len(times)
+    return {"ms": statistics.median(times), "allowed_ms": 2 + fsync_ms(100)}
 
-        def round_trip_ms():
-            start = time.perf_counter()
-            assert cluster.submit(one_task).state == job_pb2.Job.SUCCEEDED
-            return 1e3 * (time.perf_counter() - start)
+
+def one_task_beside_cholesky(large_n):
+    """Round trips from Python for as long as a Cholesky runs on the cluster."""
+    one_task = make_workflow("empty_potrf(A[0,0])", A=COUNTERS)
+    with cluster_of("2x1") as cluster:
 
         def now(job):
             return cluster.stub.GetJob(tileyard_pb2.GetJobRequest(id=job.id))
 
         _keep_counters(cluster, 1)
-        alone = [round_trip_ms() for _ in range(300)]
         spd = dict(rows=large_n, cols=large_n, fill="spd", structure="symmetric")
         cluster.run([], {"K": {"keep": "K"}}, K=spd)
         factor = make_workflow(
@@ -125,18 +135,13 @@ def one_task_job(large_n):
         )
         large = cluster.submit(factor, wait=False)
         wait_until(lambda: now(large).state != job_pb2.Job.QUEUED)
-        beside = [round_trip_ms()]
+        times = [_round_trip_ms(cluster, one_task)]
         while (large := now(large)).state == job_pb2.Job.RUNNING:
-            beside.append(round_trip_ms())
+            times.append(_round_trip_ms(cluster, one_task))
         assert large.state == job_pb2.Job.SUCCEEDED, large.error
-        assert cluster.download("A").item() == len(alone) + len(beside)
+        assert cluster.download("A").item() == len(times)
     task_ms = 1e3 * large.seconds * large.agents / large.tasks
-    return {
-        "ms": statistics.median(alone),
-        "allowed_alone_ms": 2 + fsync_ms(100),
-        "beside_ms": statistics.median(beside),
-        "allowed_ms": task_ms + 5,
-    }
+    return {"ms": statistics.median(times), "allowed_ms": task_ms + 5}
 
 
 def fibonacci(n):

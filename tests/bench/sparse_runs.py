@@ -63,7 +63,7 @@ def cholesky(side):
 
 
 def cholmod(side):
-    run = competitors.run_at_best_tile("cholmod", "cholesky", side)
+    run = competitors.run_at_best("cholmod", "cholesky", side)
     return run | {"per_s": 1 / run["seconds"]}
 
 

@@ -1,15 +1,7 @@
-/* FFTW's own distributed transform of a complex cube: in place, measured plan, result in natural order. */
-#include <complex.h>
-#include <fftw3-mpi.h>
-#undef I /* driver.h has its own */
-#include "driver.h"
+/* FFTW's distributed transform of a complex cube, with a measured plan and the result in natural order. */
+#include "cube.h"
 
-static double complex element(int plane, int k) { return CMPLX(general(plane, k, 1), general(plane, k, 2)); }
-
-static void fill(double complex* a, int first, int planes, int n) {
-  for (int i = 0; i < planes; i++)
-    for (int k = 0; k < n * n; k++) a[(size_t)i * n * n + k] = element(first + i, k);
-}
+#include <fftw3-mpi.h> /* after complex.h, so that fftw_complex is C's own */
 
 int main(int argc, char** argv) {
   parse(argc, argv);
@@ -18,16 +10,14 @@ int main(int argc, char** argv) {
   int n = args.n, rank;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   ptrdiff_t planes, first, room = fftw_mpi_local_size_3d(n, n, n, MPI_COMM_WORLD, &planes, &first);
-  double complex* a = (double complex*)doubles(2 * room);
+  double complex *a = complexes(room), *b = result_for(a, room);
 
-  /* Planning is not timed. Its result is kept beside the program, so that only the first run waits. */
-  char wisdom[4096];
-  snprintf(wisdom, sizeof wisdom, "%s.wisdom", argv[0]);
-  if (!rank) fftw_import_wisdom_from_filename(wisdom);
+  if (!rank) fftw_import_wisdom_from_filename(wisdom_file(argv[0]));
   fftw_mpi_broadcast_wisdom(MPI_COMM_WORLD);
-  fftw_plan plan = fftw_mpi_plan_dft_3d(n, n, n, a, a, MPI_COMM_WORLD, FFTW_FORWARD, FFTW_MEASURE);
+  fftw_plan plan =
+      fftw_mpi_plan_dft_3d(n, n, n, a, b, MPI_COMM_WORLD, FFTW_FORWARD, FFTW_MEASURE | FFTW_DESTROY_INPUT);
   fftw_mpi_gather_wisdom(MPI_COMM_WORLD);
-  if (!rank) fftw_export_wisdom_to_filename(wisdom);
+  if (!rank) fftw_export_wisdom_to_filename(wisdom_file(argv[0]));
 
   double seconds = 0;
   for (int run = 0; run < 2; run++) { /* the first warms up */
@@ -39,13 +29,8 @@ int main(int argc, char** argv) {
     seconds = now() - start;
   }
 
-  /* Element (0, 1, 2) by its definition. */
-  double complex *roots = (double complex*)doubles(2 * n), expected = 0;
-  for (int k = 0; k < n; k++) roots[k] = cexp(CMPLX(0, -2 * M_PI * k / n));
-  for (int i = 0; i < planes; i++)
-    for (int k = 0; k < n * n; k++) expected += element(first + i, k) * roots[(k / n + 2 * (k % n)) % n];
+  double complex expected = expected_of(first, planes, n);
   MPI_Allreduce(MPI_IN_PLACE, &expected, 2, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
-  double points = (double)n * n * n;
-  if (!rank) report(seconds, "gflops", 5e-9 * points * log2(points), cabs(a[n + 2] - expected) / points);
+  if (!rank) check_and_report(seconds, b, expected);
   MPI_Finalize();
 }

@@ -42,10 +42,11 @@ static void put(const double* from, int count, MPI_Win window) {
   MPI_Win_flush(1, window);
 }
 
+/* A get is complete once its value is here, so the cheaper flush will do. */
 static double get(MPI_Win window) {
   double value;
   MPI_Get(&value, 1, MPI_DOUBLE, 1, 0, 1, MPI_DOUBLE, window);
-  MPI_Win_flush(1, window);
+  MPI_Win_flush_local(1, window);
   return value;
 }
 

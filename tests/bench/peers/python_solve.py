@@ -3,6 +3,7 @@
 import contextlib
 import json
 import logging
+import os
 import sys
 import time
 from pathlib import Path
@@ -13,7 +14,11 @@ import scipy.linalg
 
 @contextlib.contextmanager
 def scipy_solver(tile):
-    yield lambda a, b: scipy.linalg.solve(a, b, assume_a="pos")
+    """The matrix is symmetric, so its transpose is the same one in Fortran's order."""
+    transposed, lower = os.environ.get("PEERS_ORDER") == "F", os.environ.get("PEERS_TRIANGLE") == "lower"
+    yield lambda a, b: scipy.linalg.solve(
+        a.T if transposed else a, b, lower=lower, assume_a="pos", check_finite=False
+    )
 
 
 @contextlib.contextmanager

@@ -16,8 +16,7 @@ fi
 PATH=/usr/sbin:/usr/bin:/sbin:/bin
 missing=()
 for package in gcc libc6-dev pkg-config openmpi-bin libopenmpi-dev libscalapack-openmpi-dev libstarpu-dev \
-  libfftw3-dev libfftw3-mpi-dev \
-  libsuitesparse-dev; do
+  libfftw3-dev libfftw3-mpi-dev libsuitesparse-dev; do
   [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
 done
 if ((${#missing[@]})); then
@@ -35,6 +34,10 @@ for name in libopenblas.so.0 libblas.so.3 liblapack.so.3; do
   ln -sf "$CONDA_PREFIX/lib/libopenblas.so.0" "blas/$name"
 done
 
+# Likewise the agents' FFTW, for the driver that needs no MPI.
+mkdir -p fftw
+ln -sf "$CONDA_PREFIX"/lib/{libfftw3.so.3,libfftw3_threads.so.3} fftw
+
 compile() {
   "$1" -O2 -Wall "$sources/$2.c" -o "$2" -Wl,--no-as-needed blas/libopenblas.so.0 \
     -Wl,--disable-new-dtags,-rpath,"$home/blas" -lm "${@:3}"
@@ -49,6 +52,7 @@ compile gcc cholmod -fopenmp -lcholmod
 compile gcc openmp -fopenmp
 compile gcc openmp_fibonacci -fopenmp
 compile gcc starpu "${starpu_flags[@]}"
+compile gcc fftw_threads fftw/libfftw3_threads.so.3 fftw/libfftw3.so.3 -Wl,-rpath,"$home/fftw"
 compile mpicc.openmpi starpu_mpi "${starpu_mpi_flags[@]}"
 compile mpicc.openmpi fftw_mpi -lfftw3_mpi -lfftw3
 compile mpicc.openmpi mpi_communication

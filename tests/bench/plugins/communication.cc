@@ -61,14 +61,15 @@ void time_one_sided(Member& member, const GlobalArray<double>& times, Index repe
   const bool origin = member.rank() == 0;
   const Index small = origin ? repeats : 0;
   double sum = 0;
-  // The fences keep the compiler from merging the operations.
+  // On one host these are a plain store and a plain load, which the processor would overlap with the next.
+  // MPI's flush is a full barrier there, so each operation here ends with one too.
   const double put = time_of(member, small, [&](Index i) {
     rput(member, static_cast<double>(i), target).wait();
-    std::atomic_signal_fence(std::memory_order_seq_cst);
+    std::atomic_thread_fence(std::memory_order_seq_cst);
   });
   const double get = time_of(member, small, [&](Index /*i*/) {
     sum += rget(member, target).wait();
-    std::atomic_signal_fence(std::memory_order_seq_cst);
+    std::atomic_thread_fence(std::memory_order_seq_cst);
   });
   require(sum == 4.0 * static_cast<double>(small) * static_cast<double>(repeats - 1));
   const double large = time_of(member, std::min<Index>((small + 9) / 10, 500),
