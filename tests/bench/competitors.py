@@ -27,9 +27,8 @@ _MPIRUN_TCP = shlex.split(
 _OPENMP = {"OMP_NUM_THREADS": "2", "OMP_PROC_BIND": "true"}
 _THREADED = {"OPENBLAS_NUM_THREADS": "2"}
 _STARPU = {"STARPU_HOME": str(HOME), "STARPU_SILENT": "1"}
-# Without GETBIND every rank puts its worker on core 0. The thread that polls MPI shares that worker's core,
-# and would take half of it unless it yielded whenever a poll finds nothing.
-_STARPU_MPI = {"STARPU_NCPU": "1", "STARPU_WORKERS_GETBIND": "1", "OMPI_MCA_mpi_yield_when_idle": "1"}
+# Without GETBIND every rank puts its worker on core 0.
+_STARPU_MPI = {"STARPU_NCPU": "1", "STARPU_WORKERS_GETBIND": "1"}
 
 # The command, and what it adds to the environment.
 _PEERS = {
@@ -53,7 +52,7 @@ _PEERS = {
     "grpcio": ([sys.executable, SOURCES / "bare_grpcio.py"], {}),
 }
 
-_TASK_TILES = {"tile": (256, 512, 768, 1024)}
+_TASK_TILES = {"tile": (512, 256, 768, 1024)}
 _SCALAPACK = {"tile": (64, 128, 256, 512), "PEERS_GRID_ROWS": ("1", "2")}
 _FFTW = {"PEERS_FFT_PLACE": ("in", "out")}
 # Tasks that do next to nothing can be faster on one thread, which contends for no lock.
@@ -62,7 +61,7 @@ _OPENMP_THREADS = {"OMP_NUM_THREADS": ("2", "1")}
 _CHOICES = {
     ("starpu", "cholesky"): _TASK_TILES,
     ("starpu", "empty-cholesky"): {"STARPU_NCPU": ("2", "1"), "STARPU_SCHED": ("lws", "ws", "eager")},
-    ("starpu_mpi", "cholesky"): _TASK_TILES,
+    ("starpu_mpi", "cholesky"): {"PEERS_POLLER": ("yield", "10")} | _TASK_TILES,
     ("openmp", "cholesky"): _TASK_TILES,
     ("openmp", "empty-cholesky"): _OPENMP_THREADS,
     ("openmp_fibonacci", "fibonacci"): _OPENMP_THREADS,

@@ -1,13 +1,30 @@
-/* Tiled Cholesky on StarPU-MPI. */
+/* Tiled Cholesky on StarPU-MPI.
+ *
+ * Its thread that polls MPI expects a core to itself, and would take half of the worker's. With PEERS_POLLER
+ * set to "yield", it gives way after each poll that finds nothing. With a number, it is that much nicer. */
 #include <starpu_mpi.h>
+#include <unistd.h>
 
 #define INSERT(...) starpu_mpi_task_insert(MPI_COMM_WORLD, __VA_ARGS__, 0)
 #include "starpu_cholesky.h"
 
 static void sum(double* v, int n) { MPI_Allreduce(MPI_IN_PLACE, v, n, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD); }
 
+static int poller_niceness;
+
+/* StarPU polls by this call, which MPI lets a program wrap. On Linux each thread has its own niceness. */
+int MPI_Test(MPI_Request* request, int* done, MPI_Status* status) {
+  if (poller_niceness && nice(poller_niceness) == -1) die("cannot lower the polling thread's priority");
+  poller_niceness = 0;
+  return PMPI_Test(request, done, status);
+}
+
 int main(int argc, char** argv) {
   parse(argc, argv);
+  const char* poller = getenv("PEERS_POLLER");
+  if (!poller) die("set PEERS_POLLER to yield, or to a niceness");
+  if (!strcmp(poller, "yield")) setenv("OMPI_MCA_mpi_yield_when_idle", "1", 1);
+  poller_niceness = atoi(poller);
   int level;
   MPI_Init_thread(&argc, &argv, MPI_THREAD_SERIALIZED, &level);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
@@ -30,6 +47,7 @@ int main(int argc, char** argv) {
   starpu_mpi_barrier(MPI_COMM_WORLD);
   double seconds = now() - start;
 
+  if (poller_niceness && nt > 1) die("StarPU-MPI does not poll by MPI_Test");
   FOR_LOWER_TILES(i, j) starpu_data_unregister(H(i, j));
   starpu_mpi_shutdown();
   double error = residual(sum);
