@@ -37,7 +37,7 @@ AWKWARD = {
 
 
 @pytest.fixture(scope="module")
-def spooling():
+def local_yard():
     with ty.local(agents=2, memory="256M") as private:
         yield private
 
@@ -77,7 +77,7 @@ def test_unsuitable_arrays_are_refused(yard):
         a == a  # noqa: B015
 
 
-@pytest.mark.parametrize("route", ["yard", "spooling"])
+@pytest.mark.parametrize("route", ["yard", "local_yard"])
 def test_large_transfers_keep_every_element(request, route):
     yard = request.getfixturevalue(route)
     wide = random((1500, 1700))
@@ -91,23 +91,23 @@ def test_large_transfers_keep_every_element(request, route):
             assert np.array_equal(yard.asarray(given, structure=structure).T.to_numpy(), whole(given).T)
 
 
-def test_a_local_cluster_skips_the_stream_and_leaves_no_file(spooling, monkeypatch):
+def test_a_local_cluster_skips_the_stream_and_leaves_no_file(local_yard, monkeypatch):
     monkeypatch.setattr("tileyard._transfers.upload._blocks", None)
     monkeypatch.setattr("tileyard._transfers.download._download_by_stream", None)
     given = random((2900, 2800))
     for part in (given, given[:1100, :1100], given.ravel()[:2_200_000], given.reshape(-1, 2)[:2_200_000]):
-        assert np.array_equal(spooling.asarray(part).to_numpy(), part)
-    lower = spooling.asarray(given[:1100, :1100], structure="lower")
+        assert np.array_equal(local_yard.asarray(part).to_numpy(), part)
+    lower = local_yard.asarray(given[:1100, :1100], structure="lower")
     assert np.array_equal(lower.to_numpy(), np.tril(given[:1100, :1100]))
-    with spooling._connection.spool.file() as path:
+    with local_yard._connection.shared_folder.file() as path:
         assert list(Path(path).parent.iterdir()) == []
 
 
-def test_an_array_that_changes_during_a_download_arrives_in_one_version(spooling, monkeypatch):
-    a, save_slab = spooling.zeros((2000, 2000)), tileyard._transfers.download._save_slab
+def test_an_array_that_changes_during_a_download_arrives_in_one_version(local_yard, monkeypatch):
+    a, save_slab = local_yard.zeros((2000, 2000)), tileyard._transfers.download._save_slab
 
     def change_first(*args):
-        spooling.routines.add_diagonal(a, 1)
+        local_yard.routines.add_diagonal(a, 1)
         return save_slab(*args)
 
     monkeypatch.setattr("tileyard._transfers.download._save_slab", change_first)

@@ -53,6 +53,20 @@ def test_tls_trusts_the_cluster_s_certificate_alone(cli, tmp_path):
                 ty.connect(address=access.address, token=access.token, certificate=tmp_path / "other.pem")
 
 
+def test_tls_takes_a_certificate_for_an_address_and_one_that_follows_its_key(tmp_path):
+    certificate, key = make_certificate(
+        tmp_path, "site", "-addext", "subjectAltName=email:a@site.test,IP:127.0.0.1"
+    )
+    with ty.local(memory="64M", tls_cert=certificate, tls_key=key) as yard:
+        access, both = yard._connection.channel.access, key.read_text() + certificate.read_text()
+        with ty.connect(address=access.address, token=access.token, certificate=both) as again:
+            assert again.asarray([1, 2]).sum() == 3
+        for text in ("", key.read_text(), certificate.read_text().replace("MII", "AAA", 1)):
+            (tmp_path / "bad.pem").write_text(text)
+            with pytest.raises(ty.InputError, match="not in PEM form"):
+                ty.connect(address=access.address, token=access.token, certificate=tmp_path / "bad.pem")
+
+
 def test_a_handle_from_a_replaced_cluster_never_reads_another_array(new_cluster, tmp_path):
     (tmp_path / "token").write_text("the-same-token-for-both-clusters\n")
     options = ["--memory", "64M", "--token-file", tmp_path / "token"]
@@ -131,7 +145,7 @@ def test_a_private_cluster_leaves_nothing_behind(python, tmp_path, ending):
             sys.stdin.read()
             os._exit(0)
         assert a.sum() == a.size
-        with yard._connection.spool.file() as path:
+        with yard._connection.shared_folder.file() as path:
             path.touch()
             cluster = yard.status()
             pids = [cluster.pid, *(agent.pid for agent in cluster.agents)]
@@ -139,15 +153,15 @@ def test_a_private_cluster_leaves_nothing_behind(python, tmp_path, ending):
             sys.stdin.read()
         """
     )
-    spool, *pids = json.loads(script.stdout.readline())
-    assert Path(spool).is_dir() and list(tmp_path.glob("tileyard-*"))
+    folder, *pids = json.loads(script.stdout.readline())
+    assert Path(folder).is_dir() and list(tmp_path.glob("tileyard-*"))
     if ending == "kill":
         script.kill()
     else:
         script.stdin.close()
         assert script.wait(60) == 0
     wait_until(lambda: not any(map(is_running, pids)))
-    wait_until(lambda: not Path(spool).exists() and not list(tmp_path.glob("tileyard-*")))
+    wait_until(lambda: not Path(folder).exists() and not list(tmp_path.glob("tileyard-*")))
 
 
 def test_the_module_runs_the_command_line(tmp_path):

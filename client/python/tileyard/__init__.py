@@ -6,6 +6,9 @@ with ty.local(agents=2):
     x = ty.linalg.solve(a, b, assume_a="pos").to_numpy()
 """
 
+# The internals, of which each imports only those before it: _terminal, _errors, _launching, _values,
+# _channel, _connection, _transfers, _operations, _arrays, _workflows, _yard, _start.
+
 import importlib
 from typing import TYPE_CHECKING
 

@@ -18,6 +18,7 @@ class TileyardError(Exception):
     task: str = ""  # such as "potrf(A[3,3])"
     line: int = 0  # of the workflow file
     job: int = 0  # the job that failed first
+    _cause: int = 0  # the API's Error.Cause, on which this package itself acts
 
     def __str__(self) -> str:
         return plain_text(Exception.__str__(self))  # KeyError would quote it
@@ -71,6 +72,10 @@ class DiskError(TileyardError, OSError):
     """The cluster cannot write its journal, a checkpoint or a spilled array, as on a full disk."""
 
 
+# Tracebacks then show the name by which users catch them.
+for _kind in (TileyardError, *TileyardError.__subclasses__()):
+    _kind.__module__ = "tileyard"
+
 _KINDS: dict[int, type[TileyardError]] = {
     Error.INVALID_INPUT: InputError,
     Error.NOT_POSITIVE_DEFINITE: NotPositiveDefiniteError,
@@ -92,6 +97,7 @@ def exception_for(error: Error) -> TileyardError:
     exception = _KINDS.get(error.reason, TileyardError)(error.message)
     exception.index, exception.task = error.index, error.task
     exception.line, exception.job = error.line, error.job
+    exception._cause = error.cause
     exception.reason = Error.Reason.Name(error.reason) if error.reason in Error.Reason.values() else ""
     return exception
 

@@ -10,17 +10,19 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from tileyard._arrays import sparse
 from tileyard._arrays.array import Array, operand
-from tileyard._arrays.record import Record, described
+from tileyard._arrays.described import described
+from tileyard._arrays.record import Record
+from tileyard._arrays.sparse import SparseMatrix
 from tileyard._connection.connection import Connection
 from tileyard._connection.job import Job
 from tileyard._connection.stored import Stored, View, layout_in
 from tileyard._launching.private_cluster import PrivateCluster
-from tileyard._operations import arithmetic, files
+from tileyard._operations import arithmetic, files, sparse
 from tileyard._operations.operation import Operation, call
 from tileyard._transfers.upload import refuse_complex_symmetry, upload
-from tileyard._values.elements import MAX_DIMENSIONS, as_host, floating, literal, stored_dtype
+from tileyard._values.elements import MAX_DIMENSIONS, as_host, floating, stored_dtype
+from tileyard._values.scalars import literal
 from tileyard._values.tiling import Tiling, TilingOptions
 from tileyard._workflows import text_files
 from tileyard._workflows import workflow as workflows
@@ -40,6 +42,8 @@ class Yard:
 
     Named arrays are its items: `yard["K"] = k`, `yard["K"]`, `del yard["K"]`.
     """
+
+    __module__ = "tileyard"
 
     def __init__(self, connection: Connection, private: PrivateCluster | None = None) -> None:
         self._connection = connection
@@ -86,7 +90,7 @@ class Yard:
         if isinstance(a, Array):
             Operation("asarray", self._connection).depend_on(a._view.stored)
             if dtype is not None and a.dtype == np.int64 and np.dtype(dtype) == np.int32:
-                narrow = np.dtype(dtype)  # to which astype wraps around, as NumPy's does
+                narrow = np.dtype(dtype)  # astype would let large values wrap around, as NumPy's does
                 a = Array(arithmetic.apply("convert", a._view, a.shape, narrow, type="int32", exact=True))
             a = a if dtype is None or np.dtype(dtype) == a.dtype else a.astype(dtype)
             return a.copy(**tiling) if tiling else a
@@ -100,14 +104,14 @@ class Yard:
         """Reads any file that the command line reads. Agents read a .npy under a data root themselves."""
         return Array(files.load(self._connection, path, Tiling(**tiling)))
 
-    def sparse(
-        self, a: Any, dtype: DTypeLike | None = None, *, tile: int | None = None
-    ) -> sparse.SparseMatrix:
+    def sparse(self, a: Any, dtype: DTypeLike | None = None, *, tile: int | None = None) -> SparseMatrix:
         """Uploads a scipy.sparse matrix, or reads a Matrix Market file of coordinates. Duplicates add up."""
-        return sparse.make(self._connection, a, None if dtype is None else np.dtype(dtype), tile)
+        return SparseMatrix(
+            *sparse.make(self._connection, a, None if dtype is None else np.dtype(dtype), tile)
+        )
 
     def save(self, path: files.FilePath, a: Array) -> None:
-        """The file appears whole or not at all."""
+        """Writes `a` in the format that the path names. The file appears whole or not at all."""
         view = (a if a._view.trans == "n" else a.copy())._view
         files.save(view.stored, view.path, path)
 
@@ -158,33 +162,35 @@ class Yard:
         x: ArrayLike,
         y: ArrayLike | None = None,
         *,
-        kernel: Literal["distance", "squared_exponential", "matern"] = "distance",
+        kernel: str | None = None,
         nu: float | None = None,
-        length: ArrayLike = 1.0,
-        variance: float = 1.0,
-        nugget: float = 0.0,
-        metric: Literal["euclidean", "great_circle"] = "euclidean",
+        length: ArrayLike | None = None,
+        variance: float | None = None,
+        nugget: float | None = None,
+        metric: str | None = None,
         tile: int | None = None,
     ) -> Array:
         """Distances or covariances between the rows of x and y. Without y, it stores one triangle.
 
-        `nu` is the smoothness of the kernel "matern", 1.5 unless given. There is no nugget between x and y.
+        `nu` is the smoothness of the kernel "matern". There is no nugget between x and y. What is None has
+        the routine's default: `yard.routines.pairwise` shows the defaults and the choices.
         """
         if nu is not None and kernel != "matern":
             raise ValueError('only kernel="matern" has a smoothness: choose that kernel, or leave out nu')
-        if nugget != 0 and y is not None:
+        if nugget and y is not None:
             raise ValueError("there is no nugget between two sets of points: leave out the nugget, or y")
         points = {name: operand(value) for name, value in (("x", x), ("y", y)) if value is not None}
         operation = Operation("pairwise", self._connection)
         arguments = [operation.use(name, value) for name, value in points.items()]
-        several = isinstance(length, Array) or np.ndim(length) > 0
-        arguments.append(
-            "length=" + (operation.use("length", operand(length)) if several else literal(length))
-        )
+        if length is not None:
+            several = isinstance(length, Array) or np.ndim(length) > 0
+            text = operation.use("length", operand(length)) if several else literal(length)
+            arguments.append(f"length={text}")
         options = dict(kernel=kernel, nu=nu, variance=variance, nugget=nugget, metric=metric, tile=tile)
+        given = {name: value for name, value in options.items() if value is not None}
         shape = (points["x"].shape[0], points.get("y", points["x"]).shape[0])
         dtype = floating(*(value.dtype for value in points.values()))
-        view = operation.array(call("pairwise", *arguments, **options), shape, dtype)
+        view = operation.array(call("pairwise", *arguments, **given), shape, dtype)
         view.stored.triangle = y is None
         return Array(view)
 
@@ -203,7 +209,7 @@ class Yard:
         return described(stored, stored.describe())
 
     def __setitem__(self, name: str, value: ArrayLike | Record) -> None:
-        """Keeps a copy under this name, until it is deleted or the cluster stops."""
+        """Keeps a copy under this name, until it is deleted."""
         operation = Operation("keep", self._connection)
         if isinstance(value, Record):
             operation.step(f"kept = {operation.use_record('a', value._stored)}")
@@ -224,7 +230,7 @@ class Yard:
         return iter(self.names())
 
     def names(self) -> list[str]:
-        """Of the arrays and records that stay."""
+        """The names of the arrays and records that outlast their connection."""
         pages = self._connection.channel.pages("ListArrays", tileyard_pb2.ListArraysRequest(page_size=1000))
         return [array.name for page in pages for array in page.arrays if not array.lease]
 

@@ -1,4 +1,4 @@
-"""The remote array."""
+"""An array in the cluster, with NumPy's operators and methods."""
 
 import functools
 import math
@@ -14,10 +14,11 @@ from tileyard._arrays.tiles import TileGrid
 from tileyard._connection.job import Job
 from tileyard._connection.stored import Trans, View
 from tileyard._errors import StateError
-from tileyard._operations import arithmetic, indexing, shaping
+from tileyard._operations import arithmetic, indexing, shaping, sparse
 from tileyard._operations.operation import Operand, Operation
 from tileyard._transfers.download import download
-from tileyard._values.elements import DType, Host, Shape, as_host, is_number, is_sparse, stored_dtype
+from tileyard._values.elements import DType, Host, Shape, as_host, is_sparse, stored_dtype
+from tileyard._values.scalars import is_number
 from tileyard._values.tiling import Tiling, TilingOptions
 
 if TYPE_CHECKING:
@@ -33,25 +34,28 @@ def wrap(result: Any) -> Any:
 
 
 def _term(value: Any) -> Any:
-    """A number or an operand."""
+    """An argument of an element-wise function: a number stays one, and the rest become operands."""
     value = value[()] if type(value) is np.ndarray and value.ndim == 0 else value
     return value if is_number(value) else operand(value)
 
 
-def _apply(ufunc: np.ufunc, *values: Any) -> Any:
-    if ufunc is np.matmul and any(map(is_sparse, values)):
-        from tileyard._arrays import sparse  # which builds on this module
+def matmul(a: object, b: object) -> Any:
+    """An Array, or a number for two vectors. One operand may be sparse."""
+    if is_sparse(a) or is_sparse(b):
+        return Array(sparse.matmul(*(x if is_sparse(x) else operand(x) for x in (a, b))))
+    return wrap(arithmetic.matmul(operand(a), operand(b)))
 
-        return sparse.matmul(*values)
+
+def _apply(ufunc: np.ufunc, *values: Any) -> Any:
     if ufunc is np.matmul:
-        return wrap(arithmetic.matmul(*map(operand, values)))
+        return matmul(*values)
     if len(values) == 1:
         return Array(arithmetic.unary(ufunc, values[0]._view))
     return Array(arithmetic.binary(ufunc, _term(values[0]), _term(values[1])))
 
 
 def _operators(ufunc: np.ufunc) -> tuple[Callable[["Array", ArrayLike], "Array"], ...]:
-    """The plain one, the reflected one, and the one in place."""
+    """The three methods of an operator, such as __add__, __radd__ and __iadd__."""
 
     def in_place(a: "Array", b: ArrayLike) -> "Array":
         arithmetic.binary(ufunc, a._view, _term(b), out=a._view)
@@ -75,6 +79,8 @@ class Array:
     Get one from a Yard. Its memory is freed when the last reference goes, unless it has a name.
     """
 
+    __module__ = "tileyard"
+
     def __init__(self, view: View) -> None:
         self._view = view
 
@@ -96,12 +102,12 @@ class Array:
 
     @property
     def nbytes(self) -> int:
-        """Of a download. A triangle takes about half of that in the cluster."""
+        """The size of a download. A triangle takes about half of that in the cluster."""
         return self.size * self.dtype.itemsize
 
     @property
     def name(self) -> str | None:
-        """What it stays under after the connection ends, if anything."""
+        """The name under which it outlasts the connection, or None."""
         return self._view.path if self._view.stored.named and self._view.trans == "n" else None
 
     @functools.cached_property
@@ -131,12 +137,12 @@ class Array:
         """The job that computes the array, whose result is the array."""
         stored = self._view.stored
         stored.check_usable()
-        lineage = stored.lineage
-        if lineage is None or not lineage.pending:
+        chain = stored.chain
+        if chain is None or not chain.pending:
             operation = Operation("wait", stored.connection)
             operation.use_record("a", stored)
-            lineage = operation.start()
-        return Job(stored.connection, lineage, lambda _: self)
+            chain = operation.start()
+        return Job(stored.connection, chain, lambda _: self)
 
     def free(self) -> None:
         """Frees an unnamed array now, with the transposes and the record that share its memory."""
@@ -145,7 +151,7 @@ class Array:
         self._view.stored.give_up("it was freed")
 
     def copy(self, **tiling: "Unpack[TilingOptions]") -> "Array":
-        """With the tile, structure, distribution or grid changed, if given."""
+        """A copy, with another tile, structure, distribution or grid if one is given."""
         wanted = Tiling(**tiling)
         if wanted == Tiling():
             return Array(arithmetic.apply("copy", self._view, self.shape, self.dtype))
@@ -171,7 +177,7 @@ class Array:
 
     @T.setter
     def T(self, value: "Array") -> None:
-        self._take_back(value, "t")
+        self._check_assigned_transpose(value, "t")
 
     @property
     def H(self) -> "Array":
@@ -180,10 +186,10 @@ class Array:
 
     @H.setter
     def H(self, value: "Array") -> None:
-        self._take_back(value, "c")
+        self._check_assigned_transpose(value, "c")
 
-    def _take_back(self, value: object, trans: Trans) -> None:
-        """`a.T += b` ends by assigning the view that it has changed."""
+    def _check_assigned_transpose(self, value: object, trans: Trans) -> None:
+        """Allows only the assignment that ends `a.T += b`, which sets a.T to the view that it already is."""
         same = isinstance(value, Array) and value._view.stored is self._view.stored
         if not same or vars(operand(value)) != vars(arithmetic.transpose(self._view, trans)):
             raise AttributeError("a transpose cannot be assigned to")
@@ -218,7 +224,7 @@ class Array:
         *,
         stable: bool | None = None,
     ) -> "Array":
-        """It is always stable."""
+        """The indices that sort the array. The sort is always stable."""
         if order is not None:
             raise ValueError("a remote array has no fields, so argsort cannot take `order`")
         return Array(shaping.sort(self._view, axis, indices=True))
@@ -253,10 +259,10 @@ class Array:
         return wrap(arithmetic.total((self if dtype is None else self.astype(dtype))._view, axis, "mean"))
 
     def __matmul__(self, other: ArrayLike) -> Any:
-        return _apply(np.matmul, self, other)
+        return matmul(self, other)
 
     def __rmatmul__(self, other: ArrayLike) -> Any:
-        return _apply(np.matmul, other, self)
+        return matmul(other, self)
 
     def __imatmul__(self, other: ArrayLike) -> "Array":
         product = self @ other
@@ -285,8 +291,8 @@ class Array:
         return Array(arithmetic.unary(np.absolute, self._view))
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
-        """What the cluster has no routine for runs in NumPy, on a download within the limit."""
-        known = ufunc is np.matmul or ufunc.__name__ in arithmetic.BINARY | arithmetic.UNARY
+        """A ufunc that the cluster lacks runs in NumPy, on a download within `download_limit`."""
+        known = ufunc is np.matmul or ufunc.__name__ in arithmetic.UFUNCS
         if known and method == "__call__" and not options:
             return _apply(ufunc, *inputs)
         if method == "at" or any(isinstance(out, Array) for out in options.get("out", ())):

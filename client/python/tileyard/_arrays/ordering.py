@@ -9,7 +9,7 @@ from tileyard._arrays.array import Array, operand
 from tileyard._connection.stored import View
 from tileyard._operations import shaping
 from tileyard._operations.operation import Operation, call, connection_of
-from tileyard._values.elements import literal
+from tileyard._values.scalars import literal
 
 
 def sort(

@@ -6,12 +6,14 @@ from typing import Any
 from tileyard._arrays.array import Array
 from tileyard._connection.stored import Stored, View
 from tileyard._terminal import plain_text
-from tileyard._values.elements import from_scalar
+from tileyard._values.scalars import from_scalar
 from tileyard.v1 import array_pb2
 
 
 class Record(Mapping[str, Any]):
     """Its fields are attributes too. All its memory is freed when neither it nor a field is referred to."""
+
+    __module__ = "tileyard"
 
     def __init__(self, stored: Stored, record: array_pb2.Record) -> None:
         self._stored = stored
@@ -37,11 +39,3 @@ class Record(Mapping[str, Any]):
 
     def __repr__(self) -> str:
         return plain_text(f"<tileyard.Record {self.kind}: {', '.join(self)}>")
-
-
-def described(stored: Stored, description: array_pb2.Array) -> Array | Record:
-    if description.HasField("record"):
-        from tileyard._arrays.sparse import KINDS  # which build on Record
-
-        return KINDS.get(description.record.kind, Record)(stored, description.record)
-    return Array(View.of(stored, description.layout))

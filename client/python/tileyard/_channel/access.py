@@ -1,4 +1,4 @@
-"""What it takes to reach a cluster, and the directory that holds it."""
+"""A cluster's address, token and certificate, and the directory that they are read from."""
 
 import contextlib
 import json
@@ -18,11 +18,11 @@ class Access:
     token: str = field(repr=False)
     certificate: str = field(default="", repr=False)  # PEM; empty without TLS
     directory: Path | None = None  # where these came from
-    published: tuple[str, str] = field(default=("", ""), repr=False)  # its address and token then
+    published: tuple[str, str] = field(default=("", ""), repr=False)  # the address and token in it
 
     @staticmethod
     def read(cluster: str | os.PathLike[str] | None) -> "Access":
-        directory = Path(cluster or os.environ.get("TILEYARD_CLUSTER") or _unnamed_directory()).expanduser()
+        directory = Path(cluster or os.environ.get("TILEYARD_CLUSTER") or _default_directory()).expanduser()
         address = _read(directory / "address")
         if not address:
             reason = _read(directory / "stopped")
@@ -61,8 +61,8 @@ class Access:
             yield directory
 
 
-def _unnamed_directory() -> Path:
-    """Where the command line looks: at this Slurm job's cluster, the default one, or the only job's."""
+def _default_directory() -> Path:
+    """The cluster that the command line would use: this Slurm job's, or else the one that is running."""
     home = Path.home() / ".tileyard"
     if job := os.environ.get("SLURM_JOB_ID"):
         return home / f"job-{job}"

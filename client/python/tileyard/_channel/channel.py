@@ -34,12 +34,18 @@ _OPTIONS = {
     "grpc.max_receive_message_length": 64 << 20,
 }
 _INTERRUPT_SECONDS = 0.1
-_UNREACHABLE = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED)
+# The daemon attaches an Error to its own failures. Without one, these codes mean that the connection broke.
+_CONNECTION_BROKE = (
+    grpc.StatusCode.UNAVAILABLE,
+    grpc.StatusCode.DEADLINE_EXCEEDED,
+    grpc.StatusCode.CANCELLED,
+    grpc.StatusCode.UNKNOWN,
+)
 _PROBE_SECONDS = 1
 # A call that fails this often with no restart or recovery between has another cause.
 _ATTEMPTS_IN_ONE_STATE = 3
 # A connection that has lasted this long did not break because of the call.
-_SOUND_SECONDS = 5
+_HEALTHY_SECONDS = 5
 
 
 class Channel:
@@ -84,7 +90,7 @@ class Channel:
             raise ClusterError("the connection is closed, and its unnamed arrays are gone: connect again")
 
     def call(self, method: str, request: object, timeout: float | None = None) -> Any:
-        """For a call that the daemon answers at once, since Ctrl-C waits for it. It may be repeated."""
+        """Makes a call that the daemon answers at once. Ctrl-C waits for it, and it may be sent twice."""
         attempts = itertools.count()
 
         def attempt() -> Any:
@@ -92,14 +98,14 @@ class Channel:
             try:
                 return self._invoke(getattr(self._stub, method), request, timeout)
             except NotFoundError:
-                if repeated and method.startswith("Delete"):  # it went with the attempt before
+                if repeated and method.startswith("Delete"):  # the previous attempt deleted it
                     return None
                 raise
 
         return self.persist(attempt, timeout)
 
     def wait(self, method: str, request: object) -> Any:
-        """For a call that may take long, and may be repeated. Ctrl-C ends it."""
+        """Makes a call that may take long. Ctrl-C ends it, and it may be sent twice."""
         return self.persist(lambda: self.finish(self.start(method, request)))
 
     def persist(self, attempt: Callable[[], T], timeout: float | None = None) -> T:
@@ -111,9 +117,9 @@ class Channel:
             try:
                 return attempt()
             except ClusterError as error:
-                if not error.reason and time.monotonic() - start > _SOUND_SECONDS:
+                if not error.reason and time.monotonic() - start > _HEALTHY_SECONDS:
                     attempts = 0
-                cluster = self._await_comeback(deadline)
+                cluster = self._wait_for_daemon(deadline)
                 if cluster is None:
                     if self._gone and not error.reason and not self.closed:
                         raise copy.copy(self._gone) from None
@@ -126,8 +132,11 @@ class Channel:
                     raise
             time.sleep(0.1 * (attempts - 1))  # the daemon may not have noticed the loss of an agent yet
 
-    def _await_comeback(self, deadline: float) -> cluster_pb2.Cluster | None:
-        """It counts probes, not time, so a pause of this process is not held against the cluster."""
+    def _wait_for_daemon(self, deadline: float) -> cluster_pb2.Cluster | None:
+        """Returns the cluster once its daemon answers again, or None if it will not.
+
+        Patience is counted in probes, not in time, so that a pause of this process does not use it up.
+        """
         probes = 0
         while not (self.closed or self.inherited or self._gone) and time.monotonic() < deadline:
             try:
@@ -136,7 +145,7 @@ class Channel:
                 )
                 return None if cluster.HasField("error") else cluster
             except TileyardError as error:
-                if error.reason:  # another daemon's refusal
+                if error.reason:  # the daemon of another cluster has refused the call
                     return None
             probes += 1
             patience = seconds_to_come_back(self.access.directory, self._reached)
@@ -145,7 +154,7 @@ class Channel:
         return None
 
     def start(self, method: str, request: object) -> Any:
-        """A grpc.Future, for `finish`."""
+        """Starts a call, and returns a grpc.Future to pass to `finish`."""
         return self._invoke(getattr(self._stub, method).future, request, None)
 
     def finish(self, future: Any) -> Any:
@@ -160,7 +169,7 @@ class Channel:
                 future.cancel()
 
     def replies(self, method: str, request: object) -> Generator[Any, None, None]:
-        """For a stream whose next reply never takes long. It is not repeated: see `persist`."""
+        """Reads a stream whose replies come promptly. To repeat it after a break, use `persist`."""
         stream = self._invoke(getattr(self._stub, method), request, None)
         try:
             while True:
@@ -220,7 +229,7 @@ class Channel:
         error = error_pb2.Error()
         if any(detail.Unpack(error) for detail in error_pb2.Status.FromString(details).details):
             return exception_for(error)
-        if call.code() in _UNREACHABLE or (call.details() or "").startswith("Stream removed"):
+        if call.code() in _CONNECTION_BROKE:
             return ClusterError(f"the cluster at {self.access.address} does not answer: {call.details()}")
         return TileyardError(call.details())
 

@@ -8,7 +8,7 @@ from pathlib import Path
 _SUPERVISED_SECONDS = 60
 _UNKNOWN_SECONDS = 10
 # A daemon on another host that this client has never reached may have been gone for days.
-_DOUBTFUL_SECONDS = 3
+_NEVER_REACHED_SECONDS = 3
 
 
 def seconds_to_come_back(directory: Path | None, reached: bool) -> int:
@@ -27,7 +27,7 @@ def seconds_to_come_back(directory: Path | None, reached: bool) -> int:
         return 0
     if version != "version 1" or alive is False:
         return 0
-    return _SUPERVISED_SECONDS if alive or reached else _DOUBTFUL_SECONDS
+    return _SUPERVISED_SECONDS if alive or reached else _NEVER_REACHED_SECONDS
 
 
 def _is_locked(directory: Path) -> bool | None:

@@ -1,4 +1,4 @@
-"""One client's standing in one cluster: submitting jobs, and waiting for them. Any thread may call."""
+"""One client's connection to one cluster, which submits jobs and waits for them. Any thread may call."""
 
 import contextlib
 import itertools
@@ -10,16 +10,17 @@ from typing import Any
 
 from tileyard._channel.access import Access
 from tileyard._channel.channel import Channel
-from tileyard._connection.job_chain import Lineage
+from tileyard._connection.job_chain import JobChain
 from tileyard._connection.lease import Lease
 from tileyard._connection.progress import REFRESH_SECONDS, ProgressBar, bar_type
-from tileyard._connection.shared_folder import Spool
+from tileyard._connection.shared_folder import SharedFolder
 from tileyard._errors import ClusterError, TileyardError, exception_for
 from tileyard.v1.cluster_pb2 import Cluster
+from tileyard.v1.error_pb2 import Error
 from tileyard.v1.job_pb2 import Job
 from tileyard.v1.tileyard_pb2 import CancelJobRequest, GetClusterRequest, SubmitJobRequest, WaitJobRequest
 
-FINAL_STATES = (Job.SUCCEEDED, Job.FAILED, Job.CANCELLED)
+_FINAL_STATES = (Job.SUCCEEDED, Job.FAILED, Job.CANCELLED)
 _RETRY_SECONDS = 0.05
 _CANCEL_SECONDS = 5
 
@@ -27,7 +28,7 @@ _open: list["Connection"] = []
 
 
 def latest_connection() -> "Connection":
-    """Where a call goes whose operands are all NumPy arrays."""
+    """The connection that serves a call whose operands are all NumPy arrays."""
     for connection in reversed(_open[:]):
         if not connection.channel.inherited:
             return connection
@@ -37,7 +38,7 @@ def latest_connection() -> "Connection":
 class Connection:
     def __init__(self, access: Access, lease_seconds: float, progress: bool) -> None:
         if progress:
-            bar_type()
+            bar_type()  # fails now if tqdm is missing
         self.progress = progress
         self.download_limit = 256 << 20
         self.channel = Channel(access)
@@ -50,7 +51,7 @@ class Connection:
         except BaseException:
             self.channel.close()
             raise
-        self.spool = Spool(self.cluster)
+        self.shared_folder = SharedFolder(self.cluster)
         self._prefix = f"py-{secrets.token_hex(8)}-"
         self._names = itertools.count()
         self._closing = threading.Lock()
@@ -59,20 +60,20 @@ class Connection:
     def new_name(self) -> str:
         return f"{self._prefix}{next(self._names)}"
 
-    def submit(self, request: SubmitJobRequest, inputs: Iterable[Lineage]) -> Lineage:
+    def submit(self, request: SubmitJobRequest, inputs: Iterable[JobChain]) -> JobChain:
         self.lease.delete_dropped()
         request.request_id = self.new_name()
         try:
             job = self._submit_when_there_is_room(request)
         except KeyboardInterrupt:
-            # The daemon may have it. The same request id finds it again.
+            # The daemon may have accepted the job. Sending the same request id again gives the job's id.
             with contextlib.suppress(TileyardError):
                 self.cancel([self.channel.call("SubmitJob", request, _CANCEL_SECONDS).id])
             raise
-        return Lineage(job.id, inputs)
+        return JobChain(job.id, inputs)
 
     def _submit_when_there_is_room(self, request: SubmitJobRequest) -> Job:
-        """A full queue holds back a program that is far ahead of the cluster."""
+        """Waits while the queue is full, which holds back a program that is far ahead of the cluster."""
         # The daemon answers once the job's files have been read.
         reads_files = any(source.file for source in request.workflow.arrays.values())
         send: Callable[[str, object], Any] = self.channel.wait if reads_files else self.channel.call
@@ -81,48 +82,48 @@ class Connection:
                 job: Job = send("SubmitJob", request)
                 return job
             except TileyardError as error:
-                if error.reason != "LIMIT_EXCEEDED" or "queue is full" not in str(error):
+                if error._cause != Error.QUEUE_FULL:
                     raise
             time.sleep(_RETRY_SECONDS)
 
-    def wait(self, lineage: Lineage) -> Job:
-        """The job in its final state."""
-        with self.waiting_for(lineage):
-            job: Job = self.channel.wait("WaitJob", WaitJobRequest(id=lineage.job))
+    def wait(self, chain: JobChain) -> Job:
+        """Waits for the job, and returns it in its final state."""
+        with self.waiting_for(chain):
+            job: Job = self.channel.wait("WaitJob", WaitJobRequest(id=chain.job))
         return job
 
-    def result(self, lineage: Lineage) -> Job:
-        """The job, if it succeeds."""
-        job = self.wait(lineage)
+    def result(self, chain: JobChain) -> Job:
+        """Waits for the job, and raises its error unless it succeeds."""
+        job = self.wait(chain)
         if job.state != Job.SUCCEEDED:
             raise exception_for(job.error)
         return job
 
     @contextlib.contextmanager
-    def waiting_for(self, lineage: Lineage | None) -> Iterator[None]:
-        """Around a call that ends after the job. Shows progress, and cancels the chain on Ctrl-C."""
-        if lineage is None:
+    def waiting_for(self, chain: JobChain | None) -> Iterator[None]:
+        """Wraps a call that waits for the job. It shows progress, and cancels the chain on Ctrl-C."""
+        if chain is None:
             yield
             return
         try:
-            for job in lineage.jobs() if self.progress else ():
+            for job in chain.jobs() if self.progress else ():
                 with contextlib.suppress(KeyError):  # too old to be retained
                     self._show_progress(job)
             yield
         except KeyboardInterrupt:
-            self.cancel(lineage.jobs())
+            self.cancel(chain.jobs())
             raise
-        lineage.settle()
+        chain.settle()
 
     def _show_progress(self, job_id: int) -> None:
         request = WaitJobRequest(id=job_id)
         request.timeout.FromMilliseconds(round(1000 * REFRESH_SECONDS))
         with contextlib.closing(ProgressBar()) as bar:
-            while (job := self.channel.call("WaitJob", request)).state not in FINAL_STATES:
+            while (job := self.channel.call("WaitJob", request)).state not in _FINAL_STATES:
                 bar.show(job)
 
     def cancel(self, jobs: list[int]) -> None:
-        """As far as the cluster can be reached. The newest goes first, so that none starts meanwhile."""
+        """Cancels the newest job first, so that none starts meanwhile. Errors are ignored."""
         with contextlib.suppress(TileyardError):
             for job in reversed(jobs):
                 self.channel.call("CancelJob", CancelJobRequest(id=job), _CANCEL_SECONDS)
@@ -138,4 +139,4 @@ class Connection:
                 self.lease.close()
             finally:
                 self.channel.close()
-                self.spool.close()
+                self.shared_folder.close()

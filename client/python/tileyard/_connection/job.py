@@ -9,22 +9,14 @@ from typing import Any, TypeVar
 
 from tileyard._channel.interrupts import DeferredInterrupt
 from tileyard._connection.connection import Connection
-from tileyard._connection.job_chain import Lineage
+from tileyard._connection.job_chain import JobChain
 from tileyard._connection.progress import REFRESH_SECONDS, ProgressBar
 from tileyard._errors import TileyardError, exception_for
-from tileyard._values.elements import literal, plain
+from tileyard._values.scalars import parameter_text
 from tileyard.v1 import job_pb2
 from tileyard.v1.tileyard_pb2 import CancelJobRequest, GetJobRequest, SteerJobRequest, WaitJobRequest
 
 T = TypeVar("T")
-
-
-def parameter_text(value: object) -> str:
-    """As a workflow's `params` hold it."""
-    value = plain(value)
-    if isinstance(value, complex):
-        return f"{value.real!r}{value.imag:+}j"
-    return literal(value) if isinstance(value, bool) else str(value)
 
 
 class Job(concurrent.futures.Future[T]):
@@ -33,13 +25,13 @@ class Job(concurrent.futures.Future[T]):
     Callbacks run on a thread of their own, and may use the connection.
     """
 
-    def __init__(
-        self, connection: Connection, lineage: Lineage, conclude: Callable[[job_pb2.Job], T]
-    ) -> None:
+    __module__ = "tileyard"
+
+    def __init__(self, connection: Connection, chain: JobChain, conclude: Callable[[job_pb2.Job], T]) -> None:
         super().__init__()
-        self.id = lineage.job
+        self.id = chain.job
         self._connection = connection
-        self._lineage = lineage
+        self._chain = chain
         self._conclude: Callable[[job_pb2.Job], T] | None = conclude
         # grpc cancels a call that nobody refers to. The cycle keeps both alive until it ends.
         self._waiting: Any = connection.channel.start("WaitJob", WaitJobRequest(id=self.id))
@@ -47,7 +39,7 @@ class Job(concurrent.futures.Future[T]):
             self._waiting.add_done_callback(self._ended)
 
     def _ended(self, call: Any) -> None:
-        """On grpc's only thread, which must not block."""
+        """Runs on grpc's only thread, which must not block."""
         threading.Thread(target=self._settle, args=[call], name="tileyard-job", daemon=True).start()
 
     def _settle(self, call: Any) -> None:
@@ -60,7 +52,7 @@ class Job(concurrent.futures.Future[T]):
                     calls.pop() if calls else channel.start("WaitJob", WaitJobRequest(id=self.id))
                 )
             )
-            self._lineage.settle()
+            self._chain.settle()
             if job.state == job_pb2.Job.SUCCEEDED:
                 self.set_result(conclude(job))
             elif job.state == job_pb2.Job.FAILED:
@@ -82,7 +74,7 @@ class Job(concurrent.futures.Future[T]):
     def cancel(self) -> bool:
         """Stops a running job too, and returns once it has stopped. False if it ended in another way."""
         if not self.done():
-            with contextlib.suppress(TileyardError):  # the job is about to end with it
+            with contextlib.suppress(TileyardError):  # the job's result will report it
                 self._connection.channel.call("CancelJob", CancelJobRequest(id=self.id))
             concurrent.futures.wait([self])
         return self.cancelled()
@@ -112,7 +104,7 @@ class Job(concurrent.futures.Future[T]):
             else:
                 concurrent.futures.wait([self], timeout)
         except KeyboardInterrupt:
-            self._connection.cancel(self._lineage.jobs())
+            self._connection.cancel(self._chain.jobs())
             raise
 
     def _show_progress(self, deadline: float) -> None:
@@ -120,7 +112,7 @@ class Job(concurrent.futures.Future[T]):
             while (left := deadline - time.monotonic()) > 0:
                 if concurrent.futures.wait([self], min(left, REFRESH_SECONDS)).done:
                     return
-                with contextlib.suppress(TileyardError):  # the job is about to end with it
+                with contextlib.suppress(TileyardError):  # the job's result will report it
                     bar.show(self.status())
 
     def __repr__(self) -> str:

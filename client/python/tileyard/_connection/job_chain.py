@@ -3,30 +3,30 @@
 from collections.abc import Iterable
 
 
-class Lineage:
+class JobChain:
     """A job and those that make its inputs. Any thread may call."""
 
     __slots__ = ("_inputs", "job", "pending")
 
-    def __init__(self, job: int, inputs: Iterable["Lineage"]) -> None:
+    def __init__(self, job: int, inputs: Iterable["JobChain"]) -> None:
         self.job = job
         self.pending = True
-        self._inputs = tuple(lineage for lineage in inputs if lineage.pending)
+        self._inputs = tuple(chain for chain in inputs if chain.pending)
 
-    def _unsettled(self) -> set["Lineage"]:
+    def _unsettled(self) -> set["JobChain"]:
         found, unvisited = set(), [self]
         while unvisited:
-            lineage = unvisited.pop()
-            if lineage.pending and lineage not in found:
-                found.add(lineage)
-                unvisited += lineage._inputs
+            chain = unvisited.pop()
+            if chain.pending and chain not in found:
+                found.add(chain)
+                unvisited += chain._inputs
         return found
 
     def jobs(self) -> list[int]:
-        """Those not known to have ended, oldest first."""
-        return sorted(lineage.job for lineage in self._unsettled())
+        """The ids of the jobs that are not known to have ended, oldest first."""
+        return sorted(chain.job for chain in self._unsettled())
 
     def settle(self) -> None:
-        """The job has ended."""
-        for lineage in self._unsettled():
-            lineage.pending, lineage._inputs = False, ()
+        """Notes that the job has ended, and so have those that it waited for."""
+        for chain in self._unsettled():
+            chain.pending, chain._inputs = False, ()

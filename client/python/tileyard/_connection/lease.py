@@ -21,9 +21,9 @@ _LONGEST_SECONDS_UNHELD = 1
 
 
 class Lease:
-    """An open call holds it. That takes no Python code, so it outlasts a busy interpreter.
+    """An open call keeps the lease alive. That runs no Python code, so a busy interpreter does no harm.
 
-    Its own thread opens that call again if it breaks, and deletes what was dropped. Any thread may call.
+    A thread of the lease reopens the call if it breaks, and deletes dropped arrays. Any thread may call.
     """
 
     def __init__(self, channel: Channel, seconds: float) -> None:
@@ -40,7 +40,7 @@ class Lease:
         threading.Thread(target=self._keep, name="tileyard-lease", daemon=True).start()
 
     def drop(self, name: str) -> None:
-        """For finalizers, which can interrupt any code: it takes no lock and makes no call."""
+        """Queues an array for deletion. It takes no lock and makes no call, so a finalizer may use it."""
         self._dropped.append(name)
         self._wake.put(True)
 

@@ -21,7 +21,7 @@ _MEMORY = Path("/dev/shm").resolve()
 _REMOVE_AT_END = 'trap "" HUP INT TERM; read -r _; rm -rf -- "$0" || { sleep 1; rm -rf -- "$0"; }'
 
 
-class Spool:
+class SharedFolder:
     """Made at its first use. A small process removes it, even if this one is killed. Any thread may call."""
 
     def __init__(self, cluster: Cluster) -> None:
@@ -29,19 +29,19 @@ class Spool:
         parents = [path for path in parents if path.is_relative_to(_MEMORY) and os.access(path, os.W_OK)]
         here = all(agent.host == socket.gethostname() for agent in cluster.agents)
         self.usable = here and bool(parents)
-        self._directory = (parents[0] if parents else _MEMORY) / f"tileyard-spool-{secrets.token_hex(8)}"
+        self._directory = (parents[0] if parents else _MEMORY) / f"tileyard-transfer-{secrets.token_hex(8)}"
         self._remover: subprocess.Popen[bytes] | None = None
         self._lock = threading.Lock()
 
     def suits(self, size: int) -> bool:
-        """Whether a transfer of so many bytes should come this way."""
+        """Whether a transfer of so many bytes should go through this folder."""
         if not self.usable or size < SLAB_BYTES // 2:
             return False
         return shutil.disk_usage(self._directory.parent).free > 2 * SLABS_IN_FLIGHT * SLAB_BYTES
 
     @contextlib.contextmanager
     def file(self) -> Iterator[Path]:
-        """A new path, and no file there afterwards."""
+        """Gives a new path, and removes its file at the end of the block."""
         with self._lock:
             if self._remover is None:
                 quiet = subprocess.DEVNULL

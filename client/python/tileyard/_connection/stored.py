@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from tileyard._connection.connection import Connection
-from tileyard._connection.job_chain import Lineage
+from tileyard._connection.job_chain import JobChain
 from tileyard._errors import NotFoundError, StateError, exception_for
 from tileyard._values.elements import DType, Shape, dtype_of
 from tileyard.v1 import array_pb2
@@ -22,7 +22,7 @@ class Stored:
         self.connection = connection
         self.named = name is not None
         self.name = connection.new_name() if name is None else name
-        self.lineage: Lineage | None = None  # of the last job that writes it
+        self.chain: JobChain | None = None  # of the last job that writes it
         self.triangle: bool | None = None  # whether it stores only one, if that is known without asking
         self.streaming_thread: int | None = None
         self._gone = ""
@@ -42,15 +42,15 @@ class Stored:
 
     def describe(self, wait: bool = True) -> array_pb2.Array:
         self.check_usable()
-        lineage = self.lineage
+        chain = self.chain
         channel, request = self.connection.channel, GetArrayRequest(name=self.name)
         description: array_pb2.Array = channel.call("GetArray", request)
         if wait and description.state == array_pb2.Array.PENDING:
             request.wait = True
-            with self.connection.waiting_for(lineage):
+            with self.connection.waiting_for(chain):
                 description = channel.wait("GetArray", request)
-        elif description.state == array_pb2.Array.READY and lineage is not None:
-            lineage.settle()
+        elif description.state == array_pb2.Array.READY and chain is not None:
+            chain.settle()
         if description.state == array_pb2.Array.FAILED:
             raise exception_for(description.error)
         return description
@@ -86,19 +86,19 @@ class View:
 
     @property
     def whole(self) -> bool:
-        """Whether it is all that its name holds, as that is stored."""
+        """Whether it is the stored array itself, and neither a transpose nor a field."""
         return self.trans == "n" and not self.field
 
     def base(self) -> "View":
         return self if self.trans == "n" else replace(self, shape=self.shape[::-1], trans="n")
 
-    def turned(self, trans: Trans) -> "View":
+    def transposed(self, trans: Trans) -> "View":
         """The transpose or adjoint of a matrix whose own `trans` is "n"."""
         real = self.dtype.kind != "c"
         return replace(self, shape=self.shape[::-1], trans="t" if real else trans)
 
     def layout(self) -> array_pb2.Layout:
-        """Of the stored array. It waits only if the job that makes it has not been sized yet."""
+        """The stored array's layout. It waits only if the job that makes it has not been sized yet."""
         description = self.stored.describe(wait=False)
         if self.field or not description.HasField("layout"):
             description = self.stored.describe()
@@ -109,7 +109,7 @@ class View:
         return self.layout().structure != array_pb2.FULL if known is None else known
 
     def check_usable(self) -> None:
-        """Anyone can replace a named array, which this view must then not misdescribe."""
+        """Also checks that nobody has replaced a named array by one of another shape or type."""
         self.stored.check_usable()
         if self.stored.named:
             self.check_matches(self.layout())

@@ -16,7 +16,7 @@ def cli_command(*words: str) -> list[str]:
 
 
 def cli_failure(exit_code: int, stderr: str, stdout: str = "") -> TileyardError:
-    """`stdout` tells more if the command had --json."""
+    """The exception for a failed command. With --json, `stdout` has the reason."""
     lines = stderr.strip().splitlines() or [f"the tileyard program exited with {exit_code}"]
     kind = {2: InputError, 3: ClusterError}.get(exit_code, TileyardError)
     with contextlib.suppress(ValueError, KeyError):
@@ -25,7 +25,7 @@ def cli_failure(exit_code: int, stderr: str, stdout: str = "") -> TileyardError:
 
 
 def run_cli(*words: str) -> str:
-    """Returns what it printed."""
+    """Runs a command, and returns what it printed."""
     done = subprocess.run(
         cli_command(*words), stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", errors="replace"
     )

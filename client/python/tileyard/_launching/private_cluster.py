@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from tileyard._launching.command_line import cli_command, cli_failure
 from tileyard._launching.tether import start_tethered
 
-# `tileyard run` keeps the cluster for as long as this lasts, which is until its input ends.
+# `tileyard run` keeps the cluster while this command runs, and the command runs until its input ends.
 _HOLD = ["/bin/sh", "-c", 'printf "%s\\n" "$TILEYARD_CLUSTER"; read -r _']
 
 
@@ -27,7 +27,7 @@ class PrivateCluster:
     """`options` are those of `tileyard up`. It is ready when the constructor returns."""
 
     def __init__(self, options: Mapping[str, object]) -> None:
-        # Without these it is private, and stays on this host even inside a Slurm job.
+        # Without these variables the cluster is private, and stays on this host even inside a Slurm job.
         environment = {
             k: v for k, v in os.environ.items() if not k.startswith(("TILEYARD_CLUSTER", "SLURM_"))
         }

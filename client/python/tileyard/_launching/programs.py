@@ -7,10 +7,10 @@ NOT_FOUND = "the tileyard programs were not found: install the wheel, or set TIL
 
 
 def find_cli() -> str | None:
-    """The program finds the daemon and the agent beside itself."""
+    """The path of the program, which finds the daemon and the agent beside itself."""
     folders = [f"{_PACKAGE}/bin", os.environ.get("TILEYARD_BIN", ""), f"{_PACKAGE}/../../../out/bin"]
     for folder in filter(None, [*folders, *os.get_exec_path()]):
-        # Asking for the daemon passes over the console script, which would only call this again.
+        # The console script has the same name, but no daemon beside it. Running it would loop forever.
         program = os.path.realpath(f"{folder}/tileyard")
         if os.access(program, os.X_OK) and os.access(f"{os.path.dirname(program)}/tileyard-daemon", os.X_OK):
             return program

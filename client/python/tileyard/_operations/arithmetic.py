@@ -7,21 +7,25 @@ import numpy as np
 
 from tileyard._connection.stored import Trans, View
 from tileyard._operations.operation import Operand, Operation, call, connection_of
-from tileyard._values.elements import DType, Number, Shape, floating, literal, require_matrix, stored_dtype
+from tileyard._values.elements import DType, Shape, floating, require_matrix, stored_dtype
+from tileyard._values.scalars import Number, literal
 
-BINARY = {name: name for name in ("add", "subtract", "multiply", "divide", "power", "maximum", "minimum")}
-UNARY = {name: name for name in ("negative", "sqrt", "exp", "log", "sin", "cos", "tanh")}
-UNARY |= {"absolute": "abs", "conjugate": "conj", "positive": "copy"}
+_BINARY = {"add", "subtract", "multiply", "divide", "power", "maximum", "minimum"}
+_UNARY = {"negative", "positive", "absolute", "conjugate", "sqrt", "exp", "log", "sin", "cos", "tanh"}
+# The names of the ufuncs that run in the cluster. Their routines have the same names, except for these three.
+UFUNCS = _BINARY | _UNARY
+_ROUTINES = {"absolute": "abs", "conjugate": "conj", "positive": "copy"}
 
 
 def apply(routine: str, view: View, shape: tuple[int, ...], dtype: DType, **values: object) -> View:
-    """A routine of one array."""
+    """Calls a routine on one array. `shape` and `dtype` are those of its result."""
     operation = Operation(routine, view.stored.connection)
     return operation.array(call(routine, operation.use("a", view), **values), shape, dtype)
 
 
 def unary(ufunc: np.ufunc, view: View) -> View:
-    return apply(UNARY[ufunc.__name__], view, view.shape, ufunc.resolve_dtypes((view.dtype, None))[-1])
+    routine = _ROUTINES.get(ufunc.__name__, ufunc.__name__)
+    return apply(routine, view, view.shape, ufunc.resolve_dtypes((view.dtype, None))[-1])
 
 
 def _dtype_for_promotion(operand: Any) -> Any:
@@ -50,7 +54,7 @@ def _rounded(number: Number, dtype: DType) -> Any:
 
 
 def binary(ufunc: np.ufunc, a: Operand | Number, b: Operand | Number, out: View | None = None) -> View:
-    """With `out`, the result replaces that, and the call waits."""
+    """If `out` is given, the result replaces its elements, and the call waits."""
     operands: dict[str, Any] = {"a": a, "b": b}
     shape = np.broadcast_shapes(*(getattr(operand, "shape", ()) for operand in operands.values()))
     if len(shape) > 2 and any(getattr(x, "shape", ()) not in (shape, (), (1,)) for x in operands.values()):
@@ -73,9 +77,7 @@ def binary(ufunc: np.ufunc, a: Operand | Number, b: Operand | Number, out: View 
         # A real number keeps a Hermitian array in one triangle.
         return literal(number if np.iscomplexobj(operand) else number.real)
 
-    result = call(
-        BINARY[ufunc.__name__], *(expression(label, operand) for label, operand in operands.items())
-    )
+    result = call(ufunc.__name__, *(expression(label, operand) for label, operand in operands.items()))
     if out is None:
         return operation.array(result, shape, dtype)
     operation.replace(out, result, dtype)
@@ -93,7 +95,7 @@ def assign(target: View, value: View) -> None:
     operation.replace(target, retiled, value.dtype)
 
 
-def untransposed(operand: Operand) -> tuple[Operand, Trans]:
+def _untransposed(operand: Operand) -> tuple[Operand, Trans]:
     return (operand.base(), operand.trans) if isinstance(operand, View) else (operand, "n")
 
 
@@ -103,7 +105,7 @@ def matmul(a: Operand, b: Operand) -> Any:
     if a.shape[-1] != b.shape[0]:
         raise ValueError(f"matmul: the shapes {a.shape} and {b.shape} do not match")
     shape, dtype = a.shape[:-1] + b.shape[1:], floating(np.result_type(a.dtype, b.dtype))
-    (a, trans_a), (b, trans_b) = untransposed(a), untransposed(b)
+    (a, trans_a), (b, trans_b) = _untransposed(a), _untransposed(b)
     operation = Operation("matmul", connection_of([a, b]))
     left, right = operation.use("a", a, dtype), operation.use("b", b, dtype)
     if a.ndim == 1 and b.ndim == 2:
@@ -123,7 +125,7 @@ def transpose(view: View, trans: Trans) -> View:
     if view.ndim == 1:
         return view if trans == "t" else unary(np.conjugate, view)
     if view.trans == "n":
-        return view.turned(trans)
+        return view.transposed(trans)
     return view.base() if view.trans == trans else unary(np.conjugate, view.base())
 
 

@@ -1,4 +1,4 @@
-"""Matrix files of this machine, in every format of the command line, which does the work."""
+"""Matrix files of this machine, which the command line reads and writes in any of its formats."""
 
 import contextlib
 import json
@@ -12,7 +12,7 @@ from tileyard._connection.connection import Connection
 from tileyard._connection.stored import Stored, View
 from tileyard._errors import TileyardError
 from tileyard._launching.command_line import run_cli
-from tileyard._operations.operation import Operation, _user_frame
+from tileyard._operations.operation import Operation, user_stacklevel
 from tileyard._terminal import plain_text
 from tileyard._values.tiling import Tiling
 from tileyard.v1.tileyard_pb2 import DeleteArrayRequest
@@ -27,15 +27,18 @@ def agents_can_use(connection: Connection, path: FilePath) -> bool:
 
 
 def pass_umask(workflow: Workflow) -> None:
-    """Has the files that agents create follow this process's umask, which os.umask could not read safely."""
+    """Makes the files that agents create follow this process's umask.
+
+    os.umask can read the mask only by changing it, which would affect files that other threads create.
+    """
     with contextlib.suppress(FileNotFoundError):
         if mask := re.search(rb"^Umask:\s*(\d+)", Path("/proc/self/status").read_bytes(), re.MULTILINE):
             workflow.params.setdefault("workflow_umask", mask[1].decode())
 
 
 @contextlib.contextmanager
-def passing_name(connection: Connection) -> Iterator[str]:
-    """The command line keeps arrays without a lease."""
+def temporary_name(connection: Connection) -> Iterator[str]:
+    """A name that is deleted at the end of the block, since `tileyard put` gives its array no lease."""
     name = connection.new_name()
     try:
         yield name
@@ -53,7 +56,7 @@ def put(connection: Connection, path: FilePath, name: str, *options: str) -> Non
     connection.lease.delete_dropped()
     answer = json.loads(_run_in(connection, "put", os.path.abspath(path), name, *options))
     for remark in answer["remarks"]:
-        warnings.warn(plain_text(remark), stacklevel=_user_frame())
+        warnings.warn(plain_text(remark), stacklevel=user_stacklevel())
 
 
 def load(connection: Connection, path: FilePath, tiling: Tiling, type_name: str = "") -> View:
@@ -63,7 +66,7 @@ def load(connection: Connection, path: FilePath, tiling: Tiling, type_name: str 
     source.type = type_name
     options = [f"--type={type_name}"] if type_name else []
     options += [f"--structure={tiling.structure}"] if tiling.structure else []
-    with passing_name(connection) as name:
+    with temporary_name(connection) as name:
         if agents_can_use(connection, path):
             source.file = os.path.realpath(path)
         else:

@@ -13,7 +13,7 @@ from tileyard._values.elements import MAX_DIMENSIONS
 
 
 def _expanded(key: object, ndim: int) -> list[Any]:
-    """With one integer or slice for each axis."""
+    """The key as a list, with `...` and missing axes replaced by whole slices."""
     parts = list(key) if isinstance(key, tuple) else [key]
     ellipses = [position for position, part in enumerate(parts) if part is Ellipsis]
     if len(ellipses) > 1:
@@ -34,8 +34,8 @@ def _position(part: Any, axis: int, extent: int) -> int:
     return operator.index(part) % extent
 
 
-def _select_by_turns(view: View, taken: list[range], shape: tuple[int, ...]) -> Any:
-    """Each axis in turn comes first, is sliced as the rows of a matrix, and goes last by a transpose."""
+def _select_axis_by_axis(view: View, taken: list[range], shape: tuple[int, ...]) -> Any:
+    """`slice` takes only matrices, so each axis is moved to the front, sliced as rows, and moved back."""
     operation = Operation("slice", view.stored.connection)
     part, extents = operation.use("a", view), list(view.shape)
     for axis, indices in enumerate(taken):
@@ -71,7 +71,7 @@ def select(view: View, key: object) -> Any:
     if len(shape) > MAX_DIMENSIONS:
         raise IndexError(f"an array in the cluster has 1 to {MAX_DIMENSIONS} dimensions, not {len(shape)}")
     if max(view.ndim, len(shape)) > 2:
-        return _select_by_turns(view, taken, tuple(shape))
+        return _select_axis_by_axis(view, taken, tuple(shape))
 
     rows, cols = (taken if view.trans == "n" else taken[::-1]) if view.ndim == 2 else (taken[0], range(1))
     operation = Operation("slice", view.stored.connection)
@@ -91,6 +91,6 @@ def select(view: View, key: object) -> Any:
         part = part if view.ndim == 1 else call("as_vector", part)
     else:
         part = call("as_matrix", part) if view.ndim == 1 else part
-        lies_turned = view.trans != "n" and min(shape) != 1
-        part = call("transpose", part) if lies_turned or shape != [len(rows), len(cols)] else part
+        is_transposed = view.trans != "n" and min(shape) != 1
+        part = call("transpose", part) if is_transposed or shape != [len(rows), len(cols)] else part
     return operation.array(part, tuple(shape), view.dtype)

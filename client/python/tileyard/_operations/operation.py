@@ -6,13 +6,15 @@ from collections.abc import Iterable
 from typing import Any
 
 from tileyard._connection.connection import Connection, latest_connection
-from tileyard._connection.job_chain import Lineage
+from tileyard._connection.job_chain import JobChain
 from tileyard._connection.stored import Stored, View
 from tileyard._errors import linalg_warning
 from tileyard._terminal import plain_text
 from tileyard._transfers.upload import upload
-from tileyard._values.elements import DType, Host, Shape, from_scalar, literal, stored_dtype, to_inline
+from tileyard._values.elements import DType, Host, Shape, stored_dtype, to_inline
+from tileyard._values.scalars import from_scalar, literal
 from tileyard._values.tiling import Tiling
+from tileyard.v1.array_pb2 import Record
 from tileyard.v1.job_pb2 import Job
 from tileyard.v1.tileyard_pb2 import SubmitJobRequest
 from tileyard.v1.workflow_pb2 import ArraySource
@@ -20,7 +22,7 @@ from tileyard.v1.workflow_pb2 import ArraySource
 Operand = View | Host
 
 _INLINE_BYTES = 256 << 10  # of all operands together; the daemon sends them to every agent
-OVERWRITTEN = "it was overwritten; leave out overwrite_a, or pass a copy"
+_OVERWRITTEN = "it was overwritten; leave out overwrite_a, or pass a copy"
 
 
 def connection_of(operands: Iterable[object]) -> Connection:
@@ -130,35 +132,41 @@ class Operation:
         self.step(f"{variable} = {expression}")
         return View(self.keep(variable), shape, dtype)
 
-    def submit(self) -> Lineage:
-        inputs = [stored.lineage for stored in self._inputs if stored.lineage]
-        lineage = self.connection.submit(self.request, inputs)
+    def _submit(self) -> JobChain:
+        inputs = [stored.chain for stored in self._inputs if stored.chain]
+        chain = self.connection.submit(self.request, inputs)
         for stored in self._written:
-            stored.lineage = lineage
-        return lineage
+            stored.chain = chain
+        return chain
 
-    def start(self) -> Lineage:
-        """Returns at once."""
-        lineage = self.submit()
+    def start(self) -> JobChain:
+        """Submits the job, and returns without waiting for it."""
+        chain = self._submit()
         self._release()
-        return lineage
+        return chain
 
     def run(self) -> Job:
-        """Waits, and raises the job's error. Input that was refused is not given up."""
-        job = self.connection.result(self.submit())
+        """Waits, and raises the job's error. If it fails, the operands to be overwritten stay usable."""
+        job = self.connection.result(self._submit())
         self._release()
         if "warning" in job.scalars:
             message = plain_text(job.scalars["warning"].text)
-            warnings.warn(message, linalg_warning(), stacklevel=_user_frame())
+            warnings.warn(message, linalg_warning(), stacklevel=user_stacklevel())
         return job
+
+    def finish(self, wait: bool) -> None:
+        if wait:
+            self.run()
+        else:
+            self.start()
 
     def _release(self) -> None:
         for stored in self._given_up:
-            stored.give_up(OVERWRITTEN)
+            stored.give_up(_OVERWRITTEN)
 
     def array(self, expression: str, shape: Shape, dtype: DType, wait: bool = False) -> View:
         view = self.keep_array(expression, shape, dtype)
-        self.run() if wait else self.start()
+        self.finish(wait)
         return view
 
     def replace(self, target: View, expression: str, dtype: DType) -> None:
@@ -181,12 +189,18 @@ class Operation:
         self._written.append(stored)
         self.run()
 
+    def record(self, expression: str) -> tuple[Stored, Record]:
+        """Waits for the record that the expression gives, and returns it with its description."""
+        self.step(f"result = {expression}")
+        stored = self.keep("result")
+        return stored, self.run().kept["result"].record
+
     def number(self, expression: str, dtype: DType) -> Any:
         self.step(f"result = {expression}")
         return dtype.type(from_scalar(self.run().scalars["result"]))
 
 
-def _user_frame() -> int:
+def user_stacklevel() -> int:
     """The `stacklevel` of the nearest caller outside this package."""
     frame, level = inspect.currentframe(), 0
     while frame is not None and frame.f_globals.get("__name__", "").partition(".")[0] == "tileyard":

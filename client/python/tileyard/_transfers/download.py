@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tileyard._connection.job_chain import Lineage
+from tileyard._connection.job_chain import JobChain
 from tileyard._connection.shared_folder import SLAB_BYTES, SLABS_IN_FLIGHT
 from tileyard._connection.stored import View, layout_in
 from tileyard._errors import InputError, OutOfMemoryError, TileyardError
@@ -29,8 +29,8 @@ def download(view: View) -> Host:
     base = view.base()
     elements = np.empty(math.prod(base.shape), base.dtype)
     into = elements.view(np.uint8).data
-    spooled = view.ndim <= 2 and view.stored.connection.spool.suits(len(into))
-    if not (spooled and _download_by_spool(base, description, into)):
+    by_files = view.ndim <= 2 and view.stored.connection.shared_folder.suits(len(into))
+    if not (by_files and _download_by_files(base, description, into)):
         view.stored.connection.channel.persist(lambda: _download_by_stream(base, into))
     if view.trans == "c":
         np.conjugate(elements, out=elements)
@@ -52,18 +52,18 @@ def _download_by_stream(view: View, into: memoryview) -> None:
         raise TileyardError(f"the download ended after {filled} of {len(into)} bytes")
 
 
-def _download_by_spool(view: View, before: Array, into: memoryview) -> bool:
-    """False if the slabs did not arrive, or not from one version. The stream has neither fault."""
+def _download_by_files(view: View, before: Array, into: memoryview) -> bool:
+    """Returns False if a slab failed or the array changed meanwhile. The caller then uses the stream."""
     with contextlib.suppress(OSError, InputError, OutOfMemoryError), contextlib.ExitStack() as stack:
         connection = view.stored.connection
         paths = itertools.cycle(
-            [stack.enter_context(connection.spool.file()) for _ in range(SLABS_IN_FLIGHT)]
+            [stack.enter_context(connection.shared_folder.file()) for _ in range(SLABS_IN_FLIGHT)]
         )
-        in_flight: collections.deque[tuple[Lineage, Path, memoryview]] = collections.deque()
+        in_flight: collections.deque[tuple[JobChain, Path, memoryview]] = collections.deque()
 
         def read_oldest() -> None:
-            lineage, path, part = in_flight.popleft()
-            connection.result(lineage)
+            chain, path, part = in_flight.popleft()
+            connection.result(chain)
             with path.open("rb") as file:
                 file.seek(-len(part), os.SEEK_END)
                 file.readinto(part)
@@ -81,7 +81,7 @@ def _download_by_spool(view: View, before: Array, into: memoryview) -> bool:
     return False
 
 
-def _save_slab(view: View, rows: range, cols: range, path: Path) -> Lineage:
+def _save_slab(view: View, rows: range, cols: range, path: Path) -> JobChain:
     """Agents write a tile column by column, unless it is as tall as the file. So each gets one such tile."""
     connection = view.stored.connection
     agents = len(connection.cluster.agents)

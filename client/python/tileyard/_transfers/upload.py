@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from tileyard._connection.connection import Connection
-from tileyard._connection.job_chain import Lineage
+from tileyard._connection.job_chain import JobChain
 from tileyard._connection.shared_folder import SLAB_BYTES, SLABS_IN_FLIGHT
 from tileyard._connection.stored import Stored, View
 from tileyard._errors import InputError, OutOfMemoryError
@@ -25,12 +25,12 @@ def upload(connection: Connection, array: Host, dtype: DType, tiling: Tiling) ->
     # A recovery would look for the slabs' files, which are gone by then.
     if (
         array.ndim <= 2
-        and connection.spool.suits(array.size * dtype.itemsize)
+        and connection.shared_folder.suits(array.size * dtype.itemsize)
         and not connection.channel.access.may_have_journal()
     ):
-        # The stream needs no file and no spare memory, and it reports what is really wrong.
+        # On failure, use the stream: it needs no file and no spare memory, and reports any real fault.
         with contextlib.suppress(OSError, InputError, OutOfMemoryError):
-            if view := _upload_by_spool(connection, array, dtype, tiling):
+            if view := _upload_by_files(connection, array, dtype, tiling):
                 return view
     stored = Stored(connection)
     target = Array(name=stored.name, lease=connection.lease.id, layout=tiling.layout(array.shape, dtype))
@@ -48,7 +48,10 @@ def upload(connection: Connection, array: Host, dtype: DType, tiling: Tiling) ->
 
 
 def refuse_complex_symmetry(array: Host, dtype: DType) -> None:
-    """The cluster cannot, since it is sent only one triangle. The tolerance is the one that it has."""
+    """Refuses a complex matrix that is symmetric where it should be Hermitian.
+
+    The cluster cannot check this, since it is sent only one triangle. The tolerance is the cluster's.
+    """
     if array.dtype.kind != "c" or array.shape != (len(array), len(array)):
         return
     tolerance = 2.0**-16 if np.complex64 in (array.dtype.type, dtype.type) else 2.0**-42
@@ -68,7 +71,7 @@ def refuse_complex_symmetry(array: Host, dtype: DType) -> None:
 
 
 def _as_matrix(array: Host) -> tuple[Host, bool]:
-    """Also whether its columns are closer to contiguous than its rows."""
+    """Returns the array as a matrix, and whether its columns are closer to contiguous than its rows."""
     matrix = array[:, None] if array.ndim == 1 else array
     rows, cols = matrix.shape
     return matrix, cols == 1 or (rows > 1 and abs(matrix.strides[0]) < abs(matrix.strides[1]))
@@ -83,7 +86,7 @@ def _blocks(array: Host, dtype: DType, tiling: Tiling) -> Iterator[bytes]:
 
 
 def _blocks_in_c_order(array: Host, dtype: DType) -> Iterator[bytes]:
-    """Reshaping all of it would copy an array that is not contiguous."""
+    """Takes a block at a time, since reshaping an array that is not contiguous would copy all of it."""
     shape = matrix_shape(array.shape)
     elements = array.reshape(-1) if array.flags.c_contiguous else array.flat
     for rows, cols in Tiling().pieces(shape, False, _BLOCK_BYTES // dtype.itemsize):
@@ -93,14 +96,14 @@ def _blocks_in_c_order(array: Host, dtype: DType) -> Iterator[bytes]:
         yield encode_upload(block, np.ascontiguousarray(part, dtype).data)
 
 
-def _upload_by_spool(connection: Connection, array: Host, dtype: DType, tiling: Tiling) -> View | None:
+def _upload_by_files(connection: Connection, array: Host, dtype: DType, tiling: Tiling) -> View | None:
     """Slabs of tiles go through a ring of files: agents read one while this thread fills the next."""
     stored = Stored(connection)
 
-    def submit(workflow: Workflow) -> Lineage:
+    def submit(workflow: Workflow) -> JobChain:
         request = SubmitJobRequest(workflow=workflow, lease=connection.lease.id)
-        stored.lineage = connection.submit(request, filter(None, [stored.lineage]))
-        return stored.lineage
+        stored.chain = connection.submit(request, filter(None, [stored.chain]))
+        return stored.chain
 
     create = Workflow(
         name="upload",
@@ -116,9 +119,9 @@ def _upload_by_spool(connection: Connection, array: Host, dtype: DType, tiling: 
     tiles = -(-matrix.shape[0] // height), -(-matrix.shape[1] // width)
 
     with contextlib.ExitStack() as stack:
-        paths = [stack.enter_context(connection.spool.file()) for _ in range(SLABS_IN_FLIGHT)]
+        paths = [stack.enter_context(connection.shared_folder.file()) for _ in range(SLABS_IN_FLIGHT)]
         files = [stack.enter_context(path.open("w+b")) for path in paths]
-        readers: dict[int, Lineage] = {}
+        readers: dict[int, JobChain] = {}
         for count, (rows, cols) in enumerate(tiling.pieces(tiles, by_column, tiles_in_slab)):
             slot = count % SLABS_IN_FLIGHT
             if slot in readers:

@@ -1,4 +1,4 @@
-"""Between NumPy's values and the cluster's: element types, host arrays and scalars."""
+"""Element types, and the NumPy arrays that go to the cluster and come from it."""
 
 import math
 from typing import Any
@@ -6,17 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from tileyard.v1.array_pb2 import Complex, ElementType, InlineArray, Scalar
+from tileyard.v1.array_pb2 import ElementType, InlineArray
 
 Host = NDArray[Any]
 DType = np.dtype[Any]
 Shape = tuple[int, ...]
-Number = int | float | complex | np.number[Any] | np.bool_
 
 MAX_DIMENSIONS = 6
 
-_NUMBERS = (int, float, complex, np.number, np.bool_)
-# By kind, the narrowest first.
+# The cluster's types for each of NumPy's kinds, the narrowest first.
 _HOLDERS = {
     "b": ("int32",),
     "i": ("int32", "int64"),
@@ -24,10 +22,6 @@ _HOLDERS = {
     "f": ("float32", "float64"),
     "c": ("complex64", "complex128"),
 }
-
-
-def is_number(value: object) -> bool:
-    return isinstance(value, _NUMBERS)
 
 
 def is_sparse(value: object) -> bool:
@@ -49,7 +43,7 @@ def stored_dtype(dtype: DTypeLike) -> DType:
 
 
 def floating(*dtypes: DType) -> DType:
-    """What linear algebra computes in."""
+    """The type in which linear algebra on these types computes."""
     dtype = np.result_type(*map(stored_dtype, dtypes))
     return np.dtype(dtype.name if dtype.kind in "fc" else "float64")
 
@@ -76,7 +70,7 @@ def _require_fit(array: Host, dtype: DType) -> None:
 
 
 def as_host(value: Any, dtype: DTypeLike | None = None) -> Host:
-    """An array to upload, whose elements fit `dtype`. It is converted only where the upload cannot."""
+    """An array to upload, whose elements fit `dtype`. The upload converts it if it can, to save a copy."""
     rows = value if isinstance(value, list | tuple) else ()
     if any(isinstance(part, np.ma.MaskedArray) for part in (value, *rows)):
         raise TypeError("a masked array would lose its mask: pass a.filled(value)")
@@ -106,12 +100,12 @@ def as_host(value: Any, dtype: DTypeLike | None = None) -> Host:
 
 
 def matrix_shape(shape: Shape) -> tuple[int, int]:
-    """The rows and columns that tiles and blocks count in."""
+    """The matrix that the cluster stores for this shape: all axes but the first make up its columns."""
     return shape[0], math.prod(shape[1:])
 
 
 def require_matrix(shape: Shape, purpose: str) -> None:
-    """A vector will do too."""
+    """Refuses more than two dimensions."""
     if len(shape) > 2:
         raise ValueError(f"{purpose} needs a vector or a matrix, not shape {shape}: reshape it first")
 
@@ -131,48 +125,3 @@ def to_inline(array: Host, dtype: DType) -> InlineArray:
 
 def from_inline(inline: InlineArray) -> Host:
     return np.frombuffer(inline.data, dtype_of(inline.type)).reshape(tuple(inline.shape)).copy()
-
-
-def plain(value: object) -> object:
-    """Python's own number for a NumPy scalar."""
-    return value.item() if isinstance(value, np.generic | np.ndarray) and value.ndim == 0 else value
-
-
-def to_scalar(value: object) -> Scalar:
-    value = plain(value)
-    if isinstance(value, str):
-        return Scalar(text=value)
-    if isinstance(value, int):
-        return Scalar(integer=int(value))
-    if isinstance(value, float):
-        return Scalar(real=value)
-    if isinstance(value, complex):
-        return Scalar(complex=Complex(real=value.real, imaginary=value.imag))
-    raise TypeError(f"expected a number or a text, not {type(value).__name__}")
-
-
-def from_scalar(scalar: Scalar) -> Any:
-    kind = scalar.WhichOneof("kind")
-    if kind == "complex":
-        return complex(scalar.complex.real, scalar.complex.imaginary)
-    return getattr(scalar, kind) if kind else None
-
-
-def literal(value: object) -> str:
-    """As the workflow language writes it."""
-    value = plain(value)
-    if value is None or isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, str):
-        return '"' + value.replace("\\", "\\\\").replace('"', '\\"') + '"'
-    if isinstance(value, int):
-        return f"({value + 1} - 1)" if value == -(2**63) else str(int(value))
-    if isinstance(value, float):
-        return repr(float(value))
-    if not isinstance(value, complex):
-        raise TypeError(f"expected a number or a text, not {type(value).__name__}")
-    if not math.isfinite(value.imag):
-        raise ValueError(f"the imaginary part of {value} must be finite")
-    if math.copysign(1, value.imag) < 0:  # a sum would lose the sign of a zero
-        return f"conj({literal(value.conjugate())})"
-    return f"({value.real!r} + {value.imag!r}j)"

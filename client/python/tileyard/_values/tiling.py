@@ -1,4 +1,4 @@
-"""How a new array is to lie in the cluster."""
+"""The tile size, structure and distribution that a user asks of a new array."""
 
 import operator
 from collections.abc import Iterator

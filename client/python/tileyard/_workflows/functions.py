@@ -8,13 +8,15 @@ from collections.abc import Iterator, Mapping
 from typing import Any, TypeVar
 
 from tileyard._arrays.array import Array, operand
-from tileyard._arrays.record import Record, described
+from tileyard._arrays.described import described
+from tileyard._arrays.record import Record
 from tileyard._connection.connection import Connection
 from tileyard._errors import InputError
 from tileyard._operations.operation import Operation, call
 from tileyard._terminal import plain_text
-from tileyard._values.elements import from_scalar, is_number, literal, plain
+from tileyard._values.scalars import from_scalar, is_number, literal, plain
 from tileyard.v1 import workflow_pb2
+from tileyard.v1.error_pb2 import Error
 
 _SIGNATURE = re.compile(r"\w+\((?P<parameters>.*)\)(?: -> (?P<result>\w+))?", re.DOTALL)
 _PARAMETER = re.compile(r"""(\w+): ([^,=]+?)(?: = ("[^"]*"|'[^']*'|[^,]*))?(?:, |$)""")
@@ -86,7 +88,7 @@ class Routine(Function):
             return self._run(arguments, keep=True)
         except InputError as error:
             # The job was refused while it was being sized, so nothing has run.
-            if "result is a scalar" not in str(error):
+            if error._cause != Error.RESULT_IS_SCALAR:
                 raise
         return self._run(arguments, keep=False)
 

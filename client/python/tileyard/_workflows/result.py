@@ -3,14 +3,17 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from tileyard._arrays.record import described
+from tileyard._arrays.described import described
 from tileyard._connection.stored import Stored
-from tileyard._values.elements import from_inline, from_scalar
+from tileyard._values.elements import from_inline
+from tileyard._values.scalars import from_scalar
 from tileyard.v1 import job_pb2
 
 
 class Result(Mapping[str, Any]):
     """By name: scalars, kept outputs as Arrays or Records, and `reply` outputs as NumPy arrays."""
+
+    __module__ = "tileyard"
 
     def __init__(self, job: job_pb2.Job, kept: Mapping[str, Stored]) -> None:
         self.job: int = job.id

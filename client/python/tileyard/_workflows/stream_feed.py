@@ -24,10 +24,10 @@ class StreamFeed:
         self._channel = channel
         self._changed = threading.Condition()
         self._kept = [StreamJobRequest(open=opening).SerializeToString()]
-        self._forgotten = 0  # how many messages came before those
-        self._bytes = 0  # of all
+        self._forgotten = 0  # how many earlier messages are no longer kept
+        self._bytes = 0  # of all messages so far
         self._calls = 0
-        self._taken = 0  # by the latest call
+        self._taken = 0  # how many messages the latest call has sent
         self._closed = self._ended = False
 
     def open(self) -> int:
@@ -76,7 +76,7 @@ class StreamFeed:
             return self._channel.replies("StreamJob", self._messages(self._calls))
 
     def _follow(self, first: list[_Replies]) -> None:
-        """Only notices a break. How the job ends, the Job finds out by itself."""
+        """Sends the stream again whenever it breaks. The job's outcome is left to the Job."""
         with contextlib.suppress(TileyardError):
             self._channel.persist(lambda: list(first.pop() if first else self._call()))
 

@@ -7,11 +7,11 @@ from typing import Any
 from tileyard._arrays.array import Array
 from tileyard._arrays.tiles import Tiles
 from tileyard._connection.job import Job
-from tileyard._connection.job_chain import Lineage
+from tileyard._connection.job_chain import JobChain
 from tileyard._connection.stored import Stored
 from tileyard._errors import StateError
 from tileyard._operations.operation import Operation
-from tileyard._values.elements import to_scalar
+from tileyard._values.scalars import to_scalar
 from tileyard._workflows.functions import Function, Functions
 from tileyard._workflows.result import Result
 from tileyard._workflows.stream_feed import StreamFeed
@@ -25,6 +25,8 @@ class TaskStream:
 
     The tasks run while the loops go on, which wait when they are far ahead. An exception cancels the job.
     """
+
+    __module__ = "tileyard"
 
     job: Job[Result]
     _feed: StreamFeed
@@ -52,14 +54,14 @@ class TaskStream:
         self._opening.request_id = connection.new_name()
         self._feed = feed = StreamFeed(connection.channel, self._opening)
         try:
-            lineage = Lineage(feed.open(), filter(None, (s.lineage for s in self._variables)))
-            self.job = Job(connection, lineage, lambda job: Result(job, {}))
+            chain = JobChain(feed.open(), filter(None, (s.chain for s in self._variables)))
+            self.job = Job(connection, chain, lambda job: Result(job, {}))
         except BaseException:
             feed.end()
             raise
         self.job.add_done_callback(lambda _: feed.end())
         for stored in self._variables:
-            stored.lineage, stored.streaming_thread = lineage, threading.get_ident()
+            stored.chain, stored.streaming_thread = chain, threading.get_ident()
         self._batch = StreamJobRequest()
         return self
 

@@ -9,17 +9,18 @@ from typing import Any
 import numpy as np
 from google.protobuf import json_format
 
-from tileyard._arrays import sparse
 from tileyard._arrays.array import Array, operand
 from tileyard._arrays.record import Record
-from tileyard._connection.job import Job, parameter_text
+from tileyard._arrays.sparse import SparseMatrix
+from tileyard._connection.job import Job
 from tileyard._connection.stored import Stored, View
 from tileyard._errors import InputError
 from tileyard._launching.command_line import run_cli
-from tileyard._operations import files
+from tileyard._operations import files, sparse
 from tileyard._operations.operation import Operation
 from tileyard._transfers.upload import upload
 from tileyard._values.elements import is_sparse, stored_dtype
+from tileyard._values.scalars import parameter_text
 from tileyard._values.tiling import Tiling
 from tileyard._workflows.result import Result
 from tileyard.v1 import job_pb2
@@ -27,7 +28,7 @@ from tileyard.v1.workflow_pb2 import Workflow
 
 WorkflowLike = files.FilePath | Mapping[str, Any] | Workflow
 
-# Has the cluster refuse an output that is not one array, before the job runs.
+# With this label, the cluster refuses an output that is not one array before the job runs.
 _DOWNLOAD_LABEL = "tileyard-download"
 
 
@@ -44,12 +45,12 @@ def read(workflow: WorkflowLike, params: Mapping[str, object]) -> Workflow:
         fields = _parse_mapping(workflow, changes)
     else:
         fields = json.loads(run_cli("parse", os.path.abspath(workflow), *changes))
-    json_format.ParseDict(fields, message, ignore_unknown_fields=True)
+    json_format.ParseDict(fields, message)
     return message
 
 
 def _parse_mapping(workflow: Mapping[str, Any], changes: list[str]) -> Any:
-    """Through a temporary file, whose name and lines would mean nothing to the user."""
+    """Parses it from a temporary file, whose name and line numbers are kept out of errors."""
 
     def encodable(value: object) -> object:
         return value.tolist() if isinstance(value, np.ndarray) else parameter_text(value)
@@ -68,12 +69,12 @@ def _parse_mapping(workflow: Mapping[str, Any], changes: list[str]) -> Any:
 
 
 def _bind(operation: Operation, variable: str, value: object) -> None:
-    """Gives the variable this value in place of its origin, and keeps its options."""
+    """Makes `value` the source of a workflow's array. Its tile, type and other options stay."""
     source = operation.workflow.arrays[variable]
     for origin in ("file", "use", "data", "rows", "cols", "fill", "seed", "consume"):
         source.ClearField(origin)
     if is_sparse(value) and not isinstance(value, Record):
-        value = sparse.upload(operation.connection, value)
+        value = SparseMatrix(*sparse.upload(operation.connection, value))
     if isinstance(value, Record):
         for option in ("structure", "type", "tile") if is_sparse(value) else ():
             source.ClearField(option)
@@ -101,7 +102,7 @@ def submit(operation: Operation, arrays: Mapping[str, object], outputs: Iterable
             dtype, tile = (workflow.params.get(text, text) for text in (source.type, source.tile))
             source.label = source.label or os.path.basename(source.file)
             options = np.dtype(dtype) if dtype else None, int(tile) if tile else None
-            _bind(operation, variable, sparse.make(connection, source.file, *options))
+            _bind(operation, variable, SparseMatrix(*sparse.make(connection, source.file, *options)))
         elif source.file and not files.agents_can_use(connection, source.file):
             source.label = source.label or os.path.basename(source.file)
             type_name = workflow.params.get(source.type, source.type)

@@ -19,7 +19,7 @@ def _start(routine: str, a: object, lower: bool, overwrite: bool, check: bool) -
     dtype = floating(given.dtype)
     operation = Operation(routine, connection_of([given]))
     expression, writable = hermitian(operation, given, dtype, lower, overwrite, check)
-    # All that the plain routine checks is its input.
+    # The two routines have different names for the check of their input.
     scan = {"check" if routine == "cholesky" else "check_finite": check}
     factor = call(routine, expression, overwrite=writable, **scan)
     return operation, operation.keep_array(factor, given.shape, dtype)
@@ -35,8 +35,8 @@ def cholesky(
 ) -> Array:
     """U with a = Uᴴ U, or with `lower` L with a = L Lᴴ."""
     operation, factor = _start("cholesky", a, lower, overwrite_a, check_finite)
-    operation.run() if wait else operation.start()
-    return Array(factor if lower else factor.turned("c"))
+    operation.finish(wait)
+    return Array(factor if lower else factor.transposed("c"))
 
 
 @overload
@@ -64,9 +64,9 @@ def cho_factor(
     if is_sparse(a):
         return _sparse_cholesky.factor(a, check_finite), lower
     operation, record = _start("cho_factor", a, lower, overwrite_a, check_finite)
-    operation.run() if wait else operation.start()
+    operation.finish(wait)
     factor = View(record.stored, record.shape, record.dtype, "L")
-    return Array(factor if lower else factor.turned("c")), lower
+    return Array(factor if lower else factor.transposed("c")), lower
 
 
 def is_own_factor(c: Operand, lower: bool) -> bool:

@@ -22,7 +22,7 @@ def lu_factor(
         "F = " + call("lu", expression, overwrite=writable, check_finite=check_finite, allow_singular=True)
     )
     record = operation.keep("F")
-    operation.run() if wait else operation.start()
+    operation.finish(wait)
     pivots = View(record, (min(given.shape),), np.dtype("int64"), "pivots")
     return Array(View(record, given.shape, dtype, "LU")), Array(pivots)
 

@@ -10,7 +10,8 @@ from tileyard._arrays.array import Array, operand, wrap
 from tileyard._arrays.sparse import SparseFactor
 from tileyard._operations import arithmetic
 from tileyard._operations.operation import Operation, call, connection_of
-from tileyard._values.elements import floating, from_scalar
+from tileyard._values.elements import floating
+from tileyard._values.scalars import from_scalar
 from tileyard.linalg import _sparse_cholesky
 from tileyard.linalg._factors import MatrixOrFactors, factored
 from tileyard.linalg._operands import general, remote, square

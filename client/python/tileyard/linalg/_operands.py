@@ -36,7 +36,7 @@ def remote(a: Operand, connection: Connection) -> Array:
 
 
 def right_hand_side(a: Operand, b: object) -> tuple[Operand, DType]:
-    """Also the type of the solution."""
+    """Returns b as an operand, and the type of the solution."""
     given = operand(b)
     require_matrix(given.shape, "a right-hand side")
     if given.shape[0] != a.shape[0]:

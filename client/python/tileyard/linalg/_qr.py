@@ -53,7 +53,7 @@ def qr(
             operation.keep_array(f"apply_q(F, {identity(m)})" if padded else "form_q(F)", (m, k), dtype)
         )
     results.append(operation.keep_array(f"matmul({identity(n)}, F.R)" if padded else "F.R", (k, n), dtype))
-    operation.run() if wait else operation.start()
+    operation.finish(wait)
     return tuple(map(Array, results))
 
 

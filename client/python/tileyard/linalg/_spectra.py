@@ -38,9 +38,7 @@ def _spectrum(
             "start=" + (call("matmul", arguments[0], vector, trans_a="c") if is_wide else vector)
         )
     basis = min(ncv or 0, *a.shape)
-    operation.step("S = " + call(routine, *arguments, seed=_seed(rng), basis=basis, **options))
-    stored = operation.keep("S")
-    return Record(stored, operation.run().kept["S"].record)
+    return Record(*operation.record(call(routine, *arguments, seed=_seed(rng), basis=basis, **options)))
 
 
 def eigsh(
