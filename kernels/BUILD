@@ -8,7 +8,10 @@ cc_library(
     deps = [
         "//kernels/routines",
         "//kernels/routines/arrays",
+        "//kernels/routines/basics",
+        "//kernels/routines/elements",
         "//kernels/routines/solvers",
+        "//kernels/routines/solvers/spectra",
         "//kernels/routines/sparse",
         "//kernels/tile",
     ],

@@ -3,10 +3,13 @@
 #include <cstdio>
 #include <system_error>
 
-#include "client/cli/command_line.h"
-#include "client/cli/failure.h"
-#include "client/cli/interruption.h"
-#include "client/cli/slurm_job.h"
+#include "client/cli/commands/groups.h"
+#include "client/cli/processes/slurm_job.h"
+#include "client/cli/reports/version_report.h"
+#include "client/cli/routines/routine_commands.h"
+#include "client/cli/syntax/command_line.h"
+#include "client/cli/terminal/failure.h"
+#include "client/cli/terminal/interruption.h"
 
 namespace tileyard {
 namespace {
@@ -30,7 +33,7 @@ int run_main(const std::vector<std::string>& words) {
         workflow_commands(), job_commands(),   observing_commands(), bench_commands(),
     };
     groups.push_back(setup_commands(groups));
-    const Report report = run_command_line(groups, words);
+    const Report report = run_command_line(groups, version_report, words);
     if (!report.printed) print(report, as_json);
     return report.exit;
   } catch (const Failure& failure) {

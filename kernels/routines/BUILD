@@ -1,17 +1,17 @@
 load("//tools:unity.bzl", "unity_library")
 
+# Products, Cholesky, triangular solves, covariances, stencils, and the routines that measure the runtime.
 unity_library(
     name = "routines",
-    parts = 2,
     visibility = [
-        "//kernels:__subpackages__",
-        "//tests:__subpackages__",
+        "//kernels:__pkg__",
+        "//kernels/routines:__subpackages__",
     ],
     deps = [
-        "//core:causes",
         "//kernels:given_kernel",
+        "//kernels/routines/basics",
+        "//kernels/routines/elements",
         "//kernels/sdk",
-        "//kernels/sdk:arrays",
         "//kernels/sdk:team",
         "//kernels/tile:headers",
     ],

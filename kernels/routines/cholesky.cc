@@ -2,8 +2,8 @@
 
 #include <tileyard/routine.h>
 
-#include "kernels/routines/checks.h"
-#include "kernels/routines/conform.h"
+#include "kernels/routines/basics/checks.h"
+#include "kernels/routines/basics/conform.h"
 #include "kernels/tile/handles.h"
 
 namespace tileyard {

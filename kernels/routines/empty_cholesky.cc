@@ -1,8 +1,8 @@
 // The task graph of Cholesky with kernels that only count, to measure the runtime.
 #include <tileyard/routine.h>
 
-#include "kernels/routines/checks.h"
-#include "kernels/routines/reduce.h"
+#include "kernels/routines/basics/checks.h"
+#include "kernels/routines/basics/reduce.h"
 
 namespace tileyard {
 namespace {

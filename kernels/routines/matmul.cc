@@ -2,10 +2,10 @@
 
 #include <tileyard/routine.h>
 
-#include "kernels/routines/checks.h"
-#include "kernels/routines/conform.h"
+#include "kernels/routines/basics/checks.h"
+#include "kernels/routines/basics/conform.h"
+#include "kernels/routines/basics/promotion.h"
 #include "kernels/routines/operand.h"
-#include "kernels/routines/promotion.h"
 #include "kernels/routines/sparse_kinds.h"
 #include "kernels/tile/handles.h"
 

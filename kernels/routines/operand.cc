@@ -1,6 +1,6 @@
 #include "kernels/routines/operand.h"
 
-#include "kernels/routines/conform.h"
+#include "kernels/routines/basics/conform.h"
 
 namespace tileyard {
 

@@ -3,10 +3,10 @@
 
 #include <cmath>
 
-#include "kernels/routines/checks.h"
-#include "kernels/routines/conform.h"
-#include "kernels/routines/element.h"
-#include "kernels/routines/promotion.h"
+#include "kernels/routines/basics/checks.h"
+#include "kernels/routines/basics/conform.h"
+#include "kernels/routines/basics/element.h"
+#include "kernels/routines/basics/promotion.h"
 #include "kernels/tile/covariance.h"
 #include "kernels/tile/matern.h"
 

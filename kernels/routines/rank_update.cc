@@ -1,10 +1,10 @@
 #include <tileyard/routine.h>
 
-#include "kernels/routines/checks.h"
-#include "kernels/routines/conform.h"
+#include "kernels/routines/basics/checks.h"
+#include "kernels/routines/basics/conform.h"
+#include "kernels/routines/basics/promotion.h"
 #include "kernels/routines/matmul.h"
 #include "kernels/routines/operand.h"
-#include "kernels/routines/promotion.h"
 
 namespace tileyard {
 namespace {

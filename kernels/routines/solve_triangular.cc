@@ -1,8 +1,8 @@
 #include "kernels/routines/solve_triangular.h"
 
-#include "kernels/routines/conform.h"
+#include "kernels/routines/basics/conform.h"
+#include "kernels/routines/basics/promotion.h"
 #include "kernels/routines/operand.h"
-#include "kernels/routines/promotion.h"
 #include "kernels/tile/handles.h"
 
 namespace tileyard {

@@ -4,8 +4,8 @@
 #include <tileyard/stencil.h>
 
 #include "kernels/given_kernel.h"
-#include "kernels/routines/checks.h"
-#include "kernels/routines/conform.h"
+#include "kernels/routines/basics/checks.h"
+#include "kernels/routines/basics/conform.h"
 
 namespace tileyard {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "kernels/routines/norm.h"
+#include "kernels/routines/elements/norm.h"
 
 namespace tileyard {
 

@@ -1,11 +1,13 @@
 load("//tools:unity.bzl", "unity_library")
 
+# Sorting, running sums, histograms and map-reduce.
 unity_library(
     name = "arrays",
-    visibility = ["//kernels:__subpackages__"],
+    visibility = ["//kernels:__pkg__"],
     deps = [
         "//kernels:given_kernel",
-        "//kernels/routines",
+        "//kernels/routines/basics",
+        "//kernels/routines/elements",
         "//kernels/sdk",
         "//kernels/sdk:arrays",
         "//kernels/sdk:team",

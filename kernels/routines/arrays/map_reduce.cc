@@ -3,8 +3,8 @@
 
 #include "kernels/given_kernel.h"
 #include "kernels/routines/arrays/partials.h"
-#include "kernels/routines/checks.h"
-#include "kernels/routines/conform.h"
+#include "kernels/routines/basics/checks.h"
+#include "kernels/routines/basics/conform.h"
 #include "kernels/tile/handles.h"
 
 namespace tileyard {

@@ -1,6 +1,6 @@
 #include "kernels/routines/arrays/partials.h"
 
-#include "kernels/routines/conform.h"
+#include "kernels/routines/basics/conform.h"
 #include "kernels/tile/handles.h"
 
 namespace tileyard {

@@ -18,7 +18,7 @@
 
 #include "kernels/routines/arrays/buckets.h"
 #include "kernels/routines/arrays/own_part.h"
-#include "kernels/routines/conform.h"
+#include "kernels/routines/basics/conform.h"
 #include "kernels/tile/arrays/sort_bucket.h"
 #include "kernels/tile/random_bits.h"
 

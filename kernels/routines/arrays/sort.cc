@@ -1,8 +1,8 @@
 #include <tileyard/arrays/ndarray.h>
 
 #include "kernels/routines/arrays/sample_sort.h"
-#include "kernels/routines/conform.h"
-#include "kernels/routines/reshape.h"
+#include "kernels/routines/basics/conform.h"
+#include "kernels/routines/elements/reshape.h"
 
 namespace tileyard {
 namespace {

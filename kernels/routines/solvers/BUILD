@@ -1,17 +1,18 @@
 load("//tools:unity.bzl", "unity_library")
 
+# The dense solvers, which factor a matrix, check the factors, and use them.
 unity_library(
     name = "solvers",
-    parts = 3,
-    visibility = [
-        "//kernels:__subpackages__",
-        "//tests:__subpackages__",
-    ],
+    visibility = ["//kernels:__pkg__"],
     deps = [
         "//kernels/routines",
+        "//kernels/routines/basics",
+        "//kernels/routines/elements",
+        "//kernels/routines/solvers/checks",
+        "//kernels/routines/solvers/factors",
+        "//kernels/routines/solvers/inputs",
         "//kernels/sdk",
         "//kernels/tile:headers",
-        "//kernels/tile/solvers",
         "//kernels/tile/solvers:handles",
     ],
     alwayslink = True,

@@ -3,12 +3,12 @@
 
 #include <cmath>
 
-#include "kernels/routines/checks.h"
-#include "kernels/routines/promotion.h"
-#include "kernels/routines/solvers/condition.h"
+#include "kernels/routines/basics/checks.h"
+#include "kernels/routines/basics/promotion.h"
+#include "kernels/routines/solvers/checks/condition.h"
 #include "kernels/routines/solvers/factor.h"
+#include "kernels/routines/solvers/inputs/range.h"
 #include "kernels/routines/solvers/kept_factors.h"
-#include "kernels/routines/solvers/range.h"
 
 namespace tileyard {
 namespace {

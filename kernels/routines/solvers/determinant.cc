@@ -5,12 +5,12 @@
 #include <array>
 #include <cmath>
 
-#include "kernels/routines/promotion.h"
-#include "kernels/routines/solvers/condition.h"
+#include "kernels/routines/basics/promotion.h"
+#include "kernels/routines/solvers/checks/condition.h"
+#include "kernels/routines/solvers/checks/rebalance.h"
 #include "kernels/routines/solvers/factor.h"
+#include "kernels/routines/solvers/inputs/operands.h"
 #include "kernels/routines/solvers/kept_factors.h"
-#include "kernels/routines/solvers/operands.h"
-#include "kernels/routines/solvers/rebalance.h"
 #include "kernels/routines/sparse_kinds.h"
 #include "kernels/tile/solvers/handles.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/routines/solvers/factors.h"
+#include "kernels/routines/solvers/factors/factors.h"
 
 namespace tileyard {
 

@@ -1,11 +1,11 @@
 #include "kernels/routines/solvers/factor.h"
 
+#include "kernels/routines/basics/conform.h"
 #include "kernels/routines/cholesky.h"
-#include "kernels/routines/conform.h"
-#include "kernels/routines/solvers/condition.h"
-#include "kernels/routines/solvers/getrf.h"
-#include "kernels/routines/solvers/growth.h"
-#include "kernels/routines/solvers/rebalance.h"
+#include "kernels/routines/solvers/checks/condition.h"
+#include "kernels/routines/solvers/checks/growth.h"
+#include "kernels/routines/solvers/checks/rebalance.h"
+#include "kernels/routines/solvers/factors/getrf.h"
 
 namespace tileyard {
 namespace {

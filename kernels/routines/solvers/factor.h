@@ -1,8 +1,8 @@
 // Factors a matrix for the routine's own use.
 #pragma once
 
-#include "kernels/routines/solvers/coefficients.h"
-#include "kernels/routines/solvers/factors.h"
+#include "kernels/routines/solvers/factors/factors.h"
+#include "kernels/routines/solvers/inputs/coefficients.h"
 #include "kernels/routines/warnings.h"
 
 namespace tileyard {

@@ -3,13 +3,13 @@
 
 #include <cmath>
 
-#include "kernels/routines/conform.h"
+#include "kernels/routines/basics/conform.h"
+#include "kernels/routines/basics/promotion.h"
 #include "kernels/routines/matmul.h"
-#include "kernels/routines/promotion.h"
 #include "kernels/routines/solvers/factor.h"
+#include "kernels/routines/solvers/inputs/operands.h"
+#include "kernels/routines/solvers/inputs/range.h"
 #include "kernels/routines/solvers/kept_factors.h"
-#include "kernels/routines/solvers/operands.h"
-#include "kernels/routines/solvers/range.h"
 #include "kernels/tile/handles.h"
 
 namespace tileyard {

@@ -1,7 +1,7 @@
 // Factors that were made earlier, whose matrix is gone.
 #pragma once
 
-#include "kernels/routines/solvers/factors.h"
+#include "kernels/routines/solvers/factors/factors.h"
 #include "kernels/routines/warnings.h"
 
 namespace tileyard {

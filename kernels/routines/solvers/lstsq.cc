@@ -5,18 +5,18 @@
 #include <cmath>
 #include <limits>
 
-#include "kernels/routines/checks.h"
-#include "kernels/routines/conform.h"
+#include "kernels/routines/basics/checks.h"
+#include "kernels/routines/basics/conform.h"
+#include "kernels/routines/basics/promotion.h"
+#include "kernels/routines/elements/norm.h"
 #include "kernels/routines/matmul.h"
-#include "kernels/routines/norm.h"
-#include "kernels/routines/promotion.h"
 #include "kernels/routines/solve_triangular.h"
-#include "kernels/routines/solvers/coefficients.h"
-#include "kernels/routines/solvers/geqrf.h"
-#include "kernels/routines/solvers/operands.h"
-#include "kernels/routines/solvers/range.h"
-#include "kernels/routines/solvers/rank.h"
-#include "kernels/routines/solvers/solution.h"
+#include "kernels/routines/solvers/checks/rank.h"
+#include "kernels/routines/solvers/factors/geqrf.h"
+#include "kernels/routines/solvers/factors/solution.h"
+#include "kernels/routines/solvers/inputs/coefficients.h"
+#include "kernels/routines/solvers/inputs/operands.h"
+#include "kernels/routines/solvers/inputs/range.h"
 
 namespace tileyard {
 namespace {

@@ -3,15 +3,15 @@
 
 #include <cmath>
 
-#include "kernels/routines/checks.h"
-#include "kernels/routines/conform.h"
-#include "kernels/routines/norm.h"
-#include "kernels/routines/solvers/condition.h"
-#include "kernels/routines/solvers/getrf.h"
-#include "kernels/routines/solvers/growth.h"
-#include "kernels/routines/solvers/operands.h"
-#include "kernels/routines/solvers/range.h"
-#include "kernels/routines/solvers/rebalance.h"
+#include "kernels/routines/basics/checks.h"
+#include "kernels/routines/basics/conform.h"
+#include "kernels/routines/elements/norm.h"
+#include "kernels/routines/solvers/checks/condition.h"
+#include "kernels/routines/solvers/checks/growth.h"
+#include "kernels/routines/solvers/checks/rebalance.h"
+#include "kernels/routines/solvers/factors/getrf.h"
+#include "kernels/routines/solvers/inputs/operands.h"
+#include "kernels/routines/solvers/inputs/range.h"
 
 namespace tileyard {
 namespace {

@@ -1,10 +1,10 @@
 // The QR factorisation as a record, and what can be done with its Q.
 #include <tileyard/routine.h>
 
-#include "kernels/routines/checks.h"
-#include "kernels/routines/solvers/geqrf.h"
-#include "kernels/routines/solvers/operands.h"
-#include "kernels/routines/solvers/range.h"
+#include "kernels/routines/basics/checks.h"
+#include "kernels/routines/solvers/factors/geqrf.h"
+#include "kernels/routines/solvers/inputs/operands.h"
+#include "kernels/routines/solvers/inputs/range.h"
 #include "kernels/routines/warnings.h"
 
 namespace tileyard {

@@ -2,13 +2,13 @@
 
 #include <cmath>
 
+#include "kernels/routines/basics/conform.h"
+#include "kernels/routines/basics/estimate.h"
 #include "kernels/routines/cholesky.h"
-#include "kernels/routines/conform.h"
-#include "kernels/routines/estimate.h"
-#include "kernels/routines/solvers/condition.h"
-#include "kernels/routines/solvers/getrf.h"
-#include "kernels/routines/solvers/operands.h"
-#include "kernels/routines/solvers/residual.h"
+#include "kernels/routines/solvers/checks/condition.h"
+#include "kernels/routines/solvers/checks/residual.h"
+#include "kernels/routines/solvers/factors/getrf.h"
+#include "kernels/routines/solvers/inputs/operands.h"
 #include "kernels/tile/handles.h"
 
 namespace tileyard {

@@ -1,7 +1,7 @@
 // Mixed precision: a factorisation in single precision, refined to the accuracy of double.
 #pragma once
 
-#include "kernels/routines/solvers/coefficients.h"
+#include "kernels/routines/solvers/inputs/coefficients.h"
 
 namespace tileyard {
 

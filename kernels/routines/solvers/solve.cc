@@ -1,15 +1,15 @@
 // op(A) X = B, from a matrix or from its factorisation.
 #include <tileyard/routine.h>
 
-#include "kernels/routines/checks.h"
-#include "kernels/routines/promotion.h"
+#include "kernels/routines/basics/checks.h"
+#include "kernels/routines/basics/promotion.h"
+#include "kernels/routines/solvers/checks/rebalance.h"
+#include "kernels/routines/solvers/checks/residual.h"
 #include "kernels/routines/solvers/factor.h"
+#include "kernels/routines/solvers/factors/solution.h"
+#include "kernels/routines/solvers/inputs/operands.h"
 #include "kernels/routines/solvers/kept_factors.h"
-#include "kernels/routines/solvers/operands.h"
-#include "kernels/routines/solvers/rebalance.h"
 #include "kernels/routines/solvers/refine.h"
-#include "kernels/routines/solvers/residual.h"
-#include "kernels/routines/solvers/solution.h"
 #include "kernels/routines/sparse_kinds.h"
 
 namespace tileyard {

@@ -3,15 +3,15 @@
 
 #include <cmath>
 
-#include "kernels/routines/checks.h"
-#include "kernels/routines/conform.h"
-#include "kernels/routines/promotion.h"
+#include "kernels/routines/basics/checks.h"
+#include "kernels/routines/basics/conform.h"
+#include "kernels/routines/basics/promotion.h"
 #include "kernels/routines/solve_triangular.h"
-#include "kernels/routines/solvers/coefficients.h"
-#include "kernels/routines/solvers/condition.h"
-#include "kernels/routines/solvers/operands.h"
-#include "kernels/routines/solvers/rebalance.h"
-#include "kernels/routines/solvers/solution.h"
+#include "kernels/routines/solvers/checks/condition.h"
+#include "kernels/routines/solvers/checks/rebalance.h"
+#include "kernels/routines/solvers/factors/solution.h"
+#include "kernels/routines/solvers/inputs/coefficients.h"
+#include "kernels/routines/solvers/inputs/operands.h"
 
 namespace tileyard {
 namespace {

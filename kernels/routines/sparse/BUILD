@@ -1,14 +1,15 @@
 load("//tools:unity.bzl", "unity_library")
 
+# Sparse matrices, their products, and multifrontal Cholesky.
 unity_library(
     name = "sparse",
-    visibility = [
-        "//kernels:__subpackages__",
-        "//tests:__subpackages__",
-    ],
+    visibility = ["//kernels:__pkg__"],
     deps = [
         "//kernels/routines",
-        "//kernels/routines/solvers",
+        "//kernels/routines/basics",
+        "//kernels/routines/elements",
+        "//kernels/routines/solvers/checks",
+        "//kernels/routines/solvers/inputs",
         "//kernels/sdk",
         "//kernels/sdk:team",
         "//kernels/tile:blas",

@@ -3,13 +3,13 @@
 
 #include <optional>
 
-#include "kernels/routines/checks.h"
-#include "kernels/routines/conform.h"
-#include "kernels/routines/norm.h"
-#include "kernels/routines/promotion.h"
-#include "kernels/routines/solvers/condition.h"
-#include "kernels/routines/solvers/operands.h"
-#include "kernels/routines/solvers/residual.h"
+#include "kernels/routines/basics/checks.h"
+#include "kernels/routines/basics/conform.h"
+#include "kernels/routines/basics/promotion.h"
+#include "kernels/routines/elements/norm.h"
+#include "kernels/routines/solvers/checks/condition.h"
+#include "kernels/routines/solvers/checks/residual.h"
+#include "kernels/routines/solvers/inputs/operands.h"
 #include "kernels/routines/sparse/factor.h"
 #include "kernels/routines/sparse/product.h"
 #include "kernels/routines/sparse_kinds.h"

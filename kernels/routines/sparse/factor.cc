@@ -3,9 +3,9 @@
 #include <cmath>
 #include <iomanip>
 
-#include "kernels/routines/conform.h"
-#include "kernels/routines/estimate.h"
-#include "kernels/routines/solvers/operands.h"
+#include "kernels/routines/basics/conform.h"
+#include "kernels/routines/basics/estimate.h"
+#include "kernels/routines/solvers/inputs/operands.h"
 #include "kernels/routines/sparse/multifrontal.h"
 #include "kernels/routines/sparse_kinds.h"
 

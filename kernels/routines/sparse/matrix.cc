@@ -2,11 +2,11 @@
 
 #include <tileyard/routine.h>
 
-#include "kernels/routines/checks.h"
-#include "kernels/routines/conform.h"
-#include "kernels/routines/estimate.h"
-#include "kernels/routines/promotion.h"
-#include "kernels/routines/solvers/operands.h"
+#include "kernels/routines/basics/checks.h"
+#include "kernels/routines/basics/conform.h"
+#include "kernels/routines/basics/estimate.h"
+#include "kernels/routines/basics/promotion.h"
+#include "kernels/routines/solvers/inputs/operands.h"
 #include "kernels/routines/sparse_kinds.h"
 #include "kernels/tile/sparse/compressed_rows.h"
 

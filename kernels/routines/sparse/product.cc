@@ -2,12 +2,12 @@
 
 #include <tileyard/routine.h>
 
-#include "kernels/routines/checks.h"
-#include "kernels/routines/conform.h"
-#include "kernels/routines/estimate.h"
+#include "kernels/routines/basics/checks.h"
+#include "kernels/routines/basics/conform.h"
+#include "kernels/routines/basics/estimate.h"
+#include "kernels/routines/basics/promotion.h"
 #include "kernels/routines/operand.h"
-#include "kernels/routines/promotion.h"
-#include "kernels/routines/solvers/operands.h"
+#include "kernels/routines/solvers/inputs/operands.h"
 
 namespace tileyard::sparse {
 namespace {

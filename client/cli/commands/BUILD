@@ -1,0 +1,30 @@
+load("//proto:precompiled.bzl", "PRECOMPILED")
+load("//tools:unity.bzl", "unity_library")
+
+# All other commands.
+unity_library(
+    name = "commands",
+    copts = PRECOMPILED,
+    visibility = ["//client/cli:__pkg__"],
+    deps = [
+        "//client/cli/directory",
+        "//client/cli/jobs",
+        "//client/cli/launching",
+        "//client/cli/processes",
+        "//client/cli/reports",
+        "//client/cli/syntax",
+        "//client/cli/terminal",
+        "//client/cli/traces",
+        "//client/cli/transfers",
+        "//client/cpp:client",
+        "//core:basics",
+        "//core:control_characters",
+        "//core/disk",
+        "//core/formats",
+        "//core/signature",
+        "//core/workflow:workflow_file",
+        "//proto:api",
+        "//proto:precompiled",
+        "@conda//:absl",
+    ],
+)

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "client/cli/syntax/command.h"
+
+namespace tileyard {
+
+Command run_command();
+
+}  // namespace tileyard

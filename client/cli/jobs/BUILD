@@ -1,0 +1,32 @@
+load("//proto:precompiled.bzl", "PRECOMPILED")
+load("//tools:unity.bzl", "unity_library")
+
+# Running or sizing a workflow whose files are on this machine.
+unity_library(
+    name = "jobs",
+    copts = PRECOMPILED,
+    visibility = [
+        "//client/cli/commands:__pkg__",
+        "//client/cli/routines:__pkg__",
+    ],
+    deps = [
+        "//client/cli/directory",
+        "//client/cli/launching",
+        "//client/cli/processes",
+        "//client/cli/reports",
+        "//client/cli/syntax",
+        "//client/cli/terminal",
+        "//client/cli/traces",
+        "//client/cli/transfers",
+        "//core:basics",
+        "//core/formats",
+        "//core/workflow:download_label",
+        "//core/workflow:unwritten_name",
+        "//core/workflow:workflow_file",
+        "//proto:api",
+        "//proto:link",
+        "//proto:precompiled",
+        "@conda//:absl",
+        "@conda//:json",
+    ],
+)

@@ -1,0 +1,24 @@
+load("//proto:precompiled.bzl", "PRECOMPILED")
+load("//tools:unity.bzl", "unity_library")
+
+# Starting, supervising and stopping a cluster, and connecting to one.
+unity_library(
+    name = "launching",
+    copts = PRECOMPILED,
+    visibility = [
+        "//client/cli/commands:__pkg__",
+        "//client/cli/jobs:__pkg__",
+        "//client/cli/routines:__pkg__",
+        "//client/cli/transfers:__pkg__",
+    ],
+    deps = [
+        "//client/cli/directory",
+        "//client/cli/processes",
+        "//client/cli/terminal",
+        "//client/cpp:client",
+        "//core:cluster_directory",
+        "//core/formats",
+        "//proto:precompiled",
+        "@conda//:absl",
+    ],
+)

@@ -1,0 +1,14 @@
+load("//tools:unity.bzl", "unity_library")
+
+# Other programs: starting them, reading what they print, and asking Slurm about a job.
+unity_library(
+    name = "processes",
+    visibility = ["//client/cli:__subpackages__"],
+    deps = [
+        "//client/cli/terminal",
+        "//core:cluster_directory",
+        "//core/disk",
+        "//core/formats",
+        "@conda//:absl",
+    ],
+)

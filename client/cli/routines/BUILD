@@ -1,0 +1,23 @@
+load("//proto:precompiled.bzl", "PRECOMPILED")
+load("//tools:unity.bzl", "unity_library")
+
+# The commands that call one routine.
+unity_library(
+    name = "routines",
+    copts = PRECOMPILED,
+    visibility = ["//client/cli:__pkg__"],
+    deps = [
+        "//client/cli/jobs",
+        "//client/cli/launching",
+        "//client/cli/reports",
+        "//client/cli/syntax",
+        "//client/cli/terminal",
+        "//client/cli/transfers",
+        "//core/formats",
+        "//core/signature",
+        "//kernels/sdk",
+        "//proto:api",
+        "//proto:precompiled",
+        "@conda//:absl",
+    ],
+)

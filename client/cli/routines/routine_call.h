@@ -1,0 +1,66 @@
+// One call of a routine, put together from a command's arguments.
+#pragma once
+
+#include <tileyard/v1/tileyard.pb.h>
+
+#include <string>
+#include <vector>
+
+#include "client/cli/syntax/command.h"
+
+namespace tileyard {
+
+class Session;
+
+// It becomes the workflow `RESULT = routine(...)`, with any further steps and outputs. The main thread owns
+// it, and it runs once. Every method throws a Failure on bad arguments.
+class RoutineCall {
+ public:
+  // --tile, the options of a submission, and those of a private cluster.
+  static Options options();
+
+  // `result` is the result's variable, or empty for a routine that has none. `arguments` must outlive this.
+  RoutineCall(const Arguments& arguments, std::string routine, std::string result);
+
+  // Passes a file or @name as the variable `variable`: by position, or else for the parameter `keyword`.
+  v1::ArraySource& pass_operand(const std::string& variable, const std::string& operand,
+                                const std::string& keyword = "");
+  v1::ArraySource& pass_source(const std::string& variable, const v1::ArraySource& source,
+                               const std::string& keyword = "");
+  // Passes the positional argument with this name.
+  v1::ArraySource& pass_operand(const std::string& name) { return pass_operand(name, arguments_.text(name)); }
+  // Passes an expression; by position if `keyword` is empty.
+  void pass(const std::string& keyword, const std::string& expression);
+  // Passes the option's number or its choice, if it was given, for the parameter of the same name.
+  void pass_number(const std::string& option);
+  void pass_choice(const std::string& option, const std::vector<std::string>& choices);
+
+  // A step after the call.
+  void then(const std::string& step) { later_steps_.push_back(step); }
+  // Sends a variable, or "VARIABLE.FIELD", where the option says, if it was given.
+  void send(const std::string& key, const std::string& option);
+  void send_to_operand(const std::string& key, const std::string& operand);
+  // For a result with several parts, which --output can only keep in the cluster. `parts` names the options
+  // that write them to files.
+  void keep_record(const std::string& parts);
+  // Prints a small array.
+  void print(const std::string& key);
+  bool has_outputs() const { return !request_.workflow().outputs().empty(); }
+
+  // Keeps the routine from reusing an input's memory unless it is told to.
+  void preserve_inputs() { preserve_inputs_ = true; }
+
+  // In the session, if one is given, and otherwise in the cluster that the arguments lead to.
+  Report run(Session* session = nullptr);
+
+ private:
+  const Arguments& arguments_;
+  std::string routine_;
+  std::string result_;
+  v1::SubmitJobRequest request_;
+  std::vector<std::string> passed_;
+  std::vector<std::string> later_steps_;
+  bool preserve_inputs_ = false;
+};
+
+}  // namespace tileyard

@@ -1,9 +1,0 @@
-#pragma once
-
-#include "client/cli/command.h"
-
-namespace tileyard {
-
-Command run_command();
-
-}  // namespace tileyard

@@ -1,0 +1,14 @@
+load("//tools:unity.bzl", "unity_library")
+
+# Commands and options as data, and the parser and the help that read them.
+unity_library(
+    name = "syntax",
+    copts = ["-O1"],
+    visibility = ["//client/cli:__subpackages__"],
+    deps = [
+        "//client/cli/terminal",
+        "//core/signature",
+        "@conda//:absl",
+        "@conda//:cli11",
+    ],
+)

@@ -1,0 +1,25 @@
+load("//proto:precompiled.bzl", "PRECOMPILED")
+load("//tools:unity.bzl", "unity_library")
+
+# Operands, and moving them between files and the cluster.
+unity_library(
+    name = "transfers",
+    copts = PRECOMPILED,
+    visibility = [
+        "//client/cli/commands:__pkg__",
+        "//client/cli/jobs:__pkg__",
+        "//client/cli/routines:__pkg__",
+    ],
+    deps = [
+        "//client/cli/launching",
+        "//client/cli/reports",
+        "//client/cli/syntax",
+        "//client/cli/terminal",
+        "//core:basics",
+        "//core/formats",
+        "//core/formats:part_files",
+        "//proto:api",
+        "//proto:precompiled",
+        "@conda//:absl",
+    ],
+)

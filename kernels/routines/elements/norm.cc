@@ -1,0 +1,37 @@
+#include "kernels/routines/elements/norm.h"
+
+#include <tileyard/arrays/ndarray.h>
+
+#include "kernels/routines/basics/reduce.h"
+#include "kernels/routines/elements/sum.h"
+
+namespace tileyard {
+namespace {
+
+constinit const Kernel max_norm("max_norm");
+constinit const Kernel frobenius_norm("frobenius_norm");
+
+double norm_of_any(Flow& flow, const NdArray& a, Norm ord) {
+  if (a.info().dimensions > 2 && (ord == Norm::one || ord == Norm::inf))
+    throw invalid_input(a.name(), " has ", a.info().dimensions,
+                        " dimensions, so its norm must be fro or max");
+  return norm(flow, a, ord);
+}
+
+}  // namespace
+
+double norm(Flow& flow, const Array& a, Norm ord) {
+  if (ord == Norm::one || ord == Norm::inf) {
+    if (ord == Norm::inf && a.cols() == 1) return norm(flow, a, Norm::max);
+    return norm(flow, sum_along(flow, a, ord == Norm::one ? 0 : 1, true), Norm::max);
+  }
+  const Kernel& measure = ord == Norm::max ? max_norm : frobenius_norm;
+  return reduce(flow, a, ord == Norm::max ? Fold::max : Fold::hypot, 1,
+                [&](Index i, Index j, ty_tile_range out) { flow.call(measure, a(i, j), out); });
+}
+
+TILEYARD_ROUTINE(norm_of_any, .parameters = "A, ord=fro",
+                 .summary = "The Frobenius norm, the largest column or row sum, or the largest magnitude.",
+                 .name = "norm");
+
+}  // namespace tileyard

@@ -1,0 +1,147 @@
+#include "kernels/routines/solvers/inputs/scaling.h"
+
+#include <array>
+#include <cmath>
+#include <limits>
+
+#include "kernels/routines/basics/conform.h"
+#include "kernels/routines/basics/diagonal.h"
+#include "kernels/routines/basics/reduce.h"
+#include "kernels/routines/solvers/inputs/operands.h"
+#include "kernels/routines/solvers/inputs/range.h"
+
+namespace tileyard {
+namespace {
+
+Region region_of(Structure structure) {
+  if (structure == Structure::full) return Region::whole;
+  if (structure == Structure::symmetric) return Region::hermitian;
+  return structure == Structure::lower ? Region::lower : Region::upper;
+}
+
+// Each task runs at its tile of the matrix, so that only pieces of vectors travel.
+template <class Visit>
+void at_each_tile(const MatrixView& a, const Visit& visit) {
+  for_each_tile(a.array, [&](Index i, Index j) {
+    if (a.reaches(i, j)) visit(CallOptions{.place = a.array(i, j)}, i, j);
+  });
+}
+
+}  // namespace
+
+MatrixView::MatrixView(const Array& a) : MatrixView(a, region_of(a.structure())) {}
+
+bool MatrixView::reaches(Index i, Index j) const {
+  if (region == Region::whole) return true;
+  return region == Region::upper || region == Region::unit_upper ? i <= j : i >= j;
+}
+
+Array row_maxima(Flow& flow, const MatrixView& a) {
+  Array sizes = zero_vector(flow, a.array.rows(), a.array.tile_height());
+  at_each_tile(a, [&](const CallOptions& here, Index i, Index j) {
+    flow.call(here, tile::row_maxima, a.array(i, j), sizes(i, 0), a.region);
+  });
+  return sizes;
+}
+
+Array row_sizes(Flow& flow, const MatrixView& a) { return rounded(flow, row_maxima(flow, a)); }
+
+Array rounded(Flow& flow, Array sizes) {
+  for (Index i = 0; i < sizes.tile_rows(); ++i) flow.call(tile::to_scale, sizes(i, 0));
+  return sizes;
+}
+
+Scaling general_scaling(Flow& flow, const MatrixView& a, const Array& rows) {
+  return {.rows = rows, .cols = column_sums(flow, a, rows)};
+}
+
+// Rows of size 1 leave half of the exponents unused. If a column needs those, all rows rise to the largest.
+Scaling general_scaling(Flow& flow, const MatrixView& a) {
+  Scaling scaling = general_scaling(flow, a, row_sizes(flow, a));
+  const Limits columns = limits_of(flow, scaling.cols);
+  if (std::isinf(columns.largest)) return {scaling.rows, scaling.cols, HUGE_VAL};
+  const SafeRange safe = safe_range(a.array.type());
+  if (columns.smallest >= safe.low) return scaling;
+  const Limits rows = limits_of(flow, scaling.rows);
+  const double lift =
+      std::min({rows.largest, safe.high / safe.step, rows.smallest / std::numeric_limits<double>::min()});
+  if (lift <= 1) return scaling;
+  scale_columns(flow, {}, Scale::divide, scaling.rows, std::ilogb(lift));
+  return general_scaling(flow, a, scaling.rows);
+}
+
+Scaling hermitian_scaling(Flow& flow, const Array& a) {
+  const Array magnitudes = flow.invoke("abs", {diagonal(flow, a)}).array();
+  const Array roots = copy_as(flow, magnitudes,
+                              {.rows = a.rows(), .cols = 1, .tile_height = a.tile_height(), .dimensions = 1});
+  for (Index i = 0; i < roots.tile_rows(); ++i) flow.call(tile::to_scale, roots(i, 0), true);
+  const Array sums = column_sums(flow, {a, Region::hermitian}, roots);
+  return {.rows = roots, .cols = roots, .norm = largest_ratio(flow, sums, roots)};
+}
+
+void scale_rows(Flow& flow, const Array& sizes, Scale how, const Array& a) {
+  if (sizes.empty()) return;
+  for_each_tile(
+      a, [&](Index i, Index j) { flow.call(tile::scale_rows, sizes(i, 0), a(i, j), how == Scale::divide); });
+}
+
+void scale_columns(Flow& flow, const Array& sizes, Scale how, const MatrixView& a, Index shift) {
+  if (sizes.empty() && shift == 0) return;
+  const Array given = sizes.empty() ? zero_vector(flow, 0, 1) : sizes;
+  at_each_tile(a, [&](const CallOptions& here, Index i, Index j) {
+    flow.call(here, tile::scale_columns, given(sizes.empty() ? Span{0, 0} : Span{j, j + 1}, 0), a.array(i, j),
+              how == Scale::divide, shift, a.region);
+  });
+}
+
+void copy_scaled(Flow& flow, const Array& sizes, const Array& from, const Array& to) {
+  for_each_tile(to,
+                [&](Index i, Index j) { flow.call(tile::copy_scaled, sizes(i, 0), from(i, j), to(i, j)); });
+}
+
+Array column_sums(Flow& flow, const MatrixView& a, const Array& sizes, Scale how) {
+  Array sums = zero_vector(flow, a.array.cols(), a.array.tile_width());
+  const auto sizes_of = [&](Index i) { return sizes.empty() ? sums(Span{0, 0}, 0) : sizes(i, 0); };
+  const bool divide = how == Scale::divide;
+  at_each_tile(a, [&](const CallOptions& here, Index i, Index j) {
+    flow.call(here, tile::scaled_sums, a.array(i, j), sizes_of(i), sums(j, 0), divide, false, a.region);
+    if (a.region == Region::hermitian)
+      flow.call(here, tile::scaled_sums, a.array(i, j), sizes_of(j), sums(i, 0), divide, true, a.region);
+  });
+  return sums;
+}
+
+Array weighted_row_sums(Flow& flow, const MatrixView& a, Trans trans, const Array& weights) {
+  if (trans != Trans::n || a.region == Region::hermitian)
+    return column_sums(flow, a, weights, Scale::multiply);
+  Array sums = zero_vector(flow, a.array.rows(), a.array.tile_height());
+  at_each_tile(a, [&](const CallOptions& here, Index i, Index j) {
+    flow.call(here, tile::scaled_sums, a.array(i, j), weights(j, 0), sums(i, 0), false, true, a.region);
+  });
+  return sums;
+}
+
+Array column_norms(Flow& flow, const Array& a) {
+  Array norms = zero_vector(flow, a.cols(), a.tile_width());
+  for_each_tile(a, [&](Index i, Index j) {
+    flow.call(CallOptions{.place = a(i, j)}, tile::column_norms, a(i, j), norms(j, 0));
+  });
+  return norms;
+}
+
+double largest_ratio(Flow& flow, const Array& x, const Array& y) {
+  return reduce(flow, x, Fold::max, 1, [&](Index i, Index /*j*/, ty_tile_range out) {
+    flow.call(tile::largest_ratio, x(i, 0), y(i, 0), out);
+  });
+}
+
+Limits limits_of(Flow& flow, const Array& sizes) {
+  if (sizes.rows() == 0) return {};
+  const Array found = flow.create({.rows = 2, .cols = 1, .tile_height = 2});
+  flow.call(tile::size_limits, sizes(all_rows(sizes), 0), found(0, 0));
+  std::array<double, 2> limits{1, 1};
+  flow.read<double>(found, 0, 0, limits);
+  return {limits[0], limits[1]};
+}
+
+}  // namespace tileyard

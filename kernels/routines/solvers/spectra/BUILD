@@ -1,0 +1,19 @@
+load("//tools:unity.bzl", "unity_library")
+
+# A few eigenpairs or singular triplets.
+unity_library(
+    name = "spectra",
+    visibility = ["//kernels:__pkg__"],
+    deps = [
+        "//kernels/routines",
+        "//kernels/routines/basics",
+        "//kernels/routines/elements",
+        "//kernels/routines/solvers/factors",
+        "//kernels/routines/solvers/inputs",
+        "//kernels/sdk",
+        "//kernels/tile:headers",
+        "//kernels/tile/solvers",
+        "//kernels/tile/solvers:handles",
+    ],
+    alwayslink = True,
+)
