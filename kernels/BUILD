@@ -3,6 +3,7 @@ cc_library(
     name = "builtin",
     visibility = [
         "//agent:__subpackages__",
+        "//client/cli/signatures:__pkg__",
         "//tests:__subpackages__",
     ],
     deps = [
@@ -16,6 +17,15 @@ cc_library(
         "//kernels/tile",
     ],
     alwayslink = True,
+)
+
+cc_library(
+    name = "command",
+    hdrs = ["command.h"],
+    visibility = [
+        "//client/cli:__subpackages__",
+        "//kernels:__subpackages__",
+    ],
 )
 
 cc_library(

@@ -29,8 +29,8 @@ int run_main(const std::vector<std::string>& words) {
   try {
     catch_interruptions([as_json](const Failure& failure) { return fail(failure, as_json); });
     std::vector<CommandGroup> groups = {
-        cluster_commands(),  array_commands(), routine_commands(),   transform_commands(),
-        workflow_commands(), job_commands(),   observing_commands(), bench_commands(),
+        cluster_commands(),  array_commands(), linear_algebra_commands(), transform_commands(),
+        workflow_commands(), job_commands(),   observing_commands(),      bench_commands(),
     };
     groups.push_back(setup_commands(groups));
     const Report report = run_command_line(groups, version_report, words);

@@ -8,6 +8,7 @@ unity_library(
         "//kernels/routines:__subpackages__",
     ],
     deps = [
+        "//kernels:command",
         "//kernels:given_kernel",
         "//kernels/routines/basics",
         "//kernels/routines/elements",

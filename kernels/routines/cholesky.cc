@@ -2,6 +2,7 @@
 
 #include <tileyard/routine.h>
 
+#include "kernels/command.h"
 #include "kernels/routines/basics/checks.h"
 #include "kernels/routines/basics/conform.h"
 #include "kernels/tile/handles.h"
@@ -92,5 +93,11 @@ Array cholesky(Flow& flow, const Array& a, bool overwrite, bool check) {
 
 TILEYARD_ROUTINE(cholesky, .parameters = "A, overwrite=false, check=true",
                  .summary = "The lower factor L of a positive definite A = L L^H.");
+TILEYARD_COMMAND(cholesky, .parameters = {{"A", "The matrix."}}, .result = "L",
+                 .variant = {"factorization", "cho_factor",
+                             "Keep it as a factorisation, which solve takes for A."},
+                 .sparse = RoutineCommand::Sparse::factored,
+                 .if_not_positive = "Use 'tileyard lu' for a general matrix.",
+                 .examples = {"K.npy -o L.npy", "@K --factorization --overwrite -o @F"});
 
 }  // namespace tileyard

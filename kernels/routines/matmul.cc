@@ -2,6 +2,7 @@
 
 #include <tileyard/routine.h>
 
+#include "kernels/command.h"
 #include "kernels/routines/basics/checks.h"
 #include "kernels/routines/basics/conform.h"
 #include "kernels/routines/basics/promotion.h"
@@ -106,6 +107,13 @@ Array numpy_matmul(Flow& flow, const Value& left, const Value& right, Trans tran
 
 TILEYARD_ROUTINE(numpy_matmul, .parameters = "A, B, trans_a=n, trans_b=n",
                  .summary = "The product op(A) op(B).", .name = "matmul");
+TILEYARD_COMMAND(matmul,
+                 .parameters = {{"A", "The matrix."},
+                                {"B", "A matrix or a vector."},
+                                {"trans_a", "Use A, its transpose or its conjugate transpose."},
+                                {"trans_b", "The same for B."}},
+                 .sparse = RoutineCommand::Sparse::multiplied,
+                 .examples = {"A.npy B.npy -o C.npy", "@A @A --trans-a t -o @G"});
 
 }  // namespace
 }  // namespace tileyard

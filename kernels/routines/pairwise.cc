@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "kernels/command.h"
 #include "kernels/routines/basics/checks.h"
 #include "kernels/routines/basics/conform.h"
 #include "kernels/routines/basics/element.h"
@@ -116,6 +117,18 @@ TILEYARD_ROUTINE(pairwise,
                      "X, Y=none, kernel=distance, nu=1.5, length=1, variance=1, nugget=0, "
                      "metric=euclidean, tile=0",
                  .summary = "The distances or covariances between the rows of X and those of Y, or of X.");
+TILEYARD_COMMAND(pairwise,
+                 .parameters = {{"X", "One point in each row."},
+                                {"Y", "Other points. Without them the result is symmetric."},
+                                {"kernel", "The function of the distance."},
+                                {"nu", "The smoothness of matern."},
+                                {"length",
+                                 "One length, one for each dimension as in 1,2.5, or a vector's file."},
+                                {"variance", "The factor of a covariance."},
+                                {"nugget", "Added to the diagonal; not with Y."},
+                                {"metric", "How distances are measured."}},
+                 .positional = 2, .result = "K",
+                 .examples = {"points.csv --kernel matern --nu 2.5 --length 0.3 --nugget 1e-2 -o @K"});
 
 }  // namespace
 }  // namespace tileyard

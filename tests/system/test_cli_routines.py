@@ -43,6 +43,7 @@ def load(tmp_path):
         ("solve K.npy b.npy --assume pos", np.linalg.solve(K, B[:, 0])),
         ("solve A.npy B.npy", np.linalg.solve(A, B)),
         ("solve A.npy B.npy --trans t --overwrite", np.linalg.solve(A.T, B)),
+        ("solve A.npy B.npy --no-check --no-residual", np.linalg.solve(A, B)),
         ("solve K.npy B.npy --refine", np.linalg.solve(K, B)),
         ("lstsq TALL.npy b.npy", np.linalg.lstsq(TALL, B[:, 0])[0]),
         ("matmul A.npy b.npy", A @ B[:, 0]),
@@ -113,6 +114,8 @@ def test_a_kept_operand_stays_unless_it_is_overwritten(run, cluster):
 def test_the_parts_of_factorisations_go_to_files(run, load, tmp_path):
     run("lu A.npy --tile 8 --lu LU.npy --pivots p.npy")
     assert_allclose(scipy.linalg.lu_solve((load("LU"), load("p")), B), np.linalg.solve(A, B), atol=1e-11)
+    run("solve LU.npy B.npy --pivots p.npy -o X.npy")
+    assert_allclose(load("X"), np.linalg.solve(A, B), atol=1e-11)
     run("qr TALL.npy --tile 4 --q Q.npy --r R.csv")
     assert_allclose(load("Q") @ np.loadtxt(tmp_path / "R.csv", delimiter=","), TALL, atol=1e-12)
     run("call cho_factor K.npy --part L=L.npy")

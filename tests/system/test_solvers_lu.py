@@ -25,9 +25,10 @@ def lu_residual(a, lu, pivots):
 @pytest.mark.parametrize("distribution", ["block_cyclic", "row_cyclic", "column_cyclic"])
 def test_pivots_are_lapacks_and_bits_are_the_same_in_any_layout(any_cluster, shared_cluster, distribution):
     a = normal((211, 211))
-    lu, pivots = factored(any_cluster, a, tile=40, distribution=distribution)
+    lu, pivots = factored(any_cluster, a, ", overwrite=true", tile=40, distribution=distribution)
     assert np.array_equal(pivots, scipy.linalg.lu_factor(a)[1])
     assert lu_residual(a, lu, pivots) < SOUND
+    assert np.array_equal(lu, factored(any_cluster, a, tile=40, distribution=distribution)[0])
     assert np.array_equal(lu, factored(shared_cluster(1), a, tile=40, distribution="single")[0])
 
 
@@ -70,3 +71,15 @@ def test_only_pivot_rows_and_panels_cross_the_fabric(shared_cluster, distributio
     a = dict(rows=n, cols=n, fill="normal", distribution=distribution)
     job = shared_cluster(2, "tcp").run("F = lu(A, overwrite=true, check=false)", tile=tile, A=a).job
     assert 0 < job.fabric_bytes < (4 if distribution == "row_cyclic" else 1) * 8 * n * n
+
+
+def test_lu_gives_its_copy_whole_tile_columns_and_leaves_an_overwritten_matrix_where_it_is(cluster, tmp_path):
+    def distribution_after(*command):
+        cluster.cli(*command, "-o", "@F")
+        return cluster.cli.json("show", "@F.LU")["distribution"]
+
+    np.save(tmp_path / "A.npy", normal((40, 40)))
+    cluster.cli("put", "A.npy", "A", "--tile", 8)
+    assert distribution_after("call", "lu", "@A") == "column_cyclic"
+    assert distribution_after("lu", "@A", "--overwrite") == "block_cyclic"
+    assert distribution_after("lu", "A.npy", "--overwrite") == "column_cyclic"

@@ -12,6 +12,7 @@ unity_library(
         "//client/cli/launching",
         "//client/cli/processes",
         "//client/cli/reports",
+        "//client/cli/signatures",
         "//client/cli/syntax",
         "//client/cli/terminal",
         "//client/cli/traces",

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "client/cli/signatures/signatures.h"
 #include "client/cli/terminal/failure.h"
 
 namespace tileyard {
@@ -24,7 +25,7 @@ struct Size {
     return source;
   }
   v1::ArraySource matrix(const char* fill, int seed, const char* structure = "",
-                         const char* distribution = "") const {
+                         std::string_view distribution = "") const {
     v1::ArraySource source = vector(n, seed);
     source.set_cols(absl::StrCat(n));
     source.set_fill(fill);
@@ -52,8 +53,16 @@ Benchmark cholesky_benchmark(const Size& size, const Arguments& /*arguments*/) {
           size.cubed() / 3};
 }
 
+// The one that the routine asks for.
+std::string_view distribution_for(std::string_view routine) {
+  for (const RegisteredCommand& registered : registered_commands()) {
+    if (registered.command.routine == routine) return registered.command.distribution;
+  }
+  return "";
+}
+
 Benchmark lu_benchmark(const Size& size, const Arguments& /*arguments*/) {
-  const v1::ArraySource a = size.matrix("random", 1, "", "column_cyclic");
+  const v1::ArraySource a = size.matrix("random", 1, "", distribution_for("lu"));
   return {size.with_probe(a),
           {.consumed = {"A"}, .steps = {"F = lu(A, overwrite=true, check=false)"}, .kept = {"F"}},
           {.generated = {{"A", a}},
@@ -65,7 +74,7 @@ Benchmark lu_benchmark(const Size& size, const Arguments& /*arguments*/) {
 
 // The matrix is well conditioned, as refinement needs, but is solved as a general one.
 Benchmark solve_benchmark(const Size& size, const Arguments& arguments) {
-  const v1::ArraySource a = size.matrix("spd", 1, "", "column_cyclic");
+  const v1::ArraySource a = size.matrix("spd", 1, "", distribution_for("solve"));
   const char* how = arguments.has("--refine") ? "refine=true" : "overwrite=true";
   return {size.with_probe(a),
           {.used = {"y"},

@@ -18,33 +18,44 @@
 namespace tileyard {
 namespace {
 
-// Its lines are the heading, "supervised" or "detached", the host, and then the words, escaped as in C.
+// Each file has a heading, and then one word a line, escaped as in C. The first words of this one are
+// "supervised" or "detached", and the host.
 constexpr const char* kLaunchFile = "/launch";
-// In the same form.
+// Its words are options. A reader passes over any that it does not ask for.
 constexpr const char* kOptionsFile = "/options";
 // A word of that file alone: a plugin as the agents have loaded it, which may be a copy that the directory
 // keeps.
 constexpr const char* kLoadedPlugin = "--loaded-plugin";
 constexpr const char* kRecordHeading = "version 1";
-constexpr std::size_t kFirstWord = 3;
 
-std::optional<LaunchRecord> read_record(const std::string& path) {
+// Empty if the file is missing or damaged.
+std::vector<std::string> read_words(const std::string& path) {
   const std::vector<std::string> lines = absl::StrSplit(read_trimmed_file(path).value_or(""), '\n');
-  if (lines.size() < kFirstWord || lines[0] != kRecordHeading) return std::nullopt;
-  LaunchRecord record{lines[1] == "supervised", lines[2]};
-  for (std::size_t i = kFirstWord; i < lines.size(); ++i) {
-    if (!absl::CUnescape(lines[i], &record.words.emplace_back())) return std::nullopt;
+  if (lines[0] != kRecordHeading) return {};
+  std::vector<std::string> words;
+  for (std::size_t i = 1; i < lines.size(); ++i) {
+    if (!absl::CUnescape(lines[i], &words.emplace_back())) return {};
   }
-  return record;
+  return words;
 }
 
-void write_record(const std::string& path, const LaunchOptions& options, bool supervised) {
-  std::string text =
-      absl::StrCat(kRecordHeading, supervised ? "\nsupervised\n" : "\ndetached\n", this_host(), "\n");
-  for (const std::string& word : options.words) absl::StrAppend(&text, absl::CEscape(word), "\n");
+void write_words(const std::string& path, const std::vector<std::string>& words) {
+  std::string text = absl::StrCat(kRecordHeading, "\n");
+  for (const std::string& word : words) absl::StrAppend(&text, absl::CEscape(word), "\n");
   AtomicFile file = must_accept(AtomicFile::create(path));
   must_accept(file.append(text));
   must_accept(file.commit());
+}
+
+std::vector<std::string> names_to_resume() {
+  return {"--plugin", "--data-root", "--checkpoint-every", "--spool-budget", "--scratch"};
+}
+
+std::vector<std::string> names_to_join() {
+  std::vector<std::string> names;
+  for (const Option& option : LaunchOptions::agent_options())
+    names.push_back(option.names == "--plugin" ? kLoadedPlugin : option.names);
+  return names;
 }
 
 std::pair<std::string, std::string> name_and_value(const std::string& word) {
@@ -56,8 +67,7 @@ std::pair<std::string, std::string> name_and_value(const std::string& word) {
 Arguments with_remembered(const Arguments& given, const ClusterLocation& location,
                           const std::vector<std::string>& names) {
   Arguments all = given;
-  const LaunchRecord last = read_record(location.directory + kOptionsFile).value_or(LaunchRecord());
-  for (const std::string& word : last.words) {
+  for (const std::string& word : read_words(location.directory + kOptionsFile)) {
     auto [name, value] = name_and_value(word);
     if (std::ranges::count(names, name) == 0) continue;
     if (name == kLoadedPlugin) name = "--plugin";
@@ -77,13 +87,17 @@ bool in_requeued_job() {
 }  // namespace
 
 std::optional<LaunchRecord> LaunchRecord::read(const std::string& directory) {
-  return read_record(directory + kLaunchFile);
+  const std::vector<std::string> words = read_words(directory + kLaunchFile);
+  if (words.size() < 2) return std::nullopt;
+  return LaunchRecord{words[0] == "supervised", words[1], {words.begin() + 2, words.end()}};
 }
 
 void LaunchRecord::remove(const std::string& directory) { unlink((directory + kLaunchFile).c_str()); }
 
 void LaunchRecord::write(const std::string& directory, const LaunchOptions& options, bool supervised) {
-  write_record(directory + kLaunchFile, options, supervised);
+  std::vector<std::string> words = {supervised ? "supervised" : "detached", this_host()};
+  words.insert(words.end(), options.words.begin(), options.words.end());
+  write_words(directory + kLaunchFile, words);
 }
 
 LaunchOptions LaunchRecord::options() const {
@@ -98,10 +112,13 @@ LaunchOptions LaunchRecord::options() const {
 bool LaunchRecord::on_this_host() const { return host == this_host(); }
 
 void remember_options(const ClusterLocation& location, const LaunchOptions& options) {
-  LaunchOptions remembered = options;
-  for (const std::string& plugin : options.plugins)
-    remembered.words.push_back(absl::StrCat(kLoadedPlugin, "=", plugin));
-  write_record(location.directory + kOptionsFile, remembered, false);
+  std::vector<std::string> words = options.words;
+  std::erase_if(words, [resume = names_to_resume(), join = names_to_join()](const std::string& word) {
+    const std::string name = name_and_value(word).first;
+    return std::ranges::count(resume, name) == 0 && std::ranges::count(join, name) == 0;
+  });
+  for (const std::string& plugin : options.plugins) words.push_back(absl::StrCat(kLoadedPlugin, "=", plugin));
+  write_words(location.directory + kOptionsFile, words);
 }
 
 LaunchOptions options_to_start(const Arguments& arguments, const ClusterLocation& location) {
@@ -117,8 +134,7 @@ LaunchOptions options_to_start(const Arguments& arguments, const ClusterLocation
 
   // If that cannot be had, the daemon will say why.
   const internal::KeptWork work = kept_work_in(location).value_or(internal::KeptWork());
-  Arguments all = with_remembered(
-      arguments, location, {"--plugin", "--data-root", "--checkpoint-every", "--spool-budget", "--scratch"});
+  Arguments all = with_remembered(arguments, location, names_to_resume());
   for (const std::string& root : work.data_roots()) {
     std::error_code ignored;
     if (!arguments.has("--data-root") && std::ranges::count(all.all("--data-root"), root) == 0 &&
@@ -133,10 +149,7 @@ LaunchOptions options_to_start(const Arguments& arguments, const ClusterLocation
 }
 
 LaunchOptions options_to_join(const Arguments& arguments, const ClusterLocation& location) {
-  std::vector<std::string> names;
-  for (const Option& option : LaunchOptions::agent_options())
-    names.push_back(option.names == "--plugin" ? kLoadedPlugin : option.names);
-  return LaunchOptions::read(with_remembered(arguments, location, names));
+  return LaunchOptions::read(with_remembered(arguments, location, names_to_join()));
 }
 
 }  // namespace tileyard

@@ -29,7 +29,7 @@ struct LaunchRecord {
   std::vector<std::string> words;
 };
 
-// Notes the options of any cluster that starts in a directory. Unlike its record, they outlast it.
+// Notes those options of any cluster that resuming and `join` need. Unlike its record, they outlast it.
 void remember_options(const ClusterLocation& location, const LaunchOptions& options);
 
 // With `start` settled by what the directory holds; a requeued Slurm job always resumes that. A resumed

@@ -4,13 +4,11 @@
 #include <absl/strings/str_split.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "client/cli/launching/session.h"
 #include "client/cli/routines/routine_call.h"
 #include "client/cli/terminal/failure.h"
 #include "client/cli/transfers/operand.h"
-#include "core/formats/matrix_path.h"
 #include "core/formats/number_text.h"
 #include "core/signature/signature.h"
 #include "core/signature/suggestion.h"
@@ -48,10 +46,7 @@ Signature signature_of(const Session& session, const std::string& name) {
 
 bool takes_operand(const Parameter& parameter, const std::string& value) {
   if (parameter.kind == Parameter::Kind::array || parameter.kind == Parameter::Kind::record) return true;
-  std::error_code ignored;
-  return parameter.kind == Parameter::Kind::any && !parse_complex(value) &&
-         (is_kept(value) || MatrixPath::parse(value).format != FileFormat::unknown ||
-          std::filesystem::is_regular_file(value, ignored));
+  return parameter.kind == Parameter::Kind::any && !parse_complex(value) && looks_like_operand(value);
 }
 
 std::string expression_for(const Parameter& parameter, const std::string& value) {
@@ -124,13 +119,15 @@ Report call(const Arguments& arguments) {
 Command call_command() {
   return {"call",
           "Run any routine that 'tileyard kernels' lists.",
-          {{"ROUTINE", "", "Its name.", Option::required},
-           {"ARGUMENT", "", "A file, @name, number or word; by position, or as PARAMETER=VALUE.",
-            Option::repeated},
-           {"-o,--output", "OUT",
-            "The result, or the array changed in place. Without it, the result is printed."},
-           {"--part", "FIELD=FILE", "One array of a result with several parts. May be repeated.",
-            Option::repeated}},
+          Options{{"ROUTINE", "", "Its name.", Option::required},
+                  {"ARGUMENT", "", "A file, @name, number or word; by position, or as PARAMETER=VALUE.",
+                   Option::repeated},
+                  {"-o,--output", "OUT",
+                   "The result, or the array changed in place. Without it, the result is printed."},
+                  {"--part", "FIELD=FILE", "One array of a result with several parts. May be repeated.",
+                   Option::repeated},
+                  tile_option()} +
+              RoutineCall::options(),
           {"call multiply A.npy 2.5 -o B.npy", "call sum @A axis=0",
            "call gauss_seidel U.npy sweeps=10 -o V.npy"},
           call};

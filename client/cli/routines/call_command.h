@@ -5,7 +5,6 @@
 
 namespace tileyard {
 
-// Without the options that all routines share.
 Command call_command();
 
 }  // namespace tileyard

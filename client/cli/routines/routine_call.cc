@@ -1,7 +1,8 @@
 #include "client/cli/routines/routine_call.h"
 
-#include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
+
+#include <algorithm>
 
 #include "client/cli/jobs/job_runner.h"
 #include "client/cli/jobs/staged_workflow.h"
@@ -12,7 +13,7 @@
 
 namespace tileyard {
 
-Options RoutineCall::options() { return Options{tile_option()} + submission_options() + Session::options(); }
+Options RoutineCall::options() { return submission_options() + Session::options(); }
 
 RoutineCall::RoutineCall(const Arguments& arguments, std::string routine, std::string result)
     : arguments_(arguments),
@@ -34,19 +35,13 @@ v1::ArraySource& RoutineCall::pass_source(const std::string& variable, const v1:
 }
 
 void RoutineCall::pass(const std::string& keyword, const std::string& expression) {
-  passed_.push_back(keyword.empty() ? expression : absl::StrCat(keyword, "=", expression));
+  passed_.push_back(absl::StrCat(keyword, "=", expression));
 }
 
-void RoutineCall::pass_number(const std::string& option) {
-  if (const auto value = arguments_.number(option)) pass(option.substr(2), absl::StrFormat("%.17g", *value));
-}
-
-void RoutineCall::pass_choice(const std::string& option, const std::vector<std::string>& choices) {
-  if (arguments_.has(option)) pass(option.substr(2), text_literal(arguments_.choice(option, choices)));
-}
-
-void RoutineCall::send(const std::string& key, const std::string& option) {
-  if (arguments_.has(option)) send_to_operand(key, arguments_.text(option));
+bool RoutineCall::send(const std::string& key, const std::string& option) {
+  if (!arguments_.has(option)) return false;
+  send_to_operand(key, arguments_.text(option));
+  return true;
 }
 
 void RoutineCall::send_to_operand(const std::string& key, const std::string& operand) {
@@ -63,6 +58,11 @@ void RoutineCall::keep_record(const std::string& parts) {
 
 void RoutineCall::print(const std::string& key) {
   (*request_.mutable_workflow()->mutable_outputs())[key].set_reply(true);
+}
+
+void RoutineCall::print_number(const std::string& field) {
+  then(absl::StrCat(field, " = ", result_, ".", field));
+  printed_numbers_.push_back(field);
 }
 
 Report RoutineCall::run(Session* session) {
@@ -86,7 +86,8 @@ Report RoutineCall::run(Session* session) {
   Report report = describe_job(job);
   // What the command is there to compute stands at the top of its JSON too.
   for (const auto& [name, scalar] : sorted(job.scalars())) {
-    if (name == result_ || name == routine_ || name == "sign") report.json.set(name, scalar_json(scalar));
+    if (name == result_ || name == routine_ || std::ranges::count(printed_numbers_, name) > 0)
+      report.json.set(name, scalar_json(scalar));
   }
   for (const auto& [name, array] : sorted(job.results())) {
     report.json.set(name.substr(name.rfind('.') + 1), elements_json(array));

@@ -16,35 +16,31 @@ class Session;
 // it, and it runs once. Every method throws a Failure on bad arguments.
 class RoutineCall {
  public:
-  // --tile, the options of a submission, and those of a private cluster.
+  // The options of a submission, and those of a private cluster.
   static Options options();
 
   // `result` is the result's variable, or empty for a routine that has none. `arguments` must outlive this.
   RoutineCall(const Arguments& arguments, std::string routine, std::string result);
 
-  // Passes a file or @name as the variable `variable`: by position, or else for the parameter `keyword`.
+  // Passes a file or @name, in the tiles of --tile, as the variable `variable` for the parameter `keyword`.
   v1::ArraySource& pass_operand(const std::string& variable, const std::string& operand,
-                                const std::string& keyword = "");
+                                const std::string& keyword);
   v1::ArraySource& pass_source(const std::string& variable, const v1::ArraySource& source,
-                               const std::string& keyword = "");
-  // Passes the positional argument with this name.
-  v1::ArraySource& pass_operand(const std::string& name) { return pass_operand(name, arguments_.text(name)); }
-  // Passes an expression; by position if `keyword` is empty.
+                               const std::string& keyword);
   void pass(const std::string& keyword, const std::string& expression);
-  // Passes the option's number or its choice, if it was given, for the parameter of the same name.
-  void pass_number(const std::string& option);
-  void pass_choice(const std::string& option, const std::vector<std::string>& choices);
 
   // A step after the call.
   void then(const std::string& step) { later_steps_.push_back(step); }
-  // Sends a variable, or "VARIABLE.FIELD", where the option says, if it was given.
-  void send(const std::string& key, const std::string& option);
+  // Sends a variable, or "VARIABLE.FIELD", where the option says, and returns whether it was given.
+  bool send(const std::string& key, const std::string& option);
   void send_to_operand(const std::string& key, const std::string& operand);
   // For a result with several parts, which --output can only keep in the cluster. `parts` names the options
   // that write them to files.
   void keep_record(const std::string& parts);
   // Prints a small array.
   void print(const std::string& key);
+  // Prints a field of the result that is a number.
+  void print_number(const std::string& field);
   bool has_outputs() const { return !request_.workflow().outputs().empty(); }
 
   // Keeps the routine from reusing an input's memory unless it is told to.
@@ -60,6 +56,7 @@ class RoutineCall {
   v1::SubmitJobRequest request_;
   std::vector<std::string> passed_;
   std::vector<std::string> later_steps_;
+  std::vector<std::string> printed_numbers_;
   bool preserve_inputs_ = false;
 };
 

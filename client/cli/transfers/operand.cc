@@ -4,11 +4,19 @@
 #include <absl/strings/str_replace.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "client/cli/terminal/failure.h"
 #include "client/cli/terminal/utf8.h"
+#include "core/formats/matrix_path.h"
 
 namespace tileyard {
+
+bool looks_like_operand(const std::string& word) {
+  std::error_code ignored;
+  return is_kept(word) || MatrixPath::parse(word).format != FileFormat::unknown ||
+         std::filesystem::is_regular_file(word, ignored);
+}
 
 std::string kept_name(const std::string& word) {
   std::string name = word.substr(is_kept(word) ? 1 : 0);

@@ -10,6 +10,8 @@
 namespace tileyard {
 
 inline bool is_kept(const std::string& operand) { return operand.starts_with('@'); }
+// Whether a word that could be anything is @name, a file, or a path in a known format.
+bool looks_like_operand(const std::string& word);
 
 // A kept array's name, written with or without its "@".
 std::string kept_name(const std::string& word);

@@ -5,6 +5,7 @@ unity_library(
     name = "arrays",
     visibility = ["//kernels:__pkg__"],
     deps = [
+        "//kernels:command",
         "//kernels:given_kernel",
         "//kernels/routines/basics",
         "//kernels/routines/elements",

@@ -81,7 +81,10 @@ class Buckets {
   void index_bounds(Index cells_for_each) {
     const auto cells =
         static_cast<std::size_t>(std::min(cells_for_each * (std::ssize(bounds_) + 1), Index{1} << 16));
-    if (!bounds_.empty()) low_ = bounds_.front(), high_ = bounds_.back();
+    if (!bounds_.empty()) {
+      low_ = bounds_.front();
+      high_ = bounds_.back();
+    }
     for (shift_ = 0; (high_ - low_) >> shift_ >= cells;) ++shift_;
     earlier_.assign(cells, 0);
     for (const Key bound : bounds_) ++earlier_[static_cast<std::size_t>((bound - low_) >> shift_)];

@@ -1,5 +1,6 @@
 #include <tileyard/arrays/ndarray.h>
 
+#include "kernels/command.h"
 #include "kernels/routines/arrays/partials.h"
 #include "kernels/routines/basics/conform.h"
 #include "kernels/routines/elements/reshape.h"
@@ -39,6 +40,11 @@ Array cumsum(Flow& flow, const NdArray& a, const Value& axis) {
 
 TILEYARD_ROUTINE(cumsum, .parameters = "A, axis=none",
                  .summary = "Running sums along an axis, or through all elements in C order.");
+TILEYARD_COMMAND(
+    cumsum, .topic = RoutineCommand::Topic::arrays,
+    .parameters = {{"A", "The array."},
+                   {"axis", "Along this axis, counted from 0. Default: through all elements, row by row."}},
+    .result = "B", .examples = {"steps.npy -o walk.npy"});
 
 }  // namespace
 }  // namespace tileyard

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "kernels/command.h"
 #include "kernels/routines/arrays/partials.h"
 #include "kernels/routines/basics/checks.h"
 #include "kernels/routines/basics/conform.h"
@@ -56,7 +57,10 @@ Array make_edges(Flow& flow, const Array& a, Index bins, const Value& given_low,
   // A survey has only a stand-in for a computed end, which may lie on either side of the other.
   if (!(std::isfinite(low) && std::isfinite(high) && (low <= high || flow.surveying())))
     throw invalid_input("the range of a histogram must be finite and rising, not from ", low, " to ", high);
-  if (low == high) low -= 0.5, high += 0.5;
+  if (low == high) {
+    low -= 0.5;
+    high += 0.5;
+  }
   const bool single = a.type() == ElementType::float32;
   Array edges = flow.create(edges_spec(bins + 1, single ? ElementType::float32 : ElementType::float64));
   flow.call(even_edges, edges(0, 0), low, high, !given && a.rows() * a.cols() > 0);
@@ -113,6 +117,18 @@ Record histogram(Flow& flow, const NdArray& given, const Value& bins, const Valu
 
 TILEYARD_ROUTINE(histogram, .parameters = "A, bins=10, low=none, high=none, weights=none",
                  .summary = "The counts and edges of even bins, or of those between the edges in `bins`.");
+TILEYARD_COMMAND(histogram, .topic = RoutineCommand::Topic::arrays,
+                 .parameters = {{"A", "The array."},
+                                {"bins", "How many even bins, or a file or @name with their edges."},
+                                {"low", "The first edge of even bins. Default: the least element."},
+                                {"high", "The last edge. Default: the greatest element."},
+                                {"weights", "What each element adds in place of 1: a file, or @name."}},
+                 .result = "H",
+                 .parts = {{"counts", "The counts. Without this and --edges, both are printed.",
+                            RoutineCommand::Part::Kind::array_printed_by_default},
+                           {"edges", "The edges.", RoutineCommand::Part::Kind::array_printed_by_default}},
+                 .output_part = "counts",
+                 .examples = {"x.npy", "@X --bins 100 --low 0 --high 4 -o counts.npy --edges edges.npy"});
 
 }  // namespace
 }  // namespace tileyard

@@ -1,5 +1,6 @@
 #include <tileyard/arrays/ndarray.h>
 
+#include "kernels/command.h"
 #include "kernels/routines/arrays/sample_sort.h"
 #include "kernels/routines/basics/conform.h"
 #include "kernels/routines/elements/reshape.h"
@@ -55,8 +56,16 @@ Array argsort(Flow& flow, const NdArray& a, Index axis) {
 
 TILEYARD_ROUTINE(sort, .parameters = "A, axis=-1",
                  .summary = "A in ascending order along an axis, NaN last.");
+TILEYARD_COMMAND(sort, .topic = RoutineCommand::Topic::arrays,
+                 .parameters = {{"A", "The array."},
+                                {"axis", "Along this axis, counted from 0, or back from -1."}},
+                 .result = "B", .examples = {"keys.npy -o sorted.npy", "@A --axis 0 -o @B"});
 TILEYARD_ROUTINE(argsort, .parameters = "A, axis=-1",
                  .summary = "The indices that sort A along an axis. Equal elements keep their order.");
+TILEYARD_COMMAND(argsort, .topic = RoutineCommand::Topic::arrays,
+                 .parameters = {{"A", "The array."},
+                                {"axis", "Along this axis, counted from 0, or back from -1."}},
+                 .result = "B", .examples = {"keys.npy -o order.npy"});
 
 }  // namespace
 }  // namespace tileyard

@@ -8,6 +8,7 @@ unity_library(
         "//kernels/routines:__subpackages__",
     ],
     deps = [
+        "//kernels:command",
         "//kernels/routines/basics",
         "//kernels/sdk",
         "//kernels/sdk:arrays",

@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "kernels/command.h"
 #include "kernels/routines/basics/checks.h"
 #include "kernels/routines/basics/conform.h"
 #include "kernels/routines/basics/element.h"
@@ -142,6 +143,8 @@ TILEYARD_ROUTINE(
     .parameters = "A, tile=0, tile_width=0, distribution=same, structure=same, grid_rows=0, grid_cols=0",
     .summary = "A copy with other tiles, another distribution or another structure.");
 TILEYARD_ROUTINE(transpose, .parameters = "A, conjugate=false", .summary = "The transpose, or the adjoint.");
+TILEYARD_COMMAND(transpose, .parameters = {{"A", "The matrix."}, {"conjugate", "Conjugate it too."}},
+                 .examples = {"A.npy -o At.npy"});
 TILEYARD_ROUTINE(as_vector, .parameters = "A", .summary = "A matrix of one column or one row, as a vector.");
 TILEYARD_ROUTINE(as_matrix, .parameters = "A",
                  .summary = "An array as a matrix of its first extent by the rest.");

@@ -2,6 +2,7 @@
 
 #include <tileyard/arrays/ndarray.h>
 
+#include "kernels/command.h"
 #include "kernels/routines/basics/reduce.h"
 #include "kernels/routines/elements/sum.h"
 
@@ -33,5 +34,7 @@ double norm(Flow& flow, const Array& a, Norm ord) {
 TILEYARD_ROUTINE(norm_of_any, .parameters = "A, ord=fro",
                  .summary = "The Frobenius norm, the largest column or row sum, or the largest magnitude.",
                  .name = "norm");
+TILEYARD_COMMAND(norm, .parameters = {{"A", "The array."}, {"ord", "Which norm."}},
+                 .examples = {"@A --ord inf"});
 
 }  // namespace tileyard

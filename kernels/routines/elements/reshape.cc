@@ -4,6 +4,7 @@
 
 #include <numeric>
 
+#include "kernels/command.h"
 #include "kernels/routines/basics/checks.h"
 #include "kernels/routines/basics/conform.h"
 #include "kernels/tile/flat_runs.h"
@@ -96,6 +97,15 @@ Array reshape(Flow& flow, const NdArray& a, Index n0, const Value& n1, const Val
 
 TILEYARD_ROUTINE(reshape, .parameters = "A, n0, n1=none, n2=none, n3=none, n4=none, n5=none, tile=0",
                  .summary = "A copy in another shape, with the elements in C order. One extent may be -1.");
+TILEYARD_COMMAND(reshape, .topic = RoutineCommand::Topic::arrays,
+                 .parameters = {{"A", "The array."},
+                                {"n0", "The first extent of the new shape."},
+                                {"n1", "The second."},
+                                {"n2", "The third."},
+                                {"n3", "The fourth."},
+                                {"n4", "The fifth."},
+                                {"n5", "The sixth."}},
+                 .positional = 7, .result = "B", .examples = {"x.npy 64 64 64 -o cube.npy"});
 
 }  // namespace
 

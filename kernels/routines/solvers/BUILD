@@ -5,6 +5,7 @@ unity_library(
     name = "solvers",
     visibility = ["//kernels:__pkg__"],
     deps = [
+        "//kernels:command",
         "//kernels/routines",
         "//kernels/routines/basics",
         "//kernels/routines/elements",

@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "kernels/command.h"
 #include "kernels/routines/basics/checks.h"
 #include "kernels/routines/basics/promotion.h"
 #include "kernels/routines/solvers/checks/condition.h"
@@ -41,6 +42,8 @@ double cond(Flow& flow, const Value& given, Assume assume, bool overwrite) {
 
 TILEYARD_ROUTINE(cond, .parameters = "A, assume=gen, overwrite=false",
                  .summary = "An estimate of the 1-norm condition number of a matrix or a factorisation.");
+TILEYARD_COMMAND(cond, .parameters = {{"A", "The matrix, or a kept factorisation of it."}},
+                 .examples = {"A.mtx"});
 
 }  // namespace
 }  // namespace tileyard

@@ -5,6 +5,7 @@
 #include <array>
 #include <cmath>
 
+#include "kernels/command.h"
 #include "kernels/routines/basics/promotion.h"
 #include "kernels/routines/solvers/checks/condition.h"
 #include "kernels/routines/solvers/checks/rebalance.h"
@@ -91,6 +92,10 @@ Record logdet(Flow& flow, const Value& a, Assume assume, bool overwrite, bool ch
 TILEYARD_ROUTINE(
     logdet, .parameters = "A, assume=gen, overwrite=false, check=true, check_finite=true",
     .summary = "The determinant of a matrix or a factorisation, as a record of sign, logdet and det.");
+TILEYARD_COMMAND(logdet, .parameters = {{"A", "The matrix, or a kept factorisation of it."}}, .result = "F",
+                 .parts = {{.field = "sign", .kind = RoutineCommand::Part::Kind::number},
+                           {.field = "logdet", .kind = RoutineCommand::Part::Kind::number}},
+                 .sparse = RoutineCommand::Sparse::factored, .examples = {"K.npy --assume pos"});
 
 }  // namespace
 }  // namespace tileyard

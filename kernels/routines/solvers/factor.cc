@@ -23,7 +23,11 @@ Factors factor_hermitian(Flow& flow, const Coefficients& a) {
 // factors.
 Factors factor_general(Flow& flow, const Coefficients& a, const Scaling& scaling, const Array& work) {
   const Array& rows = scaling.rows;
-  a.writable ? scale_rows(flow, rows, Scale::divide, work) : copy_scaled(flow, rows, a.matrix, work);
+  if (a.writable) {
+    scale_rows(flow, rows, Scale::divide, work);
+  } else {
+    copy_scaled(flow, rows, a.matrix, work);
+  }
   Factors factors{.matrix = work, .pivots = lu_in_place(flow, work, ZeroPivot::keep), .row_sizes = rows};
   if (!a.judged) return factors;
   const double growth = growth_of(flow, work, scaling.cols);
@@ -43,7 +47,8 @@ Factors factor_general(Flow& flow, const Coefficients& a, const Scaling& scaling
 Factors factor_stably(Flow& flow, const Coefficients& a) {
   if (a.assume == Assume::pos) return factor_hermitian(flow, a);
   const Scaling scaling = a.judged ? a.scaling : Scaling{.rows = row_sizes(flow, a.matrix)};
-  return factor_general(flow, a, scaling, a.writable ? a.matrix : flow.create(a.matrix.spec()));
+  const Array work = a.writable ? a.matrix : flow.create(spec_for_lu(a.matrix.spec()));
+  return factor_general(flow, a, scaling, work);
 }
 
 Factors factor_regular(Flow& flow, Warnings& warnings, const Coefficients& a) {

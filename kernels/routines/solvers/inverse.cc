@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "kernels/command.h"
 #include "kernels/routines/basics/conform.h"
 #include "kernels/routines/basics/promotion.h"
 #include "kernels/routines/matmul.h"
@@ -66,13 +67,17 @@ Array inverse(Flow& flow, const Value& given, Assume assume, bool overwrite, boo
                                 {check, check_finite}, "inverse");
   // The matrix is kept until its factors are known to be good. The inverse then takes its tiles, so that this
   // needs no more memory than factoring in place.
-  const Array spare = a.writable && assume == Assume::gen ? a.matrix : Array();
-  if (!spare.empty()) a.writable = false;
-  return invert(flow, warnings, factor_regular(flow, warnings, a), spare, a.judged);
+  Array x = a.writable && assume == Assume::gen ? a.matrix : Array();
+  if (!x.empty()) a.writable = false;
+  const Factors factors = factor_regular(flow, warnings, a);
+  if (x.empty() && assume == Assume::gen) x = flow.create(a.matrix.spec());  // not in the layout of LU
+  return invert(flow, warnings, factors, x, a.judged);
 }
 
 TILEYARD_ROUTINE(inverse, .parameters = "A, assume=gen, overwrite=false, check=true, check_finite=true",
                  .summary = "The inverse of a square matrix, from the matrix or its factorisation.");
+TILEYARD_COMMAND(inverse, .parameters = {{"A", "The matrix, or a kept factorisation of it."}},
+                 .examples = {"A.npy -o X.npy"});
 
 }  // namespace
 }  // namespace tileyard

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 
+#include "kernels/command.h"
 #include "kernels/routines/basics/checks.h"
 #include "kernels/routines/basics/conform.h"
 #include "kernels/routines/basics/promotion.h"
@@ -139,6 +140,10 @@ Array lstsq(Flow& flow, const Value& a_or_factors, const Array& b, const Value& 
 
 TILEYARD_ROUTINE(lstsq, .parameters = "A, B, overwrite=none, check=true, check_finite=true",
                  .summary = "The least-squares solution of A X = B, of minimum norm if A is wide.");
+TILEYARD_COMMAND(lstsq,
+                 .parameters = {{"A", "The matrix, or a kept QR factorisation of it."},
+                                {"B", "A vector, or one right-hand side in each column."}},
+                 .examples = {"design.csv y.csv -o beta.csv"});
 
 }  // namespace
 }  // namespace tileyard

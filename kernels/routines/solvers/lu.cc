@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "kernels/command.h"
 #include "kernels/routines/basics/checks.h"
 #include "kernels/routines/basics/conform.h"
 #include "kernels/routines/elements/norm.h"
@@ -44,7 +45,9 @@ void judge_condition(Flow& flow, Warnings& warnings, Factors& factors, const Arr
 Record lu(Flow& flow, const Array& a, bool overwrite, bool pivot, bool check, bool allow_singular,
           bool check_finite) {
   if (allow_singular && !pivot) throw invalid_input("lu can go past a zero pivot only with pivoting");
-  Factors factors{.matrix = working_copy(flow, a, working_spec(a), overwrite)};
+  const ArraySpec spec = working_spec(a);
+  const bool suitable = suits(a, spec);
+  Factors factors{.matrix = overwrite && suitable ? a : copy_as(flow, a, pivot ? spec_for_lu(spec) : spec)};
   const Array& matrix = factors.matrix;
   const Scaling scaling = check ? general_scaling(flow, matrix) : Scaling{};
   if (check_finite && std::isinf(scaling.norm)) require_finite(flow, a);
@@ -75,8 +78,7 @@ Record lu(Flow& flow, const Array& a, bool overwrite, bool pivot, bool check, bo
   if (allow_singular && first_zero_on_diagonal(flow, matrix) != 0) {
     factors.condition = HUGE_VAL;
   } else {
-    judge_condition(flow, warnings, factors, !overwrite && suits(a, matrix.spec()) ? a : Array(), scaling,
-                    sums);
+    judge_condition(flow, warnings, factors, !overwrite && suitable ? a : Array(), scaling, sums);
   }
   report_condition(flow, warnings, factors);
   record.set("norm", norm(flow, sums, Norm::max)).set("condition", factors.condition);
@@ -87,6 +89,13 @@ Record lu(Flow& flow, const Array& a, bool overwrite, bool pivot, bool check, bo
 TILEYARD_ROUTINE(
     lu, .parameters = "A, overwrite=false, pivot=true, check=true, allow_singular=false, check_finite=true",
     .summary = "P A = L U with partial pivoting, as a record of LU and pivots.");
+TILEYARD_COMMAND(lu,
+                 .parameters = {{"A", "The matrix."},
+                                {"pivot", "Do not pivot. It fails if that makes the factors inaccurate."},
+                                {"allow_singular", "Go on past a pivot that is zero."}},
+                 .result = "F", .parts = {{"LU", "L and U in one matrix."}, {"pivots", "The row swaps."}},
+                 .distribution = name_of(kLuDistribution),
+                 .examples = {"A.npy -o @F", "A.npy --lu LU.npy --pivots pivots.npy"});
 
 }  // namespace
 }  // namespace tileyard

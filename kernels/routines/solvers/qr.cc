@@ -1,6 +1,7 @@
 // The QR factorisation as a record, and what can be done with its Q.
 #include <tileyard/routine.h>
 
+#include "kernels/command.h"
 #include "kernels/routines/basics/checks.h"
 #include "kernels/routines/solvers/factors/geqrf.h"
 #include "kernels/routines/solvers/inputs/operands.h"
@@ -43,6 +44,10 @@ Array apply_q(Flow& flow, const Record& factors, const Array& b, Trans trans) {
 
 TILEYARD_ROUTINE(qr, .parameters = "A, overwrite=false, check=true",
                  .summary = "A = Q R, as a record of R and the reflectors of Q.");
+TILEYARD_COMMAND(qr, .parameters = {{"A", "The matrix."}}, .result = "F",
+                 .parts = {{.field = "Q", .help = "Q, with orthonormal columns.", .made_by = "form_q"},
+                           {"R", "The upper triangle R."}},
+                 .examples = {"A.npy --q Q.npy --r R.npy"});
 TILEYARD_ROUTINE(form_q, .parameters = "F", .summary = "The economic Q of a QR factorisation.");
 TILEYARD_ROUTINE(apply_q, .parameters = "F, B, trans=n",
                  .summary = "op(Q) B, for the Q of a QR factorisation.");

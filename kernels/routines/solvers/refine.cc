@@ -26,7 +26,7 @@ Factors factor_in_single(Flow& flow, const Coefficients& a, const Array& rows) {
     cholesky_in_place(flow, l, tile::try_potrf);
     return {.method = Method::cholesky, .matrix = l};
   }
-  const Array lu = flow.create(spec);
+  const Array lu = flow.create(spec_for_lu(spec));
   copy_scaled(flow, rows, a.matrix, lu);
   return {.matrix = lu, .pivots = lu_in_place(flow, lu, ZeroPivot::poison)};
 }

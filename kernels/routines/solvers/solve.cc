@@ -1,11 +1,13 @@
 // op(A) X = B, from a matrix or from its factorisation.
 #include <tileyard/routine.h>
 
+#include "kernels/command.h"
 #include "kernels/routines/basics/checks.h"
 #include "kernels/routines/basics/promotion.h"
 #include "kernels/routines/solvers/checks/rebalance.h"
 #include "kernels/routines/solvers/checks/residual.h"
 #include "kernels/routines/solvers/factor.h"
+#include "kernels/routines/solvers/factors/getrf.h"
 #include "kernels/routines/solvers/factors/solution.h"
 #include "kernels/routines/solvers/inputs/operands.h"
 #include "kernels/routines/solvers/kept_factors.h"
@@ -93,6 +95,16 @@ TILEYARD_ROUTINE(solve,
                      "A, B, assume=gen, refine=false, overwrite=none, check=true, trans=n, "
                      "residual=true, check_finite=true, pivots=none",
                  .summary = "Solves A X = B, for a square matrix or its factorisation.");
+TILEYARD_COMMAND(solve,
+                 .parameters = {{"A", "The matrix, or a kept factorisation of it."},
+                                {"B", "A vector, or one right-hand side in each column."},
+                                {"refine", "Factor in single precision, and refine to double."},
+                                {"trans", "Solve with A, its transpose or its conjugate transpose."},
+                                {"residual", "Do not compute the scaled residual."},
+                                {"pivots", "The row swaps, if A holds L and U as 'lu --lu' writes them."}},
+                 .sparse = RoutineCommand::Sparse::factored, .distribution = name_of(kLuDistribution),
+                 .examples = {"A.mtx b.npy -o x.npy", "K.mtx b.npy --assume pos --agents 3 -o x.npy",
+                              "@F B.csv -o X.csv"});
 
 }  // namespace
 }  // namespace tileyard

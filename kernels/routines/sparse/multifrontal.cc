@@ -152,12 +152,16 @@ class Multifrontal {
     const std::span<const Index> children = mapping_.children(f);
     for (std::size_t i = 0; i < children.size(); ++i) {
       const Crew& crew = mapping_.crew(children[i]);
-      if (i == 0 || crew.size > 1 || crew != mapping_.crew(children[i - 1])) await_answers(), meet();
+      if (i == 0 || crew.size > 1 || crew != mapping_.crew(children[i - 1])) {
+        await_answers();
+        meet();
+      }
       if (!crew.has(member_.rank())) continue;
       if (mapping_.is_deferred(children[i])) compute_subtrees(children.subspan(i, 1));
       send_update(all, children[i]);
     }
-    await_answers(), meet();
+    await_answers();
+    meet();
 
     eliminate_shared(all, f);
     store(f);
@@ -168,7 +172,8 @@ class Multifrontal {
   // Each run of columns goes to the owner of the parent's panel that takes it, as a view.
   void send_update(const DistObject<Multifrontal>& all, Index c) {
     const Index f = fronts_[c].parent;
-    const FrontalMatrix<T>&child = *open_[c], &parent = *open_[f];
+    const FrontalMatrix<T>& child = *open_[c];
+    const FrontalMatrix<T>& parent = *open_[f];
     for (Index p = child.pivot_panels(); p < child.panels(); ++p) {
       if (!child.holds(p)) continue;
       const Block<T> panel = child.panel(p);

@@ -52,6 +52,13 @@ void eliminate(Flow& flow, const Array& a, Index panels, const FactorPanel& fact
 
 }  // namespace
 
+ArraySpec spec_for_lu(ArraySpec spec) {
+  if (spec.distribution != Distribution::block_cyclic) return spec;
+  spec.distribution = kLuDistribution;
+  spec.grid_rows = spec.grid_cols = 0;
+  return spec;
+}
+
 // Right-looking. Step k:  P_k A_:k = L_:k U_kk,  A_:j = P_k A_:j,  U_kj = L_kk⁻¹ A_kj,  A_ij -= L_ik U_kj.
 // The panel is one task, so its pivots are those of partial pivoting over the whole column. The columns of L
 // take all later interchanges at the end, in one pass each.

@@ -1,6 +1,7 @@
 // A few eigenpairs of a Hermitian matrix.
 #include <tileyard/routine.h>
 
+#include "kernels/command.h"
 #include "kernels/routines/basics/checks.h"
 #include "kernels/routines/basics/conform.h"
 #include "kernels/routines/solvers/inputs/operands.h"
@@ -41,7 +42,21 @@ Record eigsh(Flow& flow, const Array& given, Index k, double tol, Which which, I
 TILEYARD_ROUTINE(
     eigsh,
     .parameters = "A, k=6, tol=0, which=largest, max_iterations=300, seed=0, check=true, start=none, basis=0",
-    .summary = "k eigenpairs of a Hermitian matrix, as a record of values, vectors and residuals.");
+    .summary = "A few eigenpairs of a Hermitian matrix, as a record of values, vectors and residuals.");
+TILEYARD_COMMAND(eigsh,
+                 .parameters = {{"A", "The matrix."},
+                                {"which", "Which end of the spectrum."},
+                                {"k", "How many."},
+                                {"tol", "Of each residual, relative to its value; 0 is working precision."},
+                                {"max_iterations", "Fail after so many."},
+                                {"seed", "Of the random starting vectors."},
+                                {"start", "A starting vector."},
+                                {"basis", "The fewest vectors in the basis; 0 is 8 blocks."}},
+                 .result = "F",
+                 .parts = {{"values", "The values.", RoutineCommand::Part::Kind::printed_array},
+                           {"vectors", "The eigenvectors, in columns."},
+                           {"residuals", "The residual of each.", RoutineCommand::Part::Kind::printed_array}},
+                 .examples = {"K.mtx -k 4", "@K -k 10 --which smallest --values w.npy --vectors V.npy"});
 
 }  // namespace
 }  // namespace tileyard

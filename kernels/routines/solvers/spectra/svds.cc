@@ -1,6 +1,7 @@
 // The largest singular triplets of any matrix.
 #include <tileyard/routine.h>
 
+#include "kernels/command.h"
 #include "kernels/routines/basics/checks.h"
 #include "kernels/routines/basics/conform.h"
 #include "kernels/routines/solvers/factors/geqrf.h"
@@ -51,6 +52,20 @@ Record svds(Flow& flow, const Array& given, Index k, double tol, Index max_itera
 TILEYARD_ROUTINE(
     svds, .parameters = "A, k=6, tol=0, max_iterations=300, seed=0, check=true, start=none, basis=0",
     .summary = "The k largest singular triplets, as a record of values, left, right and residuals.");
+TILEYARD_COMMAND(svds,
+                 .parameters = {{"A", "The matrix."},
+                                {"k", "How many."},
+                                {"tol", "Of each residual, relative to its value; 0 is working precision."},
+                                {"max_iterations", "Fail after so many."},
+                                {"seed", "Of the random starting vectors."},
+                                {"start", "A starting vector."},
+                                {"basis", "The fewest vectors in the basis; 0 is 8 blocks."}},
+                 .result = "F",
+                 .parts = {{"values", "The values.", RoutineCommand::Part::Kind::printed_array},
+                           {"left", "The left vectors."},
+                           {"right", "The right vectors."},
+                           {"residuals", "The residual of each.", RoutineCommand::Part::Kind::printed_array}},
+                 .examples = {"data.csv -k 3 --values s.npy --left U.npy --right V.npy"});
 
 }  // namespace
 }  // namespace tileyard
