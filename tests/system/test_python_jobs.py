@@ -11,7 +11,9 @@ import pytest
 import tileyard as ty
 from harness import ROOT, wait_until
 from python_cases import ENDLESS, assert_same, positive_definite, random
+from tileyard._errors import exception_for
 from tileyard.v1 import job_pb2, tileyard_pb2
+from tileyard.v1.error_pb2 import Error
 
 
 def unfinished_jobs(cluster):
@@ -231,3 +233,19 @@ def test_a_plugin_s_kernel_appears_with_its_signature(build_plugin):
             for i in range(len(a.tiles)):
                 flow.clip(a.tiles[i], low=-2)
         assert list(a.to_numpy()) == [-1, 0.5, -2]
+
+
+def test_a_submission_waits_for_room_in_a_full_queue_and_for_no_other_limit(yard, monkeypatch):
+    channel = yard._connection.channel
+    call, causes = channel.call, [Error.QUEUE_FULL] * 2
+
+    def refuse_first(method, *arguments):
+        if method == "SubmitJob" and causes:
+            raise exception_for(Error(reason=Error.LIMIT_EXCEEDED, cause=causes.pop(), message="too many"))
+        return call(method, *arguments)
+
+    monkeypatch.setattr(channel, "call", refuse_first)
+    assert yard.ones(3).sum() == 3 and not causes
+    causes.append(Error.CAUSE_UNSPECIFIED)
+    with pytest.raises(ty.TileyardError, match="too many"):
+        yard.ones(3)
