@@ -7,7 +7,7 @@ from table import advantage
 
 # The axis is logarithmic, from 1 / REACH to REACH, so that a loss is as long as the same win.
 REACH = 3
-WIDTH, PITCH, TOP = 900, 18, 80
+WIDTH, PITCH, TOP = 930, 18, 80
 NAME_X, PEER_X, CENTRE, HALF = 10, 400, 612, 195
 MET, MISSED = "#2166ac", "#d6452b"
 
