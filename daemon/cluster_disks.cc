@@ -2,7 +2,7 @@
 
 #include <absl/strings/str_cat.h>
 
-#include "daemon/state/random.h"
+#include "daemon/calls/random.h"
 
 namespace tileyard {
 namespace {

@@ -11,7 +11,7 @@
 #include <memory>
 
 #include "core/cluster_directory.h"
-#include "daemon/state/random.h"
+#include "daemon/calls/random.h"
 
 namespace tileyard {
 namespace {

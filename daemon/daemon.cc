@@ -6,13 +6,13 @@
 
 #include "core/cluster_directory.h"
 #include "core/version.h"
+#include "daemon/cluster/cluster.h"
+#include "daemon/cluster/metrics.h"
 #include "daemon/cluster_disks.h"
 #include "daemon/entrance.h"
 #include "daemon/log.h"
 #include "daemon/metrics_server.h"
 #include "daemon/server.h"
-#include "daemon/state/cluster.h"
-#include "daemon/state/metrics.h"
 #include "daemon/stop_events.h"
 
 namespace tileyard {

@@ -3,7 +3,7 @@
 
 #include <absl/status/statusor.h>
 
-#include "daemon/state/settings.h"
+#include "daemon/settings/settings.h"
 
 namespace tileyard {
 

@@ -5,7 +5,7 @@
 
 #include <filesystem>
 
-#include "daemon/state/handle.h"
+#include "daemon/strand/handle.h"
 
 namespace tileyard {
 

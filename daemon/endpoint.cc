@@ -27,7 +27,8 @@ absl::StatusOr<Endpoint> Endpoint::parse(const std::string& text) {
       endpoint.port < 0 || endpoint.port > UINT16_MAX) {
     return absl::InvalidArgumentError("'" + text + "' is no address: write HOST:PORT, such as 0.0.0.0:7070");
   }
-  std::string& host = endpoint.host = colon == 0 ? "0.0.0.0" : text.substr(0, colon);
+  std::string& host = endpoint.host;
+  host = colon == 0 ? "0.0.0.0" : text.substr(0, colon);
   if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
 
   const addrinfo hints{.ai_socktype = SOCK_STREAM};

@@ -7,13 +7,14 @@
 #include <grpcpp/support/proto_buffer_reader.h>
 
 #include "daemon/api/method.h"
-#include "daemon/state/cluster.h"
+#include "daemon/calls/failure.h"
+#include "daemon/cluster/cluster.h"
 #include "proto/transport.h"
 
 namespace tileyard {
 namespace {
 
-constexpr std::chrono::milliseconds kLastWords{500};
+constexpr std::chrono::milliseconds kTimeForLastMessages{500};
 constexpr int kMaxCallsPerConnection = 16'384;
 
 grpc::Status to_grpc(const absl::Status& status) {
@@ -62,7 +63,7 @@ class CallReactor final : public grpc::ServerGenericBidiReactor, private Rpc {
     flush_soon();
   }
 
-  // Deferred, so that a reply and its status travel together, and no handler is destroyed under its own feet.
+  // Deferred, so that a reply and its status travel together, and no handler is destroyed while it runs.
   void flush_soon() {
     if (!std::exchange(flush_due_, true)) strand_.defer([this] { flush(); });
   }
@@ -166,7 +167,7 @@ class GrpcServer final : public Server, private grpc::CallbackGenericService {
     for (const Method& method : all_methods()) methods_.emplace(method.path, method);
   }
   ~GrpcServer() override {
-    if (server_) server_->Shutdown(std::chrono::system_clock::now() + kLastWords);
+    if (server_) server_->Shutdown(std::chrono::system_clock::now() + kTimeForLastMessages);
   }
 
   bool listen(const Endpoint& endpoint, const std::optional<TlsIdentity>& tls, Seconds patience) {

@@ -6,7 +6,7 @@
 
 #include "daemon/credentials.h"
 #include "daemon/endpoint.h"
-#include "daemon/state/strand.h"
+#include "daemon/strand/strand.h"
 
 namespace tileyard {
 

@@ -2,8 +2,8 @@ load("//proto:precompiled.bzl", "PRECOMPILED")
 load("//tools:unity.bzl", "unity_library")
 
 package(default_visibility = [
-    "//daemon:__subpackages__",
-    "//tests:__subpackages__",
+    "//daemon:__pkg__",
+    "//tests/unit/daemon:__pkg__",
 ])
 
 unity_library(
@@ -16,7 +16,20 @@ unity_library(
     hdrs = ["method.h"],
     copts = PRECOMPILED,
     deps = [
-        "//daemon/state",
+        "//core:basics",
+        "//core/workflow:messages",
+        "//daemon/arrays",
+        "//daemon/calls",
+        "//daemon/cluster",
+        "//daemon/durability",
+        "//daemon/execution",
+        "//daemon/jobs",
+        "//daemon/membership",
+        "//daemon/memory",
+        "//daemon/rebuild",
+        "//daemon/recovery",
+        "//daemon/strand",
+        "//daemon/submissions",
         "//proto:precompiled",
         "//proto:standard",
         "//proto:storage_numbers",

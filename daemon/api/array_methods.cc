@@ -1,6 +1,10 @@
 // Looking at arrays, and removing them.
+
 #include "daemon/api/handler.h"
 #include "daemon/api/page.h"
+#include "daemon/calls/failure.h"
+#include "daemon/calls/labels.h"
+#include "daemon/rebuild/rebuilder.h"
 
 namespace tileyard {
 namespace {
@@ -20,15 +24,15 @@ class GetArray : public HandlerOf<v1::GetArrayRequest> {
 
   void look() override {
     if (cluster_lost()) return;
-    if (wait_ && !resources().membership.ready()) return;
+    if (wait_ && !cluster().membership().ready()) return;
     if (wait_ && version_->pending()) {
       if (!refused(version_->check_not_paused())) version_->changed.wait(wake());
       return;
     }
     v1::Array array = version_->describe();
-    // What it was lost for may be back.
+    // The cause of its loss, such as a missing file, may have been mended.
     if (!retry_ && array.state() == v1::Array::FAILED && version_->contents && call().is_owner())
-      retry_ = resources().rebuilds.order(version_->contents->storages, wake());
+      retry_ = cluster().rebuilder().order(version_->contents->storages, wake());
     if (retry_ && !retry_->done) return;
     if (path_.field.empty()) return reply(array);
     array.set_name(absl::StrCat(path_.name, ".", path_.field));
@@ -38,7 +42,7 @@ class GetArray : public HandlerOf<v1::GetArrayRequest> {
     const auto part = version_->contents->select(path_.name, path_.field);
     if (refused(part.status())) return;
     *array.mutable_layout() = part->array().layout();
-    array.set_bytes(resources().storages.find(part->array().storage())->total());
+    array.set_bytes(cluster().storages().find(part->array().storage())->total());
     reply(array);
   }
 
@@ -49,10 +53,10 @@ class GetArray : public HandlerOf<v1::GetArrayRequest> {
 };
 
 absl::StatusOr<v1::ListArraysResponse> list_arrays(Cluster& cluster, const v1::ListArraysRequest& request) {
-  if (absl::Status status = cluster.resources().membership.check_takes_work(); !status.ok()) return status;
+  if (absl::Status status = cluster.membership().check_takes_work(); !status.ok()) return status;
   auto page = Page::open("arrays:", request.page_size(), 100, request.page_token());
   if (!page.ok()) return page.status();
-  const Catalogue::Entries& entries = cluster.resources().catalogue.entries();
+  const NamedArrays::Entries& entries = cluster.arrays().entries();
   v1::ListArraysResponse response;
   for (auto next = entries.lower_bound(page->start()); next != entries.end(); ++next) {
     if (!has_labels(next->second->description.labels(), request.labels())) continue;
@@ -72,14 +76,14 @@ class DeleteArray : public HandlerOf<v1::DeleteArrayRequest> {
 
  private:
   void take(Request& request) override {
-    if (refused(resources().membership.check_takes_work())) return;
-    const auto version = resources().catalogue.find(request.name());
+    if (refused(cluster().membership().check_takes_work())) return;
+    const auto version = cluster().arrays().find(request.name());
     if (refused(version.status())) return;
-    resources().catalogue.remove(request.name()).IgnoreError();
-    // One that came back would go with its lease.
-    if (!(*version)->description.lease().empty() || !resources().ledger.journalled())
+    cluster().arrays().remove(request.name()).IgnoreError();
+    // A leased array needs no sync: if a power cut brought it back, it would go again with its lease.
+    if (!(*version)->description.lease().empty() || !cluster().journal().enabled())
       return reply(google::protobuf::Empty());
-    syncing_ = resources().ledger.when_synced([this, name = request.name()](const absl::Status& status) {
+    syncing_ = cluster().journal().when_synced([this, name = request.name()](const absl::Status& status) {
       if (status.ok()) return reply_at_once(google::protobuf::Empty());
       finish(failure(
           v1::Error::DISK_FAILED, "the array ", in_quotes(name),

@@ -5,7 +5,15 @@
 #include "daemon/api/duration.h"
 #include "daemon/api/handler.h"
 #include "daemon/api/page.h"
-#include "daemon/state/risk.h"
+#include "daemon/calls/failure.h"
+#include "daemon/calls/limits.h"
+#include "daemon/durability/journal_writer.h"
+#include "daemon/membership/membership.h"
+#include "daemon/memory/storage.h"
+#include "daemon/recovery/risk.h"
+#include "daemon/recovery/safe_stop.h"
+#include "daemon/strand/strand.h"
+#include "daemon/submissions/checkpoint_order.h"
 
 namespace tileyard {
 namespace {
@@ -23,10 +31,11 @@ class GetCluster : public HandlerOf<v1::GetClusterRequest> {
     look();
   }
   void look() override {
-    Membership& membership = resources().membership;
+    Membership& membership = cluster().membership();
     if (wait_ && !membership.ready() && membership.error().ok()) return membership.changed().wait(wake());
     v1::Cluster description = cluster().describe();
-    if (risk_ && membership.ready()) *description.mutable_risk() = risk_of(resources(), cluster().jobs());
+    if (risk_ && membership.ready())
+      *description.mutable_risk() = risk_of(cluster().origins(), cluster().arrays(), cluster().jobs());
     reply_at_once(description);
   }
 
@@ -34,8 +43,8 @@ class GetCluster : public HandlerOf<v1::GetClusterRequest> {
   bool risk_ = false;
 };
 
-absl::Status check_journalled(const Resources& resources) {
-  if (resources.ledger.journalled()) return absl::OkStatus();
+absl::Status check_journalled(const JournalWriter& journal) {
+  if (journal.enabled()) return absl::OkStatus();
   return failure(v1::Error::WRONG_STATE,
                  "this cluster keeps no journal, and so no checkpoint: start one with 'tileyard up', without "
                  "--no-journal");
@@ -47,16 +56,18 @@ class CreateCheckpoint : public HandlerOf<v1::CreateCheckpointRequest> {
 
  private:
   void take(Request& /*request*/) override {
-    if (cluster_lost() || refused(check_journalled(resources()))) return;
-    resources().record.set_checkpoint_requested(true);
-    resources().row.touch();
+    if (cluster_lost() || refused(check_journalled(cluster().journal()))) return;
+    cluster().record().note_checkpoint_requested();
     cluster().checkpoints().request(order_);
   }
 
   void look() override {
     const auto& result = order_->result;
-    if (!result) return (void)cluster_lost();
-    if (!refused(result->status())) reply(**result);
+    if (!result) {
+      cluster_lost();
+    } else if (!refused(result->status())) {
+      reply(**result);
+    }
   }
 
   std::shared_ptr<CheckpointOrder> order_ = std::make_shared<CheckpointOrder>(wake());
@@ -73,7 +84,7 @@ class StopCluster : public HandlerOf<v1::StopClusterRequest> {
       return finish(bad_input("a reason has at most ", kMaxReasonBytes, " bytes"));
     if (request.checkpoint() && request.discard())
       return finish(bad_input("a stop either writes a checkpoint or discards the work"));
-    if (request.checkpoint() && refused(check_journalled(resources()))) return;
+    if (request.checkpoint() && refused(check_journalled(cluster().journal()))) return;
     const StopReason reason{request.reason().empty() ? "a client asked for that" : request.reason(),
                             request.restart()};
     if (request.discard()) {
@@ -91,7 +102,7 @@ class StopCluster : public HandlerOf<v1::StopClusterRequest> {
     const StorageList unsaved = cluster().checkpoints().unsaved(true);
     const std::set storages(unsaved.begin(), unsaved.end());
     std::vector<std::string> names;
-    for (const auto& [name, version] : resources().catalogue.entries()) {
+    for (const auto& [name, version] : cluster().arrays().entries()) {
       const auto is_unsaved = [&](const auto& storage) { return storages.contains(storage); };
       if (version->contents && std::ranges::any_of(version->contents->storages, is_unsaved))
         names.push_back(in_quotes(name));
@@ -112,18 +123,18 @@ class DrainAgent : public HandlerOf<v1::DrainAgentRequest> {
  private:
   void take(Request& request) override {
     if (cluster_lost()) return;
-    if (!resources().membership.ready()) {
+    if (!cluster().membership().ready()) {
       return finish(failure(v1::Error::WRONG_STATE,
                             "the cluster is recovering, which numbers its agents afresh: look at them again "
                             "when it is ready"));
     }
-    auto identity = resources().membership.drain(request.id());
+    auto identity = cluster().membership().drain(request.id());
     if (!refused(identity.status())) identity_ = *std::move(identity);
   }
 
   void look() override {
-    if (cluster_lost() || !resources().membership.ready()) return;
-    const auto outcome = resources().membership.drained(identity_);
+    if (cluster_lost() || !cluster().membership().ready()) return;
+    const auto outcome = cluster().membership().drained(identity_);
     if (outcome && !refused(*outcome)) reply(cluster().describe());
   }
 
@@ -132,7 +143,7 @@ class DrainAgent : public HandlerOf<v1::DrainAgentRequest> {
 
 absl::StatusOr<v1::ListFunctionsResponse> list_functions(Cluster& cluster,
                                                          const v1::ListFunctionsRequest& request) {
-  const Membership& membership = cluster.resources().membership;
+  const Membership& membership = cluster.membership();
   if (absl::Status status = membership.check_takes_work(); !status.ok()) return status;
   auto page = Page::open("functions:", request.page_size(), 1000, request.page_token());
   if (!page.ok()) return page.status();
@@ -155,15 +166,15 @@ v1::Lease describe_lease(const std::string& id, Seconds ttl) {
 }
 
 absl::StatusOr<v1::Lease> create_lease(Cluster& cluster, const v1::CreateLeaseRequest& request) {
-  if (const absl::Status& lost = cluster.resources().membership.error(); !lost.ok()) return lost;
+  if (const absl::Status& lost = cluster.membership().error(); !lost.ok()) return lost;
   const Seconds ttl = request.has_ttl() ? seconds_from(request.ttl()) : std::chrono::minutes{1};
-  const auto id = cluster.resources().leases.create(ttl);
+  const auto id = cluster.leases().create(ttl);
   if (!id.ok()) return id.status();
   return describe_lease(*id, ttl);
 }
 
 absl::StatusOr<v1::Lease> renew_lease(Cluster& cluster, const v1::RenewLeaseRequest& request) {
-  const auto ttl = cluster.resources().leases.renew(request.id());
+  const auto ttl = cluster.leases().renew(request.id());
   if (!ttl.ok()) return ttl.status();
   return describe_lease(request.id(), *ttl);
 }
@@ -176,21 +187,21 @@ class HoldLease : public HandlerOf<v1::RenewLeaseRequest> {
   void take(Request& request) override {
     const absl::StatusOr<v1::Lease> lease = renew_lease(cluster(), request);
     if (refused(lease.status())) return;
-    hold_ = resources().leases.hold(request.id());
+    hold_ = cluster().leases().hold(request.id());
     call().write(*lease);
     look();
   }
 
   void look() override {
-    resources().membership.changed().wait(wake());
-    refused(resources().membership.error());
+    cluster().membership().changed().wait(wake());
+    refused(cluster().membership().error());
   }
 
   Handle hold_;
 };
 
 absl::StatusOr<Empty> delete_lease(Cluster& cluster, const v1::DeleteLeaseRequest& request) {
-  if (absl::Status status = cluster.resources().leases.end(request.id()); !status.ok()) return status;
+  if (absl::Status status = cluster.leases().end(request.id()); !status.ok()) return status;
   return Empty();
 }
 

@@ -2,7 +2,7 @@
 
 #include <google/protobuf/duration.pb.h>
 
-#include "daemon/state/strand.h"
+#include "daemon/strand/strand.h"
 
 namespace tileyard {
 

@@ -2,7 +2,12 @@
 #pragma once
 
 #include "daemon/api/method.h"
-#include "daemon/state/cluster.h"
+#include "daemon/arrays/named_arrays.h"
+#include "daemon/calls/rpc.h"
+#include "daemon/cluster/cluster.h"
+#include "daemon/jobs/jobs.h"
+#include "daemon/strand/handle.h"
+#include "daemon/strand/wake.h"
 
 namespace tileyard {
 
@@ -12,7 +17,7 @@ class HandlerOf : public Handler {
   using Request = R;
 
   HandlerOf(Cluster& cluster, Rpc& call)
-      : cluster_(cluster), call_(call), waker_(cluster.resources().strand, [this] {
+      : cluster_(cluster), call_(call), waker_(cluster.strand(), [this] {
           if (!finished_) look();
         }) {}
 
@@ -26,7 +31,6 @@ class HandlerOf : public Handler {
   virtual void look() {}
 
   Cluster& cluster() const { return cluster_; }
-  Resources& resources() const { return cluster_.resources(); }
   Rpc& call() const { return call_; }
   Wake wake() const { return waker_.wake(); }
 
@@ -41,10 +45,10 @@ class HandlerOf : public Handler {
   // Waits for the journal, so that a restarted daemon knows all that a client has been told.
   void reply(const google::protobuf::MessageLite& message) {
     if (std::exchange(finished_, true)) return;
-    if (resources().ledger.written()) return reply_at_once(message);
+    if (cluster().journal().written()) return reply_at_once(message);
     const std::shared_ptr<google::protobuf::MessageLite> copy(message.New());
     copy->CheckTypeAndMergeFrom(message);
-    replying_ = resources().ledger.when_written([this, copy](const absl::Status&) { reply_at_once(*copy); });
+    replying_ = cluster().journal().when_written([this, copy](const absl::Status&) { reply_at_once(*copy); });
   }
   // Finishes the call with `status` unless that is OK.
   bool refused(const absl::Status& status) {
@@ -53,8 +57,8 @@ class HandlerOf : public Handler {
   }
   // Finishes the call unless the cluster takes work, and otherwise asks to be woken if its state changes.
   bool cluster_lost() {
-    resources().membership.changed().wait(wake());
-    return refused(resources().membership.check_takes_work());
+    cluster().membership().changed().wait(wake());
+    return refused(cluster().membership().check_takes_work());
   }
   // These two finish the call, and give null, if there is none.
   std::shared_ptr<Job> find_job(std::int64_t id) {
@@ -66,7 +70,7 @@ class HandlerOf : public Handler {
     auto parsed = ArrayPath::parse(text);
     if (refused(parsed.status())) return nullptr;
     path = *std::move(parsed);
-    auto version = resources().catalogue.find(path.name);
+    auto version = cluster().arrays().find(path.name);
     return refused(version.status()) ? nullptr : *std::move(version);
   }
 

@@ -1,6 +1,12 @@
 // Submitting jobs, and changing their course.
+
 #include "core/workflow/messages.h"
 #include "daemon/api/handler.h"
+#include "daemon/calls/failure.h"
+#include "daemon/execution/steering.h"
+#include "daemon/execution/survey.h"
+#include "daemon/memory/storage.h"
+#include "daemon/submissions/checked_workflow.h"
 
 namespace tileyard {
 namespace {
@@ -19,7 +25,7 @@ class Submitting : public HandlerOf<R> {
     const auto job = this->cluster().jobs().submit(std::move(request), streamed);
     if (this->refused(job.status())) return false;
     job_ = *job;
-    this->wake()();  // after the job's first step, which finds out what it waits for
+    this->wake()();  // after the job has found out what it waits for
     return true;
   }
   bool acknowledged() {
@@ -28,9 +34,9 @@ class Submitting : public HandlerOf<R> {
       job_->changed.wait(this->wake());
       return false;
     }
-    acknowledged_ = !this->resources().ledger.journalled() || !this->resources().membership.error().ok();
+    acknowledged_ = !this->cluster().journal().enabled() || !this->cluster().membership().error().ok();
     if (acknowledged_) return true;
-    syncing_ = this->resources().ledger.when_synced([this](const absl::Status& status) {
+    syncing_ = this->cluster().journal().when_synced([this](const absl::Status& status) {
       acknowledged_ = true;
       this->wake()();
       if (status.ok() || job_->finished()) return;
@@ -76,23 +82,24 @@ class EstimateJob : public HandlerOf<v1::EstimateJobRequest> {
 
  private:
   void take(Request& request) override {
-    auto checked = CheckedWorkflow::check(resources(), std::move(*request.mutable_workflow()), false);
+    auto checked = CheckedWorkflow::check(cluster().membership(), cluster().arrays(),
+                                          std::move(*request.mutable_workflow()), false);
     if (refused(checked.status())) return;
     workflow_ = *std::move(checked);
-    workflow_.submission->set_job(resources().next_number());
+    workflow_.submission->set_job(cluster().record().next_number());
     look();
   }
 
   void look() override {
     if (cluster_lost()) return;
-    if (survey_ && breaks_ != resources().membership.breaks()) {
+    if (survey_ && epochs_ended_ != cluster().membership().epochs_ended()) {
       survey_ = nullptr;
       if (workflow_.submission->restarted())
         return finish(failure(v1::Error::FAILED,
                               "the cluster regrouped twice during the estimate, as when a routine crashes"));
       workflow_.submission->set_restarted(true);
     }
-    if (!resources().membership.ready()) return;
+    if (!cluster().membership().ready()) return;
     if (!survey_) {
       const auto awaited = workflow_.inputs.awaited({}, wake());
       if (refused(awaited.status()) || !awaited->empty()) return;
@@ -102,11 +109,11 @@ class EstimateJob : public HandlerOf<v1::EstimateJobRequest> {
         change_arrays(value, [&](internal::StoredArray& array) {
           if (workflow_.submission->restarted())
             *array.mutable_layout() =
-                to_message(regridded(array.layout(), resources().links.agents()).info());
+                to_message(layout_for_agents(array.layout(), cluster().links().agents()).info());
         });
       }
-      breaks_ = resources().membership.breaks();
-      survey_ = std::make_unique<Survey>(resources().links, *workflow_.submission, true, wake());
+      epochs_ended_ = cluster().membership().epochs_ended();
+      survey_ = std::make_unique<Survey>(cluster().links(), *workflow_.submission, true, wake());
     }
     const auto& result = survey_->result();
     if (result && !refused(result->status())) reply((*result)->estimate());
@@ -114,7 +121,7 @@ class EstimateJob : public HandlerOf<v1::EstimateJobRequest> {
 
   CheckedWorkflow workflow_;
   std::unique_ptr<Survey> survey_;
-  std::int64_t breaks_ = 0;
+  std::int64_t epochs_ended_ = 0;
 };
 
 class StreamJob : public Submitting<v1::StreamJobRequest> {
@@ -176,7 +183,7 @@ absl::StatusOr<v1::Job> cancel_job(Cluster& cluster, const v1::CancelJobRequest&
 }
 
 absl::StatusOr<v1::Job> resume_job(Cluster& cluster, const v1::ResumeJobRequest& request) {
-  if (absl::Status status = cluster.resources().membership.check_takes_work(); !status.ok()) return status;
+  if (absl::Status status = cluster.membership().check_takes_work(); !status.ok()) return status;
   const auto job = cluster.jobs().find(request.id());
   if (!job.ok()) return job.status();
   if (!(*job)->finished()) cluster.jobs().resume(request.id());

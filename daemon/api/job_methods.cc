@@ -4,6 +4,10 @@
 #include "daemon/api/duration.h"
 #include "daemon/api/handler.h"
 #include "daemon/api/page.h"
+#include "daemon/calls/failure.h"
+#include "daemon/calls/labels.h"
+#include "daemon/execution/execution.h"
+#include "daemon/strand/strand.h"
 
 namespace tileyard {
 namespace {
@@ -82,7 +86,7 @@ class WaitJob : public HandlerOf<v1::WaitJobRequest> {
     if (request.has_timeout()) {
       const Seconds timeout = seconds_from(request.timeout());
       if (timeout < Seconds{0}) return finish(bad_input("a timeout cannot be negative"));
-      alarm_ = resources().strand.after(timeout, [this] { reply(describe_for(call(), *job_)); });
+      alarm_ = cluster().strand().after(timeout, [this] { reply(describe_for(call(), *job_)); });
     }
     look();
   }

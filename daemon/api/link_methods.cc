@@ -1,5 +1,7 @@
 // The two streams of an agent.
+
 #include "daemon/api/handler.h"
+#include "daemon/calls/failure.h"
 
 namespace tileyard {
 namespace {
@@ -7,11 +9,11 @@ namespace {
 class Control : public HandlerOf<internal::AgentMessage> {
  public:
   using HandlerOf::HandlerOf;
-  ~Control() override { resources().membership.on_control_closed(call()); }
+  ~Control() override { cluster().membership().on_control_closed(call()); }
 
  private:
   void take(Request& message) override {
-    resources().membership.on_control(call(), message);
+    cluster().membership().on_control(call(), message);
     call().read();
   }
   void on_end_of_stream() override { finish(absl::OkStatus()); }
@@ -20,14 +22,14 @@ class Control : public HandlerOf<internal::AgentMessage> {
 class Data : public HandlerOf<internal::DataReply> {
  public:
   using HandlerOf::HandlerOf;
-  ~Data() override { resources().membership.on_data_closed(call()); }
+  ~Data() override { cluster().membership().on_data_closed(call()); }
 
  private:
   void take(Request& reply) override {
     if (!agent_) {
-      if (refused(resources().membership.on_data_opened(AgentId{reply.agent()}, call()))) return;
+      if (refused(cluster().membership().on_data_opened(AgentId{reply.agent()}, call()))) return;
       agent_ = AgentId{reply.agent()};
-    } else if (!resources().links.take_reply(*agent_, reply)) {
+    } else if (!cluster().links().take_reply(*agent_, reply)) {
       return finish(bad_input("no reply was due"));
     }
     call().read();

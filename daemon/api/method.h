@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "daemon/state/rpc.h"
+#include "daemon/calls/rpc.h"
 
 namespace tileyard {
 

@@ -6,8 +6,8 @@
 #include <absl/strings/strip.h>
 #include <google/protobuf/message_lite.h>
 
-#include "daemon/state/failure.h"
-#include "daemon/state/limits.h"
+#include "daemon/calls/failure.h"
+#include "daemon/calls/limits.h"
 
 namespace tileyard {
 

@@ -5,6 +5,8 @@
 #include <grpc/reflection/v1/reflection.pb.h>
 
 #include "daemon/api/handler.h"
+#include "daemon/calls/failure.h"
+#include "daemon/membership/membership.h"
 
 namespace tileyard {
 namespace {
@@ -20,7 +22,7 @@ constexpr std::array kServices = {"tileyard.v1.Tileyard", "grpc.health.v1.Health
                                   "grpc.reflection.v1.ServerReflection"};
 
 HealthCheckResponse health_of(Cluster& cluster, const std::string& service) {
-  const bool ready = cluster.resources().membership.state() == v1::Cluster::READY;
+  const bool ready = cluster.membership().state() == v1::Cluster::READY;
   HealthCheckResponse response;
   response.set_status(ready ? HealthCheckResponse::SERVING : HealthCheckResponse::NOT_SERVING);
   if (!service.empty() && service != kServices[0]) response.set_status(HealthCheckResponse::SERVICE_UNKNOWN);
@@ -44,7 +46,7 @@ class WatchHealth : public HandlerOf<HealthCheckRequest> {
   }
 
   void look() override {
-    Membership& membership = resources().membership;
+    Membership& membership = cluster().membership();
     const HealthCheckResponse response = health_of(cluster(), service_);
     if (std::exchange(last_, response.status()) != response.status()) call().write(response);
     if (membership.state() == v1::Cluster::STOPPING) return finish(membership.error());

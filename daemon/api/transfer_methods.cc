@@ -1,8 +1,18 @@
 // Uploads and downloads.
+
 #include "core/byte_count.h"
 #include "core/workflow/messages.h"
 #include "daemon/api/handler.h"
-#include "daemon/state/upload.h"
+#include "daemon/arrays/download.h"
+#include "daemon/arrays/upload.h"
+#include "daemon/calls/failure.h"
+#include "daemon/calls/limits.h"
+#include "daemon/durability/spool_file.h"
+#include "daemon/memory/admission.h"
+#include "daemon/memory/arrays_in_use.h"
+#include "daemon/memory/storage.h"
+#include "daemon/rebuild/rebuilder.h"
+#include "daemon/strand/strand.h"
 #include "proto/storage_numbers.h"
 
 namespace tileyard {
@@ -13,21 +23,21 @@ namespace {
 constexpr Seconds kLongestWaitForMemory{30};
 
 // A client is waiting, so it has the highest priority.
-std::unique_ptr<Admission::Claim> claim_for_transfer(Resources& resources, std::string subject,
-                                                     BytesByAgent need, Residence& residence, Wake wake) {
+std::unique_ptr<Admission::Claim> claim_for_transfer(Cluster& cluster, std::string subject, BytesByAgent need,
+                                                     ArraysInUse& in_use, Wake wake) {
   Admission::Request request{.subject = std::move(subject),
                              .need = std::move(need),
                              .priority = kMaxPriority,
-                             .since = resources.strand.now(),
-                             .tenancy = &residence};
-  return std::make_unique<Admission::Claim>(resources.admission, std::move(request), std::move(wake));
+                             .since = cluster.strand().now(),
+                             .arrays = &in_use};
+  return std::make_unique<Admission::Claim>(cluster.admission(), std::move(request), std::move(wake));
 }
 
 class UploadArray : public HandlerOf<v1::UploadArrayRequest> {
  public:
   using HandlerOf::HandlerOf;
   ~UploadArray() override {
-    if (version_ && version_->pending()) resources().catalogue.abandon_upload(*version_);
+    if (version_ && version_->pending()) cluster().arrays().abandon_upload(*version_);
   }
 
  private:
@@ -42,35 +52,35 @@ class UploadArray : public HandlerOf<v1::UploadArrayRequest> {
   }
 
   absl::Status open(const v1::Array& array) {
-    Catalogue& catalogue = resources().catalogue;
-    absl::Status status = catalogue.check_new(array.name(), array.lease(), array.labels());
-    status.Update(resources().ledger.health());
+    NamedArrays& arrays = cluster().arrays();
+    absl::Status status = arrays.check_new(array.name(), array.lease(), array.labels());
+    status.Update(cluster().journal().health());
     if (!status.ok()) return status;
     requested_ = array.layout();
-    if (resources().membership.ready()) status = claim_memory();
+    if (cluster().membership().ready()) status = claim_memory();
     if (!status.ok()) return status;
     auto place = cluster().begin_transfer();
     if (!place.ok()) return place.status();
     place_ = *std::move(place);
-    version_ = catalogue.promise(array.name(), array.lease(), array.labels());
+    version_ = arrays.promise(array.name(), array.lease(), array.labels());
     return absl::OkStatus();
   }
 
   absl::Status claim_memory() {
-    layout_ = layout_from(requested_, resources().links.agents());
+    layout_ = layout_from(requested_, cluster().links().agents());
     if (!layout_.ok()) return with_cluster_size(layout_.status());
     const std::string shape =
         absl::StrCat(layout_->rows(), " x ", layout_->cols(), " ", name_of(layout_->type()));
-    breaks_ = resources().membership.breaks();
-    claim_ = claim_for_transfer(resources(), absl::StrCat("the ", shape, " array"),
-                                layout_->bytes_by_agent(resources().links.agents()), residence_, wake());
+    epochs_ended_ = cluster().membership().epochs_ended();
+    claim_ = claim_for_transfer(cluster(), absl::StrCat("the ", shape, " array"),
+                                layout_->bytes_by_agent(cluster().links().agents()), in_use_, wake());
     limit_wait();
     return absl::OkStatus();
   }
 
   void limit_wait() {
-    alarm_ = resources().strand.after(kLongestWaitForMemory, [this] {
-      if (resources().spill.evicting() || resources().admission.paused()) return limit_wait();
+    alarm_ = cluster().strand().after(kLongestWaitForMemory, [this] {
+      if (cluster().spiller().spilling() || cluster().admission().paused()) return limit_wait();
       finish(claim_->shortage());
     });
   }
@@ -78,30 +88,30 @@ class UploadArray : public HandlerOf<v1::UploadArrayRequest> {
   absl::Status with_cluster_size(const absl::Status& status) const {
     if (!absl::IsResourceExhausted(status)) return status;
     double total = 0;
-    for (const Index budget : resources().membership.budgets()) total += static_cast<double>(budget);
+    for (const Index budget : cluster().membership().budgets()) total += static_cast<double>(budget);
     return failure(v1::Error::OUT_OF_MEMORY, status.message(), "; the cluster has ", format_bytes(total),
                    " of memory");
   }
 
   // Turns the granted claim into an array on the agents.
   absl::Status allocate() {
-    const std::int64_t number = resources().next_number();
+    const std::int64_t number = cluster().record().next_number();
     internal::StoredValue value;
     value.mutable_array()->set_storage(storage_base(number));
     *value.mutable_array()->mutable_layout() = version_->description.layout();
-    auto contents = resources().storages.adopt(value);
+    auto contents = cluster().storages().adopt(value);
     if (!contents.ok()) return contents.status();
-    work_ = resources().admission.note_work();
+    work_ = cluster().admission().note_work();
     alarm_ = {};
     claim_ = nullptr;
-    upload_ = std::make_unique<Upload>(resources().links, *std::move(contents), *layout_, wake());
-    spool_ = std::make_shared<SpoolFile>(resources().archive, number);
+    upload_ = std::make_unique<Upload>(cluster().links(), *std::move(contents), *layout_, wake());
+    spool_ = std::make_shared<SpoolFile>(cluster().cluster_files(), number);
     return absl::OkStatus();
   }
 
   // Whether the array exists on the agents. If not, the call is finished or will be woken.
   bool prepare() {
-    if (breaks_ != resources().membership.breaks()) {
+    if (epochs_ended_ != cluster().membership().epochs_ended()) {
       claim_ = nullptr;
       alarm_ = {};
       if (upload_) {
@@ -110,7 +120,7 @@ class UploadArray : public HandlerOf<v1::UploadArrayRequest> {
       }
     }
     if (upload_) return true;
-    if (!resources().membership.ready() || (!claim_ && refused(claim_memory()))) return false;
+    if (!cluster().membership().ready() || (!claim_ && refused(claim_memory()))) return false;
     *version_->description.mutable_layout() = to_message(layout_->info());
     const auto& decision = claim_->decision();
     return decision && !refused(decision->status()) && !refused(allocate());
@@ -131,13 +141,13 @@ class UploadArray : public HandlerOf<v1::UploadArrayRequest> {
     if (refused(upload_->check_structure())) return;
     if (!std::exchange(spool_closed_, true)) spool_->close(wake());
     if (!upload_->settled() || !spool_->written()) return;
-    if (refused(resources().leases.check_alive(version_->description.lease()))) return;
+    if (refused(cluster().leases().check_alive(version_->description.lease()))) return;
     Storage& storage = *upload_->contents()->storages.front();
     stored::Origin origin;
     *origin.add_arrays() = storage.tiles();
     *origin.mutable_upload() = spool_->describe();
-    resources().storages.set_origin(storage, resources().lineage.add(std::move(origin), spool_));
-    resources().catalogue.fulfil(*version_, upload_->contents());
+    cluster().storages().set_origin(storage, cluster().origins().add(std::move(origin), spool_));
+    cluster().arrays().fulfil(*version_, upload_->contents());
     upload_ = nullptr;
     work_ = {};
     reply(version_->description);
@@ -152,8 +162,8 @@ class UploadArray : public HandlerOf<v1::UploadArrayRequest> {
   Handle work_;
   v1::Layout requested_;
   absl::StatusOr<Layout> layout_;
-  std::int64_t breaks_ = 0;
-  Residence residence_{resources(), {}};
+  std::int64_t epochs_ended_ = 0;
+  ArraysInUse in_use_{cluster().storages(), cluster().spiller(), {}};
   std::shared_ptr<ArrayVersion> version_;
   std::unique_ptr<Admission::Claim> claim_;
   Handle alarm_;
@@ -185,7 +195,7 @@ class DownloadArray : public HandlerOf<v1::DownloadArrayRequest> {
 
   bool is_rebuilt() {
     if (!rebuild_ && version_->contents)
-      rebuild_ = resources().rebuilds.order(version_->contents->storages, wake());
+      rebuild_ = cluster().rebuilder().order(version_->contents->storages, wake());
     return !rebuild_ || rebuild_->done;
   }
 
@@ -201,7 +211,7 @@ class DownloadArray : public HandlerOf<v1::DownloadArrayRequest> {
                            ? ""
                            : ": name one of its arrays, such as " + path_.name + "." + fields.begin()->first);
     }
-    layout_ = layout_from(value->array().layout(), resources().links.agents());
+    layout_ = layout_from(value->array().layout(), cluster().links().agents());
     if (!layout_.ok()) return layout_.status();
     const Layout* layout = &*layout_;
     Rectangle area{request_.row(), request_.col(), 0, 0};
@@ -216,42 +226,42 @@ class DownloadArray : public HandlerOf<v1::DownloadArrayRequest> {
     }
     area_ = area;
     if (delivered_ == 0) *response_.mutable_layout() = value->array().layout();
-    const auto storage = resources().storages.find(value->array().storage());
+    const auto storage = cluster().storages().find(value->array().storage());
     if (absl::Status lost = storage->loss(path_.name); !lost.ok()) return lost;
-    residence_ = std::make_unique<Residence>(resources(), StorageList{storage});
-    if (storage->in_memory() && !resources().admission.paused()) {
-      residence_->move_in();
+    in_use_ = std::make_unique<ArraysInUse>(cluster().storages(), cluster().spiller(), StorageList{storage});
+    if (storage->in_memory() && !cluster().admission().paused()) {
+      in_use_->bring_into_memory();
       return absl::OkStatus();
     }
-    claim_ = claim_for_transfer(resources(), "reading back " + in_quotes(request_.name()),
-                                BytesByAgent(resources().links.agents(), 0), *residence_, wake());
+    claim_ = claim_for_transfer(cluster(), "reading back " + in_quotes(request_.name()),
+                                BytesByAgent(cluster().links().agents(), 0), *in_use_, wake());
     return absl::OkStatus();
   }
 
   // Whether blocks are on their way. If not, the call is finished or will be woken. After a change of epoch,
   // it goes on behind the last block that was sent.
   bool prepare() {
-    if (breaks_ != resources().membership.breaks()) {
+    if (epochs_ended_ != cluster().membership().epochs_ended()) {
       download_ = nullptr;
       claim_ = nullptr;
-      residence_ = nullptr;
+      in_use_ = nullptr;
       work_ = {};
       rebuild_ = nullptr;
-      breaks_ = resources().membership.breaks();
+      epochs_ended_ = cluster().membership().epochs_ended();
     }
     if (download_) return true;
-    if (!resources().membership.ready()) return false;
+    if (!cluster().membership().ready()) return false;
     if (version_->pending()) {
       if (!refused(version_->check_not_paused())) version_->changed.wait(wake());
       return false;
     }
-    if (!residence_ && (!is_rebuilt() || refused(claim_array()))) return false;
+    if (!in_use_ && (!is_rebuilt() || refused(claim_array()))) return false;
     if (claim_ && (!claim_->decision() || refused(claim_->decision()->status()))) return false;
-    if (!work_) work_ = resources().admission.note_work();
-    const absl::StatusOr<bool> loaded = residence_->settled(wake());
+    if (!work_) work_ = cluster().admission().note_work();
+    const absl::StatusOr<bool> loaded = in_use_->settled(wake());
     if (refused(loaded.status()) || !*loaded) return false;
     download_ =
-        std::make_unique<Download>(resources().links, version_->contents, residence_->storages().front()->id,
+        std::make_unique<Download>(cluster().links(), version_->contents, in_use_->storages().front()->id,
                                    *layout_, area_, request_.column_major(), wake(), delivered_);
     if (area_.size() == 0) call().write(response_);
     return true;
@@ -282,9 +292,9 @@ class DownloadArray : public HandlerOf<v1::DownloadArrayRequest> {
   absl::StatusOr<Layout> layout_;
   Rectangle area_{};
   Index delivered_ = 0;  // elements
-  std::int64_t breaks_ = 0;
+  std::int64_t epochs_ended_ = 0;
   std::shared_ptr<RebuildOrder> rebuild_;
-  std::unique_ptr<Residence> residence_;
+  std::unique_ptr<ArraysInUse> in_use_;
   std::unique_ptr<Admission::Claim> claim_;
   std::unique_ptr<Download> download_;
   v1::DownloadArrayResponse response_;

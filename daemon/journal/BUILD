@@ -10,8 +10,16 @@ unity_library(
     name = "journal",
     copts = ["-O1"],
     visibility = [
-        "//daemon:__subpackages__",
-        "//tests:__subpackages__",
+        "//daemon:__pkg__",
+        "//daemon/arrays:__pkg__",
+        "//daemon/cluster:__pkg__",
+        "//daemon/durability:__pkg__",
+        "//daemon/jobs:__pkg__",
+        "//daemon/membership:__pkg__",
+        "//daemon/memory:__pkg__",
+        "//daemon/rebuild:__pkg__",
+        "//daemon/recovery:__pkg__",
+        "//tests/unit/daemon/journal:__pkg__",
     ],
     deps = [
         ":records",

@@ -7,6 +7,8 @@ unity_test(
     copts = PRECOMPILED,
     deps = [
         "//daemon/api",
+        "//daemon/calls",
+        "//daemon/cluster",
         "//proto:precompiled",
         "@conda//:catch2",
     ],

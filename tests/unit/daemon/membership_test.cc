@@ -1,6 +1,6 @@
 #include <catch2/generators/catch_generators.hpp>
 
-#include "daemon/state/metrics.h"
+#include "daemon/cluster/metrics.h"
 #include "tests/unit/daemon/scripted_cluster.h"
 
 namespace tileyard {

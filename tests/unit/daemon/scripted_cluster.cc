@@ -64,7 +64,7 @@ ScriptedCluster::ScriptedCluster(Settings settings) {
 }
 
 ScriptedCluster::~ScriptedCluster() {
-  strand_.run([&] { state_->stop("the test is over"); });
+  strand_.run([&] { state_->stop({"the test is over"}); });
   for (FakeCall& call : calls_) call.disconnect();
   strand_.run([&] { state_ = nullptr; });
 }
@@ -90,7 +90,7 @@ FakeCall& ScriptedCluster::join(int agent, const std::string& changes) {
 }
 
 ScriptedCluster& ScriptedCluster::start() {
-  for (int agent = 0; agent < state_->resources().settings.agents; ++agent) join(agent);
+  for (int agent = 0; agent < state_->settings().agents; ++agent) join(agent);
   connect();
   REQUIRE(cluster().state() == v1::Cluster::READY);
   return *this;
@@ -157,7 +157,7 @@ std::uint64_t ScriptedCluster::upload(const std::string& name, Index mebibytes, 
   upload.end_stream();
   acknowledge_data();
   REQUIRE(upload.last<v1::Array>().state() == v1::Array::READY);
-  return state_->resources().catalogue.entries().at(name)->contents->value.array().storage();
+  return state_->arrays().entries().at(name)->contents->value.array().storage();
 }
 
 std::string reads(const std::string& name, const std::string& fields) {

@@ -8,7 +8,9 @@
 #include <list>
 
 #include "daemon/api/method.h"
-#include "daemon/state/cluster.h"
+#include "daemon/calls/failure.h"
+#include "daemon/calls/limits.h"
+#include "daemon/cluster/cluster.h"
 
 namespace tileyard {
 
@@ -101,8 +103,8 @@ class ScriptedCluster {
   v1::Array array(const std::string& name) {
     return call("GetArray", "name: '" + name + "'").last<v1::Array>();
   }
-  bool has_array(const std::string& name) { return state_->resources().catalogue.entries().contains(name); }
-  Index used() { return state_->resources().admission.used().at(0); }
+  bool has_array(const std::string& name) { return state_->arrays().entries().contains(name); }
+  Index used() { return state_->admission().used().at(0); }
   Cluster& state() { return *state_; }
   const std::string& stop_reason() const { return stop_reason_; }
 

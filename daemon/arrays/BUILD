@@ -1,0 +1,28 @@
+# Kept arrays: names and versions, leases, uploads and downloads.
+
+load("//proto:precompiled.bzl", "PRECOMPILED")
+load("//tools:unity.bzl", "unity_library")
+
+unity_library(
+    name = "arrays",
+    copts = PRECOMPILED,
+    visibility = [
+        "//daemon/api:__pkg__",
+        "//daemon/cluster:__pkg__",
+        "//daemon/jobs:__pkg__",
+        "//daemon/rebuild:__pkg__",
+        "//daemon/recovery:__pkg__",
+        "//daemon/submissions:__pkg__",
+    ],
+    deps = [
+        "//core/layout",
+        "//core/signature",
+        "//daemon/calls",
+        "//daemon/durability",
+        "//daemon/journal",
+        "//daemon/membership",
+        "//daemon/memory",
+        "//daemon/strand",
+        "//proto:precompiled",
+    ],
+)

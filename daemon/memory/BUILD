@@ -1,0 +1,33 @@
+# The agents' memory: budgets, the tiles in it, saving and spilling.
+
+load("//proto:precompiled.bzl", "PRECOMPILED")
+load("//tools:unity.bzl", "unity_library")
+
+unity_library(
+    name = "memory",
+    copts = PRECOMPILED,
+    visibility = [
+        "//daemon/api:__pkg__",
+        "//daemon/arrays:__pkg__",
+        "//daemon/cluster:__pkg__",
+        "//daemon/execution:__pkg__",
+        "//daemon/jobs:__pkg__",
+        "//daemon/rebuild:__pkg__",
+        "//daemon/recovery:__pkg__",
+        "//daemon/submissions:__pkg__",
+    ],
+    deps = [
+        "//core:basics",
+        "//core/layout",
+        "//core/signature",
+        "//core/workflow:messages",
+        "//daemon/calls",
+        "//daemon/durability",
+        "//daemon/journal",
+        "//daemon/membership",
+        "//daemon/settings",
+        "//daemon/strand",
+        "//proto:precompiled",
+        "//proto:storage_numbers",
+    ],
+)

@@ -1,0 +1,26 @@
+# What a job holds from its submission to its end, through all attempts.
+
+load("//proto:precompiled.bzl", "PRECOMPILED")
+load("//tools:unity.bzl", "unity_library")
+
+unity_library(
+    name = "submissions",
+    copts = PRECOMPILED,
+    visibility = [
+        "//daemon/api:__pkg__",
+        "//daemon/jobs:__pkg__",
+        "//daemon/recovery:__pkg__",
+    ],
+    deps = [
+        "//core/disk",
+        "//core/workflow:program",
+        "//daemon/arrays",
+        "//daemon/calls",
+        "//daemon/durability",
+        "//daemon/execution",
+        "//daemon/membership",
+        "//daemon/memory",
+        "//daemon/strand",
+        "//proto:precompiled",
+    ],
+)
