@@ -6,8 +6,8 @@ unity_library(
     deps = [
         "//agent/host",
         "//core/disk",
-        "//core/formats:npy_header",
-        "//core/formats:part_files",
+        "//core/formats/npy",
+        "//core/formats/output",
         "//core/layout",
         "@conda//:deflate",
         "@conda//:zlib",

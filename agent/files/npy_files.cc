@@ -6,7 +6,7 @@
 #include <charconv>
 
 #include "agent/host/private_kernel.h"
-#include "core/formats/permissions.h"
+#include "core/formats/output/permissions.h"
 
 namespace tileyard {
 namespace {

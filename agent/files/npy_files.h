@@ -7,7 +7,7 @@
 #include "agent/files/input_files.h"
 #include "agent/files/npy_tiles.h"
 #include "agent/host/flow_host.h"
-#include "core/formats/part_files.h"
+#include "core/formats/output/part_files.h"
 
 namespace tileyard {
 

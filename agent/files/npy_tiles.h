@@ -5,7 +5,7 @@
 #include <tileyard/tile.h>
 
 #include "agent/files/mapped_file.h"
-#include "core/formats/npy_header.h"
+#include "core/formats/npy/header.h"
 
 namespace tileyard {
 

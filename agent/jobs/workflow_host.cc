@@ -1,7 +1,7 @@
 #include "agent/jobs/workflow_host.h"
 
 #include "agent/host/private_kernel.h"
-#include "core/formats/permissions.h"
+#include "core/formats/output/permissions.h"
 #include "core/layout/rectangle.h"
 #include "core/workflow/messages.h"
 

@@ -1,105 +1,44 @@
 load("//tools:unity.bzl", "unity_library")
 
-unity_library(
-    name = "npy_header",
-    srcs = [
-        "input_file.cc",
-        "npy_dtype.cc",
-        "npy_header.cc",
-    ],
-    hdrs = [
-        "input_file.h",
-        "matrix_header.h",
-        "npy_dtype.h",
-        "npy_header.h",
-    ],
-    visibility = ["//core:users"],
-    deps = [
-        "//core:basics",
-        "//core/disk",
-        "//core/layout",
-        "//kernels/sdk",
-        "@conda//:absl",
-    ],
-)
-
-unity_library(
-    name = "part_files",
-    srcs = [
-        "part_files.cc",
-        "permissions.cc",
-    ],
-    hdrs = [
-        "part_files.h",
-        "permissions.h",
-    ],
-    visibility = ["//core:users"],
-    deps = [
-        "//core/disk",
-        "@conda//:absl",
-    ],
-)
-
+# Reading and writing a matrix file of any format.
 unity_library(
     name = "formats",
     srcs = [
-        "atomic_file.cc",
-        "decimal_mark.cc",
-        "decimal_mark.h",
-        "encoder.h",
-        "hdf5_encoder.cc",
-        "hdf5_encoder.h",
-        "hdf5_library.cc",
-        "hdf5_library.h",
-        "hdf5_lzf.cc",
-        "hdf5_lzf.h",
-        "hdf5_parts.cc",
-        "hdf5_parts.h",
-        "hdf5_reader.cc",
-        "hdf5_reader.h",
-        "line_reader.cc",
-        "line_reader.h",
-        "matrix_market_header.cc",
-        "matrix_market_header.h",
-        "matrix_market_reader.cc",
-        "matrix_market_reader.h",
-        "matrix_path.cc",
         "matrix_reader.cc",
         "matrix_writer.cc",
-        "npy_reader.cc",
-        "npy_reader.h",
-        "number_text.cc",
-        "output_lock.cc",
-        "output_lock.h",
-        "raster.h",
-        "table_cells.cc",
-        "table_cells.h",
-        "table_omissions.cc",
-        "table_omissions.h",
-        "table_outline.cc",
-        "table_outline.h",
-        "table_reader.cc",
-        "table_reader.h",
-        "text_encoder.cc",
-        "text_encoder.h",
     ],
-    hdrs = [
-        "atomic_file.h",
-        "matrix_path.h",
-        "matrix_reader.h",
-        "matrix_writer.h",
-        "number_text.h",
-    ],
-    linkopts = ["-ldl"],
+    hdrs = ["matrix_writer.h"],
     visibility = ["//core:users"],
     deps = [
-        ":npy_header",
-        ":part_files",
-        "//core:basics",
+        ":interfaces",
+        "//core/formats/hdf5",
+        "//core/formats/npy",
+        "//core/formats/output",
+        "//core/formats/text",
+    ],
+)
+
+# What each format implements, and what it may build on.
+unity_library(
+    name = "interfaces",
+    srcs = [
+        "input_file.cc",
+        "matrix_path.cc",
+    ],
+    hdrs = [
+        "encoder.h",
+        "input_file.h",
+        "matrix_header.h",
+        "matrix_path.h",
+        "matrix_reader.h",
+        "raster.h",
+    ],
+    visibility = [":__subpackages__"],
+    deps = [
+        "//core/disk",
+        "//core/formats/output",
         "//core/layout",
+        "//kernels/sdk",
         "@conda//:absl",
-        "@conda//:fast_float",
-        "@conda//:hdf5_headers",
-        "@conda//:zlib",
     ],
 )

@@ -5,9 +5,9 @@
 
 #include <string_view>
 
-#include "core/formats/atomic_file.h"
 #include "core/formats/matrix_header.h"
 #include "core/formats/matrix_path.h"
+#include "core/formats/output/atomic_file.h"
 
 namespace tileyard {
 

@@ -1,11 +1,11 @@
 #include "core/formats/matrix_reader.h"
 
-#include "core/formats/hdf5_reader.h"
-#include "core/formats/matrix_market_header.h"
-#include "core/formats/matrix_market_reader.h"
+#include "core/formats/hdf5/reader.h"
 #include "core/formats/matrix_path.h"
-#include "core/formats/npy_reader.h"
-#include "core/formats/table_reader.h"
+#include "core/formats/npy/reader.h"
+#include "core/formats/text/matrix_market_header.h"
+#include "core/formats/text/matrix_market_reader.h"
+#include "core/formats/text/table_reader.h"
 
 namespace tileyard {
 namespace {

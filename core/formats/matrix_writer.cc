@@ -2,9 +2,9 @@
 
 #include <optional>
 
-#include "core/formats/hdf5_encoder.h"
-#include "core/formats/npy_header.h"
-#include "core/formats/text_encoder.h"
+#include "core/formats/hdf5/encoder.h"
+#include "core/formats/npy/header.h"
+#include "core/formats/text/encoder.h"
 
 namespace tileyard {
 namespace {

@@ -14,7 +14,7 @@ unity_library(
         "//kernels/routines/elements",
         "//kernels/sdk",
         "//kernels/sdk:team",
-        "//kernels/tile:headers",
+        "//kernels/tile",
     ],
     alwayslink = True,
 )

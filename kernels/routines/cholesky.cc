@@ -5,7 +5,6 @@
 #include "kernels/command.h"
 #include "kernels/routines/basics/checks.h"
 #include "kernels/routines/basics/conform.h"
-#include "kernels/tile/handles.h"
 
 namespace tileyard {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <tileyard/flow.h>
 
-#include "kernels/tile/handles.h"
+#include "kernels/tile/dense/handles.h"
 
 namespace tileyard {
 

@@ -7,7 +7,7 @@
 
 #include <bit>
 
-#include "kernels/tile/random_bits.h"
+#include "kernels/tile/generators/random_bits.h"
 
 namespace tileyard {
 namespace {

@@ -8,7 +8,8 @@
 #include "kernels/routines/basics/promotion.h"
 #include "kernels/routines/operand.h"
 #include "kernels/routines/sparse_kinds.h"
-#include "kernels/tile/handles.h"
+#include "kernels/tile/dense/handles.h"
+#include "kernels/tile/elementwise/handles.h"
 
 namespace tileyard {
 namespace {

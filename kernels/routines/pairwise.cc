@@ -8,8 +8,8 @@
 #include "kernels/routines/basics/conform.h"
 #include "kernels/routines/basics/element.h"
 #include "kernels/routines/basics/promotion.h"
-#include "kernels/tile/covariance.h"
-#include "kernels/tile/matern.h"
+#include "kernels/tile/generators/covariance.h"
+#include "kernels/tile/generators/matern.h"
 
 namespace tileyard {
 namespace {

@@ -3,7 +3,7 @@
 #include "kernels/routines/basics/conform.h"
 #include "kernels/routines/basics/promotion.h"
 #include "kernels/routines/operand.h"
-#include "kernels/tile/handles.h"
+#include "kernels/tile/dense/handles.h"
 
 namespace tileyard {
 

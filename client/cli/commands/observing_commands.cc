@@ -8,7 +8,7 @@
 #include "client/cli/terminal/failure.h"
 #include "client/cli/traces/perfetto_trace.h"
 #include "client/cli/traces/report_page.h"
-#include "core/formats/atomic_file.h"
+#include "core/formats/output/atomic_file.h"
 
 namespace tileyard {
 namespace {

@@ -16,7 +16,7 @@
 #include "client/cli/terminal/utf8.h"
 #include "core/byte_count.h"
 #include "core/control_characters.h"
-#include "core/formats/atomic_file.h"
+#include "core/formats/output/atomic_file.h"
 #include "core/signature/suggestion.h"
 #include "core/workflow/workflow_file.h"
 

@@ -17,7 +17,7 @@
 #include "client/cli/terminal/failure.h"
 #include "client/cpp/supervision.h"
 #include "core/cluster_directory.h"
-#include "core/formats/atomic_file.h"
+#include "core/formats/output/atomic_file.h"
 #include "core/sha256.h"
 
 namespace tileyard {

@@ -5,7 +5,7 @@
 #include <filesystem>
 
 #include "client/cli/terminal/failure.h"
-#include "core/formats/atomic_file.h"
+#include "core/formats/output/atomic_file.h"
 #include "core/sha256.h"
 
 namespace tileyard {

@@ -13,7 +13,7 @@
 #include "client/cpp/supervision.h"
 #include "core/cluster_directory.h"
 #include "core/disk/journal_name.h"
-#include "core/formats/atomic_file.h"
+#include "core/formats/output/atomic_file.h"
 
 namespace tileyard {
 namespace {

@@ -13,7 +13,7 @@
 #include "client/cli/processes/slurm_job.h"
 #include "client/cli/terminal/failure.h"
 #include "client/cli/terminal/interruption.h"
-#include "core/formats/atomic_file.h"
+#include "core/formats/output/atomic_file.h"
 #include "core/workflow/paths.h"
 
 namespace tileyard {

@@ -11,7 +11,7 @@
 #include "client/cli/terminal/interruption.h"
 #include "client/cpp/supervision.h"
 #include "core/cluster_directory.h"
-#include "core/formats/atomic_file.h"
+#include "core/formats/output/atomic_file.h"
 
 namespace tileyard {
 namespace {

@@ -9,7 +9,7 @@
 #include "client/cli/routines/routine_call.h"
 #include "client/cli/terminal/failure.h"
 #include "client/cli/transfers/operand.h"
-#include "core/formats/number_text.h"
+#include "core/formats/text/number_text.h"
 #include "core/signature/signature.h"
 #include "core/signature/suggestion.h"
 

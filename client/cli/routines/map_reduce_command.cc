@@ -12,8 +12,8 @@
 #include "client/cli/reports/job_report.h"
 #include "client/cli/terminal/failure.h"
 #include "client/cli/transfers/operand.h"
-#include "core/formats/atomic_file.h"
-#include "core/formats/number_text.h"
+#include "core/formats/output/atomic_file.h"
+#include "core/formats/text/number_text.h"
 
 namespace tileyard {
 namespace {

@@ -17,7 +17,7 @@ unity_library(
         "//client/cli/terminal",
         "//core:basics",
         "//core/formats",
-        "//core/formats:part_files",
+        "//core/formats/output",
         "//proto:api",
         "//proto:precompiled",
         "@conda//:absl",

@@ -14,7 +14,7 @@
 #include "client/cli/terminal/progress_bar.h"
 #include "client/cli/terminal/utf8.h"
 #include "core/byte_count.h"
-#include "core/formats/permissions.h"
+#include "core/formats/output/permissions.h"
 
 namespace tileyard {
 namespace {

@@ -12,8 +12,7 @@ unity_library(
         "//kernels/sdk",
         "//kernels/sdk:arrays",
         "//kernels/sdk:team",
-        "//kernels/tile:headers",
-        "//kernels/tile/arrays",
+        "//kernels/tile",
     ],
     alwayslink = True,
 )

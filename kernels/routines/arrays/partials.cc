@@ -1,7 +1,7 @@
 #include "kernels/routines/arrays/partials.h"
 
 #include "kernels/routines/basics/conform.h"
-#include "kernels/tile/handles.h"
+#include "kernels/tile/elementwise/handles.h"
 
 namespace tileyard {
 namespace {

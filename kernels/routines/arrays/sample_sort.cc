@@ -20,7 +20,7 @@
 #include "kernels/routines/arrays/own_part.h"
 #include "kernels/routines/basics/conform.h"
 #include "kernels/tile/arrays/sort_bucket.h"
-#include "kernels/tile/random_bits.h"
+#include "kernels/tile/generators/random_bits.h"
 
 namespace tileyard {
 namespace {

@@ -11,7 +11,7 @@ unity_library(
         "//core:causes",
         "//kernels/sdk",
         "//kernels/sdk:arrays",
-        "//kernels/tile:headers",
+        "//kernels/tile",
     ],
     alwayslink = True,
 )

@@ -1,8 +1,8 @@
 #include "kernels/routines/basics/conform.h"
 
 #include "kernels/routines/basics/promotion.h"
-#include "kernels/tile/handles.h"
-#include "kernels/tile/progression.h"
+#include "kernels/tile/copies/progression.h"
+#include "kernels/tile/elementwise/handles.h"
 
 namespace tileyard {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "kernels/routines/basics/checks.h"
 #include "kernels/routines/basics/promotion.h"
-#include "kernels/tile/handles.h"
-#include "kernels/tile/triangle.h"
+#include "kernels/tile/elementwise/handles.h"
+#include "kernels/tile/shapes/triangle.h"
 
 namespace tileyard {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <functional>
 
-#include "kernels/tile/fold.h"
+#include "kernels/tile/reductions/fold.h"
 
 namespace tileyard {
 

@@ -12,7 +12,7 @@ unity_library(
         "//kernels/routines/basics",
         "//kernels/sdk",
         "//kernels/sdk:arrays",
-        "//kernels/tile:headers",
+        "//kernels/tile",
     ],
     alwayslink = True,
 )

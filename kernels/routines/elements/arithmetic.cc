@@ -5,7 +5,7 @@
 #include "kernels/routines/basics/conform.h"
 #include "kernels/routines/basics/element.h"
 #include "kernels/routines/basics/promotion.h"
-#include "kernels/tile/operation.h"
+#include "kernels/tile/elementwise/operation.h"
 
 namespace tileyard {
 namespace {

@@ -8,8 +8,8 @@
 #include "kernels/routines/basics/conform.h"
 #include "kernels/routines/basics/element.h"
 #include "kernels/routines/basics/reduce.h"
-#include "kernels/tile/element_cast.h"
-#include "kernels/tile/handles.h"
+#include "kernels/tile/elementwise/handles.h"
+#include "kernels/tile/numbers/element_cast.h"
 
 namespace tileyard {
 namespace {

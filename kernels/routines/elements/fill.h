@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/tile/pattern.h"
+#include "kernels/tile/generators/pattern.h"
 
 #include <tileyard/flow.h>
 

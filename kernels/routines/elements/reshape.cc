@@ -7,7 +7,7 @@
 #include "kernels/command.h"
 #include "kernels/routines/basics/checks.h"
 #include "kernels/routines/basics/conform.h"
-#include "kernels/tile/flat_runs.h"
+#include "kernels/tile/copies/flat_runs.h"
 
 namespace tileyard {
 namespace {

@@ -7,6 +7,7 @@
 #include "kernels/routines/solvers/checks/condition.h"
 #include "kernels/routines/solvers/inputs/coefficients.h"
 #include "kernels/routines/sparse_kinds.h"
+#include "kernels/tile/solvers/conditioning/handles.h"
 
 namespace tileyard {
 namespace {

@@ -13,7 +13,7 @@
 #include "kernels/routines/solvers/inputs/operands.h"
 #include "kernels/routines/solvers/kept_factors.h"
 #include "kernels/routines/sparse_kinds.h"
-#include "kernels/tile/solvers/handles.h"
+#include "kernels/tile/solvers/diagonals/handles.h"
 
 namespace tileyard {
 

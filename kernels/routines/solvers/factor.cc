@@ -6,6 +6,7 @@
 #include "kernels/routines/solvers/checks/growth.h"
 #include "kernels/routines/solvers/checks/rebalance.h"
 #include "kernels/routines/solvers/factors/getrf.h"
+#include "kernels/tile/solvers/lu/handles.h"
 
 namespace tileyard {
 namespace {

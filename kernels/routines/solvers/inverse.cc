@@ -11,7 +11,7 @@
 #include "kernels/routines/solvers/inputs/operands.h"
 #include "kernels/routines/solvers/inputs/range.h"
 #include "kernels/routines/solvers/kept_factors.h"
-#include "kernels/tile/handles.h"
+#include "kernels/tile/dense/handles.h"
 
 namespace tileyard {
 namespace {

@@ -11,6 +11,7 @@
 #include "kernels/routines/solvers/inputs/operands.h"
 #include "kernels/routines/solvers/inputs/range.h"
 #include "kernels/routines/sparse_kinds.h"
+#include "kernels/tile/solvers/conditioning/handles.h"
 
 namespace tileyard {
 namespace {

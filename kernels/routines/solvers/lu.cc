@@ -13,6 +13,8 @@
 #include "kernels/routines/solvers/factors/getrf.h"
 #include "kernels/routines/solvers/inputs/operands.h"
 #include "kernels/routines/solvers/inputs/range.h"
+#include "kernels/tile/solvers/conditioning/handles.h"
+#include "kernels/tile/solvers/lu/handles.h"
 
 namespace tileyard {
 namespace {

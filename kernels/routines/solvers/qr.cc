@@ -7,6 +7,7 @@
 #include "kernels/routines/solvers/inputs/operands.h"
 #include "kernels/routines/solvers/inputs/range.h"
 #include "kernels/routines/warnings.h"
+#include "kernels/tile/solvers/conditioning/handles.h"
 
 namespace tileyard {
 namespace {

@@ -9,7 +9,9 @@
 #include "kernels/routines/solvers/checks/residual.h"
 #include "kernels/routines/solvers/factors/getrf.h"
 #include "kernels/routines/solvers/inputs/operands.h"
-#include "kernels/tile/handles.h"
+#include "kernels/tile/dense/handles.h"
+#include "kernels/tile/elementwise/handles.h"
+#include "kernels/tile/solvers/lu/handles.h"
 
 namespace tileyard {
 namespace {

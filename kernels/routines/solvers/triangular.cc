@@ -12,6 +12,7 @@
 #include "kernels/routines/solvers/factors/solution.h"
 #include "kernels/routines/solvers/inputs/coefficients.h"
 #include "kernels/routines/solvers/inputs/operands.h"
+#include "kernels/tile/solvers/conditioning/handles.h"
 
 namespace tileyard {
 namespace {

@@ -12,9 +12,7 @@ unity_library(
         "//kernels/routines/solvers/inputs",
         "//kernels/sdk",
         "//kernels/sdk:team",
-        "//kernels/tile:blas",
-        "//kernels/tile:headers",
-        "//kernels/tile/sparse",
+        "//kernels/tile",
     ],
     alwayslink = True,
 )

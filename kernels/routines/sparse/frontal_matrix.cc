@@ -2,7 +2,7 @@
 
 #include <tileyard/subtasks.h>
 
-#include "kernels/tile/blas.h"
+#include "kernels/tile/blas/blas.h"
 
 namespace tileyard::sparse {
 namespace {

@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "kernels/routines/sparse/front_mapping.h"
-#include "kernels/tile/block.h"
+#include "kernels/tile/shapes/block.h"
 
 namespace tileyard::sparse {
 

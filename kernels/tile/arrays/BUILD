@@ -9,7 +9,8 @@ unity_library(
     visibility = ["//kernels:__subpackages__"],
     deps = [
         "//kernels/sdk",
-        "//kernels/tile:headers",
+        "//kernels/tile/numbers",
+        "//kernels/tile/shapes",
         "@conda//:highway",
     ],
     alwayslink = True,

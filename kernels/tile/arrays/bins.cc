@@ -4,8 +4,8 @@
 #include <cmath>
 #include <limits>
 
-#include "kernels/tile/inspection.h"
-#include "kernels/tile/wrapping.h"
+#include "kernels/tile/numbers/wrapping.h"
+#include "kernels/tile/shapes/inspection.h"
 
 namespace tileyard {
 namespace {

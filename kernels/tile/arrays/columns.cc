@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "kernels/tile/arrays/sort_keys.h"
-#include "kernels/tile/inspection.h"
-#include "kernels/tile/wrapping.h"
+#include "kernels/tile/numbers/wrapping.h"
+#include "kernels/tile/shapes/inspection.h"
 
 namespace tileyard {
 namespace {

@@ -6,7 +6,7 @@
 #include <numeric>
 #include <vector>
 
-#include "kernels/tile/vectorised.h"
+#include "kernels/tile/numbers/vectorised.h"
 
 namespace tileyard {
 namespace {

@@ -1,34 +1,13 @@
-load("//tools:unity.bzl", "unity_library")
+package(default_visibility = ["//kernels/tile:__subpackages__"])
 
-package(default_visibility = [
-    "//kernels:__subpackages__",
-    "//tests:__subpackages__",
-])
-
+# The kernels that only the solvers call.
 cc_library(
-    name = "handles",
-    hdrs = ["handles.h"],
-    deps = ["//kernels/sdk"],
-)
-
-unity_library(
     name = "solvers",
-    hdrs = glob(
-        ["*.h"],
-        exclude = ["handles.h"],
-    ),
-    # Without fused multiply-adds, every width of vector gives the same bits.
-    copts = [
-        "-O3",
-        "-ffp-contract=off",
-        "-fno-math-errno",
-        "-fno-trapping-math",
-    ],
     deps = [
-        ":handles",
-        "//kernels/tile:blas",
-        "//kernels/tile:headers",
-        "@conda//:openblas",
+        "//kernels/tile/solvers/conditioning",
+        "//kernels/tile/solvers/diagonals",
+        "//kernels/tile/solvers/lu",
+        "//kernels/tile/solvers/qr",
+        "//kernels/tile/solvers/spectra",
     ],
-    alwayslink = True,
 )

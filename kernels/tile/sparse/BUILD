@@ -12,8 +12,10 @@ unity_library(
     linkopts = ["-ldl"],
     deps = [
         "//core:causes",
-        "//kernels/tile:blas",
-        "//kernels/tile:headers",
+        "//kernels/tile/blas",
+        "//kernels/tile/checks",
+        "//kernels/tile/numbers",
+        "//kernels/tile/shapes",
         "@conda//:metis",
     ],
     alwayslink = True,

@@ -3,7 +3,7 @@
 
 #include <cstring>
 
-#include "kernels/tile/inspection.h"
+#include "kernels/tile/shapes/inspection.h"
 #include "kernels/tile/sparse/elimination_tree.h"
 #include "kernels/tile/sparse/front.h"
 

@@ -6,7 +6,7 @@
 #include <numeric>
 #include <ranges>
 
-#include "kernels/tile/inspection.h"
+#include "kernels/tile/shapes/inspection.h"
 #include "kernels/tile/sparse/compressed_rows.h"
 
 namespace tileyard::sparse {

@@ -4,8 +4,8 @@
 #include <ranges>
 
 #include "core/causes.h"
-#include "kernels/tile/asymmetry.h"
-#include "kernels/tile/inspection.h"
+#include "kernels/tile/checks/asymmetry.h"
+#include "kernels/tile/shapes/inspection.h"
 #include "kernels/tile/sparse/compressed_rows.h"
 
 namespace tileyard::sparse {

@@ -3,7 +3,7 @@
 
 #include <numeric>
 
-#include "kernels/tile/inspection.h"
+#include "kernels/tile/shapes/inspection.h"
 #include "kernels/tile/sparse/front.h"
 #include "kernels/tile/sparse/graph.h"
 

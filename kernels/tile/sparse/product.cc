@@ -6,9 +6,9 @@
 
 #include <array>
 
-#include "kernels/tile/inspection.h"
+#include "kernels/tile/numbers/vectorised.h"
+#include "kernels/tile/shapes/inspection.h"
 #include "kernels/tile/sparse/compressed_rows.h"
-#include "kernels/tile/vectorised.h"
 
 namespace tileyard::sparse {
 namespace {

@@ -1,8 +1,8 @@
 // Substitution with the columns of a sparse Cholesky factor that lie in one page.
 #include <tileyard/kernel.h>
 
-#include "kernels/tile/blas.h"
-#include "kernels/tile/inspection.h"
+#include "kernels/tile/blas/blas.h"
+#include "kernels/tile/shapes/inspection.h"
 #include "kernels/tile/sparse/front.h"
 
 namespace tileyard::sparse {

@@ -13,7 +13,6 @@ unity_library(
         "//kernels/routines/elements",
         "//kernels/routines/solvers/factors",
         "//kernels/routines/solvers/inputs",
-        "//kernels/tile:headers",
-        "//kernels/tile/solvers:handles",
+        "//kernels/tile",
     ],
 )

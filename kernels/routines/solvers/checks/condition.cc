@@ -7,7 +7,7 @@
 #include "kernels/routines/basics/promotion.h"
 #include "kernels/routines/solvers/inputs/operands.h"
 #include "kernels/routines/solvers/inputs/range.h"
-#include "kernels/tile/solvers/handles.h"
+#include "kernels/tile/solvers/conditioning/handles.h"
 
 namespace tileyard {
 

@@ -10,7 +10,8 @@
 #include "kernels/routines/matmul.h"
 #include "kernels/routines/solvers/checks/condition.h"
 #include "kernels/routines/solvers/inputs/operands.h"
-#include "kernels/tile/handles.h"
+#include "kernels/tile/elementwise/handles.h"
+#include "kernels/tile/solvers/conditioning/handles.h"
 
 namespace tileyard {
 

@@ -11,7 +11,7 @@
 #include "kernels/routines/solvers/checks/condition.h"
 #include "kernels/routines/solvers/inputs/operands.h"
 #include "kernels/routines/solvers/inputs/range.h"
-#include "kernels/tile/handles.h"
+#include "kernels/tile/elementwise/handles.h"
 
 namespace tileyard {
 namespace {

@@ -10,7 +10,6 @@ unity_library(
         "//kernels/routines/elements",
         "//kernels/routines/solvers/inputs",
         "//kernels/sdk",
-        "//kernels/tile:headers",
-        "//kernels/tile/solvers:handles",
+        "//kernels/tile",
     ],
 )

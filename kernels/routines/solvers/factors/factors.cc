@@ -4,7 +4,9 @@
 #include "kernels/routines/basics/diagonal.h"
 #include "kernels/routines/solve_triangular.h"
 #include "kernels/routines/solvers/inputs/operands.h"
-#include "kernels/tile/handles.h"
+#include "kernels/tile/dense/handles.h"
+#include "kernels/tile/solvers/diagonals/handles.h"
+#include "kernels/tile/solvers/lu/handles.h"
 
 namespace tileyard {
 

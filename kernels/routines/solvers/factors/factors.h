@@ -5,6 +5,7 @@
 
 #include "kernels/routines/solvers/factors/geqrf.h"
 #include "kernels/routines/solvers/inputs/scaling.h"
+#include "kernels/tile/solvers/conditioning/handles.h"
 
 namespace tileyard {
 

@@ -5,7 +5,8 @@
 #include "kernels/routines/basics/conform.h"
 #include "kernels/routines/basics/promotion.h"
 #include "kernels/routines/solvers/inputs/operands.h"
-#include "kernels/tile/solvers/handles.h"
+#include "kernels/tile/solvers/qr/handles.h"
+#include "kernels/tile/solvers/spectra/handles.h"
 
 namespace tileyard {
 namespace {

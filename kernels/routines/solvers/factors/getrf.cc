@@ -1,7 +1,7 @@
 #include "kernels/routines/solvers/factors/getrf.h"
 
 #include "kernels/routines/solvers/factors/row_exchange.h"
-#include "kernels/tile/handles.h"
+#include "kernels/tile/dense/handles.h"
 
 namespace tileyard {
 namespace {

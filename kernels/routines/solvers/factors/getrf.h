@@ -3,7 +3,7 @@
 
 #include <tileyard/flow.h>
 
-#include "kernels/tile/solvers/handles.h"
+#include "kernels/tile/solvers/lu/handles.h"
 
 namespace tileyard {
 

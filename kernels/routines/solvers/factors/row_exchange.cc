@@ -1,8 +1,8 @@
 #include "kernels/routines/solvers/factors/row_exchange.h"
 
 #include "kernels/routines/solvers/inputs/operands.h"
-#include "kernels/tile/handles.h"
-#include "kernels/tile/solvers/handles.h"
+#include "kernels/tile/elementwise/handles.h"
+#include "kernels/tile/solvers/lu/handles.h"
 
 namespace tileyard {
 namespace {

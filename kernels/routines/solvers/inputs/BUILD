@@ -11,6 +11,6 @@ unity_library(
         "//kernels/routines",
         "//kernels/routines/basics",
         "//kernels/sdk",
-        "//kernels/tile/solvers:handles",
+        "//kernels/tile",
     ],
 )

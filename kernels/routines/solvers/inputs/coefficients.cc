@@ -6,6 +6,7 @@
 #include "kernels/routines/basics/conform.h"
 #include "kernels/routines/solvers/inputs/operands.h"
 #include "kernels/routines/sparse_kinds.h"
+#include "kernels/tile/solvers/diagonals/handles.h"
 
 namespace tileyard {
 namespace {

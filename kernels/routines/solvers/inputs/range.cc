@@ -6,6 +6,7 @@
 #include "kernels/routines/basics/conform.h"
 #include "kernels/routines/basics/promotion.h"
 #include "kernels/routines/solvers/inputs/operands.h"
+#include "kernels/tile/solvers/conditioning/handles.h"
 
 namespace tileyard {
 namespace {

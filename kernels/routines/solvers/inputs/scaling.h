@@ -4,7 +4,7 @@
 
 #include <tileyard/flow.h>
 
-#include "kernels/tile/solvers/handles.h"
+#include "kernels/tile/solvers/conditioning/handles.h"
 
 namespace tileyard {
 

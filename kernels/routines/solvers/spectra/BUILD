@@ -12,9 +12,7 @@ unity_library(
         "//kernels/routines/solvers/factors",
         "//kernels/routines/solvers/inputs",
         "//kernels/sdk",
-        "//kernels/tile:headers",
-        "//kernels/tile/solvers",
-        "//kernels/tile/solvers:handles",
+        "//kernels/tile",
     ],
     alwayslink = True,
 )

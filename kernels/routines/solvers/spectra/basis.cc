@@ -5,7 +5,7 @@
 #include "kernels/routines/matmul.h"
 #include "kernels/routines/solvers/factors/geqrf.h"
 #include "kernels/routines/solvers/inputs/scaling.h"
-#include "kernels/tile/solvers/handles.h"
+#include "kernels/tile/solvers/spectra/handles.h"
 
 namespace tileyard {
 namespace {

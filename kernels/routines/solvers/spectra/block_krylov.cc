@@ -8,6 +8,7 @@
 #include "kernels/routines/matmul.h"
 #include "kernels/routines/solvers/spectra/basis.h"
 #include "kernels/routines/solvers/spectra/stopping_rule.h"
+#include "kernels/tile/solvers/spectra/handles.h"
 
 namespace tileyard {
 namespace {

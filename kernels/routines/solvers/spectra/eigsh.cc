@@ -8,6 +8,7 @@
 #include "kernels/routines/solvers/spectra/basis.h"
 #include "kernels/routines/solvers/spectra/block_krylov.h"
 #include "kernels/routines/solvers/spectra/spectrum.h"
+#include "kernels/tile/solvers/spectra/handles.h"
 
 namespace tileyard {
 namespace {

@@ -8,7 +8,8 @@
 #include "kernels/routines/elements/norm.h"
 #include "kernels/routines/matmul.h"
 #include "kernels/routines/solvers/inputs/scaling.h"
-#include "kernels/tile/handles.h"
+#include "kernels/tile/dense/handles.h"
+#include "kernels/tile/elementwise/handles.h"
 
 namespace tileyard {
 namespace {

@@ -8,8 +8,8 @@
 #include "kernels/routines/basics/promotion.h"
 #include "kernels/routines/solvers/inputs/scaling.h"
 #include "kernels/routines/solvers/spectra/basis.h"
-#include "kernels/tile/handles.h"
-#include "kernels/tile/solvers/lapack_spectra.h"
+#include "kernels/tile/elementwise/handles.h"
+#include "kernels/tile/lapack/lapack_spectra.h"
 
 namespace tileyard {
 namespace {

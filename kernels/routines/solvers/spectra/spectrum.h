@@ -4,7 +4,7 @@
 #include <tileyard/flow.h>
 
 #include "kernels/routines/solvers/spectra/scaled_matrix.h"
-#include "kernels/tile/solvers/handles.h"
+#include "kernels/tile/solvers/spectra/handles.h"
 
 namespace tileyard {
 

@@ -5,6 +5,7 @@
 #include "kernels/routines/basics/conform.h"
 #include "kernels/routines/solvers/inputs/operands.h"
 #include "kernels/routines/solvers/inputs/scaling.h"
+#include "kernels/tile/solvers/spectra/handles.h"
 
 namespace tileyard {
 namespace {

@@ -5,7 +5,7 @@ unity_test(
     size = "medium",
     deps = [
         "//core/formats",
-        "//core/formats:npy_header",
+        "//core/formats/npy",
         "@conda//:catch2",
     ],
 )

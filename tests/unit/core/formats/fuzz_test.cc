@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <random>
 
-#include "core/formats/npy_header.h"
+#include "core/formats/npy/header.h"
 #include "tests/unit/core/formats/scratch_folder.h"
 
 namespace tileyard {

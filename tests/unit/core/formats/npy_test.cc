@@ -1,7 +1,7 @@
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 
-#include "core/formats/npy_header.h"
+#include "core/formats/npy/header.h"
 #include "tests/unit/core/formats/scratch_folder.h"
 
 namespace tileyard {

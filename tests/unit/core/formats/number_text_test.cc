@@ -1,4 +1,4 @@
-#include "core/formats/number_text.h"
+#include "core/formats/text/number_text.h"
 
 #include <catch2/catch_test_macros.hpp>
 #include <cmath>

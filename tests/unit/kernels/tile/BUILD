@@ -3,8 +3,7 @@ cc_test(
     size = "medium",
     srcs = ["packed_tiles_test.cc"],
     deps = [
-        "//kernels/tile:blas",
-        "//kernels/tile:headers",
+        "//kernels/tile/blas",
         "@conda//:catch2",
     ],
 )

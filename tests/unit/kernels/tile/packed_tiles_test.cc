@@ -1,11 +1,11 @@
-#include "kernels/tile/packed_tiles.h"
+#include "kernels/tile/blas/packed_tiles.h"
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
 #include <random>
 #include <vector>
 
-#include "kernels/tile/blas.h"
+#include "kernels/tile/blas/blas.h"
 
 namespace tileyard::blas {
 namespace {

@@ -1,0 +1,29 @@
+// The LAPACK routines behind the solvers' kernels, for the four floating-point types, on the calling thread.
+// Name the type, and pass tiles or blocks that are not empty. Shapes are not checked.
+#pragma once
+
+#include "kernels/tile/shapes/block.h"
+
+namespace tileyard::lapack {
+
+// P A = L U. Row r was swapped with row pivots[r] - 1. A zero pivot stays on the diagonal.
+template <class T>
+void getrf(Block<T> a, int* pivots);
+
+// A = Q R, with Q in blocks of reflectors as wide as T is high; then C = Q C or Qᴴ C.
+template <class T>
+void geqrt(Block<T> a, Block<T> t);
+template <class T>
+void gemqrt(bool adjoint, Block<const T> v, Block<const T> t, Block<T> c);
+
+// The same for an upper triangular R stacked on A, which with `triangular` is upper trapezoidal itself.
+template <class T>
+void tpqrt(bool triangular, Block<T> r, Block<T> a, Block<T> t);
+template <class T>
+void tpmqrt(bool adjoint, bool triangular, Block<const T> v, Block<const T> t, Block<T> top, Block<T> c);
+
+// The Euclidean norm, without overflow.
+template <class T>
+Real<T> nrm2(const T* x, Index count);
+
+}  // namespace tileyard::lapack

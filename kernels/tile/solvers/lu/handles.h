@@ -1,0 +1,25 @@
+// The kernels of LU, for routines to call. Each one's file says what it computes.
+#pragma once
+
+#include <tileyard/flow.h>
+
+namespace tileyard {
+
+// What a factorisation does about a pivot that is exactly zero. `poison` writes NaN there, which later steps
+// carry into the result without failing the job.
+enum class ZeroPivot { fail, keep, poison };
+constexpr const char* choices(ZeroPivot) { return "fail|keep|poison"; }
+
+}  // namespace tileyard
+
+namespace tileyard::tile {
+
+inline constinit const Kernel getrf("getrf");                  // (A, pivots, pivot=true, zero=fail)
+inline constinit const Kernel lu_trsm("lu_trsm");              // (LU, B, side=left)
+inline constinit const Kernel laswp("laswp");                  // (pivots, A, reverse=false)
+inline constinit const Kernel plan_moves("plan_moves");        // (pivots, moves)
+inline constinit const Kernel pack_rows("pack_rows");          // (moves, top, leaving)
+inline constinit const Kernel exchange_rows("exchange_rows");  // (moves, leaving, A, arriving)
+inline constinit const Kernel unpack_rows("unpack_rows");      // (moves, arriving, top)
+
+}  // namespace tileyard::tile
