@@ -1,6 +1,7 @@
 #include "agent/description.h"
 
 #include <absl/strings/str_join.h>
+#include <cblas.h>
 #include <tileyard/plugin.h>
 #include <unistd.h>
 
@@ -15,8 +16,6 @@
 #include "core/byte_count.h"
 #include "core/sha256.h"
 #include "core/version.h"
-
-extern "C" char* openblas_get_corename();
 
 namespace tileyard {
 namespace {

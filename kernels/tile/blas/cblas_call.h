@@ -1,4 +1,4 @@
-// Turns our arguments into those of CBLAS. Only the wrappers behind blas.h include this.
+// Turns our arguments into those of CBLAS. Only the wrappers behind blas.h and lapack.h include this.
 #pragma once
 
 #include <cblas.h>

@@ -1,42 +1,136 @@
 #include "kernels/tile/lapack/lapack.h"
 
-#include "kernels/tile/lapack/fortran.h"
+#include <algorithm>
+#include <complex>
+#include <memory>
+#include <vector>
 
+// NOLINTBEGIN(readability-identifier-naming)
+#define lapack_complex_float std::complex<float>
+#define lapack_complex_double std::complex<double>
+// NOLINTEND(readability-identifier-naming)
+#include <lapacke.h>
+
+#include "kernels/tile/blas/cblas_call.h"
+
+// LAPACKE's _work functions hand column-major arguments straight on: they neither allocate nor look for NaN.
 namespace tileyard::lapack {
+namespace {
+
+using blas::count;
+using blas::ld;
+using blas::pick;
 
 template <class T>
-using Getrf = void(Int m, Int n, T* a, Int lda, int* pivots, int* info);
-TILEYARD_FORTRAN(getrf, Getrf);
-
-template <class T>
-using Nrm2 = Real<T>(Int n, const T* x, Int step);
-extern "C" {
-Nrm2<float> snrm2_;
-Nrm2<double> dnrm2_;
-Nrm2<std::complex<float>> scnrm2_;
-Nrm2<std::complex<double>> dznrm2_;
+char trans_of(bool adjoint) {
+  if (!adjoint) return 'N';
+  return is_complex(type_of<T>) ? 'C' : 'T';
 }
+
+}  // namespace
 
 template <class T>
 void getrf(Block<T> a, int* pivots) {
-  int info = 0;
-  getrf_of<T>(Integer(a.rows), Integer(a.cols), a.data, Integer(a.ld), pivots, &info);
+  const auto routine =
+      pick<T>(LAPACKE_sgetrf_work, LAPACKE_dgetrf_work, LAPACKE_cgetrf_work, LAPACKE_zgetrf_work);
+  routine(LAPACK_COL_MAJOR, count(a.rows), count(a.cols), a.data, ld(a), pivots);
 }
 
 template <class T>
-Real<T> nrm2(const T* x, Index count) {
-  return pick<T>(snrm2_, dnrm2_, scnrm2_, dznrm2_)(Integer(count), x, Integer(1));
+void geqrt(Block<T> a, Block<T> t) {
+  const Index block = std::min({t.rows, a.rows, a.cols});
+  const auto work = std::make_unique_for_overwrite<T[]>(block * a.cols);
+  const auto routine =
+      pick<T>(LAPACKE_sgeqrt_work, LAPACKE_dgeqrt_work, LAPACKE_cgeqrt_work, LAPACKE_zgeqrt_work);
+  routine(LAPACK_COL_MAJOR, count(a.rows), count(a.cols), count(block), a.data, ld(a), t.data, ld(t),
+          work.get());
+}
+
+template <class T>
+void gemqrt(bool adjoint, Block<const T> v, Block<const T> t, Block<T> c) {
+  const Index reflectors = std::min(v.rows, v.cols), block = std::min(t.rows, reflectors);
+  const auto work = std::make_unique_for_overwrite<T[]>(block * c.cols);
+  const auto routine =
+      pick<T>(LAPACKE_sgemqrt_work, LAPACKE_dgemqrt_work, LAPACKE_cgemqrt_work, LAPACKE_zgemqrt_work);
+  routine(LAPACK_COL_MAJOR, 'L', trans_of<T>(adjoint), count(c.rows), count(c.cols), count(reflectors),
+          count(block), v.data, ld(v), t.data, ld(t), c.data, ld(c), work.get());
+}
+
+template <class T>
+void tpqrt(bool triangular, Block<T> r, Block<T> a, Block<T> t) {
+  const Index rows = triangular ? std::min(a.rows, a.cols) : a.rows, block = std::min(t.rows, a.cols);
+  const auto work = std::make_unique_for_overwrite<T[]>(block * a.cols);
+  const auto routine =
+      pick<T>(LAPACKE_stpqrt_work, LAPACKE_dtpqrt_work, LAPACKE_ctpqrt_work, LAPACKE_ztpqrt_work);
+  routine(LAPACK_COL_MAJOR, count(rows), count(a.cols), count(triangular ? rows : 0), count(block), r.data,
+          ld(r), a.data, ld(a), t.data, ld(t), work.get());
+}
+
+template <class T>
+void tpmqrt(bool adjoint, bool triangular, Block<const T> v, Block<const T> t, Block<T> top, Block<T> c) {
+  const Index rows = triangular ? std::min(v.rows, v.cols) : v.rows, block = std::min(t.rows, v.cols);
+  const auto work = std::make_unique_for_overwrite<T[]>(block * c.cols);
+  const auto routine =
+      pick<T>(LAPACKE_stpmqrt_work, LAPACKE_dtpmqrt_work, LAPACKE_ctpmqrt_work, LAPACKE_ztpmqrt_work);
+  routine(LAPACK_COL_MAJOR, 'L', trans_of<T>(adjoint), count(rows), count(c.cols), count(v.cols),
+          count(triangular ? rows : 0), count(block), v.data, ld(v), t.data, ld(t), top.data, ld(top), c.data,
+          ld(c), work.get());
+}
+
+// A complex routine's real workspace takes the start of `work`, here and in gesdd.
+template <class T>
+bool heevd(Block<T> a, Real<T>* values, std::span<T> work) {
+  const Index n = a.rows, integers = 5 * n + 3;
+  std::vector<lapack_int> iwork(integers);
+  const auto routine =
+      pick<T>(LAPACKE_ssyevd_work, LAPACKE_dsyevd_work, LAPACKE_cheevd_work, LAPACKE_zheevd_work);
+  if constexpr (is_complex(type_of<T>)) {
+    const Index pairs = n * n + 3 * n + 1;
+    return routine(LAPACK_COL_MAJOR, 'V', 'L', count(n), a.data, ld(a), values, work.data() + pairs,
+                   count(std::ssize(work) - pairs), reinterpret_cast<Real<T>*>(work.data()), count(2 * pairs),
+                   iwork.data(), count(integers)) == 0;
+  } else {
+    return routine(LAPACK_COL_MAJOR, 'V', 'L', count(n), a.data, ld(a), values, work.data(),
+                   count(std::ssize(work)), iwork.data(), count(integers)) == 0;
+  }
+}
+
+template <class T>
+bool gesdd(Block<T> a, Real<T>* values, Block<T> u, Block<T> vh, std::span<T> work) {
+  const Index n = a.rows;
+  std::vector<lapack_int> iwork(8 * n);
+  const auto routine =
+      pick<T>(LAPACKE_sgesdd_work, LAPACKE_dgesdd_work, LAPACKE_cgesdd_work, LAPACKE_zgesdd_work);
+  if constexpr (is_complex(type_of<T>)) {
+    const Index pairs = (5 * n * n + 7 * n + 1) / 2;
+    return routine(LAPACK_COL_MAJOR, 'S', count(n), count(n), a.data, ld(a), values, u.data, ld(u), vh.data,
+                   ld(vh), work.data() + pairs, count(std::ssize(work) - pairs),
+                   reinterpret_cast<Real<T>*>(work.data()), iwork.data()) == 0;
+  } else {
+    return routine(LAPACK_COL_MAJOR, 'S', count(n), count(n), a.data, ld(a), values, u.data, ld(u), vh.data,
+                   ld(vh), work.data(), count(std::ssize(work)), iwork.data()) == 0;
+  }
+}
+
+template <class T>
+Real<T> nrm2(const T* x, Index length) {
+  return pick<T>(cblas_snrm2, cblas_dnrm2, cblas_scnrm2, cblas_dznrm2)(count(length), x, 1);
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define TILEYARD_INSTANTIATE(T)           \
-  template void getrf<T>(Block<T>, int*); \
+#define TILEYARD_INSTANTIATE(T)                                                            \
+  template void getrf<T>(Block<T>, int*);                                                  \
+  template void geqrt<T>(Block<T>, Block<T>);                                              \
+  template void gemqrt<T>(bool, Block<const T>, Block<const T>, Block<T>);                 \
+  template void tpqrt<T>(bool, Block<T>, Block<T>, Block<T>);                              \
+  template void tpmqrt<T>(bool, bool, Block<const T>, Block<const T>, Block<T>, Block<T>); \
+  template bool heevd<T>(Block<T>, Real<T>*, std::span<T>);                                \
+  template bool gesdd<T>(Block<T>, Real<T>*, Block<T>, Block<T>, std::span<T>);            \
   template Real<T> nrm2<T>(const T*, Index)
 // NOLINTEND(bugprone-macro-parentheses)
 TILEYARD_INSTANTIATE(float);
 TILEYARD_INSTANTIATE(double);
 TILEYARD_INSTANTIATE(std::complex<float>);
 TILEYARD_INSTANTIATE(std::complex<double>);
-#undef TILEYARD_INSTANTIATE
 
 }  // namespace tileyard::lapack

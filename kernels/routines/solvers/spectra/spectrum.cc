@@ -9,7 +9,7 @@
 #include "kernels/routines/solvers/inputs/scaling.h"
 #include "kernels/routines/solvers/spectra/basis.h"
 #include "kernels/tile/elementwise/handles.h"
-#include "kernels/tile/lapack/lapack_spectra.h"
+#include "kernels/tile/lapack/lapack.h"
 
 namespace tileyard {
 namespace {

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "kernels/tile/blas/blas.h"
-#include "kernels/tile/lapack/lapack_spectra.h"
+#include "kernels/tile/lapack/lapack.h"
 #include "kernels/tile/shapes/triangle.h"
 #include "kernels/tile/solvers/spectra/jacobi_rotation.h"
 

@@ -9,7 +9,7 @@
 #include <numeric>
 #include <vector>
 
-#include "kernels/tile/lapack/lapack_spectra.h"
+#include "kernels/tile/lapack/lapack.h"
 #include "kernels/tile/shapes/inspection.h"
 #include "kernels/tile/solvers/spectra/handles.h"
 #include "kernels/tile/solvers/spectra/projected_problem.h"
