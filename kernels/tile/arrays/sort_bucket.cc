@@ -21,7 +21,10 @@ constexpr std::size_t kShortRun = 16;
 template <class Key>
 [[gnu::always_inline]] inline std::pair<Key, Key> extremes(std::span<const Key> keys) {
   Key least = keys[0], greatest = keys[0];
-  for (const Key key : keys) least = std::min(least, key), greatest = std::max(greatest, key);
+  for (const Key key : keys) {
+    least = std::min(least, key);
+    greatest = std::max(greatest, key);
+  }
   return {least, greatest};
 }
 
@@ -47,7 +50,10 @@ void sort_by_leading_digits(std::span<Key> keys, Key least, Key range) {
   while (range >> shift >= kDigits * kDigits) ++shift;
   const auto lead = [=](Key key) { return static_cast<std::size_t>((key - least) >> shift); };
   std::array<std::uint32_t, kDigits> low{}, high{};
-  for (const Key key : keys) ++low[lead(key) % kDigits], ++high[lead(key) / kDigits];
+  for (const Key key : keys) {
+    ++low[lead(key) % kDigits];
+    ++high[lead(key) / kDigits];
+  }
   std::exclusive_scan(low.begin(), low.end(), low.begin(), 0U);
   std::exclusive_scan(high.begin(), high.end(), high.begin(), 0U);
   const auto between = std::make_unique_for_overwrite<Key[]>(keys.size());

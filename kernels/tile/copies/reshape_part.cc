@@ -17,7 +17,10 @@ class RowCursor {
 
   T& next() {
     T& element = row_[col_ * rows_];
-    if (++col_ == cols_) col_ = 0, ++row_;
+    if (++col_ == cols_) {
+      col_ = 0;
+      ++row_;
+    }
     return element;
   }
 

@@ -48,7 +48,10 @@ double to_peak(Tiles<T> x) {
   T* peak = x[0].data();
   for_each_element(x, [&](T& element) {
     const double size = std::abs(element);
-    if (size > largest || std::isnan(size)) largest = size, peak = &element;
+    if (size > largest || std::isnan(size)) {
+      largest = size;
+      peak = &element;
+    }
     element = 0;
   });
   *peak = 1;
