@@ -1,11 +1,9 @@
 #include "core/workflow/yaml_tree.h"
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
-#include <absl/strings/strip.h>
 #include <utf8_validity.h>
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/exceptions.h>
@@ -156,10 +154,9 @@ class TreeBuilder final : public YAML::EventHandler {
 
 // yaml-cpp knows neither a lone CR as a line's end, nor JSON's way to escape a character as two surrogates.
 std::string for_yaml_cpp(std::string_view text) {
-  if (text.find('\0') != std::string_view::npos) return std::string(text);  // UTF-16 or UTF-32
   std::string lines = absl::StrReplaceAll(text, {{"\r\n", "\n"}, {"\r", "\n"}});
-  if (!absl::StripLeadingAsciiWhitespace(absl::StripPrefix(lines, "\xef\xbb\xbf")).starts_with('{'))
-    return lines;
+  const bool json = lines.find('{') < lines.find(':');
+  if (!json) return lines;
   const auto surrogate = [](std::string_view escape, std::uint32_t first, std::uint32_t& bits) {
     return escape.starts_with("\\u") && absl::SimpleHexAtoi(escape.substr(2, 4), &bits) &&
            (bits -= first) < 0x400;
@@ -186,7 +183,7 @@ const char* advice_for(std::string_view text, int line) {
     if (line-- > 0) continue;
     if (content.substr(0, content.find_first_not_of(" \t")).find('\t') != std::string_view::npos)
       return "indent with spaces, not tabs";
-    if (content.find("\xc2\xa0") != std::string_view::npos)
+    if (content.find("\u00a0") != std::string_view::npos)
       return "replace the no-break spaces with plain ones";
     if (content.starts_with("```")) return "remove the Markdown fence";
     const std::size_t call = content.find('(');
@@ -206,6 +203,9 @@ YamlNode::Pointer parse_yaml(std::string_view text) {
     throw YamlError(0, "a workflow file may have at most ", kMaxWorkflowFileBytes >> 20,
                     " MiB: use loops, and keep arrays in files of their own");
   }
+  if (text.find('\0') != std::string_view::npos)
+    throw YamlError(0,
+                    "there are binary data where text should be: if the file is in UTF-16, save it as UTF-8");
   const std::string prepared = for_yaml_cpp(text);
   std::istringstream stream(prepared);
   TreeBuilder builder;

@@ -77,7 +77,7 @@ def test_line_ends_and_byte_order_marks_reach_no_function(clusters, tmp_path, en
 
 def test_a_file_that_is_not_plain_text_is_refused(clusters, tmp_path):
     for content, cause in [
-        ("a b".encode("utf-16"), "is in UTF-16"),
+        ("a b".encode("utf-16"), "has binary data at byte 3: give plain text, and if it is in UTF-16, save"),
         ("a b".encode("utf-16-le"), "has binary data at byte 1"),
         (gzip.compress(b"a b"), "is compressed"),
     ]:

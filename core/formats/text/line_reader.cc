@@ -1,5 +1,6 @@
 #include "core/formats/text/line_reader.h"
 
+#include <absl/strings/strip.h>
 #include <zlib.h>
 
 #include <algorithm>
@@ -40,8 +41,8 @@ bool LineReader::next(std::string_view& line) {
   line = std::string_view(buffer_).substr(start_, end - start_);
   start_ = std::min(end + 1, buffer_.size());
   ++number_;
-  // Files that were joined with `cat` have the mark on later lines too.
-  if (line.starts_with("\xEF\xBB\xBF")) line.remove_prefix(3);
+  // Files that were joined with `cat` have the byte order mark on later lines too.
+  absl::ConsumePrefix(&line, "\uFEFF");
   return true;
 }
 
@@ -88,10 +89,10 @@ void LineReader::fill() {
   } else if (code != Z_OK) {
     status_ = error_at(line_of(buffer_.size()), "the compressed data are ",
                        code == Z_BUF_ERROR ? "cut short" : "damaged", ". Copy or download the file again.");
-  } else if (number_ == 0 && (buffer_.starts_with("\xFF\xFE") || buffer_.starts_with("\xFE\xFF"))) {
-    status_ = error_at(1, "the text is in UTF-16. Save it as UTF-8.");
   } else if (const std::size_t zero = buffer_.find('\0', kept); zero != std::string::npos) {
-    status_ = error_at(line_of(zero), "there are binary data where text should be. Tileyard reads ",
+    status_ = error_at(line_of(zero),
+                       "there are binary data where text should be. If the file is in UTF-16, save it as "
+                       "UTF-8. Tileyard reads ",
                        kKnownExtensions, " files.");
   }
 }

@@ -103,8 +103,8 @@ bool resembles_number(std::string_view cell) {
   constexpr std::string_view kWords[] = {"na", "n/a", "nan", "null", "none", "inf", "infinity", "?"};
   if (cell.empty()) return false;
   if (starts_with_spreadsheet_error(cell)) return true;
-  // The wide digits of East Asian text, U+FF10 to U+FF19.
-  if (cell >= "\xEF\xBC\x90" && cell < "\xEF\xBC\x9A") return true;
+  // The wide digits of East Asian text.
+  if (cell >= "\uFF10" && cell < "\uFF1A") return true;
   // Past signs, brackets, currency symbols and a leading decimal mark.
   while (!cell.empty() && !absl::ascii_isalnum(cell[0]) && cell[0] != '?') cell.remove_prefix(1);
   if (cell.empty()) return false;

@@ -39,22 +39,23 @@ class TextChunks {
       if (carriage < begin) carriage = text.find('\r', begin);
       const std::size_t end = std::min({feed, carriage, text.size()});
       const std::string_view line(&text[begin], end - begin);
-      visit(line.starts_with("\xEF\xBB\xBF") ? line.substr(3) : line);
+      visit(line.starts_with(kByteOrderMark) ? line.substr(kByteOrderMark.size()) : line);
       begin = after_line_end(text, end);
     }
   }
 
  private:
+  static constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
   // Its lines would otherwise be nonsense, with no error.
   static void require_text(const InputFile& file) {
     std::string start(std::min<Index>(file.bytes, 1024), '\0');
     if (!std::ifstream(file.path, std::ios::binary).read(start.data(), std::ssize(start)))
       throw invalid_input(file.path, " cannot be read: check its permissions");
-    if (start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF"))
-      throw invalid_input(file.path, " is in UTF-16 or UTF-32: save it as UTF-8");
     if (start.starts_with("\x1F\x8B")) throw invalid_input(file.path, " is compressed: unpack it first");
     if (const std::size_t zero = start.find('\0'); zero != std::string::npos)
-      throw invalid_input(file.path, " has binary data at byte ", zero, ": give plain text, as in UTF-8");
+      throw invalid_input(file.path, " has binary data at byte ", zero,
+                          ": give plain text, and if it is in UTF-16, save it as UTF-8");
   }
 
   static std::size_t after_line_end(std::string_view text, std::size_t end) {

@@ -174,5 +174,14 @@ TEST_CASE("a ragged or ambiguous table is refused with its line") {
   CHECK_THAT(table({"PK\3\4\0\0", 6}).error, StartsWith("A.csv, line 1: there are binary data"));
 }
 
+TEST_CASE("byte order marks and 8-bit code pages change nothing, and UTF-16 is refused by name") {
+  const auto clean = table("1,2\n3,4\n").elements;
+  CHECK(clean.size() == 4);
+  CHECK(table("\uFEFF1,2\n\uFEFF3,4\n").elements == clean);
+  CHECK(table("# caf\xe9\nL\xe4nge,H\xf6he\n1,2\n3,4\n").elements == clean);
+  for (const char* utf16 : {"\377\3761\0\n\0", "\376\377\0001\0\n", "1\0,\0002\0"})
+    CHECK_THAT(table({utf16, 6}).error, ContainsSubstring("UTF-16, save it as UTF-8"));
+}
+
 }  // namespace
 }  // namespace tileyard

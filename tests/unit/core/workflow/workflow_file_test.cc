@@ -1,5 +1,6 @@
 #include "core/workflow/workflow_file.h"
 
+#include <absl/strings/match.h>
 #include <absl/strings/str_replace.h>
 
 #include <random>
@@ -51,6 +52,21 @@ TEST_CASE("a lone CR ends a line, and JSON may escape any character") {
       parse_workflow(R"({"params": {"a": "\ud83d\ude00\u00e9\/", "b": "\\ud83d\\ude00"}})", "f.json").value();
   CHECK(workflow.params().at("a") == "\U0001f600\u00e9/");
   CHECK(workflow.params().at("b") == R"(\ud83d\ude00)");
+}
+
+TEST_CASE("JSON's escapes count after a byte order mark, and not in YAML's bare text") {
+  CHECK(parse_workflow("\uFEFF"
+                       R"({"params": {"a": "\ud83d\ude00"}})",
+                       "f.json")
+            ->params()
+            .at("a") == "\U0001f600");
+  CHECK(parse_workflow(R"(params: {a: \ud83d\ude00})", "f.yaml")->params().at("a") == R"(\ud83d\ude00)");
+}
+
+TEST_CASE("a comment may be in an 8-bit code page, and UTF-16 is refused by name") {
+  CHECK(succeed(std::string("# caf\xe9\n") + kSample).calls == succeed(kSample).calls);
+  const absl::Status utf16 = parse_workflow(std::string("\xff\xfe{\0}\0", 6), "f.json").status();
+  CHECK(absl::StrContains(utf16.message(), "UTF-16, save it as UTF-8"));
 }
 
 TEST_CASE("integers that a double would round stay exact") {
