@@ -23,7 +23,7 @@ of plugins. Where a parameter has a choice of words, its default comes first. A 
 ## Routines
 
 A routine works on whole arrays. Call it from a [workflow](workflows.md), with `tileyard call NAME`, or in Python as
-`yard.routines.NAME`.
+`yard.routines.NAME`. One that gives `any` gives an array or a number.
 
 | routine | gives | summary |
 |---|---|---|

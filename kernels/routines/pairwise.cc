@@ -119,7 +119,7 @@ TILEYARD_ROUTINE(pairwise,
                  .summary = "The distances or covariances between the rows of X and those of Y, or of X.");
 TILEYARD_COMMAND(pairwise,
                  .parameters = {{"X", "One point in each row."},
-                                {"Y", "Other points. Without them the result is symmetric."},
+                                {"Y", "Other points, if the result is not to be symmetric."},
                                 {"kernel", "The function of the distance."},
                                 {"nu", "The smoothness of matern."},
                                 {"length",

@@ -48,8 +48,10 @@ std::string placeholder_of(const Parameter& parameter) {
   }
 }
 
+// Routines name their operands with a capital.
 Option option_for(const Parameter& parameter, bool argument, std::string help) {
   const std::string key = key_of(parameter, argument);
+  if (absl::ascii_isupper(parameter.name.front())) help += " A file, or @name.";
   if (argument) return {key, "", help, parameter.default_text ? Option::optional : Option::required};
   if (is_flag(parameter)) return {key, "", help};
   if (parameter.name == "tile") return {key, tile_option().value, help};

@@ -73,7 +73,7 @@ Options result_options(const RoutineCommand& command, Signature::Result result) 
   for (const Part& part : command.parts) {
     if (is_number(part)) continue;
     options.push_back({(part.field == command.output_part ? "-o," : "") + part_option(command, part), "FILE",
-                       std::string(part.help)});
+                       absl::StrCat(part.help, " A file, or @name.")});
   }
   return options;
 }
