@@ -44,9 +44,17 @@ cc_library(
     hdrs = ["control_characters.h"],
     visibility = [":users"],
     deps = [
+        ":utf8",
         "@conda//:absl",
-        "@conda//:protobuf",
     ],
+)
+
+cc_library(
+    name = "utf8",
+    srcs = ["utf8.cc"],
+    hdrs = ["utf8.h"],
+    visibility = [":users"],
+    deps = ["@conda//:boost_headers"],
 )
 
 cc_library(

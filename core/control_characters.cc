@@ -1,9 +1,8 @@
 #include "core/control_characters.h"
 
 #include <absl/strings/str_format.h>
-#include <utf8_validity.h>
 
-#include <bit>
+#include "core/utf8.h"
 
 namespace tileyard {
 namespace {
@@ -17,25 +16,14 @@ bool is_control(char32_t c) {
 }  // namespace
 
 std::string replace_controls(std::string_view text, absl::FunctionRef<std::string(char32_t)> stand_in) {
-  std::string replaced;
-  for (std::size_t at = 0, length = 0; at < text.size(); at += length) {
-    const auto first = static_cast<unsigned char>(text[at]);
-    const int ones = std::countl_one(first);
-    length = ones == 0 ? 1 : ones;
-    const std::string_view character = text.substr(at, length);
-    if (ones > 0 && !utf8_range::IsStructurallyValid(character)) {
-      replaced += '?';
-      length = 1;
-      continue;
-    }
-    char32_t code = first & (0x7fU >> ones);
-    for (const char byte : character.substr(1)) code = code << 6 | (byte & 0x3f);
-    if (is_control(code))
-      replaced += stand_in(code);
+  std::u32string replaced;
+  for (const char32_t c : decode_utf8(text)) {
+    if (is_control(c) || c == kReplacementCharacter)
+      replaced += decode_utf8(stand_in(c));
     else
-      replaced += character;
+      replaced += c;
   }
-  return replaced;
+  return encode_utf8(replaced);
 }
 
 std::string escape_controls_in_json(std::string_view json) {

@@ -8,7 +8,7 @@
 
 namespace tileyard {
 
-// Puts what `stand_in` gives in the place of each, and "?" in that of each byte that is not UTF-8.
+// Puts what `stand_in` gives in the place of each, and of what is not UTF-8, which comes as U+FFFD.
 std::string replace_controls(std::string_view text, absl::FunctionRef<std::string(char32_t)> stand_in);
 
 // The same JSON value, with an escape for each. It must be on one line.

@@ -3,6 +3,7 @@
 #include <absl/strings/ascii.h>
 #include <grpcpp/create_channel.h>
 #include <grpcpp/security/credentials.h>
+#include <utf8_validity.h>
 
 #include <algorithm>
 
@@ -109,8 +110,8 @@ v1::Error::Reason reason_of(grpc::StatusCode code) {
 // Cuts between UTF-8 characters, since protobuf refuses half of one.
 std::string shortened(const std::string& text, std::size_t limit) {
   if (text.size() <= limit) return text;
-  while (limit > 0 && (static_cast<unsigned char>(text[limit]) & 0xC0U) == 0x80U) --limit;
-  return text.substr(0, limit) + "...";
+  const std::size_t whole = utf8_range::SpanStructurallyValid(text.substr(0, limit));
+  return text.substr(0, whole) + "...";
 }
 
 }  // namespace

@@ -10,6 +10,7 @@ unity_library(
         "//agent/executor",
         "//agent/files",
         "//agent/survey",
+        "//core:utf8",
         "//core/workflow:messages",
         "//core/workflow:program",
         "//proto:link",

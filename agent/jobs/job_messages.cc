@@ -1,7 +1,6 @@
 #include "agent/jobs/job_messages.h"
 
-#include <utf8_validity.h>
-
+#include "core/utf8.h"
 #include "core/workflow/messages.h"
 
 namespace tileyard {
@@ -12,15 +11,7 @@ constexpr std::size_t kEventsPerChunk = 20'000;
 
 }  // namespace
 
-std::string printable(std::string_view text) {
-  std::string valid;
-  for (text = text.substr(0, kLongestText); !text.empty();) {
-    const std::size_t length = utf8_range::SpanStructurallyValid(text);
-    valid.append(text.substr(0, length)).append(length < text.size() ? "?" : "");
-    text.remove_prefix(std::min(length + 1, text.size()));
-  }
-  return valid;
-}
+std::string printable(std::string_view text) { return valid_utf8(text.substr(0, kLongestText)); }
 
 v1::Error to_message(const Failure& failure) {
   v1::Error error;

@@ -1,5 +1,7 @@
 #include "daemon/calls/failure.h"
 
+#include <utf8_validity.h>
+
 namespace tileyard {
 namespace {
 
@@ -9,8 +11,8 @@ constexpr std::size_t kMaxMessageBytes = 8192;
 // Cuts between UTF-8 characters, since protobuf refuses half of one.
 std::string shortened(std::string_view text, std::size_t limit) {
   if (text.size() <= limit) return std::string(text);
-  while (limit > 0 && (static_cast<unsigned char>(text[limit]) & 0xC0U) == 0x80U) --limit;
-  return absl::StrCat(text.substr(0, limit), "...");
+  const std::size_t whole = utf8_range::SpanStructurallyValid(text.substr(0, limit));
+  return absl::StrCat(text.substr(0, whole), "...");
 }
 
 }  // namespace

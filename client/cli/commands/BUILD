@@ -20,6 +20,7 @@ unity_library(
         "//client/cpp:client",
         "//core:basics",
         "//core:control_characters",
+        "//core:utf8",
         "//core/disk",
         "//core/formats",
         "//core/signature",

@@ -5,7 +5,7 @@
 #include "client/cli/reports/job_report.h"
 #include "client/cli/terminal/failure.h"
 #include "client/cli/terminal/interruption.h"
-#include "client/cli/terminal/utf8.h"
+#include "core/utf8.h"
 
 namespace tileyard {
 namespace {

@@ -12,6 +12,7 @@
 #include "client/cli/terminal/full_screen.h"
 #include "client/cli/terminal/interruption.h"
 #include "core/byte_count.h"
+#include "core/utf8.h"
 
 namespace tileyard {
 namespace {
@@ -61,10 +62,8 @@ std::string meter(double fraction) {
 
 // A long name would push the other columns off the screen.
 std::string shortened(const std::string& name, std::size_t most) {
-  if (name.size() <= most) return name;
-  std::size_t end = most - 3;
-  while (end > 0 && (name[end] & 0xc0) == 0x80) --end;  // not inside a character
-  return name.substr(0, end) + "...";
+  const std::u32string characters = decode_utf8(name);
+  return characters.size() <= most ? name : encode_utf8(characters.substr(0, most - 3)) + "...";
 }
 
 // If its remaining tasks go at the pace of those so far.

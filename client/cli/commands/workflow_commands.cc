@@ -13,11 +13,11 @@
 #include "client/cli/jobs/survey.h"
 #include "client/cli/reports/job_report.h"
 #include "client/cli/terminal/failure.h"
-#include "client/cli/terminal/utf8.h"
 #include "core/byte_count.h"
 #include "core/control_characters.h"
 #include "core/formats/output/atomic_file.h"
 #include "core/signature/suggestion.h"
+#include "core/utf8.h"
 #include "core/workflow/workflow_file.h"
 
 namespace tileyard {

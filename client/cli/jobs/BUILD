@@ -19,6 +19,7 @@ unity_library(
         "//client/cli/traces",
         "//client/cli/transfers",
         "//core:basics",
+        "//core:utf8",
         "//core/formats",
         "//core/workflow:download_label",
         "//core/workflow:unwritten_name",

@@ -5,8 +5,8 @@
 #include "client/cli/terminal/failure.h"
 #include "client/cli/terminal/interruption.h"
 #include "client/cli/terminal/progress_bar.h"
-#include "client/cli/terminal/utf8.h"
 #include "client/cli/transfers/transfer.h"
+#include "core/utf8.h"
 
 namespace tileyard {
 

@@ -12,7 +12,7 @@
 #include "client/cli/reports/array_report.h"
 #include "client/cli/reports/job_report.h"
 #include "client/cli/terminal/failure.h"
-#include "client/cli/terminal/utf8.h"
+#include "core/utf8.h"
 #include "core/workflow/download_label.h"
 #include "core/workflow/unwritten_name.h"
 

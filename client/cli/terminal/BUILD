@@ -9,6 +9,7 @@ unity_library(
     deps = [
         "//client/cpp:client",
         "//core:control_characters",
+        "//core:utf8",
         "//proto:precompiled",
         "@conda//:absl",
         "@conda//:json",

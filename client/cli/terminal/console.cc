@@ -9,14 +9,13 @@
 
 #include "client/cli/terminal/failure.h"
 #include "core/control_characters.h"
+#include "core/utf8.h"
 
 namespace tileyard {
 namespace {
 
 // In characters.
-std::size_t width_of(std::string_view text) {
-  return std::ranges::count_if(text, [](char byte) { return (byte & 0xc0) != 0x80; });
-}
+std::size_t width_of(std::string_view text) { return decode_utf8(text).size(); }
 
 std::string plain_lines(std::string_view text) {
   return replace_controls(text, [](char32_t c) { return c == '\n' ? "\n" : (c == '\t' ? "\t" : "?"); });

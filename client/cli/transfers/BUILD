@@ -16,6 +16,7 @@ unity_library(
         "//client/cli/syntax",
         "//client/cli/terminal",
         "//core:basics",
+        "//core:utf8",
         "//core/formats",
         "//core/formats/output",
         "//proto:api",

@@ -7,8 +7,8 @@
 #include <filesystem>
 
 #include "client/cli/terminal/failure.h"
-#include "client/cli/terminal/utf8.h"
 #include "core/formats/matrix_path.h"
+#include "core/utf8.h"
 
 namespace tileyard {
 

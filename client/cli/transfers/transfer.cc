@@ -12,9 +12,9 @@
 #include "client/cli/terminal/console.h"
 #include "client/cli/terminal/failure.h"
 #include "client/cli/terminal/progress_bar.h"
-#include "client/cli/terminal/utf8.h"
 #include "core/byte_count.h"
 #include "core/formats/output/permissions.h"
+#include "core/utf8.h"
 
 namespace tileyard {
 namespace {
@@ -157,7 +157,7 @@ std::optional<std::string> path_for_agents(const v1::Cluster& cluster, const std
   fs::path real = fs::weakly_canonical(fs::absolute(path), error);
   // A workflow would take braces for a parameter.
   if (error || !path.ends_with(".npy") || real.extension() != ".npy" ||
-      real.string().find_first_of("{}") != std::string::npos || valid_utf8(real) != real.string()) {
+      real.string().find_first_of("{}") != std::string::npos || valid_utf8(real.string()) != real.string()) {
     return std::nullopt;
   }
   for (const std::string& root : cluster.data_roots()) {

@@ -1,0 +1,9 @@
+cc_test(
+    name = "text_test",
+    srcs = ["text_test.cc"],
+    deps = [
+        "//core:control_characters",
+        "//core:utf8",
+        "@conda//:catch2",
+    ],
+)
