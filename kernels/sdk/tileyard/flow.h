@@ -56,19 +56,26 @@ namespace detail {
 template <class T>
 void pack(ty_value& value, const T& given) {
   if constexpr (std::is_same_v<T, ty_tile_range>) {
-    value.kind = TY_TILES, value.as.tiles = given;
+    value.kind = TY_TILES;
+    value.as.tiles = given;
   } else if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
-    value.kind = TY_INTEGER, value.as.integer = static_cast<Index>(given);
+    value.kind = TY_INTEGER;
+    value.as.integer = static_cast<Index>(given);
   } else if constexpr (std::is_floating_point_v<T>) {
-    value.kind = TY_REAL, value.as.number[0] = given;
+    value.kind = TY_REAL;
+    value.as.number[0] = given;
   } else if constexpr (std::is_same_v<T, std::string>) {
-    value.kind = TY_TEXT, value.as.text = given.c_str();
+    value.kind = TY_TEXT;
+    value.as.text = given.c_str();
   } else if constexpr (std::is_convertible_v<T, const char*>) {
-    value.kind = TY_TEXT, value.as.text = given;
+    value.kind = TY_TEXT;
+    value.as.text = given;
   } else if constexpr (std::is_same_v<T, Value>) {
     value = given.raw();
   } else {
-    value.kind = TY_COMPLEX, value.as.number[0] = given.real(), value.as.number[1] = given.imag();
+    value.kind = TY_COMPLEX;
+    value.as.number[0] = given.real();
+    value.as.number[1] = given.imag();
   }
 }
 

@@ -63,10 +63,12 @@ ty_value apply_routine(R (*f)(Flow&, P...), ty_flow* raw, const ty_value* argume
   const auto run = [&]<std::size_t... I>(std::index_sequence<I...>) {
     return f(flow, routine_argument<std::decay_t<P>>(raw, arguments[I])...);
   };
-  if constexpr (std::is_void_v<R>)
-    return run(std::index_sequence_for<P...>{}), ty_value{};
-  else
+  if constexpr (std::is_void_v<R>) {
+    run(std::index_sequence_for<P...>{});
+    return {};
+  } else {
     return Value(run(std::index_sequence_for<P...>{})).give_up();
+  }
 }
 
 template <auto F>

@@ -94,12 +94,18 @@ class Value {
 
   // Each throws an invalid-input Error for a value of another kind.
   Index integer() const { return expect(is_integer(), "an integer").as.integer; }
-  double real() const { return expect(is_number() && !is_complex(), "a real number"), complex().real(); }
+  double real() const {
+    expect(is_number() && !is_complex(), "a real number");
+    return complex().real();
+  }
   Complex complex() const {
     if (is_integer()) return static_cast<double>(raw_.as.integer);
     return {expect(is_number(), "a number").as.number[0], is_complex() ? raw_.as.number[1] : 0};
   }
-  const std::string& text() const { return expect(is_text(), "a text"), text_; }
+  const std::string& text() const {
+    expect(is_text(), "a text");
+    return text_;
+  }
   Array array() const;
   Record record() const;
 
@@ -108,7 +114,8 @@ class Value {
   // Hands this value's reference to the caller. A text cannot be handed on.
   ty_value give_up() && {
     flow_ = nullptr;
-    return expect(!is_text(), "a number, an array or a record"), std::exchange(raw_, {});
+    expect(!is_text(), "a number, an array or a record");
+    return std::exchange(raw_, {});
   }
 
  protected:
@@ -228,7 +235,13 @@ class Record : public Value {
   explicit Record(const Value& value) : Value(value) {}
 };
 
-inline Array Value::array() const { return expect(is_array(), "an array"), Array(*this); }
-inline Record Value::record() const { return expect(is_record(), "a record"), Record(*this); }
+inline Array Value::array() const {
+  expect(is_array(), "an array");
+  return Array(*this);
+}
+inline Record Value::record() const {
+  expect(is_record(), "a record");
+  return Record(*this);
+}
 
 }  // namespace tileyard

@@ -32,7 +32,10 @@ template <class T>
   const std::atomic_ref<T> cell(place);
   if (op == TY_ATOMIC_LOAD) return cell.load();
   if (op == TY_ATOMIC_EXCHANGE) return cell.exchange(operand);
-  if (op == TY_ATOMIC_COMPARE_EXCHANGE) return cell.compare_exchange_strong(expected, operand), expected;
+  if (op == TY_ATOMIC_COMPARE_EXCHANGE) {
+    cell.compare_exchange_strong(expected, operand);
+    return expected;
+  }
   if (op == TY_ATOMIC_ADD) return cell.fetch_add(operand);
   if constexpr (std::is_integral_v<T>) {
     if (op == TY_ATOMIC_AND) return cell.fetch_and(operand);

@@ -37,7 +37,11 @@ class Calls final : public MemberState::Calls {
   }
 
   // The shared writer, with only a head in it.
-  Writer& begin(const CallHead& head) { return writer_.clear(), writer_.write(head), writer_; }
+  Writer& begin(const CallHead& head) {
+    writer_.clear();
+    writer_.write(head);
+    return writer_;
+  }
   static void send(Member& member, int to, Writer& writer) {
     const std::span<const ty_bytes> parts = writer.parts();
     check(member.host().send(member.raw(), to, parts.data(), static_cast<std::int32_t>(parts.size())));
@@ -60,7 +64,8 @@ class Calls final : public MemberState::Calls {
       std::string message = "the job has stopped";
     } caught;
     pass_exception<Caught>(&caught, [](Caught* into, std::int32_t reason, Index index, const char* message) {
-      return *into = {reason, index, message}, 1;
+      *into = {reason, index, message};
+      return 1;
     });
     Writer& writer = begin({CallHead::Kind::failure, 0, reply});
     writer(caught.reason, caught.index,

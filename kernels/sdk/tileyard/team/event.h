@@ -146,7 +146,10 @@ class Shared {
     if (event_ != nullptr) ++event_->references;
   }
   Shared(Shared&& other) noexcept : event_(std::exchange(other.event_, nullptr)) {}
-  Shared& operator=(Shared other) noexcept { return std::swap(event_, other.event_), *this; }
+  Shared& operator=(Shared other) noexcept {
+    std::swap(event_, other.event_);
+    return *this;
+  }
   ~Shared() {
     if (event_ != nullptr) [[unlikely]]
       drop(event_);

@@ -34,12 +34,14 @@ template <class F>
 auto future_of(F&& f) {
   using R = std::decay_t<decltype(f())>;
   using Result = typename FutureFor<R>::Type;
-  if constexpr (std::is_void_v<R>)
-    return f(), Result();
-  else if constexpr (std::is_same_v<R, Result>)
+  if constexpr (std::is_void_v<R>) {
+    f();
+    return Result();
+  } else if constexpr (std::is_same_v<R, Result>) {
     return f();
-  else
+  } else {
     return Result(std::tuple<R>(f()));
+  }
 }
 
 }  // namespace detail
@@ -230,7 +232,8 @@ class Promise {
   Future<> finalize()
     requires(sizeof...(T) == 0)
   {
-    return set(), future();
+    set();
+    return future();
   }
   void fail(std::exception_ptr cause) { outcome_->fail(std::move(cause)); }
   Future<T...> future() const { return Future<T...>(outcome_); }

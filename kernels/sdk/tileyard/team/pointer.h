@@ -20,7 +20,9 @@ class GlobalPtr {
   // Narrows the bounds to whole elements, so that one comparison checks an access to one.
   explicit GlobalPtr(const ty_pointer& raw) : raw_(raw) {
     const Index skew = (raw.at % kSize + kSize) % kSize;
-    raw_.offset += skew, raw_.address += skew, raw_.at -= skew;
+    raw_.offset += skew;
+    raw_.address += skew;
+    raw_.at -= skew;
     raw_.bytes = std::max<Index>(raw.bytes - skew, 0) / kSize * kSize;
   }
   template <class U>
@@ -39,7 +41,10 @@ class GlobalPtr {
   }
   const ty_pointer& raw() const { return raw_; }
 
-  GlobalPtr& operator+=(Index n) { return raw_.at += n * kSize, *this; }
+  GlobalPtr& operator+=(Index n) {
+    raw_.at += n * kSize;
+    return *this;
+  }
   GlobalPtr& operator-=(Index n) { return *this += -n; }
   GlobalPtr& operator++() { return *this += 1; }
   GlobalPtr& operator--() { return *this -= 1; }

@@ -74,8 +74,10 @@ template <class T>
                                               Completion completion) {
   member.throw_if_stopping();
   const ty_piece piece{&value, {owner, offset, bytes, at}, sizeof(T)};
-  if (T* data = member.try_local(GlobalPtr<T>(piece.there), 1))
-    return *data = value, finished(member, completion);
+  if (T* data = member.try_local(GlobalPtr<T>(piece.there), 1)) {
+    *data = value;
+    return finished(member, completion);
+  }
   return launch(
       member, [&](ty_completion* done) { return member.host().put(member.raw(), &piece, 1, done, nullptr); });
 }
@@ -102,8 +104,10 @@ template <class T>
                                             const GlobalPtr<T>& to,
                                             Completion completion = Completion::eager) {
   static_assert(sizeof(T) <= detail::kLargestValue, "copy a value this large with a count of 1");
-  if (T* data = member.try_near(to)) [[likely]]
-    return *data = value, detail::finished(member, completion);
+  if (T* data = member.try_near(to)) [[likely]] {
+    *data = value;
+    return detail::finished(member, completion);
+  }
   const ty_pointer& p = to.raw();
   return detail::by_value(detail::put_far<T>(member, value, p.owner, p.offset, p.bytes, p.at, completion));
 }
@@ -125,13 +129,15 @@ Future<> rput(Member& member, const detail::Same<T>* from, const GlobalPtr<T>& t
               Completion completion = Completion::eager) {
   static_assert(!std::is_const_v<T>, "the target is read-only");
   detail::Copies copies(member, true);
-  return copies.add(from, to, count), copies.start(completion);
+  copies.add(from, to, count);
+  return copies.start(completion);
 }
 template <class T>
 Future<> rget(Member& member, const GlobalPtr<T>& from, std::remove_const_t<T>* to, Index count,
               Completion completion = Completion::eager) {
   detail::Copies copies(member, false);
-  return copies.add(to, from, count), copies.start(completion);
+  copies.add(to, from, count);
+  return copies.start(completion);
 }
 
 // A put that also says when its source may be reused.
@@ -158,14 +164,16 @@ Future<> rput_strided(Member& member, const detail::Same<T>* from, const Index (
                       Completion completion = Completion::eager) {
   static_assert(!std::is_const_v<T>, "the target is read-only");
   detail::Copies copies(member, true);
-  return copies.add_strided(from, from_strides, to, to_strides, extents), copies.start(completion);
+  copies.add_strided(from, from_strides, to, to_strides, extents);
+  return copies.start(completion);
 }
 template <class T, std::size_t N>
 Future<> rget_strided(Member& member, const GlobalPtr<T>& from, const Index (&from_strides)[N],
                       std::remove_const_t<T>* to, const Index (&to_strides)[N], const Index (&extents)[N],
                       Completion completion = Completion::eager) {
   detail::Copies copies(member, false);
-  return copies.add_strided(to, to_strides, from, from_strides, extents), copies.start(completion);
+  copies.add_strided(to, to_strides, from, from_strides, extents);
+  return copies.start(completion);
 }
 
 // Any number of pieces, of any lengths and on any members, as one operation.
