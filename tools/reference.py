@@ -11,19 +11,32 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 
 # The kernels that the manual promises. The others are private steps of the routines.
-PUBLIC_KERNELS = "axpy copy gemm generate laset potrf scal syrk tril trmm trsm".split()
+PUBLIC_KERNELS = [
+    "axpy",
+    "copy",
+    "gemm",
+    "generate",
+    "laset",
+    "potrf",
+    "scal",
+    "syrk",
+    "tril",
+    "trmm",
+    "trsm",
+]
 
 PAGE = """\
 <!-- Written by tools/reference.py from the routines' registrations. Change those, and run it again. -->
 # Reference
 
-The built-in routines and tile kernels. `tileyard kernels` prints the same with each parameter's kind, and with those
-of plugins. Where a parameter has a choice of words, its default comes first. A **bold** one is changed in place.
+The built-in routines and tile kernels. `tileyard kernels` prints the same with each parameter's kind, and
+with those of plugins. Where a parameter has a choice of words, its default comes first. A **bold** one is
+changed in place.
 
 ## Routines
 
-A routine works on whole arrays. Call it from a [workflow](workflows.md), with `tileyard call NAME`, or in Python as
-`yard.routines.NAME`. One that gives `any` gives an array or a number.
+A routine works on whole arrays. Call it from a [workflow](workflows.md), with `tileyard call NAME`, or in
+Python as `yard.routines.NAME`. One that gives `any` gives an array or a number.
 
 | routine | gives | summary |
 |---|---|---|
@@ -31,8 +44,8 @@ A routine works on whole arrays. Call it from a [workflow](workflows.md), with `
 
 ## Tile kernels
 
-A kernel is one task on tiles, which a workflow may call. The other kernels that `tileyard kernels` lists are private
-steps of the routines, and may change.
+A kernel is one task on tiles, which a workflow may call. The other kernels that `tileyard kernels` lists
+are private steps of the routines, and may change.
 
 | kernel | summary |
 |---|---|
