@@ -1,5 +1,7 @@
 #include "core/workflow/yaml_tree.h"
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_replace.h>
@@ -177,23 +179,34 @@ std::string for_yaml_cpp(std::string_view text) {
   return result;
 }
 
-// What to try, judging by the line at which the parser gave up.
-const char* advice_for(std::string_view text, int line) {
+struct Advice {
+  int line;  // from 1
+  const char* text;
+};
+
+// What to try, judging by the line at which the parser gave up, or else by slips that it notices only later.
+Advice advice_for(std::string_view text, int last_line) {
+  constexpr const char* kNoBreakSpaces = "replace the no-break spaces with plain ones";
+  Advice advice{last_line, "check the indentation, the brackets and the quotes"};
+  int line = 0;
   for (const std::string_view content : absl::StrSplit(text, '\n')) {
-    if (line-- > 0) continue;
+    ++line;
+    if (absl::StrContains(content, ":\u00a0")) advice = {line, kNoBreakSpaces};
+    if (absl::StripLeadingAsciiWhitespace(content).starts_with("//"))
+      advice = {line, "start comments with #, not //"};
+    if (line < last_line) continue;
     if (content.substr(0, content.find_first_not_of(" \t")).find('\t') != std::string_view::npos)
-      return "indent with spaces, not tabs";
-    if (content.find("\u00a0") != std::string_view::npos)
-      return "replace the no-break spaces with plain ones";
-    if (content.starts_with("```")) return "remove the Markdown fence";
+      return {line, "indent with spaces, not tabs"};
+    if (absl::StrContains(content, "\u00a0")) return {line, kNoBreakSpaces};
+    if (content.starts_with("```")) return {line, "remove the Markdown fence"};
     const std::size_t call = content.find('(');
     if (call < content.find_first_of("\"'") && call != std::string_view::npos &&
         (content.find_first_of("[{") < call || content.find(": ", call) != std::string_view::npos)) {
-      return "put quotes around a call that stands inside [] or {}, or that holds ': '";
+      return {line, "put quotes around a call that stands inside [] or {}, or that holds ': '"};
     }
     break;
   }
-  return "check the indentation, the brackets and the quotes";
+  return advice;
 }
 
 }  // namespace
@@ -218,8 +231,8 @@ YamlNode::Pointer parse_yaml(std::string_view text) {
         throw YamlError(0, "this is not valid YAML or JSON: look for a stray comma or bracket");
     }
   } catch (const YAML::Exception& error) {
-    throw YamlError(error.mark.line + 1, "this is not valid YAML or JSON (", excerpt(error.msg),
-                    "): ", advice_for(prepared, error.mark.line));
+    const Advice advice = advice_for(prepared, error.mark.line + 1);
+    throw YamlError(advice.line, "this is not valid YAML or JSON (", excerpt(error.msg), "): ", advice.text);
   }
   return builder.root();
 }

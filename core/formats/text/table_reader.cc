@@ -128,6 +128,8 @@ class TableReader final : public MatrixReader {
       advice = "Use one decimal mark throughout, and none between thousands.";
     } else if (cell.starts_with("##")) {
       advice = "Widen the spreadsheet's column, and save it again.";
+    } else if (cell.starts_with("\u2212")) {
+      advice = "Replace the typographic minus sign with a plain -.";
     } else if (resembles_number(cell)) {
       advice =
           "Write plain numbers, with no units and no marks between thousands, and nan for a missing one.";

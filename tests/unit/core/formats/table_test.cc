@@ -170,6 +170,7 @@ TEST_CASE("a ragged or ambiguous table is refused with its line") {
   };
   for (const auto& [text, error] : cases)
     CHECK_THAT(table(text).error, StartsWith(std::string("A.csv, ") + error));
+  CHECK_THAT(table("1\n\u22123\n").error, ContainsSubstring("minus sign"));
   CHECK(table("# nothing\n\n").error == "A.csv holds no numbers.");
   CHECK_THAT(table({"PK\3\4\0\0", 6}).error, StartsWith("A.csv, line 1: there are binary data"));
 }

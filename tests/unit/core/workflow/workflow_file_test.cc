@@ -95,6 +95,8 @@ TEST_CASE("a bad file names its line and its cause") {
       {"steps: {a: b}", "must be a list"},
       {"steps: &s [*s]", "inside its own anchor"},
       {"steps: [caf\xe9()]", "UTF-8"},
+      {"name:\u00a0 a\n  steps: []", "no-break spaces"},
+      {"// note\n{\n \"steps\": []\n}", "start comments with #"},
       {"--- {}", "second document"},
       {"arrays: {A: {rows: 2, fill: one}}", "did you mean 'ones'?"},
       {"arrays: {A: {rows: 2, type: float46}}", "unknown type"},
