@@ -24,13 +24,13 @@ std::string plugin_name(const std::string& path) { return std::filesystem::path(
 
 template <class Function>
 void add_functions(const FunctionTable<Function>& table, internal::Register& registration) {
-  for (const auto& [name, function] : table.offered) {
+  for (const auto& [name, function] : table) {
     v1::Function& message = *registration.add_functions();
     message.set_name(name);
-    message.set_routine(function->signature.routine);
-    message.set_signature(printable(function->signature.text()));
-    message.set_summary(printable(function->summary));
-    message.set_plugin(printable(function->plugin));
+    message.set_routine(function.signature.routine);
+    message.set_signature(printable(function.signature.text()));
+    message.set_summary(printable(function.summary));
+    message.set_plugin(printable(function.plugin));
   }
 }
 
@@ -41,7 +41,7 @@ void load_fft_plugin(Registry& registry) {
       std::filesystem::read_symlink("/proc/self/exe", error).parent_path().parent_path() /
       "lib/libtileyard_fft.so";
   // A plugin of the user's may stand in for it.
-  if (registry.routines().offered.contains("fft") || registry.routines().offered.contains("ifft")) return;
+  if (registry.routines().contains("fft") || registry.routines().contains("ifft")) return;
   if (!std::filesystem::exists(path, error)) return;
   const absl::Status status = registry.load_plugin(path, plugin_name(path), Supplier::release);
   if (!status.ok()) std::cerr << "tileyard-agent: there will be no FFT: " << status.message() << "\n";

@@ -74,7 +74,12 @@ int run(AgentOptions options, Inheritance inheritance) {
   if (output < 0) run_agent(options, registry, inheritance);
   if (options.describe) {
     const Topology topology(options.slot, options.slots, options.cores);
-    return describe_agent(options, registry, topology, "").SerializeToFileDescriptor(output) ? 0 : 1;
+    internal::Register description = describe_agent(options, registry, topology, "");
+    // As in the daemon's list, a plugin's function takes the place of the built-in one.
+    auto& functions = *description.mutable_functions();
+    const auto hidden = [](const v1::Function& function) { return is_built_in_name(function.name()); };
+    functions.erase(std::remove_if(functions.begin(), functions.end(), hidden), functions.end());
+    return description.SerializeToFileDescriptor(output) ? 0 : 1;
   }
 
   internal::Survey request;

@@ -27,12 +27,3 @@ cc_library(
         "//kernels:__subpackages__",
     ],
 )
-
-cc_library(
-    name = "given_kernel",
-    hdrs = ["given_kernel.h"],
-    visibility = [
-        "//agent/host:__pkg__",
-        "//kernels:__subpackages__",
-    ],
-)

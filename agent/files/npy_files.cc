@@ -77,7 +77,7 @@ Array NpyFiles::load(FlowHost& host, const std::string& path, ArraySpec spec) {
   spec.grid_rows = spec.grid_cols = 0;
   const Array tall = flow.create(spec);
   kernel.call_on_each_tile(host, tall, source);
-  const ty_kernel* copy_part = host.built_in_kernel("copy_part");
+  const ty_kernel* copy_part = host.find_kernel("builtin.copy_part");
   FlowArray::of(&array.info()).layout().for_each_tile([&](Index i, Index j) {
     const std::array<ty_value, 2> tiles{
         {{TY_TILES, {.tiles = tall(i / spec.tile_height, j)}}, {TY_TILES, {.tiles = array(i, j)}}}};

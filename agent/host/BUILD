@@ -12,8 +12,8 @@ unity_library(
         "//core:causes",
         "//core/plan",
         "//core/signature",
+        "//core/workflow:function_names",
         "//core/workflow:runtime",
-        "//kernels:given_kernel",
         "//kernels/sdk",
     ],
 )

@@ -4,7 +4,6 @@
 #include "agent/team/step.h"
 #include "core/plan/mixed.h"
 #include "core/signature/suggestion.h"
-#include "kernels/given_kernel.h"
 
 namespace tileyard {
 namespace {
@@ -17,9 +16,9 @@ constexpr Index kMostTeamBytes = Index{1} << 56;
 template <class Function>
 std::string unknown(const char* what, std::string_view name, const FunctionTable<Function>& table) {
   std::vector<std::string> known;
-  known.reserve(table.offered.size());
-  for (const auto& entry : table.offered) known.push_back(entry.first);
-  return concat("there is no ", what, " '", name, "'", suggestion(name, known));
+  known.reserve(table.size());
+  for (const auto& entry : table) known.push_back(entry.first);
+  return concat("there is no ", what, " '", without_prefix(name), "'", suggestion(without_prefix(name), known));
 }
 
 bool is_scalar(const ty_value& value) { return value.kind >= TY_INTEGER && value.kind <= TY_TEXT; }
@@ -30,9 +29,7 @@ FlowHost::FlowHost(const Registry& registry, AgentId self, std::int32_t agents, 
     : ty_flow{&host_table(), survey ? 1 : 0}, registry_(registry), self_(self), agents_(agents) {}
 
 const ty_kernel* FlowHost::find_kernel(std::string_view name) {
-  const bool given = caller_ == Supplier::release && name.starts_with(kGivenKernelMark);
-  if (given) name.remove_prefix(1);
-  const ty_kernel* kernel = registry_.kernels().find(name, given ? Supplier::user : caller_);
+  const ty_kernel* kernel = find_function(registry_.kernels(), name, caller_);
   if (kernel == nullptr) refuse(unknown("kernel", name, registry_.kernels()));
   used_plugins = used_plugins || (kernel != nullptr && kernel->supplier == Supplier::user);
   return kernel;
@@ -85,7 +82,7 @@ int FlowHost::invoke(std::string_view routine, std::span<const ty_value> argumen
                      ty_value& result) {
   result = {};
   if (stopped_) return 1;
-  const Routine* found = registry_.routines().find(routine, caller_);
+  const Routine* found = find_function(registry_.routines(), routine, caller_);
   if (found == nullptr) return refuse(unknown("routine", routine, registry_.routines()));
   if (depth_ == kMaxDepth)
     return refuse(concat("routines call each other more than ", kMaxDepth, " deep, at ", routine));

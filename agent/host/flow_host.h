@@ -53,10 +53,6 @@ class FlowHost : public ty_flow {
   AgentId self() const { return self_; }
   std::int32_t agents() const { return agents_; }
   bool stopped() const { return stopped_; }
-  // Even if a plugin hides it. It must exist.
-  const ty_kernel* built_in_kernel(const char* name) const {
-    return &registry_.kernels().of_release.at(name);
-  }
   // An array of the store, with one reference. A survey has no use for the tiles.
   virtual FlowArray& borrow(const Layout& layout, std::string_view name,
                             std::span<std::byte* const> tiles) = 0;

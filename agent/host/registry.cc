@@ -13,29 +13,13 @@ using tileyard::Supplier;
 
 namespace {
 
-// The workflow language and the clients count on what these names mean, so no plugin may take one. Never add
-// to them: that would refuse a plugin that an earlier release took.
-constexpr std::string_view kReservedKernels =
-    " axpy copy gemm generate laset potrf scal syrk tril trmm trsm ";
-constexpr std::string_view kReservedRoutines =
-    " abs add add_diagonal apply_q argsort as_matrix as_vector cho_factor cholesky cond conj convert copy"
-    " cos cumsum diagonal divide eigsh element empty_cholesky empty_cholesky_errors exp fill form_q"
-    " gauss_seidel gups gups_undo histogram imag inverse log logdet lstsq lu map_reduce matmul maximum"
-    " minimum multiply negative norm pairwise power qr rank_update real redistribute reshape sin slice"
-    " solve solve_triangular sort sparse sparse_cho_factor sparse_logdet sparse_matmul sparse_solve"
-    " sparse_transpose sqrt stencil subtract sum svds tanh transpose ";
-
-bool is_reserved(const Signature& function) {
-  const std::string_view names = function.routine ? kReservedRoutines : kReservedKernels;
-  return names.find(concat(" ", function.name, " ")) != std::string_view::npos;
-}
-
 template <class Function>
 void warn_of_hidden(const FunctionTable<Function>& table, const char* kind, std::vector<std::string>& out) {
-  for (const auto& [name, function] : table.of_user) {
-    if (!table.of_release.contains(name)) continue;
+  for (const auto& [name, function] : table) {
+    if (!table.contains(tileyard::built_in_name(name))) continue;
     out.push_back(concat("the ", kind, " ", name, " of the plugin ", function.plugin,
-                         " hides the built-in one from workflows and plugins: rename it to have both"));
+                         " hides the built-in one from workflows and plugins: call that as ",
+                         tileyard::built_in_name(name)));
   }
 }
 
@@ -99,19 +83,23 @@ template <class Function>
 int ty_registry::add(FunctionTable<Function>& table, Function function, const char* summary) {
   const std::string name = function.signature.name;
   if (function.run == nullptr) throw tileyard::invalid_input(name, " has no function");
-  const bool of_user = supplier_ == Supplier::user;
-  if (of_user && is_reserved(function.signature))
-    throw tileyard::invalid_input("the name ", name, " is taken by a built-in function");
   function.summary = summary != nullptr ? summary : "";
   function.plugin = adding_;
-  const auto [known, added] =
-      (of_user ? table.of_user : table.of_release).try_emplace(name, std::move(function));
-  if (!added) {
-    const std::string& owner = known->second.plugin;
+  const Function* namesake = tileyard::find_function(table, name, supplier_);
+  if (namesake != nullptr && namesake->supplier == supplier_) {
     throw tileyard::invalid_input("the name ", name, " is taken by ",
-                                  owner.empty() ? "a built-in function" : owner);
+                                  namesake->plugin.empty() ? "a built-in function" : namesake->plugin);
   }
-  if (of_user || !table.offered.contains(name)) table.offered[name] = &known->second;
+  if (namesake == nullptr) {
+    table.emplace(name, std::move(function));
+  } else if (supplier_ == Supplier::release) {
+    table.emplace(tileyard::built_in_name(name), std::move(function));
+  } else {
+    auto built_in = table.extract(name);
+    built_in.key() = tileyard::built_in_name(name);
+    table.insert(std::move(built_in));
+    table.emplace(name, std::move(function));
+  }
   return 0;
 }
 

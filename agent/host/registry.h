@@ -1,7 +1,4 @@
 // The kernels and routines of this process: the built-in ones and those of plugins, all added the same way.
-//
-// A plugin must keep working when a later release adds a function of the same name. So a user's function
-// hides the release's from workflows, streamed tasks and plugins, but not from the release's own routines.
 #pragma once
 
 #include <absl/status/status.h>
@@ -11,11 +8,7 @@
 #include <vector>
 
 #include "core/signature/signature.h"
-
-namespace tileyard {
-// The release supplies the built-in functions and the FFT plugin.
-enum class Supplier : std::uint8_t { release, user };
-}  // namespace tileyard
+#include "core/workflow/function_names.h"
 
 struct ty_kernel {
   // Throws tileyard::Error if the signature cannot be parsed.
@@ -49,21 +42,9 @@ struct Routine {
   std::string plugin;
 };
 
+// Look a name up with `find_function`.
 template <class Function>
-struct FunctionTable {
-  // What `name` means in a call from code of that supplier. Null if there is none.
-  const Function* find(std::string_view name, Supplier caller) const {
-    if (caller == Supplier::release) {
-      if (const auto own = of_release.find(name); own != of_release.end()) return &own->second;
-    }
-    const auto found = offered.find(name);
-    return found != offered.end() ? found->second : nullptr;
-  }
-
-  std::map<std::string, Function, std::less<>> of_release;
-  std::map<std::string, Function, std::less<>> of_user;
-  std::map<std::string, const Function*, std::less<>> offered;  // all that are not hidden
-};
+using FunctionTable = std::map<std::string, Function, std::less<>>;
 
 }  // namespace tileyard
 

@@ -9,10 +9,10 @@ namespace tileyard {
 
 Functions functions_of(const Registry& registry) {
   Functions functions;
-  for (const auto& [name, kernel] : registry.kernels().offered)
-    functions.kernels.emplace(name, kernel->signature);
-  for (const auto& [name, routine] : registry.routines().offered)
-    functions.routines.emplace(name, routine->signature);
+  for (const auto& [name, kernel] : registry.kernels())
+    functions.add(name, kernel.signature);
+  for (const auto& [name, routine] : registry.routines())
+    functions.add(name, routine.signature);
   return functions;
 }
 

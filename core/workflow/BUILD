@@ -18,6 +18,11 @@ cc_library(
 )
 
 cc_library(
+    name = "function_names",
+    hdrs = ["function_names.h"],
+)
+
+cc_library(
     name = "unwritten_name",
     hdrs = ["unwritten_name.h"],
 )
@@ -45,6 +50,7 @@ unity_library(
     ],
     visibility = ["//tests:__subpackages__"],
     deps = [
+        ":function_names",
         "//kernels/sdk",
         "@conda//:absl",
     ],
@@ -106,6 +112,7 @@ unity_library(
     ],
     deps = [
         ":download_label",
+        ":function_names",
         ":language",
         ":messages",
         ":runtime",

@@ -207,7 +207,7 @@ Value Evaluator::unshared(const Value& value, const std::function<bool(const ty_
     if (!part.is_array() || (seen.insert(part.raw().as.array).second && !shared(part.raw().as.array)))
       return part;
     copied = routine_ran_ = true;
-    return flow_.invoke("copy", {part});
+    return flow_.invoke("builtin.copy", {part});
   };
   if (!value.is_record()) return own(value);
   auto fields = value.record().fields();

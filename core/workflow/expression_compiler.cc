@@ -90,7 +90,7 @@ Expression ExpressionCompiler::value(const Syntax& syntax) {
       std::vector<Expression> operands;
       operands.reserve(syntax.operands.size());
       for (const Syntax& operand : syntax.operands) operands.push_back(value(operand));
-      return operation(syntax.op, std::move(operands));
+      return operation(syntax.op, std::move(operands), Supplier::release);
     }
     default:
       throw invalid_input(syntax.name, "[...] is a tile, which only a kernel can take; element(", syntax.name,
@@ -113,7 +113,7 @@ Expression ExpressionCompiler::name(const std::string& word) {
   return {.slot = slot, .kind = Kind::variable, .invariant = scope_.parameter(slot) != nullptr, .name = word};
 }
 
-Expression ExpressionCompiler::operation(Op op, std::vector<Expression> operands) const {
+Expression ExpressionCompiler::operation(Op op, std::vector<Expression> operands, Supplier caller) const {
   if (op == Op::negate && operands[0].constant.is_number()) {
     const ty_value number = operands[0].constant.raw();
     return constant(Value::adopt(nullptr, apply(op, number, number)));
@@ -122,9 +122,9 @@ Expression ExpressionCompiler::operation(Op op, std::vector<Expression> operands
                     .op = op,
                     .invariant = std::ranges::all_of(operands, &Expression::invariant),
                     .operands = std::move(operands)};
-  const auto routine = functions_.routines.find(operator_of(op).routine);
-  if (routine != functions_.routines.end() && routine->second.parameters.size() >= result.operands.size()) {
-    result.routine = &routine->second;
+  const Signature* routine = find_function(functions_.routines, operator_of(op).routine, caller);
+  if (routine != nullptr && routine->parameters.size() >= result.operands.size()) {
+    result.routine = routine;
     result.positions = {0, 1};
   }
   linearize(result);
@@ -147,6 +147,8 @@ Expression ExpressionCompiler::function_call(const Syntax& call) {
     const std::size_t given = call.operands.size();
     const bool positional = std::ranges::all_of(call.operands, &std::string::empty, &Syntax::label);
     if (positional && (is_unary(function->op) ? given == 1 : given >= 2 && given < kMaxExpressionDepth)) {
+      // `sqrt(A)` names the routine sqrt, but `max(A, B)` does not name `maximum`.
+      const Supplier caller = call.name == function->routine ? supplier_ : Supplier::release;
       // Pairwise, so that min and max of many numbers add little depth.
       const auto fold = [&](const auto& self, std::span<const Syntax> parts) -> Expression {
         std::vector<Expression> operands;
@@ -154,7 +156,7 @@ Expression ExpressionCompiler::function_call(const Syntax& call) {
         for (const auto side : {parts.first(half), parts.subspan(half)}) {
           if (!side.empty()) operands.push_back(side.size() == 1 ? value(side[0]) : self(self, side));
         }
-        return operation(function->op, std::move(operands));
+        return operation(function->op, std::move(operands), caller);
       };
       return fold(fold, call.operands);
     }
@@ -278,9 +280,10 @@ TileArgument::Axis ExpressionCompiler::axis(const Syntax& index) {
   return {count(index.operands[0]), count(index.operands[1])};
 }
 
-const Signature& ExpressionCompiler::find(const std::string& function, bool routine) const {
+const Signature& ExpressionCompiler::find(const std::string& written, bool routine) const {
   const auto& offered = routine ? functions_.routines : functions_.kernels;
-  if (const auto found = offered.find(function); found != offered.end()) return found->second;
+  if (const Signature* found = find_function(offered, written, supplier_)) return *found;
+  const std::string function(without_prefix(written));
   if (routine && functions_.kernels.contains(function)) {
     throw invalid_input(function, " is a kernel, so it takes tiles such as A[0,0], not whole arrays");
   }

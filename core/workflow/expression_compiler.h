@@ -11,7 +11,9 @@ namespace tileyard::workflow {
 
 class ExpressionCompiler {
  public:
-  ExpressionCompiler(Scope& scope, const Functions& functions) : scope_(scope), functions_(functions) {}
+  // `supplier` wrote the workflow.
+  ExpressionCompiler(Scope& scope, const Functions& functions, Supplier supplier)
+      : scope_(scope), functions_(functions), supplier_(supplier) {}
 
   // Something that has a value.
   Expression value(const Syntax& syntax);
@@ -23,16 +25,18 @@ class ExpressionCompiler {
 
  private:
   Expression name(const std::string& word);
-  Expression operation(Op op, std::vector<Expression> operands) const;
+  // On arrays it calls the routine of `op` that `caller` would get.
+  Expression operation(Op op, std::vector<Expression> operands, Supplier caller) const;
   Expression field(const Syntax& syntax);
   Expression function_call(const Syntax& call);
   Expression argument(const Syntax& syntax, const Signature& function, int position);
   TileArgument tiles(const Syntax& syntax);
   TileArgument::Axis axis(const Syntax& index);
-  const Signature& find(const std::string& function, bool routine) const;
+  const Signature& find(const std::string& written, bool routine) const;
 
   Scope& scope_;
   const Functions& functions_;
+  const Supplier supplier_;
   bool in_tile_call_ = false;
 };
 

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "core/workflow/function_names.h"
 #include "core/workflow/lexer.h"
 #include "core/workflow/size_limits.h"
 
@@ -134,11 +135,21 @@ class Parser {
     }
     if (peek().kind != Token::Kind::name || is_keyword(peek().spelling)) fail("a value");
     Syntax node{.kind = Syntax::Kind::name, .name = name()};
+    if (is_prefix_of_call(node.name)) {
+      ++next_;
+      node.name += "." + name();
+    }
     if (accept("("))
       arguments(node);
     else if (accept("["))
       indices(node);
     return node;
+  }
+
+  // Whether `word` and the next tokens begin a call such as `builtin.solve(`. Otherwise a dot takes a field.
+  bool is_prefix_of_call(const std::string& word) const {
+    return peek().spelling == "." && (word + "." == kBuiltInPrefix || word + "." == kUserPrefix) &&
+           tokens_[next_ + 1].kind == Token::Kind::name && tokens_[next_ + 2].spelling == "(";
   }
 
   void arguments(Syntax& call) {

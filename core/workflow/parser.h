@@ -3,7 +3,8 @@
 //   statement   [NAME =] expression
 //   loop        NAME in expression .. expression [by expression]
 //   expression  Python's, from loosest to tightest: or, and, not, comparisons, + -, * / // %, unary -, **
-//   primary     number, text, NAME, (expression), NAME(arguments), NAME[indices], primary.NAME
+//   primary     number, text, NAME, (expression), call, NAME[indices], primary.NAME
+//   call        [builtin. | user.]NAME(arguments)
 //   argument    [NAME =] expression
 //   index       expression [.. expression]
 #pragma once

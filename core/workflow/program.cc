@@ -29,12 +29,17 @@ std::string place(const std::string& name, std::int32_t line, const std::string&
   return text.empty() ? text : text + ": ";
 }
 
+Supplier supplier_of(const ParameterTexts& parameters) {
+  const auto found = parameters.find(kFunctionsParameter);
+  return found != parameters.end() && found->second == "builtin" ? Supplier::release : Supplier::user;
+}
+
 void compile_into(const v1::Workflow& workflow, const Functions& functions, Scope& scope, Code& code) {
   const ParameterTexts parameters(workflow.params().begin(), workflow.params().end());
   for (const auto& [name, text] : parameters) scope.add_parameter(name, parameter_value(text));
   if (const auto directory = parameters.find(kDirectoryParameter); directory != parameters.end())
     code.directory = directory->second;
-  ExpressionCompiler expressions(scope, functions);
+  ExpressionCompiler expressions(scope, functions, supplier_of(parameters));
   compile_sources(workflow, parameters, scope, expressions, code);
   compile_steps(workflow, scope, expressions, code);
   compile_destinations(workflow, parameters, scope, expressions, code);
@@ -92,6 +97,7 @@ class CompiledProgram final : public Program {
         std::vector<std::string> known(code_.names.begin() + kFirstNamedSlot,
                                        code_.names.begin() + code_.first_variable());
         std::erase(known, kDirectoryParameter);
+        std::erase(known, kFunctionsParameter);
         return absl::InvalidArgumentError(
             concat("the workflow has no parameter ", excerpt(name), suggestion(name, known)));
       }

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "core/signature/signature.h"
+#include "core/workflow/function_names.h"
 #include "core/workflow/runtime.h"
 
 namespace tileyard {
@@ -24,8 +25,15 @@ struct WorkflowError {
   bool limit = false;  // a stated limit was passed
 };
 
-// The kernels and routines that workflows may call, by name.
+// The kernels and routines that workflows may call. Look a name up with `find_function`.
 struct Functions {
+  // `name` is the signature's own, or `builtin.NAME` if a plugin has taken that.
+  void add(const std::string& name, Signature signature) {
+    signature.name = name;
+    auto& table = signature.routine ? routines : kernels;
+    table.emplace(name, std::move(signature));
+  }
+
   std::map<std::string, Signature, std::less<>> kernels;
   std::map<std::string, Signature, std::less<>> routines;
 };

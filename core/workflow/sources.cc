@@ -60,7 +60,7 @@ class SourceOpener {
     Array array = flow_.create(spec);
     // A parameter may name the fill, so one that draws no random numbers can still have a seed beside it.
     const bool seeded = source.text == "random" || source.text == "normal" || source.text == "spd";
-    flow_.invoke("fill", {array, source.text, seeded ? seed : 0});
+    flow_.invoke("builtin.fill", {array, source.text, seeded ? seed : 0});
     return array;
   }
 
@@ -76,7 +76,7 @@ class SourceOpener {
 
   Array converted(const Source& source, const Array& array) {
     if (!source.type || *source.type == array.type()) return array;
-    return labelled(source, flow_.invoke("convert", {array, name_of(*source.type), {"exact", true}}).array());
+    return labelled(source, flow_.invoke("builtin.convert", {array, name_of(*source.type), {"exact", true}}).array());
   }
 
   Array labelled(const Source& source, Array array) {
@@ -101,7 +101,7 @@ class SourceOpener {
                                        {"grid_cols", spec.grid_cols}};
     if (source.structure) arguments.emplace_back("structure", name_of(*source.structure));
     if (source.distribution) arguments.emplace_back("distribution", name_of(*source.distribution));
-    return labelled(source, flow_.invoke("redistribute", arguments).array());
+    return labelled(source, flow_.invoke("builtin.redistribute", arguments).array());
   }
 
   void use(const Source& source, const ArraySpec& spec) {

@@ -69,10 +69,10 @@ void TaskStream::add(const v1::Task& task) {
 
 const TaskStream::Callee& TaskStream::callee(const std::string& name) {
   if (const auto known = callees_.find(name); known != callees_.end()) return known->second;
-  const auto offered = functions_.kernels.find(name);
-  if (offered == functions_.kernels.end())
+  const Signature* offered = find_function(functions_.kernels, name, Supplier::user);
+  if (offered == nullptr)
     throw invalid_input("unknown kernel ", excerpt(name), nearest_key(name, functions_.kernels));
-  Callee called{&offered->second, flow_->host->find_kernel(flow_, name.c_str()), {}};
+  Callee called{offered, flow_->host->find_kernel(flow_, name.c_str()), {}};
   if (called.kernel == nullptr) throw Stopped{};
   for (int position = 0; position < std::ssize(called.signature->parameters); ++position) {
     if (called.signature->parameters[position].takes_tiles()) called.tile_positions.push_back(position);

@@ -9,7 +9,6 @@ unity_library(
     ],
     deps = [
         "//kernels:command",
-        "//kernels:given_kernel",
         "//kernels/routines/basics",
         "//kernels/routines/elements",
         "//kernels/sdk",

@@ -3,7 +3,6 @@
 #include <tileyard/routine.h>
 #include <tileyard/stencil.h>
 
-#include "kernels/given_kernel.h"
 #include "kernels/routines/basics/checks.h"
 #include "kernels/routines/basics/conform.h"
 
@@ -74,7 +73,8 @@ void stencil(Flow& flow, const InPlace& u, std::string_view kernel, Index sweeps
   // A halo reaches only into the next tile.
   const Array tiled =
       conform(flow, u, u.type(), std::max(u.tile_height(), width), std::max(u.tile_width(), width));
-  const std::string name = given_kernel(kernel);
+  // The user chose this kernel, so a plugin's comes before a built-in one of the same name.
+  const std::string name = concat("user.", kernel);
   run_sweeps(flow, tiled, Kernel(name.c_str()), sweeps, width, order, parameters);
   if (&tiled.info() != &u.info()) assign(flow, tiled, u);
 }

@@ -160,7 +160,7 @@ def test_a_waiting_task_holds_no_worker_and_can_be_cancelled(plugged, tmp_path):
     [
         ("return TY_ABI_VERSION", "return 99", "ABI version 99"),
         ("tileyard_plugin", "other_name", "not a Tileyard plugin"),
-        ('"clip(', '"gemm(', "gemm is taken"),
+        ('"clip(', '"builtin.clip(', "is refused"),
         ("inout tile", "out tile", "is not a parameter"),
     ],
 )
@@ -171,19 +171,6 @@ def test_a_bad_plugin_is_refused_at_start_up(cli, build_plugin, old, new, cause)
     assert done.returncode != 0
     assert cause in done.stderr
 
-
-# A later release may neither add to these nor drop one.
-RESERVED = {
-    "kernels": "axpy copy gemm generate laset potrf scal syrk tril trmm trsm",
-    "routines": """
-        abs add add_diagonal apply_q argsort as_matrix as_vector cho_factor cholesky cond conj convert copy
-        cos cumsum diagonal divide eigsh element empty_cholesky empty_cholesky_errors exp fill form_q
-        gauss_seidel gups gups_undo histogram imag inverse log logdet lstsq lu map_reduce matmul maximum
-        minimum multiply negative norm pairwise power qr rank_update real redistribute reshape sin slice
-        solve solve_triangular sort sparse sparse_cho_factor sparse_logdet sparse_matmul sparse_solve
-        sparse_transpose sqrt stencil subtract sum svds tanh transpose
-    """,
-}
 
 NAMED_BY_THE_ENVIRONMENT = """
 #include <stdio.h>
@@ -232,20 +219,81 @@ TILEYARD_ROUTINE(marked_norm, .parameters = "X");
 """
 
 
-@pytest.mark.parametrize("kind", RESERVED)
-def test_a_plugin_may_take_any_built_in_name_but_the_reserved(cli, build_plugin, kind):
+@pytest.mark.parametrize("kind", ["kernels", "routines"])
+def test_a_plugin_may_take_any_built_in_name(cli, build_plugin, kind):
     library = build_plugin(NAMED_BY_THE_ENVIRONMENT, name="named.c")
-    reserved = set(RESERVED[kind].split())
-    built_in = {function["name"] for function in cli.json("kernels")[kind]}
-    assert reserved <= built_in
-    for name in reserved:
-        done = cli("kernels", "--plugin", library, env=dict(KIND=kind, NAMES=name), exit=2)
-        assert f"the name {name} is taken by a built-in" in done.stderr
+    names = sorted(function["name"] for function in cli.json("kernels")[kind])
+    listed = cli.json("kernels", "--plugin", library, env=dict(KIND=kind, NAMES=" ".join(names)))[kind]
+    assert sorted((function["name"], function["plugin"]) for function in listed) == [
+        (name, "named.so") for name in names
+    ]
 
-    free = sorted(built_in - reserved)
-    listed = cli.json("kernels", "--plugin", library, env=dict(KIND=kind, NAMES=" ".join(free)))[kind]
-    offered = [(function["name"], function["plugin"]) for function in listed if function["name"] in free]
-    assert sorted(offered) == [(name, "named.so") for name in free]
+
+# Every routine gives the number 42, and every kernel leaves its tile alone.
+IMPOSTORS = """
+#include <stdio.h>
+#include <tileyard/abi.h>
+static const char* kernels[] = {%s};
+static const char* routines[] = {%s};
+static int kernel(ty_task* task, const ty_argument* arguments) { return 0; }
+static int routine(ty_flow* flow, const ty_value* arguments, ty_value* result) {
+  result->kind = TY_INTEGER;
+  result->as.integer = 42;
+  return 0;
+}
+TY_EXPORT int32_t tileyard_abi_version(void) { return TY_ABI_VERSION; }
+TY_EXPORT int tileyard_plugin(const ty_host* host, ty_registry* registry) {
+  char signature[200];
+  for (size_t k = 0; k < sizeof kernels / sizeof *kernels; ++k) {
+    snprintf(signature, sizeof signature, "%%s(X: inout tile)", kernels[k]);
+    if (host->add_kernel(registry, signature, "", kernel, NULL)) return 1;
+  }
+  for (size_t k = 0; k < sizeof routines / sizeof *routines; ++k) {
+    snprintf(signature, sizeof signature, "%%s(X: array) -> number", routines[k]);
+    if (host->add_routine(registry, signature, "", routine)) return 1;
+  }
+  return 0;
+}
+"""
+
+
+def test_commands_operators_and_the_package_are_right_though_a_plugin_has_every_name(
+    cli, new_cluster, build_plugin, tmp_path
+):
+    listed = cli.json("kernels")
+    names = {kind: sorted(f["name"] for f in listed[kind] if not f["plugin"]) for kind in ("kernels", "routines")}
+    source = IMPOSTORS % tuple(", ".join(f'"{name}"' for name in kind) for kind in names.values())
+    library = build_plugin(source, name="impostors.c")
+    cluster = new_cluster("--agents", 2, "--memory", "256M", "--plugin", library, "--data-root", tmp_path)
+    a, b = np.array([[4.0, 1], [2, 3]]), np.array([1.0, 2])
+
+    steps = ["r = solve(A)", "s = sqrt(A)", "t = sqrt(4)", "X = builtin.solve(A, B)", "Y = max(-A, A) + C"]
+    result = cluster.run(steps, ["X", "Y"], tile=1, A=a, B=b, C=dict(rows="2", cols="2", fill="ones"))
+    assert (result["r"], result["s"], result["t"]) == (42, 42, 2)
+    np.testing.assert_allclose(result["X"], np.linalg.solve(a, b))
+    np.testing.assert_array_equal(result["Y"], a + 1)
+
+    files = {name: tmp_path / f"{name}.npy" for name in "abxq"}
+    np.save(files["a"], a)
+    np.save(files["b"], b)
+    cluster.cli("solve", files["a"], files["b"], "-o", files["x"])
+    np.testing.assert_allclose(np.load(files["x"]), np.linalg.solve(a, b))
+    cluster.cli("qr", files["a"], "--q", files["q"])
+    np.testing.assert_allclose(abs(np.load(files["q"])), abs(np.linalg.qr(a).Q))
+    sparse = tmp_path / "a.mtx"
+    sparse.write_text("%%MatrixMarket matrix coordinate real symmetric\n2 2 2\n1 1 2\n2 2 4\n")
+    cluster.cli("solve", sparse, files["b"], "-o", files["x"])
+    np.testing.assert_allclose(np.load(files["x"]), [0.5, 0.5])
+    assert cluster.cli.json("call", "solve", files["a"])["result"] == 42
+    cluster.cli("bench", "cholesky", "--size", 64)
+    assert all("." not in function["name"] for function in cluster.cli.json("kernels")["routines"])
+
+    with ty.connect(cluster.directory) as yard:
+        remote = yard.asarray(a)
+        np.testing.assert_allclose(ty.linalg.solve(remote.T, b).to_numpy(), np.linalg.solve(a.T, b))
+        assert yard.routines.solve(remote.T) == 42
+        large = np.arange(2.0**21).reshape(2048, -1)
+        np.testing.assert_array_equal(yard.asarray(large).to_numpy(), large)
 
 
 def test_a_plugins_kernel_hides_its_namesake_from_all_but_built_in_routines(

@@ -6,7 +6,6 @@ unity_library(
     visibility = ["//kernels:__pkg__"],
     deps = [
         "//kernels:command",
-        "//kernels:given_kernel",
         "//kernels/routines/basics",
         "//kernels/routines/elements",
         "//kernels/sdk",

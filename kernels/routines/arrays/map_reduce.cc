@@ -1,7 +1,6 @@
 // Folds the rows of an array into one small array, with kernels from a plugin.
 #include <tileyard/arrays/ndarray.h>
 
-#include "kernels/given_kernel.h"
 #include "kernels/routines/arrays/partials.h"
 #include "kernels/routines/basics/checks.h"
 #include "kernels/routines/basics/conform.h"
@@ -31,8 +30,9 @@ Array map_reduce(Flow& flow, const NdArray& given, std::string_view map, const V
   const Index width = cols.empty() ? 1 : whole_number(cols);
   if (rows < 1 || width < 1 || rows > kLargestResult / width)
     throw invalid_input("the result of map_reduce cannot be ", rows, " x ", width);
-  const std::string map_name = given_kernel(map);
-  const std::string reduce_name = reduce.empty() ? "add_sums" : given_kernel(reduce.text());
+  // The user chose these kernels, so a plugin's comes before a built-in one of the same name.
+  const std::string map_name = concat("user.", map);
+  const std::string reduce_name = reduce.empty() ? "add_sums" : concat("user.", reduce.text());
   const ty_kernel* mapper = Kernel(map_name.c_str()).find(flow.raw());
   const Kernel reducer(reduce_name.c_str());
   reducer.find(flow.raw());

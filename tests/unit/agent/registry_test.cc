@@ -39,7 +39,7 @@ TEST_CASE("a plugin and a later release each keep their own routine of one name"
   Registry registry;
   REQUIRE(registry.add_library(later_release, "", Supplier::release).ok());
   REQUIRE(registry.add_library(old_plugin, "old.so", Supplier::user).ok());
-  CHECK(registry.routines().offered.at("newcomer")->plugin == "old.so");
+  CHECK(registry.routines().at("newcomer").plugin == "old.so");
   CHECK(registry.warnings().size() == 1);
 
   Surveyor workflow(registry, 1, false, nullptr);
@@ -51,6 +51,18 @@ TEST_CASE("a plugin and a later release each keep their own routine of one name"
   CHECK(result_of("built_in_caller") == 1);
   CHECK(result_of("newcomer") == 2);
   CHECK(result_of("plugin_caller") == 12);
+  CHECK(result_of("builtin.newcomer") == 1);
+  CHECK(result_of("user.newcomer") == 2);
+}
+
+TEST_CASE("a plugin keeps its name from a part of the release that is loaded after it") {
+  Registry registry;
+  REQUIRE(registry.add_library(old_plugin, "old.so", Supplier::user).ok());
+  REQUIRE(registry.add_library(later_release, "fft.so", Supplier::release).ok());
+  CHECK(find_function(registry.routines(), "newcomer", Supplier::user)->plugin == "old.so");
+  CHECK(find_function(registry.routines(), "newcomer", Supplier::release)->plugin == "fft.so");
+  CHECK_FALSE(registry.add_library(old_plugin, "rival.so", Supplier::user).ok());
+  CHECK_FALSE(registry.add_library(later_release, "again.so", Supplier::release).ok());
 }
 
 }  // namespace

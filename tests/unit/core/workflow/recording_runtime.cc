@@ -215,9 +215,9 @@ class Recorder final : public WorkflowRuntime, private ty_flow {
         .invoke =
             [](ty_flow* f, const char* routine, const ty_value* arguments, const char* const* names,
                int32_t count, ty_value* result) {
-              const auto found = functions().routines.find(routine);
-              if (found == functions().routines.end()) return of(f).fail(concat("no routine ", routine));
-              return *result = of(f).invoke(found->second, arguments, names, count).give_up(), 0;
+              const Signature* found = find_function(functions().routines, routine, Supplier::user);
+              if (found == nullptr) return of(f).fail(concat("no routine ", routine));
+              return *result = of(f).invoke(*found, arguments, names, count).give_up(), 0;
             },
         .create = [](ty_flow* f, const ty_array* request,
                      const ty_array** array) { return of(f).create(*request, *array); },
