@@ -8,7 +8,7 @@
 
 #include "agent/executor/job.h"
 #include "agent/memory/store.h"
-#include "core/plan/job_limits.h"
+#include "core/plan/tuning.h"
 
 namespace tileyard {
 
@@ -38,7 +38,7 @@ class Executor {
   // Once the job is quiet on every agent. `last` runs as its driver, before its tiles are freed.
   void retire(std::uint64_t run, absl::FunctionRef<void()> last);
 
-  Index default_window() const { return window_for(topology_.workers()); }
+  Index default_window() const { return kTuning.window(topology_.workers()); }
   AgentId self() const { return membership_.self; }
   std::int32_t agents() const { return membership_.agents; }
   const Registry& registry() const { return registry_; }

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "agent/executor/crew.h"
-#include "core/plan/job_limits.h"
+#include "core/plan/tuning.h"
 
 namespace tileyard {
 namespace {
@@ -15,7 +15,7 @@ constexpr std::size_t kMaxTracedTransfers = std::size_t{1} << 18;
 Job::Job(const JobResources& resources, JobSpec spec)
     : resources_(resources),
       spec_(std::move(spec)),
-      refill_(refill_of(spec_.limits.window)),
+      refill_(kTuning.refill(spec_.limits.window)),
       crew_(std::make_unique<Crew>(*this, resources, spec_.trace)),
       port_(*this, resources, spec_.run),
       team_({index_of(resources.self), resources.agents, spec_.run, resources.network, resources.partition,

@@ -4,15 +4,10 @@
 #include <ranges>
 
 #include "agent/executor/job.h"
-#include "core/plan/job_limits.h"
+#include "core/plan/tuning.h"
 
 namespace tileyard {
 namespace {
-
-// A turn at expanding lasts some tens of microseconds, since finished tasks and notices wait for its end.
-constexpr Index kEffortOfATurn = 4096;
-constexpr Index kEffortOfATask = 32;  // against 1 for a call that this agent only looks at
-constexpr Index kEffortOfABreath = 1024;
 
 // So that a job's scalars fit in a heartbeat.
 constexpr std::size_t kMaxScalars = 1000;
@@ -71,7 +66,7 @@ JobFlow::JobFlow(Job& job, JobPort& port, const JobResources& resources, Program
       }) {}
 
 void JobFlow::expand() {
-  effort_left_ = kEffortOfATurn;
+  effort_left_ = kTuning.effort_of_a_turn;
   coroutine_.resume();
 }
 
@@ -98,7 +93,7 @@ void JobFlow::await(absl::FunctionRef<bool()> done) {
 }
 
 bool JobFlow::breathe() {
-  spend(kEffortOfABreath);
+  spend(kTuning.effort_of_a_breath);
   return true;
 }
 
@@ -126,7 +121,7 @@ FlowArray& JobFlow::borrow(const Layout& layout, std::string_view name, std::spa
 
 FlowArray* JobFlow::add_array(const Layout& layout, std::string_view name) {
   const Index bytes = layout.bytes_by_agent(agents())[index_of(self())];
-  spend(kEffortOfABreath);
+  spend(kTuning.effort_of_a_breath);
   wait_until([&] { return planner_.has_room_for(bytes); });
   return stopped_ ? nullptr : track(planner_.create(layout, name));
 }
@@ -134,7 +129,7 @@ FlowArray* JobFlow::add_array(const Layout& layout, std::string_view name) {
 PlannedArray* JobFlow::track(PlannedArray* array) {
   if (array == nullptr) return nullptr;
   const Layout& layout = array->layout();
-  if (layout.tile_rows() > 0 && layout.tile_cols() > 0 && layout.tile_bytes(0, 0) >= kLargeTileBytes)
+  if (layout.tile_rows() > 0 && layout.tile_cols() > 0 && layout.tile_bytes(0, 0) >= kTuning.large_tile_bytes)
     job_.expect_long_tasks();
   return live_[array->id()] = array;
 }
@@ -166,7 +161,7 @@ void JobFlow::submit(const KernelCall& call) {
     blocker_.emplace(refilled);
     coroutine_.yield();
   }
-  spend(planner_.window_free() == room ? 1 : kEffortOfATask);
+  spend(planner_.window_free() == room ? 1 : kTuning.effort_of_a_task);
 }
 
 void JobFlow::read_bytes(const Operand& tile, Index offset, std::span<std::byte> into) {

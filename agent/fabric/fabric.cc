@@ -9,14 +9,11 @@
 #include "agent/fabric/message.h"
 #include "agent/fabric/progress_thread.h"
 #include "core/plan/recycler.h"
+#include "core/plan/tuning.h"
 
 namespace tileyard {
 namespace {
 
-// Transfers go in chunks, few at a time, so that a notice never waits long behind them, and so that one stuck
-// peer cannot fill the provider's queue.
-constexpr std::size_t kChunkBytes = std::size_t{512} << 10;
-constexpr int kChunksPerPeer = 4;
 constexpr int kMessagesPerPeer = 2;
 constexpr int kPacketsPerPeer = 8;
 constexpr std::size_t kReceiveBuffers = 64;
@@ -259,9 +256,9 @@ class ProgressedFabric final : public Fabric {
     Peer& peer = peers_[id];
     for (ActiveTransfer& t : peer.transfers) {
       while (t.posted < t.buffer.size()) {
-        if (peer.chunks == kChunksPerPeer) return true;
+        if (peer.chunks == kTuning.chunks_per_peer) return true;
         const auto chunk = t.buffer.subspan(
-            t.posted, std::min({t.buffer.size() - t.posted, kChunkBytes, endpoint_->largest_transfer()}));
+            t.posted, std::min({t.buffer.size() - t.posted, std::size_t{kTuning.chunk_bytes}, endpoint_->largest_transfer()}));
         if (!post({{}, Operation::Kind::chunk, id, nullptr, &t}, [&](OperationContext& context) {
               return endpoint_->transfer(t.write, id, {t.remote.address + t.posted, t.remote.key}, chunk,
                                          *t.registration, context);

@@ -2,7 +2,7 @@
 
 #include "agent/jobs/job_messages.h"
 #include "agent/jobs/job_results.h"
-#include "core/plan/job_limits.h"
+#include "core/plan/tuning.h"
 
 namespace tileyard {
 namespace {
@@ -74,7 +74,7 @@ void JobTable::start(internal::StartJob& start, Nanoseconds clock_offset) {
   // The table keeps the workflow until the job is retired, after which none of these is called.
   spec.program = [&checkpoints = *checkpoints](JobFlow& flow) { checkpoints.run(flow); };
   spec.id = id;
-  if (setting_.checkpoints) spec.window_of_long_tasks = window_of_long_tasks(executor_.pool().size());
+  if (setting_.checkpoints) spec.window_of_long_tasks = kTuning.window_of_long_tasks(executor_.pool().size());
   spec.records_reads = setting_.checkpoints;
   spec.failed = [this, id](const Failure& failure) { tell(id, failure_message(id, failure)); };
   spec.quiet = [this, id, &workflow = *workflow, trace = start.trace(),

@@ -1,12 +1,11 @@
 #include "agent/simulation/links.h"
 
+#include "core/plan/tuning.h"
+
 namespace tileyard {
 namespace {
 
-constexpr Index kChunkBytes = Index{512} << 10;
-constexpr Index kChunksPerPeer = 4;
-
-Index chunks_of(const Copy& copy) { return (copy.bytes + kChunkBytes - 1) / kChunkBytes; }
+Index chunks_of(const Copy& copy) { return (copy.bytes + kTuning.chunk_bytes - 1) / kTuning.chunk_bytes; }
 
 }  // namespace
 
@@ -40,7 +39,7 @@ void Links::transfer(AgentId holder, Copy& copy, bool write) {
 
 // A fetch takes the latency for its request, and a write for its confirmation.
 void Links::post(Lane& lane) {
-  for (; lane.first != nullptr && lane.chunks < kChunksPerPeer; lane.first = lane.first->next) {
+  for (; lane.first != nullptr && lane.chunks < kTuning.chunks_per_peer; lane.first = lane.first->next) {
     Transfer& transfer = *lane.first;
     const Copy& copy = *transfer.copy;
     lane.chunks += chunks_of(copy);

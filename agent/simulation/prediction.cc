@@ -39,11 +39,11 @@ std::string to_json(const Prediction& p) {
       R"({"method":"%s","complete":%s,"seconds":%.9g,"efficiency":%.9g,"cores":%d,"network_gbps":%.9g,)"
       R"("network_latency_seconds":%.9g,"work_seconds":%.9g,"critical_path_seconds":%.9g,)"
       R"("expansion_seconds":%.9g,"survey_seconds":%.9g,"memory_with_copies":%d,"moved_bytes_per_agent":%d,)"
-      R"("busiest_link":%s,"kernels":[%s],"caveats":[%s]})",
+      R"("tile_state_bytes":%d,"busiest_link":%s,"kernels":[%s],"caveats":[%s]})",
       p.simulated ? "simulated" : "lower_bound", truth(p.complete), p.seconds,
       ratio(kernel_seconds, p.seconds * given.agents * given.cores), given.cores, given.network_gbps,
       given.network_latency, p.work_seconds, p.critical_path_seconds, p.expansion_seconds, p.survey_seconds,
-      p.memory, moved / given.agents, busiest_link(p), absl::StrJoin(p.kernels, ",", append_kernel),
+      p.memory, moved / given.agents, sizeof(TileState), busiest_link(p), absl::StrJoin(p.kernels, ",", append_kernel),
       absl::StrJoin(p.caveats, ",", append_caveat));
 }
 

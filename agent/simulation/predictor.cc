@@ -5,7 +5,7 @@
 #include "agent/simulation/simulated_agent.h"
 #include "core/byte_count.h"
 #include "core/check.h"
-#include "core/plan/job_limits.h"
+#include "core/plan/tuning.h"
 
 namespace tileyard {
 namespace {
@@ -78,10 +78,10 @@ void Predictor::moved(AgentId from, AgentId to, Index bytes) {
 // As the daemon would grant them. The replay creates the inputs too, so they count among the arrays.
 PlannerLimits Predictor::limits_of(std::int32_t agent, const Surveyed& surveyed) const {
   const Index arrays = input_bytes_[agent] + surveyed.array_bytes[agent];
-  Index slack = conditions_.agents > 1 ? copy_slack_for(arrays) : 0;
+  Index slack = conditions_.agents > 1 ? kTuning.copy_slack(arrays) : 0;
   if (conditions_.memory > 0)
-    slack = std::clamp<Index>((conditions_.memory - arrays - surveyed.task_bytes) / 4, 0, slack);
-  return {window_for(conditions_.cores), arrays, surveyed.task_bytes + slack};
+    slack = std::min(slack, kTuning.most_copy_slack(conditions_.memory - arrays - surveyed.task_bytes));
+  return {kTuning.window(conditions_.cores), arrays, surveyed.task_bytes + slack};
 }
 
 Prediction Predictor::predict(const Surveyed& surveyed, SurveyableProgram program) const {

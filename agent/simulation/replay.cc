@@ -2,22 +2,15 @@
 
 #include <functional>
 
-#include "core/plan/job_limits.h"
+#include "core/plan/tuning.h"
 
 namespace tileyard {
-namespace {
-
-// As in the executor: a turn ends after this many looks, of which a task in the window counts as several.
-constexpr Index kLooksOfATurn = 4096;
-constexpr Index kLooksOfATask = 32;
-
-}  // namespace
 
 Replay::Replay(const RecordedFlow& flow, Planner& planner, AgentId self, Index window, Index long_window)
     : flow_(flow),
       planner_(planner),
       self_(self),
-      refill_(refill_of(window)),
+      refill_(kTuning.refill(window)),
       long_window_(std::max(long_window, refill_)) {}
 
 bool Replay::runnable() const {
@@ -39,7 +32,7 @@ Replay::Turn Replay::expand() {
   const std::vector<std::uint32_t>& words = flow_.words();
   Turn turn;
   wait_ = Wait::nothing;
-  while (wait_ == Wait::nothing && turn.looks + turn.tasks * kLooksOfATask < kLooksOfATurn) {
+  while (wait_ == Wait::nothing && turn.looks + turn.tasks * kTuning.effort_of_a_task < kTuning.effort_of_a_turn) {
     if (position_ == words.size()) {
       planner_.end();
       wait_ = Wait::ever;
@@ -91,7 +84,7 @@ bool Replay::create(Turn& turn) {
   arrays_.push_back(planner_.create(layout, ""));
   creating_ = false;
   const Index tiles = layout.tile_rows() * layout.tile_cols();
-  if (tiles > 0 && layout.tile_bytes(0, 0) >= kLargeTileBytes) planner_.narrow_window(long_window_);
+  if (tiles > 0 && layout.tile_bytes(0, 0) >= kTuning.large_tile_bytes) planner_.narrow_window(long_window_);
   turn.looks += tiles;
   return true;
 }

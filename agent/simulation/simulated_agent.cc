@@ -1,7 +1,7 @@
 #include "agent/simulation/simulated_agent.h"
 
 #include "core/check.h"
-#include "core/plan/job_limits.h"
+#include "core/plan/tuning.h"
 
 namespace tileyard {
 namespace {
@@ -20,7 +20,7 @@ SimulatedAgent::SimulatedAgent(SimulatedCluster& cluster, AgentId self, const Pl
       planner_(*this, self, cluster.conditions.agents, limits),
       replay_(
           cluster.flow, planner_, self, limits.window,
-          cluster.conditions.journalled ? window_of_long_tasks(cluster.conditions.cores) : limits.window) {
+          cluster.conditions.journalled ? kTuning.window_of_long_tasks(cluster.conditions.cores) : limits.window) {
   cluster.links.attach(self, *this);
   for (Worker& worker : workers_) {
     worker.agent = this;

@@ -1,7 +1,7 @@
 // From a survey to a claim for memory, and from what was granted to the figures in StartJob.
 #pragma once
 
-#include "core/plan/job_limits.h"
+#include "core/plan/tuning.h"
 #include "daemon/membership/membership.h"
 #include "daemon/memory/admission.h"
 #include "daemon/memory/arrays_in_use.h"
@@ -24,7 +24,7 @@ class JobSize {
     add_to(input_bytes, inputs.absent());
     Admission::Request request{.need = array_bytes_, .slack = BytesByAgent(array_bytes_.size())};
     for (std::size_t agent = 0; copies_ && agent < array_bytes_.size(); ++agent) {
-      request.slack[agent] = copy_slack_for(input_bytes[agent] + array_bytes_[agent]);
+      request.slack[agent] = kTuning.copy_slack(input_bytes[agent] + array_bytes_[agent]);
       request.need[agent] += task_bytes_;
     }
     return request;

@@ -1,6 +1,7 @@
 #include "daemon/memory/admission.h"
 
 #include <algorithm>
+#include "core/plan/tuning.h"
 
 #include "core/byte_count.h"
 #include "daemon/calls/failure.h"
@@ -163,7 +164,7 @@ void Admission::grant(Claim& claim, BytesByAgent& room) {
   }
   claim.granted_ = claim.request_.need;
   for (std::size_t agent = 0; agent < room.size(); ++agent) {
-    slack[agent] = std::min(slack[agent], std::max<Index>(room[agent] - claim.granted_[agent], 0) / 4);
+    slack[agent] = std::min(slack[agent], kTuning.most_copy_slack(room[agent] - claim.granted_[agent]));
     claim.granted_[agent] += slack[agent];
   }
   subtract(room, claim.granted_);

@@ -13,7 +13,6 @@ ROOT = Path(__file__).resolve().parents[2]
 GIB = 2**30
 CORES = 32
 GBPS = 100
-TILE_STATE_BYTES = 32
 # What libfabric's tcp provider gives on loopback.
 LOOPBACK = ["--network-gbps", 20, "--network-latency", 20e-6]
 
@@ -61,6 +60,7 @@ class Run:
     expansion: float
     memory: float
     task_bytes: float
+    tile_state_bytes: int
     traffic: float
     link_bytes: float
 
@@ -118,6 +118,7 @@ def simulate(cli, work, agents, gib, tile=None, gbps=GBPS):
         expansion=found["expansion_seconds"],
         memory=found["memory_with_copies"],
         task_bytes=estimate["task_bytes"],
+        tile_state_bytes=found["tile_state_bytes"],
         traffic=found["moved_bytes_per_agent"],
         link_bytes=found["busiest_link"]["bytes"],
     )
@@ -133,7 +134,7 @@ def extrapolate(cli, work, base, agents, gib):
     panel = longer if work.pivots else 1
     path = model.critical_path * longer * panel
     survey = model.survey * longer**3
-    tile_states = TILE_STATE_BYTES * (n**2 - model.n**2) / model.tile**2
+    tile_states = model.tile_state_bytes * (n**2 - model.n**2) / model.tile**2
     return replace(
         model,
         agents=agents,
