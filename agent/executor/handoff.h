@@ -22,17 +22,18 @@ inline void prefetch(const void* first, std::size_t bytes) {
 class alignas(kCacheLine) Handoff {
  public:
   // The worker's. It must close what it opens, and run the task that this returns, if any.
-  void open() { state_.store(kOpen, std::memory_order_release); }
+  void open() { state_.store(State::open, std::memory_order_release); }
   JobTask* close() {
-    std::uintptr_t state = state_.load(std::memory_order_acquire);
-    if (state == kOpen && state_.compare_exchange_strong(state, 0)) return nullptr;
+    State state = state_.load(std::memory_order_acquire);
+    if (state == State::open && state_.compare_exchange_strong(state, State::closed)) return nullptr;
     prefetch(values_.data(), value_count_ * sizeof(ty_value));
     for (const std::byte* tile : std::span(tiles_).first(tile_count_)) prefetch(tile, 1);
-    return reinterpret_cast<JobTask*>(state);
+    return task_;
   }
   // Gives a fresh `copy` what it takes to run that task, but no stamps. Call it before the next `open`.
   const JobTask& unpack(JobTask& copy) const {
     copy.call.kernel = kernel_;
+    copy.call.context = context_;
     copy.call.line = line_;
     copy.accesses.resize(tile_count_, boost::container::default_init);
     for (std::size_t i = 0; i < tile_count_; ++i) copy.accesses[i] = {.data = tiles_[i]};
@@ -41,30 +42,34 @@ class alignas(kCacheLine) Handoff {
   }
 
   // Any thread's.
-  bool is_open() const { return state_.load(std::memory_order_acquire) == kOpen; }
+  bool is_open() const { return state_.load(std::memory_order_acquire) == State::open; }
 
   // The driver's. False if nobody waits, or the call is too large.
   bool give(JobTask& task) {
     if (!is_open() || task.call.values.size() > kRoom || task.accesses.size() > kRoom) return false;
     std::ranges::copy(task.call.values, values_.begin());
     std::ranges::transform(task.accesses, tiles_.begin(), &Access::data);
+    task_ = &task;
     kernel_ = task.call.kernel;
+    context_ = task.call.context;
     line_ = task.call.line;
     value_count_ = task.call.values.size();
     tile_count_ = task.accesses.size();
-    std::uintptr_t state = kOpen;
-    return state_.compare_exchange_strong(state, reinterpret_cast<std::uintptr_t>(&task));
+    State state = State::open;
+    return state_.compare_exchange_strong(state, State::filled);
   }
 
  private:
-  static constexpr std::uintptr_t kOpen = 1;
+  enum class State : std::uint8_t { closed, open, filled };
   static constexpr std::size_t kRoom = 8;
 
-  std::atomic<std::uintptr_t> state_{0};
-  const ty_kernel* kernel_ = nullptr;
+  std::atomic<State> state_{State::closed};
+  std::uint8_t value_count_ = 0;
+  std::uint8_t tile_count_ = 0;
   std::int32_t line_ = 0;
-  std::uint16_t value_count_ = 0;
-  std::uint16_t tile_count_ = 0;
+  JobTask* task_ = nullptr;
+  const ty_kernel* kernel_ = nullptr;
+  const void* context_ = nullptr;
   std::array<std::byte*, kRoom> tiles_{};
   alignas(kCacheLine) std::array<ty_value, kRoom> values_{};
 };

@@ -15,8 +15,8 @@ struct MemberCall {
   std::uint64_t digest;
 };
 
-int run_call(ty_task* task, const ty_argument* arguments) noexcept try {
-  const MemberCall& call = *reinterpret_cast<const MemberCall*>(arguments[0].integer);
+int run_call(ty_task* task, const ty_argument* /*arguments*/) noexcept try {
+  const MemberCall& call = *static_cast<const MemberCall*>(TaskHost::of(task).call.context);
   run_member(call.post, task, call.step, call.arrays, call.digest);
   return 0;
 } catch (...) {
@@ -29,9 +29,9 @@ const ty_kernel& member_kernel(std::string_view name) {
   static std::map<std::string, ty_kernel, std::less<>> kernels;
   const std::scoped_lock lock(mutex);
   if (const auto found = kernels.find(name); found != kernels.end()) return found->second;
-  ty_kernel kernel("member(unused: in tile, call: integer)", run_call);
+  ty_kernel kernel("member(unused: in tile)", run_call);
   kernel.signature.name = name;
-  kernel.signature.parameters.erase(kernel.signature.parameters.begin());
+  kernel.signature.parameters.clear();
   kernel.tile_parameters.clear();
   for (const char c : name) kernel.id = kernel.id * 31 + static_cast<unsigned char>(c);
   return kernels.emplace(name, std::move(kernel)).first->second;
@@ -74,8 +74,7 @@ void JobFlow::team_step(const ty_step& step) {
     call.digest = call.digest * 31 + static_cast<std::uint64_t>(array.id());
   }
   const ty_kernel& kernel = member_kernel(step.name);
-  const ty_value argument{TY_INTEGER, {.integer = reinterpret_cast<Index>(&call)}};
-  add_task({kernel, {&argument, 1}, {kernel.id, {}, 0, kEveryAgent}, line()});
+  add_task({kernel, {}, {kernel.id, {}, 0, kEveryAgent}, line(), &call});
 
   wait_regardless([&] { return job_.planner().running() == 0; });
   // A job that has stopped keeps the memory until it is retired, when no other member can be using it.

@@ -59,6 +59,7 @@ bool is_one_tile_for(const Parameter& parameter, const ty_value& value) {
 
 std::optional<std::string> BoundCall::bind(const KernelCall& call) {
   kernel = &call.kernel;
+  context = call.context;
   line = call.line;
   const Signature& signature = kernel->signature;
   if (call.arguments.size() > signature.parameters.size())

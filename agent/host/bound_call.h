@@ -16,6 +16,7 @@ struct KernelCall {
   std::span<const ty_value> arguments;
   Call plan;
   std::int32_t line;
+  const void* context = nullptr;  // what a kernel of the agent's own works on
 };
 
 struct BoundCall {
@@ -26,6 +27,7 @@ struct BoundCall {
   std::string describe() const;
 
   const ty_kernel* kernel = nullptr;
+  const void* context = nullptr;
   std::int32_t line = 0;
   // One for each parameter. Tiles point to their array's description at the time of the call.
   boost::container::small_vector<ty_value, 3> values;

@@ -65,7 +65,7 @@ int FlowHost::call(const ty_kernel* kernel, std::span<const ty_value> arguments,
     const ty_tile_range& range = arguments[position].as.tiles;
     operands[count++] = {&FlowArray::of(range.array), range.row, range.col, range.rows, range.cols, written};
   }
-  KernelCall call{*kernel, arguments, {identity_of(*kernel, arguments), {operands.data(), count}}, line()};
+  KernelCall call{*kernel, arguments, {identity_of(*kernel, arguments), {operands.data(), count}}, line(), context_};
   if (options != nullptr) {
     call.plan.priority = options->priority;
     if (const ty_tile_range& at = options->place; at.array != nullptr) {
@@ -76,6 +76,14 @@ int FlowHost::call(const ty_kernel* kernel, std::span<const ty_value> arguments,
   }
   add_task(call);
   return stopped_ ? 1 : 0;
+}
+
+int FlowHost::call_with_context(const ty_kernel& kernel, std::span<const ty_value> arguments,
+                                const void* context) {
+  context_ = context;
+  const int status = call(&kernel, arguments, nullptr);
+  context_ = nullptr;
+  return status;
 }
 
 int FlowHost::invoke(std::string_view routine, std::span<const ty_value> arguments, const char* const* names,

@@ -53,6 +53,8 @@ class FlowHost : public ty_flow {
   AgentId self() const { return self_; }
   std::int32_t agents() const { return agents_; }
   bool stopped() const { return stopped_; }
+  // As `call`, and the task finds `context` in its BoundCall. That is no part of the flow's hash.
+  int call_with_context(const ty_kernel& kernel, std::span<const ty_value> arguments, const void* context);
   // An array of the store, with one reference. A survey has no use for the tiles.
   virtual FlowArray& borrow(const Layout& layout, std::string_view name,
                             std::span<std::byte* const> tiles) = 0;
@@ -110,7 +112,7 @@ class FlowHost : public ty_flow {
 
   // Tells a call's kernel and its scalar arguments from any others.
   static std::uint64_t identity_of(const ty_kernel& kernel, std::span<const ty_value> arguments) {
-    return arguments.size() <= kernel.tile_parameters.size() || kernel.takes_pointers
+    return arguments.size() <= kernel.tile_parameters.size()
                ? kernel.id
                : with_scalars(kernel.id, arguments);
   }
@@ -129,6 +131,7 @@ class FlowHost : public ty_flow {
   const Registry& registry_;
   const AgentId self_;
   const std::int32_t agents_;
+  const void* context_ = nullptr;  // during call_with_context
   int depth_ = 0;
   bool found_files_ = false;
   int plugin_depth_ = 0;

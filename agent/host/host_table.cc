@@ -16,7 +16,6 @@ namespace {
 static_assert(sizeof(JoinCounter) <= sizeof(ty_group));
 constexpr double kLongestWaitSeconds = 1e9;
 
-TaskHost& host_of(ty_task* task) { return *static_cast<TaskHost*>(task); }
 JoinCounter& counter_of(ty_group* group) { return *reinterpret_cast<JoinCounter*>(group); }
 const char* text_of(const char* text) { return text != nullptr ? text : ""; }
 
@@ -34,7 +33,7 @@ int fail_for_waiting(TaskHost& task) {
 
 void spawn_subtask(ty_task* raw, ty_group* group, ty_subtask_fn run, const void* closure,
                    std::int32_t bytes) {
-  TaskHost& task = host_of(raw);
+  TaskHost& task = TaskHost::of(raw);
   if (task.inspecting || bytes < 0 || bytes > TY_SUBTASK_BYTES) {
     task.fail(
         Reason::failed, 0,
@@ -46,7 +45,7 @@ void spawn_subtask(ty_task* raw, ty_group* group, ty_subtask_fn run, const void*
 }
 
 int wait_for_signal(ty_task* raw, ty_signal* signal, double seconds) {
-  TaskHost& task = host_of(raw);
+  TaskHost& task = TaskHost::of(raw);
   TaskGround& ground = task.ground;
   if (task.inspecting) return task.fail(Reason::failed, 0, "only a running kernel can wait");
   if (!signal->set) {
@@ -87,18 +86,18 @@ constexpr ty_host kTable = {
 
     .fail_task =
         [](ty_task* task, std::int32_t reason, Index index, const char* message) {
-          return host_of(task).fail(reason_of(reason), index, text_of(message));
+          return TaskHost::of(task).fail(reason_of(reason), index, text_of(message));
         },
     .stopping =
-        [](ty_task* task) { return host_of(task).ground.stopping.load(std::memory_order_relaxed) ? 1 : 0; },
+        [](ty_task* task) { return TaskHost::of(task).ground.stopping.load(std::memory_order_relaxed) ? 1 : 0; },
     .spawn = spawn_subtask,
     .join =
         [](ty_task* task, ty_group* group) {
-          if (!host_of(task).inspecting) join(*host_of(task).ground.pool, counter_of(group));
+          if (!TaskHost::of(task).inspecting) join(*TaskHost::of(task).ground.pool, counter_of(group));
         },
     .signal_create =
         [](ty_task* task, std::int32_t external) {
-          return new ty_signal{{}, host_of(task).ground.pool, external != 0};
+          return new ty_signal{{}, TaskHost::of(task).ground.pool, external != 0};
         },
     .signal_set =
         [](ty_signal* signal) {

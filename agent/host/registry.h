@@ -26,7 +26,6 @@ struct ty_kernel {
   std::vector<TileParameter> tile_parameters;
   // Most kernels take their tiles before their other arguments, and write only the last. For others it is 0.
   std::size_t leading_tiles = 0;
-  bool takes_pointers = false;  // as integers, so that its scalars differ between agents
   tileyard::Supplier supplier = tileyard::Supplier::release;
   std::string summary;
   std::string plugin;

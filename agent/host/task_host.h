@@ -27,6 +27,7 @@ class TaskGround {
 // Lives on the task's stack, and is shared with its subtasks.
 struct TaskHost : ty_task {
   TaskHost(TaskGround& ground, const BoundCall& call) : ty_task{&host_table()}, ground(ground), call(call) {}
+  static TaskHost& of(ty_task* task) { return *static_cast<TaskHost*>(task); }
 
   // Runs the kernel's inspector, and then the kernel too unless `accesses` is null. Returns the flops.
   double run(const Access* accesses);
