@@ -140,7 +140,7 @@ void SnapshotWriter::write(JobFlow& flow, const Request& request, const Workflow
   record.set_serial(++serial_);
   record.set_steps(flow.steps());
   record.set_digest(flow.digest());
-  if (flow.self() == AgentId{0}) record.set_reads(flow.reads());
+  if (flow.self() == AgentId{0}) record.set_reads(flow.reads().bytes());
   record.set_iterations(mark.iterations);
   record.set_batches(mark.batches);
   record.set_steps_before_batch(mark.steps_before_batch);
@@ -173,13 +173,15 @@ void SnapshotReader::resume(JobFlow& flow) const {
     flow.fail(kStaleSnapshot, 0, "its snapshot is from a release that did not record the calls before it");
     return;
   }
-  flow.skip_to(record.steps(), record.digest(), record.reads(), [this, &flow] {
+  const auto restore_tiles = [this, &flow] {
     try {
       restore(flow);
     } catch (const Error& error) {
       throw Error(error.reason() == kDataLost ? kDamagedSnapshot : error.reason(), error.what());
     }
-  });
+  };
+  flow.reads().restore(record.reads());
+  flow.stops().resume_at({record.steps(), record.digest(), restore_tiles});
 }
 
 // Skipped calls have counted each tile's writes, which must be those of the snapshot. Batches that were

@@ -19,7 +19,7 @@ struct JobProgress {
   bool idle = false;  // nothing will happen here without a notice
   Index notices_sent = 0;
   Index notices_received = 0;
-  std::map<std::string, Value, std::less<>> scalars;
+  JobScalars::Map scalars;
 };
 
 struct JobSpec {

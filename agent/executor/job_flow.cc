@@ -1,17 +1,19 @@
 #include "agent/executor/job_flow.h"
 
+#include <absl/cleanup/cleanup.h>
+
 #include <cstring>
-#include <ranges>
+#include <thread>
 
 #include "agent/executor/job.h"
+#include "agent/executor/member_task.h"
+#include "agent/host/pass_over.h"
 #include "core/plan/tuning.h"
 
 namespace tileyard {
 namespace {
 
-// So that a job's scalars fit in a heartbeat.
-constexpr std::size_t kMaxScalars = 1000;
-constexpr std::size_t kMaxScalarBytes = 1000;
+constexpr const char* kOtherFlow = "the job no longer makes the calls that its snapshot was taken in";
 
 // Stands for `read` in the graph. It has no function.
 const ty_kernel& read_kernel() {
@@ -19,35 +21,10 @@ const ty_kernel& read_kernel() {
   return kernel;
 }
 
-Operand operand_at(std::span<const ty_value> arguments, std::size_t position, bool written) {
-  if (position >= arguments.size() || arguments[position].kind != TY_TILES) return {};
-  const ty_tile_range& range = arguments[position].as.tiles;
-  return {&FlowArray::of(range.array), range.row, range.col, range.rows, range.cols, written};
-}
-
-// For the usual kernels, the loop unrolls.
-template <std::size_t kTiles>
-bool pass_over_leading(Planner& planner, std::uint64_t identity, std::span<const ty_value> arguments) {
-  return arguments.size() >= kTiles &&
-         planner.pass_over(identity, std::views::iota(std::size_t{0}, kTiles), [&](std::size_t position) {
-           return operand_at(arguments, position, position == kTiles - 1);
-         });
-}
-
-// Not inlined, since the registers that it needs would be saved for the usual kernels too.
-[[gnu::noinline]] bool pass_over_any(Planner& planner, const ty_kernel& kernel, std::uint64_t identity,
-                                     std::span<const ty_value> arguments) {
-  return planner.pass_over(identity, kernel.tile_parameters, [&](const ty_kernel::TileParameter& parameter) {
-    return operand_at(arguments, parameter.position, parameter.written);
-  });
-}
-
-bool pass_over(Planner& planner, const ty_kernel& kernel, std::uint64_t identity,
-               std::span<const ty_value> arguments) {
-  if (kernel.leading_tiles == 3) [[likely]]
-    return pass_over_leading<3>(planner, identity, arguments);
-  if (kernel.leading_tiles == 2) return pass_over_leading<2>(planner, identity, arguments);
-  return pass_over_any(planner, kernel, identity, arguments);
+// Stands for a team step's writing of one tile. It has no function.
+const ty_kernel& team_write_kernel() {
+  static const ty_kernel kernel("team_write(A: inout tile)", nullptr);
+  return kernel;
 }
 
 }  // namespace
@@ -57,87 +34,36 @@ JobFlow::JobFlow(Job& job, JobPort& port, const JobResources& resources, Program
       job_(job),
       planner_(job.planner()),
       port_(port),
-      program_(std::move(program)),
-      coroutine_([this] {
-        program_(*this);
-        leave_last_step();
-        forget_records();
-        planner_.end();
-      }) {}
+      stack_([this, program = std::move(program)] { run(program); }, stopped_),
+      reads_(resources.self == AgentId{0}) {}
 
-void JobFlow::expand() {
-  effort_left_ = kTuning.effort_of_a_turn;
-  coroutine_.resume();
+void JobFlow::run(const Program& program) {
+  program(*this);
+  if (skipping()) fail(kStaleSnapshot, 0, kOtherFlow);
+  stops_.end();
+  forget_records();
+  planner_.end();
 }
 
-void JobFlow::wait_until(absl::FunctionRef<bool()> done) {
-  while (!stopped_ && !done()) {
-    blocker_.emplace(done);
-    coroutine_.yield();
-    blocker_.reset();
-  }
-}
-
-void JobFlow::wait_regardless(absl::FunctionRef<bool()> done) {
-  for (stack_lent_ = true; !done(); blocker_.reset()) {
-    blocker_.emplace(done);
-    coroutine_.yield();
-  }
-  stack_lent_ = false;
-}
-
-void JobFlow::await(absl::FunctionRef<bool()> done) {
-  awaits_outside_ = true;
-  wait_until(done);
-  awaits_outside_ = false;
-}
-
-bool JobFlow::breathe() {
-  spend(kTuning.effort_of_a_breath);
-  return true;
-}
+// Calls.
 
 [[gnu::flatten]] int JobFlow::call(const ty_kernel* kernel, std::span<const ty_value> arguments,
                                    const ty_call_options* options) {
-  const bool ordinary = agents() > 1 && !stopped_ && !unbroken && !step_due() && !skipping() &&
+  const bool ordinary = agents() > 1 && !stopped_ && !unbroken && !stop_due() && !skipping() &&
                         kernel != nullptr && (options == nullptr || options->place.array == nullptr);
   if (!ordinary || !pass_over(planner_, *kernel, identity_of(*kernel, arguments), arguments))
     return FlowHost::call(kernel, arguments, options);
   ++steps_;
-  spend(1);
+  stack_.spend(1);
   return stopped_ ? 1 : 0;
 }
 
-int JobFlow::fence() {
-  if (stopped_ || skipping()) return stopped_ ? 1 : 0;
-  planner_.fence();
-  wait_until([&] { return !planner_.at_fence(); });
-  return stopped_ ? 1 : 0;
-}
-
-FlowArray& JobFlow::borrow(const Layout& layout, std::string_view name, std::span<std::byte* const> tiles) {
-  return *track(&planner_.borrow(layout, name, tiles));
-}
-
-FlowArray* JobFlow::add_array(const Layout& layout, std::string_view name) {
-  const Index bytes = layout.bytes_by_agent(agents())[index_of(self())];
-  spend(kTuning.effort_of_a_breath);
-  wait_until([&] { return planner_.has_room_for(bytes); });
-  return stopped_ ? nullptr : track(planner_.create(layout, name));
-}
-
-PlannedArray* JobFlow::track(PlannedArray* array) {
-  if (array == nullptr) return nullptr;
-  const Layout& layout = array->layout();
-  if (layout.tile_rows() > 0 && layout.tile_cols() > 0 && layout.tile_bytes(0, 0) >= kTuning.large_tile_bytes)
-    job_.expect_long_tasks();
-  return live_[array->id()] = array;
-}
-
-void JobFlow::drop_array(FlowArray& array) {
-  auto& planned = static_cast<PlannedArray&>(array);
-  if (!planned.kept) live_.erase(planned.id());
-  planner_.drop(planned);
+bool JobFlow::pass_step() {
+  if (unbroken) return !skipping();
+  if (stop_due()) [[unlikely]]
+    attend_stop();
+  ++steps_;
+  return !skipping();
 }
 
 void JobFlow::add_task(const KernelCall& call) {
@@ -147,7 +73,7 @@ void JobFlow::add_task(const KernelCall& call) {
     submit(call);
   } else {
     planner_.skip(call.plan);
-    spend(1);
+    stack_.spend(1);
   }
   if (unbroken) planner_.rewind_digest(before);
 }
@@ -155,52 +81,103 @@ void JobFlow::add_task(const KernelCall& call) {
 void JobFlow::submit(const KernelCall& call) {
   const Index room = planner_.window_free();
   port_.submitting = &call;
-  // Asking for several places, not one, spares a switch of stacks for each task. The driver may come sooner.
+  // Asking for several places, not one, spares a switch of stacks for each task.
   const auto refilled = [&] { return planner_.window_free() >= job_.refill(); };
-  for (; !planner_.submit(call.plan); blocker_.reset()) {
-    blocker_.emplace(refilled);
-    coroutine_.yield();
-  }
-  spend(planner_.window_free() == room ? 1 : kTuning.effort_of_a_task);
+  while (!planner_.submit(call.plan)) stack_.suspend(refilled);
+  stack_.spend(planner_.window_free() == room ? 1 : kTuning.effort_of_a_task);
+}
+
+int JobFlow::fence() {
+  if (stopped_ || skipping()) return stopped_ ? 1 : 0;
+  planner_.fence();
+  stack_.wait_until([&] { return !planner_.at_fence(); });
+  return stopped_ ? 1 : 0;
 }
 
 void JobFlow::read_bytes(const Operand& tile, Index offset, std::span<std::byte> into) {
   const ty_value argument{TY_TILES, {.tiles = {tile.array, tile.row, tile.col, 1, 1}}};
-  read_offset_ = offset;
-  read_into_ = into;
+  awaited_read_ = AwaitedRead{offset, into};
   add_task({read_kernel(),
             {&argument, 1},
             {read_kernel().id, {&tile, 1}, std::numeric_limits<Index>::max(), kEveryAgent},
             line()});
   if (skipping()) {
-    reads_.copy(reinterpret_cast<char*>(into.data()), into.size(), std::min(reads_replayed_, reads_.size()));
-    reads_replayed_ += into.size();
+    reads_.replay(into);
   } else {
-    wait_until([&] { return read_into_.empty(); });
-    if (job_.records_reads()) record_read(into);
+    stack_.wait_until([&] { return !awaited_read_; });
+    if (job_.records_reads()) reads_.add(into);
   }
-  read_into_ = {};
+  awaited_read_.reset();
   for (const std::byte byte : into) planner_.record(static_cast<std::uint64_t>(byte));
 }
 
 void JobFlow::serve(const JobTask& task) {
-  if (task.call.kernel != &read_kernel() || read_into_.empty()) return;
-  std::memcpy(read_into_.data(), task.accesses[0].data + read_offset_, read_into_.size());
-  read_into_ = {};
+  if (task.call.kernel != &read_kernel() || !awaited_read_) return;
+  const auto [offset, into] = *awaited_read_;
+  std::memcpy(into.data(), task.accesses[0].data + offset, into.size());
+  awaited_read_.reset();
+}
+
+// A team step is a task that writes each of its tiles, a fence, one task on every agent that runs its member,
+// and another fence. It is all one step, so no snapshot falls between the writes and the members that make
+// them.
+void JobFlow::team_step(const ty_step& step) {
+  const bool skipped = !pass_step();
+  planner_.record(MemberTask::kernel_of(step).id);
+  unbroken = true;
+  const absl::Cleanup end_step = [this] { unbroken = false; };
+  if (!skipped) stack_.wait_until([&] { return planner_.has_room_for(team_bytes(step)); });
+  for (const ty_step_array& named : std::span(step.arrays, step.count)) {
+    if (named.written == 0) continue;
+    FlowArray& array = FlowArray::of(named.array);
+    array.layout().for_each_tile([&](Index i, Index j) {
+      const Operand tile{&array, i, j, 1, 1, true};
+      const ty_value argument{TY_TILES, {.tiles = {&array, i, j, 1, 1}}};
+      add_task({team_write_kernel(), {&argument, 1}, {team_write_kernel().id, {&tile, 1}}, line()});
+    });
+  }
+  if (skipped || fence() != 0) return;
+
+  const MemberTask member(job_.team(), step, planner_.hash());
+  add_task(member.call(line()));
+  stack_.wait_regardless([&] { return planner_.running() == 0; });
+  // A job that has stopped keeps the memory until it is retired, when no other member can be using it.
+  if (fence() == 0) job_.team().memory().clear();
+}
+
+// Arrays and results.
+
+FlowArray& JobFlow::borrow(const Layout& layout, std::string_view name, std::span<std::byte* const> tiles) {
+  return *track(&planner_.borrow(layout, name, tiles));
+}
+
+FlowArray* JobFlow::add_array(const Layout& layout, std::string_view name) {
+  const Index bytes = layout.bytes_by_agent(agents())[index_of(self())];
+  stack_.spend(kTuning.effort_of_a_breath);
+  stack_.wait_until([&] { return planner_.has_room_for(bytes); });
+  return stopped_ ? nullptr : track(planner_.create(layout, name));
+}
+
+PlannedArray* JobFlow::track(PlannedArray* array) {
+  if (array == nullptr) return nullptr;
+  const Layout& layout = array->layout();
+  if (layout.tile_rows() > 0 && layout.tile_cols() > 0 && layout.tile_bytes(0, 0) >= kTuning.large_tile_bytes)
+    job_.expect_long_tasks();
+  live_[array->id()] = array;
+  return array;
+}
+
+void JobFlow::drop_array(FlowArray& array) {
+  auto& planned = static_cast<PlannedArray&>(array);
+  if (!planned.kept) live_.erase(planned.id());
+  planner_.drop(planned);
 }
 
 void JobFlow::publish(const char* name, Value scalar) {
-  if (scalar.is_text() && scalar.text().size() > kMaxScalarBytes)
-    scalar = scalar.text().substr(0, kMaxScalarBytes);
-  if (const auto known = scalars_.find(name); known != scalars_.end()) {
-    known->second = std::move(scalar);
-  } else if (scalars_.size() < kMaxScalars && std::strlen(name) <= kMaxScalarBytes) {
-    scalars_.emplace(name, std::move(scalar));
-  } else {
-    fail(Reason::invalid_input, 0,
-         concat("a job may name at most ", kMaxScalars, " scalars, with at most ", kMaxScalarBytes,
-                " bytes a name"));
-  }
+  if (scalars_.set(name, std::move(scalar))) return;
+  fail(Reason::invalid_input, 0,
+       concat("a job may name at most ", JobScalars::kMostNames, " scalars, with at most ",
+              JobScalars::kMostBytes, " bytes a name"));
 }
 
 // The calls before a snapshot have succeeded once, so if they fail now, other code is making them.
@@ -209,6 +186,81 @@ void JobFlow::failed(Failure failure) {
   if (skipping() && reason != Reason::out_of_memory && reason != kDataLost && reason != kPermissionDenied)
     failure.reason = kStaleSnapshot;
   job_.fail(failure);
+}
+
+// Waiting for what lies outside the job.
+
+bool JobFlow::breathe() {
+  stack_.spend(kTuning.effort_of_a_breath);
+  return true;
+}
+
+void JobFlow::await(absl::FunctionRef<bool()> done) {
+  awaits_outside_ = true;
+  stack_.wait_until(done);
+  awaits_outside_ = false;
+}
+
+void JobFlow::await_at_step(absl::FunctionRef<bool()> done) {
+  do {
+    await([&] { return stop_due() || done(); });
+    if (stop_due()) attend_stop();
+  } while (!stopped_ && !done());
+  ++steps_;
+}
+
+void JobFlow::run_aside(absl::FunctionRef<void()> work, std::function<void()> then) {
+  std::exception_ptr thrown;
+  bool returned = false;
+  std::thread([job = job_.shared_from_this(), work, &thrown, &returned, then = std::move(then)] {
+    try {
+      work();
+    } catch (...) {
+      thrown = std::current_exception();
+    }
+    job->post([&returned] { returned = true; });
+    then();
+  }).detach();
+
+  awaits_outside_ = true;
+  stack_.wait_regardless([&] { return returned; });
+  awaits_outside_ = false;
+  if (thrown) std::rethrow_exception(thrown);
+}
+
+bool JobFlow::told_to_stop() const { return job_.stopping; }
+
+// Snapshots.
+
+void JobFlow::attend_stop() {
+  if (skipping() && !(stops_.resumes_with(digest()) && reads_.replayed_exactly()))
+    fail(kStaleSnapshot, 0, kOtherFlow);
+  if (stopped_) return;
+  if (const std::optional<FlowStops::Resumption> resumption = stops_.take_resumption())
+    attempt(resumption->restore);
+  while (!stopped_ && stop_due()) {
+    if (stops_.paused()) {
+      await([&] { return !stops_.paused(); });
+    } else if (const std::optional<FlowStops::Cut> cut = stops_.take_cut()) {
+      if (fence() != 0 || !attempt(cut->reached)) cut->missed();
+    }
+  }
+}
+
+bool JobFlow::attempt(const std::function<void()>& action) try {
+  action();
+  return true;
+} catch (...) {
+  detail::pass_exception(static_cast<ty_flow*>(this), host->fail_flow);
+  return false;
+}
+
+void JobFlow::set_streaming(bool streaming) {
+  if (streaming) {
+    digest_before_stream_ = digest();
+  } else if (const std::optional<std::uint64_t> before = std::exchange(digest_before_stream_, std::nullopt)) {
+    planner_.rewind_digest(*before);
+  }
 }
 
 }  // namespace tileyard

@@ -55,7 +55,7 @@ void JobCheckpoints::save(Job& job, const internal::SaveJob& request, const Send
   };
   const auto reached = [this, &job, request, reply] {
     // The daemon then keeps the job's earlier snapshot, and the checkpoint goes on.
-    if (job.flow().reads_dropped()) {
+    if (job.flow().reads().overflowed()) {
       spdlog::warn("job {} has read too many computed values for a new snapshot", request.job());
       return reply(ended_before_snapshot(request.request()));
     }
@@ -77,9 +77,9 @@ void JobCheckpoints::save(Job& job, const internal::SaveJob& request, const Send
                     reply(std::move(message));
                   });
   };
-  JobFlow::Cut cut{request.steps(), reached,
+  FlowStops::Cut cut{request.steps(), reached,
                    [reply, id = request.request()] { reply(ended_before_snapshot(id)); }};
-  job.post([&job, cut = std::move(cut)] { job.flow().cut_at(cut); });
+  job.post([&job, cut = std::move(cut)] { job.flow().stops().cut_at(cut); });
 }
 
 void ArrayDisk::save(const internal::SaveArrays& request) {

@@ -163,7 +163,7 @@ void JobTable::pause(std::int64_t id, bool paused) {
   if (entry == nullptr) return answer(0);
   entry->standing.set_paused(paused);
   entry->job->post([answer, paused, &flow = entry->job->flow()] {
-    flow.pause(paused);
+    flow.stops().pause(paused);
     answer(flow.steps());
   });
 }

@@ -2,6 +2,7 @@
 
 #include <ctime>
 
+#include "agent/host/pass_over.h"
 #include "agent/survey/surveyor.h"
 #include "core/plan/planner.h"
 
@@ -26,17 +27,11 @@ class Bystander final : public FlowHost, private Port {
   // By the same short cut as a running job's.
   int call(const ty_kernel* kernel, std::span<const ty_value> arguments,
            const ty_call_options* options) override {
-    const auto operand_of = [arguments](const ty_kernel::TileParameter& parameter) {
-      const auto position = static_cast<std::size_t>(parameter.position);
-      if (position >= arguments.size() || arguments[position].kind != TY_TILES) return Operand{};
-      const ty_tile_range& r = arguments[position].as.tiles;
-      return Operand{&FlowArray::of(r.array), r.row, r.col, r.rows, r.cols, parameter.written};
-    };
     ++calls;
     spend(1);
     const bool ordinary =
         !stopped_ && kernel != nullptr && (options == nullptr || options->place.array == nullptr);
-    if (ordinary && planner_.pass_over(identity_of(*kernel, arguments), kernel->tile_parameters, operand_of))
+    if (ordinary && pass_over(planner_, *kernel, identity_of(*kernel, arguments), arguments))
       return 0;
     return FlowHost::call(kernel, arguments, options);
   }

@@ -150,7 +150,7 @@ TEST_CASE("a job that takes no checkpoints keeps none of the values that it read
   LocalAgents cluster(1, 1, Path::shared_memory);
   const Outcome outcome = cluster.run([](Flow& flow) {
     flow.report("read", flow.read<Index>(numbered_column(flow, 1), 5, 0, 0));
-    flow.report("kept", std::ssize(static_cast<JobFlow*>(flow.raw())->reads()));
+    flow.report("kept", std::ssize(static_cast<JobFlow*>(flow.raw())->reads().bytes()));
   });
   CHECK(outcome.scalars.at("read").integer() == 5);
   CHECK(outcome.scalars.at("kept").integer() == 0);
