@@ -41,7 +41,7 @@ bool Job::has_work() const {
 }
 
 bool Job::needs_driver() const {
-  return (wants_worker_.load(std::memory_order_relaxed) || crew_->has_returns()) && !driving_.load();
+  return (wants_worker_.load(std::memory_order_relaxed) || crew_->short_tasks().has_finished()) && !driving_.load();
 }
 
 double Job::run(const JobTask& task) {
@@ -136,13 +136,13 @@ void Job::retire(absl::FunctionRef<void()> last) {
 
 // The driver's side.
 
-// A worker that finds the turn taken may go to sleep on the returns that it has left.
+// A worker that finds the turn taken may go to sleep on the finished tasks that it has left.
 void Job::drive(Worker* worker, Turn turn) {
   do {
     take_turn(worker, std::exchange(turn, Turn::report));
     driving_ = false;
   } while (inbox_filled_ && try_to_drive());
-  if (crew_->has_returns()) pool->doorbell().ring();
+  if (crew_->short_tasks().has_finished()) pool->doorbell().ring();
 }
 
 bool Job::expands(const Worker* worker, Turn turn) const {
@@ -150,13 +150,13 @@ bool Job::expands(const Worker* worker, Turn turn) const {
 }
 
 void Job::take_turn(Worker* worker, Turn turn) {
-  if (turn != Turn::report) crew_->lead(*worker);
+  if (turn != Turn::report) crew_->short_tasks().note_turn(*worker);
   empty_inbox();
   const int own = worker != nullptr ? worker->index : next_queue_ = (next_queue_ + 1) % pool->size();
   hand_out(own, worker, turn);
   // What a task makes ready goes to the worker whose cache has its tiles.
   for (int follower = 0, workers = pool->size(); follower < workers; ++follower) {
-    if (!crew_->collect(follower, draining_.finished)) continue;
+    if (!crew_->short_tasks().collect(follower, draining_.finished)) continue;
     finish(draining_.finished);
     hand_out(follower, worker, turn);
   }
@@ -245,7 +245,7 @@ JobProgress Job::measure() const {
   // A task that is handed out while every worker sleeps is waiting, and for something inside the job.
   const bool tasks_idle =
       planner_->running() == 0 || (pool->asleep() && outside_waits == 0 && !crew_->has_ready_tasks() &&
-                                   !crew_->has_returns() && !inbox_filled_);
+                                   !crew_->short_tasks().has_finished() && !inbox_filled_);
   const bool idle = tasks_idle && planner_->transfers() == 0 && !flow_.runnable() &&
                     !flow_.awaits_outside() && draining_.notices.empty() && draining_.finished.empty();
   return {flow_.finished().tasks,
