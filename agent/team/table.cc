@@ -30,8 +30,8 @@ ty_team_host team_table(std::int32_t (*members)(ty_flow*), int (*run)(ty_flow*, 
       .owner = owner,
       .fail =
           [](ty_member* member, std::int32_t reason, Index index, const char* message) {
-            return self(member).fail(static_cast<Reason>(reason), index, message != nullptr ? message : ""),
-                   1;
+            self(member).fail(static_cast<Reason>(reason), index, message != nullptr ? message : "");
+            return 1;
           },
       .allocate = [](ty_member* member, Index bytes,
                      ty_pointer* out) { *out = self(member).allocate(bytes); },
@@ -42,19 +42,19 @@ ty_team_host team_table(std::int32_t (*members)(ty_flow*), int (*run)(ty_flow*, 
       .tile =
           [](ty_member* member, const ty_array* array, std::int32_t written, Index i, Index j,
              std::int32_t rank,
-             ty_pointer* out) { return status(self(member).tile(array, written != 0, i, j, rank, *out)); },
+             ty_pointer* out) { return status(self(member).remote_memory().tile(array, written != 0, i, j, rank, *out)); },
       .put =
           [](ty_member* member, const ty_piece* pieces, Index count, ty_completion* done,
              std::int32_t* lent) {
-            return status(self(member).copy(true, span_of(pieces, count), done, lent));
+            return status(self(member).remote_memory().copy(true, span_of(pieces, count), done, lent));
           },
       .get =
           [](ty_member* member, const ty_piece* pieces, Index count, ty_completion* done) {
-            return status(self(member).copy(false, span_of(pieces, count), done, nullptr));
+            return status(self(member).remote_memory().copy(false, span_of(pieces, count), done, nullptr));
           },
       .atomic =
           [](ty_member* member, const ty_pointer* place, const ty_atomic* atomic, void* before,
-             ty_completion* done) { return status(self(member).atomic(*place, *atomic, before, done)); },
+             ty_completion* done) { return status(self(member).remote_memory().atomic(*place, *atomic, before, done)); },
       .defer = [](ty_member* member, ty_completion* done) { self(member).complete(done); },
       .send = [](ty_member* member, std::int32_t to, const ty_bytes* parts,
                  std::int32_t count) { return status(self(member).call(to, span_of(parts, count))); },
