@@ -70,7 +70,8 @@ OpenFile InputFiles::open(const std::string& path) {
   const auto copy = [&] { return OpenFile(fcntl(actual.descriptor(), F_DUPFD_CLOEXEC, 0), path, "read"); };
 
   OpenFile file = copy();
-  const FileMark now = mark_of(file), before = expected(path);
+  const FileMark now = mark_of(file);
+  const FileMark before = expected(path);
   if (known && (before.checksums.empty() ? !before.same_size_and_time(now) : before.bytes != now.bytes))
     throw lost(path, "changed");
   marks_[path] = now.text();

@@ -160,7 +160,8 @@ void NpyFiles::create_part(const fs::path& output, const std::string& header, In
 
 void NpyFiles::put_in_place(const fs::path& output) {
   const Target& target = target_.value();
-  const int at = target.directory.descriptor(), part = target.held.value().descriptor();
+  const int at = target.directory.descriptor();
+  const int part = target.held.value().descriptor();
   if (!copy_permissions(output, part) && sets_mode(output.parent_path()))
     (void)fchmod(part, 0666 & ~umask_.value_or(0));
   if (renameat(at, target.part_name.c_str(), at, output.filename().c_str()) != 0)

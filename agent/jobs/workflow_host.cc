@@ -182,7 +182,7 @@ const std::map<std::string, std::string>* WorkflowHost::enter_iteration() {
 
 const v1::TaskBatch* WorkflowHost::next_batch() {
   if (!submission_.streamed()) return nullptr;
-  if (flow_.surveying()) return inexact(), nullptr;
+  if (flow_.surveying()) { inexact(); return nullptr; }
   host_->set_streaming(true);
   if (std::exchange(batch_in_hand_, false)) {
     const bool last = batches_.front().last();

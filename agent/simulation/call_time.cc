@@ -39,7 +39,7 @@ class Bystander final : public FlowHost, private Port {
   FlowArray& borrow(const Layout& layout, std::string_view name, std::span<std::byte* const>) override {
     return *add_array(layout, name);
   }
-  bool breathe() override { return spend(kCallsOfABreath), true; }
+  bool breathe() override { spend(kCallsOfABreath); return true; }
   void await(absl::FunctionRef<bool()> /*done*/) override {}
 
   Index calls = 0;

@@ -35,7 +35,7 @@ bool RemoteMemory::tile(const ty_array* array, bool written, Index i, Index j, i
   pointer = {member_.first_owner + holder, entry.offset, place.bytes, 0, entry.address, entry.key};
   return true;
 } catch (const Error& error) {
-  return transport_.fail(error.reason(), error.what()), false;
+  transport_.fail(error.reason(), error.what()); return false;
 }
 
 bool RemoteMemory::make_room(int to) {
@@ -47,8 +47,8 @@ bool RemoteMemory::add_piece(OneSided::Operation& operation, bool put, const ty_
   if (!check_pointer(piece.there, piece.bytes)) return false;
   const std::span here(static_cast<std::byte*>(piece.here), piece.bytes);
   if (here.empty()) return true;
-  if (std::byte* there = member_.mapped(piece.there))
-    return std::memmove(put ? there : here.data(), put ? here.data() : there, here.size()), true;
+  if (std::byte* there = member_.mapped(piece.there)) {
+    std::memmove(put ? there : here.data(), put ? here.data() : there, here.size()); return true; }
   const int to = rank_of(piece.there);
   if (!make_room(to)) return false;
   if (piece.bytes <= OneSided::kLargestRequest) {
@@ -60,7 +60,7 @@ bool RemoteMemory::add_piece(OneSided::Operation& operation, bool put, const ty_
   }
   one_sided_.keep_awake(to);
   const std::optional<bool> is_private = one_sided_.transfer(operation, put, to, here, piece.there);
-  if (!is_private) return transport_.fail(Reason::out_of_memory, kCannotRegister), false;
+  if (!is_private) { transport_.fail(Reason::out_of_memory, kCannotRegister); return false; }
   if (!*is_private && lent != nullptr) *lent = 1;
   return true;
 }

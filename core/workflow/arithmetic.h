@@ -92,27 +92,27 @@ inline bool apply_to_integers(Op op, Index a, Index b, Index& result) {
       if (result != 0 && (result < 0) != (b < 0)) result += b;
       return true;
     case Op::min:
-      return result = std::min(a, b), true;
+      result = std::min(a, b); return true;
     case Op::max:
-      return result = std::max(a, b), true;
+      result = std::max(a, b); return true;
     case Op::less:
-      return result = a < b ? 1 : 0, true;
+      result = a < b ? 1 : 0; return true;
     case Op::less_equal:
-      return result = a <= b ? 1 : 0, true;
+      result = a <= b ? 1 : 0; return true;
     case Op::greater:
-      return result = a > b ? 1 : 0, true;
+      result = a > b ? 1 : 0; return true;
     case Op::greater_equal:
-      return result = a >= b ? 1 : 0, true;
+      result = a >= b ? 1 : 0; return true;
     case Op::equal:
-      return result = a == b ? 1 : 0, true;
+      result = a == b ? 1 : 0; return true;
     case Op::not_equal:
-      return result = a != b ? 1 : 0, true;
+      result = a != b ? 1 : 0; return true;
     case Op::logical_and:
-      return result = a != 0 && b != 0 ? 1 : 0, true;
+      result = a != 0 && b != 0 ? 1 : 0; return true;
     case Op::logical_or:
-      return result = a != 0 || b != 0 ? 1 : 0, true;
+      result = a != 0 || b != 0 ? 1 : 0; return true;
     case Op::logical_not:
-      return result = a == 0 ? 1 : 0, true;
+      result = a == 0 ? 1 : 0; return true;
     default:
       return false;
   }
