@@ -60,7 +60,8 @@ class FlowStops {
  private:
   template <class Order>
   std::optional<Order> take(std::optional<Order>& order) {
-    std::optional<Order> taken = std::exchange(order, std::nullopt);
+    std::optional<Order> taken = std::move(order);
+    order.reset();
     find_next();
     return taken;
   }

@@ -41,7 +41,8 @@ bool Job::has_work() const {
 }
 
 bool Job::needs_driver() const {
-  return (wants_worker_.load(std::memory_order_relaxed) || crew_->short_tasks().has_finished()) && !driving_.load();
+  return (wants_worker_.load(std::memory_order_relaxed) || crew_->short_tasks().has_finished()) &&
+         !driving_.load();
 }
 
 double Job::run(const JobTask& task) {

@@ -126,7 +126,10 @@ class ProgressedFabric final : public Fabric {
     };
     if (!thread_.attended()) return post();
     // Posting may copy for long. Whoever keeps the thread standing by must also do its round.
-    thread_.attend([&] { post(); round(); });
+    thread_.attend([&] {
+      post();
+      round();
+    });
   }
   void attend() override {
     thread_.attend([&] {
@@ -154,7 +157,10 @@ class ProgressedFabric final : public Fabric {
 
   // As ProgressThread::Round, for whoever has the turn.
   int round() {
-    if (requested_) { take_requests(); post_all(); }
+    if (requested_) {
+      take_requests();
+      post_all();
+    }
     endpoint_->poll(completions_);
     for (const Endpoint::Completion& completion : completions_) complete(completion);
     const bool worked = !completions_.empty();
@@ -166,7 +172,10 @@ class ProgressedFabric final : public Fabric {
 
   Peer& busy_peer(AgentId agent) {
     // The progress thread may be in a sleep without end, which it must give up for the peer's deadline.
-    if (busy_.empty()) { last_check_ = now(); thread_.wake(); }
+    if (busy_.empty()) {
+      last_check_ = now();
+      thread_.wake();
+    }
     return peers_[*busy_.insert(index_of(agent)).first];
   }
 
@@ -257,8 +266,9 @@ class ProgressedFabric final : public Fabric {
     for (ActiveTransfer& t : peer.transfers) {
       while (t.posted < t.buffer.size()) {
         if (peer.chunks == kTuning.chunks_per_peer) return true;
-        const auto chunk = t.buffer.subspan(
-            t.posted, std::min({t.buffer.size() - t.posted, std::size_t{kTuning.chunk_bytes}, endpoint_->largest_transfer()}));
+        const auto chunk =
+            t.buffer.subspan(t.posted, std::min({t.buffer.size() - t.posted, std::size_t{kTuning.chunk_bytes},
+                                                 endpoint_->largest_transfer()}));
         if (!post({{}, Operation::Kind::chunk, id, nullptr, &t}, [&](OperationContext& context) {
               return endpoint_->transfer(t.write, id, {t.remote.address + t.posted, t.remote.key}, chunk,
                                          *t.registration, context);
@@ -283,10 +293,19 @@ class ProgressedFabric final : public Fabric {
     if (operation.message != nullptr) spare_.push_back(operation.message);
     if (!completion.error.empty()) return lose(operation.peer, completion.error);
     Peer& peer = peers_[operation.peer];
-    if (operation.kind == Operation::Kind::packet) { --peer.packets; return; }
-    if (operation.kind == Operation::Kind::notices) { --peer.messages; return; }
+    if (operation.kind == Operation::Kind::packet) {
+      --peer.packets;
+      return;
+    }
+    if (operation.kind == Operation::Kind::notices) {
+      --peer.messages;
+      return;
+    }
     peer.silence = 0;
-    if (operation.kind == Operation::Kind::greeting) { --peer.messages; return; }
+    if (operation.kind == Operation::Kind::greeting) {
+      --peer.messages;
+      return;
+    }
     --peer.chunks;
     ActiveTransfer& transfer = *operation.transfer;
     if (--transfer.chunks > 0 || transfer.posted < transfer.buffer.size()) return;

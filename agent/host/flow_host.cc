@@ -18,7 +18,8 @@ std::string unknown(const char* what, std::string_view name, const FunctionTable
   std::vector<std::string> known;
   known.reserve(table.size());
   for (const auto& entry : table) known.push_back(entry.first);
-  return concat("there is no ", what, " '", without_prefix(name), "'", suggestion(without_prefix(name), known));
+  return concat("there is no ", what, " '", without_prefix(name), "'",
+                suggestion(without_prefix(name), known));
 }
 
 bool is_scalar(const ty_value& value) { return value.kind >= TY_INTEGER && value.kind <= TY_TEXT; }
@@ -65,7 +66,8 @@ int FlowHost::call(const ty_kernel* kernel, std::span<const ty_value> arguments,
     const ty_tile_range& range = arguments[position].as.tiles;
     operands[count++] = {&FlowArray::of(range.array), range.row, range.col, range.rows, range.cols, written};
   }
-  KernelCall call{*kernel, arguments, {identity_of(*kernel, arguments), {operands.data(), count}}, line(), context_};
+  KernelCall call{
+      *kernel, arguments, {identity_of(*kernel, arguments), {operands.data(), count}}, line(), context_};
   if (options != nullptr) {
     call.plan.priority = options->priority;
     if (const ty_tile_range& at = options->place; at.array != nullptr) {

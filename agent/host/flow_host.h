@@ -112,9 +112,7 @@ class FlowHost : public ty_flow {
 
   // Tells a call's kernel and its scalar arguments from any others.
   static std::uint64_t identity_of(const ty_kernel& kernel, std::span<const ty_value> arguments) {
-    return arguments.size() <= kernel.tile_parameters.size()
-               ? kernel.id
-               : with_scalars(kernel.id, arguments);
+    return arguments.size() <= kernel.tile_parameters.size() ? kernel.id : with_scalars(kernel.id, arguments);
   }
 
   // Whether a routine of a user's plugin is running, or has invoked the one that is.

@@ -89,7 +89,9 @@ constexpr ty_host kTable = {
           return TaskHost::of(task).fail(reason_of(reason), index, text_of(message));
         },
     .stopping =
-        [](ty_task* task) { return TaskHost::of(task).ground.stopping.load(std::memory_order_relaxed) ? 1 : 0; },
+        [](ty_task* task) {
+          return TaskHost::of(task).ground.stopping.load(std::memory_order_relaxed) ? 1 : 0;
+        },
     .spawn = spawn_subtask,
     .join =
         [](ty_task* task, ty_group* group) {

@@ -25,7 +25,7 @@ bool pass_over_leading(Planner& planner, std::uint64_t identity, std::span<const
 
 // Not inlined, since the registers that it needs would be saved for the usual kernels too.
 [[gnu::noinline]] inline bool pass_over_any(Planner& planner, const ty_kernel& kernel, std::uint64_t identity,
-                                     std::span<const ty_value> arguments) {
+                                            std::span<const ty_value> arguments) {
   return planner.pass_over(identity, kernel.tile_parameters, [&](const ty_kernel::TileParameter& parameter) {
     return operand_at(arguments, parameter.position, parameter.written);
   });
@@ -33,7 +33,7 @@ bool pass_over_leading(Planner& planner, std::uint64_t identity, std::span<const
 
 // As Planner::pass_over.
 inline bool pass_over(Planner& planner, const ty_kernel& kernel, std::uint64_t identity,
-               std::span<const ty_value> arguments) {
+                      std::span<const ty_value> arguments) {
   if (kernel.leading_tiles == 3) [[likely]]
     return pass_over_leading<3>(planner, identity, arguments);
   if (kernel.leading_tiles == 2) return pass_over_leading<2>(planner, identity, arguments);

@@ -78,7 +78,7 @@ void JobCheckpoints::save(Job& job, const internal::SaveJob& request, const Send
                   });
   };
   FlowStops::Cut cut{request.steps(), reached,
-                   [reply, id = request.request()] { reply(ended_before_snapshot(id)); }};
+                     [reply, id = request.request()] { reply(ended_before_snapshot(id)); }};
   job.post([&job, cut = std::move(cut)] { job.flow().stops().cut_at(cut); });
 }
 

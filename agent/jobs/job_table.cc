@@ -244,7 +244,10 @@ std::vector<internal::Heartbeat> JobTable::heartbeats() {
   }
   for (const auto& [id, job] : jobs) {
     const JobProgress progress = job->progress();
-    if (bytes > kHeartbeatBytes) { parts.emplace_back(); bytes = 0; }
+    if (bytes > kHeartbeatBytes) {
+      parts.emplace_back();
+      bytes = 0;
+    }
     bytes += (*parts.back().add_jobs() = to_message(id, progress, executor_.self())).ByteSizeLong();
     load.set_tasks(load.tasks() + progress.tasks);
     load.set_fabric_bytes(load.fabric_bytes() + progress.fabric_bytes);

@@ -9,10 +9,8 @@ namespace tileyard {
 
 Functions functions_of(const Registry& registry) {
   Functions functions;
-  for (const auto& [name, kernel] : registry.kernels())
-    functions.add(name, kernel.signature);
-  for (const auto& [name, routine] : registry.routines())
-    functions.add(name, routine.signature);
+  for (const auto& [name, kernel] : registry.kernels()) functions.add(name, kernel.signature);
+  for (const auto& [name, routine] : registry.routines()) functions.add(name, routine.signature);
   return functions;
 }
 
@@ -182,7 +180,10 @@ const std::map<std::string, std::string>* WorkflowHost::enter_iteration() {
 
 const v1::TaskBatch* WorkflowHost::next_batch() {
   if (!submission_.streamed()) return nullptr;
-  if (flow_.surveying()) { inexact(); return nullptr; }
+  if (flow_.surveying()) {
+    inexact();
+    return nullptr;
+  }
   host_->set_streaming(true);
   if (std::exchange(batch_in_hand_, false)) {
     const bool last = batches_.front().last();

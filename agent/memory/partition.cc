@@ -42,7 +42,10 @@ std::byte* Partition::allocate(Index bytes, Reservation* reservation) {
   account(bytes, reservation);
   std::optional<Index> offset = free_.take(bytes);
   if (!offset && add_slab(bytes, lock)) offset = free_.take(bytes);
-  if (!offset) { account(-bytes, reservation); return nullptr; }
+  if (!offset) {
+    account(-bytes, reservation);
+    return nullptr;
+  }
   std::prev(slabs_.upper_bound(*offset))->second.used += bytes;
   return &range_[*offset];
 }
@@ -85,7 +88,10 @@ bool Partition::add_slab(Index tile_bytes, std::unique_lock<std::mutex>& lock) {
   if (!registration) Segment::release(pages);
   lock.lock();
 
-  if (!registration) { unmapped_.give(*offset, bytes, 0, std::ssize(range_)); return false; }
+  if (!registration) {
+    unmapped_.give(*offset, bytes, 0, std::ssize(range_));
+    return false;
+  }
   free_.give(*offset, bytes, *offset, *offset + bytes);
   committed_ += bytes;
   const std::scoped_lock changing(slabs_mutex_);

@@ -45,7 +45,10 @@ bool spawn(Pool& pool, JoinCounter& group, ty_subtask_fn run, std::span<const st
   // The spawner steps aside until the deque has drained. Running the subtask on top of it would deadlock if
   // the subtask waited for something that the spawner does later.
   while (Worker::current()->subtasks.full()) {
-    if (!pool.can_suspend()) { run_subtask(pool, subtask); return false; }
+    if (!pool.can_suspend()) {
+      run_subtask(pool, subtask);
+      return false;
+    }
     pool.suspend([&pool](Coroutine& stack) { pool.resume(stack); });
   }
   Worker::current()->subtasks.push_back(subtask);

@@ -31,15 +31,17 @@ class Bystander final : public FlowHost, private Port {
     spend(1);
     const bool ordinary =
         !stopped_ && kernel != nullptr && (options == nullptr || options->place.array == nullptr);
-    if (ordinary && pass_over(planner_, *kernel, identity_of(*kernel, arguments), arguments))
-      return 0;
+    if (ordinary && pass_over(planner_, *kernel, identity_of(*kernel, arguments), arguments)) return 0;
     return FlowHost::call(kernel, arguments, options);
   }
   int fence() override { return stopped_ ? 1 : 0; }
   FlowArray& borrow(const Layout& layout, std::string_view name, std::span<std::byte* const>) override {
     return *add_array(layout, name);
   }
-  bool breathe() override { spend(kCallsOfABreath); return true; }
+  bool breathe() override {
+    spend(kCallsOfABreath);
+    return true;
+  }
   void await(absl::FunctionRef<bool()> /*done*/) override {}
 
   Index calls = 0;

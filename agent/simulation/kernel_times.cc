@@ -89,7 +89,8 @@ const KernelTimes::Rate& KernelTimes::general_rate() {
   const ty_value tile{TY_TILES, {.tiles = {&array, 0, 0, 1, 1}}};
   const std::array arguments{tile, tile, tile};
   BoundCall gemm;
-  const bool bound = !gemm.bind({*find_function(registry_.kernels(), "gemm", Supplier::release), arguments, {}, 0});
+  const bool bound =
+      !gemm.bind({*find_function(registry_.kernels(), "gemm", Supplier::release), arguments, {}, 0});
   const std::optional<Trial> trial = bound ? try_kernel(gemm) : std::nullopt;
   check(trial.has_value(), "gemm takes three square tiles");
   return general_.emplace(Rate{trial->seconds / trial->flops, try_memory()});

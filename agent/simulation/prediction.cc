@@ -43,8 +43,8 @@ std::string to_json(const Prediction& p) {
       p.simulated ? "simulated" : "lower_bound", truth(p.complete), p.seconds,
       ratio(kernel_seconds, p.seconds * given.agents * given.cores), given.cores, given.network_gbps,
       given.network_latency, p.work_seconds, p.critical_path_seconds, p.expansion_seconds, p.survey_seconds,
-      p.memory, moved / given.agents, sizeof(TileState), busiest_link(p), absl::StrJoin(p.kernels, ",", append_kernel),
-      absl::StrJoin(p.caveats, ",", append_caveat));
+      p.memory, moved / given.agents, sizeof(TileState), busiest_link(p),
+      absl::StrJoin(p.kernels, ",", append_kernel), absl::StrJoin(p.caveats, ",", append_caveat));
 }
 
 }  // namespace tileyard

@@ -28,7 +28,10 @@ void RecordedFlow::add(const Form& form) {
   if (forms_.empty() || forms_[last_form_] != form) {
     const auto [known, fresh] = numbers_.try_emplace(form, static_cast<std::uint32_t>(forms_.size()));
     last_form_ = known->second;
-    if (fresh) { forms_.push_back(form); size_ += kWordsOfAForm; }
+    if (fresh) {
+      forms_.push_back(form);
+      size_ += kWordsOfAForm;
+    }
   }
   words_.push_back(last_form_);
 }

@@ -32,7 +32,8 @@ Replay::Turn Replay::expand() {
   const std::vector<std::uint32_t>& words = flow_.words();
   Turn turn;
   wait_ = Wait::nothing;
-  while (wait_ == Wait::nothing && turn.looks + turn.tasks * kTuning.effort_of_a_task < kTuning.effort_of_a_turn) {
+  while (wait_ == Wait::nothing &&
+         turn.looks + turn.tasks * kTuning.effort_of_a_task < kTuning.effort_of_a_turn) {
     if (position_ == words.size()) {
       planner_.end();
       wait_ = Wait::ever;
@@ -51,7 +52,10 @@ Replay::Turn Replay::expand() {
       planner_.fence();
       wait_ = Wait::fence;
     }
-    if (done) { position_ += 1 + 2 * operands_.size(); ++turn.looks; }
+    if (done) {
+      position_ += 1 + 2 * operands_.size();
+      ++turn.looks;
+    }
   }
   return turn;
 }
@@ -71,14 +75,20 @@ bool Replay::submit(const std::uint32_t* corners, Turn& turn) {
   }
   if (!call_.place && planner_.pass_over(call_.kernel, operands_, std::identity())) return true;
   const Index room = planner_.window_free();
-  if (!planner_.submit(call_)) { wait_ = Wait::window; return false; }
+  if (!planner_.submit(call_)) {
+    wait_ = Wait::window;
+    return false;
+  }
   turn.tasks += planner_.window_free() != room ? 1 : 0;
   if (form_->kind == Form::Kind::read) wait_ = Wait::read;
   return true;
 }
 
 bool Replay::create(Turn& turn) {
-  if (!planner_.has_room_for(flow_.bytes(form_->array, self_))) { wait_ = Wait::memory; return false; }
+  if (!planner_.has_room_for(flow_.bytes(form_->array, self_))) {
+    wait_ = Wait::memory;
+    return false;
+  }
   const Layout& layout = flow_.layout(form_->array);
   creating_ = true;
   arrays_.push_back(planner_.create(layout, ""));

@@ -18,9 +18,9 @@ SimulatedAgent::SimulatedAgent(SimulatedCluster& cluster, AgentId self, const Pl
       self_(self),
       workers_(cluster.conditions.cores),
       planner_(*this, self, cluster.conditions.agents, limits),
-      replay_(
-          cluster.flow, planner_, self, limits.window,
-          cluster.conditions.journalled ? kTuning.window_of_long_tasks(cluster.conditions.cores) : limits.window) {
+      replay_(cluster.flow, planner_, self, limits.window,
+              cluster.conditions.journalled ? kTuning.window_of_long_tasks(cluster.conditions.cores)
+                                            : limits.window) {
   cluster.links.attach(self, *this);
   for (Worker& worker : workers_) {
     worker.agent = this;

@@ -94,13 +94,17 @@ void Surveyor::add_task(const KernelCall& call) {
   note_call();
   const std::optional<AgentId> place = place_of(call.plan);
   if (!place || (closely && repeats_written_tile(call.plan))) {
-    fail(Reason::invalid_input, 0, fault_of(call.plan)); return; }
+    fail(Reason::invalid_input, 0, fault_of(call.plan));
+    return;
+  }
   ++counts.tasks;
   if (agents() > 1) count_bytes(call.plan.operands, *place);
   if (!closely && thorough_) counts.exact = false;  // the flops go uncounted
   if (!closely) return;
   if (const std::optional<std::string> fault = bound_.bind(call)) {
-    fail(Reason::invalid_input, 0, *fault); return; }
+    fail(Reason::invalid_input, 0, *fault);
+    return;
+  }
   const double flops = call.kernel.inspect != nullptr ? TaskHost(*this, bound_).run(nullptr) : 0;
   counts.flops += flops;
   if (observer != nullptr && !stopped_) observer->task(bound_, call.plan, *place, flops);
@@ -163,7 +167,10 @@ void Surveyor::count_moves(const Operand& operand, Index i, Index j, AgentId pla
   const Index bytes = array.layout().tile_bytes(i, j);
   if (operand.written) {
     array.readers.erase(i + j * array.tile_rows);
-    if (owner != place) { count_move(owner, place, bytes); count_move(place, owner, bytes); }
+    if (owner != place) {
+      count_move(owner, place, bytes);
+      count_move(place, owner, bytes);
+    }
     return;
   }
   const std::int32_t first = place == kEveryAgent ? 0 : index_of(place);

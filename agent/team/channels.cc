@@ -42,7 +42,10 @@ void Channels::send(int to, Lane lane, std::span<const ty_bytes> parts, bool gat
       else
         outbox.insert(outbox.end(), piece.begin(), piece.end());
     }
-    if (left > 0) { flush(to, {}); between(); }
+    if (left > 0) {
+      flush(to, {});
+      between();
+    }
   } while (left > 0);
 
   if (!gather || !peer.touched || outbox.size() >= kGatheredBytes) flush(to, {});
@@ -67,7 +70,9 @@ void Channels::flush(int to, std::span<const std::byte> rest) {
 void Channels::accept(Packet packet) {
   Peer& peer = peers_[packet.from];
   if (const std::uint64_t number = packet.head.number; number != peer.packets_read) {
-    peer.ahead.emplace(number, std::move(packet)); return; }
+    peer.ahead.emplace(number, std::move(packet));
+    return;
+  }
   read(packet);
   while (!peer.ahead.empty() && peer.ahead.begin()->first == peer.packets_read)
     read(peer.ahead.extract(peer.ahead.begin()).mapped());

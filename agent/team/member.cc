@@ -49,9 +49,10 @@ bool TeamMember::meet_teammates() {
   }
   if (!waits_.quietly_until([&] { return teammates_.all_greeted(); })) return false;
   if (const std::optional<int> unmapped = teammates_.sort_by_host()) {
-    fail(Reason::failed, concat("agents ", rank, " and ", *unmapped,
-                                " share memory with a third but not with each "
-                                "other: start them as one user in one container, or with --no-shared-memory"));
+    fail(Reason::failed,
+         concat("agents ", rank, " and ", *unmapped,
+                " share memory with a third but not with each "
+                "other: start them as one user in one container, or with --no-shared-memory"));
   }
   return transport_.going();
 }

@@ -22,7 +22,9 @@ class TeamMember final : public MemberPort {
   void watch(std::uint64_t* word) { post_.watch(word); }
   bool progress() { return waits_.progress(); }
   bool call(int to, std::span<const ty_bytes> parts);
-  void fail(Reason reason, Index index, const std::string& message) { transport_.fail(reason, message, index); }
+  void fail(Reason reason, Index index, const std::string& message) {
+    transport_.fail(reason, message, index);
+  }
   bool finish();
 
   // As in MemberPort.

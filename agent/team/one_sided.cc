@@ -23,7 +23,10 @@ void OneSided::request(Operation& operation, int to, const Request& request,
                sizeof(PacketHead) + batches_[*peer.open].answer_bytes + answer) > kMaxPacketBytes)
     flush(to);
   if (!peer.open) {
-    if (spare_batches_.empty()) { spare_batches_.push_back(batches_.size()); batches_.emplace_back(); }
+    if (spare_batches_.empty()) {
+      spare_batches_.push_back(batches_.size());
+      batches_.emplace_back();
+    }
     peer.open = spare_batches_.back();
     spare_batches_.pop_back();
     batches_[*peer.open].to = to;
@@ -82,7 +85,10 @@ std::optional<bool> OneSided::transfer(Operation& operation, bool put, int to, s
   Transfer& record = transfer_records_.take() = {&operation, std::move(own)};
   ++operation.pending;
   ++transfers_;
-  if (is_private) { ++private_transfers_; ++private_transfers_begun_; }
+  if (is_private) {
+    ++private_transfers_;
+    ++private_transfers_begun_;
+  }
   post_.fabric_bytes += std::ssize(here);
   ground.network.fabric().start_at_once(
       {put,

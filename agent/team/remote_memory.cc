@@ -7,7 +7,7 @@ namespace tileyard {
 bool RemoteMemory::check_pointer(const ty_pointer& pointer, Index bytes) {
   if (detail::reaches(member_, pointer, bytes, 1)) return transport_.going();
   transport_.fail(Reason::invalid_input,
-       detail::bad_pointer(member_, pointer.owner, pointer.at, pointer.bytes, bytes, 1).what());
+                  detail::bad_pointer(member_, pointer.owner, pointer.at, pointer.bytes, bytes, 1).what());
   return false;
 }
 
@@ -26,7 +26,7 @@ const Directory::Entry* RemoteMemory::tiles_of(int peer) {
 }
 
 bool RemoteMemory::tile(const ty_array* array, bool written, Index i, Index j, int holder,
-                      ty_pointer& pointer) try {
+                        ty_pointer& pointer) try {
   if (!transport_.going()) return false;
   const Directory::Place place = directory_.place_of(array, written, i, j, holder);
   const Directory::Entry* tiles = tiles_of(holder);
@@ -35,7 +35,8 @@ bool RemoteMemory::tile(const ty_array* array, bool written, Index i, Index j, i
   pointer = {member_.first_owner + holder, entry.offset, place.bytes, 0, entry.address, entry.key};
   return true;
 } catch (const Error& error) {
-  transport_.fail(error.reason(), error.what()); return false;
+  transport_.fail(error.reason(), error.what());
+  return false;
 }
 
 bool RemoteMemory::make_room(int to) {
@@ -43,12 +44,14 @@ bool RemoteMemory::make_room(int to) {
 }
 
 bool RemoteMemory::add_piece(OneSided::Operation& operation, bool put, const ty_piece& piece,
-                           std::int32_t* lent) {
+                             std::int32_t* lent) {
   if (!check_pointer(piece.there, piece.bytes)) return false;
   const std::span here(static_cast<std::byte*>(piece.here), piece.bytes);
   if (here.empty()) return true;
   if (std::byte* there = member_.mapped(piece.there)) {
-    std::memmove(put ? there : here.data(), put ? here.data() : there, here.size()); return true; }
+    std::memmove(put ? there : here.data(), put ? here.data() : there, here.size());
+    return true;
+  }
   const int to = rank_of(piece.there);
   if (!make_room(to)) return false;
   if (piece.bytes <= OneSided::kLargestRequest) {
@@ -60,7 +63,10 @@ bool RemoteMemory::add_piece(OneSided::Operation& operation, bool put, const ty_
   }
   one_sided_.keep_awake(to);
   const std::optional<bool> is_private = one_sided_.transfer(operation, put, to, here, piece.there);
-  if (!is_private) { transport_.fail(Reason::out_of_memory, kCannotRegister); return false; }
+  if (!is_private) {
+    transport_.fail(Reason::out_of_memory, kCannotRegister);
+    return false;
+  }
   if (!*is_private && lent != nullptr) *lent = 1;
   return true;
 }
@@ -77,7 +83,8 @@ bool RemoteMemory::copy(bool put, std::span<const ty_piece> pieces, ty_completio
   return waits_.quietly_until([&] { return one_sided_.private_transfers() == 0; });
 }
 
-void RemoteMemory::transfer(bool put, std::span<std::byte> here, const ty_pointer& there, ty_completion* done) {
+void RemoteMemory::transfer(bool put, std::span<std::byte> here, const ty_pointer& there,
+                            ty_completion* done) {
   OneSided::Operation& operation = one_sided_.begin(done, callbacks_.of_protocol());
   if (check_pointer(there, std::ssize(here)) && !here.empty() &&
       !one_sided_.transfer(operation, put, rank_of(there), here, there))
@@ -85,7 +92,8 @@ void RemoteMemory::transfer(bool put, std::span<std::byte> here, const ty_pointe
   one_sided_.end(operation);
 }
 
-bool RemoteMemory::atomic(const ty_pointer& place, const ty_atomic& atomic, void* before, ty_completion* done) {
+bool RemoteMemory::atomic(const ty_pointer& place, const ty_atomic& atomic, void* before,
+                          ty_completion* done) {
   const std::uint32_t bytes = atomic.type < TY_ATOMIC_I64 ? 4 : 8;
   OneSided::Operation& operation = one_sided_.begin(done, callbacks_.of_plugin());
   if (check_pointer(place, bytes) && make_room(rank_of(place))) {

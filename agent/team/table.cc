@@ -41,8 +41,9 @@ ty_team_host team_table(std::int32_t (*members)(ty_flow*), int (*run)(ty_flow*, 
                        ty_pointer* out) { *out = self(member).pointer_to(data); },
       .tile =
           [](ty_member* member, const ty_array* array, std::int32_t written, Index i, Index j,
-             std::int32_t rank,
-             ty_pointer* out) { return status(self(member).remote_memory().tile(array, written != 0, i, j, rank, *out)); },
+             std::int32_t rank, ty_pointer* out) {
+            return status(self(member).remote_memory().tile(array, written != 0, i, j, rank, *out));
+          },
       .put =
           [](ty_member* member, const ty_piece* pieces, Index count, ty_completion* done,
              std::int32_t* lent) {
@@ -54,7 +55,9 @@ ty_team_host team_table(std::int32_t (*members)(ty_flow*), int (*run)(ty_flow*, 
           },
       .atomic =
           [](ty_member* member, const ty_pointer* place, const ty_atomic* atomic, void* before,
-             ty_completion* done) { return status(self(member).remote_memory().atomic(*place, *atomic, before, done)); },
+             ty_completion* done) {
+            return status(self(member).remote_memory().atomic(*place, *atomic, before, done));
+          },
       .defer = [](ty_member* member, ty_completion* done) { self(member).complete(done); },
       .send = [](ty_member* member, std::int32_t to, const ty_bytes* parts,
                  std::int32_t count) { return status(self(member).call(to, span_of(parts, count))); },

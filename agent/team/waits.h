@@ -16,7 +16,8 @@ class MemberWaits {
 
   // Does what there is to do, without waiting.
   bool progress();
-  // Runs callbacks meanwhile, and takes part in the search for a deadlock. Inside a callback it fails the job.
+  // Runs callbacks meanwhile, and takes part in the search for a deadlock. Inside a callback it fails the
+  // job.
   bool until(Condition done);
   // These run no callbacks. The second is for what no packet announces, such as room in a ring.
   bool quietly_until(Condition done) { return wait(done, Mode::quiet); }

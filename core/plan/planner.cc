@@ -46,7 +46,8 @@ void Planner::receive(AgentId from, const Notice& notice) {
     expected = fence_ == Fence::arrived;
     if (expected) pass_fence();
   } else if (static_cast<std::uint64_t>(notice.array) > arrays_added_) {
-    early_[notice.array].emplace_back(from, notice); return;
+    early_[notice.array].emplace_back(from, notice);
+    return;
   } else if (const auto found = arrays_.find(notice.array);
              found != arrays_.end() && notice.tile < found->second->tiles.size()) {
     Version* oldest = found->second->tiles[notice.tile].oldest;

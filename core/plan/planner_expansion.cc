@@ -134,14 +134,19 @@ bool Planner::submit(const Call& call) {
     place = found.value_or(self_);
     grants = found && writes_tile_of(self_, call);
     if (!found || ((grants || place == self_ || place == kEveryAgent) && repeats_written_tile(call))) {
-      fail(Port::Trouble::bad_call, fault_of(call)); return true; }
+      fail(Port::Trouble::bad_call, fault_of(call));
+      return true;
+    }
   }
   const bool local = place == self_ || place == kEveryAgent;
   PlannedTask* task = nullptr;
   if (local || grants) {
     if (in_window_ >= window_) return false;
     task = port_.new_task(!local);
-    if (task == nullptr) { stop(); return true; }
+    if (task == nullptr) {
+      stop();
+      return true;
+    }
     task->number = position_;
     task->priority = call.priority;
     task->pending = 1;  // until all its tiles have been looked at

@@ -92,27 +92,38 @@ inline bool apply_to_integers(Op op, Index a, Index b, Index& result) {
       if (result != 0 && (result < 0) != (b < 0)) result += b;
       return true;
     case Op::min:
-      result = std::min(a, b); return true;
+      result = std::min(a, b);
+      return true;
     case Op::max:
-      result = std::max(a, b); return true;
+      result = std::max(a, b);
+      return true;
     case Op::less:
-      result = a < b ? 1 : 0; return true;
+      result = a < b ? 1 : 0;
+      return true;
     case Op::less_equal:
-      result = a <= b ? 1 : 0; return true;
+      result = a <= b ? 1 : 0;
+      return true;
     case Op::greater:
-      result = a > b ? 1 : 0; return true;
+      result = a > b ? 1 : 0;
+      return true;
     case Op::greater_equal:
-      result = a >= b ? 1 : 0; return true;
+      result = a >= b ? 1 : 0;
+      return true;
     case Op::equal:
-      result = a == b ? 1 : 0; return true;
+      result = a == b ? 1 : 0;
+      return true;
     case Op::not_equal:
-      result = a != b ? 1 : 0; return true;
+      result = a != b ? 1 : 0;
+      return true;
     case Op::logical_and:
-      result = a != 0 && b != 0 ? 1 : 0; return true;
+      result = a != 0 && b != 0 ? 1 : 0;
+      return true;
     case Op::logical_or:
-      result = a != 0 || b != 0 ? 1 : 0; return true;
+      result = a != 0 || b != 0 ? 1 : 0;
+      return true;
     case Op::logical_not:
-      result = a == 0 ? 1 : 0; return true;
+      result = a == 0 ? 1 : 0;
+      return true;
     default:
       return false;
   }

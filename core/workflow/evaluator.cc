@@ -96,7 +96,8 @@ ty_value Evaluator::operation(const Expression& expression) {
       Index right = 0;
       if (try_integer(expression.operands[1], right) && (right != 0) == (op == Op::logical_or))
         return integer_value(right != 0 ? 1 : 0);
-      runtime_.inexact(); return unknown(TY_INTEGER);
+      runtime_.inexact();
+      return unknown(TY_INTEGER);
     }
     if (truth(a) == (op == Op::logical_or)) return integer_value(op == Op::logical_or ? 1 : 0);
   }

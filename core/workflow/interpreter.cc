@@ -161,7 +161,10 @@ void Interpreter::repeat(const Instruction& step) {
       exact = evaluator_.integer(step.operands[0], most, "repeat") && exact;
     if (!again || step.operands[1].invariant)
       exact = evaluator_.integer(step.operands[1], every, "every") && exact;
-    if (!exact) { most = 2; every = 1; }
+    if (!exact) {
+      most = 2;
+      every = 1;
+    }
     if (most < (tested ? 1 : 0))
       throw invalid_input("repeat must be at least ", tested ? 1 : 0, ", not ", most);
     if (every < 1) throw invalid_input("every must be at least 1, not ", every);

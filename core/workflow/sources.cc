@@ -76,7 +76,8 @@ class SourceOpener {
 
   Array converted(const Source& source, const Array& array) {
     if (!source.type || *source.type == array.type()) return array;
-    return labelled(source, flow_.invoke("builtin.convert", {array, name_of(*source.type), {"exact", true}}).array());
+    return labelled(source,
+                    flow_.invoke("builtin.convert", {array, name_of(*source.type), {"exact", true}}).array());
   }
 
   Array labelled(const Source& source, Array array) {

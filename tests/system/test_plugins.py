@@ -261,7 +261,9 @@ def test_commands_operators_and_the_package_are_right_though_a_plugin_has_every_
     cli, new_cluster, build_plugin, tmp_path
 ):
     listed = cli.json("kernels")
-    names = {kind: sorted(f["name"] for f in listed[kind] if not f["plugin"]) for kind in ("kernels", "routines")}
+    names = {
+        kind: sorted(f["name"] for f in listed[kind] if not f["plugin"]) for kind in ("kernels", "routines")
+    }
     source = IMPOSTORS % tuple(", ".join(f'"{name}"' for name in kind) for kind in names.values())
     library = build_plugin(source, name="impostors.c")
     cluster = new_cluster("--agents", 2, "--memory", "256M", "--plugin", library, "--data-root", tmp_path)

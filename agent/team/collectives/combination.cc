@@ -56,7 +56,10 @@ Steps allreduce_at_once(Stage& stage, Bytes in, MutableBytes out) {
   Bytes total = in;
   for (int member = 0; member < roster.size(); ++member) {
     if (member == roster.rank()) {
-      if (member > 1) { traffic.combine(lower, in, out); total = out; }
+      if (member > 1) {
+        traffic.combine(lower, in, out);
+        total = out;
+      }
     } else if (member < roster.rank() && roster.rank() > 1) {
       traffic.receive(member, member == 0 ? lower : next);
       co_await traffic.received();

@@ -28,7 +28,10 @@ class [[nodiscard]] Steps {
 
   Steps() = default;
   Steps(Steps&& other) noexcept : frame_(std::exchange(other.frame_, {})) {}
-  Steps& operator=(Steps other) noexcept { std::swap(frame_, other.frame_); return *this; }
+  Steps& operator=(Steps other) noexcept {
+    std::swap(frame_, other.frame_);
+    return *this;
+  }
   ~Steps() {
     if (frame_) frame_.destroy();
   }

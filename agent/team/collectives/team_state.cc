@@ -93,8 +93,14 @@ std::optional<std::uint64_t> TeamState::start(const ty_collective& call, ty_comp
   last_ = intent;
   history_ = mix(history_, intent);
   if (predecessor_) compare_histories();
-  if (queue_.size() == 1 && !stopped_) { begin(); retire(); }
-  if (stopped_ || stage_->traffic.stopped()) { abandon(); return std::nullopt; }
+  if (queue_.size() == 1 && !stopped_) {
+    begin();
+    retire();
+  }
+  if (stopped_ || stage_->traffic.stopped()) {
+    abandon();
+    return std::nullopt;
+  }
   if (finished_ < started_) queue_.back().completion = completion;
   return started_;
 }

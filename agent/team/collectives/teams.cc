@@ -73,7 +73,9 @@ class Teams final : public Protocol {
 
   bool dissolve(TeamState& team) {
     if (&team == &whole_) {
-      port_.fail(Reason::invalid_input, "only a team from a split can be dissolved"); return false; }
+      port_.fail(Reason::invalid_input, "only a team from a split can be dissolved");
+      return false;
+    }
     if (team.closed()) return true;
     watch(team);
     if (!port_.wait([&] { return !team.busy() && team.drained(); })) return false;

@@ -62,7 +62,9 @@ bool Traffic::accepts(int from, const Packet& packet, const Receiving& receiving
     return true;
   stopped_ = true;
   if (envelope.intent != intent) {
-    hooks_.disagree(disagreement(rank_, intent, from, envelope.intent)); return false; }
+    hooks_.disagree(disagreement(rank_, intent, from, envelope.intent));
+    return false;
+  }
   const Index width = std::max<Index>(intent.element_bytes, 1);
   hooks_.disagree(concat("in ", name_of_kind(intent.kind), ", collective number ", intent.position + 1,
                          ", member ", from, " sends ", envelope.message_bytes / width, " elements to member ",

@@ -56,7 +56,10 @@ class RandomScript {
       const int array = live_[below(std::ssize(live_))];
       const Layout& layout = script_.layouts[array];
       Use use{array, below(layout.tile_rows()), below(layout.tile_cols()), 1, 1, below(5) < 2};
-      if (below(4) == 0) { use.rows = below(4); use.cols = below(3); }
+      if (below(4) == 0) {
+        use.rows = below(4);
+        use.cols = below(3);
+      }
       FlowArray& known = arrays.try_emplace(array, ArrayId{}, layout, "").first->second;
       operands.push_back({&known, use.row, use.col, use.rows, use.cols, use.written});
       if (place_of({.operands = operands}) && !repeats_written_tile({.operands = operands}))

@@ -40,7 +40,10 @@ class Participant final : public Port {
     expand_later();
   }
 
-  PlannedTask* new_task(bool /*grant*/) override { ++cluster_.task_records; return &tasks_.take(); }
+  PlannedTask* new_task(bool /*grant*/) override {
+    ++cluster_.task_records;
+    return &tasks_.take();
+  }
   void delete_task(PlannedTask& task) override { tasks_.give_back(task); }
 
   // Reads at one time and writes at a later one, so that a task that overlaps another shows in the result.
@@ -75,7 +78,10 @@ class Participant final : public Port {
     return index_of(owner) / cluster_.agents_per_host_ == index_of(self_) / cluster_.agents_per_host_;
   }
   std::byte* map(const Copy& copy) override { return std::bit_cast<std::byte*>(copy.where.address); }
-  void fetch(Copy& copy) override { ++cluster_.fetches; transfer(copy, map(copy), copy.data); }
+  void fetch(Copy& copy) override {
+    ++cluster_.fetches;
+    transfer(copy, map(copy), copy.data);
+  }
   void write_back(Copy& copy) override { transfer(copy, copy.data, map(copy)); }
 
   std::byte* allocate(Index bytes) override {
@@ -169,8 +175,14 @@ class Participant final : public Port {
   }
 
   bool take(const Step& step) {
-    if (step.kind == Step::Kind::fence) { planner.fence(); return true; }
-    if (step.kind == Step::Kind::drop) { planner.drop(*arrays.extract(step.array).mapped()); return true; }
+    if (step.kind == Step::Kind::fence) {
+      planner.fence();
+      return true;
+    }
+    if (step.kind == Step::Kind::drop) {
+      planner.drop(*arrays.extract(step.array).mapped());
+      return true;
+    }
     if (step.kind == Step::Kind::create) {
       const Layout& layout = script_.layouts[step.array];
       if (!planner.has_room_for(layout.bytes_by_agent(cluster_.agents_)[index_of(self_)])) return false;

@@ -210,31 +210,44 @@ class Recorder final : public WorkflowRuntime, private ty_flow {
                 text += concat(" priority ", options->priority);
               if (options != nullptr && options->place.array != nullptr)
                 text += " at " + show({TY_TILES, {.tiles = options->place}});
-              of(f).note(text); return 0;
+              of(f).note(text);
+              return 0;
             },
         .invoke =
             [](ty_flow* f, const char* routine, const ty_value* arguments, const char* const* names,
                int32_t count, ty_value* result) {
               const Signature* found = find_function(functions().routines, routine, Supplier::user);
               if (found == nullptr) return of(f).fail(concat("no routine ", routine));
-              *result = of(f).invoke(*found, arguments, names, count).give_up(); return 0;
+              *result = of(f).invoke(*found, arguments, names, count).give_up();
+              return 0;
             },
         .create = [](ty_flow* f, const ty_array* request,
                      const ty_array** array) { return of(f).create(*request, *array); },
-        .relabel = [](ty_flow*, const ty_array* array, int32_t, int32_t,
-                      const char* name) { fake(array).label = name; fake(array).name = fake(array).label.c_str(); return 0; },
+        .relabel =
+            [](ty_flow*, const ty_array* array, int32_t, int32_t, const char* name) {
+              fake(array).label = name;
+              fake(array).name = fake(array).label.c_str();
+              return 0;
+            },
         .retain = [](ty_flow* f, const ty_value* value) { of(f).count(*value, 1); },
         .release = [](ty_flow* f, const ty_value* value) { of(f).count(*value, -1); },
-        .fence = [](ty_flow* f) { of(f).note("fence"); return 0; },
+        .fence =
+            [](ty_flow* f) {
+              of(f).note("fence");
+              return 0;
+            },
         .report =
             [](ty_flow* f, const char* name, const ty_value* value) {
-              of(f).out_.scalars[name] = show(*value); ++of(f).out_.reports; return 0;
+              of(f).out_.scalars[name] = show(*value);
+              ++of(f).out_.reports;
+              return 0;
             },
         .record_create = [](ty_flow* f, const char*) { return &of(f).records_.emplace_back(); },
         .record_kind = [](const ty_record*) { return "lu"; },
         .record_set =
             [](ty_flow* f, ty_record* record, const char* name, const ty_value* value) {
-              record->fields.emplace_back(name, Value::share(f, *value)); return 0;
+              record->fields.emplace_back(name, Value::share(f, *value));
+              return 0;
             },
         .record_field = [](const ty_record* record, int32_t position, ty_value* value) -> const char* {
           if (position >= std::ssize(record->fields)) return nullptr;
