@@ -17,6 +17,7 @@ unity_library(
     copts = PRECOMPILED,
     deps = [
         "//core:basics",
+        "//core/workflow:function_names",
         "//core/workflow:messages",
         "//daemon/arrays",
         "//daemon/calls",

@@ -2,6 +2,7 @@
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_join.h>
 
+#include "core/workflow/function_names.h"
 #include "daemon/api/duration.h"
 #include "daemon/api/handler.h"
 #include "daemon/api/page.h"
@@ -152,8 +153,11 @@ absl::StatusOr<v1::ListFunctionsResponse> list_functions(Cluster& cluster,
     return Page::bad_token();
   const auto& functions = membership.function_list();
   v1::ListFunctionsResponse response;
-  for (; next < functions.size() && page->takes(functions[next]); ++next)
+  for (; next < functions.size(); ++next) {
+    if (is_built_in_name(functions[next].name())) continue;  // a plugin's function has taken its place
+    if (!page->takes(functions[next])) break;
     *response.add_functions() = functions[next];
+  }
   if (next < functions.size()) response.set_next_page_token(page->token_for(next));
   return response;
 }

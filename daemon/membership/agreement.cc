@@ -79,8 +79,7 @@ absl::StatusOr<Functions> parse_functions(const internal::Register& agent) {
       return cluster_lost_error(name_of(agent), " offers ", function.name(),
                                 " with a bad signature: ", signature.status().message());
     }
-    (function.routine() ? functions.routines : functions.kernels)
-        .emplace(function.name(), *std::move(signature));
+    functions.add(function.name(), *std::move(signature));
   }
   return functions;
 }

@@ -19,6 +19,7 @@ unity_library(
     deps = [
         "//core:basics",
         "//core/layout",
+        "//core/plan",
         "//core/signature",
         "//core/workflow:messages",
         "//daemon/calls",

@@ -1,9 +1,9 @@
 #include "daemon/memory/admission.h"
 
 #include <algorithm>
-#include "core/plan/tuning.h"
 
 #include "core/byte_count.h"
+#include "core/plan/tuning.h"
 #include "daemon/calls/failure.h"
 
 namespace tileyard {

@@ -287,7 +287,7 @@ def test_commands_operators_and_the_package_are_right_though_a_plugin_has_every_
     cluster.cli("solve", sparse, files["b"], "-o", files["x"])
     np.testing.assert_allclose(np.load(files["x"]), [0.5, 0.5])
     assert cluster.cli.json("call", "solve", files["a"])["result"] == 42
-    cluster.cli("bench", "cholesky", "--size", 64)
+    cluster.cli("bench", "cholesky", "--n", 20)
     assert all("." not in function["name"] for function in cluster.cli.json("kernels")["routines"])
 
     with ty.connect(cluster.directory) as yard:

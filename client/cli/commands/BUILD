@@ -24,6 +24,7 @@ unity_library(
         "//core/disk",
         "//core/formats",
         "//core/signature",
+        "//core/workflow:function_names",
         "//core/workflow:workflow_file",
         "//proto:api",
         "//proto:precompiled",

@@ -8,6 +8,7 @@
 #include "client/cli/reports/job_report.h"
 #include "client/cli/terminal/failure.h"
 #include "client/cli/transfers/operand.h"
+#include "core/workflow/function_names.h"
 
 namespace tileyard {
 namespace {
@@ -20,6 +21,7 @@ class BenchmarkRun {
   v1::Job run(const BenchmarkStage& stage, const std::string& name, v1::SubmitJobRequest request = {}) {
     v1::Workflow& workflow = *request.mutable_workflow();
     workflow.set_name(name);
+    (*workflow.mutable_params())[kFunctionsParameter] = "builtin";
     auto& arrays = *workflow.mutable_arrays();
     arrays.insert(stage.generated.begin(), stage.generated.end());
     for (const std::string& variable : stage.used) arrays[variable].set_use(kept_.at(variable).name());

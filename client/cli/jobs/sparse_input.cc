@@ -96,13 +96,13 @@ class EntryTable final : public MatrixReader {
 std::string from_table(const std::string& table, const MatrixHeader& header, const v1::ArraySource& source,
                        const v1::Workflow& workflow) {
   const auto column = [&](int j) {
-    const std::string part = absl::StrCat("slice(", table, ", 0, -1, ", j, ", 1)");
-    if (j > 0) return is_complex(header.type) ? absl::StrCat("real(", part, ")") : part;
+    const std::string part = absl::StrCat("builtin.slice(", table, ", 0, -1, ", j, ", 1)");
+    if (j > 0) return is_complex(header.type) ? absl::StrCat("builtin.real(", part, ")") : part;
     if (source.type().empty()) return absl::StrCat(part);
-    return absl::StrCat("convert(", part, ", ", text_literal(resolved(source.type(), workflow)), ")");
+    return absl::StrCat("builtin.convert(", part, ", ", text_literal(resolved(source.type(), workflow)), ")");
   };
   constexpr const char* kSymmetries[] = {"general", "symmetric", "skew", "hermitian"};
-  return absl::StrCat("sparse(", column(0), ", ", column(1), ", ", column(2), ", ", header.rows, ", ",
+  return absl::StrCat("builtin.sparse(", column(0), ", ", column(1), ", ", column(2), ", ", header.rows, ", ",
                       header.cols, ", symmetry=", kSymmetries[static_cast<int>(header.symmetry)],
                       ", tile=", source.tile().empty() ? "0" : source.tile(), ")");
 }

@@ -16,6 +16,7 @@ unity_library(
         "//client/cli/transfers",
         "//core/formats",
         "//core/signature",
+        "//core/workflow:function_names",
         "//kernels:command",
         "//proto:api",
         "//proto:precompiled",

@@ -92,6 +92,7 @@ Report call(const Arguments& arguments) {
 
   RoutineCall call(arguments, signature.name, signature.result == Signature::Result::none ? "" : kResult);
   call.preserve_inputs();
+  call.prefer_plugins();
   std::string changed;
   for (std::size_t i = 0; i < words.size(); ++i) {
     const Parameter& parameter = signature.parameters[positions[i]];

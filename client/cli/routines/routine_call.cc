@@ -10,6 +10,7 @@
 #include "client/cli/reports/job_report.h"
 #include "client/cli/terminal/failure.h"
 #include "client/cli/transfers/operand.h"
+#include "core/workflow/function_names.h"
 
 namespace tileyard {
 
@@ -68,6 +69,7 @@ void RoutineCall::print_number(const std::string& field) {
 Report RoutineCall::run(Session* session) {
   v1::Workflow& workflow = *request_.mutable_workflow();
   workflow.set_name(routine_);
+  if (!named_by_user_) (*workflow.mutable_params())[kFunctionsParameter] = "builtin";
   workflow.add_steps()->set_call(
       absl::StrCat(result_, result_.empty() ? "" : " = ", routine_, "(", absl::StrJoin(passed_, ", "), ")"));
   for (const std::string& step : later_steps_) workflow.add_steps()->set_call(step);

@@ -45,6 +45,8 @@ class RoutineCall {
 
   // Keeps the routine from reusing an input's memory unless it is told to.
   void preserve_inputs() { preserve_inputs_ = true; }
+  // For a routine that the user has named: a plugin's then comes before the built-in one.
+  void prefer_plugins() { named_by_user_ = true; }
 
   // In the session, if one is given, and otherwise in the cluster that the arguments lead to.
   Report run(Session* session = nullptr);
@@ -58,6 +60,7 @@ class RoutineCall {
   std::vector<std::string> later_steps_;
   std::vector<std::string> printed_numbers_;
   bool preserve_inputs_ = false;
+  bool named_by_user_ = false;
 };
 
 }  // namespace tileyard

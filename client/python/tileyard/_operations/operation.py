@@ -47,6 +47,7 @@ class Operation:
         self.request = SubmitJobRequest(lease=connection.lease.id)
         self.workflow = self.request.workflow
         self.workflow.name = name
+        self.workflow.params["workflow_functions"] = "builtin"  # whatever names the plugins have taken
         self._variables: dict[str, str] = {}
         self._inputs: list[Stored] = []
         self._written: list[Stored] = []

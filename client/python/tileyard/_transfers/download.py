@@ -90,7 +90,7 @@ def _save_slab(view: View, rows: range, cols: range, path: Path) -> JobChain:
     workflow = Workflow(
         name="download",
         arrays={"A": ArraySource(use=view.path)},
-        steps=[Step(call=f"S = redistribute({part}, {height}, {width}, block_cyclic, full)")],
+        steps=[Step(call=f"S = builtin.redistribute({part}, {height}, {width}, block_cyclic, full)")],
         outputs={"S": Output(file=str(path), labels={"tileyard-transient": ""})},
     )
     return connection.submit(SubmitJobRequest(workflow=workflow, lease=connection.lease.id), ())

@@ -151,7 +151,7 @@ def _copy(rows: range, cols: range, tiling: Tiling) -> Step:
     """Copies the slab S to those of these tiles that A stores."""
     top = f"max(j, {rows.start})" if tiling.structure in ("lower", "symmetric") else rows.start
     bottom = f"min(j + 1, {rows.stop})" if tiling.structure == "upper" else rows.stop
-    step = Step(call=f"copy(S[i - {rows.start}, j - {cols.start}], A[i, j])")
+    step = Step(call=f"builtin.copy(S[i - {rows.start}, j - {cols.start}], A[i, j])")
     for loop in (f"i in {top}..{bottom}", f"j in {cols.start}..{cols.stop}"):
         step = Step(do=[step])
         setattr(step, "for", loop)

@@ -100,7 +100,7 @@ class Routine(Function):
             if not first._view.whole:
                 raise ValueError("a transpose or a part of a record cannot be overwritten")
             operation.overwrite(first._view, True)
-        operation.step(("result = " if self.result else "") + call(self.name, *texts))
+        operation.step(("result = " if self.result else "") + call(f"user.{self.name}", *texts))
         stored = operation.keep("result") if keep else None
         job = operation.run()
         if stored is not None:

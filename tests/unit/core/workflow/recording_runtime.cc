@@ -39,6 +39,12 @@ Functions make_functions() {
        "solve(A: any, B: array, overwrite: any = none) -> array",
        ("redistribute(A: array, tile: integer = 0, tile_width: integer = 0, grid_rows: integer = 0, "
         "grid_cols: integer = 0) -> array")});
+  // As if plugins had taken these two names.
+  for (const std::string name : {"multiply", "exp"}) {
+    const Signature signature = Signature::parse(name + "(A: any, B: any = none) -> array", true).value();
+    functions.add(name, signature);
+    functions.add(built_in_name(name), signature);
+  }
   return functions;
 }
 
