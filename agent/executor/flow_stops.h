@@ -34,6 +34,7 @@ class FlowStops {
   // Ends the pause. Every agent must be given the same step, which none has passed.
   void cut_at(Cut cut) {
     if (ended_) return cut.missed();
+    cut_step_ = cut.step;
     cut_ = std::move(cut);
     pause(false);
   }
@@ -49,8 +50,16 @@ class FlowStops {
   bool skipping() const { return resumption_.has_value(); }
   bool paused() const { return paused_; }
   bool resumes_with(std::uint64_t digest) const { return resumption_ && resumption_->digest == digest; }
-  std::optional<Resumption> take_resumption() { return take(resumption_); }
-  std::optional<Cut> take_cut() { return take(cut_); }
+  std::optional<Resumption> take_resumption() {
+    std::optional<Resumption> taken = std::exchange(resumption_, std::nullopt);
+    find_next();
+    return taken;
+  }
+  std::optional<Cut> take_cut() {
+    cut_step_ = kNoStep;
+    find_next();
+    return std::exchange(cut_, std::nullopt);
+  }
   // The program has returned, so every cut from now on is missed.
   void end() {
     ended_ = true;
@@ -58,25 +67,21 @@ class FlowStops {
   }
 
  private:
-  template <class Order>
-  std::optional<Order> take(std::optional<Order>& order) {
-    std::optional<Order> taken = std::move(order);
-    order.reset();
-    find_next();
-    return taken;
-  }
+  static constexpr std::uint64_t kNoStep = UINT64_MAX;
+
   void find_next() {
     if (resumption_)
       next_ = resumption_->step;
     else if (paused_)
       next_ = 0;
     else
-      next_ = cut_ ? cut_->step : UINT64_MAX;
+      next_ = cut_step_;
   }
 
-  std::uint64_t next_ = UINT64_MAX;  // the first step that needs attention
+  std::uint64_t next_ = kNoStep;  // the first step that needs attention
   std::optional<Resumption> resumption_;
   std::optional<Cut> cut_;
+  std::uint64_t cut_step_ = kNoStep;
   bool paused_ = false;
   bool ended_ = false;
 };
