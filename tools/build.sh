@@ -2,17 +2,13 @@
 # Builds the three programs into out/bin/, and the FFT plugin into out/lib/.
 set -euo pipefail
 
-programs=(client/cli:tileyard daemon:tileyard-daemon agent:tileyard-agent kernels/fft:libtileyard_fft.so)
-bazel build "$@" "${programs[@]/#///}"
+bazel build "$@" //:programs
 
 # A rename, so that a program that is running or starting never sees half a file.
-mkdir -p out/bin out/lib
-for program in "${programs[@]}"; do
-  built=bazel-bin/${program/://}
-  installed=out/bin/${program#*:}
-  [[ $program != *.so ]] || installed=out/lib/${program#*:}
+for built in bazel-bin/{bin,lib}/*; do
+  installed=out/${built#bazel-bin/}
   if ! cmp -s "$built" "$installed"; then
-    install -m 755 "$built" "$installed.$$"
+    install -D -m 755 "$built" "$installed.$$"
     mv -f "$installed.$$" "$installed"
   fi
 done

@@ -30,3 +30,9 @@ cc_binary(
     visibility = ["//visibility:public"],
     deps = [":kernels"],
 )
+
+filegroup(
+    name = "files",
+    srcs = glob(["*"]),
+    visibility = ["//:__pkg__"],
+)

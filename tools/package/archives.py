@@ -1,4 +1,4 @@
-"""The tarball and the wheel. They are compressed lightly, since the tests make them too."""
+"""The tarball and the wheel."""
 
 import base64
 import hashlib
@@ -19,7 +19,7 @@ def write_tarball(tree: Path, path: Path) -> None:
     def owned_by_root(entry: tarfile.TarInfo) -> tarfile.TarInfo:
         return entry.replace(uid=0, gid=0, uname="root", gname="root", deep=False)
 
-    with tarfile.open(path, "w:gz", compresslevel=1) as archive:
+    with tarfile.open(path, "w:gz", compresslevel=6) as archive:
         archive.add(tree, NAME, filter=owned_by_root)
 
 
@@ -52,7 +52,7 @@ def write_wheel(tree: Path, path: Path) -> None:
         def add(name: str, data: bytes, mode: int = 0o644) -> None:
             entry = zipfile.ZipInfo(name)
             entry.external_attr = (0o100000 | mode) << 16
-            wheel.writestr(entry, data, zipfile.ZIP_DEFLATED, compresslevel=1)
+            wheel.writestr(entry, data, zipfile.ZIP_DEFLATED)
             digest = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=").decode()
             record.append(f"{name},sha256={digest},{len(data)}\n")
 

@@ -5,9 +5,12 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
-PREFIX = Path(os.environ["CONDA_PREFIX"]).resolve()
+PREFIX = Path(sys.prefix).resolve()
+# A library comes from the first of these that has it. pixi.toml says why.
+_PREFIXES = [PREFIX.with_name("without-icu"), PREFIX]
 
 # Opened by name at run time, so no program's header lists them.
 _OPENED = ["libhdf5.so", "libibverbs/lib*-rdmav*.so"]
@@ -27,22 +30,34 @@ def closure(programs: list[Path]) -> dict[str, Path]:
         for name in patchelf("--print-needed", path).split():
             if name in found or _GLIBC.fullmatch(name):
                 continue
-            found[name] = PREFIX / "lib" / name
-            if not found[name].exists():
+            copies = [prefix / "lib" / name for prefix in _PREFIXES if (prefix / "lib" / name).exists()]
+            if not copies:
                 raise SystemExit(f"{path} needs {name}, which the build environment does not have.")
+            found[name] = copies[0]
             unread.append(found[name])
     return {name: path.resolve() for name, path in found.items()}
 
 
+def copy_stripped(source: Path, target: Path) -> Path:
+    """The names of functions stay, for backtraces and profiles."""
+    subprocess.run(["x86_64-conda-linux-gnu-strip", "--strip-debug", "-o", target, source], check=True)
+    target.chmod(0o755)
+    return target
+
+
 def copy_library(source: Path, target: Path) -> None:
     """The copy finds other libraries beside itself, and nothing in the build environment."""
-    target.write_bytes(_without_prefix(source.read_bytes()))
-    target.chmod(0o755)
+    copy_stripped(source, target)
+    target.write_bytes(_without_prefix(target.read_bytes(), os.fsencode(_prefix_of(source))))
     if patchelf("--print-rpath", target) not in ("$ORIGIN", "$ORIGIN/."):
         patchelf("--set-rpath", "$ORIGIN", target)
 
 
-def _without_prefix(library: bytes) -> bytes:
+def _prefix_of(library: Path) -> Path:
+    return next(prefix for prefix in _PREFIXES if library.is_relative_to(prefix))
+
+
+def _without_prefix(library: bytes, prefix: bytes) -> bytes:
     """conda writes its own path into some libraries. libibverbs, for one, would find no driver elsewhere.
 
     It then looks for drivers beside itself, and for everything else where the host keeps it.
@@ -52,24 +67,24 @@ def _without_prefix(library: bytes) -> bytes:
         text = found[0].replace(prefix + b"/lib/libibverbs/", b"").replace(prefix + b"/etc", b"/etc")
         return text.replace(prefix, b"/usr").ljust(len(found[0]), b"\0")
 
-    prefix = os.fsencode(PREFIX)
     return re.sub(re.escape(prefix) + b"[^\0]*", shorten, library)
 
 
 def copy_licences(libraries: list[Path], headers_only: list[str], folder: Path) -> None:
     """A list of the packages that the files come from, and each one's licence texts."""
-    wanted = {str(path.relative_to(PREFIX)) for path in libraries}
+    wanted = set(libraries)
     lines = []
     folder.mkdir()
-    for record in sorted((PREFIX / "conda-meta").glob("*.json")):
+    records = [(record.name, prefix, record) for prefix in _PREFIXES for record in prefix.glob("conda-meta/*.json")]
+    for _, prefix, record in sorted(records):
         package = json.loads(record.read_bytes())
-        if package["name"] not in headers_only and wanted.isdisjoint(package["files"]):
+        if package["name"] not in headers_only and wanted.isdisjoint(prefix / name for name in package["files"]):
             continue
         lines.append(f"{package['name']} {package['version']}: {package.get('license', 'see its texts')}\n")
         extracted = Path(package["extracted_package_dir"])
         if not extracted.is_dir():
             raise SystemExit(
-                f"{extracted} is gone, and its licence texts with it: delete {PREFIX} and try again"
+                f"{extracted} is gone, and its licence texts with it: delete {prefix} and try again"
             )
         texts = extracted / "info/licenses"
         if texts.is_dir():
@@ -77,7 +92,7 @@ def copy_licences(libraries: list[Path], headers_only: list[str], folder: Path) 
         for name in package["files"]:
             if name.startswith("share/licenses/"):  # GCC's libraries install theirs
                 (folder / package["name"]).mkdir(exist_ok=True)
-                shutil.copy(PREFIX / name, folder / package["name"])
+                shutil.copy(prefix / name, folder / package["name"])
     (folder / "README").write_text(
         "The package holds these, as conda-forge builds them:\n\n" + "".join(lines)
     )

@@ -1,5 +1,6 @@
 """The relocatable tree that the tarball, the wheel and an installation all hold."""
 
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import libraries
 from project import ROOT
 
+BIN = Path(os.environ.get("TILEYARD_BIN", ROOT / "out/bin")).resolve()
 PROGRAMS = ["tileyard", "tileyard-daemon", "tileyard-agent"]
 FFT_PLUGIN = "lib/libtileyard_fft.so"
 COMPLETION = "share/bash-completion/completions/tileyard"
@@ -27,11 +29,11 @@ def copy_sources(source: Path, target: Path) -> None:
 
 
 def lay_out(tree: Path) -> None:
-    """Makes `tree` from the programs and the plugin in out/."""
+    """Makes `tree` from the programs and the plugin that have been built."""
     (tree / "bin").mkdir(parents=True)
     (tree / "lib").mkdir()
-    programs = [Path(shutil.copy(ROOT / "out/bin" / name, tree / "bin")) for name in PROGRAMS]
-    plugin = Path(shutil.copy(ROOT / "out" / FFT_PLUGIN, tree / FFT_PLUGIN))
+    programs = [libraries.copy_stripped(BIN / name, tree / "bin" / name) for name in PROGRAMS]
+    plugin = libraries.copy_stripped(BIN.parent / FFT_PLUGIN, tree / FFT_PLUGIN)
     needed = libraries.closure([*programs, plugin])
     libraries.patchelf("--set-rpath", "$ORIGIN", plugin)
     for program in programs:

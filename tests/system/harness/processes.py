@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[3]
-BIN = ROOT / "out" / "bin"
+BIN = Path(os.environ.get("TILEYARD_BIN", ROOT / "out" / "bin"))
 
 
 def wait_until(predicate, timeout=30):

@@ -1,0 +1,5 @@
+filegroup(
+    name = "scripts",
+    srcs = glob(["*.py"]) + ["//tools:stubs.sh"],
+    visibility = ["//visibility:public"],
+)
