@@ -1,4 +1,3 @@
-load("//proto:precompiled.bzl", "PRECOMPILED")
 load("//tools:unity.bzl", "unity_binary")
 
 package_group(
@@ -11,7 +10,7 @@ package_group(
 
 unity_binary(
     name = "tileyard-agent",
-    copts = PRECOMPILED,
+    kind = "messages",
     visibility = ["//visibility:public"],
     deps = [
         "//agent/doctor",
@@ -22,8 +21,7 @@ unity_binary(
         "//core:sha256",
         "//core/disk",
         "//kernels:builtin",
-        "//proto:precompiled",
-        "@conda//:cli11",
+        "//third_party:cli11",
         "@conda//:openblas",
         "@conda//:spdlog",
     ],

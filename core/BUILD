@@ -1,3 +1,5 @@
+load("//tools:unity.bzl", "unity_library")
+
 package_group(
     name = "users",
     packages = [
@@ -9,7 +11,7 @@ package_group(
     ],
 )
 
-cc_library(
+unity_library(
     name = "basics",
     srcs = ["byte_count.cc"],
     hdrs = [
@@ -30,7 +32,7 @@ cc_library(
     deps = ["//kernels/sdk"],
 )
 
-cc_library(
+unity_library(
     name = "cluster_directory",
     srcs = ["cluster_directory.cc"],
     hdrs = ["cluster_directory.h"],
@@ -38,7 +40,7 @@ cc_library(
     deps = ["@conda//:absl"],
 )
 
-cc_library(
+unity_library(
     name = "control_characters",
     srcs = ["control_characters.cc"],
     hdrs = ["control_characters.h"],
@@ -49,7 +51,7 @@ cc_library(
     ],
 )
 
-cc_library(
+unity_library(
     name = "utf8",
     srcs = ["utf8.cc"],
     hdrs = ["utf8.h"],

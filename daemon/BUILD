@@ -1,4 +1,3 @@
-load("//proto:precompiled.bzl", "PRECOMPILED")
 load("//tools:unity.bzl", "unity_binary", "unity_library")
 
 package(default_visibility = ["//tests:__subpackages__"])
@@ -15,14 +14,29 @@ unity_library(
         "directory_claim.h",
         "endpoint.h",
     ],
-    copts = PRECOMPILED,
+    kind = "messages",
     deps = [
         "//core:cluster_directory",
         "//core:control_characters",
         "//daemon/calls",
         "//daemon/strand",
-        "//proto:precompiled",
         "@conda//:openssl",
+    ],
+)
+
+# Optimising Boost.Beast would take longer than any other file, for a request every few seconds.
+unity_library(
+    name = "metrics_server",
+    srcs = ["metrics_server.cc"],
+    hdrs = ["metrics_server.h"],
+    copts = [
+        "-O0",
+        "-U_FORTIFY_SOURCE",
+    ],
+    kind = None,
+    deps = [
+        ":front",
+        "@conda//:boost_headers",
     ],
 )
 
@@ -38,17 +52,16 @@ unity_binary(
         "log.cc",
         "log.h",
         "main.cc",
-        "metrics_server.cc",
-        "metrics_server.h",
         "server.cc",
         "server.h",
         "stop_events.cc",
         "stop_events.h",
     ],
-    copts = PRECOMPILED,
+    kind = "messages",
     visibility = ["//visibility:public"],
     deps = [
         ":front",
+        ":metrics_server",
         "//core:basics",
         "//daemon/api",
         "//daemon/calls",
@@ -56,11 +69,9 @@ unity_binary(
         "//daemon/journal",
         "//daemon/settings",
         "//daemon/strand",
-        "//proto:precompiled",
         "//proto:transport",
         "//third_party:absl_shim",
-        "@conda//:boost_headers",
-        "@conda//:cli11",
+        "//third_party:cli11",
         "@conda//:grpc",
         "@conda//:spdlog",
     ],

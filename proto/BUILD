@@ -1,4 +1,4 @@
-load(":precompiled.bzl", "precompiled_header")
+load("//tools:unity.bzl", "unity_library")
 load(":rules.bzl", "cc_proto")
 
 filegroup(
@@ -75,14 +75,12 @@ cc_proto(
     ],
 )
 
-precompiled_header(
-    name = "precompiled",
-    header = "precompiled.h",
-    visibility = [":programs"],
-    deps = [
-        ":link",
-        "@conda//:absl",
-    ],
+cc_library(
+    name = "headers",
+    hdrs = [source.replace(".proto", ".pb.h") for source in glob(["tileyard/**/*.proto"])],
+    includes = ["."],
+    visibility = ["//tools/precompiled:__pkg__"],
+    deps = ["@conda//:protobuf"],
 )
 
 cc_library(
@@ -91,10 +89,11 @@ cc_library(
     visibility = [":programs"],
 )
 
-cc_library(
+unity_library(
     name = "transport",
     srcs = ["transport.cc"],
     hdrs = ["transport.h"],
+    kind = "messages",
     visibility = [":programs"],
     deps = [
         ":workflow",

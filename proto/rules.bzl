@@ -1,13 +1,16 @@
 """Generates C++ from .proto files with the environment's protoc."""
 
+load("//tools/precompiled:rules.bzl", "compiled_as")
+
 _PROTOC = "$(location @conda//:bin/protoc) -Iproto -I$$(dirname $(location @conda//:bin/protoc))/../include"
 
-def cc_proto(name, srcs, grpc = False, **kwargs):
+def cc_proto(name, srcs, deps, grpc = False, **kwargs):
     """A library of the messages in `srcs`, or with `grpc` of their services.
 
     Args:
       name: the library's name.
       srcs: .proto files of this package.
+      deps: the libraries of the messages that they import.
       grpc: whether to generate services instead of messages.
       **kwargs: passed on to cc_library.
     """
@@ -27,7 +30,6 @@ def cc_proto(name, srcs, grpc = False, **kwargs):
         name = name,
         srcs = [stem + ".cc" for stem in stems],
         hdrs = [stem + ".h" for stem in stems],
-        copts = ["-w", "-O1"],
         includes = ["."],
-        **kwargs
+        **(kwargs | compiled_as("messages", ["-w"], deps))
     )

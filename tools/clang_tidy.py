@@ -1,12 +1,14 @@
 """clang-tidy on many files, cheaply.
 
-Nearly all its time goes into parsing the libraries' headers, so those are precompiled. And a file that has
-passed is not looked at again until it, a header of ours that it includes, or the settings change.
+Nearly all its time goes into parsing the libraries' headers. So those are precompiled, and files that the build
+compiles as one are checked as one. What has passed is not looked at again until it, a header of ours that it includes,
+or the settings change.
 """
 
 import collections
 import functools
 import hashlib
+import json
 import os
 import re
 import subprocess
@@ -48,18 +50,20 @@ def _direct_includes(path: Path) -> tuple[list[Path], list[str]]:
 
 
 class Unit:
-    """A source file with all that it includes."""
+    """Source files that are compiled as one, with all that they include."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.files = [path]
+    def __init__(self, sources: Sequence[Path]) -> None:
+        self.text = "".join(
+            f'#include "{path}"  // NOLINT(bugprone-suspicious-include)\n' for path in sources
+        )
+        self.files = list(sources)
         foreign: set[str] = set()
         for file in self.files:
             ours, others = _direct_includes(file)
             self.files += [header for header in dict.fromkeys(ours) if header not in self.files]
             foreign.update(others)
         self.libraries = tuple(key for key in PRECOMPILED if any(name.startswith(key) for name in foreign))
-        digest = hashlib.sha256(bytes(path))
+        digest = hashlib.sha256(self.text.encode())
         for file in (*SETTINGS, *self.files):
             digest.update(file.read_bytes())
         self.receipt = PASSED / digest.hexdigest()
@@ -86,8 +90,36 @@ def _precompile(libraries: tuple[str, ...], flags: list[str], header: Path) -> l
     return ["-include-pch", output]
 
 
+def _joined_sources() -> list[list[Path]]:
+    """The groups of files that unity.bzl joins."""
+    query = [
+        "bazel",
+        "query",
+        "--noshow_progress",
+        "--output=streamed_jsonproto",
+        "attr(outs, _unity_, //...)",
+    ]
+    rules = [json.loads(line)["rule"] for line in subprocess.check_output(query, text=True).splitlines()]
+    return [
+        [Path(label.replace(":", "/").lstrip("/")) for label in attribute["stringListValue"]]
+        for rule in rules
+        for attribute in rule["attribute"]
+        if attribute["name"] == "srcs"
+    ]
+
+
+def _units_of(sources: Sequence[Path]) -> list[Unit]:
+    groups = [group for group in _joined_sources() if not set(group).isdisjoint(sources)]
+    joined = {path for group in groups for path in group}
+    groups += [[path] for path in sources if path not in joined]
+    return [Unit([path for path in group if path.exists()]) for group in groups]
+
+
 def _check(unit: Unit, flags: list[str]) -> bool:
-    done = subprocess.run(["clang-tidy", "--quiet", unit.path, "--", *flags], capture_output=True, text=True)
+    with tempfile.NamedTemporaryFile("w", suffix=".cc") as file:
+        print(unit.text, file=file, flush=True)
+        command = ["clang-tidy", "--quiet", "--config-file=.clang-tidy", file.name, "--", *flags]
+        done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode == 0:
         unit.receipt.touch()
     else:
@@ -103,8 +135,9 @@ def run_clang_tidy(paths: Sequence[Path]) -> bool:
     messages = ["//proto:all", "//daemon/journal:generate_records", "//agent/checkpoint:generate_tile_index"]
     subprocess.run(["bazel", "build", "--noshow_progress", "--show_result=0", *messages], check=True)
     PASSED.mkdir(parents=True, exist_ok=True)
-    units = [unit for unit in map(Unit, sources) if not unit.receipt.exists()]
-    print(f"clang-tidy: {len(units)} of {len(sources)} files have changed.", flush=True)
+    all_units = _units_of(sources)
+    units = [unit for unit in all_units if not unit.receipt.exists()]
+    print(f"clang-tidy: {len(units)} of {len(all_units)} groups of files have changed.", flush=True)
 
     flags = _compiler_flags()
     counts = collections.Counter(unit.libraries for unit in units)

@@ -2,23 +2,11 @@
 
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
-from xml.etree import ElementTree
 
-from unit_tests import Tally, run_unit_tests
-
-
-def run_system_tests(arguments: list[str]) -> Tally:
-    if subprocess.run(["tools/build.sh"]).returncode != 0:
-        return Tally(failed=1)
-    with tempfile.TemporaryDirectory() as scratch:
-        report = Path(scratch) / "report.xml"
-        code = subprocess.run(["pytest", "-q", f"--junitxml={report}", *arguments]).returncode
-        cases = list(ElementTree.parse(report).iter("testcase")) if report.exists() else []
-    outcomes = [{child.tag for child in case} & {"failure", "error", "skipped"} for case in cases]
-    failed = sum(1 for outcome in outcomes if outcome - {"skipped"})
-    return Tally(outcomes.count(set()), max(failed, 1) if code != 0 else failed)
+from system_tests import run_system_tests
+from tally import Tally
+from unit_tests import run_unit_tests
 
 
 def main(arguments: list[str]) -> int:
@@ -26,9 +14,10 @@ def main(arguments: list[str]) -> int:
     system = [argument for argument in arguments if argument not in unit]
     tally = Tally()
     if unit or not arguments:
-        tally += run_unit_tests([f"//{Path(folder)}/..." for folder in unit or ["tests/unit"]])
+        tally += run_unit_tests([f"//{Path(folder)}/..." for folder in unit or ["tests/unit"]], [], {})
     if system or not arguments:
-        tally += run_system_tests(system)
+        built = subprocess.run(["tools/build.sh"]).returncode == 0
+        tally += run_system_tests(system or ["-n", "auto"], {}) if built else Tally(failed=1)
     print(tally)
     return tally.exit_code()
 

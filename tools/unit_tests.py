@@ -6,37 +6,14 @@ import re
 import signal
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote, urlparse
 
+from tally import Tally
+
 TIMEOUT_SECONDS = 600
-
-ENVIRONMENT = {
-    "OPENBLAS_NUM_THREADS": "1",
-    # The prebuilt libraries are not instrumented.
-    "ASAN_OPTIONS": "detect_container_overflow=0",
-    "LSAN_OPTIONS": "suppressions=tests/unit/known_leaks.txt:print_suppressions=0",
-    "TSAN_OPTIONS": "ignore_noninstrumented_modules=1",
-    "UBSAN_OPTIONS": "print_stacktrace=1",
-}
-
-
-@dataclass(frozen=True)
-class Tally:
-    passed: int = 0
-    failed: int = 0
-
-    def __add__(self, other: "Tally") -> "Tally":
-        return Tally(self.passed + other.passed, self.failed + other.failed)
-
-    def __str__(self) -> str:
-        return f"{self.passed} passed, {self.failed} failed"
-
-    def exit_code(self) -> int:
-        return 0 if self.passed > 0 and self.failed == 0 else 1
 
 
 def _count(output: str) -> Tally:
@@ -47,10 +24,10 @@ def _count(output: str) -> Tally:
     return Tally(**counts)
 
 
-def _run(binary: Path) -> Tally:
+def _run(binary: Path, variables: Mapping[str, str]) -> Tally:
     with subprocess.Popen(
         [binary, "--colour-mode", "none"],
-        env=os.environ | ENVIRONMENT,
+        env={**os.environ, "OPENBLAS_NUM_THREADS": "1", **variables},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -70,7 +47,7 @@ def _run(binary: Path) -> Tally:
     return tally
 
 
-def run_unit_tests(patterns: Sequence[str], flags: Sequence[str] = ()) -> Tally:
+def run_unit_tests(patterns: Sequence[str], flags: Sequence[str], variables: Mapping[str, str]) -> Tally:
     """A build that fails counts as one failure."""
     with tempfile.NamedTemporaryFile("r") as log:
         build = [
@@ -86,4 +63,4 @@ def run_unit_tests(patterns: Sequence[str], flags: Sequence[str] = ()) -> Tally:
     outputs = [file for event in events for file in event.get("completed", {}).get("importantOutput", [])]
     binaries = [Path(unquote(urlparse(file["uri"]).path)) for file in outputs]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        return sum(pool.map(_run, binaries), Tally())
+        return sum(pool.map(lambda binary: _run(binary, variables), binaries), Tally())

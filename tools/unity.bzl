@@ -4,6 +4,8 @@ Most of a file's compile time goes into the headers that it shares with its neig
 a target's anonymous namespaces must differ, and that a macro lasts beyond its file.
 """
 
+load("//tools/precompiled:rules.bzl", "compiled_as")
+
 def _joined(name, srcs, parts):
     """Returns `srcs` with its .cc files joined into `parts` files, in which errors keep their places."""
     sources = sorted([src for src in srcs if src.endswith(".cc")])
@@ -21,27 +23,27 @@ def _joined(name, srcs, parts):
         )
     return joined + [src for src in srcs if src not in sources]
 
-def unity_library(name, srcs = None, hdrs = None, parts = 1, **kwargs):
+def _arguments(name, srcs, kind = "standard", parts = 1, copts = [], deps = [], **others):
+    return dict(others, name = name, srcs = _joined(name, srcs, parts), **(compiled_as(kind, copts, deps) if kind else {"copts": copts, "deps": deps}))
+
+def unity_library(name, srcs = None, hdrs = None, **kwargs):
     """A cc_library, by default of all the files in its folder.
 
     Args:
       name: the target's name.
       srcs: its sources and private headers.
       hdrs: its public headers.
-      parts: how many files to compile. More of them cost time in all, and save it after a small change.
-      **kwargs: passed on to cc_library.
+      **kwargs: those of cc_library, and two more. `kind` is one of precompiled/rules.bzl, by default "standard",
+        or None for a target with `copts` of its own.
+        `parts` is how many files to compile: more of them cost time in all, and save it after a small change.
     """
-    native.cc_library(
-        name = name,
-        srcs = _joined(name, native.glob(["*.cc"]) if srcs == None else srcs, parts),
-        hdrs = native.glob(["*.h"]) if hdrs == None else hdrs,
-        **kwargs
-    )
+    hdrs = native.glob(["*.h"]) if hdrs == None else hdrs
+    native.cc_library(hdrs = hdrs, **_arguments(name, srcs or native.glob(["*.cc"]), **kwargs))
 
-def unity_binary(name, srcs = None, parts = 1, **kwargs):
+def unity_binary(name, srcs = None, **kwargs):
     """A cc_binary. The arguments are those of unity_library."""
-    native.cc_binary(name = name, srcs = _joined(name, srcs or native.glob(["*.cc", "*.h"]), parts), **kwargs)
+    native.cc_binary(**_arguments(name, srcs or native.glob(["*.cc", "*.h"]), **kwargs))
 
-def unity_test(name, srcs = None, parts = 1, **kwargs):
+def unity_test(name, srcs = None, **kwargs):
     """A cc_test. The arguments are those of unity_library."""
-    native.cc_test(name = name, srcs = _joined(name, srcs or native.glob(["*.cc", "*.h"]), parts), **kwargs)
+    native.cc_test(**_arguments(name, srcs or native.glob(["*.cc", "*.h"]), **kwargs))

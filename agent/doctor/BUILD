@@ -1,4 +1,6 @@
-cc_library(
+load("//tools:unity.bzl", "unity_library")
+
+unity_library(
     name = "doctor",
     srcs = ["doctor.cc"],
     hdrs = ["doctor.h"],

@@ -1,9 +1,8 @@
-load("//core/plan:copts.bzl", "TASK_PATH_COPTS")
 load("//tools:unity.bzl", "unity_library")
 
 unity_library(
     name = "host",
-    copts = TASK_PATH_COPTS,
+    kind = "task_path",
     linkopts = ["-ldl"],
     visibility = ["//agent:parts"],
     deps = [

@@ -1,9 +1,8 @@
-load("//proto:precompiled.bzl", "PRECOMPILED")
 load("//tools:unity.bzl", "unity_library")
 
 unity_library(
     name = "jobs",
-    copts = PRECOMPILED,
+    kind = "messages",
     visibility = ["//agent:parts"],
     deps = [
         "//agent/checkpoint",
@@ -14,7 +13,6 @@ unity_library(
         "//core/workflow:messages",
         "//core/workflow:program",
         "//proto:link",
-        "//proto:precompiled",
         "//proto:storage_numbers",
         "@conda//:spdlog",
     ],

@@ -2,6 +2,7 @@ load("//tools:unity.bzl", "unity_library")
 
 unity_library(
     name = "link",
+    kind = "messages",
     visibility = ["//agent:parts"],
     deps = [
         "//agent/pool:synchronisation",

@@ -2,7 +2,7 @@ load("//tools:unity.bzl", "unity_library")
 
 package(default_visibility = ["//agent:parts"])
 
-cc_library(
+unity_library(
     name = "synchronisation",
     srcs = ["doorbell.cc"],
     hdrs = [

@@ -1,6 +1,9 @@
-cc_binary(
+load("//tools:unity.bzl", "unity_binary")
+
+unity_binary(
     name = "tileyard",
     srcs = ["main.cc"],
+    kind = "messages",
     visibility = ["//visibility:public"],
     deps = [
         "//client/cli/commands",

@@ -19,6 +19,7 @@ unity_library(
         "lease.h",
         "supervision.h",
     ],
+    kind = "messages",
     visibility = [
         "//client:__subpackages__",
         "//tests:__subpackages__",

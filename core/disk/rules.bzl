@@ -1,5 +1,7 @@
 """Generates C++ for the messages of a stored format."""
 
+load("//tools/precompiled:rules.bzl", "compiled_as")
+
 _PROTOC = "$(location @conda//:bin/protoc) -Iproto -I. -I$$(dirname $(location @conda//:bin/protoc))/../include"
 
 def stored_proto(name, deps, lite = False):
@@ -21,6 +23,5 @@ def stored_proto(name, deps, lite = False):
         name = name,
         srcs = [name + ".pb.cc"],
         hdrs = [name + ".pb.h"],
-        copts = ["-w", "-O1"],
-        deps = deps,
+        **compiled_as("messages", ["-w"], deps)
     )

@@ -1,9 +1,8 @@
 load("//tools:unity.bzl", "unity_library")
-load(":copts.bzl", "TASK_PATH_COPTS")
 
 unity_library(
     name = "plan",
-    copts = TASK_PATH_COPTS,
+    kind = "task_path",
     visibility = ["//core:users"],
     deps = [
         "//core:basics",

@@ -2,7 +2,7 @@ load("//tools:unity.bzl", "unity_library")
 
 package(default_visibility = ["//core:users"])
 
-cc_library(
+unity_library(
     name = "messages",
     srcs = ["messages.cc"],
     hdrs = ["messages.h"],

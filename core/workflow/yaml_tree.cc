@@ -156,6 +156,7 @@ class TreeBuilder final : public YAML::EventHandler {
 
 // yaml-cpp knows neither a lone CR as a line's end, nor JSON's way to escape a character as two surrogates.
 std::string for_yaml_cpp(std::string_view text) {
+  if (absl::StrContains(text, '\0')) return std::string(text);  // its wide encodings are its own to decode
   std::string lines = absl::StrReplaceAll(text, {{"\r\n", "\n"}, {"\r", "\n"}});
   const bool json = lines.find('{') < lines.find(':');
   if (!json) return lines;
@@ -216,9 +217,6 @@ YamlNode::Pointer parse_yaml(std::string_view text) {
     throw YamlError(0, "a workflow file may have at most ", kMaxWorkflowFileBytes >> 20,
                     " MiB: use loops, and keep arrays in files of their own");
   }
-  if (text.find('\0') != std::string_view::npos)
-    throw YamlError(0,
-                    "there are binary data where text should be: if the file is in UTF-16, save it as UTF-8");
   const std::string prepared = for_yaml_cpp(text);
   std::istringstream stream(prepared);
   TreeBuilder builder;

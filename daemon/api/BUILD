@@ -1,4 +1,3 @@
-load("//proto:precompiled.bzl", "PRECOMPILED")
 load("//tools:unity.bzl", "unity_library")
 
 package(default_visibility = [
@@ -14,7 +13,7 @@ unity_library(
         "page.h",
     ],
     hdrs = ["method.h"],
-    copts = PRECOMPILED,
+    kind = "messages",
     deps = [
         "//core:basics",
         "//core/workflow:function_names",
@@ -31,7 +30,6 @@ unity_library(
         "//daemon/recovery",
         "//daemon/strand",
         "//daemon/submissions",
-        "//proto:precompiled",
         "//proto:standard",
         "//proto:storage_numbers",
     ],

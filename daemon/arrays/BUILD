@@ -1,11 +1,10 @@
-# Kept arrays: names and versions, leases, uploads and downloads.
-
-load("//proto:precompiled.bzl", "PRECOMPILED")
 load("//tools:unity.bzl", "unity_library")
+
+# Kept arrays: names and versions, leases, uploads and downloads.
 
 unity_library(
     name = "arrays",
-    copts = PRECOMPILED,
+    kind = "messages",
     visibility = [
         "//daemon/api:__pkg__",
         "//daemon/cluster:__pkg__",
@@ -23,6 +22,5 @@ unity_library(
         "//daemon/membership",
         "//daemon/memory",
         "//daemon/strand",
-        "//proto:precompiled",
     ],
 )

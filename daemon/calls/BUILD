@@ -1,11 +1,10 @@
-# What every part needs to answer a caller: the RPC interface, errors, limits, labels and random ids.
-
-load("//proto:precompiled.bzl", "PRECOMPILED")
 load("//tools:unity.bzl", "unity_library")
+
+# What every part needs to answer a caller: the RPC interface, errors, limits, labels and random ids.
 
 unity_library(
     name = "calls",
-    copts = PRECOMPILED,
+    kind = "messages",
     visibility = [
         "//daemon:__pkg__",
         "//daemon/api:__pkg__",
@@ -23,6 +22,5 @@ unity_library(
     ],
     deps = [
         "//core:basics",
-        "//proto:precompiled",
     ],
 )

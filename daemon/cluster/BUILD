@@ -1,11 +1,10 @@
-# Makes all the parts and connects them.
-
-load("//proto:precompiled.bzl", "PRECOMPILED")
 load("//tools:unity.bzl", "unity_library")
+
+# Makes all the parts and connects them.
 
 unity_library(
     name = "cluster",
-    copts = PRECOMPILED,
+    kind = "messages",
     visibility = [
         "//daemon:__pkg__",
         "//daemon/api:__pkg__",
@@ -25,6 +24,5 @@ unity_library(
         "//daemon/recovery",
         "//daemon/settings",
         "//daemon/strand",
-        "//proto:precompiled",
     ],
 )

@@ -1,11 +1,10 @@
-# What is kept on disk, and when it may go: the journal's rows, the cluster's files and the origins of arrays.
-
-load("//proto:precompiled.bzl", "PRECOMPILED")
 load("//tools:unity.bzl", "unity_library")
+
+# What is kept on disk, and when it may go: the journal's rows, the cluster's files and the origins of arrays.
 
 unity_library(
     name = "durability",
-    copts = PRECOMPILED,
+    kind = "messages",
     visibility = [
         "//daemon/api:__pkg__",
         "//daemon/arrays:__pkg__",
@@ -24,6 +23,5 @@ unity_library(
         "//daemon/journal",
         "//daemon/settings",
         "//daemon/strand",
-        "//proto:precompiled",
     ],
 )

@@ -1,11 +1,10 @@
-# One job on the agents: its survey, its start, streamed tasks and steering.
-
-load("//proto:precompiled.bzl", "PRECOMPILED")
 load("//tools:unity.bzl", "unity_library")
+
+# One job on the agents: its survey, its start, streamed tasks and steering.
 
 unity_library(
     name = "execution",
-    copts = PRECOMPILED,
+    kind = "messages",
     visibility = [
         "//daemon/api:__pkg__",
         "//daemon/cluster:__pkg__",
@@ -20,6 +19,5 @@ unity_library(
         "//daemon/membership",
         "//daemon/memory",
         "//daemon/strand",
-        "//proto:precompiled",
     ],
 )

@@ -1,11 +1,10 @@
-# The queue, and the attempts that take each job to its result.
-
-load("//proto:precompiled.bzl", "PRECOMPILED")
 load("//tools:unity.bzl", "unity_library")
+
+# The queue, and the attempts that take each job to its result.
 
 unity_library(
     name = "jobs",
-    copts = PRECOMPILED,
+    kind = "messages",
     visibility = [
         "//daemon/api:__pkg__",
         "//daemon/cluster:__pkg__",
@@ -27,6 +26,5 @@ unity_library(
         "//daemon/settings",
         "//daemon/strand",
         "//daemon/submissions",
-        "//proto:precompiled",
     ],
 )

@@ -8,7 +8,7 @@ stored_proto(
 
 unity_library(
     name = "journal",
-    copts = ["-O1"],
+    kind = "messages",
     visibility = [
         "//daemon:__pkg__",
         "//daemon/arrays:__pkg__",

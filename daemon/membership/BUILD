@@ -1,11 +1,10 @@
-# The agents, their streams and their epochs.
-
-load("//proto:precompiled.bzl", "PRECOMPILED")
 load("//tools:unity.bzl", "unity_library")
+
+# The agents, their streams and their epochs.
 
 unity_library(
     name = "membership",
-    copts = PRECOMPILED,
+    kind = "messages",
     visibility = [
         "//daemon/api:__pkg__",
         "//daemon/arrays:__pkg__",
@@ -26,6 +25,5 @@ unity_library(
         "//daemon/journal",
         "//daemon/settings",
         "//daemon/strand",
-        "//proto:precompiled",
     ],
 )

@@ -1,11 +1,10 @@
-# The agents' memory: budgets, the tiles in it, saving and spilling.
-
-load("//proto:precompiled.bzl", "PRECOMPILED")
 load("//tools:unity.bzl", "unity_library")
+
+# The agents' memory: budgets, the tiles in it, saving and spilling.
 
 unity_library(
     name = "memory",
-    copts = PRECOMPILED,
+    kind = "messages",
     visibility = [
         "//daemon/api:__pkg__",
         "//daemon/arrays:__pkg__",
@@ -28,7 +27,6 @@ unity_library(
         "//daemon/membership",
         "//daemon/settings",
         "//daemon/strand",
-        "//proto:precompiled",
         "//proto:storage_numbers",
     ],
 )

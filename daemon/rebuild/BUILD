@@ -1,11 +1,10 @@
-# Gets arrays back from their origins.
-
-load("//proto:precompiled.bzl", "PRECOMPILED")
 load("//tools:unity.bzl", "unity_library")
+
+# Gets arrays back from their origins.
 
 unity_library(
     name = "rebuild",
-    copts = PRECOMPILED,
+    kind = "messages",
     visibility = [
         "//daemon/api:__pkg__",
         "//daemon/cluster:__pkg__",
@@ -23,6 +22,5 @@ unity_library(
         "//daemon/memory",
         "//daemon/settings",
         "//daemon/strand",
-        "//proto:precompiled",
     ],
 )

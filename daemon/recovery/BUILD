@@ -1,11 +1,10 @@
-# Checkpoints, recovery, joining and draining, and the safe stop.
-
-load("//proto:precompiled.bzl", "PRECOMPILED")
 load("//tools:unity.bzl", "unity_library")
+
+# Checkpoints, recovery, joining and draining, and the safe stop.
 
 unity_library(
     name = "recovery",
-    copts = PRECOMPILED,
+    kind = "messages",
     visibility = [
         "//daemon/api:__pkg__",
         "//daemon/cluster:__pkg__",
@@ -24,6 +23,5 @@ unity_library(
         "//daemon/settings",
         "//daemon/strand",
         "//daemon/submissions",
-        "//proto:precompiled",
     ],
 )

@@ -1,9 +1,10 @@
-# What the cluster was started with, and the warnings for its operator.
-
 load("//tools:unity.bzl", "unity_library")
+
+# What the cluster was started with, and the warnings for its operator.
 
 unity_library(
     name = "settings",
+    kind = "messages",
     visibility = [
         "//daemon:__pkg__",
         "//daemon/cluster:__pkg__",

@@ -1,11 +1,10 @@
-# The one lock and clock under which the daemon's state lives, and how one part of it wakes another.
-
-load("//proto:precompiled.bzl", "PRECOMPILED")
 load("//tools:unity.bzl", "unity_library")
+
+# The one lock and clock under which the daemon's state lives, and how one part of it wakes another.
 
 unity_library(
     name = "strand",
-    copts = PRECOMPILED,
+    kind = "messages",
     visibility = [
         "//daemon:__pkg__",
         "//daemon/api:__pkg__",
@@ -21,5 +20,4 @@ unity_library(
         "//daemon/settings:__pkg__",
         "//daemon/submissions:__pkg__",
     ],
-    deps = ["//proto:precompiled"],
 )

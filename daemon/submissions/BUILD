@@ -1,11 +1,10 @@
-# What a job holds from its submission to its end, through all attempts.
-
-load("//proto:precompiled.bzl", "PRECOMPILED")
 load("//tools:unity.bzl", "unity_library")
+
+# What a job holds from its submission to its end, through all attempts.
 
 unity_library(
     name = "submissions",
-    copts = PRECOMPILED,
+    kind = "messages",
     visibility = [
         "//daemon/api:__pkg__",
         "//daemon/jobs:__pkg__",
@@ -21,6 +20,5 @@ unity_library(
         "//daemon/membership",
         "//daemon/memory",
         "//daemon/strand",
-        "//proto:precompiled",
     ],
 )

@@ -13,6 +13,7 @@ unity_library(
         exclude = ["fft.cc"],
     ),
     copts = COPTS,
+    kind = None,
     deps = [
         "//kernels/sdk",
         "//kernels/sdk:arrays",

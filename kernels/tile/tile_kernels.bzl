@@ -6,13 +6,7 @@ def tile_kernels(name, deps = []):
     """All the files in a folder. Its kernels register themselves, so no list names them."""
     unity_library(
         name = name,
-        # Without fused multiply-adds, every width of vector gives the same bits.
-        copts = [
-            "-O3",
-            "-ffp-contract=off",
-            "-fno-math-errno",
-            "-fno-trapping-math",
-        ],
+        kind = "arithmetic",
         visibility = ["//kernels/tile:__subpackages__"],
         deps = deps + [
             "//kernels/sdk",

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import importlib
+import os
 import signal
 import subprocess
 import sys
@@ -40,6 +41,11 @@ SHAPES = [
     (2, "strict"),
     (5, "strict"),
 ]
+
+
+def pytest_xdist_auto_num_workers():
+    """The tests wait for much of their time, so there are two a core. Each has clusters of its own."""
+    return min(2 * len(os.sched_getaffinity(0)), 8)
 
 
 @pytest.fixture

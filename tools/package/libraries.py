@@ -75,10 +75,14 @@ def copy_licences(libraries: list[Path], headers_only: list[str], folder: Path) 
     wanted = set(libraries)
     lines = []
     folder.mkdir()
-    records = [(record.name, prefix, record) for prefix in _PREFIXES for record in prefix.glob("conda-meta/*.json")]
+    records = [
+        (record.name, prefix, record) for prefix in _PREFIXES for record in prefix.glob("conda-meta/*.json")
+    ]
     for _, prefix, record in sorted(records):
         package = json.loads(record.read_bytes())
-        if package["name"] not in headers_only and wanted.isdisjoint(prefix / name for name in package["files"]):
+        if package["name"] not in headers_only and wanted.isdisjoint(
+            prefix / name for name in package["files"]
+        ):
             continue
         lines.append(f"{package['name']} {package['version']}: {package.get('license', 'see its texts')}\n")
         extracted = Path(package["extracted_package_dir"])

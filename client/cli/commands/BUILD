@@ -1,10 +1,9 @@
-load("//proto:precompiled.bzl", "PRECOMPILED")
 load("//tools:unity.bzl", "unity_library")
 
 # All other commands.
 unity_library(
     name = "commands",
-    copts = PRECOMPILED,
+    kind = "messages",
     visibility = ["//client/cli:__pkg__"],
     deps = [
         "//client/cli/directory",
@@ -27,7 +26,6 @@ unity_library(
         "//core/workflow:function_names",
         "//core/workflow:workflow_file",
         "//proto:api",
-        "//proto:precompiled",
         "@conda//:absl",
     ],
 )

@@ -1,10 +1,9 @@
-load("//proto:precompiled.bzl", "PRECOMPILED")
 load("//tools:unity.bzl", "unity_library")
 
 # The cluster directory: where it is, the options that it records, and the work that it keeps.
 unity_library(
     name = "directory",
-    copts = PRECOMPILED,
+    kind = "messages",
     visibility = [
         "//client/cli/commands:__pkg__",
         "//client/cli/jobs:__pkg__",
@@ -21,7 +20,6 @@ unity_library(
         "//core/disk",
         "//core/formats",
         "//proto:link",
-        "//proto:precompiled",
         "@conda//:absl",
     ],
 )

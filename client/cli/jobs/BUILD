@@ -1,10 +1,9 @@
-load("//proto:precompiled.bzl", "PRECOMPILED")
 load("//tools:unity.bzl", "unity_library")
 
 # Running or sizing a workflow whose files are on this machine.
 unity_library(
     name = "jobs",
-    copts = PRECOMPILED,
+    kind = "messages",
     visibility = [
         "//client/cli/commands:__pkg__",
         "//client/cli/routines:__pkg__",
@@ -26,7 +25,6 @@ unity_library(
         "//core/workflow:workflow_file",
         "//proto:api",
         "//proto:link",
-        "//proto:precompiled",
         "@conda//:absl",
         "@conda//:json",
     ],

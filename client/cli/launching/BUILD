@@ -1,10 +1,9 @@
-load("//proto:precompiled.bzl", "PRECOMPILED")
 load("//tools:unity.bzl", "unity_library")
 
 # Starting, supervising and stopping a cluster, and connecting to one.
 unity_library(
     name = "launching",
-    copts = PRECOMPILED,
+    kind = "messages",
     visibility = [
         "//client/cli/commands:__pkg__",
         "//client/cli/jobs:__pkg__",
@@ -18,7 +17,6 @@ unity_library(
         "//client/cpp:client",
         "//core:cluster_directory",
         "//core/formats",
-        "//proto:precompiled",
         "@conda//:absl",
     ],
 )

@@ -1,10 +1,9 @@
-load("//proto:precompiled.bzl", "PRECOMPILED")
 load("//tools:unity.bzl", "unity_library")
 
 # Arrays, jobs, clusters and versions, as text and as JSON.
 unity_library(
     name = "reports",
-    copts = PRECOMPILED,
+    kind = "messages",
     visibility = [
         "//client/cli:__pkg__",
         "//client/cli/commands:__pkg__",
@@ -20,7 +19,6 @@ unity_library(
         "//core/formats",
         "//core/layout",
         "//proto:api",
-        "//proto:precompiled",
         "@conda//:absl",
         "@conda//:grpc",
     ],

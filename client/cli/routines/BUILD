@@ -1,10 +1,9 @@
-load("//proto:precompiled.bzl", "PRECOMPILED")
 load("//tools:unity.bzl", "unity_library")
 
 # The commands that call one routine.
 unity_library(
     name = "routines",
-    copts = PRECOMPILED,
+    kind = "messages",
     visibility = ["//client/cli:__pkg__"],
     deps = [
         "//client/cli/jobs",
@@ -19,7 +18,6 @@ unity_library(
         "//core/workflow:function_names",
         "//kernels:command",
         "//proto:api",
-        "//proto:precompiled",
         "@conda//:absl",
     ],
 )

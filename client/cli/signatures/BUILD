@@ -1,10 +1,12 @@
+load("//tools:unity.bzl", "unity_binary", "unity_library")
+
 # What the command line knows of the built-in routines, taken from their registrations at build time. After a change
 # to a routine's body the generated file is the same, so nothing here or above is compiled again.
-cc_library(
+unity_library(
     name = "signatures",
     srcs = ["signatures.cc"],
     hdrs = ["signatures.h"],
-    copts = ["-O1"],
+    kind = "messages",
     visibility = [
         "//client/cli/commands:__pkg__",
         "//client/cli/routines:__pkg__",
@@ -23,10 +25,10 @@ genrule(
     cmd = "OPENBLAS_NUM_THREADS=1 $(location :write_signatures) $(location //kernels/fft:libtileyard_fft.so) >$@",
 )
 
-cc_binary(
+unity_binary(
     name = "write_signatures",
     srcs = ["write_signatures.cc"],
-    copts = ["-O1"],
+    kind = "messages",
     linkopts = ["-ldl"],
     deps = [
         "//core/signature",

@@ -3,12 +3,12 @@ load("//tools:unity.bzl", "unity_library")
 # Commands and options as data, and the parser and the help that read them.
 unity_library(
     name = "syntax",
-    copts = ["-O1"],
+    kind = "messages",
     visibility = ["//client/cli:__subpackages__"],
     deps = [
         "//client/cli/terminal",
         "//core/signature",
+        "//third_party:cli11",
         "@conda//:absl",
-        "@conda//:cli11",
     ],
 )

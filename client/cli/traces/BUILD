@@ -1,10 +1,9 @@
-load("//proto:precompiled.bzl", "PRECOMPILED")
 load("//tools:unity.bzl", "unity_library")
 
 # A traced job's timeline, and the profile, the page and the advice that are made of it.
 unity_library(
     name = "traces",
-    copts = PRECOMPILED,
+    kind = "messages",
     visibility = [
         "//client/cli/commands:__pkg__",
         "//client/cli/jobs:__pkg__",
@@ -12,7 +11,6 @@ unity_library(
     deps = [
         "//client/cli/terminal",
         "//core:basics",
-        "//proto:precompiled",
         "@conda//:absl",
     ],
 )

@@ -1,10 +1,9 @@
-load("//proto:precompiled.bzl", "PRECOMPILED")
 load("//tools:unity.bzl", "unity_library")
 
 # Operands, and moving them between files and the cluster.
 unity_library(
     name = "transfers",
-    copts = PRECOMPILED,
+    kind = "messages",
     visibility = [
         "//client/cli/commands:__pkg__",
         "//client/cli/jobs:__pkg__",
@@ -20,7 +19,6 @@ unity_library(
         "//core/formats",
         "//core/formats/output",
         "//proto:api",
-        "//proto:precompiled",
         "@conda//:absl",
     ],
 )

@@ -2,10 +2,7 @@ load("//tools:unity.bzl", "unity_library")
 
 unity_library(
     name = "arrays",
-    copts = [
-        "-O3",
-        "-ffp-contract=off",
-    ],
+    kind = "arithmetic",
     visibility = ["//kernels:__subpackages__"],
     deps = [
         "//kernels/sdk",

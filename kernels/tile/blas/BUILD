@@ -4,6 +4,7 @@ load("//tools:unity.bzl", "unity_library")
 unity_library(
     name = "blas",
     copts = ["-O3"],
+    kind = None,  # like OpenBLAS, it uses fused multiply-adds
     linkopts = ["-ldl"],
     visibility = [
         "//kernels/tile:__subpackages__",

@@ -7,8 +7,8 @@ package(default_visibility = [
 
 unity_library(
     name = "sparse",
+    kind = "arithmetic",
     # Without fused multiply-adds, every width of vector gives the same bits.
-    copts = ["-ffp-contract=off"],
     linkopts = ["-ldl"],
     deps = [
         "//core:causes",

@@ -1,4 +1,6 @@
-cc_test(
+load("//tools:unity.bzl", "unity_test")
+
+unity_test(
     name = "text_test",
     srcs = ["text_test.cc"],
     deps = [

@@ -1,4 +1,6 @@
-cc_test(
+load("//tools:unity.bzl", "unity_test")
+
+unity_test(
     name = "layout_test",
     size = "small",
     srcs = ["layout_test.cc"],

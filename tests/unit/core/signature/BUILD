@@ -1,4 +1,6 @@
-cc_test(
+load("//tools:unity.bzl", "unity_test")
+
+unity_test(
     name = "signature_test",
     size = "small",
     srcs = ["signature_test.cc"],

@@ -63,10 +63,11 @@ TEST_CASE("JSON's escapes count after a byte order mark, and not in YAML's bare 
   CHECK(parse_workflow(R"(params: {a: \ud83d\ude00})", "f.yaml")->params().at("a") == R"(\ud83d\ude00)");
 }
 
-TEST_CASE("a comment may be in an 8-bit code page, and UTF-16 is refused by name") {
+TEST_CASE("a comment may be in an 8-bit code page, and a file in UTF-16") {
   CHECK(succeed(std::string("# caf\xe9\n") + kSample).calls == succeed(kSample).calls);
-  const absl::Status utf16 = parse_workflow(std::string("\xff\xfe{\0}\0", 6), "f.json").status();
-  CHECK(absl::StrContains(utf16.message(), "UTF-16, save it as UTF-8"));
+  std::string utf16 = "\xff\xfe";
+  for (const char c : absl::StrReplaceAll(kSample, {{"\n", "\r\n"}})) utf16 += {c, '\0'};
+  CHECK(succeed(utf16).calls == succeed(kSample).calls);
 }
 
 TEST_CASE("integers that a double would round stay exact") {

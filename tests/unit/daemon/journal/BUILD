@@ -1,8 +1,10 @@
-cc_test(
+load("//tools:unity.bzl", "unity_test")
+
+unity_test(
     name = "journal_test",
     size = "small",
     srcs = ["journal_test.cc"],
-    copts = ["-Og"],
+    kind = "messages",
     deps = [
         "//daemon/journal",
         "@conda//:catch2",

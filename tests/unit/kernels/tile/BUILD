@@ -1,4 +1,6 @@
-cc_test(
+load("//tools:unity.bzl", "unity_test")
+
+unity_test(
     name = "tile_test",
     size = "medium",
     srcs = ["packed_tiles_test.cc"],

@@ -1,10 +1,41 @@
-"""Precompiles a header with the flags of the present configuration."""
+"""The kinds of C++ code. Each has its compiler options, and a header that is precompiled with them."""
 
-# Nothing that handles messages is hot. The rest is what .bazelrc gives files with hash tables under ASan.
-_FLAGS = ["-O1", "-DNDEBUG_SANITIZER", "-fno-sanitize=null,nonnull-attribute,returns-nonnull-attribute"]
+KINDS = {
+    # Without fused multiply-adds, every width of vector gives the same bits.
+    "arithmetic": ["-O3", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"],
+    # Nothing that handles messages is hot.
+    "messages": ["-O1"],
+    "standard": [],
+    # Every task passes through this code, so it is inlined and unrolled. Fields that have just been stored one by one
+    # must not be loaded as a vector, which stalls the processor.
+    "task_path": ["-O3", "-fno-semantic-interposition", "-fno-tree-vectorize"],
+}
 
-# The copts of a target that depends on //proto:precompiled. -fpch-deps lets Bazel see what the header includes.
-PRECOMPILED = _FLAGS + ["-include", "$(GENDIR)/proto/precompiled/precompiled.h", "-fpch-deps", "-Winvalid-pch"]
+_SANITIZED = "//tools/precompiled:sanitized"
+
+def _include(kind):
+    # -fpch-deps lets Bazel see what the header includes.
+    return ["-include", "$(GENDIR)/tools/precompiled/%s/all.h" % kind, "-fpch-deps", "-Winvalid-pch"]
+
+def compiled_as(kind, copts = [], deps = []):
+    """The `copts` and `deps` of a target of this kind. Under a sanitizer, all kinds have the same options.
+
+    Args:
+      kind: a key of KINDS.
+      copts: the target's own options, which must not change how code is generated.
+      deps: the target's own.
+
+    Returns:
+      Keyword arguments for a C++ rule.
+    """
+    plain = kind if kind == "messages" else "standard"
+    return {
+        "copts": copts + select({_SANITIZED: _include(plain), "//conditions:default": KINDS[kind] + _include(kind)}),
+        "deps": deps + select({
+            _SANITIZED: ["//tools/precompiled:" + plain],
+            "//conditions:default": ["//tools/precompiled:" + kind],
+        }),
+    }
 
 def _impl(ctx):
     toolchain = ctx.attr._toolchain[cc_common.CcToolchainInfo]
@@ -12,7 +43,7 @@ def _impl(ctx):
     context = cc_common.merge_cc_infos(cc_infos = [dep[CcInfo] for dep in ctx.attr.deps]).compilation_context
 
     # GCC looks for the result beside the header.
-    header = ctx.actions.declare_file("precompiled/" + ctx.file.header.basename)
+    header = ctx.actions.declare_file(ctx.label.name + "/all.h")
     ctx.actions.symlink(output = header, target_file = ctx.file.header)
     result = ctx.actions.declare_file(header.basename + ".gch", sibling = header)
     dependencies = ctx.actions.declare_file(header.basename + ".d", sibling = header)
@@ -20,7 +51,7 @@ def _impl(ctx):
     variables = cc_common.create_compile_variables(
         feature_configuration = features,
         cc_toolchain = toolchain,
-        user_compile_flags = ctx.fragments.cpp.copts + ctx.fragments.cpp.cxxopts + _FLAGS +
+        user_compile_flags = ctx.fragments.cpp.copts + ctx.fragments.cpp.cxxopts + ctx.attr.copts +
                              ["-MD", "-MF", dependencies.path, "-x", "c++-header"],
         source_file = header.path,
         output_file = result.path,
@@ -46,6 +77,7 @@ def _impl(ctx):
 precompiled_header = rule(
     implementation = _impl,
     attrs = {
+        "copts": attr.string_list(),
         "deps": attr.label_list(providers = [CcInfo]),
         "header": attr.label(allow_single_file = [".h"], mandatory = True),
         "_toolchain": attr.label(default = "@bazel_tools//tools/cpp:current_cc_toolchain"),
