@@ -1,4 +1,4 @@
-"""The tutorial's commands, and the complete programs in the manual, work as printed."""
+"""The manual's links lead somewhere, and its tutorial and complete programs work as printed."""
 
 import re
 import subprocess
@@ -10,6 +10,37 @@ from harness import ROOT
 
 def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.M | re.S)
+
+
+def pages():
+    made = (".", "out", "bazel-")
+    folders = [path for path in ROOT.iterdir() if path.is_dir() and not path.name.startswith(made)]
+    return [*ROOT.glob("*.md"), *(page for folder in folders for page in folder.rglob("*.md"))]
+
+
+def prose(page):
+    return re.sub(r"^```.*?^```", "", page.read_text(), flags=re.M | re.S)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.M)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def resolves(page, link):
+    path, _, anchor = link.partition("#")
+    target = page.parent / path if path else page
+    return target.exists() and (not anchor or anchor in anchors(target))
+
+
+def test_every_relative_link_and_anchor_resolves():
+    links = [
+        (page, link)
+        for page in pages()
+        for link in re.findall(r"\]\((?!\w+:)([^)\s]+)\)", re.sub(r"`[^`]*`", "", prose(page)))
+    ]
+    assert (ROOT / "README.md", "docs/tutorial.md") in links
+    assert [f"{page.relative_to(ROOT)}: {link}" for page, link in links if not resolves(page, link)] == []
 
 
 def test_the_tutorial_runs(cli):

@@ -1,4 +1,4 @@
-"""./dev faults and ./dev soak, which docs/development.md describes. They exit with 1 on a failure."""
+"""./dev faults and ./dev soak, which README.md describes. They exit with 1 on a failure."""
 
 import argparse
 import random
