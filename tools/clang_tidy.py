@@ -1,8 +1,8 @@
 """clang-tidy on many files, cheaply.
 
-Nearly all its time goes into parsing the libraries' headers. So those are precompiled, and files that the build
-compiles as one are checked as one. What has passed is not looked at again until it, a header of ours that it includes,
-or the settings change.
+Nearly all its time goes into parsing the libraries' headers. So those are precompiled, and files that the
+build compiles as one are checked as one. What has passed is not looked at again until it, a header of ours
+that it includes, or the settings change.
 """
 
 import collections

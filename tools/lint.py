@@ -6,7 +6,7 @@ from clang_tidy import run_clang_tidy
 from sources import Sources, run_on
 
 # These rules are about the move to Bazel's external rule sets, which a build with no download cannot load.
-BUILDIFIER_WARNINGS = "--warnings=" + ",".join(
+BUILDIFIER_WARNINGS = "--warnings=-native-sh-test," + ",".join(
     f"-native-cc-{rule}"
     for rule in ("binary", "library", "test", "import", "info", "common", "shared-library")
 )

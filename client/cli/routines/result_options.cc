@@ -25,7 +25,7 @@ std::string part_option(const RoutineCommand& command, const Part& part) {
 
 // Such as "--q FILE and --r FILE": the words have `after` behind each, and `conjunction` before the last.
 std::string listed(std::vector<std::string> words, const std::string& after, const std::string& conjunction) {
-  const std::string last = words.back() + after;
+  std::string last = words.back() + after;
   words.pop_back();
   if (words.empty()) return last;
   return absl::StrCat(absl::StrJoin(words, after + ", "), after, " ", conjunction, " ", last);
