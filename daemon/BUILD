@@ -34,6 +34,7 @@ unity_library(
         "-U_FORTIFY_SOURCE",
     ],
     kind = None,
+    sanitized = False,
     deps = [
         ":front",
         "@conda//:boost_headers",

@@ -31,5 +31,5 @@ def cc_proto(name, srcs, deps, grpc = False, **kwargs):
         srcs = [stem + ".cc" for stem in stems],
         hdrs = [stem + ".h" for stem in stems],
         includes = ["."],
-        **(kwargs | compiled_as("messages", ["-w"], deps))
+        **(kwargs | compiled_as("messages", ["-w"], deps, sanitized = False))
     )

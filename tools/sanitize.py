@@ -22,10 +22,6 @@ class Sanitizer:
     programs: list[str]
     unit_tests: str
 
-    def bazel_flags(self) -> list[str]:
-        # With this prefix Bazel makes no links, so bazel-bin stays the optimised build.
-        return [f"--config={self.config}", "--symlink_prefix=/"]
-
 
 SANITIZERS = {
     "asan": Sanitizer(
@@ -54,14 +50,13 @@ def options(reports: Path) -> dict[str, str]:
 
 def install(sanitizer: Sanitizer, folder: Path) -> bool:
     """Fills `folder` as out/ is filled, but with the instrumented programs."""
-    build = ["bazel", "build", *sanitizer.bazel_flags(), *(f"//:bin/{name}" for name in sanitizer.programs)]
-    if any(subprocess.run(command).returncode != 0 for command in (["tools/build.sh"], build)):
+    build = ["bazel", "build", f"--config={sanitizer.config}", *(f"//:bin/{name}" for name in sanitizer.programs)]
+    if subprocess.run(build).returncode != 0:
         return False
     for part in ("bin", "lib"):
         shutil.copytree(Path("out", part), folder / part)
-    built = subprocess.check_output(["bazel", "info", f"--config={sanitizer.config}", "bazel-bin"], text=True)
     for name in sanitizer.programs:
-        shutil.copyfile(Path(built.strip(), "bin", name), folder / "bin" / name)
+        shutil.copyfile(Path("bazel-bin/bin", name), folder / "bin" / name)
     return True
 
 
@@ -72,7 +67,7 @@ def run(sanitizer: Sanitizer, arguments: list[str]) -> Tally:
             return Tally(failed=1)
         tally = Tally()
         if not arguments:
-            tally += run_unit_tests([sanitizer.unit_tests], sanitizer.bazel_flags(), options(folder))
+            tally += run_unit_tests([sanitizer.unit_tests], [f"--config={sanitizer.config}"], options(folder))
         variables = options(folder) | {
             "TILEYARD_BIN": f"{folder}/bin",
             "TILEYARD_PLUGIN_FLAG": sanitizer.flag,
@@ -88,6 +83,8 @@ def main(arguments: list[str]) -> int:
     if arguments and arguments[0] not in SANITIZERS:
         print(__doc__, file=sys.stderr)
         return 2
+    if subprocess.run(["tools/build.sh"]).returncode != 0:
+        return 1
     tally = sum((run(SANITIZERS[name], arguments[1:]) for name in arguments[:1] or SANITIZERS), Tally())
     print(tally)
     return tally.exit_code()

@@ -23,8 +23,8 @@ def _joined(name, srcs, parts):
         )
     return joined + [src for src in srcs if src not in sources]
 
-def _arguments(name, srcs, kind = "standard", parts = 1, copts = [], deps = [], **others):
-    return dict(others, name = name, srcs = _joined(name, srcs, parts), **(compiled_as(kind, copts, deps) if kind else {"copts": copts, "deps": deps}))
+def _arguments(name, srcs, kind = "standard", parts = 1, copts = [], deps = [], sanitized = True, **others):
+    return dict(others, name = name, srcs = _joined(name, srcs, parts), **compiled_as(kind, copts, deps, sanitized))
 
 def unity_library(name, srcs = None, hdrs = None, **kwargs):
     """A cc_library, by default of all the files in its folder.
@@ -33,8 +33,8 @@ def unity_library(name, srcs = None, hdrs = None, **kwargs):
       name: the target's name.
       srcs: its sources and private headers.
       hdrs: its public headers.
-      **kwargs: those of cc_library, and two more. `kind` is one of precompiled/rules.bzl, by default "standard",
-        or None for a target with `copts` of its own.
+      **kwargs: those of cc_library, and three more. `kind`, by default "standard", and `sanitized` are as in
+        precompiled/rules.bzl.
         `parts` is how many files to compile: more of them cost time in all, and save it after a small change.
     """
     hdrs = native.glob(["*.h"]) if hdrs == None else hdrs

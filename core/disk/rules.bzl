@@ -23,5 +23,5 @@ def stored_proto(name, deps, lite = False):
         name = name,
         srcs = [name + ".pb.cc"],
         hdrs = [name + ".pb.h"],
-        **compiled_as("messages", ["-w"], deps)
+        **compiled_as("messages", ["-w"], deps, sanitized = False)
     )

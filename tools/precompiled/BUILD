@@ -1,21 +1,13 @@
-load(":rules.bzl", "KINDS", "precompiled_header")
+load(":rules.bzl", "KINDS", "SANITIZERS", "precompiled_header")
 
 package(default_visibility = ["//visibility:public"])
 
-config_setting(
-    name = "sanitized",
-    define_values = {"sanitized": "true"},
-)
-
 [
-    precompiled_header(
-        name = kind,
-        copts = copts,
-        header = "standard.h",
-        deps = ["@conda//:absl"],
+    config_setting(
+        name = name,
+        define_values = {"sanitizer": name},
     )
-    for kind, copts in KINDS.items()
-    if kind != "messages"
+    for name in SANITIZERS
 ]
 
 cc_library(
@@ -25,16 +17,26 @@ cc_library(
     deps = ["@conda//:absl"],
 )
 
-precompiled_header(
-    name = "messages",
-    copts = select({
-        ":sanitized": [],
-        "//conditions:default": KINDS["messages"],
-    }),
-    header = "messages.h",
-    deps = [
-        ":standard_header",
-        "//proto:headers",
-        "@conda//:grpc",
-    ],
-)
+VARIANTS = KINDS | {
+    "%s_%s" % (kind, name): copts
+    for kind in [
+        "standard",
+        "messages",
+    ]
+    for name, copts in SANITIZERS.items()
+}
+
+[
+    precompiled_header(
+        name = name,
+        copts = copts,
+        header = "messages.h" if name.startswith("messages") else "standard.h",
+        tags = ["manual"],
+        deps = [
+            ":standard_header",
+            "//proto:headers",
+            "@conda//:grpc",
+        ] if name.startswith("messages") else ["@conda//:absl"],
+    )
+    for name, copts in VARIANTS.items()
+]

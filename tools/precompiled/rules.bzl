@@ -11,30 +11,46 @@ KINDS = {
     "task_path": ["-O3", "-fno-semantic-interposition", "-fno-tree-vectorize"],
 }
 
-_SANITIZED = "//tools/precompiled:sanitized"
+# These are options of targets, and not of the whole build, so that it keeps the objects of generated code and of
+# libraries. Those take long to instrument, and the faults would not be ours.
+SANITIZERS = {
+    # Abseil's hash tables must keep the prebuilt library's layout, and GCC cannot compile them with UBSan's null checks.
+    # The other checks that are left out are a third of the compile time, and ASan catches most of what they would.
+    "asan": [
+        "-fsanitize=address,undefined",
+        "-fno-sanitize=null,nonnull-attribute,returns-nonnull-attribute,vptr,alignment,pointer-overflow,object-size",
+        "-fno-sanitize-recover=all",
+        "--param=asan-instrumentation-with-call-threshold=0",
+        "-DNDEBUG_SANITIZER",
+        "-Og",
+        "-g1",
+    ],
+    "tsan": ["-fsanitize=thread", "-Wno-tsan", "-Og", "-g1"],
+}
 
-def _include(kind):
+def _options(header, copts):
     # -fpch-deps lets Bazel see what the header includes.
-    return ["-include", "$(GENDIR)/tools/precompiled/%s/all.h" % kind, "-fpch-deps", "-Winvalid-pch"]
+    return copts + (["-include", "$(GENDIR)/tools/precompiled/%s/all.h" % header, "-fpch-deps", "-Winvalid-pch"] if header else [])
 
-def compiled_as(kind, copts = [], deps = []):
+def compiled_as(kind, copts = [], deps = [], sanitized = True):
     """The `copts` and `deps` of a target of this kind. Under a sanitizer, all kinds have the same options.
 
     Args:
-      kind: a key of KINDS.
-      copts: the target's own options, which must not change how code is generated.
+      kind: a key of KINDS, or None for no precompiled header.
+      copts: the target's own options. With a kind, they must not change how code is generated.
       deps: the target's own.
+      sanitized: whether the sanitizers instrument it.
 
     Returns:
       Keyword arguments for a C++ rule.
     """
-    plain = kind if kind == "messages" else "standard"
+    choices = {"//conditions:default": (kind, KINDS.get(kind, []))}
+    for name, options in SANITIZERS.items() if sanitized else []:
+        header = kind and "%s_%s" % (kind if kind == "messages" else "standard", name)
+        choices["//tools/precompiled:" + name] = (header, options)
     return {
-        "copts": copts + select({_SANITIZED: _include(plain), "//conditions:default": KINDS[kind] + _include(kind)}),
-        "deps": deps + select({
-            _SANITIZED: ["//tools/precompiled:" + plain],
-            "//conditions:default": ["//tools/precompiled:" + kind],
-        }),
+        "copts": copts + select({when: _options(*choice) for when, choice in choices.items()}),
+        "deps": deps + select({when: ["//tools/precompiled:" + header] if header else [] for when, (header, _) in choices.items()}),
     }
 
 def _impl(ctx):
