@@ -1,5 +1,6 @@
 // OpenBLAS's own trsm runs well below its gemm on a tile. So a large triangle is halved, which leaves gemm
 // the square between the halves, and a small real one goes to a kernel that solves in registers.
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstring>
@@ -19,13 +20,16 @@ constexpr Index kVectors = 3;
 constexpr Index kUnknowns = 4;
 constexpr Index kVectorBytes = 32;
 
-// Narrower registers cannot hold the block.
+// Narrower registers cannot hold the block. It follows OpenBLAS's kernels and not the processor, since the
+// two ways round differently, and hosts with one type of kernels must give the same bits.
 bool has_wide_vectors() {
-#ifdef __x86_64__
-  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-#else
-  return true;
-#endif
+  static const bool wide = [] {
+    constexpr std::array kWithAvx2 = {"Haswell",  "Zen",        "Excavator",
+                                      "SkylakeX", "Cooperlake", "SapphireRapids"};
+    return std::ranges::any_of(
+        kWithAvx2, [](const char* name) { return strcasecmp(name, openblas_get_corename()) == 0; });
+  }();
+  return wide;
 }
 
 // Steps may be negative. Transposing and reversing turn every case into X U = B, with U upper triangular.
