@@ -83,11 +83,7 @@ class Agent {
 
   void describe(const std::string& daemon_address) {
     daemon_address_ = daemon_address;
-    registration_ = describe_agent(options_, registry_, topology_, daemon_address);
-    if (registration_.providers().empty()) {
-      need(find_fabric(
-          {options_.provider.empty() ? "tcp" : options_.provider, options_.interface, daemon_address}));
-    }
+    registration_ = describe_agent(options_, registry_, topology_);
     registration_.set_identity(inheritance_.identity);
     if (const std::optional<Inheritance::Crash>& crash = inheritance_.crash) {
       registration_.mutable_crash()->set_job(crash->job);
@@ -151,8 +147,13 @@ class Agent {
                   format_bytes(static_cast<double>(host_memory_limit())),
                   " that this host or allocation has"));
     }
+    FabricOptions fabric = fabric_options(options_, topology_);
+    fabric.provider = configuration.provider();
+    fabric.daemon_address = daemon_address_;
+    fabric.first_route = configuration.first_route();
+    fabric.last_route = configuration.last_route();
     Executor::Options options{
-        {configuration.provider(), options_.interface, daemon_address_, options_.strict_registration},
+        fabric,
         {AgentId{configuration.id()}, configuration.agents(), {}, patience + kPeerGrace},
         !options_.no_shared_memory,
         budget,
@@ -167,27 +168,39 @@ class Agent {
                      topology_.workers());
     serve_data();
 
-    if (configuration.provider() == "tcp" && !rdma_devices().empty()) {
-      spdlog::warn("this host has RDMA hardware, but the cluster uses tcp: see `tileyard doctor`");
-    }
-
     const Contact contact = executor_->contact();
     internal::AgentMessage message;
     message.mutable_contact()->set_fabric_address(contact.fabric_address);
     message.mutable_contact()->set_shared_memory(contact.shared_memory);
+    message.mutable_contact()->set_memory_domain(contact.memory_domain);
+    *message.mutable_contact()->mutable_route() = route();
     line_.send(std::move(message));
-    spdlog::info("agent {} of {}: {} cores, {}, provider {} on {}", configuration.id(),
-                 configuration.agents(), topology_.workers(), format_bytes(static_cast<double>(budget)),
-                 configuration.provider(), executor_->network().fabric().interface());
+    spdlog::info("agent {} of {}: {} cores, {}, over {}", configuration.id(), configuration.agents(),
+                 topology_.workers(), format_bytes(static_cast<double>(budget)), route_name());
+  }
+
+  internal::Route route() const {
+    const Route& own = executor_->network().route();
+    internal::Route message;
+    message.set_number(own.number);
+    message.set_next(own.next);
+    message.set_provider(own.provider);
+    message.set_card(own.card);
+    for (const std::string& loss : own.losses) message.add_losses(printable(loss));
+    return message;
+  }
+
+  std::string route_name() const {
+    const Route& route = executor_->network().route();
+    return route.number == kSharedMemoryRoute ? "shared memory" : concat(route.provider, " on ", route.card);
   }
 
   void connect(const internal::Peers& peers) {
     std::vector<Contact> contacts;
     for (const internal::Contact& contact : peers.contacts())
-      contacts.push_back({contact.fabric_address(), contact.shared_memory()});
-    std::optional<AgentId> unreached;
-    if (const absl::Status status = executor_->connect(contacts, unreached); !status.ok())
-      return report_fault(std::string(status.message()), unreached);
+      contacts.push_back({contact.fabric_address(), contact.shared_memory(), contact.memory_domain()});
+    if (const std::optional<AgentId> unreached = executor_->connect(contacts))
+      return report_fault("no greeting came over " + route_name(), unreached);
     outlive_crashes();
     jobs_ = new JobTable(*executor_, *std::move(setting_), std::bind_front(&DaemonLine::send, &line_));
     internal::AgentMessage message;
@@ -198,7 +211,7 @@ class Agent {
 
   internal::Ready readiness() const {
     internal::Ready ready;
-    ready.set_interface(executor_->network().fabric().interface());
+    *ready.mutable_route() = route();
     ready.set_shared_memory_peers(executor_->network().mapped_peers());
     return ready;
   }

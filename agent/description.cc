@@ -1,6 +1,5 @@
 #include "agent/description.h"
 
-#include <absl/strings/str_join.h>
 #include <cblas.h>
 #include <tileyard/plugin.h>
 #include <unistd.h>
@@ -10,9 +9,10 @@
 #include <filesystem>
 #include <iostream>
 
-#include "agent/fabric/provider.h"
 #include "agent/jobs/job_messages.h"
 #include "agent/memory/host_memory.h"
+#include "agent/memory/segment.h"
+#include "agent/slurm_share.h"
 #include "core/byte_count.h"
 #include "core/sha256.h"
 #include "core/version.h"
@@ -21,6 +21,10 @@ namespace tileyard {
 namespace {
 
 std::string plugin_name(const std::string& path) { return std::filesystem::path(path).filename().string(); }
+
+std::int64_t budget_of(const AgentOptions& options) {
+  return options.memory > 0 ? options.memory : host_memory_limit() / options.slots / 4 * 3;
+}
 
 template <class Function>
 void add_functions(const FunctionTable<Function>& table, internal::Register& registration) {
@@ -58,7 +62,7 @@ absl::Status load_functions(const AgentOptions& options, Registry& registry) {
 }
 
 internal::Register describe_agent(const AgentOptions& options, const Registry& registry,
-                                  const Topology& topology, const std::string& daemon_address) {
+                                  const Topology& topology) {
   internal::Register registration;
   registration.set_protocol(kProtocolVersion);
   registration.set_version(kVersion);
@@ -80,22 +84,26 @@ internal::Register describe_agent(const AgentOptions& options, const Registry& r
   agent.set_cores(topology.workers());
   agent.set_blas(openblas_get_corename());
   const std::int64_t share = host_memory_limit() / options.slots;
-  agent.set_memory(options.memory > 0 ? options.memory : share / 4 * 3);
+  agent.set_memory(budget_of(options));
   if (agent.memory() > share) {
     registration.add_warnings(concat(
         "an agent on ", agent.host(), " has a budget of ", format_bytes(static_cast<double>(agent.memory())),
         " but only ", format_bytes(static_cast<double>(share)), " of memory, and is killed if it fills it"));
   }
-
-  const std::vector<std::string> providers =
-      usable_providers({options.provider, options.interface, daemon_address});
-  registration.mutable_providers()->Assign(providers.begin(), providers.end());
-  const std::vector<std::string> devices = rdma_devices();
-  if (!devices.empty() && providers == std::vector<std::string>{"tcp"}) {
-    registration.add_warnings(concat(agent.host(), " has RDMA hardware (", absl::StrJoin(devices, ", "),
-                                     ") but uses tcp: see `tileyard doctor`"));
-  }
+  for (const std::string& warning : slurm_shortfalls()) registration.add_warnings(warning);
+  registration.set_provider(options.provider);
+  if (!options.no_shared_memory) registration.set_memory_domain(Segment::domain());
   return registration;
+}
+
+FabricOptions fabric_options(const AgentOptions& options, const Topology& topology) {
+  return {.provider = options.provider,
+          .interface = options.interface,
+          .strict_registration = options.strict_registration,
+          .library = options.libfabric,
+          .slot = options.slot,
+          .numa_domains = topology.numa_domains(),
+          .budget = budget_of(options)};
 }
 
 }  // namespace tileyard

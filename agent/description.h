@@ -3,6 +3,7 @@
 
 #include <tileyard/internal/link.pb.h>
 
+#include "agent/fabric/routes.h"
 #include "agent/host/registry.h"
 #include "agent/options.h"
 #include "agent/pool/topology.h"
@@ -12,8 +13,10 @@ namespace tileyard {
 // Adds the built-in functions and those of the plugins.
 absl::Status load_functions(const AgentOptions& options, Registry& registry);
 
-// `daemon_address` is empty without a cluster.
 internal::Register describe_agent(const AgentOptions& options, const Registry& registry,
-                                  const Topology& topology, const std::string& daemon_address);
+                                  const Topology& topology);
+
+// All but what the daemon decides.
+FabricOptions fabric_options(const AgentOptions& options, const Topology& topology);
 
 }  // namespace tileyard

@@ -8,7 +8,9 @@
 #include "agent/doctor/doctor.h"
 #include "agent/jobs/surveys.h"
 #include "agent/plugin_copies.h"
+#include "agent/process_setup.h"
 #include "agent/simulation/predictor.h"
+#include "proto/transport.h"
 
 namespace tileyard {
 namespace {
@@ -56,16 +58,24 @@ internal::SurveyResult survey_and_predict(const AgentOptions& options, const Reg
       workflow.run(host);
     };
     const v1::Estimate& found = result.estimate();
-    line = to_json(predictor.predict(
-        {{found.array_bytes().begin(), found.array_bytes().end()}, found.task_bytes(), found.exact()},
-        program));
+    line = to_json(predictor.predict({{found.array_bytes().begin(), found.array_bytes().end()},
+                                      found.task_bytes(),
+                                      found.exact(),
+                                      survey.saves_files()},
+                                     program));
   }
   dprintf(output, "%s\n", line.c_str());
   return result;
 }
 
 int run(AgentOptions options, Inheritance inheritance) {
-  if (options.doctor) return std::cout << examine_host({options.provider, options.interface}) ? 0 : 1;
+  prepare_fabric_environment(options.libfabric);
+  use_system_resolver();
+  if (options.doctor) {
+    set_up_process();
+    const Topology topology(0, 1, 0);
+    return std::cout << examine_host(fabric_options(options, topology), topology) ? 0 : 1;
+  }
   const int output = options.survey || options.describe ? take_standard_output() : -1;
   options.plugin_files = output < 0 ? choose_plugin_files(options.plugins, inheritance) : options.plugins;
   Registry registry;
@@ -74,7 +84,7 @@ int run(AgentOptions options, Inheritance inheritance) {
   if (output < 0) run_agent(options, registry, inheritance);
   if (options.describe) {
     const Topology topology(options.slot, options.slots, options.cores);
-    internal::Register description = describe_agent(options, registry, topology, "");
+    internal::Register description = describe_agent(options, registry, topology);
     // As in the daemon's list, a plugin's function takes the place of the built-in one.
     auto& functions = *description.mutable_functions();
     const auto hidden = [](const v1::Function& function) { return is_built_in_name(function.name()); };

@@ -36,6 +36,7 @@ AgentOptions parse_agent_options(int argc, char** argv) {
       ->check(CLI::Range(1, 4096));
   app.add_option("--provider", options.provider, "The libfabric provider");
   app.add_option("--interface", options.interface, "The network interface or RDMA device");
+  app.add_option("--libfabric", options.libfabric, "A site's libfabric.so.1, in place of the package's");
   app.add_flag("--no-shared-memory", options.no_shared_memory,
                "Use libfabric between agents on one host too");
   app.add_flag("--strict-registration", options.strict_registration,

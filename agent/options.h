@@ -20,6 +20,7 @@ struct AgentOptions {
   int slots = 1;
   std::string provider;
   std::string interface;
+  std::string libfabric;
   bool no_shared_memory = false;
   bool strict_registration = false;
   std::vector<std::string> plugins;

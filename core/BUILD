@@ -59,6 +59,14 @@ unity_library(
     deps = ["@conda//:boost_headers"],
 )
 
+unity_library(
+    name = "slurm_environment",
+    srcs = ["slurm_environment.cc"],
+    hdrs = ["slurm_environment.h"],
+    visibility = [":users"],
+    deps = ["@conda//:absl"],
+)
+
 cc_library(
     name = "sha256",
     hdrs = ["sha256.h"],

@@ -44,7 +44,10 @@ std::int64_t bytes_under(const fs::path& folder) {
 }  // namespace
 
 ClusterDisks::ClusterDisks(const DaemonOptions& options)
-    : directory_(options.directory), scratch_root_(options.scratch), journalled_(options.journal) {}
+    : directory_(options.directory),
+      journalled_(options.journal),
+      checkpoints_{false, options.checkpoints},
+      scratch_{true, options.scratch} {}
 
 absl::StatusOr<std::unique_ptr<ClusterDisks>> ClusterDisks::open(DaemonOptions& options) {
   Settings& settings = options.settings;
@@ -59,7 +62,8 @@ absl::StatusOr<std::unique_ptr<ClusterDisks>> ClusterDisks::open(DaemonOptions& 
   std::unique_ptr<ClusterDisks> disks(new ClusterDisks(options));
   if (status.ok() && options.journal) status = disks->open_journal();
   if (disks->cluster_id_.empty()) disks->cluster_id_ = random_hex(kClusterIdBytes);
-  if (status.ok()) status = disks->open_folders();
+  if (status.ok()) status = disks->open_folder(disks->scratch_);
+  if (status.ok() && options.journal) status = disks->open_folder(disks->checkpoints_);
   if (status.ok() && settings.start == Settings::Start::resume) status = disks->check_files();
   if (status.ok() && settings.start == Settings::Start::reopen)
     status = Spool::check_format(options.directory);
@@ -68,10 +72,15 @@ absl::StatusOr<std::unique_ptr<ClusterDisks>> ClusterDisks::open(DaemonOptions& 
     disks->spool_ =
         std::make_unique<Spool>(disks->directory_, settings.spool_budget, spool_files_in(disks->contents_));
   settings.id = disks->cluster_id_;
-  settings.disks = {disks->journal_.get(), disks->spool_.get(), disks->checkpoints_.get(),
-                    disks->scratch_.get()};
-  if (disks->scratch_path_ != disks->directory_ / kScratchFolder)
-    settings.scratch = fs::absolute(disks->scratch_path_);
+  settings.disks = {disks->journal_.get(), disks->spool_.get(), disks->checkpoints_.tiles.get(),
+                    disks->scratch_.tiles.get()};
+  settings.scratch = disks->stored_path(disks->scratch_);
+  if (!options.journal) return disks;
+  settings.checkpoints = disks->stored_path(disks->checkpoints_);
+  std::error_code unknown;
+  if (const fs::space_info space = fs::space(disks->checkpoints_.path, unknown); !unknown)
+    settings.room_for_checkpoints =
+        static_cast<std::int64_t>(space.available) + bytes_under(disks->checkpoints_.path);
   return disks;
 }
 
@@ -95,7 +104,8 @@ absl::StatusOr<internal::KeptWork> ClusterDisks::describe(const DaemonOptions& o
       work.mutable_plugins()->insert(plugins->begin(), plugins->end());
     }
   }
-  work.set_bytes(bytes_under(disks.directory_) + bytes_under(disks.earlier_scratch_));
+  work.set_bytes(bytes_under(disks.directory_) + bytes_under(disks.scratch_.earlier) +
+                 bytes_under(disks.checkpoints_.earlier));
   return work;
 }
 
@@ -106,24 +116,25 @@ absl::Status ClusterDisks::erase(const DaemonOptions& options) {
   if (Journal::exists(disks.directory_)) {
     if (absl::Status status = disks.open_journal(); absl::IsAlreadyExists(status)) return status;
   }
-  disks.scratch_path_ = disks.choose_scratch();
+  for (Folder* folder : {&disks.checkpoints_, &disks.scratch_}) folder->path = disks.choose_path(*folder);
   return disks.discard();
 }
 
 absl::Status ClusterDisks::discard() {
   journal_.reset();
   spool_.reset();
-  checkpoints_.reset();
-  scratch_.reset();
+  checkpoints_.tiles.reset();
+  scratch_.tiles.reset();
   if (journalled_) {
     // The journal goes first: the other files mean nothing without it.
     if (absl::Status status = Journal::discard(directory_); !status.ok()) return status;
     Spool::discard(directory_);
     for (const char* folder : {kCheckpointFolder, kScratchFolder, kSecondScratchFolder})
       TileFolder::discard(directory_ / folder);
-    if (!earlier_scratch_.empty()) TileFolder::discard(earlier_scratch_);
+    for (const fs::path& folder : {scratch_.earlier, checkpoints_.earlier, checkpoints_.path})
+      TileFolder::discard(folder);
   }
-  TileFolder::discard(scratch_path_);
+  TileFolder::discard(scratch_.path);
   for (const auto& [key, row] : std::exchange(contents_, {})) {
     for (const std::string& link :
          row.has_origin() ? row.origin().job().input_links() : row.progress().input_links())
@@ -139,27 +150,24 @@ absl::Status ClusterDisks::open_journal() {
   for (const auto& [key, row] : contents_) {
     if (!row.has_cluster()) continue;
     cluster_id_ = row.cluster().id();
-    earlier_scratch_ = row.cluster().scratch();
+    scratch_.earlier = row.cluster().scratch();
+    checkpoints_.earlier = row.cluster().checkpoints();
   }
   return absl::OkStatus();
 }
 
-absl::Status ClusterDisks::open_folders() {
-  scratch_path_ = choose_scratch();
-  auto scratch = TileFolder::open(scratch_path_);
-  if (!scratch.ok()) return scratch.status();
-  scratch_ = *std::move(scratch);
-  if (!journalled_) return absl::OkStatus();
-  auto checkpoints = TileFolder::open(directory_ / kCheckpointFolder);
-  if (!checkpoints.ok()) return checkpoints.status();
-  checkpoints_ = *std::move(checkpoints);
-  return absl::OkStatus();
+absl::Status ClusterDisks::open_folder(Folder& folder) const {
+  folder.path = choose_path(folder);
+  auto tiles = TileFolder::open(folder.path);
+  if (!tiles.ok()) return tiles.status();
+  folder.tiles = *std::move(tiles);
+  return folder.tiles->adopt(folder.earlier.empty() ? usual_path(folder) : folder.earlier, names_in(folder));
 }
 
 absl::Status ClusterDisks::check_files() const {
   for (const auto& [key, row] : contents_) {
     const stored::Files& files = tile_files_in(row);
-    const TileFolder& folder = files.scratch() ? *scratch_ : *checkpoints_;
+    const TileFolder& folder = *(files.scratch() ? scratch_ : checkpoints_).tiles;
     const absl::Status status = folder.check({files.names().begin(), files.names().end()});
     if (status.ok()) continue;
     return absl::DataLossError(
@@ -170,21 +178,37 @@ absl::Status ClusterDisks::check_files() const {
   return Spool::check_format(directory_);
 }
 
-// Clusters may share a root. The scratch folder stays where it was for as long as arrays are spilled there.
-fs::path ClusterDisks::choose_scratch() const {
-  const bool beside_work = !journalled_ && Journal::exists(directory_);
-  fs::path wanted = scratch_root_.empty() || cluster_id_.empty()
-                        ? directory_ / (beside_work ? kSecondScratchFolder : kScratchFolder)
-                        : scratch_root_ / cluster_id_;
-  fs::path earlier = earlier_scratch_.empty() ? directory_ / kScratchFolder : fs::path(earlier_scratch_);
+std::vector<std::string> ClusterDisks::names_in(const Folder& folder) const {
+  std::vector<std::string> names;
   for (const auto& [key, row] : contents_) {
-    const stored::Files& files = tile_files_in(row);
-    if (!files.scratch() || files.names().empty()) continue;
-    std::error_code ignored;
-    if (fs::exists(wanted / files.names(0), ignored)) break;
-    if (fs::exists(earlier / files.names(0), ignored)) return earlier;
+    const stored::Files& files = row.has_result() ? row.result().snapshot() : tile_files_in(row);
+    if (files.scratch() == folder.scratch)
+      names.insert(names.end(), files.names().begin(), files.names().end());
   }
-  return wanted;
+  return names;
+}
+
+fs::path ClusterDisks::usual_path(const Folder& folder) const {
+  return directory_ / (folder.scratch ? kScratchFolder : kCheckpointFolder);
+}
+
+// Clusters may share a root, and so may the two folders. Unless a root is given, a folder stays where it was
+// for as long as it holds any of the work.
+fs::path ClusterDisks::choose_path(const Folder& folder) const {
+  if (!folder.root.empty() && !cluster_id_.empty())
+    return folder.root / (folder.scratch ? cluster_id_ : cluster_id_ + "-checkpoints");
+  if (folder.scratch && !journalled_ && Journal::exists(directory_)) return directory_ / kSecondScratchFolder;
+  const std::vector<std::string> names = names_in(folder);
+  // A folder that is out of reach for now must not be forgotten, unless its files have been brought here.
+  std::error_code ignored;
+  const bool stays =
+      !names.empty() && !folder.earlier.empty() &&
+      (fs::exists(folder.earlier, ignored) || !fs::exists(usual_path(folder) / names.front(), ignored));
+  return stays ? folder.earlier : usual_path(folder);
+}
+
+std::string ClusterDisks::stored_path(const Folder& folder) const {
+  return folder.path == usual_path(folder) ? "" : fs::absolute(folder.path).string();
 }
 
 }  // namespace tileyard

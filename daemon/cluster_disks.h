@@ -30,23 +30,33 @@ class ClusterDisks {
   absl::Status discard();
 
  private:
+  // The folder of checkpoints, or that of spilled arrays.
+  struct Folder {
+    bool scratch;
+    std::filesystem::path root;     // as the options give it; empty for a folder in the directory
+    std::filesystem::path earlier;  // as the journal has it; likewise
+    std::filesystem::path path;
+    std::unique_ptr<TileFolder> tiles;
+  };
+
   explicit ClusterDisks(const DaemonOptions& options);
 
   absl::Status open_journal();
-  absl::Status open_folders();
+  absl::Status open_folder(Folder& folder) const;
   absl::Status check_files() const;
-  std::filesystem::path choose_scratch() const;
+  std::vector<std::string> names_in(const Folder& folder) const;
+  std::filesystem::path usual_path(const Folder& folder) const;
+  std::filesystem::path choose_path(const Folder& folder) const;
+  // As the settings and the journal have it.
+  std::string stored_path(const Folder& folder) const;
 
   std::filesystem::path directory_;
-  std::filesystem::path scratch_root_;  // empty for a folder in the directory
-  std::filesystem::path scratch_path_;
-  std::string earlier_scratch_;  // as the journal has it
   bool journalled_;
   std::string cluster_id_;
   JournalContents contents_;
   std::unique_ptr<Spool> spool_;
-  std::unique_ptr<TileFolder> checkpoints_;
-  std::unique_ptr<TileFolder> scratch_;
+  Folder checkpoints_;
+  Folder scratch_;
   std::unique_ptr<Journal> journal_;
 };
 

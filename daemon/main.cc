@@ -79,6 +79,9 @@ void declare_options(CLI::App& app, DaemonOptions& options) {
   app.add_option_function<std::string>("--spool-budget", set_budget,
                                        "Disk space for uploads and streamed tasks; 0 keeps none [4G]")
       ->type_name("BYTES");
+  app.add_option("--checkpoint-dir", options.checkpoints,
+                 "Where checkpoints go; all nodes must see it [in the cluster directory]")
+      ->type_name("DIR");
   app.add_option("--scratch", options.scratch,
                  "Where arrays spill to; all nodes must see it [in the cluster directory]")
       ->type_name("DIR");

@@ -116,6 +116,8 @@ std::string shortened(const std::string& text, std::size_t limit) {
 
 }  // namespace
 
+void use_system_resolver() { setenv("GRPC_DNS_RESOLVER", "native", 1); }
+
 std::shared_ptr<grpc::Channel> open_channel(const std::string& address, const std::string& certificate_pem) {
   grpc::ChannelArguments arguments;
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);

@@ -15,6 +15,10 @@ inline constexpr int kMaxRequestBytes = 4 << 20;
 // Longer error texts are cut, since they travel in trailers.
 inline constexpr std::size_t kMaxErrorBytes = 1000;
 
+// gRPC's own resolver knows only /etc/hosts and DNS, and not such sources of names as Slurm's. Call this
+// while the process has one thread.
+void use_system_resolver();
+
 // A channel with its own connection, which ignores proxies and notices a dead daemon within half a minute.
 // With a certificate it uses TLS, and accepts only a server that presents the first one in `certificate_pem`.
 std::shared_ptr<grpc::Channel> open_channel(const std::string& address, const std::string& certificate_pem);

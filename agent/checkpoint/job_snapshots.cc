@@ -156,20 +156,16 @@ void SnapshotWriter::write(JobFlow& flow, const Request& request, const Workflow
                  });
 }
 
-SnapshotReader::SnapshotReader(const std::vector<std::string>& paths)
-    : files_(std::make_shared<TileFileSet>(paths)) {
-  const tile_file::FlowRecord& record = files_->parts().front().index.flow();
-  mark_ = {record.iterations(), record.batches(), record.steps_before_batch(), record.tasks_before_batch()};
-}
+SnapshotReader::SnapshotReader(SharedReads& reads, std::int64_t use, const std::vector<std::string>& paths)
+    : reads_(reads),
+      use_(use),
+      paths_(paths),
+      record_(read_flow_record(paths)),
+      mark_{record_.iterations(), record_.batches(), record_.steps_before_batch(),
+            record_.tasks_before_batch()} {}
 
 void SnapshotReader::resume(JobFlow& flow) const {
-  for (const TileFileSet::Part& part : files_->parts()) {
-    if (flow.self() != AgentId{0}) break;
-    flow.finished().tasks += part.index.flow().tasks();
-    flow.finished().flops += part.index.flow().flops();
-  }
-  const tile_file::FlowRecord& record = files_->parts().front().index.flow();
-  if (!record.has_digest()) {
+  if (!record_.has_digest()) {
     flow.fail(kStaleSnapshot, 0, "its snapshot is from a release that did not record the calls before it");
     return;
   }
@@ -180,13 +176,24 @@ void SnapshotReader::resume(JobFlow& flow) const {
       throw Error(error.reason() == kDataLost ? kDamagedSnapshot : error.reason(), error.what());
     }
   };
-  flow.reads().restore(record.reads());
-  flow.stops().resume_at({record.steps(), record.digest(), restore_tiles});
+  flow.reads().restore(record_.reads());
+  flow.stops().resume_at({record_.steps(), record_.digest(), restore_tiles});
 }
 
 // Skipped calls have counted each tile's writes, which must be those of the snapshot. Batches that were
 // passed over have not, so a stream takes the snapshot's word.
 void SnapshotReader::restore(JobFlow& flow) const {
+  std::optional<TileFileSet> files;
+  flow.run_aside([&] { files.emplace(reads_, use_, paths_); });
+  if (files->parts().front().index.flow().serial() != record_.serial())
+    throw Error(kDataLost,
+                concat("the checkpoint file ", paths_.front(), " is not of one set with the others"));
+  for (const TileFileSet::Part& part : files->parts()) {
+    if (flow.self() != AgentId{0}) break;
+    flow.finished().tasks += part.index.flow().tasks();
+    flow.finished().flops += part.index.flow().flops();
+  }
+
   const bool counted = mark_.batches == 0;
   // Only the driver may touch the arrays' state, since peers that are done already send notices.
   int found = 0;
@@ -194,7 +201,7 @@ void SnapshotReader::restore(JobFlow& flow) const {
     Index expected = 0;
     array->layout().for_each_tile(
         [&](Index i, Index j) { expected += has_contents(*array, array->tile_at(i, j)) ? 1 : 0; });
-    const std::optional<Index> saved = files_->read(
+    const std::optional<Index> saved = files->read(
         static_cast<std::uint64_t>(id), array->layout(), [&](std::uint32_t tile, std::uint64_t version) {
           if (std::exchange(array->tiles[tile].version, version) != version && counted)
             throw mismatch(array->name);
@@ -204,11 +211,11 @@ void SnapshotReader::restore(JobFlow& flow) const {
     array->written |= saved && array->borrowed;
     found += saved ? 1 : 0;
   }
-  if (found != files_->parts().front().index.arrays_size()) throw mismatch("its arrays");
+  if (found != files->parts().front().index.arrays_size()) throw mismatch("its arrays");
 
   flow.run_aside([&] {
     for (const auto& [id, array] : flow.live_arrays()) {
-      files_->read(static_cast<std::uint64_t>(id), array->layout(), [&](std::uint32_t tile, std::uint64_t) {
+      files->read(static_cast<std::uint64_t>(id), array->layout(), [&](std::uint32_t tile, std::uint64_t) {
         return flow.told_to_stop() ? nullptr : array->tiles[tile].data;
       });
     }

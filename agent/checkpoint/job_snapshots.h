@@ -2,11 +2,10 @@
 #pragma once
 
 #include "agent/checkpoint/stored_arrays.h"
+#include "agent/checkpoint/tile_index.pb.h"
 #include "agent/executor/job_flow.h"
 
 namespace tileyard {
-
-class TileFileSet;
 
 // An input that the job has not changed is left out. The answer is the same on every agent.
 bool in_snapshot(const PlannedArray& array);
@@ -47,8 +46,8 @@ class SnapshotWriter {
 // A snapshot to go on from.
 class SnapshotReader {
  public:
-  // Reads the indexes. Throws Error.
-  explicit SnapshotReader(const std::vector<std::string>& paths);
+  // Reads where it was taken. `use` is as for SharedReads::Reader. Throws Error.
+  SnapshotReader(SharedReads& reads, std::int64_t use, const std::vector<std::string>& paths);
 
   const WorkflowMark& mark() const { return mark_; }
   // Before the program runs: has it skip to the snapshot's step, and read the tiles there.
@@ -57,7 +56,10 @@ class SnapshotReader {
  private:
   void restore(JobFlow& flow) const;
 
-  std::shared_ptr<TileFileSet> files_;
+  SharedReads& reads_;
+  std::int64_t use_;
+  std::vector<std::string> paths_;
+  tile_file::FlowRecord record_;
   WorkflowMark mark_;
 };
 

@@ -24,8 +24,9 @@ SavedFiles save_arrays(const NumberedTiles& arrays, const std::string& prefix, A
   return {{writer.path()}, writer.bytes(), writer.bytes()};
 }
 
-void load_arrays(const NumberedTiles& arrays, const std::vector<std::string>& paths) {
-  TileFileSet files(paths);
+void load_arrays(const NumberedTiles& arrays, SharedReads& reads, std::int64_t use,
+                 const std::vector<std::string>& paths) {
+  TileFileSet files(reads, use, paths);
   for (const auto& [id, stored] : arrays) {
     Index wanted = 0;
     stored->layout().for_each_tile([&](Index, Index) { ++wanted; });

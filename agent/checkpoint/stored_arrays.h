@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "agent/checkpoint/shared_reads.h"
 #include "agent/memory/store.h"
 
 namespace tileyard {
@@ -19,7 +20,8 @@ using NumberedTiles = std::vector<std::pair<StorageId, std::shared_ptr<StoredTil
 
 SavedFiles save_arrays(const NumberedTiles& arrays, const std::string& prefix, AgentId self,
                        std::int32_t agents);
-// Fills the tiles that this agent holds.
-void load_arrays(const NumberedTiles& arrays, const std::vector<std::string>& paths);
+// Fills the tiles that this agent holds. `use` is as for SharedReads::Reader.
+void load_arrays(const NumberedTiles& arrays, SharedReads& reads, std::int64_t use,
+                 const std::vector<std::string>& paths);
 
 }  // namespace tileyard

@@ -1,5 +1,6 @@
 #include "agent/checkpoint/tile_file.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <absl/crc/crc32c.h>
 #include <fcntl.h>
 
@@ -15,7 +16,8 @@ namespace {
 constexpr std::array<char, 8> kMagic = {'T', 'Y', 'T', 'I', 'L', 'E', 'S', '\n'};
 constexpr std::uint32_t kFormatVersion = 1;
 constexpr Index kFirstTileOffset = 4096;
-// Written while the checksums have left it in cache.
+// Written while the checksums have left it in cache, and up to a multiple of it in the file, for Lustre's
+// stripes.
 constexpr Index kBytesAtOnce = Index{4} << 20;
 
 // Little-endian. It is written last, so a torn file has none.
@@ -36,45 +38,35 @@ Error damaged(const std::string& path, const char* how) {
   return {kDataLost, concat("the checkpoint file ", path, " is damaged: ", how)};
 }
 
-OpenFile open_to_read(const std::string& path) try {
-  return {open(path.c_str(), O_RDONLY | O_CLOEXEC), path, "read the checkpoint file"};
-} catch (const Error& error) {
-  throw Error(kDataLost, error.what());
-}
-
-void read_at(const OpenFile& file, Index offset, std::span<std::byte> into) {
-  while (!into.empty()) {
-    const ssize_t count = pread(file.descriptor(), into.data(), into.size(), offset);
-    if (count < 0 && errno == EINTR) continue;
-    if (count < 0) throw file.error("read the checkpoint file", kDataLost);
-    if (count == 0) throw damaged(file.name(), "it is cut short");
-    into = into.subspan(count);
-    offset += count;
+// A file's index, in the steps in which it is read.
+struct RawIndex {
+  // Makes room for the bytes.
+  std::span<std::byte> check_header(const std::string& path) {
+    if (header.magic != kMagic) throw damaged(path, "it has no header");
+    if (header.version != kFormatVersion) {
+      throw Error(kDataLost, concat("the checkpoint file ", path, " has format version ", header.version,
+                                    ", and this release reads version ", kFormatVersion,
+                                    ": use the release that wrote it"));
+    }
+    if (header.index_offset < kFirstTileOffset || header.index_offset > file_bytes ||
+        header.index_bytes != file_bytes - header.index_offset || header.index_bytes > INT_MAX)
+      throw damaged(path, "it does not have the length that its header states");
+    bytes.resize(header.index_bytes);
+    return bytes;
   }
-}
 
-tile_file::TileIndex read_index(const std::string& path) {
-  const OpenFile file = open_to_read(path);
+  tile_file::TileIndex parse(const std::string& path) const {
+    tile_file::TileIndex index;
+    if (checksum_of(bytes) != header.index_checksum ||
+        !index.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())))
+      throw damaged(path, "its index fails its checksum");
+    return index;
+  }
+
   Header header{};
-  read_at(file, 0, std::as_writable_bytes(std::span(&header, 1)));
-  if (header.magic != kMagic) throw damaged(path, "it has no header");
-  if (header.version != kFormatVersion) {
-    throw Error(kDataLost, concat("the checkpoint file ", path, " has format version ", header.version,
-                                  ", and this release reads version ", kFormatVersion,
-                                  ": use the release that wrote it"));
-  }
-  const Index size = lseek(file.descriptor(), 0, SEEK_END);
-  if (header.index_offset < kFirstTileOffset || header.index_offset > size ||
-      header.index_bytes != size - header.index_offset || header.index_bytes > INT_MAX)
-    throw damaged(path, "it does not have the length that its header states");
-  std::vector<std::byte> bytes(header.index_bytes);
-  read_at(file, header.index_offset, bytes);
-  tile_file::TileIndex index;
-  if (checksum_of(bytes) != header.index_checksum ||
-      !index.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())))
-    throw damaged(path, "its index fails its checksum");
-  return index;
-}
+  Index file_bytes = 0;
+  std::vector<std::byte> bytes;
+};
 
 bool fits(const tile_file::IndexedArray& array, const Layout& layout) {
   const ty_array& a = layout.info();
@@ -134,14 +126,24 @@ TilePlace TileFileWriter::add(std::span<std::byte> elements) {
   const TilePlace place{0, end_, checksum_of(elements)};
   pending_.push_back({elements.data(), elements.size()});
   end_ += std::ssize(elements);
-  if (end_ - written_ >= kBytesAtOnce || pending_.size() == IOV_MAX) flush();
+  write_up_to(end_ / kBytesAtOnce * kBytesAtOnce);
   return place;
 }
 
-void TileFileWriter::flush() {
+void TileFileWriter::flush() { write_up_to(end_); }
+
+void TileFileWriter::write_up_to(Index end) {
   const Index begin = written_;
-  for (std::span<iovec> rest = pending_; written_ < end_;) {
-    ssize_t count = pwritev(file_.number(), rest.data(), static_cast<int>(rest.size()), written_);
+  if (end <= begin) return;
+  std::span<iovec> rest = pending_;
+  while (written_ < end) {
+    std::size_t pieces = 0;
+    Index bytes = 0;
+    while (written_ + bytes < end && pieces < IOV_MAX) bytes += static_cast<Index>(rest[pieces++].iov_len);
+    const std::size_t beyond = std::max<Index>(written_ + bytes - end, 0);
+    rest[pieces - 1].iov_len -= beyond;
+    ssize_t count = pwritev(file_.number(), rest.data(), static_cast<int>(pieces), written_);
+    rest[pieces - 1].iov_len += beyond;
     if (count < 0 && errno == EINTR) continue;
     if (count <= 0) fail();
     written_ += count;
@@ -149,9 +151,9 @@ void TileFileWriter::flush() {
       count -= static_cast<ssize_t>(rest[0].iov_len);
     if (!rest.empty()) rest[0] = {static_cast<std::byte*>(rest[0].iov_base) + count, rest[0].iov_len - count};
   }
-  pending_.clear();
+  pending_.erase(pending_.begin(), pending_.end() - std::ssize(rest));
   // The disk works while the next tiles are copied.
-  if (end_ > begin) sync_file_range(file_.number(), begin, end_ - begin, SYNC_FILE_RANGE_WRITE);
+  sync_file_range(file_.number(), begin, end - begin, SYNC_FILE_RANGE_WRITE);
 }
 
 void TileFileWriter::finish(const tile_file::TileIndex& index) {
@@ -172,9 +174,39 @@ void TileFileWriter::fail() const {
   throw Error(kDiskFailed, concat("cannot write ", path_, ": ", cause));
 }
 
-TileFileSet::TileFileSet(const std::vector<std::string>& paths) {
+tile_file::FlowRecord read_flow_record(const std::vector<std::string>& paths) {
+  std::optional<tile_file::FlowRecord> latest;
   for (const std::string& path : paths) {
-    tile_file::TileIndex index = read_index(path);
+    if (writer_of(path) != 0) continue;
+    const OpenFile file = open_tile_file(path);
+    RawIndex raw{.file_bytes = lseek(file.descriptor(), 0, SEEK_END)};
+    read_tile_file(file, 0, std::as_writable_bytes(std::span(&raw.header, 1)));
+    const std::span<std::byte> bytes = raw.check_header(path);
+    read_tile_file(file, raw.header.index_offset, bytes);
+    const tile_file::TileIndex index = raw.parse(path);
+    if (!latest || index.flow().serial() > latest->serial()) latest = index.flow();
+  }
+  if (!latest) throw Error(kDataLost, "the checkpoint has no file of agent 0");
+  return *latest;
+}
+
+TileFileSet::TileFileSet(SharedReads& reads, std::int64_t use, const std::vector<std::string>& paths)
+    : reader_(reads, use) {
+  std::vector<RawIndex> raws(paths.size());
+  const absl::Cleanup drop_late_answers = [this] { reader_.abandon(); };
+  for (std::size_t k = 0; k < paths.size(); ++k) {
+    reader_.read_size(paths[k], raws[k].file_bytes);
+    reader_.read(paths[k], 0, std::as_writable_bytes(std::span(&raws[k].header, 1)));
+  }
+  reader_.finish();
+  for (std::size_t k = 0; k < paths.size(); ++k) {
+    const std::span<std::byte> bytes = raws[k].check_header(paths[k]);
+    reader_.read(paths[k], raws[k].header.index_offset, bytes);
+  }
+  reader_.finish();
+  for (std::size_t k = 0; k < paths.size(); ++k) {
+    const std::string& path = paths[k];
+    tile_file::TileIndex index = raws[k].parse(path);
     const auto latest = parts_.empty() ? 0 : parts_.front().index.flow().serial();
     if (index.flow().serial() > latest) parts_.clear();
     if (index.flow().serial() >= latest) parts_.push_back({path, std::move(index)});
@@ -191,33 +223,35 @@ TileFileSet::TileFileSet(const std::vector<std::string>& paths) {
 
 std::optional<Index> TileFileSet::read(std::uint64_t key, const Layout& layout,
                                        const Destination& destination) {
-  std::optional<Index> count;
-  for (auto [entry, end] = arrays_.equal_range(key); entry != end; ++entry) {
-    const auto [part, array] = entry->second;
+  std::vector<std::pair<const Part*, const tile_file::IndexedArray*>> holders;
+  for (auto [entry, end] = arrays_.equal_range(key); entry != end; ++entry) holders.push_back(entry->second);
+  if (holders.empty()) return std::nullopt;
+  // Each agent starts at another file, so that all files are read at once.
+  std::ranges::rotate(holders, holders.begin() + index_of(reader_.self()) % std::ssize(holders));
+  Index count = 0;
+  for (const auto& [part, array] : holders) {
     if (!fits(*array, layout)) throw damaged(part->path, "it holds an array of another shape");
-    count = count.value_or(0) + array->tile_size();
+    count += array->tile_size();
     for (int k = 0; k < array->tile_size(); ++k) {
       std::byte* data = destination(array->tile(k), array->version(k));
       if (data == nullptr) continue;
-      const OpenFile& file = file_of(*part, array->file(k));
+      const std::string path = path_of(*part, array->file(k));
       const std::span<std::byte> elements = elements_of(layout, array->tile(k), data);
-      read_at(file, array->offset(k), elements);
-      if (checksum_of(elements) != array->checksum(k))
-        throw damaged(file.name(), "a tile fails its checksum");
+      reader_.read(path, array->offset(k), elements, [path, elements, checksum = array->checksum(k)] {
+        if (checksum_of(elements) != checksum) throw damaged(path, "a tile fails its checksum");
+      });
     }
   }
+  reader_.finish();
   return count;
 }
 
-const OpenFile& TileFileSet::file_of(const Part& part, std::uint32_t number) {
+std::string TileFileSet::path_of(const Part& part, std::uint32_t number) {
   if (std::cmp_greater(number, part.index.earlier_files_size()))
     throw damaged(part.path, "its index names no such file");
-  const std::string path = number == 0
-                               ? part.path
-                               : std::filesystem::path(part.path)
-                                     .replace_filename(part.index.earlier_files(static_cast<int>(number - 1)))
-                                     .string();
-  return open_ && open_->name() == path ? *open_ : open_.emplace(open_to_read(path));
+  if (number == 0) return part.path;
+  return std::filesystem::path(part.path).replace_filename(
+      part.index.earlier_files(static_cast<int>(number - 1)));
 }
 
 }  // namespace tileyard

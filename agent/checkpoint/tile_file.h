@@ -1,12 +1,12 @@
-// A file of tiles: a header, the tiles' elements, and an index. docs/recovery.md gives the format.
+// A file of tiles: a header, the tiles' elements, and an index. docs/internals/formats.md gives the format.
 #pragma once
 
 #include <sys/uio.h>
 
 #include <map>
 
+#include "agent/checkpoint/shared_reads.h"
 #include "agent/checkpoint/tile_index.pb.h"
-#include "agent/files/open_file.h"
 #include "core/layout/layout.h"
 
 namespace tileyard {
@@ -45,6 +45,7 @@ class TileFileWriter {
   Index bytes() const { return end_; }
 
  private:
+  void write_up_to(Index end);
   [[noreturn]] void fail() const;
 
   std::string path_;
@@ -55,6 +56,10 @@ class TileFileWriter {
   bool finished_ = false;
 };
 
+// What agent 0 recorded in the latest of a job's snapshots. It opens that agent's files itself, and waits for
+// no peer. Throws Error(kDataLost).
+tile_file::FlowRecord read_flow_record(const std::vector<std::string>& paths);
+
 // The files that all agents wrote for one request. For one thread at a time. Throws Error(kDataLost).
 class TileFileSet {
  public:
@@ -64,7 +69,7 @@ class TileFileSet {
   };
 
   // Reads and checks the indexes. Of a job's files, those of the latest snapshot make the set.
-  explicit TileFileSet(const std::vector<std::string>& paths);
+  TileFileSet(SharedReads& reads, std::int64_t use, const std::vector<std::string>& paths);
 
   // By the agent that wrote them.
   const std::vector<Part>& parts() const { return parts_; }
@@ -75,11 +80,11 @@ class TileFileSet {
   std::optional<Index> read(std::uint64_t key, const Layout& layout, const Destination& destination);
 
  private:
-  const OpenFile& file_of(const Part& part, std::uint32_t number);
+  static std::string path_of(const Part& part, std::uint32_t number);
 
   std::vector<Part> parts_;
   std::multimap<std::uint64_t, std::pair<const Part*, const tile_file::IndexedArray*>> arrays_;
-  std::optional<OpenFile> open_;
+  SharedReads::Reader reader_;
 };
 
 }  // namespace tileyard

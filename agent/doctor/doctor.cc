@@ -18,9 +18,10 @@
 #include <chrono>
 #include <fstream>
 
+#include "agent/fabric/cards.h"
+#include "agent/fabric/fabric.h"
 #include "agent/memory/host_memory.h"
 #include "agent/memory/segment.h"
-#include "agent/pool/topology.h"
 #include "core/byte_count.h"
 
 namespace tileyard {
@@ -40,20 +41,30 @@ Finding failed(std::string text, std::string remedy) {
   return {"failed", std::move(text), std::move(remedy)};
 }
 
-Finding providers(const FabricOptions& options) {
-  const std::vector<std::string> usable = usable_providers({.provider = options.provider});
-  const std::vector<std::string> devices = rdma_devices();
-  const std::string library = "libfabric " + libfabric_version();
-  if (usable.empty()) {
-    return failed(absl::StrCat(library, " has no usable provider ", options.provider),
-                  "Leave out --provider, unset FI_PROVIDER, or put a libfabric that has it in "
-                  "LD_LIBRARY_PATH.");
+// As an agent does when it has peers on other hosts.
+absl::StatusOr<Route> try_routes(const FabricOptions& options) {
+  return take_first_route(options, 2, [](const FabricOffer& offer) {
+    const auto segment = Segment::create(kHugePage);
+    const auto fabric = Fabric::open(offer, {.agents = 2}, {});
+    if (!segment.ok() || !fabric.ok()) return fabric.ok() ? segment.status() : fabric.status();
+    return (*fabric)->enrol((*segment)->memory()) ? absl::OkStatus()
+                                                  : absl::ResourceExhaustedError("it registers no tiles");
+  });
+}
+
+Finding providers(FabricOptions options) {
+  options.interface.clear();
+  const absl::StatusOr<Route> route = try_routes(options);
+  if (!route.ok()) {
+    return failed(std::string(route.status().message()),
+                  "Leave out --provider, or name a libfabric that has it with --libfabric.");
   }
-  const std::string offer = absl::StrCat(library, " offers ", absl::StrJoin(usable, ", "));
-  if (devices.empty()) return ok(offer + "; this host has no RDMA hardware");
-  if (usable.front() != "tcp") return ok(absl::StrCat(offer, " on ", absl::StrJoin(devices, ", ")));
-  return warning(absl::StrCat(offer, ", which leaves ", absl::StrJoin(devices, ", "), " unused"),
-                 "Put the site's libfabric in LD_LIBRARY_PATH. For verbs, give the device an IP address.");
+  const std::string text =
+      absl::StrCat("between hosts, libfabric ", (*load_libfabric(options.library, 2))->version, " would use ",
+                   route->provider, " on ", route->card);
+  if (!route->losses.empty())
+    return warning(text, absl::StrCat("It ", absl::StrJoin(route->losses, ". It "), "."));
+  return ok(rdma_devices().empty() ? text + "; this host has no RDMA hardware" : text);
 }
 
 Finding interfaces(const FabricOptions& options) {
@@ -65,16 +76,15 @@ Finding interfaces(const FabricOptions& options) {
       if ((entry->ifa_flags & IFF_UP) == 0) continue;
       const in_addr address = reinterpret_cast<const sockaddr_in*>(entry->ifa_addr)->sin_addr;
       std::string& text = found.emplace_back(absl::StrCat(entry->ifa_name, " ", inet_ntoa(address)));
-      int megabits = 0;
-      std::ifstream(absl::StrCat("/sys/class/net/", entry->ifa_name, "/speed")) >> megabits;
-      if (megabits > 0) absl::StrAppend(&text, " (", megabits / 1e3, " Gbit/s)");
+      if (const auto speed = static_cast<double>(speed_of_interface(entry->ifa_name)); speed > 0)
+        absl::StrAppend(&text, " (", speed / 1e9, " Gbit/s)");
       beyond_loopback = beyond_loopback || (entry->ifa_flags & IFF_LOOPBACK) == 0;
     }
     freeifaddrs(all);
   }
   if (found.empty()) return failed("none is up", "Bring up at least the loopback interface.");
   const std::string list = absl::StrJoin(found, ", ");
-  if (!options.interface.empty() && usable_providers(options).empty()) {
+  if (!options.interface.empty() && !try_routes(options).ok()) {
     return failed(absl::StrCat("no provider can use ", options.interface, "; there are ", list),
                   "Give --interface one of those, or leave it out.");
   }
@@ -168,12 +178,11 @@ Finding blas(const Topology& topology) {
 
 }  // namespace
 
-std::string examine_host(const FabricOptions& options) {
+std::string examine_host(const FabricOptions& options, const Topology& topology) {
   std::string lines;
   const auto add = [&](const char* name, const Finding& finding) {
     absl::StrAppend(&lines, name, "\t", finding.status, "\t", finding.text, "\t", finding.remedy, "\n");
   };
-  const Topology topology(0, 1, 0);
   add("providers", providers(options));
   add("interfaces", interfaces(options));
   add("locked_memory", locked_memory());
@@ -185,7 +194,7 @@ std::string examine_host(const FabricOptions& options) {
 
 std::string library_versions() {
   const std::vector<std::string> blas = absl::StrSplit(openblas_get_config(), ' ');  // "OpenBLAS 0.3.34 ..."
-  return absl::StrCat("libfabric ", libfabric_version(), "\nhwloc ", HWLOC_VERSION, "\nopenblas ",
+  return absl::StrCat("libfabric ", packaged_libfabric_version(), "\nhwloc ", HWLOC_VERSION, "\nopenblas ",
                       blas.at(1));
 }
 

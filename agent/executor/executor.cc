@@ -11,24 +11,33 @@ absl::StatusOr<std::unique_ptr<Executor>> Executor::open(const Options& options,
                                 std::bind_front(&Executor::receive_packet, executor.get())});
   if (!network.ok()) return network.status();
   executor->network_ = *std::move(network);
+  executor->questions_ = std::make_unique<PeerQuestions>(*executor->network_, options.membership.self);
+  const auto commit = [&topology](std::span<std::byte> pages) {
+    topology.bind(pages);
+    Segment::commit(pages, static_cast<int>(topology.numa_domains().size()));
+  };
   executor->partition_ = std::make_unique<Partition>(
       executor->network_->partition_range(), options.budget,
-      Partition::Hooks{std::bind_front(&Topology::bind, &topology),
-                       std::bind_front(&Fabric::enrol, &executor->network_->fabric())});
+      Partition::Hooks{commit, std::bind_front(&Network::enrol, executor->network_.get())});
   return executor;
 }
 
 Executor::~Executor() {
-  if (network_) network_->fabric().disconnect();
+  if (network_) network_->disconnect();
 }
 
-absl::Status Executor::connect(const std::vector<Contact>& contacts, std::optional<AgentId>& unreached) {
-  if (absl::Status status = network_->connect(contacts); !status.ok()) return status;
-  unreached = network_->await_peers();
-  if (unreached)
-    return absl::UnavailableError(concat("no greeting came over ", network_->fabric().interface()));
+std::optional<AgentId> Executor::connect(const std::vector<Contact>& contacts) {
+  if (const std::optional<AgentId> unreached = network_->connect(contacts)) return unreached;
   pool_ = std::make_unique<Pool>(topology_, network_->doorbell(), network_.get());
-  return absl::OkStatus();
+  questions_->start();
+  const std::scoped_lock lock(mutex_);
+  note_jobs();
+  return std::nullopt;
+}
+
+void Executor::note_jobs() {
+  network_->expect_traffic(!jobs_.empty());
+  questions_->expect_busy_workers(!jobs_.empty());
 }
 
 std::shared_ptr<Job> Executor::start(JobSpec spec) {
@@ -39,6 +48,7 @@ std::shared_ptr<Job> Executor::start(JobSpec spec) {
   {
     const std::scoped_lock lock(mutex_);
     jobs_[run] = job;
+    note_jobs();
     last_run_ = run;
     if (auto found = early_.extract(run)) early = std::move(found.mapped());
   }
@@ -50,6 +60,7 @@ std::shared_ptr<Job> Executor::start(JobSpec spec) {
 void Executor::retire(std::uint64_t run, absl::FunctionRef<void()> last) {
   std::unique_lock lock(mutex_);
   const auto found = jobs_.extract(run);
+  note_jobs();
   lock.unlock();
   if (found.empty()) return;
   found.mapped()->retire(last);
@@ -68,6 +79,7 @@ void Executor::receive(AgentId from, std::span<const Notice> notices) {
 
 // A team step follows a fence, so its job has started here, unless it has been retired.
 void Executor::receive_packet(AgentId from, std::span<const std::byte> packet) {
+  if (PeerQuestions::owns(packet)) return questions_->receive(from, packet);
   std::unique_lock lock(mutex_);
   const auto found = jobs_.find(TeamPost::run_of(packet));
   if (found == jobs_.end()) return;

@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "agent/executor/job.h"
+#include "agent/fabric/peer_questions.h"
 #include "agent/memory/store.h"
 #include "core/plan/tuning.h"
 
@@ -30,8 +31,8 @@ class Executor {
   ~Executor();
 
   Contact contact() const { return network_->contact(); }
-  // Waits until every peer has answered, and starts the workers. If a peer has not, `unreached` names it.
-  absl::Status connect(const std::vector<Contact>& contacts, std::optional<AgentId>& unreached);
+  // As Network::connect. If all is well, it starts the workers.
+  std::optional<AgentId> connect(const std::vector<Contact>& contacts);
 
   // Runs count up from 1, in the same order on every agent.
   std::shared_ptr<Job> start(JobSpec spec);
@@ -45,12 +46,14 @@ class Executor {
   Partition& partition() { return *partition_; }
   Store& store() { return *store_; }
   Network& network() { return *network_; }
+  PeerQuestions& questions() { return *questions_; }
   Pool& pool() { return *pool_; }
 
  private:
   Executor(const Fabric::Membership& membership, const Registry& registry, const Topology& topology)
       : membership_(membership), registry_(registry), topology_(topology) {}
 
+  void note_jobs();  // under the lock
   void receive(AgentId from, std::span<const Notice> notices);
   void receive_packet(AgentId from, std::span<const std::byte> packet);
   std::shared_ptr<Job> find_or_keep(AgentId from, std::span<const Notice> notices);
@@ -59,6 +62,7 @@ class Executor {
   const Registry& registry_;
   const Topology& topology_;
   std::unique_ptr<Network> network_;
+  std::unique_ptr<PeerQuestions> questions_;
   std::unique_ptr<Partition> partition_;
   std::unique_ptr<Store> store_ = std::make_unique<Store>();
 

@@ -151,6 +151,10 @@ FlowArray& JobFlow::borrow(const Layout& layout, std::string_view name, std::spa
   return *track(&planner_.borrow(layout, name, tiles));
 }
 
+std::vector<std::byte*> JobFlow::tile_data_of(const FlowArray& array) const {
+  return static_cast<const PlannedArray&>(array).tile_data();
+}
+
 FlowArray* JobFlow::add_array(const Layout& layout, std::string_view name) {
   const Index bytes = layout.bytes_by_agent(agents())[index_of(self())];
   stack_.spend(kTuning.effort_of_a_breath);

@@ -35,6 +35,7 @@ class JobFlow final : public FlowHost {
            const ty_call_options* options) override;
   int fence() override;
   FlowArray& borrow(const Layout& layout, std::string_view name, std::span<std::byte* const> tiles) override;
+  std::vector<std::byte*> tile_data_of(const FlowArray& array) const override;
   bool breathe() override;
   void await(absl::FunctionRef<bool()> done) override;
   void await_at_step(absl::FunctionRef<bool()> done) override;

@@ -28,10 +28,7 @@ MemberTask::MemberTask(TeamPost& post, const ty_step& step, std::uint64_t hash)
   for (const ty_step_array& named : std::span(step.arrays, step.count)) {
     auto& array = static_cast<PlannedArray&>(FlowArray::of(named.array));
     auto known = std::ranges::find(arrays_, &array, &StepArray::array);
-    if (known == arrays_.end()) {
-      known = arrays_.insert(known, {&array, false, {}});
-      for (const TileState& tile : array.tiles) known->tiles.push_back(tile.data);
-    }
+    if (known == arrays_.end()) known = arrays_.insert(known, {&array, false, array.tile_data()});
     known->written |= named.written != 0;
     digest_ = digest_ * 31 + static_cast<std::uint64_t>(array.id());
   }

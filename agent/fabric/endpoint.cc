@@ -15,7 +15,11 @@ namespace tileyard {
 namespace {
 
 // Without a wait descriptor, as on efa, the queue is polled this often.
-constexpr timespec kPollInterval{0, 50'000};
+constexpr timespec kBusyPollInterval{0, 50'000};
+constexpr timespec kIdlePollInterval{0, 100'000'000};
+
+// rxm passes only the second on to verbs.
+constexpr std::uint64_t kArrived = FI_DELIVERY_COMPLETE | FI_TRANSMIT_COMPLETE;
 
 // Calls `open` with a place for its object, and keeps the object.
 template <class Handle, class Open>
@@ -41,16 +45,17 @@ void* descriptor_for(std::span<std::byte> buffer, const Registration& registrati
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Endpoint>> Endpoint::open(const FabricOptions& options, std::size_t peers) {
-  absl::StatusOr<FabricInfo> info = find_fabric(options);
-  if (!info.ok()) return info.status();
-  std::unique_ptr<Endpoint> endpoint(new Endpoint);
-  endpoint->info_ = *std::move(info);
+absl::StatusOr<std::unique_ptr<Endpoint>> Endpoint::open(const FabricOffer& offer, std::size_t peers) {
+  std::unique_ptr<Endpoint> endpoint(new Endpoint(offer));
   if (const int status = endpoint->open_objects(peers); status != 0) {
-    return absl::UnavailableError("cannot open the provider " + options.provider + " on " +
-                                  endpoint->interface() + ": " + fi_strerror(-status));
+    return absl::UnavailableError(concat("it does not open (", offer.library->strerror(-status),
+                                         "). FI_LOG_LEVEL=warn makes the agent's log say more"));
   }
   return endpoint;
+}
+
+std::unique_lock<std::mutex> Endpoint::lock_calls() {
+  return one_call_at_a_time_ ? std::unique_lock(calls_) : std::unique_lock<std::mutex>();
 }
 
 int Endpoint::open_objects(std::size_t peers) {
@@ -61,7 +66,8 @@ int Endpoint::open_objects(std::size_t peers) {
     return fi_cq_open(domain_.get(), &queue_attributes, out, nullptr);
   };
 
-  int status = open_into(fabric_, [&](auto** out) { return fi_fabric(info_->fabric_attr, out, nullptr); });
+  int status =
+      open_into(fabric_, [&](auto** out) { return library_.fabric(info_->fabric_attr, out, nullptr); });
   if (status == 0)
     status =
         open_into(domain_, [&](auto** out) { return fi_domain(fabric_.get(), info_.get(), out, nullptr); });
@@ -105,6 +111,7 @@ std::optional<Registration> Endpoint::enrol(std::span<std::byte> memory, bool re
     key &= (std::uint64_t{1} << (8 * info_->domain_attr->mr_key_size)) - 1;
   const std::uint64_t access =
       remote ? FI_READ | FI_WRITE | FI_REMOTE_READ | FI_REMOTE_WRITE : FI_SEND | FI_RECV;
+  const auto lock = lock_calls();
   Handle<fid_mr> region;
   if (open_into(region, [&](auto** out) {
         return fi_mr_reg(domain_.get(), memory.data(), memory.size(), access, 0, key, 0, out, nullptr);
@@ -116,11 +123,17 @@ std::optional<Registration> Endpoint::enrol(std::span<std::byte> memory, bool re
     return std::nullopt;
   }
   const std::uint64_t base = (mode & FI_MR_VIRT_ADDR) != 0 ? std::bit_cast<std::uint64_t>(memory.data()) : 0;
-  return Registration{memory, {base, fi_mr_key(region.get())}, fi_mr_desc(region.get()), std::move(region)};
+  Registration registration{memory, {base, fi_mr_key(region.get())}, fi_mr_desc(region.get())};
+  registration.handle = {region.release(), [this](fid_mr* ended) {
+                           const auto ending = lock_calls();
+                           Close()(ended);
+                         }};
+  return registration;
 }
 
 Endpoint::Posted Endpoint::receive(std::span<std::byte> buffer, const Registration& registration,
                                    OperationContext& context) {
+  const auto lock = lock_calls();
   return posted(fi_recv(endpoint_.get(), buffer.data(), buffer.size(), descriptor_for(buffer, registration),
                         FI_ADDR_UNSPEC, &context));
 }
@@ -130,6 +143,7 @@ Endpoint::Posted Endpoint::send(int peer, std::span<std::byte> buffer, const Reg
   void* descriptor = descriptor_for(buffer, registration);
   const iovec bytes{buffer.data(), buffer.size()};
   const fi_msg message{&bytes, &descriptor, 1, peers_[peer], &context, 0};
+  const auto lock = lock_calls();
   // tcp ignores these flags among an endpoint's defaults, and a message lost on a cut link would go
   // unnoticed.
   return posted(fi_sendmsg(endpoint_.get(), &message,
@@ -142,27 +156,34 @@ Endpoint::Posted Endpoint::transfer(bool write, int peer, RemoteAddress remote, 
   const iovec here{buffer.data(), buffer.size()};
   const fi_rma_iov there{remote.address, buffer.size(), remote.key};
   const fi_msg_rma message{&here, &descriptor, 1, peers_[peer], &there, 1, &context, 0};
-  return posted(write ? fi_writemsg(endpoint_.get(), &message, FI_COMPLETION | FI_DELIVERY_COMPLETE)
+  const auto lock = lock_calls();
+  return posted(write ? fi_writemsg(endpoint_.get(), &message, FI_COMPLETION | kArrived)
                       : fi_readmsg(endpoint_.get(), &message, FI_COMPLETION));
 }
 
 void Endpoint::poll(std::vector<Completion>& completions) {
   std::array<fi_cq_msg_entry, 32> entries;
+  const auto lock = lock_calls();
   const ssize_t count = fi_cq_read(queue_.get(), entries.data(), entries.size());
   for (ssize_t i = 0; i < count; ++i)
     completions.push_back({static_cast<OperationContext*>(entries[i].op_context), entries[i].len, ""});
   fi_cq_err_entry error{};
   if (count == -FI_EAVAIL && fi_cq_readerr(queue_.get(), &error, 0) == 1 && error.op_context != nullptr) {
-    completions.push_back({static_cast<OperationContext*>(error.op_context), 0, fi_strerror(error.err)});
+    completions.push_back(
+        {static_cast<OperationContext*>(error.op_context), 0, library_.strerror(error.err)});
   }
 }
 
-void Endpoint::wait(int other, int milliseconds) {
+void Endpoint::wait(int other, int milliseconds, bool traffic_expected) {
   std::array<pollfd, 2> descriptors{{{other, POLLIN, 0}, {queue_descriptor_, POLLIN, 0}}};
-  fid* queue = &queue_->fid;
-  if (queue_descriptor_ < 0)
-    ppoll(descriptors.data(), 1, &kPollInterval, nullptr);
-  else if (fi_trywait(fabric_.get(), &queue, 1) == FI_SUCCESS)
+  const auto nothing_due = [&] {
+    fid* queue = &queue_->fid;
+    const auto lock = lock_calls();
+    return fi_trywait(fabric_.get(), &queue, 1) == FI_SUCCESS;
+  };
+  if (!can_sleep())
+    ppoll(descriptors.data(), 1, traffic_expected ? &kBusyPollInterval : &kIdlePollInterval, nullptr);
+  else if (nothing_due())
     ::poll(descriptors.data(), 2, milliseconds);
 }
 

@@ -4,10 +4,10 @@
 #include <rdma/fabric.h>
 #include <rdma/fi_endpoint.h>
 
-#include <atomic>
+#include <mutex>
 #include <optional>
 
-#include "agent/fabric/provider.h"
+#include "agent/fabric/routes.h"
 #include "agent/memory/registration.h"
 
 namespace tileyard {
@@ -25,7 +25,7 @@ class Endpoint {
   };
   enum class Posted : std::uint8_t { yes, try_again, failed };
 
-  static absl::StatusOr<std::unique_ptr<Endpoint>> open(const FabricOptions& options, std::size_t peers);
+  static absl::StatusOr<std::unique_ptr<Endpoint>> open(const FabricOffer& offer, std::size_t peers);
 
   std::string address() const;
   std::string interface() const { return info_->domain_attr->name; }
@@ -47,7 +47,9 @@ class Endpoint {
   // Makes progress, and appends what has completed.
   void poll(std::vector<Completion>& completions);
   // Sleeps until there may be progress to make, `other` is readable, or the time has passed (-1 for never).
-  void wait(int other, int milliseconds);
+  // Some providers cannot wake a sleeper. With those, it returns soon if `traffic_expected`, and else later.
+  void wait(int other, int milliseconds, bool traffic_expected);
+  bool can_sleep() const { return queue_descriptor_ >= 0; }
   // Ends all operations, after which their buffers are free.
   void shut_down() { endpoint_.reset(); }
 
@@ -61,10 +63,16 @@ class Endpoint {
   template <class T>
   using Handle = std::unique_ptr<T, Close>;
 
-  Endpoint() = default;
+  explicit Endpoint(const FabricOffer& offer)
+      : library_(*offer.library), info_(offer.info), one_call_at_a_time_(offer.one_call_at_a_time) {}
   int open_objects(std::size_t peers);
+  // Holds nothing unless the provider needs it.
+  std::unique_lock<std::mutex> lock_calls();
 
-  FabricInfo info_;
+  const Libfabric& library_;
+  const std::shared_ptr<fi_info> info_;
+  const bool one_call_at_a_time_;
+  std::mutex calls_;
   Handle<fid_fabric> fabric_;
   Handle<fid_domain> domain_;
   Handle<fid_av> addresses_;

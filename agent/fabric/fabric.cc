@@ -47,6 +47,7 @@ struct Peer {
   // a tick, so a cut link is noticed without the cost of an answer to each.
   bool unconfirmed = false;
   Nanoseconds silence = 0;
+  bool has_answered = false;
   bool lost = false;
 
   bool busy() const {
@@ -73,24 +74,21 @@ class ProgressedFabric final : public Fabric {
 
   bool usable() const { return messages_registration_.handle && thread_.usable(); }
   std::string address() const override { return endpoint_->address(); }
-  std::string interface() const override { return endpoint_->interface(); }
   std::optional<Registration> enrol(std::span<std::byte> memory) override {
     return endpoint_->enrol(memory, true);
   }
 
-  absl::Status connect(const std::vector<std::string>& addresses) override {
-    for (std::size_t agent = 0; agent < addresses.size(); ++agent) {
-      if (!endpoint_->add_peer(addresses[agent])) {
-        return absl::UnavailableError(concat("the fabric address of agent ", agent, " is of no use on ",
-                                             interface(), ": give --interface"));
-      }
+  std::optional<AgentId> connect(const std::vector<std::string>& addresses) override {
+    for (std::int32_t agent = 0; agent < std::ssize(addresses); ++agent) {
+      if (!endpoint_->add_peer(addresses[agent])) return AgentId{agent};
     }
     thread_.start([this] {
       const std::scoped_lock turn(turn_);
       return round();
     });
-    return absl::OkStatus();
+    return std::nullopt;
   }
+  void expect_traffic(bool expected) override { thread_.expect_traffic(expected); }
 
   void disconnect() final {
     thread_.stop();
@@ -302,6 +300,7 @@ class ProgressedFabric final : public Fabric {
       return;
     }
     peer.silence = 0;
+    connections_grow_ |= !std::exchange(peer.has_answered, true);
     if (operation.kind == Operation::Kind::greeting) {
       --peer.messages;
       return;
@@ -322,7 +321,9 @@ class ProgressedFabric final : public Fabric {
       handlers_.packet(AgentId{message.from}, *payload);
   }
 
-  // No error marks a frozen peer. A pause of this process counts as two ticks at most.
+  // No error marks a frozen peer. A pause of this process counts as two ticks at most. Connecting to a
+  // thousand peers may take longer than the patience, so those that wait their turn are spared while others
+  // get through.
   void check_deadlines() {
     const Nanoseconds time = now();
     if (time - last_check_ < kTickMilliseconds * kMillisecond) return;
@@ -330,11 +331,13 @@ class ProgressedFabric final : public Fabric {
         std::min(time - std::exchange(last_check_, time), 2 * kTickMilliseconds * kMillisecond);
     for (const int id : busy_) {
       Peer& peer = peers_[id];
-      peer.silence = peer.busy() ? peer.silence + passed : 0;
+      peer.silence = peer.busy() && (peer.has_answered || !connections_grow_) ? peer.silence + passed : 0;
       peer.greet |= std::exchange(peer.unconfirmed, false);
       if (peer.silence > membership_.patience)
-        lose(id, concat("no answer over ", interface(), " for ", membership_.patience / kSecond, " s"));
+        lose(id, concat("no answer over ", endpoint_->interface(), " for ", membership_.patience / kSecond,
+                        " s"));
     }
+    connections_grow_ = false;
   }
 
   void lose(int id, const std::string& why) {
@@ -362,18 +365,18 @@ class ProgressedFabric final : public Fabric {
   std::vector<Peer> peers_;
   std::set<int> busy_;
   Nanoseconds last_check_ = now();
+  bool connections_grow_ = false;  // since then
   ProgressThread thread_;
 };
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Fabric>> Fabric::open(const FabricOptions& options,
-                                                     const Membership& membership, Handlers handlers) {
-  absl::StatusOr<std::unique_ptr<Endpoint>> endpoint = Endpoint::open(options, membership.agents);
+absl::StatusOr<std::unique_ptr<Fabric>> Fabric::open(const FabricOffer& offer, const Membership& membership,
+                                                     Handlers handlers) {
+  absl::StatusOr<std::unique_ptr<Endpoint>> endpoint = Endpoint::open(offer, membership.agents);
   if (!endpoint.ok()) return endpoint.status();
   auto fabric = std::make_unique<ProgressedFabric>(*std::move(endpoint), membership, std::move(handlers));
-  if (!fabric->usable())
-    return absl::ResourceExhaustedError("cannot register memory with the fabric: raise ulimit -l");
+  if (!fabric->usable()) return absl::ResourceExhaustedError("it registers no memory. Raise ulimit -l");
   return fabric;
 }
 

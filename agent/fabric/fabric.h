@@ -5,7 +5,7 @@
 #include <array>
 #include <functional>
 
-#include "agent/fabric/provider.h"
+#include "agent/fabric/routes.h"
 #include "agent/memory/registration.h"
 #include "agent/pool/clock.h"
 
@@ -42,16 +42,18 @@ class Fabric {
     std::function<void()> done;
   };
 
-  static absl::StatusOr<std::unique_ptr<Fabric>> open(const FabricOptions& options,
-                                                      const Membership& membership, Handlers handlers);
+  static absl::StatusOr<std::unique_ptr<Fabric>> open(const FabricOffer& offer, const Membership& membership,
+                                                      Handlers handlers);
   virtual ~Fabric() = default;
 
   virtual std::string address() const = 0;
-  virtual std::string interface() const = 0;
   // Lets peers read and write the memory. The registration must end before the fabric does.
   virtual std::optional<Registration> enrol(std::span<std::byte> memory) = 0;
-  // Once, with every agent's address by id. Starts the progress thread.
-  virtual absl::Status connect(const std::vector<std::string>& addresses) = 0;
+  // Once, with every agent's address by id. Starts the progress thread, or else returns an agent whose
+  // address is of no use here. A peer costs nothing until its first message or transfer.
+  virtual std::optional<AgentId> connect(const std::vector<std::string>& addresses) = 0;
+  // Between jobs no traffic is expected, and a provider that cannot sleep is polled rarely.
+  virtual void expect_traffic(bool expected) = 0;
   // Stops the progress thread, and with it all handlers and transfers.
   virtual void disconnect() = 0;
 

@@ -1,13 +1,23 @@
 #include "agent/fabric/network.h"
 
+#include <bit>
+#include <thread>
+
 namespace tileyard {
 namespace {
 
 constexpr Index kMailboxesOffset = 4096;
 constexpr Index kBytesForAPeer = sizeof(Mailbox) + sizeof(PacketRing);
 constexpr Nanoseconds kBacklogRetry = 200 * kMicrosecond;
+constexpr std::int32_t kNearestGreeted = 8;
 
 }  // namespace
+
+bool greet_each_other(AgentId one, AgentId other, std::int32_t agents) {
+  const std::int32_t apart = std::abs(index_of(one) - index_of(other));
+  const std::int32_t round_the_ring = std::min(apart, agents - apart);
+  return round_the_ring <= kNearestGreeted || std::has_single_bit(static_cast<unsigned>(round_the_ring));
+}
 
 Network::Network(const Options& options, Fabric::Handlers handlers)
     : options_(options),
@@ -21,15 +31,24 @@ absl::StatusOr<std::unique_ptr<Network>> Network::open(const Options& options, F
   auto segment = Segment::create(network->control_bytes_ + options.partition_bytes);
   if (!segment.ok()) return segment.status();
   network->segment_ = *std::move(segment);
-  const auto received = [self = network.get()](AgentId from, std::span<const Notice> notices) {
-    self->peers_[index_of(from)].greeted = true;
-    if (!notices.empty()) self->handlers_.received(from, notices);
-  };
-  auto fabric = Fabric::open(options.fabric, options.membership,
-                             {received, network->handlers_.lost, network->handlers_.packet});
-  if (!fabric.ok()) return fabric.status();
-  network->fabric_ = *std::move(fabric);
+  const bool needs_fabric = options.fabric.first_route != kSharedMemoryRoute;
+  const absl::Status status = needs_fabric ? network->open_fabric() : check_fabric_names(options.fabric);
+  if (!status.ok()) return status;
   return network;
+}
+
+absl::Status Network::open_fabric() {
+  const auto received = [this](AgentId from, std::span<const Notice> notices) {
+    peers_[index_of(from)].greeted = true;
+    if (!notices.empty()) handlers_.received(from, notices);
+  };
+  auto route = take_first_route(options_.fabric, options_.membership.agents, [&](const FabricOffer& offer) {
+    auto fabric = Fabric::open(offer, options_.membership, {received, handlers_.lost, handlers_.packet});
+    if (fabric.ok()) fabric_ = *std::move(fabric);
+    return fabric.status();
+  });
+  if (route.ok()) route_ = *std::move(route);
+  return route.status();
 }
 
 Doorbell& Network::doorbell_of(const Segment& segment) {
@@ -47,44 +66,90 @@ PacketRing& Network::ring_in(const Segment& segment, AgentId sender) const {
 }
 
 Contact Network::contact() const {
-  return {fabric_->address(), options_.shared_memory ? segment_->ticket() : ""};
+  Contact contact{fabric_ ? fabric_->address() : ""};
+  if (options_.shared_memory) {
+    contact.shared_memory = segment_->ticket();
+    contact.memory_domain = Segment::domain();
+  }
+  return contact;
 }
 
-absl::Status Network::connect(const std::vector<Contact>& contacts) {
+std::optional<AgentId> Network::connect(const std::vector<Contact>& contacts) {
   std::vector<std::string> addresses;
   addresses.reserve(contacts.size());
   for (const Contact& contact : contacts) addresses.push_back(contact.fabric_address);
-  if (absl::Status status = fabric_->connect(addresses); !status.ok()) return status;
+  if (const std::optional<AgentId> useless = fabric_ ? fabric_->connect(addresses) : std::nullopt)
+    return useless;
+
+  const AgentId self = options_.membership.self;
+  const std::string& own_domain = contacts[index_of(self)].memory_domain;
+  std::vector<AgentId> greeters;
   for (std::int32_t id = 0; id < options_.membership.agents; ++id) {
-    if (AgentId{id} == options_.membership.self) continue;
+    const bool neighbour = !own_domain.empty() && contacts[id].memory_domain == own_domain;
+    if (AgentId{id} == self ||
+        !(neighbour || greet_each_other(self, AgentId{id}, options_.membership.agents)))
+      continue;
+    greeters.push_back(AgentId{id});
     Peer& peer = peers_[id];
-    if (options_.shared_memory) peer.segment = Segment::attach(contacts[id].shared_memory);
+    if (neighbour) peer.segment = Segment::attach(contacts[id].shared_memory);
     if (peer.segment) {
-      peer.writer.emplace(mailbox_in(*peer.segment, options_.membership.self));
-      peer.packets.emplace(ring_in(*peer.segment, options_.membership.self));
+      peer.writer.emplace(mailbox_in(*peer.segment, self));
+      peer.packets.emplace(ring_in(*peer.segment, self));
       mapped_.push_back(AgentId{id});
-    } else {
+    } else if (fabric_) {
       fabric_->send(AgentId{id}, {});
+    } else {
+      return AgentId{id};
     }
   }
-  return absl::OkStatus();
+  return await_greetings(greeters);
 }
 
-std::optional<AgentId> Network::await_peers() {
+// A peer greets by a message, or by attaching itself to its mailbox here.
+std::optional<AgentId> Network::await_greetings(const std::vector<AgentId>& greeters) {
   Nanoseconds waited = 0;
-  for (std::int32_t id = 0; id < options_.membership.agents; ++id) {
-    Peer& peer = peers_[id];
-    while (AgentId{id} != options_.membership.self && !peer.greeted && !peer.maps_us) {
-      peer.maps_us = mailbox_in(*segment_, AgentId{id}).attached != 0;
+  for (const AgentId id : greeters) {
+    Peer& peer = peers_[index_of(id)];
+    while (!peer.greeted && !peer.maps_us) {
+      peer.maps_us = mailbox_in(*segment_, id).attached != 0;
       if (peer.maps_us)
-        senders_.push_back(AgentId{id});
+        senders_.push_back(id);
       else if ((waited += kMillisecond) > options_.membership.patience)
-        return AgentId{id};
+        return id;
       else
         std::this_thread::sleep_for(std::chrono::nanoseconds(kMillisecond));
     }
   }
   return std::nullopt;
+}
+
+void Network::disconnect() {
+  if (fabric_) fabric_->disconnect();
+}
+
+std::optional<Registration> Network::enrol(std::span<std::byte> memory) {
+  return fabric_ ? fabric_->enrol(memory) : Registration{memory};
+}
+
+std::optional<Registration> Network::enrol_source(std::span<const std::byte> memory) {
+  if (std::optional<Registration> in_place = enrol({const_cast<std::byte*>(memory.data()), memory.size()}))
+    return in_place;
+  struct Copy {
+    std::vector<std::byte> bytes;
+    std::shared_ptr<void> handle;  // ends first
+  };
+  const auto copy = std::make_shared<Copy>(std::vector(memory.begin(), memory.end()));
+  std::optional<Registration> registration = enrol(copy->bytes);
+  if (registration) copy->handle = std::exchange(registration->handle, copy);
+  return registration;
+}
+
+void Network::expect_traffic(bool expected) {
+  if (fabric_) fabric_->expect_traffic(expected);
+}
+
+void Network::leave_fabric() {
+  if (fabric_) fabric_->leave();
 }
 
 void Network::send(AgentId to, std::span<const Notice> notices) {
@@ -108,6 +173,12 @@ std::size_t Network::backlog(AgentId to) const {
   return peer.packets ? peer.packets->backlog() : fabric_->backlog(to);
 }
 
+std::size_t Network::drain(AgentId to) {
+  Peer& peer = peers_[index_of(to)];
+  if (peer.packets && peer.packets->backlog() > 0 && peer.packets->drain()) doorbell_of(*peer.segment).ring();
+  return backlog(to);
+}
+
 std::byte* Network::mapped(AgentId owner, std::uint64_t offset, Index bytes) const {
   const std::span<std::byte> memory = peers_[index_of(owner)].segment->memory();
   return offset <= memory.size() && static_cast<std::uint64_t>(bytes) <= memory.size() - offset
@@ -123,6 +194,12 @@ bool Network::poll_packets(AgentId sender) {
   ring.take([&](std::span<const std::byte> packet) { handlers_.packet(sender, packet); });
   reading.store(false, std::memory_order_release);
   return true;
+}
+
+bool Network::poll_packets() {
+  bool delivered = false;
+  for (const AgentId sender : senders_) delivered |= poll_packets(sender);
+  return delivered;
 }
 
 bool Network::poll() {
@@ -145,7 +222,7 @@ bool Network::poll() {
   for (const AgentId id : mapped_) {
     Peer& peer = peers_[index_of(id)];
     if (peer.writer && peer.writer->has_backlog() && peer.writer->put({})) doorbell_of(*peer.segment).ring();
-    if (peer.packets->backlog() > 0 && peer.packets->drain()) doorbell_of(*peer.segment).ring();
+    drain(id);
   }
   return delivered;
 }

@@ -50,6 +50,10 @@ void ProgressThread::wake() {
   if (asleep_.exchange(false)) eventfd_write(wake_, 1);
 }
 
+void ProgressThread::expect_traffic(bool expected) {
+  if (!traffic_expected_.exchange(expected) && expected && !endpoint_.can_sleep()) wake();
+}
+
 void ProgressThread::leave() {
   attended_at_ = 0;
   if (standing_by_) wake();
@@ -71,7 +75,7 @@ void ProgressThread::run(const Round& round) {
     if (!wanted_ && stand_by)
       poll(&descriptor, 1, due);
     else if (!wanted_)
-      endpoint_.wait(wake_, due);
+      endpoint_.wait(wake_, due, due > 0 || traffic_expected_);
     asleep_ = false;
     eventfd_t wakes = 0;
     eventfd_read(wake_, &wakes);

@@ -26,6 +26,8 @@ class ProgressThread {
   void stop();
   // Has another round begin soon.
   void wake();
+  // Whether peers may send, or reach this agent's memory, with nothing under way here.
+  void expect_traffic(bool expected);
   // A worker drives the fabric by `call`, which may copy for long. While workers keep doing so the thread
   // stands by, and looks in only each millisecond: otherwise every arrival would wake it, on a core that a
   // worker needs.
@@ -47,6 +49,7 @@ class ProgressThread {
   std::atomic<bool> wanted_{false};
   std::atomic<bool> asleep_{false};
   std::atomic<bool> standing_by_{false};
+  std::atomic<bool> traffic_expected_{true};
   std::atomic<bool> stopping_{false};
   std::atomic<Nanoseconds> attended_at_{0};
   std::thread thread_;

@@ -4,6 +4,7 @@ unity_library(
     name = "files",
     visibility = ["//agent:parts"],
     deps = [
+        "//agent/fabric",
         "//agent/host",
         "//core/disk",
         "//core/formats/npy",

@@ -87,9 +87,9 @@ Array NpyFiles::load(FlowHost& host, const std::string& path, ArraySpec spec) {
 }
 
 // Agent 0 makes the file at its full size under another name, and renames it when all have written and
-// synced. Tiles share pages of the file. That is safe on NFS too, because a client sends only the bytes that
-// it wrote to a page, unless it has read the page or extends the file; so nobody opens it for reading.
-void NpyFiles::save(FlowHost& host, const Array& array, const std::string& path) {
+// synced.
+void NpyFiles::save(FlowHost& host, const Array& array, const std::string& path,
+                    const std::optional<NpyWriter::Place>& place) {
   ++saves_;
   if (host.skipping()) return;
   Flow flow(&host);
@@ -109,29 +109,36 @@ void NpyFiles::save(FlowHost& host, const Array& array, const std::string& path)
       make_npy_header(matrix, matrix.extents.empty() && array.cols() > 1 && array.rows() > 1);
   {
     const std::scoped_lock lock(mutex_);
-    target_.emplace(std::move(directory), part_name_in(epoch_, output), std::ssize(header));
+    target_.emplace(std::move(directory), part_name_in(epoch_, output));
   }
-  Target& target = *target_;
-  const bool acts = !flow.surveying();
-  const bool leads = acts && host.self() == AgentId{0};
+  const bool leads = place && host.self() == AgentId{0};
 
   host.unbroken = true;
   if (leads) create_part(output, header, array.rows() * array.cols() * size_of(array.type()));
+  std::optional<NpyWriter> writer;
+  if (const FlowArray& saved = FlowArray::of(&array.info()); place)
+    writer.emplace(*place, saved.layout(), host.tile_data_of(saved), std::ssize(header));
   flow.fence();
-  if (acts)
-    target.part.emplace(openat(at, target.part_name.c_str(), O_WRONLY | O_NOFOLLOW | O_CLOEXEC), path,
-                        "write");
-  static const PrivateKernel<Target, const void> kernel("save", [](const Target& t, Tile<const void> tile) {
-    if (t.part) write_npy_tile(*t.part, t.data_offset, tile);
-  });
-  kernel.call_on_each_tile(host, array, target);
-  flow.fence();
-  if (target.part) target.part->sync_and_close();
+  if (writer && writer->has_share()) write_share(host, *writer);
   flow.fence();
   if (leads) put_in_place(output);
   host.unbroken = false;
   const std::scoped_lock lock(mutex_);
   target_.reset();
+}
+
+void NpyFiles::write_share(FlowHost& host, const NpyWriter& writer) {
+  const Target& target = target_.value();
+  bool written = false;
+  host.run_aside([&] {
+    OpenFile part(
+        openat(target.directory.descriptor(), target.part_name.c_str(), O_WRONLY | O_NOFOLLOW | O_CLOEXEC),
+        target.directory.name(), "write");
+    written = writer.write_share(part, [&] { return host.told_to_stop(); });
+    if (written) part.sync_and_close();
+  });
+  // A peer that has given up reports the cause, and the daemon then stops the job here too.
+  host.await([&] { return written; });
 }
 
 void NpyFiles::create_part(const fs::path& output, const std::string& header, Index bytes) {
@@ -154,7 +161,8 @@ void NpyFiles::create_part(const fs::path& output, const std::string& header, In
                           target.directory.name(), "write");
   mark_part_in_use(part.descriptor());
   if (pwrite(part.descriptor(), header.data(), header.size(), 0) != std::ssize(header) ||
-      ftruncate(part.descriptor(), std::ssize(header) + bytes) != 0)
+      ftruncate(part.descriptor(), std::ssize(header) + bytes) != 0 ||
+      (bytes == 0 && fsync(part.descriptor()) != 0))  // otherwise this agent syncs it with its share
     throw part.error("write");
 }
 

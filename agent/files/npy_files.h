@@ -1,4 +1,4 @@
-// The .npy files that one job reads and writes, each agent its own tiles, in parallel.
+// The .npy files that one job reads and writes, from all agents in parallel.
 #pragma once
 
 #include <list>
@@ -6,6 +6,7 @@
 
 #include "agent/files/input_files.h"
 #include "agent/files/npy_tiles.h"
+#include "agent/files/npy_writer.h"
 #include "agent/host/flow_host.h"
 #include "core/formats/output/part_files.h"
 
@@ -24,7 +25,10 @@ class NpyFiles {
 
   // As in WorkflowRuntime.
   Array load(FlowHost& host, const std::string& path, ArraySpec spec);
-  void save(FlowHost& host, const Array& array, const std::string& path);
+  // A survey has no `place`.
+  void save(FlowHost& host, const Array& array, const std::string& path,
+            const std::optional<NpyWriter::Place>& place);
+  bool has_saved() const { return saves_ > 0; }
 
   // Any thread may call.
   void remove_unfinished();
@@ -33,8 +37,6 @@ class NpyFiles {
   struct Target {
     OpenFile directory;
     std::string part_name;
-    Index data_offset;
-    std::optional<OpenFile> part;
     // Only on agent 0, which holds the part open from its creation, to mark it as in use.
     std::optional<OpenFile> held;
     std::unique_ptr<Remover> remover;
@@ -43,6 +45,7 @@ class NpyFiles {
   // Agent 0 does these, before and after all agents write.
   void create_part(const std::filesystem::path& output, const std::string& header, Index bytes);
   void put_in_place(const std::filesystem::path& output);
+  void write_share(FlowHost& host, const NpyWriter& writer);
   // Whether a new file in this folder should follow `umask_`.
   bool sets_mode(const std::filesystem::path& folder) const;
   std::string part_name_in(Index epoch, const std::filesystem::path& output) const;

@@ -26,30 +26,21 @@ struct Runs {
   Index stride;  // from one to the next
 };
 
-// Calls move(memory, bytes, offset), as pread and pwrite take them, until `count` runs are done.
-template <class Byte, class Move>
-void move_runs(const Runs& runs, Index count, Byte* memory, const OpenFile& file, const char* verb,
-               const Move& move) {
+void read_runs(const Runs& runs, Index count, std::byte* memory, const OpenFile& file) {
+  FileChecksums::Adder adder(file.checksums);
   const bool adjacent = runs.bytes == runs.stride;
   const Index bytes = adjacent ? runs.bytes * count : runs.bytes;
   for (Index run = 0; run < (adjacent ? 1 : count); ++run) {
     for (Index done = 0; done < bytes;) {
-      const ssize_t moved = move(file.descriptor(), memory + run * bytes + done, bytes - done,
-                                 runs.offset + run * runs.stride + done);
+      std::byte* const into = memory + run * bytes + done;
+      const Index offset = runs.offset + run * runs.stride + done;
+      const ssize_t moved = pread(file.descriptor(), into, std::min(bytes - done, kCachedBytes), offset);
       if (moved == 0) throw shortened(file);
-      if (moved < 0 && errno != EINTR) throw file.error(verb);
+      if (moved < 0 && errno != EINTR) throw file.error("read");
+      if (moved > 0) adder.add(offset, std::span(into, moved));
       done += std::max<ssize_t>(moved, 0);
     }
   }
-}
-
-void read_runs(const Runs& runs, Index count, std::byte* memory, const OpenFile& file) {
-  FileChecksums::Adder adder(file.checksums);
-  move_runs(runs, count, memory, file, "read", [&](int from, std::byte* into, Index bytes, Index offset) {
-    const ssize_t moved = pread(from, into, std::min(bytes, kCachedBytes), offset);
-    if (moved > 0) adder.add(offset, std::span(into, moved));
-    return moved;
-  });
 }
 
 // Each group of rows is summed while its transposition has it in the cache. That is fastest for multiples
@@ -70,13 +61,6 @@ void read_mapped_rows(const NpySource& source, const Runs& runs, Tile<void> tile
   if (source.mapped->damaged()) throw shortened(source.file);
 }
 
-void write_area(const OpenFile& file, Index data_offset, const ty_array& array, const Rectangle& area,
-                const std::byte* data) {
-  const Index size = size_of(static_cast<ElementType>(array.type));
-  move_runs({data_offset + (area.row + area.col * array.rows) * size, area.rows * size, array.rows * size},
-            area.cols, data, file, "write", pwrite);
-}
-
 void read_shuffled_columns(const NpySource& source, Tile<void> tile) {
   const NpyHeader& header = source.header;
   const Index bytes = tile.rows() * header.dtype.size;
@@ -87,21 +71,6 @@ void read_shuffled_columns(const NpySource& source, Tile<void> tile) {
     header.dtype.convert(raw.data(), tile.rows(),
                          static_cast<std::byte*>(tile.data()) + j * tile.rows() * size_of(tile.type()));
   }
-}
-
-void write_rows(const OpenFile& file, Index data_offset, Tile<const void> tile) {
-  const Index size = size_of(tile.type());
-  const auto* data = static_cast<const std::byte*>(tile.data());
-  std::vector<std::byte> turned(tile.rows() > 1 ? tile.size() * size : 0);
-  if (!turned.empty()) {
-    copy_elements(tile.type(), tile.rows(), tile.cols(), data, {1, tile.rows()}, turned.data(),
-                  {tile.cols(), 1});
-    data = turned.data();
-  }
-  const Index cols = tile.array().cols;
-  move_runs(
-      {data_offset + (tile.first_row() * cols + tile.first_col()) * size, tile.cols() * size, cols * size},
-      tile.rows(), data, file, "write", pwrite);
 }
 
 }  // namespace
@@ -186,21 +155,6 @@ void read_npy_tile(const NpySource& source, Tile<void> tile) {
   if (tile.structure() != Structure::symmetric) return;
   if (tile.type() == ElementType::complex64) refuse_complex_symmetry(source, tile.as<std::complex<float>>());
   if (tile.type() == ElementType::complex128) refuse_complex_symmetry(source, tile.as<Complex>());
-}
-
-void write_npy_tile(const OpenFile& file, Index data_offset, Tile<const void> tile) {
-  if (tile.array().dimensions > 2) return write_rows(file, data_offset, tile);
-  const Rectangle area{tile.first_row(), tile.first_col(), tile.rows(), tile.cols()};
-  const auto* const data = static_cast<const std::byte*>(tile.data());
-  const bool diagonal = tile.structure() != Structure::full && area.row == area.col;
-  if (!diagonal) write_area(file, data_offset, tile.array(), area, data);
-  if (!diagonal && tile.structure() != Structure::symmetric) return;
-
-  const Rectangle other = diagonal ? area : Rectangle{area.col, area.row, area.cols, area.rows};
-  std::vector<std::byte> whole(data, data + tile.size() * size_of(tile.type()));
-  complete_structure(tile.type(), tile.structure(), other, whole.data(), {1, other.rows}, data,
-                     {1, area.rows});
-  write_area(file, data_offset, tile.array(), other, whole.data());
 }
 
 }  // namespace tileyard

@@ -1,5 +1,4 @@
-// Moves one tile between memory and its place in a .npy file. Any thread may call. Failures are thrown as
-// Error.
+// Reads one tile from its place in a .npy file. Any thread may call. Failures are thrown as Error.
 #pragma once
 
 #include <tileyard/tile.h>
@@ -20,9 +19,5 @@ struct NpySource {
 };
 
 void read_npy_tile(const NpySource& source, Tile<void> tile);
-
-// The file is of the tile's type, and starts as zeros. It is in Fortran order, or in C order if the array has
-// more than two dimensions. A symmetric tile fills its mirror too.
-void write_npy_tile(const OpenFile& file, Index data_offset, Tile<const void> tile);
 
 }  // namespace tileyard

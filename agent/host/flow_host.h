@@ -58,6 +58,8 @@ class FlowHost : public ty_flow {
   // An array of the store, with one reference. A survey has no use for the tiles.
   virtual FlowArray& borrow(const Layout& layout, std::string_view name,
                             std::span<std::byte* const> tiles) = 0;
+  // Where this agent holds the array's tiles, column by column. They are settled only between two fences.
+  virtual std::vector<std::byte*> tile_data_of(const FlowArray& /*array*/) const { return {}; }
   // As WorkflowRuntime::breathe.
   virtual bool breathe() = 0;
   // Suspends the job until something from outside it makes `done` true, or it stops.

@@ -32,10 +32,12 @@ internal::AgentMessage ended_before_snapshot(std::int64_t request) {
   return message;
 }
 
-JobCheckpoints::JobCheckpoints(WorkflowHost& workflow, const std::vector<std::string>& snapshot)
+JobCheckpoints::JobCheckpoints(WorkflowHost& workflow, SharedReads& reads, std::uint64_t run,
+                               const std::vector<std::string>& snapshot)
     : workflow_(workflow) {
   try {
-    if (!snapshot.empty()) workflow.resume_from(reader_.emplace(snapshot).mark());
+    const std::int64_t use = -static_cast<std::int64_t>(run);  // requests for arrays have the positive ones
+    if (!snapshot.empty()) workflow.resume_from(reader_.emplace(reads, use, snapshot).mark());
   } catch (const Error& error) {
     fault_ = error.what();
   }
@@ -100,7 +102,8 @@ void ArrayDisk::load(const internal::LoadArrays& request) {
     NumberedTiles arrays;
     for (int k = 0; k < request.arrays_size(); ++k)
       arrays.emplace_back(StorageId{request.keys(k)}, allocate_tiles(request.arrays(k).layout(), executor_));
-    if (!request.files().empty()) load_arrays(arrays, {request.files().begin(), request.files().end()});
+    if (!request.files().empty())
+      load_arrays(arrays, reads_, request.request(), {request.files().begin(), request.files().end()});
     for (int k = 0; k < request.arrays_size(); ++k)
       executor_.store().put(StorageId{request.arrays(k).storage()}, std::move(arrays[k].second));
     return SavedFiles{};

@@ -17,8 +17,9 @@ internal::AgentMessage ended_before_snapshot(std::int64_t request);
 // One run of a job: the snapshot that it starts from, and those that it writes.
 class JobCheckpoints {
  public:
-  // Reads the indexes of `snapshot`, if there is one. If that fails, so does the job.
-  JobCheckpoints(WorkflowHost& workflow, const std::vector<std::string>& snapshot);
+  // Reads where `snapshot` was taken, if there is one. If that fails, so does the job.
+  JobCheckpoints(WorkflowHost& workflow, SharedReads& reads, std::uint64_t run,
+                 const std::vector<std::string>& snapshot);
 
   // The job's program.
   void run(JobFlow& flow) noexcept;
@@ -38,7 +39,8 @@ class JobCheckpoints {
 // Arrays of the store, each request on a thread of its own; the daemon bounds them. For the log's thread.
 class ArrayDisk {
  public:
-  ArrayDisk(Executor& executor, SendToDaemon send) : executor_(executor), send_(std::move(send)) {}
+  ArrayDisk(Executor& executor, SharedReads& reads, SendToDaemon send)
+      : executor_(executor), reads_(reads), send_(std::move(send)) {}
 
   void save(const internal::SaveArrays& request);
   void load(const internal::LoadArrays& request);
@@ -54,6 +56,7 @@ class ArrayDisk {
   void start(std::int64_t request, std::function<SavedFiles()> work);
 
   Executor& executor_;
+  SharedReads& reads_;
   const SendToDaemon send_;
   std::list<Request> requests_;
 };

@@ -51,7 +51,7 @@ void JobTable::handle(Message& message, Nanoseconds clock_offset) {
 void JobTable::start(internal::StartJob& start, Nanoseconds clock_offset) {
   const std::int64_t id = start.submission().job();
   const auto workflow =
-      std::make_shared<WorkflowHost>(setting_, std::move(*start.mutable_submission()), &executor_.store());
+      std::make_shared<WorkflowHost>(setting_, std::move(*start.mutable_submission()), &executor_);
   workflow->putting_out = [](const std::string& /*key*/, bool /*whole*/, FlowArray& array) {
     static_cast<PlannedArray&>(array).kept = true;
   };
@@ -65,7 +65,7 @@ void JobTable::start(internal::StartJob& start, Nanoseconds clock_offset) {
   };
   for (const internal::Steer& steer : start.steers()) workflow->steer(steer);
   const auto checkpoints = std::make_shared<JobCheckpoints>(
-      *workflow, std::vector(start.snapshot().begin(), start.snapshot().end()));
+      *workflow, reads_, start.run(), std::vector(start.snapshot().begin(), start.snapshot().end()));
 
   JobSpec spec{start.run(),
                {executor_.default_window(), start.array_bytes(), start.copy_bytes()},

@@ -56,7 +56,8 @@ class JobTable {
   const SendToDaemon send_;
   SurveyQueue surveys_{executor_.registry(), setting_, executor_.agents(), send_};
   ChecksumQueue checksums_{setting_, executor_.self(), executor_.agents(), send_};
-  ArrayDisk disk_{executor_, send_};
+  SharedReads reads_{executor_.questions(), executor_.self(), executor_.agents()};
+  ArrayDisk disk_{executor_, reads_, send_};
   std::uint64_t last_run_ = 0;
 
   mutable std::mutex mutex_;

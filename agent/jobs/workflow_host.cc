@@ -15,7 +15,7 @@ Functions functions_of(const Registry& registry) {
 }
 
 WorkflowHost::WorkflowHost(const WorkflowSetting& setting, internal::Submission submission,
-                           const Store* store)
+                           Executor* executor)
     : submission_(std::move(submission)),
       program_(Program::compile(submission_.workflow(), setting.functions, submission_.streamed())),
       inputs_(setting.roots, {{submission_.files().begin(), submission_.files().end()},
@@ -23,14 +23,15 @@ WorkflowHost::WorkflowHost(const WorkflowSetting& setting, internal::Submission 
                               setting.cores,
                               submission_.accepted()}),
       files_(setting.roots, inputs_,
-             concat(setting.cluster, "-", submission_.job(), store == nullptr ? "-survey" : ""),
+             concat(setting.cluster, "-", submission_.job(), executor == nullptr ? "-survey" : ""),
              setting.epoch) {
   const auto& parameters = submission_.workflow().params();
   if (const auto mask = parameters.find(kUmaskParameter); mask != parameters.end())
     files_.follow_umask(mask->second);
-  if (store == nullptr) return;
+  if (executor == nullptr) return;
+  writing_place_.emplace(executor->questions(), submission_.job(), executor->self(), executor->agents());
   const auto pin = [&](const internal::StoredArray& array) {
-    pinned_[StorageId{array.storage()}] = store->find(StorageId{array.storage()});
+    pinned_[StorageId{array.storage()}] = executor->store().find(StorageId{array.storage()});
   };
   for (const auto& [use, value] : submission_.inputs()) {
     if (value.has_array()) pin(value.array());
@@ -106,7 +107,7 @@ Array WorkflowHost::load(const std::string& path, const ArraySpec& spec) {
 void WorkflowHost::save(const Array& array, const std::string& path) {
   if (submission_.replay_base() != 0) return;
   if (!flow_.surveying() && !host_->skipping() && host_->self() == AgentId{0}) inputs_.keep_if_read(path);
-  files_.save(*host_, array, path);
+  files_.save(*host_, array, path, writing_place_);
 }
 
 // If a file cannot be written, the daemon can still keep what was computed.

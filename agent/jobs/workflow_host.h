@@ -6,8 +6,8 @@
 #include <deque>
 
 #include "agent/checkpoint/job_snapshots.h"
+#include "agent/executor/executor.h"
 #include "agent/files/npy_files.h"
-#include "agent/memory/store.h"
 #include "core/workflow/program.h"
 
 namespace tileyard {
@@ -36,8 +36,8 @@ class WorkflowHost final : public WorkflowRuntime {
     bool only_to_file = false;
   };
 
-  // Checks the workflow, and pins its inputs if there is a `store`.
-  WorkflowHost(const WorkflowSetting& setting, internal::Submission submission, const Store* store);
+  // Checks the workflow, and pins its inputs. A survey has no `executor`.
+  WorkflowHost(const WorkflowSetting& setting, internal::Submission submission, Executor* executor);
 
   // The job's program.
   void run(FlowHost& host) noexcept;
@@ -94,6 +94,7 @@ class WorkflowHost final : public WorkflowRuntime {
   std::map<StorageId, std::shared_ptr<StoredTiles>> pinned_;
   InputFiles inputs_;
   NpyFiles files_;
+  std::optional<NpyWriter::Place> writing_place_;
   FlowHost* host_ = nullptr;
   Flow flow_{nullptr};
 

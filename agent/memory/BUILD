@@ -5,6 +5,7 @@ unity_library(
     visibility = ["//agent:parts"],
     deps = [
         "//core:basics",
+        "//core:slurm_environment",
         "//core/layout",
         "//core/plan",
         "@conda//:absl",

@@ -1,7 +1,9 @@
 #include "agent/memory/host_memory.h"
 
-#include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,6 +11,8 @@
 #include <filesystem>
 #include <fstream>
 #include <string>
+
+#include "core/slurm_environment.h"
 
 namespace tileyard {
 namespace {
@@ -32,12 +36,6 @@ std::int64_t cgroup_limit(std::int64_t limit) {
   return limit;
 }
 
-std::int64_t number_in_environment(const char* name) {
-  const char* text = std::getenv(name);
-  std::int64_t number = 0;
-  return text != nullptr && absl::SimpleAtoi(text, &number) ? number : 0;
-}
-
 }  // namespace
 
 std::int64_t host_memory_limit() {
@@ -47,6 +45,19 @@ std::int64_t host_memory_limit() {
   if (mebibytes == 0)
     mebibytes = number_in_environment("SLURM_MEM_PER_CPU") * number_in_environment("SLURM_CPUS_ON_NODE");
   return mebibytes > 0 ? std::min(limit, mebibytes << 20) : limit;
+}
+
+// A privileged process may pass the limit. Locking pages that are never touched shows that, and takes no
+// memory.
+std::optional<std::int64_t> lock_limit_below(std::int64_t bytes) {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_MEMLOCK, &limit) != 0 || limit.rlim_cur >= static_cast<rlim_t>(bytes))
+    return std::nullopt;
+  const std::size_t beyond = limit.rlim_cur + sysconf(_SC_PAGESIZE);
+  void* const range = mmap(nullptr, beyond, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  const bool privileged = range != MAP_FAILED && syscall(SYS_mlock2, range, beyond, MLOCK_ONFAULT) == 0;
+  if (range != MAP_FAILED) munmap(range, beyond);
+  return privileged ? std::nullopt : std::optional<std::int64_t>(limit.rlim_cur);
 }
 
 }  // namespace tileyard

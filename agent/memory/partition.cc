@@ -5,14 +5,16 @@
 namespace tileyard {
 namespace {
 
-constexpr Index kLargestUsualSlab = Index{32} << 20;
-
 Index whole_huge_pages(Index bytes) { return (bytes + kHugePage - 1) / kHugePage * kHugePage; }
 
 }  // namespace
 
 Index Partition::address_space_for(Index budget) {
-  return whole_huge_pages(4 * budget) + 8 * kLargestUsualSlab;
+  return whole_huge_pages(4 * budget) + 8 * largest_usual_slab(budget);
+}
+
+Index Partition::largest_usual_slab(Index budget) {
+  return std::max(16 * kHugePage, whole_huge_pages(budget / 256));
 }
 
 Partition::Partition(std::span<std::byte> range, Index budget, Hooks hooks)
@@ -71,7 +73,7 @@ const Registration& Partition::registration_of(const std::byte* data) const {
 // Slabs start small, for small jobs, and hold a whole number of the tile that asks for them.
 bool Partition::add_slab(Index tile_bytes, std::unique_lock<std::mutex>& lock) {
   release_empty_slabs(lock);  // none of them is large enough
-  const Index usual = std::min(committed_ / 8, kLargestUsualSlab);
+  const Index usual = std::min(committed_ / 8, largest_usual_slab(budget_));
   // Towards the end of what jobs have reserved, a whole slab would be resident and mostly unused.
   const Index expected = std::clamp(reserved_ + tile_bytes, usual / 4, usual);
   const Index wanted = std::max(std::min(expected, budget_ - used_), kHugePage);
@@ -81,8 +83,7 @@ bool Partition::add_slab(Index tile_bytes, std::unique_lock<std::mutex>& lock) {
 
   lock.unlock();
   const std::span<std::byte> pages = range_.subspan(*offset, bytes);
-  hooks_.bind(pages);
-  Segment::commit(pages);
+  hooks_.commit(pages);
   std::optional<Registration> registration = hooks_.enrol(pages);
   refused_by_fabric_ = !registration;
   if (!registration) Segment::release(pages);

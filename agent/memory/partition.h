@@ -17,11 +17,13 @@ namespace tileyard {
 class Partition {
  public:
   struct Hooks {
-    std::function<void(std::span<std::byte>)> bind;  // before a slab's pages exist
+    std::function<void(std::span<std::byte>)> commit;  // gives a slab its pages
     std::function<std::optional<Registration>(std::span<std::byte>)> enrol;
   };
 
   static Index address_space_for(Index budget);
+  // Some cards take only a few thousand registrations, so a large budget has large slabs.
+  static Index largest_usual_slab(Index budget);
 
   // `range` is aligned to huge pages, and outlives the partition.
   Partition(std::span<std::byte> range, Index budget, Hooks hooks);

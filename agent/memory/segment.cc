@@ -7,7 +7,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <bit>
 #include <filesystem>
+#include <fstream>
 #include <random>
 
 #include "core/byte_count.h"
@@ -53,6 +55,14 @@ absl::StatusOr<std::unique_ptr<Segment>> Segment::create(std::int64_t bytes) {
   return std::unique_ptr<Segment>(new Segment(descriptor, name, memory));
 }
 
+std::string Segment::domain() {
+  std::string boot;
+  std::ifstream("/proc/sys/kernel/random/boot_id") >> boot;
+  std::error_code ignored;
+  return absl::StrCat(boot, " ", std::filesystem::read_symlink("/proc/self/ns/pid", ignored).string(), " ",
+                      geteuid());
+}
+
 std::string Segment::ticket() const {
   return absl::StrCat("/proc/", getpid(), "/fd/", descriptor_, " ", name_);
 }
@@ -78,11 +88,22 @@ Segment::~Segment() {
   if (descriptor_ >= 0) close(descriptor_);
 }
 
-// A memfd ignores MADV_HUGEPAGE on most systems, but a range with one page present can be collapsed.
-void Segment::commit(std::span<std::byte> pages) {
-  for (std::size_t offset = 0; offset < pages.size(); offset += kHugePage)
-    *static_cast<volatile std::byte*>(&pages[offset]) = std::byte{0};
-  madvise(pages.data(), pages.size(), kCollapse);
+// A memfd ignores MADV_HUGEPAGE on most systems, but a range with one page present can be collapsed, and then
+// lies where that page did. Linux interleaves a memfd by the number of the small page. So huge page k touches
+// a small one whose number is k modulo the domains.
+void Segment::commit(std::span<std::byte> pages, int numa_domains) {
+  constexpr std::size_t kSmallPage = 4096;
+  constexpr std::size_t kSmallInHuge = kHugePage / kSmallPage;
+  const std::size_t domains = numa_domains;
+  for (std::size_t offset = 0; offset < pages.size(); offset += kHugePage) {
+    const std::size_t k = std::bit_cast<std::uintptr_t>(&pages[offset]) / kHugePage % domains;
+    const std::size_t small = (k + domains - k * kSmallInHuge % domains) % domains % kSmallInHuge;
+    *static_cast<volatile std::byte*>(&pages[offset + small * kSmallPage]) = std::byte{0};
+  }
+  // A page that has only just been touched may be busy for a moment.
+  for (int tries = 0; tries < 3 && madvise(pages.data(), pages.size(), kCollapse) != 0 && errno == EAGAIN;
+       ++tries)
+    continue;
 }
 
 void Segment::release(std::span<std::byte> pages) { madvise(pages.data(), pages.size(), MADV_REMOVE); }

@@ -23,12 +23,15 @@ class Segment {
   Segment& operator=(const Segment&) = delete;
   ~Segment();
 
+  // Processes can attach each other's segments only if this is the same for them.
+  static std::string domain();
   // What `attach` needs.
   std::string ticket() const;
   std::span<std::byte> memory() const { return memory_; }
 
-  // Backs whole huge pages with memory, as huge pages where the kernel can.
-  static void commit(std::span<std::byte> pages);
+  // Backs whole huge pages with memory, as huge pages where the kernel can. Their policy interleaves them
+  // over that many NUMA domains.
+  static void commit(std::span<std::byte> pages, int numa_domains = 1);
   // Gives their memory back. They must not be registered with the fabric.
   static void release(std::span<std::byte> pages);
 

@@ -33,6 +33,11 @@ Topology::Topology(int slot, int slots, int cores) {
   }
   for (int core = first; core < first + cores; ++core)
     cores_.push_back(hwloc_get_obj_by_depth(topology_, depth, core % available));
+
+  const auto domains = new_bitmap();
+  for (const hwloc_obj* core : cores_) hwloc_bitmap_or(domains.get(), domains.get(), core->nodeset);
+  for (int domain = -1; (domain = hwloc_bitmap_next(domains.get(), domain)) >= 0;)
+    numa_domains_.push_back(domain);
 }
 
 Topology::~Topology() { hwloc_topology_destroy(topology_); }
@@ -53,9 +58,9 @@ void Topology::pin_this_thread(int worker) const {
 void Topology::bind(std::span<std::byte> memory) const {
   if (hwloc_get_nbobjs_by_type(topology_, HWLOC_OBJ_NUMANODE) < 2) return;
   const auto nodes = new_bitmap();
-  for (const hwloc_obj* core : cores_) hwloc_bitmap_or(nodes.get(), nodes.get(), core->nodeset);
+  for (const int domain : numa_domains_) hwloc_bitmap_set(nodes.get(), domain);
   // Any worker may run a tile's task, so an agent that spans nodes spreads its tiles over them.
-  const auto policy = hwloc_bitmap_weight(nodes.get()) > 1 ? HWLOC_MEMBIND_INTERLEAVE : HWLOC_MEMBIND_BIND;
+  const auto policy = numa_domains_.size() > 1 ? HWLOC_MEMBIND_INTERLEAVE : HWLOC_MEMBIND_BIND;
   hwloc_set_area_membind(topology_, memory.data(), memory.size(), nodes.get(), policy,
                          HWLOC_MEMBIND_BYNODESET);
 }

@@ -26,14 +26,18 @@ class Topology {
   // The other workers, those that share the most cache first.
   std::vector<int> neighbours(int worker) const;
 
+  // Those of its cores, as Linux numbers them.
+  const std::vector<int>& numa_domains() const { return numa_domains_; }
+
   // Does nothing when oversubscribed, since the kernel then balances better.
   void pin_this_thread(int worker) const;
-  // Prefers the NUMA nodes of the agent's cores for pages not yet touched.
+  // Spreads pages that are not yet touched over those domains.
   void bind(std::span<std::byte> memory) const;
 
  private:
   hwloc_topology* topology_ = nullptr;
   std::vector<hwloc_obj*> cores_;
+  std::vector<int> numa_domains_;
   bool oversubscribed_ = false;
 };
 

@@ -164,9 +164,9 @@ void Predictor::add_caveats(const Surveyed& surveyed, Prediction& prediction) co
   double total = 0;
   for (const KernelTotals& kernel : prediction.kernels) total += kernel.seconds;
   std::vector<std::string> guessed;
-  bool files = false;
+  bool loads = false;
   for (const KernelTotals& kernel : prediction.kernels) {
-    files |= !kernel.plugin && (kernel.name == "load" || kernel.name == "save");
+    loads |= !kernel.plugin && kernel.name == "load";
     const bool notable = kernel.seconds > kNotableShare * total;
     // With a rate given, only a kernel that counts no flops is a guess.
     if (!kernel.measured &&
@@ -178,7 +178,8 @@ void Predictor::add_caveats(const Surveyed& surveyed, Prediction& prediction) co
         "sizes: ",
         absl::StrJoin(guessed, ", "), ".");
   }
-  if (files) add("Files are taken to be as fast as memory.");
+  if (loads) add("Files are taken to be read as fast as memory.");
+  if (surveyed.saves) add("The time leaves out the writing of files.");
 
   Index need = 0;
   for (std::int32_t agent = 0; agent < conditions_.agents; ++agent)

@@ -16,6 +16,7 @@ struct Surveyed {
   std::vector<Index> array_bytes;  // by agent
   Index task_bytes = 0;
   bool exact = true;
+  bool saves = false;  // to files
 };
 
 // It belongs to the survey's thread.

@@ -39,7 +39,7 @@ void TeamMember::run() {
     callbacks_.set_protocol(nullptr);
     --ground.outside_waits;
   }
-  ground.network.fabric().leave();
+  ground.network.leave_fabric();
 }
 
 bool TeamMember::meet_teammates() {
@@ -94,7 +94,7 @@ ty_pointer TeamMember::pointer_to(const void* data) {
   return pointer;
 }
 
-std::shared_ptr<void> TeamMember::expose(std::span<std::byte> memory, ty_pointer& pointer) {
+std::shared_ptr<void> TeamMember::expose(std::span<const std::byte> memory, ty_pointer& pointer) {
   std::shared_ptr<void> exposure = transport_.expose(memory, pointer);
   if (exposure) pointer.owner = first_owner + rank;
   return exposure;

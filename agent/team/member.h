@@ -33,7 +33,7 @@ class TeamMember final : public MemberPort {
   ty_pointer allocate(Index bytes) override;
   bool deallocate(const ty_pointer& pointer) override;
   ty_pointer pointer_to(const void* data) override;
-  std::shared_ptr<void> expose(std::span<std::byte> memory, ty_pointer& pointer) override;
+  std::shared_ptr<void> expose(std::span<const std::byte> memory, ty_pointer& pointer) override;
   bool send(int to, std::span<const std::byte> head, std::span<const std::byte> body) override;
   void transfer(bool put, std::span<std::byte> here, const ty_pointer& there, ty_completion* done) override {
     remote_memory_.transfer(put, here, there, done);

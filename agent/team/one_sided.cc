@@ -80,8 +80,12 @@ std::optional<bool> OneSided::transfer(Operation& operation, bool put, int to, s
                                        const ty_pointer& there) {
   const TeamGround& ground = post_.ground();
   const bool is_private = !post_.memory().find(here.data(), std::ssize(here));
-  std::optional<Registration> own = is_private ? ground.network.fabric().enrol(here) : std::nullopt;
-  if (is_private && !own) return std::nullopt;
+  std::optional<Registration> own;
+  if (is_private) {
+    own = put ? ground.network.enrol_source(here) : ground.network.enrol(here);
+    if (!own) return std::nullopt;
+    here = own->memory;
+  }
   Transfer& record = transfer_records_.take() = {&operation, std::move(own)};
   ++operation.pending;
   ++transfers_;

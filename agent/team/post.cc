@@ -122,7 +122,7 @@ void TeamPost::sleep(Nanoseconds deadline, bool until_stopped) {
     if (has_mail_) return;
     asleep_ = true;
   }
-  ground_.network.fabric().leave();
+  ground_.network.leave_fabric();
   ground_.pool.parking().wait(signal_, deadline, until_stopped ? ground_.stopping : kNotAbandoned);
   const std::scoped_lock lock(lock_);
   asleep_ = false;

@@ -46,7 +46,7 @@ class MemberPort : public ty_member {
   virtual ty_pointer pointer_to(const void* data) = 0;
   // Lets members on other hosts read and write private memory, through `transfer` only, until the result
   // goes. Keep it no longer than a blocking call. Null, with the job failed, if the fabric refuses.
-  virtual std::shared_ptr<void> expose(std::span<std::byte> memory, ty_pointer& pointer) = 0;
+  virtual std::shared_ptr<void> expose(std::span<const std::byte> memory, ty_pointer& pointer) = 0;
   // The address here of a member's memory, or null if it is on another host. It checks nothing.
   std::byte* mapped(const ty_pointer& pointer) const {
     char* base = bases[pointer.owner - first_owner];

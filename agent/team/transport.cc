@@ -18,8 +18,8 @@ void TeamTransport::sort_mail() {
   mail_.packets.clear();
 }
 
-std::shared_ptr<void> TeamTransport::expose(std::span<std::byte> memory, ty_pointer& pointer) {
-  std::optional<Registration> registration = post_.ground().network.fabric().enrol(memory);
+std::shared_ptr<void> TeamTransport::expose(std::span<const std::byte> memory, ty_pointer& pointer) {
+  std::optional<Registration> registration = post_.ground().network.enrol_source(memory);
   if (!registration) {
     fail(Reason::out_of_memory, kCannotRegister);
     return nullptr;

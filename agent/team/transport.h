@@ -40,7 +40,7 @@ class TeamTransport {
     return true;
   }
   // As in MemberPort, but it leaves the pointer's owner to the caller.
-  std::shared_ptr<void> expose(std::span<std::byte> memory, ty_pointer& pointer);
+  std::shared_ptr<void> expose(std::span<const std::byte> memory, ty_pointer& pointer);
 
   bool stopping() const { return stopping_.load(std::memory_order_relaxed); }
   // False if the job is stopping, and then only once no transfer can touch this member's private memory.

@@ -116,7 +116,7 @@ void MemberWaits::share_worker() {
   const TeamGround& ground = post_.ground();
   if (ground.pool.wanted()) {
     const Parking::Signal never;
-    ground.network.fabric().leave();
+    ground.network.leave_fabric();
     ground.pool.parking().wait(never, now() + kNap, ground.stopping);
   }
   working_since_ = now();

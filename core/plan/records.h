@@ -98,6 +98,12 @@ struct PlannedArray : FlowArray {
       : FlowArray(id, layout, label), tiles(tile_rows * tile_cols) {}
 
   std::uint32_t tile_at(Index i, Index j) const { return static_cast<std::uint32_t>(i + j * tile_rows); }
+  // Null for the tiles of other agents.
+  std::vector<std::byte*> tile_data() const {
+    std::vector<std::byte*> data(tiles.size());
+    std::ranges::transform(tiles, data.begin(), &TileState::data);
+    return data;
+  }
 
   std::vector<TileState> tiles;
   Index bytes = 0;        // that the planner allocated for it

@@ -128,6 +128,7 @@ v1::Cluster Cluster::describe() const {
   cluster.set_recoveries(record_.get().recoveries());
   if (const auto& checkpoint = checkpoints_.latest()) *cluster.mutable_checkpoint() = *checkpoint;
   for (const auto& [topic, warning] : warnings_.by_topic()) cluster.add_warnings(warning);
+  if (const std::string lack = checkpoints_.lack_of_room(); !lack.empty()) cluster.add_warnings(lack);
   if (const std::string lost = arrays_.describe_losses(); !lost.empty()) cluster.add_warnings(lost);
   cluster.set_checkpoint_requested(record_.get().checkpoint_requested());
   if (const absl::Status journal = journal_.health(); !journal.ok()) cluster.add_warnings(journal.message());

@@ -10,6 +10,7 @@ ClusterRecord::ClusterRecord(JournalWriter& journal, const Settings& settings,
   for_each_row(contents, stored::Row::kCluster, [&](const stored::Row& row) { record_ = row.cluster(); });
   record_.set_id(settings.id);
   record_.set_scratch(settings.scratch);
+  record_.set_checkpoints(settings.checkpoints);
   if (settings.start == Settings::Start::resume) record_.clear_data_roots();
   for (const std::string& root : settings.data_roots) {
     if (std::ranges::count(record_.data_roots(), root) == 0) record_.add_data_roots(root);

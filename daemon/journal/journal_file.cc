@@ -2,6 +2,7 @@
 
 #include <absl/crc/crc32c.h>
 #include <absl/strings/str_cat.h>
+#include <fcntl.h>
 #include <sqlite3.h>
 
 namespace tileyard {
@@ -24,6 +25,13 @@ std::int64_t checksum(std::string_view key, std::string_view value) {
 std::string_view column(sqlite3_stmt* row, int index) {
   const auto* bytes = static_cast<const char*>(sqlite3_column_blob(row, index));
   return {bytes, static_cast<std::size_t>(sqlite3_column_bytes(row, index))};
+}
+
+// SQLite reports such a file as busy.
+bool lacks_locks(const fs::path& path) {
+  const Descriptor file(path, O_RDONLY);
+  struct flock whole{.l_type = F_RDLCK, .l_whence = SEEK_SET};
+  return file && fcntl(file.number(), F_SETLK, &whole) != 0 && errno == ENOLCK;
 }
 
 }  // namespace
@@ -72,7 +80,8 @@ absl::Status JournalFile::connect(JournalContents& contents) {
                         nullptr);
     if (code == SQLITE_OK) break;
     const int cause = sqlite3_system_errno(database);
-    if (cause != ENOSYS && cause != EOPNOTSUPP) return error(code);
+    if (cause != ENOSYS && cause != EOPNOTSUPP && !(code == SQLITE_BUSY && lacks_locks(path_)))
+      return error(code);
   }
 
   const auto application = ask("PRAGMA application_id");

@@ -37,6 +37,14 @@ struct Stem {
   }
 };
 
+// With the file that it stands for, if it was adopted.
+void remove_tile_file(const fs::path& file) {
+  std::error_code no_link;
+  const fs::path adopted = fs::read_symlink(file, no_link);
+  if (adopted.filename() == file.filename()) unlink(adopted.c_str());
+  unlink(file.c_str());
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<TileFolder>> TileFolder::open(const fs::path& folder) {
@@ -46,7 +54,7 @@ absl::StatusOr<std::unique_ptr<TileFolder>> TileFolder::open(const fs::path& fol
 
 void TileFolder::discard(const fs::path& folder) {
   for (const fs::path& file : files_in(folder)) {
-    if (Stem::of(file.filename())) unlink(file.c_str());
+    if (Stem::of(file.filename())) remove_tile_file(file);
   }
   rmdir(folder.c_str());
 }
@@ -65,6 +73,19 @@ std::shared_ptr<const std::string> TileFolder::new_path() {
 std::string TileFolder::name_of(const std::string& path) { return fs::path(path).filename(); }
 
 std::string TileFolder::path_of(const std::string& name) const { return folder_ / name_of(name); }
+
+absl::Status TileFolder::adopt(const fs::path& earlier, const std::vector<std::string>& names) const {
+  bool linked = false;
+  for (const std::string& name : names) {
+    std::error_code error;
+    if (fs::exists(path_of(name), error) || !fs::exists(earlier / name, error)) continue;
+    fs::create_symlink(fs::canonical(earlier / name, error), path_of(name), error);
+    if (error) return absl::ErrnoToStatus(error.value(), "cannot make the link " + path_of(name));
+    linked = true;
+  }
+  if (linked && !sync_folder(folder_)) return absl::ErrnoToStatus(errno, "cannot write " + folder_.string());
+  return absl::OkStatus();
+}
 
 absl::Status TileFolder::check(const std::vector<std::string>& names) const {
   for (const std::string& name : names) {
@@ -88,7 +109,7 @@ void TileFolder::sweep(std::set<std::string> keep) {
       const std::optional<Stem> stem = Stem::of(name);
       if (!stem || (stem->prefix == prefix_ && stem->count > paths_made)) continue;
       if (!keep.contains(name) && !keep.contains(absl::StrCat(stem->prefix, "-", stem->count)))
-        unlink(file.c_str());
+        remove_tile_file(file);
     }
   });
 }

@@ -11,7 +11,8 @@
 
 namespace tileyard {
 
-// Any one thread at a time may call. Only `open`, `discard`, `check` and the destructor wait for the disk.
+// Any one thread at a time may call. Only `open`, `discard`, `adopt`, `check` and the destructor wait for the
+// disk.
 class TileFolder {
  public:
   // Creates the folder if need be.
@@ -27,6 +28,9 @@ class TileFolder {
   static std::string name_of(const std::string& path);
   std::string path_of(const std::string& name) const;
 
+  // Makes the files of that name in an `earlier` folder its own, by links. They stay where they are until
+  // they are deleted.
+  absl::Status adopt(const std::filesystem::path& earlier, const std::vector<std::string>& names) const;
   // An error that names the first of these files that is missing.
   absl::Status check(const std::vector<std::string>& names) const;
   // Deletes all other files, such as those of earlier or unfinished checkpoints, and those of an agent that

@@ -1,7 +1,5 @@
 #include "daemon/membership/agreement.h"
 
-#include <absl/strings/str_join.h>
-
 #include <algorithm>
 
 #include "core/version.h"
@@ -51,24 +49,6 @@ absl::Status check_agreement(const internal::Register& first, const internal::Re
   return cluster_lost_error(name_of(other), " uses the BLAS kernels ", other.agent().blas(), " and ",
                             name_of(first), " uses ", first.agent().blas(),
                             ", so their results would differ: set OPENBLAS_CORETYPE to the older of the two");
-}
-
-absl::StatusOr<std::string> choose_provider(const std::vector<const internal::Register*>& agents,
-                                            const std::string& wanted) {
-  const auto first_without = [&](const std::string& provider) {
-    return std::ranges::find_if(agents, [&](const internal::Register* agent) {
-      return std::ranges::find(agent->providers(), provider) == agent->providers().end();
-    });
-  };
-  const auto& offered = agents.front()->providers();
-  for (const std::string& provider : offered) {
-    if ((wanted.empty() || provider == wanted) && first_without(provider) == agents.end()) return provider;
-  }
-  const std::string& missing = wanted.empty() && !offered.empty() ? offered.Get(offered.size() - 1) : wanted;
-  const internal::Register& agent = **first_without(missing);
-  return cluster_lost_error(name_of(agent), " cannot use the libfabric provider ", in_quotes(missing),
-                            ", only [", absl::StrJoin(agent.providers(), ", "),
-                            "]: choose one that all hosts have with --provider");
 }
 
 absl::StatusOr<Functions> parse_functions(const internal::Register& agent) {

@@ -4,8 +4,6 @@
 #include <absl/status/statusor.h>
 #include <tileyard/internal/link.pb.h>
 
-#include <vector>
-
 #include "core/workflow/program.h"
 
 namespace tileyard {
@@ -14,9 +12,6 @@ namespace tileyard {
 absl::Status check_release(const internal::Register& agent);
 // Whether the two would compute the same bits: the same plugins, functions and BLAS kernels.
 absl::Status check_agreement(const internal::Register& first, const internal::Register& other);
-// The fastest provider that all have, which must be `wanted` unless that is empty.
-absl::StatusOr<std::string> choose_provider(const std::vector<const internal::Register*>& agents,
-                                            const std::string& wanted);
 absl::StatusOr<Functions> parse_functions(const internal::Register& agent);
 
 }  // namespace tileyard

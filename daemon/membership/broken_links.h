@@ -11,7 +11,7 @@
 
 namespace tileyard {
 
-// One report does not show which end is at fault. A new epoch does, since each agent then greets all others.
+// One report does not show which end is at fault. A new epoch does, since each agent then greets many others.
 // Agents are named by their identities. Owned by the strand.
 class BrokenLinks {
  public:
@@ -29,8 +29,9 @@ class BrokenLinks {
   void add(Report report) { pending_.push_back(std::move(report)); }
   // The epoch has ended for another reason, which explains the reports.
   void drop_pending() { pending_.clear(); }
-  // Needs a pending report. With `conclusive` there is always a culprit.
+  // Both need a pending report. With `conclusive` there is always a culprit.
   Verdict judge(const std::set<std::string>& members, bool conclusive);
+  const std::string& first_story() const { return pending_.front().story; }
 
  private:
   std::vector<Report> pending_;  // of this epoch, which ends a moment after the first

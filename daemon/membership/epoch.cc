@@ -26,7 +26,6 @@ bool Epoch::has(const internal::Register& agent) const {
 absl::Status Epoch::check(const internal::Register& agent) const {
   absl::Status status = check_release(agent);
   if (first_agent_) status.Update(check_agreement(*first_agent_, agent));
-  if (!record_.provider().empty()) status.Update(choose_provider({&agent}, record_.provider()).status());
   return status;
 }
 
@@ -34,14 +33,8 @@ void Epoch::note_admitted(const internal::Register& agent) {
   if (!first_agent_) first_agent_ = agent;
 }
 
-absl::Status Epoch::choose_code(const Roster& roster, const std::string& wanted_provider) {
-  std::vector<const internal::Register*> registrations;
-  registrations.reserve(roster.members().size());
-  for (const auto& member : roster.members()) registrations.push_back(&member->registration);
-  const auto provider = choose_provider(registrations, wanted_provider);
-  if (!provider.ok()) return provider.status();
+absl::Status Epoch::choose_code() {
   if (absl::Status status = adopt_functions(*first_agent_); !status.ok()) return status;
-  record_.set_provider(*provider);
   record_.mutable_code()->set_release(first_agent_->version());
   record_.mutable_code()->set_blas(first_agent_->agent().blas());
   *record_.mutable_code()->mutable_plugins() = first_agent_->plugins();

@@ -23,11 +23,11 @@ class Epoch {
   // Whether the agent is still in this epoch, with the id that the journal has for it.
   bool has(const internal::Register& agent) const;
 
-  // Whether the agent has this release, the provider, and the code of the first agent that was admitted.
+  // Whether the agent has this release, and the code of the first agent that was admitted.
   absl::Status check(const internal::Register& agent) const;
   void note_admitted(const internal::Register& agent);
-  // Fixes the provider, the code and the functions, when the first agents have all registered.
-  absl::Status choose_code(const Roster& roster, const std::string& wanted_provider);
+  // Fixes the code and the functions, when the first agents have all registered.
+  absl::Status choose_code();
   // The members have their ids.
   void begin_next(const Roster& roster);
 

@@ -18,7 +18,6 @@ void Handshake::link_all(const stored::Epoch& epoch) {
   for (const auto& member : roster_.members()) {
     member->linked = true;
     member->last_heard = strand_.now();
-    member->description.set_provider(epoch.provider());
     links_.attach_control(member->id(), *member->control, member->early_pulses);
   }
 }
@@ -28,7 +27,7 @@ void Handshake::begin(const stored::Epoch& epoch, bool journalled) {
   internal::DaemonMessage message;
   internal::Configure& configure = *message.mutable_configure();
   configure.set_agents(roster_.size());
-  configure.set_provider(epoch.provider());
+  routes_.offer(configure);
   configure.set_secret(random_bytes(kSecretBytes));
   configure.mutable_data_roots()->Assign(settings_.data_roots.begin(), settings_.data_roots.end());
   configure.set_patience_seconds(settings_.patience.count());
@@ -44,7 +43,7 @@ void Handshake::begin(const stored::Epoch& epoch, bool journalled) {
 void Handshake::rejoin(const stored::Epoch& epoch) {
   link_all(epoch);
   for (const auto& member : roster_.members()) {
-    member->contact.emplace();
+    *member->contact.emplace().mutable_route() = member->registration.standing().ready().route();
     member->take_ready(member->registration.standing().ready());
   }
   internal::DaemonMessage message;
@@ -52,15 +51,24 @@ void Handshake::rejoin(const stored::Epoch& epoch) {
   links_.broadcast(message);
 }
 
-void Handshake::take_contact(Member& member, const internal::Contact& contact) {
-  if (member.contact) return;
+bool Handshake::take_contact(Member& member, const internal::Contact& contact) {
+  if (member.contact) return true;
   member.contact = contact;
-  if (!std::ranges::all_of(roster_.members(), [](const auto& other) { return other->contact.has_value(); }))
-    return;
+  if (!has_all_contacts()) return true;
+  if (!routes_.agree()) return false;
   internal::DaemonMessage message;
-  for (const auto& other : roster_.members())
-    *message.mutable_peers()->add_contacts() = other->contact.value_or(contact);
+  for (const auto& other : roster_.members()) {
+    internal::Contact& passed_on = *message.mutable_peers()->add_contacts() =
+        other->contact.value_or(contact);
+    passed_on.clear_route();
+  }
   links_.broadcast(message);
+  return true;
+}
+
+bool Handshake::has_all_contacts() const {
+  return std::ranges::all_of(roster_.members(),
+                             [](const auto& member) { return member->contact.has_value(); });
 }
 
 absl::Status Handshake::take_data_stream(AgentId agent, Rpc& call) {
@@ -77,12 +85,15 @@ bool Handshake::complete() const {
 }
 
 void Handshake::finish() {
+  routes_.settle();
   for (const auto& member : roster_.members()) {
     const v1::Agent& agent = member->description;
     member->last_heard = strand_.now();
-    settings_.log(absl::StrCat(agent_name(agent), " is ready: pid ", agent.pid(), ", ", agent.cores(),
-                               " cores, ", format_bytes(static_cast<double>(agent.memory())), ", ",
-                               agent.provider(), " on ", agent.interface(), ", BLAS kernels ", agent.blas()));
+    settings_.log(absl::StrCat(
+        agent_name(agent), " is ready: pid ", agent.pid(), ", ", agent.cores(), " cores, ",
+        format_bytes(static_cast<double>(agent.memory())), ", ",
+        agent.interface().empty() ? "shared memory" : agent.provider() + " on " + agent.interface(),
+        ", BLAS kernels ", agent.blas()));
     for (const std::string& warning : member->registration.warnings()) settings_.log("warning: " + warning);
   }
 }

@@ -5,6 +5,7 @@
 #include "daemon/membership/agent_links.h"
 #include "daemon/membership/member.h"
 #include "daemon/membership/roster.h"
+#include "daemon/membership/route_choice.h"
 #include "daemon/settings/settings.h"
 #include "daemon/strand/strand.h"
 
@@ -14,15 +15,18 @@ namespace tileyard {
 // those of all others, and says when it has reached them. It also opens its Data stream. Owned by the strand.
 class Handshake {
  public:
-  Handshake(const Strand& strand, const Settings& settings, AgentLinks& links, const Roster& roster)
-      : strand_(strand), settings_(settings), links_(links), roster_(roster) {}
+  Handshake(const Strand& strand, const Settings& settings, AgentLinks& links, const Roster& roster,
+            RouteChoice& routes)
+      : strand_(strand), settings_(settings), links_(links), roster_(roster), routes_(routes) {}
 
   // For both, the members have their ids. Agents that rejoin a restarted daemon are in touch with each other
   // already, so only their Data streams are due.
   void begin(const stored::Epoch& epoch, bool journalled);
   void rejoin(const stored::Epoch& epoch);
 
-  void take_contact(Member& member, const internal::Contact& contact);
+  // Returns false if the members have opened different routes, and must begin again.
+  bool take_contact(Member& member, const internal::Contact& contact);
+  bool has_all_contacts() const;
   absl::Status take_data_stream(AgentId agent, Rpc& call);
 
   bool complete() const;
@@ -38,6 +42,7 @@ class Handshake {
   const Settings& settings_;
   AgentLinks& links_;
   const Roster& roster_;
+  RouteChoice& routes_;
 };
 
 }  // namespace tileyard

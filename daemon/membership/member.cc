@@ -47,7 +47,8 @@ void Member::take_heartbeat(const internal::Heartbeat& heartbeat, AgentLinks& li
 
 void Member::take_ready(const internal::Ready& ready) {
   description.set_state(v1::Agent::READY);
-  description.set_interface(ready.interface());
+  description.set_provider(ready.route().provider());
+  description.set_interface(ready.route().card());
   description.set_shared_memory_peers(ready.shared_memory_peers());
 }
 

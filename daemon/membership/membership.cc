@@ -32,7 +32,8 @@ Membership::Membership(Strand& strand, const Settings& settings, AgentLinks& lin
       journal_(journal),
       epoch_(journal, record),
       awaited_(strand),
-      handshake_(strand, settings, links, roster_),
+      routes_(settings, roster_),
+      handshake_(strand, settings, links, roster_, routes_),
       watchdog_(
           strand, roster_, [this](Member& member, const std::string& how) { lose(member, how, true); },
           [this] { judge_links(); }) {}
@@ -65,7 +66,11 @@ void Membership::on_control(Rpc& call, internal::AgentMessage& message) {
   if (message.has_fault()) return take_fault(*member, message.fault());
   // A job must not fail for a peer that is about to be lost.
   if (!member->linked || watchdog_.has_reports()) return;
-  if (message.has_contact()) return handshake_.take_contact(*member, message.contact());
+  if (message.has_contact()) {
+    if (!handshake_.take_contact(*member, message.contact()))
+      try_another_route("not all agents have the same");
+    return;
+  }
   if (message.has_ready() && phase_ == Phase::connecting) {
     member->take_ready(message.ready());
     return form_if_complete();
@@ -94,6 +99,7 @@ void Membership::admit(Rpc& call, internal::Register& registration) {
   if (Member* former = roster_.find(identity)) lose(*former, kClosed, false);
   absl::Status status = error();
   if (status.ok()) status = epoch_.check(registration);
+  if (status.ok()) status = routes_.check(registration);
   if (status.ok()) status = history_.readmit(registration);
   if (!status.ok()) {
     awaited_.remove(identity);
@@ -118,7 +124,7 @@ void Membership::admit(Rpc& call, internal::Register& registration) {
   awaited_.remove(identity);
   if (joins) return changed_.notify();
   if (!readiness_.starting()) return gather();
-  if (roster_.size() == settings_.agents) configure();
+  if (roster_.size() >= settings_.agents) configure();
 }
 
 void Membership::gather() {
@@ -134,9 +140,8 @@ void Membership::gather() {
 
 void Membership::configure() {
   if (readiness_.starting()) {
-    if (const absl::Status status = epoch_.choose_code(roster_, settings_.provider); !status.ok())
-      return fail(status);
-    settings_.log("all agents have registered, and use the provider " + epoch_.get().provider());
+    if (const absl::Status status = epoch_.choose_code(); !status.ok()) return fail(status);
+    settings_.log("all agents have registered");
   }
   roster_.assign_ids();
   epoch_.begin_next(roster_);
@@ -196,12 +201,33 @@ void Membership::take_fault(Member& member, const internal::Fault& fault) {
   Member& peer = *roster_.members()[fault.peer()];
   std::string story = absl::StrCat(agent_name(member.description), " cannot reach ",
                                    agent_name(peer.description), " (", fault.message(), ")");
-  if (readiness_.starting()) return lose(peer, story, true);
+  if (readiness_.starting() && !can_try_another_route()) return lose(peer, story, true);
   watchdog_.report_broken_link(member, peer, std::move(story),
                                phase_ == Phase::connecting ? kWaitForReports : kWaitForCause);
 }
 
+bool Membership::can_try_another_route() const {
+  return phase_ == Phase::connecting && !rejoining_ && handshake_.has_all_contacts() && routes_.has_another();
+}
+
+// A cluster that is starting has nothing to recover, and waits for all its agents again.
+void Membership::try_another_route(const std::string& reason) {
+  const std::string why = "the agents try another route: " + reason;
+  if (!readiness_.starting()) return regroup(why);
+  settings_.log(why);
+  links_.reset(0, absl::OkStatus());
+  roster_.regroup(why);
+  phase_ = Phase::gathering;
+  watchdog_.stop();
+  alarm_ = strand_.after(settings_.startup_timeout, [this] { give_up_waiting(); });
+}
+
 void Membership::judge_links() {
+  if (can_try_another_route()) {
+    const std::string story = watchdog_.first_story();
+    routes_.give_up(story);
+    return try_another_route(story);
+  }
   const BrokenLinks::Verdict verdict = watchdog_.judge(phase_ == Phase::connecting && !rejoining_);
   if (Member* culprit = roster_.find(verdict.culprit.value_or("")))
     return lose(*culprit, verdict.story, true);
@@ -302,6 +328,7 @@ void Membership::describe(v1::Cluster& cluster) const {
   cluster.set_state(state());
   if (!error().ok()) *cluster.mutable_error() = as_error(error());
   roster_.describe(cluster);
+  routes_.describe(cluster);
   history_.describe(cluster);
 }
 

@@ -116,6 +116,8 @@ class Membership {
   void form_if_complete();
   void give_up_waiting();
   void take_fault(Member& member, const internal::Fault& fault);
+  bool can_try_another_route() const;
+  void try_another_route(const std::string& reason);
   void judge_links();
   void lose(Member& member, const std::string& how, bool expel);
   void dismiss_all(bool failure);
@@ -133,6 +135,7 @@ class Membership {
   Roster roster_;
   AgentHistory history_;
   AwaitedAgents awaited_;
+  RouteChoice routes_;
   Handshake handshake_;
   Watchdog watchdog_;
   Signal changed_;

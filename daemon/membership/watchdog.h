@@ -26,8 +26,9 @@ class Watchdog {
   // The first report of an epoch starts a `wait` for others.
   void report_broken_link(const Member& from, const Member& to, std::string story, Seconds wait);
   bool has_reports() const { return static_cast<bool>(reports_alarm_); }
-  // Needs a report. With `conclusive` there is always a culprit.
+  // Both need a report. With `conclusive` there is always a culprit.
   BrokenLinks::Verdict judge(bool conclusive);
+  const std::string& first_story() const { return broken_links_.first_story(); }
   // The epoch is over.
   void stop();
 

@@ -1,5 +1,7 @@
 #include "daemon/recovery/checkpoints.h"
 
+#include <numeric>
+
 #include "core/byte_count.h"
 #include "daemon/calls/failure.h"
 #include "daemon/strand/clocks.h"
@@ -26,6 +28,17 @@ Checkpoints::Checkpoints(const Uses& uses)
     : uses_(uses), last_end_(uses.strand.now()), waker_(uses.strand, [this] { look(); }) {
   if (uses_.record.get().has_checkpoint()) latest_ = uses_.record.get().checkpoint();
   if (uses_.journal.enabled() && uses_.settings.checkpoint_every > Seconds{0}) consider();
+}
+
+std::string Checkpoints::lack_of_room() const {
+  const std::optional<std::int64_t> room = uses_.settings.room_for_checkpoints;
+  if (!room || !uses_.membership.ready()) return "";
+  const std::vector<Index> budgets = uses_.membership.budgets();
+  const Index memory = std::reduce(budgets.begin(), budgets.end());
+  if (memory <= *room) return "";
+  return absl::StrCat("the disk for checkpoints has room for ", format_bytes(static_cast<double>(*room)),
+                      ", and the agents have ", format_bytes(static_cast<double>(memory)),
+                      " of memory: larger work could not be saved. Name a larger disk with --checkpoint-dir");
 }
 
 void Checkpoints::consider() {

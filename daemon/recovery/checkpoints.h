@@ -55,6 +55,8 @@ class Checkpoints {
   StorageList unsaved(bool spare_generated = false) const;
   // The latest that is complete.
   const std::optional<v1::Checkpoint>& latest() const { return latest_; }
+  // A warning if the disk could not hold all of the agents' memory, or else empty.
+  std::string lack_of_room() const;
 
  private:
   using Orders = std::vector<std::weak_ptr<CheckpointOrder>>;  // one for each open call

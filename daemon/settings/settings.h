@@ -40,7 +40,10 @@ struct Settings {
   Start start = Start::fresh;
   Seconds checkpoint_every{600};  // 0 for never
   std::int64_t spool_budget = std::int64_t{4} << 30;
-  std::string scratch;  // the folder of `disks.scratch`, unless that is in the cluster directory
+  // The folders of those disks, unless they are in the cluster directory.
+  std::string scratch;
+  std::string checkpoints;
+  std::optional<std::int64_t> room_for_checkpoints;  // at the start, with what they take already
   Disks disks;
   // Takes a line for the operator. Called within a turn, so it must not block.
   std::function<void(const std::string&)> log = [](const std::string&) {};

@@ -13,13 +13,18 @@ PREFIX = Path(sys.prefix).resolve()
 _PREFIXES = [PREFIX.with_name("without-icu"), PREFIX]
 
 # Opened by name at run time, so no program's header lists them.
-_OPENED = ["libhdf5.so", "libibverbs/lib*-rdmav*.so"]
+_OPENED = ["libhdf5.so", "libfabric.so.1", "libibverbs/lib*-rdmav*.so"]
 # These come from the host's C library.
 _GLIBC = re.compile(r"(ld-linux.*|lib(c|m|dl|rt|pthread|util|resolv))\.so\.\d+")
 
 
 def patchelf(*arguments: str | Path) -> str:
     return subprocess.check_output(["patchelf", *arguments], text=True).strip()
+
+
+def set_library_path(file: Path, path: str) -> None:
+    """As an RPATH. A RUNPATH would yield to what a site's modules put in LD_LIBRARY_PATH."""
+    patchelf("--force-rpath", "--set-rpath", path, file)
 
 
 def closure(programs: list[Path]) -> dict[str, Path]:
@@ -49,8 +54,7 @@ def copy_library(source: Path, target: Path) -> None:
     """The copy finds other libraries beside itself, and nothing in the build environment."""
     copy_stripped(source, target)
     target.write_bytes(_without_prefix(target.read_bytes(), os.fsencode(_prefix_of(source))))
-    if patchelf("--print-rpath", target) not in ("$ORIGIN", "$ORIGIN/."):
-        patchelf("--set-rpath", "$ORIGIN", target)
+    set_library_path(target, "$ORIGIN")
 
 
 def _prefix_of(library: Path) -> Path:

@@ -35,10 +35,9 @@ def lay_out(tree: Path) -> None:
     programs = [libraries.copy_stripped(BIN / name, tree / "bin" / name) for name in PROGRAMS]
     plugin = libraries.copy_stripped(BIN.parent / FFT_PLUGIN, tree / FFT_PLUGIN)
     needed = libraries.closure([*programs, plugin])
-    libraries.patchelf("--set-rpath", "$ORIGIN", plugin)
+    libraries.set_library_path(plugin, "$ORIGIN")
     for program in programs:
-        # This makes a RUNPATH, which yields to LD_LIBRARY_PATH and so to a site's libfabric.
-        libraries.patchelf("--set-rpath", "$ORIGIN/../lib", program)
+        libraries.set_library_path(program, "$ORIGIN/../lib")
     for name, source in needed.items():
         libraries.copy_library(source, tree / "lib" / name)
     libraries.copy_licences(list(needed.values()), _HEADERS_ONLY, tree / "licenses")

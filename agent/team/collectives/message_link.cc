@@ -35,7 +35,7 @@ bool MessageLink::try_lend(const Envelope& envelope, Bytes data, Lend lend) {
   std::shared_ptr<void> exposure;
   if (loan.owner == 0 || std::ssize(data) > loan.bytes - loan.at) {
     if (lend != Lend::anything) return false;
-    exposure = port_.expose({const_cast<std::byte*>(data.data()), data.size()}, loan);
+    exposure = port_.expose(data, loan);
     if (!exposure) return false;
   }
   loan.bytes = loan.at + std::ssize(data);

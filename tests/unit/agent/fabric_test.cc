@@ -9,8 +9,12 @@ namespace {
 std::unique_ptr<Fabric> open_fabric(const Fabric::Membership& membership, Fabric::Handlers handlers) {
   if (!handlers.received) handlers.received = [](const auto&...) {};
   if (!handlers.lost) handlers.lost = [](const auto&...) {};
-  auto fabric = Fabric::open({"tcp"}, membership, std::move(handlers));
-  REQUIRE(fabric.status().message().empty());
+  absl::StatusOr<std::unique_ptr<Fabric>> fabric;
+  const auto route =
+      take_first_route({"tcp", "", "localhost:1"}, membership.agents, [&](const FabricOffer& offer) {
+        return (fabric = Fabric::open(offer, membership, handlers)).status();
+      });
+  REQUIRE(route.status().message().empty());
   return *std::move(fabric);
 }
 
@@ -37,13 +41,13 @@ TEST_CASE("a message without the cluster's secret, or from no member, is dropped
                   }});
   std::array<std::byte, 64> memory{};
   const Registration registration = receiver->enrol(memory).value_or(Registration{});
-  REQUIRE(receiver->connect({receiver->address()}).ok());
+  REQUIRE_FALSE(receiver->connect({receiver->address()}).has_value());
 
   const std::array<Fabric::Membership, 3> senders{
       {{AgentId{1}, 2, {}}, {AgentId{7}, 8, secret}, {AgentId{1}, 2, secret}}};
   for (std::uint64_t i = 0; i < senders.size(); ++i) {
     const auto sender = open_fabric(senders[i], {});
-    REQUIRE(sender->connect({receiver->address()}).ok());
+    REQUIRE_FALSE(sender->connect({receiver->address()}).has_value());
     const Notice notice{.version = i + 1};
     sender->send(AgentId{0}, {&notice, 1});
     std::promise<bool> outcome;
@@ -59,14 +63,8 @@ TEST_CASE("a peer that makes no progress is given up") {
   std::promise<bool> outcome;
   const auto reader = open_fabric({AgentId{1}, 2, {}, 300 * kMillisecond},
                                   {nullptr, [&](const auto&...) { outcome.set_value(false); }});
-  REQUIRE(reader->connect({silent->address()}).ok());
+  REQUIRE_FALSE(reader->connect({silent->address()}).has_value());
   CHECK_FALSE(read_completes(*reader, {}, outcome));
-}
-
-TEST_CASE("an unknown provider or interface is refused by name") {
-  CHECK(find_fabric({"pigeon"}).status().message().find("no usable provider 'pigeon'") != std::string::npos);
-  CHECK(find_fabric({"tcp", "nowhere0"}).status().message().find("no interface 'nowhere0': choose from") !=
-        std::string::npos);
 }
 
 }  // namespace

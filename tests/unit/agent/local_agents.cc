@@ -22,7 +22,10 @@ const Registry& test_registry() {
 LocalAgents::LocalAgents(int agents, int cores, Path path) : topology_(0, agents, cores) {
   std::vector<Contact> contacts;
   for (int id = 0; id < agents; ++id) {
-    auto executor = Executor::open({{"tcp", "", "", path == Path::strict_tcp},
+    auto executor = Executor::open({{.provider = "tcp",
+                                     .daemon_address = "localhost:1",
+                                     .strict_registration = path == Path::strict_tcp,
+                                     .first_route = path == Path::shared_memory ? kSharedMemoryRoute : 1},
                                     {AgentId{id}, agents},
                                     path == Path::shared_memory,
                                     kBudget,
@@ -31,15 +34,11 @@ LocalAgents::LocalAgents(int agents, int cores, Path path) : topology_(0, agents
     REQUIRE(executor.status().message().empty());
     contacts.push_back(executors_.emplace_back(*std::move(executor))->contact());
   }
-  std::vector<std::future<absl::Status>> connections;
+  std::vector<std::future<std::optional<AgentId>>> connections;
   connections.reserve(agents);
-  for (const auto& executor : executors_) {
-    connections.push_back(std::async(std::launch::async, [&] {
-      std::optional<AgentId> unreached;
-      return executor->connect(contacts, unreached);
-    }));
-  }
-  for (auto& connection : connections) REQUIRE(connection.get().ok());
+  for (const auto& executor : executors_)
+    connections.push_back(std::async(std::launch::async, [&] { return executor->connect(contacts); }));
+  for (auto& connection : connections) REQUIRE_FALSE(connection.get().has_value());
 }
 
 Index LocalAgents::memory_used() const {

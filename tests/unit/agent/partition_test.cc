@@ -58,6 +58,24 @@ TEST_CASE("a job that outgrows its reservation cannot take another's") {
   CHECK(partition.allocate(384, &greedy) != nullptr);
 }
 
+TEST_CASE("a terabyte takes some hundreds of registrations") {
+  constexpr Index kBudget = Index{1} << 40;
+  constexpr Index kTile = Index{32} << 20;
+  const auto segment = *Segment::create(Partition::address_space_for(kBudget));
+  int registrations = 0;
+  Partition partition(segment->memory(), kBudget,
+                      {[](auto /*pages*/) {},
+                       [&](std::span<std::byte> pages) {
+                         ++registrations;
+                         return Registration{pages};
+                       }});
+  Partition::Reservation job;
+  partition.resize(job, kBudget);
+  while (partition.allocate(kTile, &job) != nullptr) continue;
+  CHECK(partition.used() == kBudget);
+  CHECK(registrations < 400);
+}
+
 TEST_CASE("a segment is mapped only with its own ticket") {
   const auto segment = *Segment::create(kHugePage);
   segment->memory()[5] = std::byte{7};

@@ -13,11 +13,11 @@ TEST_CASE("agents that disagree are all dismissed, with the difference") {
       {"plugins { key: 'bem.so' value: 'abc' }", "lacks the plugin bem.so"},
       {"functions { name: 'more' signature: 'more(A: tile)' }", "lacks the function more"},
       {"agent { blas: 'Zen' }", "OPENBLAS_CORETYPE"},
-      {"providers: 'verbs'", "cannot use the libfabric provider"},
+      {"provider: 'verbs'", "cannot use the libfabric provider"},
   }));
   ScriptedCluster yard;
   FakeCall& waiting = yard.call("GetCluster", "wait: true");
-  yard.join(0);
+  yard.join(0, "provider: 'tcp'");
   CHECK_FALSE(waiting.finished());
   yard.join(1, changes);
   const auto cluster = waiting.last<v1::Cluster>();
@@ -33,16 +33,12 @@ TEST_CASE("two builds of one plugin are refused") {
              ContainsSubstring("another build of the plugin bem.so"));
 }
 
-TEST_CASE("agents get the fastest provider that all have, and the ranks that are free") {
+TEST_CASE("agents get the ranks that are free") {
   ScriptedCluster yard({.agents = 3});
-  yard.join(0, "providers: ['cxi', 'verbs', 'tcp'] rank: 2");
-  yard.join(1, "providers: ['verbs', 'tcp'] rank: 2");
-  yard.join(2, "providers: ['verbs', 'tcp'] rank: 0");
-  for (int agent = 0; agent < 3; ++agent) {
-    const internal::Configure configure = yard.orders(agent).front().configure();
-    CHECK(configure.provider() == "verbs");
-    CHECK(configure.id() == 2 - agent);
-  }
+  yard.join(0, "rank: 2");
+  yard.join(1, "rank: 2");
+  yard.join(2, "rank: 0");
+  for (int agent = 0; agent < 3; ++agent) CHECK(yard.orders(agent).front().configure().id() == 2 - agent);
 }
 
 TEST_CASE("an agent that comes late waits for the running jobs, unless it differs") {

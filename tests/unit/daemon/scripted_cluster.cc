@@ -79,11 +79,9 @@ FakeCall& ScriptedCluster::call(const std::string& name, const std::string& requ
 FakeCall& ScriptedCluster::join(int agent, const std::string& changes) {
   auto message = parse<internal::AgentMessage>(absl::StrCat(
       "registration { protocol: ", kProtocolVersion, " version: '", kVersion, "' identity: 'agent", agent,
-      "' providers: 'tcp' agent { host: 'host", agent, "' blas: 'Haswell' memory: ", kBudget,
+      "' agent { host: 'host", agent, "' blas: 'Haswell' memory: ", kBudget,
       " } functions { name: 'touch' signature: 'touch(A: inout tile)' } }"));
-  auto registration = parse<internal::Register>(changes);
-  if (!registration.providers().empty()) message.mutable_registration()->clear_providers();
-  message.mutable_registration()->MergeFrom(registration);
+  message.mutable_registration()->MergeFrom(parse<internal::Register>(changes));
   std::string text;
   REQUIRE(google::protobuf::TextFormat::PrintToString(message, &text));
   return *(controls_[agent] = &call("Control", text));
@@ -106,7 +104,7 @@ void ScriptedCluster::reform(const std::vector<int>& agents, const std::string& 
 
 void ScriptedCluster::connect() {
   INFO(cluster().error().message());
-  all_say("contact {}");
+  all_say("contact { route { number: 13 provider: 'tcp' } }");
   data_.clear();
   for (const auto& [agent, control] : controls_)
     data_.push_back(&call("Data", absl::StrCat("agent: ", agent)));

@@ -87,6 +87,8 @@ class ScriptedCluster {
   std::vector<internal::DaemonMessage> orders(int agent) {
     return control(agent).take<internal::DaemonMessage>();
   }
+  // The agents that have their configuration go through the rest of the handshake.
+  void connect();
   // Answers every DataRequest that is due.
   void acknowledge_data();
 
@@ -109,8 +111,6 @@ class ScriptedCluster {
   const std::string& stop_reason() const { return stop_reason_; }
 
  private:
-  void connect();
-
   Strand strand_;
   std::unique_ptr<Cluster> state_;
   std::vector<Method> methods_ = all_methods();
