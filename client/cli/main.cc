@@ -10,6 +10,7 @@
 #include "client/cli/syntax/command_line.h"
 #include "client/cli/terminal/failure.h"
 #include "client/cli/terminal/interruption.h"
+#include "proto/transport.h"
 
 namespace tileyard {
 namespace {
@@ -26,6 +27,7 @@ int fail(const Failure& failure, bool as_json) {
 int run_main(const std::vector<std::string>& words) {
   const auto end = std::ranges::find(words, "--");
   const bool as_json = std::find(words.begin(), end, "--json") != end;
+  use_system_resolver();
   try {
     catch_interruptions([as_json](const Failure& failure) { return fail(failure, as_json); });
     std::vector<CommandGroup> groups = {

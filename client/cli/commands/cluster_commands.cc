@@ -1,6 +1,8 @@
 // up, status, down and restart.
 #include <absl/strings/str_join.h>
 
+#include <fstream>
+
 #include "client/cli/commands/groups.h"
 #include "client/cli/commands/recovery_commands.h"
 #include "client/cli/commands/run_command.h"
@@ -115,12 +117,13 @@ Report down(const Arguments& arguments) {
   const std::optional<SlurmJob> job = SlurmJob::of_cluster(location.directory);
   if (job && job->queued()) {
     job->cancel();
-  } else if (stop != Stop::discard || !is_stopped(location)) {
+  } else if (!(stop == Stop::discard || (job && !location.has(kAddressFile))) || !is_stopped(location)) {
     blame_slurm_for_loss_of(location.directory);
     stop_cluster(location, "'tileyard down' was run", stop);
     await_supervisor(location.directory);
     LaunchRecord::remove(location.directory);
   }
+  if (location.has(kSlurmJobFile)) std::ofstream(location.path_of(kDismissedFile));
   if (stop == Stop::discard && location.has(kLockFile)) erase_work_in(location);
   return describe_stopped(location);
 }

@@ -52,7 +52,7 @@ Report completion(const std::vector<CommandGroup>& groups) {
 
 Report doctor(const Arguments& arguments) {
   std::vector<std::string> words = {sibling_program("tileyard-agent"), "--doctor"};
-  for (const char* name : {"--provider", "--interface"}) {
+  for (const char* name : {"--provider", "--interface", "--libfabric", "--memory"}) {
     if (arguments.has(name)) words.insert(words.end(), {name, arguments.text(name)});
   }
   const ProgramOutput answer = output_of(words);
@@ -78,18 +78,21 @@ Report doctor(const Arguments& arguments) {
 }  // namespace
 
 CommandGroup setup_commands(const std::vector<CommandGroup>& all) {
-  return {"Setup",
-          {{"doctor",
-            "Check this host's network, memory, cores and BLAS, and say what to mend.",
-            {{"--provider", "P", "Check this libfabric provider."},
-             {"--interface", "IF", "Check this network interface."}},
-            {"doctor", "doctor --provider verbs --json"},
-            doctor},
-           {"completion",
-            "Print the script that completes commands and options in bash.",
-            {},
-            {"completion > ~/.local/share/bash-completion/completions/tileyard"},
-            [&all](const Arguments&) { return completion(all); }}}};
+  return {
+      "Setup",
+      {{"doctor",
+        "Check this host's network, memory, cores and BLAS, and say what to mend.",
+        {{"--provider", "P", "Check this libfabric provider."},
+         {"--interface", "IF", "Check this network interface."},
+         {"--libfabric", "LIB.so", "Check a site's libfabric, in place of the package's."},
+         {"--memory", "SIZE", "Check that an agent may lock this much. Default: its share of this host's."}},
+        {"doctor", "doctor --provider verbs --json"},
+        doctor},
+       {"completion",
+        "Print the script that completes commands and options in bash.",
+        {},
+        {"completion > ~/.local/share/bash-completion/completions/tileyard"},
+        [&all](const Arguments&) { return completion(all); }}}};
 }
 
 }  // namespace tileyard

@@ -48,7 +48,7 @@ void write_words(const std::string& path, const std::vector<std::string>& words)
 }
 
 std::vector<std::string> names_to_resume() {
-  return {"--plugin", "--data-root", "--checkpoint-every", "--spool-budget", "--scratch"};
+  return {"--plugin", "--data-root", "--checkpoint-every", "--checkpoint-dir", "--spool-budget", "--scratch"};
 }
 
 std::vector<std::string> names_to_join() {

@@ -16,6 +16,7 @@ unity_library(
         "//client/cli/terminal",
         "//client/cpp:client",
         "//core:cluster_directory",
+        "//core:slurm_environment",
         "//core/formats",
         "@conda//:absl",
     ],

@@ -83,10 +83,15 @@ Descriptor claim(const ClusterLocation& location) {
     throw bad_input("a cluster is already running in ", directory,
                     "; stop it with 'tileyard down', or choose another directory with --cluster");
   }
-  if (const auto job = SlurmJob::of_cluster(directory);
-      job && job->queued() && job->id != current_slurm_job()) {
-    throw bad_input("a cluster is due to start in ", directory, ": ", job->describe(),
-                    "; withdraw it with 'tileyard down', or choose another directory with --cluster");
+  if (const auto job = SlurmJob::of_cluster(directory); job && job->id != current_slurm_job()) {
+    if (job->queued()) {
+      throw bad_input("a cluster is due to start in ", directory, ": ", job->describe(),
+                      "; withdraw it with 'tileyard down', or choose another directory with --cluster");
+    }
+    if (!job->over() && location.has(kAddressFile)) {
+      throw bad_input("the cluster in ", directory, " does not answer, but ", job->describe(),
+                      "; end that with scancel, or choose another directory with --cluster");
+    }
   }
   std::vector<Process> orphans = location.recorded_processes();
   end_processes(orphans, {});

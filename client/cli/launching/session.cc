@@ -20,6 +20,19 @@ Failure with_remedy(Failure failure, std::string remedy) {
   return failure;
 }
 
+// Work that was meant for a Slurm job must not land on the login node, whether its cluster has ended or only
+// does not answer: locks may be local to each node, so the directory cannot show that a daemon is dead.
+void refuse_in_place_of_slurm(const ClusterLocation& location, const LaunchOptions& options) {
+  if (!location.has(kSlurmJobFile) || location.has(kDismissedFile) || options.launcher == "local") return;
+  if (!current_slurm_job().empty() && !location.has(kAddressFile)) return;
+  const std::optional<SlurmJob> job = SlurmJob::of_cluster(location.directory);
+  throw no_cluster(
+      "the cluster in ", location.directory, location.has(kAddressFile) ? " does not answer" : " has stopped",
+      job && !job->over() ? ", though " + job->describe() : "",
+      ", and its work does not fall back to this host. Start another with 'tileyard up --slurm'. To "
+      "compute here, give --launcher local, or be done with that cluster by 'tileyard down'");
+}
+
 }  // namespace
 
 Session::Session(Client client, std::string directory, v1::Cluster cluster)
@@ -67,6 +80,7 @@ Session Session::for_computing(const Arguments& arguments) {
     session->await_ready(arguments);
     return *std::move(session);
   }
+  refuse_in_place_of_slurm(ClusterLocation::of(arguments), options);
   if (!arguments.has("--data-root"))
     options.daemon_words.insert(options.daemon_words.end(), {"--data-root", "/"});
   blame_slurm_for_loss_of("");

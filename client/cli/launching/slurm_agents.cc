@@ -4,6 +4,7 @@
 #include <absl/strings/str_split.h>
 
 #include <algorithm>
+#include <array>
 #include <csignal>
 #include <cstdlib>
 #include <set>
@@ -13,6 +14,7 @@
 #include "client/cli/processes/slurm_job.h"
 #include "client/cli/terminal/failure.h"
 #include "core/cluster_directory.h"
+#include "core/slurm_environment.h"
 
 namespace tileyard {
 namespace {
@@ -41,29 +43,24 @@ trap 'mkdir "$turn" 2>/dev/null && { "${1%-agent}" checkpoint --cluster "$direct
 until wait; do :; done)script";
 constexpr std::string_view kComplaint = "agent: ";
 
-std::int64_t number_in_environment(const char* name) {
-  const char* text = std::getenv(name);
-  std::int64_t number = 0;
-  return text != nullptr && absl::SimpleAtoi(text, &number) ? number : 0;
-}
+// The job's options reach srun in these variables. From Slurm 23.11 on, a count of CPUs for each task would
+// overrule --whole, and the others narrow a step too.
+constexpr std::array kNarrowingVariables = {
+    "SLURM_CPUS_PER_TASK",  "SRUN_CPUS_PER_TASK",  "SLURM_TRES_PER_TASK",     "SLURM_CPUS_PER_GPU",
+    "SLURM_EXACT",          "SLURM_EXCLUSIVE",     "SLURM_NTASKS_PER_SOCKET", "SLURM_NTASKS_PER_CORE",
+    "SLURM_NTASKS_PER_GPU", "SLURM_GPUS_PER_TASK", "SLURM_DISTRIBUTION",      "SLURM_MEM_BIND"};
 
 // Everything is spelled out, since a site's defaults and the job's own options would otherwise apply: they
 // could bind a node's task to one core, or end the step with its first failed node.
 Words srun_on(std::int64_t nodes) {
-  return {"srun",
-          absl::StrCat("--nodes=", nodes),
-          absl::StrCat("--ntasks=", nodes),
-          "--ntasks-per-node=1",
-          "--whole",
-          "--overlap",
-          "--cpu-bind=none",
-          "--no-kill",
-          "--kill-on-bad-exit=0",
-          "--wait=0",
-          "--mpi=none",
-          "--export=ALL",
-          "--input=none",
-          "--job-name=tileyard-agents"};
+  Words words = {"env"};
+  for (const char* name : kNarrowingVariables) words.insert(words.end(), {"-u", name});
+  words.insert(words.end(),
+               {"SLURM_OOM_KILL_STEP=0", absl::StrCat(kWholeNodeVariable, "=1"), "srun",
+                absl::StrCat("--nodes=", nodes), absl::StrCat("--ntasks=", nodes), "--ntasks-per-node=1",
+                "--whole", "--overlap", "--cpu-bind=none", "--no-kill", "--kill-on-bad-exit=0", "--wait=0",
+                "--mpi=none", "--export=ALL", "--input=none", "--job-name=tileyard-agents"});
+  return words;
 }
 
 // Of a list such as "0-3,8".
@@ -138,10 +135,12 @@ class SlurmAgents : public AgentStarter {
 
 }  // namespace
 
-// Each of the many tasks of a step would otherwise take all nodes.
+// Each of the many tasks of a step would otherwise take all nodes. The shell of salloc is on no node of its
+// job, so there even one command's cluster goes through Slurm.
 bool uses_slurm(const LaunchOptions& options, Use use) {
   if (!options.launcher.empty()) return options.launcher == "slurm";
-  return use != Use::one_command && !current_slurm_job().empty() &&
+  const bool on_login_node = std::getenv("SLURMD_NODENAME") == nullptr;
+  return (use != Use::one_command || on_login_node) && !current_slurm_job().empty() &&
          number_in_environment("SLURM_STEP_NUM_TASKS") <= 1;
 }
 

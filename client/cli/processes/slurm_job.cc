@@ -65,6 +65,7 @@ std::optional<SlurmJob> SlurmJob::of_cluster(const std::string& directory) {
 
 void SlurmJob::note_in(const std::string& directory, const std::string& id) {
   const std::string path = absl::StrCat(directory, "/", kSlurmJobFile);
+  unlink(absl::StrCat(directory, "/", kDismissedFile).c_str());
   if (id.empty()) return (void)unlink(path.c_str());
   AtomicFile file = must_accept(AtomicFile::create(path));
   must_accept(file.append(id + "\n"));

@@ -42,5 +42,7 @@ Failure with_slurm_cause(Failure failure);
 
 // The file of a cluster directory that holds the job's id. It stays, so that clients can ask what happened.
 inline constexpr const char* kSlurmJobFile = "slurm-job";
+// Beside it once `down` has been run: the user no longer counts on that cluster.
+inline constexpr const char* kDismissedFile = "dismissed";
 
 }  // namespace tileyard

@@ -56,18 +56,25 @@ void add_risk(const v1::Risk& risk, Report& report) {
                   costs.empty() ? "nothing" : absl::StrJoin(costs, ", and "), ".\n");
 }
 
+std::string transport_of(const v1::Agent& agent) {
+  if (agent.provider().empty()) return "";
+  if (agent.interface().empty()) return "shared memory";
+  return absl::StrCat(agent.provider(), " on ", agent.interface(),
+                      agent.shared_memory_peers() > 0 ? " and shared memory" : "");
+}
+
 }  // namespace
 
 Report describe_cluster(const v1::Cluster& cluster, const std::string& directory) {
   const std::string state = absl::AsciiStrToLower(v1::Cluster::State_Name(cluster.state()));
   std::vector<std::vector<std::string>> rows = {
-      {"AGENT", "HOST", "PID", "STATE", "CORES", "MEMORY", "PROVIDER"}};
+      {"AGENT", "HOST", "PID", "STATE", "CORES", "MEMORY", "NETWORK"}};
   for (const v1::Agent& agent : cluster.agents()) {
     rows.push_back({absl::StrCat(agent.id()), agent.host(), absl::StrCat(agent.pid()), state_of(agent),
                     absl::StrCat(agent.cores()),
                     absl::StrCat(format_bytes(static_cast<double>(agent.memory_used())), " of ",
                                  format_bytes(static_cast<double>(agent.memory()))),
-                    agent.provider() + (agent.shared_memory_peers() > 0 ? " and shared memory" : "")});
+                    transport_of(agent)});
   }
   const std::int64_t agents =
       cluster.state() == v1::Cluster::STARTING

@@ -20,6 +20,9 @@ from tileyard.v1 import cluster_pb2, error_pb2, job_pb2, tileyard_pb2, tileyard_
 
 T = TypeVar("T")
 
+# gRPC's own resolver knows only /etc/hosts and DNS, and not such sources of names as Slurm's.
+os.environ.setdefault("GRPC_DNS_RESOLVER", "native")
+
 _OPTIONS = {
     "grpc.use_local_subchannel_pool": 1,
     "grpc.enable_http_proxy": 0,
