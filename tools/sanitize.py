@@ -50,7 +50,12 @@ def options(reports: Path) -> dict[str, str]:
 
 def install(sanitizer: Sanitizer, folder: Path) -> bool:
     """Fills `folder` as out/ is filled, but with the instrumented programs."""
-    build = ["bazel", "build", f"--config={sanitizer.config}", *(f"//:bin/{name}" for name in sanitizer.programs)]
+    build = [
+        "bazel",
+        "build",
+        f"--config={sanitizer.config}",
+        *(f"//:bin/{name}" for name in sanitizer.programs),
+    ]
     if subprocess.run(build).returncode != 0:
         return False
     for part in ("bin", "lib"):

@@ -13,6 +13,7 @@ SHAPES = {
     "1x2": ["--agents", 1, "--cores", 2],
     "2x1": ["--agents", 2, "--cores", 1],
     "3x1": ["--agents", 3, "--cores", 1],
+    "any": [],
     "tcp": ["--agents", 2, "--cores", 1, "--no-shared-memory", "--provider", "tcp"],
 }
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import array_runs
+import cluster_runs
 import competitors
 import overhead_runs
 import python_runs
@@ -17,7 +18,7 @@ import team_runs
 
 # Memory hardly varies, so one run of these does.
 ONCE = {"memory_2x1", "memory_tcp", "memory_many_tasks", "memory_few_tasks", "upload_memory"}
-ONCE |= {"sort_memory", "likelihoods"}
+ONCE |= {"sort_memory", "likelihoods", "peer_memory", "save"}
 # This only waits for a timer.
 ONCE |= {"frozen_agent"}
 
@@ -118,6 +119,7 @@ def measurements(size):
         "killed_cholesky_default": partial(recovery_runs.killed_cholesky, size.recovered),
         "checkpoint": partial(recovery_runs.checkpoint, size.recovered),
         "journal": partial(recovery_runs.journal_latency, size.round_trips),
+        **cluster_runs.measurements(toy=size == TOY_SIZES),
         **overhead_runs.measurements(toy=size == TOY_SIZES),
         **array_runs.measurements(toy=size == TOY_SIZES),
         **team_runs.measurements(toy=size == TOY_SIZES),

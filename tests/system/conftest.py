@@ -1,7 +1,8 @@
 """The fixtures of the system tests, which run the programs in out/bin/. See docs/development.md."""
 
 import contextlib
-import functools
+import fcntl
+import hashlib
 import importlib
 import os
 import signal
@@ -30,6 +31,9 @@ TRANSPORTS = {
     "shm": [],
     "tcp": ["--no-shared-memory", "--provider", "tcp"],
     "strict": ["--no-shared-memory", "--provider", "tcp", "--strict-registration"],
+    # The layer that verbs has too, and a provider that cannot sleep, as efa cannot.
+    "rxm": ["--no-shared-memory", "--provider", "tcp;ofi_rxm"],
+    "polled": ["--no-shared-memory", "--provider", "shm"],
 }
 SHAPES = [
     (1, "shm"),
@@ -40,6 +44,8 @@ SHAPES = [
     (3, "tcp"),
     (2, "strict"),
     (5, "strict"),
+    (3, "rxm"),
+    (2, "polled"),
 ]
 
 
@@ -128,16 +134,23 @@ def any_cluster(request, shared_cluster, tmp_path):
 def build_plugin(tmp_path_factory):
     """build_plugin(source) gives the library. A source is a path, a list of paths, or the text of `name`.
 
-    Each is compiled once, however its path is spelt.
+    Each is compiled once for all of pytest's processes, and not optimised unless `extra_flags` say so.
     """
+    base = tmp_path_factory.getbasetemp()
+    shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
 
-    @functools.cache
     def build(sources, name, extra_flags):
-        directory = tmp_path_factory.mktemp("plugin")
-        if isinstance(sources, str):
-            (directory / name).write_text(sources)
-            sources = [directory / name]
-        return compile_plugin(sources, directory / f"{sources[-1].stem}.so", extra_flags)
+        directory = (
+            shared / f"plugin-{hashlib.sha256(repr((sources, name, extra_flags)).encode()).hexdigest()[:16]}"
+        )
+        directory.mkdir(exist_ok=True)
+        with (directory / "lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if isinstance(sources, str):
+                (directory / name).write_text(sources)
+                sources = [directory / name]
+            library = directory / f"{sources[-1].stem}.so"
+            return library if library.exists() else compile_plugin(sources, library, ["-O0", *extra_flags])
 
     def build_once(source, name="plugin.cc", extra_flags=()):
         if not (isinstance(source, str) and "\n" in source):

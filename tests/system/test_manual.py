@@ -71,7 +71,7 @@ def test_the_manuals_workflow_runs(cluster, tmp_path):
 def test_the_manuals_plugins_run(build_plugin, new_cluster):
     team_programs = [blocks(page, "cpp")[0] for page in ("teams.md", "collectives.md")]
     source = "\n".join([*blocks("plugins.md", "cpp"), *team_programs])
-    cluster = new_cluster("--agents", 1, "--plugin", build_plugin(source, extra_flags=["-O0"]))
+    cluster = new_cluster("--agents", 1, "--plugin", build_plugin(source))
     steps = ["Y = doubled(X)", "blend(X[0], Y[0])", "above = count_above(X, 0.5)", "mean = team_mean(X)"]
     result = cluster.run(steps, ["Y"], X=np.arange(4.0))
     np.testing.assert_array_equal(result["Y"], 1.5 * np.arange(4.0))

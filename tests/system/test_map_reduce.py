@@ -2,9 +2,10 @@
 
 import collections
 import contextlib
-import ctypes
 import gzip
 import re
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -120,10 +121,11 @@ def test_a_result_too_large_to_wait_on_the_heap_is_found_again(new_cluster, buil
 
 
 def test_a_plugin_has_the_c_librarys_one_stream_of_random_numbers(clusters):
-    libc = ctypes.CDLL(None)
-    libc.srand(7)
+    # In another process, since gRPC's threads draw from this one's stream.
+    script = "import ctypes; c = ctypes.CDLL(None); c.srand(7); print(*(c.rand() for _ in range(5)))"
+    expected = subprocess.check_output([sys.executable, "-c", script]).split()
     drawn = clusters[0].run("draw(X[0, 0])", ["X"], X=np.zeros(5, np.int64))["X"]
-    assert drawn.tolist() == [libc.rand() for _ in range(5)]
+    assert drawn.tolist() == list(map(int, expected))
 
 
 def test_the_command_prints_writes_and_keeps_the_pairs(clusters, tmp_path):

@@ -37,6 +37,7 @@ class Star:
             node.ip(f"route add default via 10.77.{number}.1")
         self.forward(False)
         self.cli = self.program(self.head, "tileyard")
+        self.agent = "tileyard-agent"
 
     def forward(self, on):
         command = f"echo {int(on)} > /proc/sys/net/ipv4/ip_forward"
@@ -51,7 +52,7 @@ class Star:
             "up", "--launcher", "none", "--agents", 2, "--listen", "10.77.0.1:0", "--patience", patience
         )
         assert "tileyard-agent --cluster" in up.stdout
-        agents = [self.program(node, "tileyard-agent") for node in self.nodes]
+        agents = [self.program(node, self.agent) for node in self.nodes]
         return [agent.start("--rank", rank, *FABRIC, *agent_options) for rank, agent in enumerate(agents)]
 
     def settled(self):
@@ -82,6 +83,64 @@ def test_agents_on_separate_hosts_use_the_interface_that_leads_to_the_daemon(sta
     assert "tcp on admin" in (star.folder / "cluster/daemon.log").read_text()
     star.cli("down")
     assert [agent.wait(30) for agent in agents] == [0, 0]
+
+
+def give_cards(star, speeds):
+    """Makes the agents see these interfaces as hardware, with these speeds in Mbit/s."""
+    lines = ["mount -t tmpfs none /sys/class/net"]
+    for name, speed in speeds.items():
+        lines += [f"mkdir -p /sys/class/net/{name}/device", f"echo {speed} >/sys/class/net/{name}/speed"]
+    star.agent = star.folder / "agent-with-cards"
+    star.agent.write_text("\n".join(["#!/bin/sh -e", *lines, f'exec {BIN}/tileyard-agent "$@"\n']))
+    star.agent.chmod(0o755)
+
+
+def test_agents_take_the_fastest_card_and_not_the_one_that_leads_to_the_daemon(star):
+    star.nodes[0].link("fast", "10.88.0.1", star.nodes[1], "fast", "10.88.0.2")
+    give_cards(star, dict(admin=25_000, fast=200_000))
+    star.start()
+    status = star.settled()
+    assert [agent["interface"] for agent in status["agents"]] == ["fast", "fast"] and not status["warnings"]
+    assert_computes(star.cli)
+
+
+def test_when_greetings_do_not_pass_the_agents_go_on_to_a_slower_card_and_say_so(star):
+    star.forward(True)
+    for number, node in enumerate(star.nodes):  # with no cable between them
+        node.link("fast", f"10.88.0.{number + 1}", node, "far-end", f"10.66.{number}.2")
+    give_cards(star, dict(admin=25_000, fast=200_000))
+    star.start(patience=2)
+    status = star.settled()
+    assert [agent["interface"] for agent in status["agents"]] == ["admin", "admin"]
+    assert re.search(r"slower way.*cannot reach.*fast.*--interface", status["warnings"][0])
+    assert_computes(star.cli)
+
+
+def test_an_agent_from_another_host_brings_in_the_fabric_and_the_arrays_stay(star):
+    star.forward(True)
+    star.cli("up", "--agents", 2, "--memory", "128M", "--listen", "10.77.0.1:0")
+    star.stack.callback(star.cli, "down", "--discard")
+    star.cli("gen", "random", 90, "--tile", 16, "-o", "@A")
+    star.cli("get", "A", "before.npy")
+    assert {agent["provider"] for agent in star.settled()["agents"]} == {"none"}
+    star.program(star.nodes[0], "tileyard-agent").start(*FABRIC)
+    wait_until(lambda: [agent["provider"] for agent in star.settled()["agents"]] == ["tcp"] * 3)
+    star.cli("get", "A", "after.npy")
+    np.testing.assert_array_equal(np.load(star.folder / "after.npy"), np.load(star.folder / "before.npy"))
+    assert_computes(star.cli)
+
+
+def test_a_large_cluster_connects_on_demand(new_cluster):
+    cluster = new_cluster("--agents", 24, "--patience", 60, *FABRIC)
+    sockets = [os.readlink(path) for path in Path(f"/proc/{cluster.pids()[1]}/fd").iterdir()]
+    rows = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()[1:]]
+    daemon = f":{int(cluster.address.rpartition(':')[2]):04X}"
+    peers = [
+        row for row in rows if row[3] == "01" and f"socket:[{row[9]}]" in sockets and daemon not in row[2]
+    ]
+    assert len(peers) == 16
+    keys = np.random.default_rng(1).integers(0, 1000, 5000)
+    np.testing.assert_array_equal(cluster.run("S = sort(K)", ["S"], tile=100, K=keys)["S"], np.sort(keys))
 
 
 def test_tiles_cross_the_interface_that_was_named(star):

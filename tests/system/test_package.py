@@ -144,7 +144,9 @@ def test_a_site_can_bring_its_own_libfabric(unpacked, cli):
     shutil.copy(unpacked / "lib/libfabric.so.1", site)
     run("patchelf", "--set-rpath", unpacked / "lib", site / "libfabric.so.1")
     cli.program = str(unpacked / "bin/tileyard")
-    up = cli.start("up", "--foreground", "--json", env={"LD_LIBRARY_PATH": site})
+    up = cli.start(
+        "up", "--foreground", "--json", "--no-shared-memory", "--libfabric", site / "libfabric.so.1"
+    )
     agent = json.loads(up.stdout.readline())["agents"][0]
     assert f"{site}/libfabric.so.1" in Path(f"/proc/{agent['pid']}/maps").read_text()
 

@@ -161,7 +161,7 @@ def test_it_says_what_it_cannot_know(cli, predict, tmp_path):
     (tmp_path / "power.yaml").write_text((ROOT / "examples" / "power_iteration.yaml").read_text())
     steered = predict((tmp_path / "power.yaml").read_text(), 3)
     assert not steered["complete"]
-    assert all(words in " ".join(steered["caveats"]) for words in ("computed condition", "Files"))
+    assert all(words in " ".join(steered["caveats"]) for words in ("computed condition", "writing of files"))
     team = predict('arrays: {x: {rows: 100000, fill: random}}\nsteps: ["y = sort(x)"]', 3)
     assert not team["complete"] and any("team step" in caveat for caveat in team["caveats"])
     text = cli("submit", "flow.yaml", "--dry-run", "--agents", 3).stdout

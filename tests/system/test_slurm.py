@@ -163,12 +163,64 @@ def test_agents_take_the_cores_and_the_memory_of_the_allocation_and_no_more(slur
     assert [(agent["cores"], agent["memory"]) for agent in agents] == [(1, 300 << 20)] * 2
 
 
-@pytest.mark.parametrize("shape", [["--ntasks-per-node=2"], ["--cpus-per-task=2"]])
-def test_an_agent_gets_all_of_its_node_however_the_job_asked_for_it(slurm, login, shape):
+def need_two_cores(slurm):
     if not re.search(r"ThreadsPerCore=1\b", slurm("slurmd", "-C").stdout) or os.cpu_count() < 2:
         pytest.skip("two CPUs are not two cores here")
+
+
+# The variable does to any Slurm what -c does from 23.11 on.
+@pytest.mark.parametrize(
+    "shape",
+    [
+        ["--ntasks-per-node=2"],
+        ["--cpus-per-task=2"],
+        ["--ntasks-per-node=2", "--export=ALL,SRUN_CPUS_PER_TASK=1"],
+    ],
+)
+def test_an_agent_gets_all_of_its_node_however_the_job_asked_for_it(slurm, login, shape):
+    need_two_cores(slurm)
     agents = run_status(slurm, login, ["-N2", "--mem-per-cpu=200M", *shape])
     assert [(agent["cores"], agent["memory"]) for agent in agents] == [(2, 300 << 20)] * 2
+    assert "Slurm gave" not in (login.cwd / "err").read_text()
+
+
+def test_up_says_so_if_the_site_gives_the_agents_less_than_the_job_has(slurm, login):
+    need_two_cores(slurm)
+    narrow = login.cwd / "srun"
+    narrow.write_text(f'#!/bin/bash\nexec {shutil.which("srun")} "${{@/#--whole/--cpus-per-task=1}}"\n')
+    narrow.chmod(0o755)
+    login.env["PATH"] = f"{login.cwd}:{login.env['PATH']}"
+    said = login("up", "--slurm", "--", "-N1", "--ntasks-per-node=2", "--mem-per-cpu=200M").stderr
+    assert "only 1 of the job's 2 CPUs" in said and "only 200 MiB of the job's 400 MiB" in said
+
+
+def test_work_for_a_slurm_cluster_does_not_fall_back_to_the_login_node(slurm, login):
+    work = ["gen", "ones", 3, "-o", "a.npy"]
+    up = submit(login, *FABRIC, "--", "-N1")
+    directory, job = Path(up["cluster"]), up["cluster"].rpartition("-")[2]
+
+    # As if the daemon were out of reach, on a file system whose locks are local to each node.
+    address = (directory / "address").read_text()
+    (directory / "address").write_text("127.0.0.1:9")
+    (directory / "lock").unlink()
+    (directory / "lock").touch()
+    (directory / "supervisor").unlink()
+    assert f"does not answer, though Slurm job {job} is running" in login(*work, exit=3).stderr
+    (directory / "address").write_text(address)
+
+    slurm("scancel", job)
+    slurm.wait(job)
+    assert "does not fall back to this host" in login(*work, exit=3).stderr
+    assert not (login.cwd / "a.npy").exists()
+    assert "private cluster" in login(*work, "--launcher", "local").stderr
+    login("down")
+    assert "private cluster" in login(*work).stderr
+
+
+def test_under_salloc_even_one_command_computes_on_the_nodes(slurm, login):
+    command = [TILEYARD, "bench", "cholesky", "--n", 200, "--tile", 32, "--json", *FABRIC]
+    assert json.loads(slurm("salloc", "-N2", *command, env=login.env, cwd=login.cwd).stdout)["agents"] == 2
+    assert_nothing_is_left(slurm, login)
 
 
 def test_the_agents_of_one_node_divide_it(slurm, login):

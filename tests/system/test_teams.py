@@ -21,17 +21,25 @@ FABRIC = ["--no-shared-memory", "--provider", "tcp", "--strict-registration"]
 
 
 @pytest.fixture(scope="module")
-def plugins(build_plugin, tmp_path_factory):
-    tmp_path_factory.getbasetemp()  # made here, before two threads ask for it
+def plugins(build_plugin):
     sources = ["tests/system/plugins/team_memory.cc", "tests/system/plugins/team_calls.cc"]
     with ThreadPoolExecutor() as pool:
-        libraries = pool.map(lambda source: build_plugin(source, extra_flags=["-O0"]), sources)
+        libraries = pool.map(build_plugin, sources)
     return [f"--plugin={library}" for library in libraries]
 
 
-@pytest.fixture(scope="module", params=[(1, 2, []), (3, 1, []), (3, 1, FABRIC)], ids=["1", "3-shm", "3-tcp"])
+TEAMS = {
+    "1": (1, 2, []),
+    "3-shm": (3, 1, []),
+    "3-tcp": (3, 1, FABRIC),
+    "3-rxm": (3, 1, ["--no-shared-memory", "--provider", "tcp;ofi_rxm"]),
+    "3-polled": (3, 1, ["--no-shared-memory", "--provider", "shm"]),
+}
+
+
+@pytest.fixture(scope="module", params=TEAMS)
 def team(request, plugins, tmp_path_factory):
-    agents, cores, transport = request.param
+    agents, cores, transport = TEAMS[request.param]
     options = ["--agents", agents, "--cores", cores, "--memory", "64M", *transport, *plugins]
     with contextlib.closing(Cluster(tmp_path_factory.mktemp("home"), *options)) as cluster:
         cluster.remote = bool(transport)

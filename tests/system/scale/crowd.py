@@ -70,6 +70,7 @@ class Crowd:
 
     def register(self):
         registration = self._registration
+        registration.ClearField("memory_domain")
         registration.agent.memory, registration.agent.cores = 64 << 30, 32
         for rank in range(self._agents):
             registration.rank, registration.identity, registration.agent.host = rank, f"{rank}", f"node{rank}"
@@ -106,7 +107,7 @@ class Crowd:
         if data[0] == _PULSE_TAG:
             return
         if data[0] == _PEERS_TAG:  # not parsed, since all agents' copies together grow with their square
-            return stream.send(self._message(ready=dict(interface="simulated")))
+            return stream.send(self._message(ready=dict(route=dict(provider="simulated", card="none"))))
         message = self._link.DaemonMessage.FromString(data)
         match message.WhichOneof("kind"):
             case "start_job":
@@ -120,7 +121,8 @@ class Crowd:
                 stream.send(self._message(survey_result=result))
             case "configure":
                 self._open("Data").send(self._link.DataReply(agent=message.configure.id).SerializeToString())
-                stream.send(self._message(contact=dict(fabric_address=bytes(16), shared_memory=bytes(32))))
+                contact = dict(route=dict(number=1), fabric_address=bytes(16), shared_memory=bytes(32))
+                stream.send(self._message(contact=contact))
                 self._beating.append(stream)
             case _:
                 raise AssertionError(f"the daemon sent {message}")
