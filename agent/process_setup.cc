@@ -31,7 +31,7 @@ sigset_t stop_signals() {
 
 void set_up_process() {
   raise_limits();
-  (void)std::signal(SIGPIPE, SIG_IGN);
+  for (const int reported_by_errno : {SIGPIPE, SIGXFSZ}) (void)std::signal(reported_by_errno, SIG_IGN);
   const sigset_t signals = stop_signals();
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
 }

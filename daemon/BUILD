@@ -71,7 +71,6 @@ unity_binary(
         "//daemon/settings",
         "//daemon/strand",
         "//proto:transport",
-        "//third_party:absl_shim",
         "//third_party:cli11",
         "@conda//:grpc",
         "@conda//:spdlog",

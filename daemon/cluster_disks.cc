@@ -64,9 +64,17 @@ absl::StatusOr<std::unique_ptr<ClusterDisks>> ClusterDisks::open(DaemonOptions& 
   if (disks->cluster_id_.empty()) disks->cluster_id_ = random_hex(kClusterIdBytes);
   if (status.ok()) status = disks->open_folder(disks->scratch_);
   if (status.ok() && options.journal) status = disks->open_folder(disks->checkpoints_);
-  if (status.ok() && settings.start == Settings::Start::resume) status = disks->check_files();
-  if (status.ok() && settings.start == Settings::Start::reopen)
-    status = Spool::check_format(options.directory);
+  const bool takes_over =
+      settings.start == Settings::Start::resume || settings.start == Settings::Start::reopen;
+  const std::string missing = status.ok() && takes_over ? disks->find_missing_file() : "";
+  if (!missing.empty() && settings.start == Settings::Start::resume) {
+    status =
+        absl::DataLossError(absl::StrCat("cannot resume, because ", missing,
+                                         ". 'tileyard up' there goes on without it, and --discard gives all "
+                                         "the work up"));
+  }
+  if (!missing.empty()) settings.warnings.push_back("when the cluster started, " + missing);
+  if (status.ok() && takes_over) status = Spool::check_format(options.directory);
   if (!status.ok()) return status;
   if (options.journal)
     disks->spool_ =
@@ -164,18 +172,17 @@ absl::Status ClusterDisks::open_folder(Folder& folder) const {
   return folder.tiles->adopt(folder.earlier.empty() ? usual_path(folder) : folder.earlier, names_in(folder));
 }
 
-absl::Status ClusterDisks::check_files() const {
+std::string ClusterDisks::find_missing_file() const {
   for (const auto& [key, row] : contents_) {
     const stored::Files& files = tile_files_in(row);
     const TileFolder& folder = *(files.scratch() ? scratch_ : checkpoints_).tiles;
     const absl::Status status = folder.check({files.names().begin(), files.names().end()});
-    if (status.ok()) continue;
-    return absl::DataLossError(
-        absl::StrCat("cannot resume, because ", status.message(),
-                     files.scratch() ? ": give the same --scratch as before" : ": put it back",
-                     ", or give the work up with --discard"));
+    if (!status.ok()) {
+      return absl::StrCat(status.message(), ": put it back, or name the new place of its folder with ",
+                          files.scratch() ? "--scratch" : "--checkpoint-dir");
+    }
   }
-  return Spool::check_format(directory_);
+  return "";
 }
 
 std::vector<std::string> ClusterDisks::names_in(const Folder& folder) const {

@@ -43,7 +43,8 @@ class ClusterDisks {
 
   absl::Status open_journal();
   absl::Status open_folder(Folder& folder) const;
-  absl::Status check_files() const;
+  // Says which, and what to do. Empty if all are there.
+  std::string find_missing_file() const;
   std::vector<std::string> names_in(const Folder& folder) const;
   std::filesystem::path usual_path(const Folder& folder) const;
   std::filesystem::path choose_path(const Folder& folder) const;

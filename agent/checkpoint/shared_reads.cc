@@ -34,7 +34,7 @@ std::int32_t writer_of(const std::string& path) {
 }
 
 OpenFile open_tile_file(const std::string& path) try {
-  return {open(path.c_str(), O_RDONLY | O_CLOEXEC), path, "read the checkpoint file"};
+  return {open(path.c_str(), O_RDONLY | O_CLOEXEC), behind_link(path), "read the checkpoint file"};
 } catch (const Error& error) {
   throw Error(kDataLost, error.what());
 }

@@ -35,7 +35,7 @@ std::uint32_t checksum_of(std::span<const std::byte> bytes) {
 }
 
 Error damaged(const std::string& path, const char* how) {
-  return {kDataLost, concat("the checkpoint file ", path, " is damaged: ", how)};
+  return {kDataLost, concat("the checkpoint file ", behind_link(path).string(), " is damaged: ", how)};
 }
 
 // A file's index, in the steps in which it is read.

@@ -21,6 +21,7 @@
 #include "agent/fabric/cards.h"
 #include "agent/fabric/fabric.h"
 #include "agent/memory/host_memory.h"
+#include "agent/memory/partition.h"
 #include "agent/memory/segment.h"
 #include "core/byte_count.h"
 
@@ -53,11 +54,14 @@ absl::StatusOr<Route> try_routes(const FabricOptions& options) {
 }
 
 Finding providers(FabricOptions options) {
-  options.interface.clear();
-  const absl::StatusOr<Route> route = try_routes(options);
+  absl::StatusOr<Route> route = try_routes(options);
+  // A bad interface is the next check's finding.
+  if (!route.ok() && !std::exchange(options.interface, "").empty()) route = try_routes(options);
   if (!route.ok()) {
     return failed(std::string(route.status().message()),
-                  "Leave out --provider, or name a libfabric that has it with --libfabric.");
+                  options.library.empty()
+                      ? "Leave out --provider, or name a libfabric that has it with --libfabric."
+                      : "Leave out --libfabric, or name another.");
   }
   const std::string text =
       absl::StrCat("between hosts, libfabric ", (*load_libfabric(options.library, 2))->version, " would use ",
@@ -116,10 +120,10 @@ std::int64_t kibibytes_on_huge_pages(const std::byte* start) {
   return kibibytes;
 }
 
-Finding huge_pages() {
-  const auto segment = Segment::create(4 * kHugePage);
+Finding huge_pages(Index budget) {
+  const auto segment = Segment::create(Partition::address_space_for(budget));
   if (!segment.ok()) return failed(std::string(segment.status().message()), "Raise those limits.");
-  Segment::commit((*segment)->memory());
+  Segment::commit((*segment)->memory().first(4 * kHugePage));
   if (kibibytes_on_huge_pages((*segment)->memory().data()) > 0) return ok("tiles get 2 MiB pages");
   return warning("tiles get small pages, which is slower",
                  "Use Linux 6.1 or later, or set /sys/kernel/mm/transparent_hugepage/shmem_enabled to "
@@ -186,7 +190,7 @@ std::string examine_host(const FabricOptions& options, const Topology& topology)
   add("providers", providers(options));
   add("interfaces", interfaces(options));
   add("locked_memory", locked_memory());
-  add("huge_pages", huge_pages());
+  add("huge_pages", huge_pages(options.budget));
   add("binding", binding(topology));
   add("blas", blas(topology));  // last, since it pins this thread
   return lines;

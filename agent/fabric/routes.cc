@@ -129,8 +129,7 @@ class Offers {
 
 absl::Status no_such_provider(const Libfabric& library, const std::string& provider) {
   return absl::NotFoundError(absl::StrCat("libfabric ", library.version, " has no usable provider '",
-                                          provider,
-                                          "' here: leave out --provider, or see `tileyard doctor`"));
+                                          provider, "' here: leave out --provider"));
 }
 
 // One walk down the routes.

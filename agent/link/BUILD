@@ -9,5 +9,6 @@ unity_library(
         "//core:cluster_directory",
         "//proto:link_grpc",
         "//proto:transport",
+        "//third_party:absl_shim",
     ],
 )

@@ -48,7 +48,7 @@ absl::StatusOr<std::unique_ptr<Segment>> Segment::create(std::int64_t bytes) {
   if (memory.empty()) {
     absl::Status status =
         absl::ErrnoToStatus(errno, "cannot reserve " + format_bytes(static_cast<double>(bytes)) +
-                                       " of address space (see ulimit -v and -f)");
+                                       " of address space: raise ulimit -v and ulimit -f, or lower --memory");
     if (descriptor >= 0) close(descriptor);
     return status;
   }

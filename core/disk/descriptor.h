@@ -41,6 +41,13 @@ class Descriptor {
   int number_;
 };
 
+// Where a link leads, even if nothing is there; any other path as it is.
+inline std::filesystem::path behind_link(const std::filesystem::path& path) {
+  std::error_code no_link;
+  const std::filesystem::path target = std::filesystem::read_symlink(path, no_link);
+  return no_link ? path : target;
+}
+
 // Makes the names in a folder outlive the machine.
 [[nodiscard]] inline bool sync_folder(const std::filesystem::path& folder) {
   const Descriptor names(folder, O_RDONLY | O_DIRECTORY);

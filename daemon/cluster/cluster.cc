@@ -87,6 +87,7 @@ Cluster::Cluster(Strand& strand, Settings settings, std::function<void(const Sto
   identity_.set_pid(getpid());
   identity_.set_expected_agents(settings_.agents);
   identity_.mutable_data_roots()->Assign(settings_.data_roots.begin(), settings_.data_roots.end());
+  identity_.mutable_warnings()->Assign(settings_.warnings.begin(), settings_.warnings.end());
   *identity_.mutable_start_time() = wall_time();
   membership_.changed().wait(follower_.wake());
 }

@@ -39,9 +39,8 @@ struct Stem {
 
 // With the file that it stands for, if it was adopted.
 void remove_tile_file(const fs::path& file) {
-  std::error_code no_link;
-  const fs::path adopted = fs::read_symlink(file, no_link);
-  if (adopted.filename() == file.filename()) unlink(adopted.c_str());
+  const fs::path adopted = behind_link(file);
+  if (adopted != file && adopted.filename() == file.filename()) unlink(adopted.c_str());
   unlink(file.c_str());
 }
 
@@ -78,8 +77,11 @@ absl::Status TileFolder::adopt(const fs::path& earlier, const std::vector<std::s
   bool linked = false;
   for (const std::string& name : names) {
     std::error_code error;
-    if (fs::exists(path_of(name), error) || !fs::exists(earlier / name, error)) continue;
-    fs::create_symlink(fs::canonical(earlier / name, error), path_of(name), error);
+    const fs::path original = behind_link(fs::absolute(earlier / name));
+    if (fs::exists(fs::symlink_status(path_of(name), error)) ||
+        fs::equivalent(original.parent_path(), folder_, error))
+      continue;
+    fs::create_symlink(original, path_of(name), error);
     if (error) return absl::ErrnoToStatus(error.value(), "cannot make the link " + path_of(name));
     linked = true;
   }
@@ -90,7 +92,7 @@ absl::Status TileFolder::adopt(const fs::path& earlier, const std::vector<std::s
 absl::Status TileFolder::check(const std::vector<std::string>& names) const {
   for (const std::string& name : names) {
     if (access(path_of(name).c_str(), F_OK) != 0)
-      return absl::DataLossError("the file " + path_of(name) + " is missing");
+      return absl::DataLossError("the file " + behind_link(path_of(name)).string() + " is missing");
   }
   return absl::OkStatus();
 }

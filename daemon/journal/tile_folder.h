@@ -28,8 +28,8 @@ class TileFolder {
   static std::string name_of(const std::string& path);
   std::string path_of(const std::string& name) const;
 
-  // Makes the files of that name in an `earlier` folder its own, by links. They stay where they are until
-  // they are deleted.
+  // Makes the files of that name in an `earlier` folder its own, by links, even if they are out of reach for
+  // now. They stay where they are until they are deleted.
   absl::Status adopt(const std::filesystem::path& earlier, const std::vector<std::string>& names) const;
   // An error that names the first of these files that is missing.
   absl::Status check(const std::vector<std::string>& names) const;

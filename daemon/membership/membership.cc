@@ -121,7 +121,7 @@ void Membership::admit(Rpc& call, internal::Register& registration) {
   const bool joins = phase_ != Phase::gathering || (rejoining_ && !expected);
   epoch_.note_admitted(registration);
   roster_.add(call, std::move(registration), joins);
-  awaited_.remove(identity);
+  awaited_.note_return(identity);
   if (joins) return changed_.notify();
   if (!readiness_.starting()) return gather();
   if (roster_.size() >= settings_.agents) configure();

@@ -45,6 +45,7 @@ struct Settings {
   std::string checkpoints;
   std::optional<std::int64_t> room_for_checkpoints;  // at the start, with what they take already
   Disks disks;
+  std::vector<std::string> warnings;  // about those
   // Takes a line for the operator. Called within a turn, so it must not block.
   std::function<void(const std::string&)> log = [](const std::string&) {};
 };

@@ -2,6 +2,7 @@
 
 import os
 import re
+import resource
 import subprocess
 import sys
 from pathlib import Path
@@ -66,6 +67,12 @@ def test_what_modules_leave_in_the_environment_breaks_nothing(new_cluster, tmp_p
     cluster = new_cluster(*FABRIC, env=env)
     assert cluster.cli.json("bench", "cholesky", "--n", 300, "--tile", 32)["fabric_bytes"] > 0
     assert cluster.cli.json("doctor")["checks"][0]["status"] == "ok"
+
+
+def test_a_limit_on_the_size_of_files_that_is_in_the_way_is_named(cli):
+    limited = dict(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 30, 1 << 30)))
+    assert "ulimit -f" in cli("up", "--memory", "1G", exit=3, **limited).stderr
+    assert "ulimit -f" in cli("doctor", "--memory", "1G", exit=1, **limited).stdout
 
 
 def test_a_libfabric_that_is_none_is_refused_by_name(cli):

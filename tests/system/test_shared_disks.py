@@ -172,6 +172,23 @@ def test_up_warns_of_a_disk_too_small_for_checkpoints_which_can_go_elsewhere(sma
     assert not list(elsewhere.rglob("*.tiles")) and not list(small_disk.rglob("*.tiles"))
 
 
+def test_checkpoints_that_are_out_of_reach_during_a_change_of_place_are_named_and_not_forgotten(
+    new_cluster, tmp_path
+):
+    first, second = tmp_path / "first", tmp_path / "second"
+    cluster = new_cluster("--memory", "64M", "--checkpoint-dir", first)
+    cluster.upload("A", np.eye(5))
+    cluster.down()
+    first.rename(tmp_path / "unmounted")
+    assert re.search(rf"{first}/\S+ is missing", cluster.cli("up", "--checkpoint-dir", second).stderr)
+    cluster.down()
+    (tmp_path / "unmounted").rename(first)
+    cluster.resume()
+    np.testing.assert_array_equal(cluster.download("A"), np.eye(5))
+    cluster.cli("down", "--discard")
+    assert not list(tmp_path.rglob("*.tiles"))
+
+
 def test_the_journal_works_where_the_file_system_has_no_locks(new_cluster, build_plugin):
     cluster = new_cluster("--memory", "64M", env={"LD_PRELOAD": str(build_plugin(NO_LOCKS, "no_locks.c"))})
     cluster.upload("A", np.eye(3))

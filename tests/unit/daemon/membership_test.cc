@@ -185,6 +185,17 @@ TEST_CASE("a job that crashes both agents is still tried once more, and then fai
   CHECK(yard.cluster().state() == v1::Cluster::READY);
 }
 
+TEST_CASE("an agent that has crashed is awaited for longer when the others are slow to restart too") {
+  ScriptedCluster yard;
+  yard.start().control(0).disconnect();
+  yard.skip(0.4);
+  yard.join(1);
+  yard.skip(0.4);
+  CHECK(yard.orders(1).empty());
+  yard.join(0);
+  CHECK(yard.orders(1).at(0).configure().agents() == 2);
+}
+
 TEST_CASE("only the jobs that a named array comes from are repeated, and what they cannot give is named") {
   ScriptedCluster yard;
   yard.start().upload("uploaded");

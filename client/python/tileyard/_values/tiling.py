@@ -36,6 +36,8 @@ class Tiling:
                 raise ValueError(f"{name} must be one of {allowed}, not {getattr(self, name)!r}")
         if self.tile is not None and min(self.tile_shape) < 1:
             raise ValueError(f"a tile size must be positive, not {self.tile}")
+        if self.grid is not None and not (isinstance(self.grid, tuple | list) and len(self.grid) == 2):
+            raise ValueError(f"a grid is a pair such as (2, 3), not {self.grid!r}")
         if self.grid is not None and self.distribution not in (None, "block_cyclic"):
             raise ValueError(f"only block_cyclic takes a grid, not {self.distribution}")
 
