@@ -42,7 +42,8 @@ def options(reports: Path) -> dict[str, str]:
         # The prebuilt libraries are not instrumented.
         "ASAN_OPTIONS": f"{log}:detect_container_overflow=0:handle_abort=1",
         "LSAN_OPTIONS": f"suppressions={Path('tests/known_leaks.txt').resolve()}:print_suppressions=0",
-        "TSAN_OPTIONS": f"{log}:ignore_noninstrumented_modules=1",
+        # An agent ends or replaces its process without waiting for its threads.
+        "TSAN_OPTIONS": f"{log}:ignore_noninstrumented_modules=1:report_thread_leaks=0",
         # UBSan writes only to stderr. ASan then reports the abort.
         "UBSAN_OPTIONS": f"{log}:print_stacktrace=1:halt_on_error=1:abort_on_error=1",
     }

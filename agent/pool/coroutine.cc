@@ -14,7 +14,7 @@
 #else
 #define WITH_ASAN(statement)
 #endif
-#ifdef __SANITIZE_THREAD__
+#ifdef TILEYARD_TSAN
 #include <sanitizer/tsan_interface.h>
 #define WITH_TSAN(statement) statement
 #else

@@ -25,7 +25,8 @@ SANITIZERS = {
         "-Og",
         "-g1",
     ],
-    "tsan": ["-fsanitize=thread", "-Wno-tsan", "-Og", "-g1"],
+    # Headers that see the compiler's macro give messages another layout than the generated code has.
+    "tsan": ["-fsanitize=thread", "-U__SANITIZE_THREAD__", "-DTILEYARD_TSAN", "-D_GLIBCXX_TSAN", "-Wno-tsan", "-Og", "-g1"],
 }
 
 def _options(header, copts):

@@ -121,8 +121,8 @@ class Member {
   [[gnu::always_inline]] T* try_near(const GlobalPtr<T>& pointer) const {
     const ty_pointer& p = pointer.raw();
     const std::uint64_t neighbour = p.owner - first_neighbour_;
-    if (neighbour >= neighbours_ || static_cast<std::uint64_t>(p.at) >= static_cast<std::uint64_t>(p.bytes))
-        [[unlikely]]
+    if (neighbour >= __atomic_load_n(&neighbours_, __ATOMIC_RELAXED) ||
+        static_cast<std::uint64_t>(p.at) >= static_cast<std::uint64_t>(p.bytes)) [[unlikely]]
       return nullptr;
     T* const data = reinterpret_cast<T*>(bases_[neighbour] + p.offset + p.at);
     if (data == nullptr) __builtin_unreachable();
