@@ -30,7 +30,7 @@ def memory_for_a_peer(few, many):
             column = dict(rows=8 * agents, cols=8, tile=8, distribution="row_cyclic")
             result = cluster.run(steps, ["B"], A=column | {"fill": "ones"}, B=column | {"fill": "zeros"})
             assert (result["B"] == agents).all() and result.job.fabric_bytes >= agents * (agents - 1) * 512
-            return np.median([private_mib(pid) for pid in cluster.pids()[1:]])
+            return float(np.median([private_mib(pid) for pid in cluster.pids()[1:]]))
 
     return {"kib": 1024 * (mebibytes(many) - mebibytes(few)) / (many - few)}
 
@@ -64,7 +64,7 @@ def save_from_eight(n):
             seconds = time.perf_counter() - start
             calls, written = _writes(cluster.pids()[1:]) - before
         assert np.isclose(np.load(f"{folder}/a.npy", mmap_mode="r").sum(), total, rtol=1e-9, atol=1e-6)
-    return {"mib_a_write": written / calls / 2**20, "gb_per_s": 8e-9 * n * n / seconds}
+    return {"mib_a_write": float(written / calls / 2**20), "gb_per_s": 8e-9 * n * n / seconds}
 
 
 def measurements(toy):
