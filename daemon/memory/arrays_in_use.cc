@@ -43,7 +43,7 @@ absl::StatusOr<bool> ArraysInUse::settled(const Wake& wake) const {
   for (const auto& storage : storages_) {
     if (storage->in_memory()) continue;
     return failure(as_error(storage->error).reason(),
-                   "a spilled array cannot be read back: ", storage->error.message());
+                   "an array on disk cannot be read back: ", storage->error.message());
   }
   return true;
 }
