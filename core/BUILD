@@ -23,6 +23,12 @@ unity_library(
 )
 
 cc_library(
+    name = "process_end",
+    hdrs = ["process_end.h"],
+    visibility = [":users"],
+)
+
+cc_library(
     name = "causes",
     hdrs = ["causes.h"],
     visibility = [

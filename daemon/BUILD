@@ -64,6 +64,7 @@ unity_binary(
         ":front",
         ":metrics_server",
         "//core:basics",
+        "//core:process_end",
         "//daemon/api",
         "//daemon/calls",
         "//daemon/cluster",

@@ -9,6 +9,7 @@
 #include <iostream>
 
 #include "core/byte_count.h"
+#include "core/process_end.h"
 #include "core/version.h"
 #include "daemon/daemon.h"
 
@@ -145,8 +146,8 @@ int main(int argc, char** argv) {
   sigaddset(&warning, SIGUSR1);
   pthread_sigmask(SIG_BLOCK, &warning, nullptr);
   try {
-    return tileyard::run(argc, argv);
+    tileyard::end_process(tileyard::run(argc, argv));
   } catch (const std::exception& error) {
-    return tileyard::complain(error.what());
+    tileyard::end_process(tileyard::complain(error.what()));
   }
 }

@@ -12,5 +12,6 @@ unity_binary(
         "//client/cli/routines",
         "//client/cli/syntax",
         "//client/cli/terminal",
+        "//core:process_end",
     ],
 )

@@ -10,6 +10,7 @@
 #include "client/cli/syntax/command_line.h"
 #include "client/cli/terminal/failure.h"
 #include "client/cli/terminal/interruption.h"
+#include "core/process_end.h"
 #include "proto/transport.h"
 
 namespace tileyard {
@@ -50,4 +51,4 @@ int run_main(const std::vector<std::string>& words) {
 }  // namespace
 }  // namespace tileyard
 
-int main(int argc, char** argv) { return tileyard::run_main({argv + 1, argv + argc}); }
+int main(int argc, char** argv) { tileyard::end_process(tileyard::run_main({argv + 1, argv + argc})); }

@@ -27,6 +27,22 @@ int getaddrinfo(const char* name, const char* service, const struct addrinfo* hi
 }
 """
 
+# Notes each program that loads it, and each that runs the libraries' exit handlers.
+EXIT_HANDLER = r"""
+#define _GNU_SOURCE
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static void note(const char* event) {
+  FILE* log = fopen(getenv("EVENT_LOG"), "a");
+  fprintf(log, "%s %s\n", event, program_invocation_short_name);
+  fclose(log);
+}
+__attribute__((constructor)) static void loaded(void) { note("loaded"); }
+__attribute__((destructor)) static void unloaded(void) { note("unloaded"); }
+"""
+
 
 def test_an_agent_of_320_cores_computes_rightly(new_cluster):
     topology = dict(HWLOC_SYNTHETIC="package:2 numa:2 l3:10 core:8 pu:2", HWLOC_THISSYSTEM="0")
@@ -98,3 +114,12 @@ def test_agents_and_clients_find_the_daemon_by_a_name_that_only_the_c_library_kn
             assert float(total) == 3
         finally:
             agent.kill()
+
+
+def test_no_program_frees_its_libraries_under_the_threads_of_grpc(cli, build_plugin, tmp_path):
+    log = tmp_path / "events"
+    env = {"LD_PRELOAD": build_plugin(EXIT_HANDLER, "exit_handler.c"), "EVENT_LOG": log}
+    cli("run", "--agents", 1, "--", "/bin/true", env=env)
+    programs = ("tileyard", "tileyard-daemon", "tileyard-agent")
+    expected = {f"loaded {name}" for name in (*programs, "true")} | {"unloaded true"}
+    assert set(log.read_text().splitlines()) == expected
