@@ -52,7 +52,7 @@ void read_tile_file(const OpenFile& file, Index offset, std::span<std::byte> int
 }
 
 void SharedReads::Reader::read(const std::string& path, Index offset, std::span<std::byte> into,
-                               std::function<void()> then) {
+                               const std::function<void()>& then) {
   const AgentId reader{writer_of(path) % reads_.agents_};
   if (reader == reads_.self_) {
     std::shared_ptr<OpenFile>& file = own_files_[path];

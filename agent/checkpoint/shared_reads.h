@@ -28,7 +28,7 @@ class SharedReads {
 
     // As PeerQuestions::Asker::ask.
     void read(const std::string& path, Index offset, std::span<std::byte> into,
-              std::function<void()> then = nullptr);
+              const std::function<void()>& then = nullptr);
     void read_size(const std::string& path, Index& size);
     void finish() { asker_.finish(); }
     void abandon() { asker_.abandon(); }

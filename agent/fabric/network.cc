@@ -32,7 +32,7 @@ absl::StatusOr<std::unique_ptr<Network>> Network::open(const Options& options, F
   if (!segment.ok()) return segment.status();
   network->segment_ = *std::move(segment);
   const bool needs_fabric = options.fabric.first_route != kSharedMemoryRoute;
-  const absl::Status status = needs_fabric ? network->open_fabric() : check_fabric_names(options.fabric);
+  absl::Status status = needs_fabric ? network->open_fabric() : check_fabric_names(options.fabric);
   if (!status.ok()) return status;
   return network;
 }
@@ -44,11 +44,13 @@ absl::Status Network::open_fabric() {
   };
   auto route = take_first_route(options_.fabric, options_.membership.agents, [&](const FabricOffer& offer) {
     auto fabric = Fabric::open(offer, options_.membership, {received, handlers_.lost, handlers_.packet});
-    if (fabric.ok()) fabric_ = *std::move(fabric);
-    return fabric.status();
+    if (!fabric.ok()) return fabric.status();
+    fabric_ = *std::move(fabric);
+    return absl::OkStatus();
   });
-  if (route.ok()) route_ = *std::move(route);
-  return route.status();
+  if (!route.ok()) return route.status();
+  route_ = *std::move(route);
+  return absl::OkStatus();
 }
 
 Doorbell& Network::doorbell_of(const Segment& segment) {

@@ -14,7 +14,7 @@
 #else
 #define WITH_ASAN(statement)
 #endif
-#ifdef TILEYARD_TSAN
+#ifdef __SANITIZE_THREAD__
 #include <sanitizer/tsan_interface.h>
 #define WITH_TSAN(statement) statement
 #else

@@ -21,8 +21,10 @@ ONE_MORE_NAME = r"""
 #include <netdb.h>
 #include <string.h>
 
-int getaddrinfo(const char* name, const char* service, const struct addrinfo* hints, struct addrinfo** found) {
-  int (*real)(const char*, const char*, const struct addrinfo*, struct addrinfo**) = dlsym(RTLD_NEXT, "getaddrinfo");
+int getaddrinfo(const char* name, const char* service, const struct addrinfo* hints,
+                struct addrinfo** found) {
+  int (*real)(const char*, const char*, const struct addrinfo*, struct addrinfo**) =
+      dlsym(RTLD_NEXT, "getaddrinfo");
   return real(name && strcmp(name, "node7.invalid") == 0 ? "127.0.0.1" : name, service, hints, found);
 }
 """

@@ -24,7 +24,8 @@ COUNTER = r"""
 static void note(const char* what, int file, long offset, long bytes) {
   char link[32], path[4096] = "";
   snprintf(link, sizeof link, "/proc/self/fd/%d", file);
-  if (readlink(link, path, sizeof path - 1) < 0 || !(strstr(path, ".tiles") || strstr(path, "/.tileyard-"))) return;
+  if (readlink(link, path, sizeof path - 1) < 0) return;
+  if (!strstr(path, ".tiles") && !strstr(path, "/.tileyard-")) return;
   int log = syscall(SYS_openat, AT_FDCWD, getenv("CALL_LOG"), O_WRONLY | O_APPEND | O_CREAT, 0600);
   dprintf(log, "%s %d %ld %ld\n", what, getpid(), offset, bytes);
   close(log);
@@ -74,7 +75,7 @@ int without_locks_64(int file, int command, void* argument) { return control(fil
 
 @pytest.fixture
 def counted(new_cluster, build_plugin, tmp_path):
-    """counted(*options) gives a cluster, and a function that takes the calls of one kind since its last use."""
+    """counted(*options) gives a cluster, and a function for the calls of one kind since its last use."""
     log = tmp_path / "calls"
 
     def take(kind):

@@ -25,8 +25,7 @@ SANITIZERS = {
         "-Og",
         "-g1",
     ],
-    # Headers that see the compiler's macro give messages another layout than the generated code has.
-    "tsan": ["-fsanitize=thread", "-U__SANITIZE_THREAD__", "-DTILEYARD_TSAN", "-D_GLIBCXX_TSAN", "-Wno-tsan", "-Og", "-g1"],
+    "tsan": ["-fsanitize=thread", "-Wno-tsan", "-Og", "-g1"],
 }
 
 def _options(header, copts):
@@ -40,13 +39,15 @@ def compiled_as(kind, copts = [], deps = [], sanitized = True):
       kind: a key of KINDS, or None for no precompiled header.
       copts: the target's own options. With a kind, they must not change how code is generated.
       deps: the target's own.
-      sanitized: whether the sanitizers instrument it.
+      sanitized: whether the sanitizers instrument it. TSan instruments all messages, since it changes their layout.
 
     Returns:
       Keyword arguments for a C++ rule.
     """
     choices = {"//conditions:default": (kind, KINDS.get(kind, []))}
-    for name, options in SANITIZERS.items() if sanitized else []:
+    for name, options in SANITIZERS.items():
+        if not sanitized and (name, kind) != ("tsan", "messages"):
+            continue
         header = kind and "%s_%s" % (kind if kind == "messages" else "standard", name)
         choices["//tools/precompiled:" + name] = (header, options)
     return {
