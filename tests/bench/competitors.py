@@ -26,15 +26,21 @@ _MPIRUN_TCP = shlex.split(
 )
 _OPENMP = {"OMP_NUM_THREADS": "2", "OMP_PROC_BIND": "true"}
 _THREADED = {"OPENBLAS_NUM_THREADS": "2"}
+_MKL = _OPENMP | {"MKL_NUM_THREADS": "2", "MKL_DYNAMIC": "false"}
+# Our OpenBLAS, and the huge pages that the other drivers ask for themselves.
+_HPL = {"LD_LIBRARY_PATH": str(HOME / "blas"), "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 _STARPU = {"STARPU_HOME": str(HOME), "STARPU_SILENT": "1"}
 # Without GETBIND every rank puts its worker on core 0.
 _STARPU_MPI = {"STARPU_NCPU": "1", "STARPU_WORKERS_GETBIND": "1"}
 
 # The command, and what it adds to the environment.
 _PEERS = {
-    "dgemm": ([HOME / "lapack"], {}),
+    "dgemm": ([*_MPIRUN, HOME / "dgemm"], {}),
     "lapack": ([HOME / "lapack"], _THREADED),
     "lapack_qr": ([HOME / "lapack_qr"], _THREADED),
+    "mkl": ([HOME / "mkl_lapack"], _MKL),
+    "mkl_qr": ([HOME / "mkl_lapack_qr"], _MKL),
+    "hpl": ([sys.executable, SOURCES / "hpl.py", *_MPIRUN, "hpcc"], _HPL),
     "cholmod": ([HOME / "cholmod"], _THREADED | {"OMP_WAIT_POLICY": "passive"}),
     "openmp": ([HOME / "openmp"], _OPENMP),
     "openmp_fibonacci": ([HOME / "openmp_fibonacci"], _OPENMP),
@@ -54,6 +60,7 @@ _PEERS = {
 
 _TASK_TILES = {"tile": (512, 256, 768, 1024)}
 _SCALAPACK = {"tile": (64, 128, 256, 512), "PEERS_GRID_ROWS": ("1", "2")}
+_MKL_KERNELS = {"LD_PRELOAD": ("", str(HOME / "mkl_any_vendor.so"))}
 _FFTW = {"PEERS_FFT_PLACE": ("in", "out")}
 # Tasks that do next to nothing can be faster on one thread, which contends for no lock.
 _OPENMP_THREADS = {"OMP_NUM_THREADS": ("2", "1")}
@@ -67,6 +74,14 @@ _CHOICES = {
     ("openmp_fibonacci", "fibonacci"): _OPENMP_THREADS,
     ("scalapack", "cholesky"): _SCALAPACK,
     ("scalapack", "lu"): _SCALAPACK,
+    ("hpl", "lu"): {
+        "tile": (192, 128, 256, 384),
+        "PEERS_GRID_ROWS": ("1", "2"),
+        "PEERS_LOOKAHEAD": ("1", "0"),
+    },
+    ("mkl", "cholesky"): _MKL_KERNELS,
+    ("mkl", "lu"): _MKL_KERNELS,
+    ("mkl_qr", "qr"): _MKL_KERNELS,
     ("cholmod", "cholesky"): {"tile": (1, 2)},  # without and with its own OpenMP loops
     ("fftw_mpi", "fft"): _FFTW,
     ("fftw_threads", "fft"): _FFTW,
@@ -107,12 +122,12 @@ def run(peer, job, n, tile=1, **settings):
     return json.loads(subprocess.check_output(arguments, env=environment | variables | settings, timeout=600))
 
 
-def _fastest_settings(peer, job, n):
+def _fastest_settings(peer, job, n, fixed):
     """Tries the values of one setting after another, each with the best of those before it."""
 
     @functools.cache
     def seconds(**settings):
-        return run(peer, job, n, **settings)["seconds"]
+        return run(peer, job, n, **fixed, **settings)["seconds"]
 
     best = {name: values[0] for name, values in _CHOICES[peer, job].items()}
     for name, values in _CHOICES[peer, job].items():
@@ -120,12 +135,15 @@ def _fastest_settings(peer, job, n):
     return best
 
 
-def run_at_best(peer, job, n, tuned_at=None):
-    """The first call on a machine searches the settings at size `tuned_at` or `n`, and remembers the best."""
+def run_at_best(peer, job, n, tuned_at=None, **fixed):
+    """The first call on a machine searches the settings at size `tuned_at` or `n`, and remembers the best.
+
+    `fixed` are further arguments of `run`, which it does not search.
+    """
     tuned_at = tuned_at or n
     key = f"{peer} {job} {tuned_at} on {processor()}, of {_CHOICES[peer, job]}"
     best = json.loads(BEST_SETTINGS.read_text()) if BEST_SETTINGS.exists() else {}
     if key not in best:
-        best[key] = _fastest_settings(peer, job, tuned_at)
+        best[key] = _fastest_settings(peer, job, tuned_at, fixed)
         BEST_SETTINGS.write_text(json.dumps(best, indent=2))
-    return run(peer, job, n, **best[key]) | {"settings": best[key]}
+    return run(peer, job, n, **fixed, **best[key]) | {"settings": best[key]}

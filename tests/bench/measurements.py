@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import array_runs
+import busy_runs
 import cluster_runs
 import competitors
 import overhead_runs
@@ -50,16 +51,13 @@ def measurements(size):
     """In the order of a round, which puts each run next to its peers'."""
     bench, peer, tuned = routine_runs.bench, competitors.run, competitors.run_at_best
 
-    def two_cores_of_dgemm():
-        one_core = peer("dgemm", "gemm", size.dgemm)
-        return one_core | {"gflops": 2 * one_core["gflops"]}
-
     def choleskys(job, n):
         def rival(name):
             return partial(tuned, name, "cholesky", n, tuned_at=size.n)
 
         return {
             f"lapack_{job}": partial(peer, "lapack", "cholesky", n),
+            f"mkl_{job}": rival("mkl"),
             f"openmp_{job}": rival("openmp"),
             f"{job}_1x2": partial(bench, "1x2", "cholesky", n),
             f"starpu_{job}": rival("starpu"),
@@ -72,12 +70,19 @@ def measurements(size):
     return {
         **choleskys("cholesky", size.n),
         "yaml_cholesky": partial(routine_runs.yaml_cholesky, size.n),
+        "busy_cholesky_1x2": partial(busy_runs.cholesky, "1x2", size.n),
+        "busy_cholesky_2x1": partial(busy_runs.cholesky, "2x1", size.n),
         **choleskys("large_cholesky", size.large),
-        "dgemm": two_cores_of_dgemm,
+        "dgemm": partial(peer, "dgemm", "gemm", size.dgemm),
         "gemm": partial(bench, "2x1", "gemm", size.product),
         "scalapack_lu": partial(tuned, "scalapack", "lu", size.n),
+        "lu_partial": partial(routine_runs.pivoted_lu, "partial", size.n),
+        "hpl_lu": partial(tuned, "hpl", "lu", size.n),
         "lu": partial(bench, "2x1", "lu", size.n),
         "lapack_lu": partial(peer, "lapack", "lu", size.n),
+        "lu_tournament": partial(routine_runs.pivoted_lu, "tournament", size.n),
+        "mkl_lu": partial(tuned, "mkl", "lu", size.n),
+        "mkl_qr": partial(tuned, "mkl_qr", "qr", size.qr_rows, tile=size.qr_cols),
         "qr": partial(bench, "2x1", "qr", size.qr_rows, "--cols", size.qr_cols),
         "lapack_qr": partial(peer, "lapack_qr", "qr", size.qr_rows, size.qr_cols),
         "solve": partial(bench, "2x1", "solve", size.n),

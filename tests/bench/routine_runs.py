@@ -21,6 +21,28 @@ def bench(shape, job, n, *options):
         return cluster.cli.json("bench", job, "--n", n, *options, timeout=600)
 
 
+def pivoted_lu(pivoting, n):
+    """As `bench lu`, but by one method. The matrix starts in the distribution that the method works in."""
+    a = dict(rows=n, cols=n, fill="random", seed=1)
+    if pivoting == "partial":
+        a["distribution"] = "column_cyclic"
+    with cluster_of("2x1") as cluster:
+        cluster.run([], {"A": {"keep": "A"}}, A=a)
+        seconds = cluster.run(
+            f"F = lu(A, overwrite=true, check=false, pivoting={pivoting})",
+            {"F": {"keep": "F"}},
+            A={"use": "A", "consume": True},
+        ).job.seconds
+        residual = cluster.run(
+            ["X = solve(F, y, check=false)", "r = norm(matmul(A, X) - y) / (norm(A) * norm(X))"],
+            A=a,
+            F={"use": "F"},
+            y=dict(rows=n, fill="normal", seed=2),
+        )["r"]
+    assert residual < 1e-12, f"wrong factors: residual {residual}"
+    return {"seconds": seconds, "gflops": 2 * n**3 / 3e9 / seconds, "residual": residual}
+
+
 def cholesky_memory(shape, n):
     with cluster_of(shape) as cluster:
         client = cluster.cli.start("bench", "cholesky", "--n", n, "--json")

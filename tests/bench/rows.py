@@ -37,11 +37,14 @@ class Row:
 
 def _ahead_of_each_peer(job):
     peers = {"StarPU": "starpu", "StarPU-MPI": "starpu_mpi", "OpenMP tasks": "openmp"}
-    peers |= {"threaded LAPACK": "lapack", "ScaLAPACK": "scalapack"}
+    peers |= {"threaded LAPACK": "lapack", "MKL": "mkl", "ScaLAPACK": "scalapack"}
     return [at_least(1, {name: f"{peer}_{job}.gflops"}) for name, peer in peers.items()]
 
 
-DGEMM = {"two cores' dgemm": "dgemm.gflops"}
+# Both cores running dgemm at once.
+LIMIT = {"the limit": "dgemm.gflops"}
+LU_PEERS = {"threaded LAPACK": "lapack", "MKL": "mkl", "ScaLAPACK": "scalapack", "HPL": "hpl"}
+AHEAD_IN_LU = [at_least(1.1, {name: f"{peer}_lu.gflops"}) for name, peer in LU_PEERS.items()]
 STARPU_EMPTY = {"StarPU": "starpu_empty.tasks_per_s"}
 OPENMP_EMPTY = {"OpenMP tasks": "openmp_empty.tasks_per_s"}
 ALLOWANCE = "1.3 x arrays + 100 MiB a process"
@@ -53,21 +56,24 @@ ROWS = [
     Row("cholesky-8192-2x1", "Cholesky 8192", "cholesky_2x1.gflops", "GFLOP/s",
         *_ahead_of_each_peer("cholesky")),
     Row("cholesky-8192-tcp", "Cholesky 8192 over tcp", "cholesky_tcp.gflops", "GFLOP/s",
-        at_least(0.93, {"shared memory": "cholesky_2x1.gflops"})),
+        at_least(0.95, {"shared memory": "cholesky_2x1.gflops"})),
+    Row("cholesky-8192-busy", "Cholesky 8192, a busy process on one core", "busy_cholesky_2x1.gflops",
+        "GFLOP/s", at_least(0.95, {"1 agent x 2 cores": "busy_cholesky_1x2.gflops"})),
     Row("cholesky-8192-yaml", "Cholesky 8192 from YAML", "yaml_cholesky.gflops", "GFLOP/s",
         at_least(0.97, {"built-in": "cholesky_2x1.gflops"})),
     Row("cholesky-16384-1x2", "Cholesky 16384, 1 agent x 2 cores", "large_cholesky_1x2.gflops", "GFLOP/s",
-        *_ahead_of_each_peer("large_cholesky"), at_least(0.93, DGEMM)),
+        *_ahead_of_each_peer("large_cholesky"), at_least(0.95, LIMIT)),
     Row("cholesky-16384-2x1", "Cholesky 16384", "large_cholesky_2x1.gflops", "GFLOP/s",
-        *_ahead_of_each_peer("large_cholesky"), at_least(0.93, DGEMM)),
+        *_ahead_of_each_peer("large_cholesky"), at_least(0.95, LIMIT)),
     Row("cholesky-16384-tcp", "Cholesky 16384 over tcp", "large_cholesky_tcp.gflops", "GFLOP/s",
         at_least(0.93, {"shared memory": "large_cholesky_2x1.gflops"})),
-    Row("lu", "Pivoted LU 8192", "lu.gflops", "GFLOP/s",
-        either(at_least(1.25, {"ScaLAPACK": "scalapack_lu.gflops"}), at_least(0.9, DGEMM)),
-        at_least(1, {"threaded LAPACK": "lapack_lu.gflops"})),
-    Row("gemm", "Product 6144", "gemm.gflops", "GFLOP/s", at_least(0.9, DGEMM)),
+    Row("lu", "Pivoted LU 8192", "lu.gflops", "GFLOP/s", *AHEAD_IN_LU,
+        either(at_least(1.25, {"ScaLAPACK": "scalapack_lu.gflops"}), at_least(0.9, LIMIT))),
+    Row("lu-partial", "LU 8192, partial pivoting", "lu_partial.gflops", "GFLOP/s", *AHEAD_IN_LU),
+    Row("lu-tournament", "LU 8192, tournament pivoting", "lu_tournament.gflops", "GFLOP/s", *AHEAD_IN_LU),
+    Row("gemm", "Product 6144", "gemm.gflops", "GFLOP/s", at_least(0.95, LIMIT)),
     Row("qr", "QR 65536 x 1024", "qr.gflops", "GFLOP/s",
-        at_least(1.2, {"threaded LAPACK": "lapack_qr.gflops"})),
+        at_least(1.4, {"threaded LAPACK": "lapack_qr.gflops"}), at_least(1.4, {"MKL": "mkl_qr.gflops"})),
     Row("refine-speed", "solve --refine 8192", "refine.gflops", "GFLOP/s",
         at_least(1.5, {"double precision": "solve.gflops"})),
     Row("refine-residual", "Its backward error", "refine.residual", "",
@@ -202,7 +208,7 @@ DOZEN = ["cholesky-8192-2x1", "cholesky-8192-tcp", "lu", "gemm", "qr", "sparse-c
          "tasks-builtin-1x2", "latency-alone", "memory-shared", "python-solve-scipy"]
 
 # What a user could run instead. Anything else in a target is a limit, a ceiling or Tileyard itself.
-PEERS = {"StarPU", "StarPU-MPI", "OpenMP tasks", "threaded LAPACK", "ScaLAPACK", "CHOLMOD", "FFTW-MPI",
-         "threaded FFTW", "numpy.sort", "numpy.load", "scipy.sparse", "scipy.linalg.solve", "Dask",
-         "Open MPI"}
+PEERS = {"StarPU", "StarPU-MPI", "OpenMP tasks", "threaded LAPACK", "MKL", "ScaLAPACK", "HPL", "CHOLMOD",
+         "FFTW-MPI", "threaded FFTW", "numpy.sort", "numpy.load", "scipy.sparse", "scipy.linalg.solve",
+         "Dask", "Open MPI"}
 # fmt: on

@@ -69,18 +69,21 @@ def row(page, start):
 
 def test_the_dozen_reach_the_page_the_plot_and_the_readme_against_the_best_peer(checkout, dozen):
     rates = dozen | {"lu": [70, 60, 80, 70, 70], "scalapack_lu": [70] * 5, "dgemm": [70] * 5}
+    rates |= {"mkl_lu": [50] * 5, "hpl_lu": [125] * 5}
     rates |= {"python_solve": [2] * 5, "scipy_solve": [3] * 5}
     assert publish(checkout, report(rates)).returncode == 0
     page = (checkout / "docs/performance.md").read_text()
     assert (
-        "| lu | Pivoted LU 8192 | 70 GFLOP/s | 60 to 80 | 70 (ScaLAPACK); 70 (two cores' dgemm) "
-        "| 1, level; 1 | ≥ 1.25 or ≥ 0.9 | met |\n"
-        "|  |  |  |  | 100 (threaded LAPACK) | 0.7 | ≥ 1 | missed |\n"
+        "| lu | Pivoted LU 8192 | 70 GFLOP/s | 60 to 80 | 100 (threaded LAPACK) | 0.7 | ≥ 1.1 | missed |\n"
+        "|  |  |  |  | 50 (MKL) | 1.4 | ≥ 1.1 | met |\n"
+        "|  |  |  |  | 70 (ScaLAPACK) | 1, level | ≥ 1.1 | missed |\n"
+        "|  |  |  |  | 125 (HPL) | 0.56 | ≥ 1.1 | missed |\n"
+        "|  |  |  |  | 70 (ScaLAPACK); 70 (the limit) | 1, level; 1 | ≥ 1.25 or ≥ 0.9 | met |\n"
     ) in page
     assert page.count(" | 100 GFLOP/s | ") == 5 and "Two cores of Abacus" in page
     words = list(ElementTree.parse(checkout / "docs/performance.svg").getroot().itertext())
     assert {"lu", "qr", "0.70 missed", "1.00 level missed"} <= set(words)
-    assert row(checkout / "README.md", "Pivoted LU").endswith("| threaded LAPACK | 0.7 times |")
+    assert row(checkout / "README.md", "Pivoted LU").endswith("| HPL | 0.56 times |")
     assert row(checkout / "README.md", "Positive definite").endswith("| scipy.linalg.solve | 1.5 times |")
     assert texts(checkout, [OTHER_ROWS]) == texts(ROOT, [OTHER_ROWS])
 
@@ -96,7 +99,9 @@ def test_the_dozen_reach_the_page_the_plot_and_the_readme_against_the_best_peer(
     ],
 )
 def test_a_ratio_is_level_unless_the_rounds_agree_on_who_is_ahead(checkout, dozen, ours, said):
-    publish(checkout, report(dozen | {"qr": ours, "lapack_qr": [100] * len(ours)}))
+    publish(
+        checkout, report(dozen | {"qr": ours, "lapack_qr": [100] * len(ours), "mkl_qr": [10] * len(ours)})
+    )
     assert row(checkout / "README.md", "QR").endswith(f"| {said} |")
 
 
@@ -109,7 +114,7 @@ def test_a_failed_row_of_the_dozen_is_shown_as_failed(checkout, dozen):
 
 def test_the_dozen_come_only_from_one_run_of_five_rounds(checkout, dozen):
     without_qr = {name: rates for name, rates in dozen.items() if name != "qr"}
-    only_qr = {"qr": [1] * 5, "lapack_qr": [1] * 5}
+    only_qr = {"qr": [1] * 5, "lapack_qr": [1] * 5, "mkl_qr": [1] * 5}
     done = publish(checkout, report(without_qr), report(only_qr), report(dozen, rounds=4))
     assert "Measure them with --dozen" in done.stdout
     assert texts(checkout, FROM_THE_DOZEN) == texts(ROOT, FROM_THE_DOZEN)

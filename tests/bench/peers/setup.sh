@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the peers and compiles their drivers into the folder $1. Open MPI, ScaLAPACK and StarPU are Debian's
+# Installs the peers and compiles their drivers into the folder $1. Most of them are Debian's
 # packages, so this is the one part of ./dev that may need root.
 set -euo pipefail
 sources=$(cd "$(dirname "$0")" && pwd)
@@ -12,11 +12,17 @@ if ! dask/bin/python -c 'import distributed, scipy' 2>/dev/null; then
   dask/bin/pip install -q --disable-pip-version-check 'dask==2026.8.*' 'distributed==2026.8.*'
 fi
 
+# The pixi that ./dev has installed.
+mkdir -p conda
+cp "$sources/conda.toml" conda/pixi.toml
+"$HOME/.cache/tileyard/pixi/bin/pixi" install -q --all --manifest-path conda/pixi.toml
+environments=$home/conda/.pixi/envs
+
 # From here on, the system's compiler and libraries.
 PATH=/usr/sbin:/usr/bin:/sbin:/bin
 missing=()
 for package in gcc libc6-dev pkg-config openmpi-bin libopenmpi-dev libscalapack-openmpi-dev libstarpu-dev \
-  libfftw3-dev libfftw3-mpi-dev libsuitesparse-dev; do
+  libfftw3-dev libfftw3-mpi-dev libsuitesparse-dev hpcc; do
   [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
 done
 if ((${#missing[@]})); then
@@ -28,7 +34,7 @@ if ((${#missing[@]})); then
 fi
 
 # A folder with the agents' OpenBLAS and nothing else of that environment. It also answers to the generic names,
-# so that ScaLAPACK gets it in place of the system's BLAS.
+# so that ScaLAPACK and HPL get it in place of the system's BLAS.
 ln -sf "$CONDA_PREFIX"/lib/{libgfortran.so.5,libquadmath.so.0} blas
 for name in libopenblas.so.0 libblas.so.3 liblapack.so.3; do
   ln -sf "$CONDA_PREFIX/lib/libopenblas.so.0" "blas/$name"
@@ -53,7 +59,14 @@ compile gcc openmp -fopenmp
 compile gcc openmp_fibonacci -fopenmp
 compile gcc starpu "${starpu_flags[@]}"
 compile gcc fftw_threads fftw/libfftw3_threads.so.3 fftw/libfftw3.so.3 -Wl,-rpath,"$home/fftw"
+compile mpicc.openmpi dgemm
 compile mpicc.openmpi starpu_mpi "${starpu_mpi_flags[@]}"
 compile mpicc.openmpi fftw_mpi -lfftw3_mpi -lfftw3
 compile mpicc.openmpi mpi_communication
 compile mpicc.openmpi scalapack -lscalapack-openmpi
+
+mkl=$environments/mkl/lib
+for driver in lapack lapack_qr; do
+  gcc -O2 -Wall "$sources/$driver.c" -o "mkl_$driver" -L"$mkl" -lmkl_rt -lm -Wl,--disable-new-dtags,-rpath,"$mkl"
+done
+gcc -O2 -Wall -shared -fPIC "$sources/mkl_any_vendor.c" -o mkl_any_vendor.so
