@@ -50,8 +50,8 @@ struct RoutineCommand {
 
   std::string_view routine;
   Topic topic = Topic::linear_algebra;
-  // Of every parameter but `overwrite`, `check`, `check_finite`, `assume` and `tile`, which have a usual
-  // text.
+  // Of every parameter but `overwrite`, `check`, `check_finite`, `assume`, `pivoting` and `tile`, which have
+  // a usual text.
   std::vector<Help> parameters;
   // So many parameters are arguments and not options, if that is more than those without a default.
   std::size_t positional = 0;
@@ -62,9 +62,6 @@ struct RoutineCommand {
   std::string_view output_part;
   Variant variant;
   Sparse sparse = Sparse::refused;
-  // The distribution that the routine would choose for its first operand, unless that is positive definite. A
-  // file is loaded so, since a routine cannot move a matrix without holding it twice.
-  std::string_view distribution;
   // What to do about a matrix that is not positive definite, if the routine has no `assume`.
   std::string_view if_not_positive;
   // Each without "tileyard" and the command's name.

@@ -11,8 +11,8 @@ namespace {
 constexpr Index kMostWaste = 2;
 
 // A created tile means nothing before its first write.
-bool has_contents(const PlannedArray& array, std::uint32_t tile) {
-  return array.borrowed || array.tiles[tile].version > 0;
+bool has_contents(const PlannedArray& array, Index i, Index j) {
+  return array.borrowed || array.own(i, j).writes > 0;
 }
 
 Error mismatch(const std::string& what) {
@@ -21,10 +21,7 @@ Error mismatch(const std::string& what) {
 
 }  // namespace
 
-bool in_snapshot(const PlannedArray& array) {
-  return !array.borrowed ||
-         std::ranges::any_of(array.tiles, [](const TileState& t) { return t.version > 0; });
-}
+bool in_snapshot(const PlannedArray& array) { return !array.borrowed || array.changed; }
 
 struct SnapshotWriter::Snapshot {
   struct File {
@@ -44,12 +41,12 @@ struct SnapshotWriter::Snapshot {
 struct SnapshotWriter::Draft {
   template <class Visit>
   void for_each_tile(const PlannedArray& array, const Visit& visit) const {
-    array.layout().for_each_tile([&](Index i, Index j) {
+    array.for_each_own([&](Index i, Index j) {
       const std::uint32_t tile = array.tile_at(i, j);
-      if (!saves(array.layout(), self, i, j) || !has_contents(array, tile)) return;
+      if (!saves(array.layout(), self, i, j) || !has_contents(array, i, j)) return;
       const auto old = base->tiles.find({array.id(), tile});
-      const bool same = old != base->tiles.end() && old->second.version == array.tiles[tile].version;
-      visit(tile, elements_of(array.layout(), tile, array.tiles[tile].data),
+      const bool same = old != base->tiles.end() && old->second.version == array.own(i, j).writes;
+      visit(tile, elements_of(array.layout(), tile, array.own(i, j).data),
             same ? &old->second.place : nullptr);
     });
   }
@@ -84,8 +81,9 @@ struct SnapshotWriter::Draft {
         const TilePlace place = old != nullptr && numbers[old->file] != 0
                                     ? TilePlace{numbers[old->file], old->offset, old->checksum}
                                     : file.add(elements);
-        add_tile(indexed, tile, array->tiles[tile].version, place);
-        snapshot->tiles[{array->id(), tile}] = {array->tiles[tile].version, place};
+        const std::uint64_t version = array->own(array->row_of(tile), array->col_of(tile)).writes;
+        add_tile(indexed, tile, version, place);
+        snapshot->tiles[{array->id(), tile}] = {version, place};
       });
     }
     file.flush();
@@ -180,7 +178,7 @@ void SnapshotReader::resume(JobFlow& flow) const {
   flow.stops().resume_at({record_.steps(), record_.digest(), restore_tiles});
 }
 
-// Skipped calls have counted each tile's writes, which must be those of the snapshot. Batches that were
+// Skipped calls have counted the writes of this agent's tiles, which must be those of the snapshot. Batches that were
 // passed over have not, so a stream takes the snapshot's word.
 void SnapshotReader::restore(JobFlow& flow) const {
   std::optional<TileFileSet> files;
@@ -198,16 +196,18 @@ void SnapshotReader::restore(JobFlow& flow) const {
   // Only the driver may touch the arrays' state, since peers that are done already send notices.
   int found = 0;
   for (const auto& [id, array] : flow.live_arrays()) {
-    Index expected = 0;
-    array->layout().for_each_tile(
-        [&](Index i, Index j) { expected += has_contents(*array, array->tile_at(i, j)) ? 1 : 0; });
+    Index missing = 0;
+    array->for_each_own([&](Index i, Index j) { missing += has_contents(*array, i, j) ? 1 : 0; });
     const std::optional<Index> saved = files->read(
         static_cast<std::uint64_t>(id), array->layout(), [&](std::uint32_t tile, std::uint64_t version) {
-          if (std::exchange(array->tiles[tile].version, version) != version && counted)
-            throw mismatch(array->name);
+          const Index i = array->row_of(tile), j = array->col_of(tile);
+          if (!array->holds(i, j)) return nullptr;
+          --missing;
+          if (std::exchange(array->own(i, j).writes, version) != version && counted) throw mismatch(array->name);
           return nullptr;
         });
-    if (saved ? counted && *saved != expected : in_snapshot(*array)) throw mismatch(array->name);
+    if (saved ? counted && missing != 0 : in_snapshot(*array)) throw mismatch(array->name);
+    array->changed |= saved.has_value();
     array->written |= saved && array->borrowed;
     found += saved ? 1 : 0;
   }
@@ -216,7 +216,8 @@ void SnapshotReader::restore(JobFlow& flow) const {
   flow.run_aside([&] {
     for (const auto& [id, array] : flow.live_arrays()) {
       files->read(static_cast<std::uint64_t>(id), array->layout(), [&](std::uint32_t tile, std::uint64_t) {
-        return flow.told_to_stop() ? nullptr : array->tiles[tile].data;
+        const Index i = array->row_of(tile), j = array->col_of(tile);
+        return flow.told_to_stop() || !array->holds(i, j) ? nullptr : array->own(i, j).data;
       });
     }
   });

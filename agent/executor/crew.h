@@ -30,6 +30,8 @@ class Crew {
   // Driver. Tasks that no worker is waiting for join the queue of `worker`. The `hungry` one, if any, is the
   // caller.
   void hand_out(std::span<JobTask*> tasks, int worker, const Worker* hungry);
+  // Driver. As in LoanPort.
+  JobTask* take_spare() { return queues_.take_spare(); }
   // Driver, once the job is quiet. Returns how many events were not recorded.
   Index take_trace(std::vector<TaskEvent>& events);
 

@@ -47,6 +47,7 @@ class FlowStops {
   // For the flow. It asks the first two before every call.
 
   bool due(std::uint64_t step) const { return step >= next_; }
+  std::uint64_t next() const { return next_; }
   bool skipping() const { return resumption_.has_value(); }
   bool paused() const { return paused_; }
   bool resumes_with(std::uint64_t digest) const { return resumption_ && resumption_->digest == digest; }

@@ -22,7 +22,7 @@ Job::Job(const JobResources& resources, JobSpec spec)
              resources.pool, stopping, outside_waits,
              [this](Reason reason, const std::string& message) { fail_task({reason, message}); },
              std::bind_front(&JobPort::allocate, &port_), std::bind_front(&JobPort::free, &port_)}),
-      planner_(std::make_unique<Planner>(port_, resources.self, resources.agents, spec_.limits)),
+      planner_(std::make_unique<Planner>(port_, resources.self, resources.agents, spec_.limits, &port_)),
       flow_(*this, port_, resources, spec_.program) {
   pool = &resources.pool;
   port_.reserve(spec_.limits.array_bytes + spec_.limits.copy_bytes);
@@ -170,6 +170,10 @@ void Job::take_turn(Worker* worker, Turn turn) {
     crew_->set_expanding(*worker, false);
     hand_out(own, worker, turn);
   }
+  if (planner_->lends()) {
+    planner_->balance();
+    hand_out(own, worker, turn);
+  }
   const bool runnable = flow_.runnable();
   if (runnable != wants_worker_.load(std::memory_order_relaxed)) {
     wants_worker_.store(runnable, std::memory_order_relaxed);
@@ -179,6 +183,8 @@ void Job::take_turn(Worker* worker, Turn turn) {
   reported_ = true;
   spec_.quiet(*this, measure(), !planner_->stopped());
 }
+
+JobTask* Job::take_spare() { return crew_->take_spare(); }
 
 void Job::empty_inbox() {
   if (!inbox_filled_) return;

@@ -84,6 +84,7 @@ class Job final : public WorkSource, public TaskGround, public std::enable_share
   }
   Planner& planner() { return *planner_; }
   JobFlow& flow() { return flow_; }
+  JobTask* take_spare();
   Index refill() const { return refill_; }
   bool records_reads() const { return spec_.records_reads; }
   void fail(const Failure& failure);

@@ -8,6 +8,7 @@
 #include "agent/executor/job.h"
 #include "agent/executor/member_task.h"
 #include "agent/host/pass_over.h"
+#include "core/plan/range_expansion.h"
 #include "core/plan/tuning.h"
 
 namespace tileyard {
@@ -70,7 +71,7 @@ void JobFlow::add_task(const KernelCall& call) {
   const bool runs = pass_step();
   const std::uint64_t before = planner_.digest();
   if (runs) {
-    submit(call);
+    submit(call, [&] { return planner_.submit(call.plan); });
   } else {
     planner_.skip(call.plan);
     stack_.spend(1);
@@ -78,12 +79,44 @@ void JobFlow::add_task(const KernelCall& call) {
   if (unbroken) planner_.rewind_digest(before);
 }
 
-void JobFlow::submit(const KernelCall& call) {
+// Each turn is a step, so a snapshot may fall among them.
+void JobFlow::add_range(const KernelRange& range) {
+  if (!unbroken && stop_due()) attend_stop();
+  const std::uint64_t before = planner_.digest(), first = steps_;
+  RangeExpansion expansion(planner_, range.plan);
+  TurnArguments arguments(range);
+  for (bool started = false; !stopped_;) {
+    if (!started && !skipping()) {
+      expansion.start(steps_ - first);
+      started = true;
+    }
+    if (!unbroken) {
+      steps_ = std::max(steps_, std::min(first + expansion.number(), stops_.next()));
+      if (steps_ < first + range.plan.space.numbers() && stop_due()) [[unlikely]] {
+        attend_stop();
+        continue;
+      }
+    }
+    if (expansion.done()) break;
+    steps_ += unbroken ? 0 : 1;
+    if (started) {
+      submit({range.kernel, arguments.at(expansion.turn()), {}, range.line}, [&] { return expansion.submit(); });
+    } else {
+      expansion.skip();
+      stack_.spend(1);
+    }
+  }
+  if (unbroken) planner_.rewind_digest(before);
+  stack_.spend(expansion.effort());
+}
+
+template <class Enter>
+void JobFlow::submit(const KernelCall& call, const Enter& enter) {
   const Index room = planner_.window_free();
   port_.submitting = &call;
   // Asking for several places, not one, spares a switch of stacks for each task.
   const auto refilled = [&] { return planner_.window_free() >= job_.refill(); };
-  while (!planner_.submit(call.plan)) stack_.suspend(refilled);
+  while (!enter()) stack_.suspend(refilled);
   stack_.spend(planner_.window_free() == room ? 1 : kTuning.effort_of_a_task);
 }
 
@@ -94,21 +127,39 @@ int JobFlow::fence() {
   return stopped_ ? 1 : 0;
 }
 
+// A few bytes are read by their owner, which passes them along the tree. For more, every agent fetches the tile.
 void JobFlow::read_bytes(const Operand& tile, Index offset, std::span<std::byte> into) {
   const ty_value argument{TY_TILES, {.tiles = {tile.array, tile.row, tile.col, 1, 1}}};
+  const AgentId reader = reader_of(tile, std::ssize(into));
   awaited_read_ = AwaitedRead{offset, into};
   add_task({read_kernel(),
             {&argument, 1},
-            {read_kernel().id, {&tile, 1}, std::numeric_limits<Index>::max(), kEveryAgent},
+            {read_kernel().id, {&tile, 1}, std::numeric_limits<Index>::max(), reader},
             line()});
+  AgentTree& tree = planner_.tree();
+  const std::uint64_t mark = planner_.position();
+  char* const bytes = reinterpret_cast<char*>(into.data());
   if (skipping()) {
     reads_.replay(into);
   } else {
-    stack_.wait_until([&] { return !awaited_read_; });
+    stack_.wait_until([&] { return !awaited_read_ || tree.has(mark); });
+    if (tree.has(mark)) tree.take(mark).copy(bytes, into.size());
+    if (reader == self() && !stopped_) tree.share(mark, {bytes, into.size()});
     if (job_.records_reads()) reads_.add(into);
   }
   awaited_read_.reset();
   for (const std::byte byte : into) planner_.record(static_cast<std::uint64_t>(byte));
+}
+
+int JobFlow::remember(Index& number) {
+  const std::span<std::byte> bytes = std::as_writable_bytes(std::span(&number, 1));
+  if (pass_step()) {
+    if (job_.records_reads()) reads_.add(bytes);
+  } else {
+    reads_.replay(bytes);
+  }
+  planner_.record(number);
+  return stopped_ ? 1 : 0;
 }
 
 void JobFlow::serve(const JobTask& task) {

@@ -34,6 +34,7 @@ class JobFlow final : public FlowHost {
   int call(const ty_kernel* kernel, std::span<const ty_value> arguments,
            const ty_call_options* options) override;
   int fence() override;
+  int remember(Index& number) override;
   FlowArray& borrow(const Layout& layout, std::string_view name, std::span<std::byte* const> tiles) override;
   std::vector<std::byte*> tile_data_of(const FlowArray& array) const override;
   bool breathe() override;
@@ -83,13 +84,16 @@ class JobFlow final : public FlowHost {
   FlowArray* add_array(const Layout& layout, std::string_view name) override;
   void drop_array(FlowArray& array) override;
   void add_task(const KernelCall& call) override;
+  void add_range(const KernelRange& range) override;
   void read_bytes(const Operand& tile, Index offset, std::span<std::byte> into) override;
   void publish(const char* name, Value scalar) override;
   void failed(Failure failure) override;
   void team_step(const ty_step& step) override;
 
   void run(const Program& program);
-  void submit(const KernelCall& call);
+  // Until `enter`, which gives the planner this call, returns true.
+  template <class Enter>
+  void submit(const KernelCall& call, const Enter& enter);
   PlannedArray* track(PlannedArray* array);
   // Before each call. False if the call is to be skipped.
   bool pass_step();

@@ -1,6 +1,9 @@
 #include "agent/executor/job_port.h"
 
+#include <cstring>
+
 #include "agent/executor/job.h"
+#include "agent/executor/lent_call.h"
 
 namespace tileyard {
 
@@ -34,28 +37,54 @@ RemoteAddress JobPort::expose(AgentId peer, std::byte* data) {
 }
 
 std::byte* JobPort::map(const Copy& copy) {
+  if (copy.owner == resources_.self) return resources_.network.base() + copy.where.address;
   if (transfers.capacity > 0) transfers.add({copy.owner, resources_.self, now(), 0, copy.bytes});
   return resources_.network.mapped(copy.owner, copy.where.address, copy.bytes);
 }
 
 void JobPort::transfer(Copy& copy, bool write) {
-  fabric_bytes += copy.bytes;
-  const TransferEvent begun{write ? resources_.self : copy.owner, write ? copy.owner : resources_.self, now(),
+  const TransferEvent begun{write ? resources_.self : copy.source, write ? copy.source : resources_.self, now(),
                             0, copy.bytes};
-  const auto done = [this, job = job_.shared_from_this(), &copy, begun] {
+  const bool near = maps(copy.source);  // a relay on this host
+  const auto done = [this, job = job_.shared_from_this(), &copy, begun, near] {
     TransferEvent event = begun;
-    event.duration = now() - begun.start;
-    job->post([this, &copy, event] {
+    event.duration = std::max<Nanoseconds>(now() - begun.start, 1);
+    job->post([this, &copy, event, near] {
       if (transfers.capacity > 0) transfers.add(event);
+      const double rate = static_cast<double>(event.bytes) * kSecond / static_cast<double>(event.duration);
+      if (!near) link_rate_ = std::max(link_rate_, rate);
       job_.planner().transferred(copy);
     });
   };
+  if (near) {
+    std::memcpy(copy.data, resources_.network.mapped(copy.source, copy.at_source.address, copy.bytes), copy.bytes);
+    return done();
+  }
+  fabric_bytes += copy.bytes;
   resources_.network.fabric().start({write,
-                                     copy.owner,
-                                     copy.where,
+                                     copy.source,
+                                     copy.at_source,
                                      {copy.data, static_cast<std::size_t>(copy.bytes)},
                                      &resources_.partition.registration_of(copy.data),
                                      done});
+}
+
+PlannedTask* JobPort::take_spare() { return job_.take_spare(); }
+
+double JobPort::flops_of(const PlannedTask& task) {
+  const BoundCall& call = static_cast<const JobTask&>(task).call;
+  return can_be_lent(call, resources_.registry) ? TaskHost(job_, call).run(nullptr) : 0;
+}
+
+std::string JobPort::describe(const PlannedTask& task) {
+  return describe_for_borrower(static_cast<const JobTask&>(task).call);
+}
+
+PlannedTask* JobPort::new_borrowed(std::string_view description) {
+  JobTask& task = tasks_.take();
+  if (take_description(description, resources_.registry, task)) return &task;
+  tasks_.give_back(task);
+  return nullptr;
 }
 
 void JobPort::fail(Trouble trouble, const std::string& message) {

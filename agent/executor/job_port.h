@@ -4,6 +4,7 @@
 #include "agent/executor/job_task.h"
 #include "agent/fabric/network.h"
 #include "agent/memory/partition.h"
+#include "core/plan/planned_array.h"
 #include "core/plan/port.h"
 #include "core/plan/recycler.h"
 
@@ -22,7 +23,7 @@ struct JobResources {
 };
 
 // It belongs to whoever is driving the job.
-class JobPort final : public Port {
+class JobPort final : public Port, public LoanPort {
  public:
   JobPort(Job& job, const JobResources& resources, std::uint64_t run)
       : job_(job), resources_(resources), run_(run), outboxes_(resources.agents) {}
@@ -39,6 +40,12 @@ class JobPort final : public Port {
   std::byte* allocate(Index bytes) override { return resources_.partition.allocate(bytes, &reservation_); }
   void free(std::byte* data, Index bytes) override { resources_.partition.free(data, bytes, &reservation_); }
   void fail(Trouble trouble, const std::string& message) override;
+
+  PlannedTask* take_spare() override;
+  double flops_of(const PlannedTask& task) override;
+  double link_rate() const override { return link_rate_; }
+  std::string describe(const PlannedTask& task) override;
+  PlannedTask* new_borrowed(std::string_view description) override;
 
   // Keeps this much of the budget from other jobs, until it is set to 0.
   void reserve(Index bytes) { resources_.partition.resize(reservation_, bytes); }
@@ -58,6 +65,7 @@ class JobPort final : public Port {
   const JobResources resources_;
   const std::uint64_t run_;
   Partition::Reservation reservation_;
+  double link_rate_ = 0;
   Recycler<JobTask> tasks_;
   std::vector<std::vector<Notice>> outboxes_;
   std::vector<AgentId> addressees_;  // whose outboxes are not empty

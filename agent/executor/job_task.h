@@ -10,6 +10,7 @@ namespace tileyard {
 
 struct JobTask : PlannedTask {
   BoundCall call;
+  std::forward_list<ty_array> borrowed_arrays;  // that the call of a borrowed task points to
 };
 
 // A worker writes nothing to a task's record, which therefore stays in the driver's cache.

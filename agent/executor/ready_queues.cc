@@ -8,26 +8,8 @@ namespace tileyard {
 void ReadyQueues::push(int worker, std::span<JobTask* const> tasks) {
   Queue& queue = queues_[worker];
   const std::scoped_lock lock(queue.lock);
-  if (2 * queue.gone >= queue.line.size())
-    queue.line.erase(queue.line.begin(), queue.line.begin() + std::exchange(queue.gone, 0));
-  for (JobTask* task : tasks) {
-    const Entry entry{task->urgency(), task};
-    if (queue.line.empty() || entry < queue.line.back()) {
-      queue.line.emplace_back(task->urgency(), task);
-    } else {
-      queue.heap.push_back(entry);
-      std::push_heap(queue.heap.begin(), queue.heap.end());
-    }
-  }
-  queue.size.store(queue.line.size() - queue.gone + queue.heap.size(), std::memory_order_relaxed);
-}
-
-JobTask* ReadyQueues::Queue::pop() {
-  if (heap.empty() || (gone < line.size() && heap.front() < line[gone])) return line[gone++].task;
-  JobTask* task = heap.front().task;
-  std::pop_heap(heap.begin(), heap.end());
-  heap.pop_back();
-  return task;
+  for (JobTask* task : tasks) queue.tasks.push(*task);
+  queue.size.store(queue.tasks.size(), std::memory_order_relaxed);
 }
 
 bool ReadyQueues::take(const Worker& worker, std::size_t most, std::vector<JobTask*>& tasks) {
@@ -43,9 +25,19 @@ bool ReadyQueues::take_from(Queue& queue, std::size_t most, std::vector<JobTask*
   if (size == 0) return false;
   const std::size_t count = std::clamp<std::size_t>(size / (2 * queues_.size()), 1, most);
   tasks.resize(tasks.size() + count);
-  for (std::size_t i = 1; i <= count; ++i) tasks[tasks.size() - i] = queue.pop();
+  for (std::size_t i = 1; i <= count; ++i) tasks[tasks.size() - i] = &static_cast<JobTask&>(queue.tasks.pop());
   queue.size.store(size - count, std::memory_order_relaxed);
   return true;
+}
+
+JobTask* ReadyQueues::take_spare() {
+  Queue& queue = *std::ranges::max_element(
+      queues_, {}, [](const Queue& candidate) { return candidate.size.load(std::memory_order_relaxed); });
+  const std::scoped_lock lock(queue.lock);
+  const std::uint32_t size = queue.size.load(std::memory_order_relaxed);
+  if (size == 0) return nullptr;
+  queue.size.store(size - 1, std::memory_order_relaxed);
+  return &static_cast<JobTask&>(queue.tasks.pop_spare());
 }
 
 bool ReadyQueues::empty() const {

@@ -24,6 +24,28 @@ std::string unknown(const char* what, std::string_view name, const FunctionTable
 
 bool is_scalar(const ty_value& value) { return value.kind >= TY_INTEGER && value.kind <= TY_TEXT; }
 
+Operand operand_of(const ty_tile_range& range, bool written = false, bool blank = false) {
+  return through_view({&FlowArray::of(range.array), range.row, range.col, range.rows, range.cols, written, blank});
+}
+
+bool is_tiles(std::span<const ty_value> arguments, std::int32_t position) {
+  return position < std::ssize(arguments) && arguments[position].kind == TY_TILES;
+}
+
+bool all_moderate(std::initializer_list<Index> numbers) {
+  return std::ranges::all_of(numbers,
+                             [](Index x) { return x >= -IndexSpace::kLargest && x <= IndexSpace::kLargest; });
+}
+
+bool is_view(const ty_value& value) {
+  return value.kind == TY_ARRAY && FlowArray::of(value.as.array).view().whole != nullptr;
+}
+
+bool holds_a_view(const ty_value& value) {
+  if (value.kind != TY_RECORD) return is_view(value);
+  return std::ranges::any_of(value.as.record->fields, [](const auto& field) { return is_view(field.second.raw()); });
+}
+
 }  // namespace
 
 FlowHost::FlowHost(const Registry& registry, AgentId self, std::int32_t agents, bool survey)
@@ -57,27 +79,80 @@ int FlowHost::call(const ty_kernel* kernel, std::span<const ty_value> arguments,
   if (stopped_ || kernel == nullptr) return refuse("a call names no kernel");
   std::array<Operand, Signature::kMaxParameters> operands;
   std::size_t count = 0;
-  for (const auto& [position, written] : kernel->tile_parameters) {
-    if (position >= std::ssize(arguments) || arguments[position].kind != TY_TILES) [[unlikely]] {
-      const Parameter& parameter = kernel->signature.parameters[position];
-      return refuse(kernel->signature.name + ": " +
-                    parameter.complaint(position < std::ssize(arguments) ? arguments[position] : ty_value{}));
-    }
-    const ty_tile_range& range = arguments[position].as.tiles;
-    operands[count++] = {&FlowArray::of(range.array), range.row, range.col, range.rows, range.cols, written};
+  for (const auto& [position, written, blank] : kernel->tile_parameters) {
+    if (!is_tiles(arguments, position)) [[unlikely]]
+      return refuse_argument(*kernel, arguments, position);
+    operands[count++] = operand_of(arguments[position].as.tiles, written, blank);
   }
   KernelCall call{
       *kernel, arguments, {identity_of(*kernel, arguments), {operands.data(), count}}, line(), context_};
   if (options != nullptr) {
     call.plan.priority = options->priority;
     if (const ty_tile_range& at = options->place; at.array != nullptr) {
-      const Operand place{&FlowArray::of(at.array), at.row, at.col, 1, 1, false};
+      const Operand place = operand_of({at.array, at.row, at.col, 1, 1});
       if (!place.stored()) return refuse(fault_of({.operands = {&place, 1}}));
-      if (!place.array->layout().replicated()) call.plan.place = place.array->owner(at.row, at.col);
+      if (!place.array->layout().replicated()) call.plan.place = place.array->owner(place.row, place.col);
     }
   }
   add_task(call);
   return stopped_ ? 1 : 0;
+}
+
+int FlowHost::refuse_argument(const ty_kernel& kernel, std::span<const ty_value> arguments, std::int32_t position) {
+  const Parameter& parameter = kernel.signature.parameters[position];
+  return refuse(kernel.signature.name + ": " +
+                parameter.complaint(position < std::ssize(arguments) ? arguments[position] : ty_value{}));
+}
+
+int FlowHost::call_each(const ty_kernel* kernel, std::span<const ty_value> arguments,
+                        const ty_call_options* options, const ty_loop& loop) {
+  if (stopped_ || kernel == nullptr) return refuse("a call names no kernel");
+  if (loop.i_begin >= loop.i_end || loop.j_begin >= loop.j_end) return 0;
+  if (!all_moderate({loop.i_begin, loop.i_end, loop.j_begin, loop.j_end}))
+    return refuse(concat("the indices of a loop over tiles must lie within ", IndexSpace::kLargest, " of 0"));
+  KernelRange range{*kernel, arguments, {identity_of(*kernel, arguments)}, line()};
+  RangeCall& plan = range.plan;
+  plan.space = {{loop.i_begin, loop.i_end}, {loop.j_begin, loop.j_end}, loop.least_gap, loop.most_gap};
+  if (plan.space.empty()) return 0;
+  for (const auto& [position, written, blank] : kernel->tile_parameters) {
+    if (!is_tiles(arguments, position)) return refuse_argument(*kernel, arguments, position);
+    RangeOperand& operand = plan.operands.emplace_back();
+    if (!follow(arguments[position].as.tiles, loop.steps[position], plan.space, operand)) return 1;
+    operand.origin.written = written;
+    operand.origin.blank = blank;
+  }
+  if (options != nullptr) plan.priority = options->priority;
+  if (options != nullptr && options->place.array != nullptr) {
+    const ty_tile_range& at = options->place;
+    if (!follow({at.array, at.row, at.col, 1, 1}, loop.place_steps, plan.space, plan.place.emplace())) return 1;
+    if (FlowArray::of(at.array).layout().replicated()) plan.place.reset();
+  }
+  RangeCalls calls(plan);
+  if (const Call& first = calls.at(plan.space.first()); !place_of(first)) return refuse(fault_of(first));
+  add_range(range);
+  return stopped_ ? 1 : 0;
+}
+
+bool FlowHost::follow(const ty_tile_range& origin, const ty_steps& steps, const IndexSpace& space,
+                      RangeOperand& operand) {
+  if (!all_moderate({origin.row, origin.col, steps.row_by_i, steps.row_by_j, steps.col_by_i, steps.col_by_j}) ||
+      (steps.row_by_i != 0 && steps.row_by_j != 0) || (steps.col_by_i != 0 && steps.col_by_j != 0)) {
+    refuse(concat("in a loop over tiles, a row or a column of ", origin.array->name,
+                  " follows both indices, or lies far outside it"));
+    return false;
+  }
+  for (const Turn corner : space.corners()) {
+    const Operand tiles = operand_of(TurnArguments::moved(origin, steps, corner));
+    if (tiles.stored()) continue;
+    refuse(fault_of({.operands = {&tiles, 1}}));
+    return false;
+  }
+  FlowArray& array = FlowArray::of(origin.array);
+  const FlowArray::View& view = array.view();
+  operand = {{view.whole != nullptr ? view.whole : &array, origin.row + view.row, origin.col + view.col,
+              origin.rows, origin.cols, false},
+             steps};
+  return true;
 }
 
 int FlowHost::call_with_context(const ty_kernel& kernel, std::span<const ty_value> arguments,
@@ -118,6 +193,8 @@ int FlowHost::invoke(std::string_view routine, std::span<const ty_value> argumen
   plugin_depth_ = plugin_depth;
   caller_ = caller;
   if (--depth_ == 0 && status == 0 && std::exchange(found_files_, false)) check_found_files();
+  if (depth_ == 0 && status == 0 && holds_a_view(result))
+    refuse(concat("the routine ", routine, " gives the workflow a view: it must give a copy"));
   if (status == 0 && !stopped_) return 0;
   if (status == 0) release(result);
   result = {};
@@ -136,6 +213,38 @@ int FlowHost::create(const ty_array& request, const ty_array*& array) {
   }
   array = add_array(*layout, name);
   return array == nullptr || stopped_ ? 1 : 0;
+}
+
+int FlowHost::view(const ty_tile_range& tiles, const ty_array*& array) {
+  if (stopped_) return 1;
+  FlowArray& given = FlowArray::of(tiles.array);
+  if ((tiles.row | tiles.col | tiles.rows | tiles.cols) < 0 || tiles.rows > given.tile_rows - tiles.row ||
+      tiles.cols > given.tile_cols - tiles.col || given.dimensions > 2) {
+    return refuse(concat(describe_tiles(given.name, tiles.row, tiles.col, tiles.rows, tiles.cols),
+                         " cannot be a view, which is a part of a matrix or a vector"));
+  }
+  const auto extent = [](Index all, Index tile, Index first, Index count) {
+    return std::clamp<Index>(all - first * tile, 0, count * tile);
+  };
+  ty_array wanted = given;
+  wanted.rows = extent(given.rows, given.tile_height, tiles.row, tiles.rows);
+  wanted.cols = extent(given.cols, given.tile_width, tiles.col, tiles.cols);
+  if (wanted.cols != 1) wanted.dimensions = 2;
+  const bool on_diagonal = tiles.row == tiles.col && (given.structure != TY_SYMMETRIC || tiles.rows == tiles.cols);
+  if (given.structure != TY_FULL && !on_diagonal) {
+    const bool off = given.structure == TY_UPPER ? tiles.row + tiles.rows <= tiles.col
+                                                 : tiles.row >= tiles.col + tiles.cols;
+    if (!off && tiles.rows > 0 && tiles.cols > 0)
+      return refuse(concat("a view of ", given.name, " must start on its diagonal, or lie in its stored tiles off it"));
+    wanted.structure = TY_FULL;
+  }
+  const absl::StatusOr<Layout> layout = Layout::resolve(wanted, agents_);
+  if (!layout.ok()) return refuse(concat(given.name, ": ", layout.status().message()));
+  const FlowArray::View& outer = given.view();
+  FlowArray& whole = outer.whole != nullptr ? *outer.whole : given;
+  ++whole.references;
+  array = &whole.add_view(outer.row + tiles.row, outer.col + tiles.col, *layout, given.name);
+  return 0;
 }
 
 int FlowHost::relabel(FlowArray& array, Structure structure, std::int32_t dimensions, const char* name) {
@@ -160,8 +269,11 @@ void FlowHost::retain(const ty_value& value) {
 }
 
 void FlowHost::release(const ty_value& value) {
-  if (value.kind == TY_ARRAY && --FlowArray::of(value.as.array).references == 0)
-    drop_array(FlowArray::of(value.as.array));
+  if (value.kind == TY_ARRAY && --FlowArray::of(value.as.array).references == 0) {
+    FlowArray& array = FlowArray::of(value.as.array);
+    FlowArray* whole = array.view().whole;
+    if (whole == nullptr || --whole->references == 0) drop_array(whole != nullptr ? *whole : array);
+  }
   if (value.kind == TY_RECORD && --value.as.record->references == 0) records_.erase(value.as.record);
 }
 
@@ -177,7 +289,7 @@ int FlowHost::read(FlowArray& array, Index row, Index col, Index count, void* el
     return refuse(concat("one read cannot span two tiles of ", array.name));
   const Index size = size_of(array.layout().type());
   const Index first = row % array.tile_height + col % array.tile_width * array.layout().height(tile.row);
-  read_bytes(tile, first * size, {static_cast<std::byte*>(elements), static_cast<std::size_t>(count * size)});
+  read_bytes(through_view(tile), first * size, {static_cast<std::byte*>(elements), static_cast<std::size_t>(count * size)});
   return stopped_ ? 1 : 0;
 }
 
@@ -232,6 +344,8 @@ int FlowHost::run_team(const ty_step& step) {
     return refuse(concat("the team step ", step.name, " cannot have ", step.memory, " bytes of memory"));
   for (const ty_step_array& named : std::span(step.arrays, step.count)) {
     if (named.array == nullptr) return refuse(concat("the team step ", step.name, " names an empty Array"));
+    if (FlowArray::of(named.array).view().whole != nullptr)
+      return refuse(concat("the team step ", step.name, " names a view of ", named.array->name));
     if (named.written != 0 && !FlowArray::of(named.array).writable) {
       return refuse(concat("the team step ", step.name, " writes ", named.array->name,
                            ", which the job may only read: take it as InPlace, or write to a copy"));

@@ -6,8 +6,8 @@
 #include <absl/functional/function_ref.h>
 #include <tileyard/flow.h>
 
-#include "agent/host/bound_call.h"
 #include "agent/host/failure.h"
+#include "agent/host/kernel_range.h"
 #include "core/workflow/runtime.h"
 
 struct ty_step;
@@ -33,9 +33,12 @@ class FlowHost : public ty_flow {
   const ty_kernel* find_kernel(std::string_view name);
   virtual int call(const ty_kernel* kernel, std::span<const ty_value> arguments,
                    const ty_call_options* options);
+  int call_each(const ty_kernel* kernel, std::span<const ty_value> arguments, const ty_call_options* options,
+                const ty_loop& loop);
   int invoke(std::string_view routine, std::span<const ty_value> arguments, const char* const* names,
              ty_value& result);
   int create(const ty_array& request, const ty_array*& array);
+  int view(const ty_tile_range& tiles, const ty_array*& array);
   int relabel(FlowArray& array, Structure structure, std::int32_t dimensions, const char* name);
   void retain(const ty_value& value);
   void release(const ty_value& value);
@@ -46,6 +49,7 @@ class FlowHost : public ty_flow {
   int input_file(const std::string& path, const char*& resolved, Index& bytes);
   int run_team(const ty_step& step);
   virtual int fence() = 0;
+  virtual int remember(Index& /*number*/) { return stopped_ ? 1 : 0; }
   // Fails the job in the step being expanded. Returns non-zero.
   int fail(Reason reason, std::int64_t index, const std::string& message);
 
@@ -99,6 +103,8 @@ class FlowHost : public ty_flow {
   virtual FlowArray* add_array(const Layout& layout, std::string_view name) = 0;
   virtual void drop_array(FlowArray& array) = 0;
   virtual void add_task(const KernelCall& call) = 0;
+  // Not empty, and every call of it has a place.
+  virtual void add_range(const KernelRange& range) = 0;
   virtual void read_bytes(const Operand& tile, Index offset, std::span<std::byte> into) = 0;
   virtual void publish(const char* name, Value scalar) = 0;
   virtual void failed(Failure failure) = 0;
@@ -125,6 +131,9 @@ class FlowHost : public ty_flow {
 
  private:
   int refuse(const std::string& message) { return fail(Reason::invalid_input, 0, message); }
+  int refuse_argument(const ty_kernel& kernel, std::span<const ty_value> arguments, std::int32_t position);
+  // False, with the job failed, if its tiles are not all stored.
+  bool follow(const ty_tile_range& origin, const ty_steps& steps, const IndexSpace& space, RangeOperand& operand);
   int check_found_files();
   static std::uint64_t with_scalars(std::uint64_t identity, std::span<const ty_value> arguments);
 

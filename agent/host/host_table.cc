@@ -154,6 +154,14 @@ constexpr ty_host kTable = {
           return FlowHost::of(flow).input_file(text_of(path), *resolved, *bytes);
         },
     .team = &kTeamTable,
+    .call_each =
+        [](ty_flow* flow, const ty_kernel* kernel, const ty_value* arguments, std::int32_t count,
+           const ty_call_options* options, const ty_loop* loop) {
+          return FlowHost::of(flow).call_each(kernel, span_of(arguments, count), options, *loop);
+        },
+    .view = [](ty_flow* flow, const ty_tile_range* tiles,
+               const ty_array** view) { return FlowHost::of(flow).view(*tiles, *view); },
+    .remember = [](ty_flow* flow, Index* number) { return FlowHost::of(flow).remember(*number); },
 };
 
 }  // namespace

@@ -36,12 +36,17 @@ ty_kernel::ty_kernel(std::string_view signature, ty_kernel_fn run, ty_inspect_fn
   for (const char c : this->signature.name) id = (id ^ static_cast<unsigned char>(c)) * 0x100000001b3U;
   std::int32_t position = 0;
   for (const tileyard::Parameter& parameter : this->signature.parameters) {
-    if (parameter.takes_tiles()) tile_parameters.push_back({position, parameter.written});
+    if (parameter.takes_tiles()) tile_parameters.push_back({position, parameter.written, parameter.blank});
     ++position;
   }
   const auto written = std::ranges::find_if(tile_parameters, &TileParameter::written);
   if (tile_parameters.end() - written == 1 && written->position + 1 == std::ssize(tile_parameters))
     leading_tiles = tile_parameters.size();
+}
+
+const ty_kernel* ty_registry::kernel_with_id(std::uint64_t id) const {
+  const auto found = std::ranges::find(kernels_, id, [](const auto& entry) { return entry.second.id; });
+  return found != kernels_.end() ? &found->second : nullptr;
 }
 
 absl::Status ty_registry::add_library(ty_plugin_fn entry, const std::string& plugin, Supplier supplier) {

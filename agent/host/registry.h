@@ -17,6 +17,7 @@ struct ty_kernel {
   struct TileParameter {
     std::int32_t position;
     bool written;
+    bool blank;
   };
 
   tileyard::Signature signature;
@@ -62,6 +63,8 @@ struct ty_registry {
 
   const tileyard::FunctionTable<ty_kernel>& kernels() const { return kernels_; }
   const tileyard::FunctionTable<tileyard::Routine>& routines() const { return routines_; }
+  // Null if there is none.
+  const ty_kernel* kernel_with_id(std::uint64_t id) const;
   // One for each function that hides one of the release's.
   std::vector<std::string> warnings() const;
 

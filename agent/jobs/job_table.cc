@@ -68,7 +68,7 @@ void JobTable::start(internal::StartJob& start, Nanoseconds clock_offset) {
       *workflow, reads_, start.run(), std::vector(start.snapshot().begin(), start.snapshot().end()));
 
   JobSpec spec{start.run(),
-               {executor_.default_window(), start.array_bytes(), start.copy_bytes()},
+               {executor_.default_window(), start.array_bytes(), start.copy_bytes(), executor_.pool().size()},
                start.priority(),
                start.trace()};
   // The table keeps the workflow until the job is retired, after which none of these is called.

@@ -4,7 +4,7 @@
 
 #include "agent/host/pass_over.h"
 #include "agent/survey/surveyor.h"
-#include "core/plan/planner.h"
+#include "core/plan/range_expansion.h"
 
 namespace tileyard {
 namespace {
@@ -66,6 +66,16 @@ class Bystander final : public FlowHost, private Port {
   }
   void add_task(const KernelCall& call) override {
     if (!planner_.submit(call.plan)) stop();
+  }
+  void add_range(const KernelRange& range) override {
+    RangeExpansion expansion(planner_, range.plan);
+    expansion.start();
+    Index looks = expansion.effort();
+    for (; !expansion.done() && !stopped_; ++looks) {
+      if (!expansion.submit()) stop();
+    }
+    calls += looks;
+    spend(looks);
   }
   void read_bytes(const Operand& /*tile*/, Index /*offset*/, std::span<std::byte> /*into*/) override {}
   void publish(const char* /*name*/, Value /*scalar*/) override {}

@@ -29,6 +29,19 @@ void CriticalPath::task(std::span<const Operand> operands, AgentId place, double
   }
 }
 
+void CriticalPath::range(const RangeCall& range, const ZoneCosts& costs) {
+  constexpr Index kMostFollowedTasks = 64;
+  const IndexSpace& space = range.space;
+  const RangeOperand& runner = *range.regular_place();
+  const bool whole = space.count() <= kMostFollowedTasks;
+  RangeCalls calls(range);
+  for (auto [j, last] = space.j(); j < last; ++j) {
+    auto [i, end] = space.i_at(j);
+    if (!whole && j > space.j().begin) end = i + 1;
+    for (; i < end; ++i) task(calls.at({i, j}).operands, runner.owner_at({i, j}), costs[space.zone_of({i, j})].span());
+  }
+}
+
 void CriticalPath::read(const Operand& tile) {
   earliest_ = std::max(earliest_, complete_[tile.array->id()][tile.row + tile.col * tile.array->tile_rows]);
 }

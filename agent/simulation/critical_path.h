@@ -4,7 +4,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include "agent/simulation/conditions.h"
-#include "core/plan/call.h"
+#include "agent/simulation/recorded_flow.h"
 
 namespace tileyard {
 
@@ -16,6 +16,8 @@ class CriticalPath {
   void create(const FlowArray& array) { complete_[array.id()].resize(array.tile_rows * array.tile_cols); }
   void drop(const FlowArray& array) { complete_.erase(array.id()); }
   void task(std::span<const Operand> operands, AgentId place, double seconds);
+  // Of a large range it follows only the edges, through which the long chains go.
+  void range(const RangeCall& range, const ZoneCosts& costs);
   // No later task starts before this tile is complete, or with a fence, before all are.
   void read(const Operand& tile);
   void fence() { earliest_ = seconds_; }

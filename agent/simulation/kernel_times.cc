@@ -8,8 +8,9 @@ namespace tileyard {
 namespace {
 
 // After trials whose single runs add up to this, a new shape takes the rate of its kernel's first.
-constexpr double kMostTrialSeconds = 0.4;
-constexpr std::size_t kMostShapesTried = 16;
+constexpr double kMostTrialSeconds = 0.6;
+constexpr double kFlopsOfAFreeTrial = 2e7;
+constexpr std::size_t kMostShapesTried = 32;
 constexpr double kAssumedSecondsPerByte = 1e-10;
 constexpr Index kGeneralTile = 512;
 
@@ -20,6 +21,15 @@ Index extent(Index whole, Index tile, Index first, Index count) {
   return std::min(whole - first * tile, count * tile);
 }
 
+// Of the rows that a panel's pivots move, each tile of the column has its share, and a cache line goes with
+// each element.
+double bytes_of_row_exchange(const BoundCall& call) {
+  const ty_tile_range &moves = call.values[0].as.tiles, &tile = call.values[2].as.tiles;
+  const ty_array& a = *tile.array;
+  const Index rows = a.tile_height / std::max<Index>(a.tile_rows - moves.col, 1) + 1;
+  return static_cast<double>(rows * extent(a.cols, a.tile_width, tile.col, 1) * kTileAlignment);
+}
+
 }  // namespace
 
 KernelTimes::KernelTimes(const Registry& registry, double core_gflops)
@@ -27,7 +37,7 @@ KernelTimes::KernelTimes(const Registry& registry, double core_gflops)
   if (!measuring_) general_ = Rate{1e-9 / core_gflops, kAssumedSecondsPerByte};
 }
 
-double KernelTimes::seconds_of(const BoundCall& call, double flops, std::int32_t agents) {
+TaskCost KernelTimes::cost_of(const BoundCall& call, double flops, Index count) {
   const auto [entry, fresh] = kernels_.try_emplace(call.kernel);
   Known& known = entry->second;
   if (fresh) {
@@ -47,36 +57,43 @@ double KernelTimes::seconds_of(const BoundCall& call, double flops, std::int32_t
     mix(types, a.type);
     mix(shapes, std::min(extent(a.rows, a.tile_height, range.row, 1), kLargestTrialTile));
     mix(shapes, std::min(extent(a.cols, a.tile_width, range.col, 1), kLargestTrialTile));
-    mix(shapes, range.rows * range.cols > 1 ? a.type : -a.type);
+    mix(shapes, std::min(range.rows * range.cols, kLongestTrialRange));
   }
+  for (std::size_t position = 0; position < call.values.size(); ++position) {
+    if (!call.kernel->signature.parameters[position].choices.empty()) mix(types, call.values[position].as.integer);
+  }
+  shapes ^= types;
+  if (!known.totals.plugin && known.totals.name == "exchange_rows") bytes = bytes_of_row_exchange(call);
   Rate rate;
   if (!known.tried)
     rate = general_rate();
   else if (const auto found = known.by_shapes.find(shapes); found != known.by_shapes.end())
     rate = found->second;
   else
-    rate = known.by_shapes.emplace(shapes, find_rate(known, call, types)).first->second;
+    rate = known.by_shapes.emplace(shapes, find_rate(known, call, types, flops)).first->second;
 
   // A plugin's inspector may return anything.
   flops = std::isfinite(flops) ? std::clamp(flops, 0.0, 1e30) : 0;
-  const double seconds = std::max(flops * rate.per_flop, bytes * rate.per_byte);
-  known.totals.tasks += agents;
-  known.totals.seconds += seconds * agents;
-  known.totals.flops += flops * agents;
+  const double seconds = std::max(flops * rate.per_flop, bytes * (rate.per_byte > 0 ? rate : general_rate()).per_byte);
+  known.totals.tasks += count;
+  known.totals.seconds += seconds * static_cast<double>(count);
+  known.totals.flops += flops * static_cast<double>(count);
   known.totals.measured &= rate.measured;
-  return seconds;
+  const auto pieces = static_cast<std::int32_t>(std::lround(rate.subtasks.parallelism));
+  return {seconds, pieces > 1 ? seconds * rate.subtasks.shared : 0, pieces, flops};
 }
 
-KernelTimes::Rate KernelTimes::find_rate(Known& known, const BoundCall& call, std::uint64_t types) {
+KernelTimes::Rate KernelTimes::find_rate(Known& known, const BoundCall& call, std::uint64_t types, double flops) {
   const auto first = known.first_by_types.find(types);
   if (first != known.first_by_types.end() &&
-      (trial_seconds_ > kMostTrialSeconds || known.by_shapes.size() >= kMostShapesTried))
+      ((trial_seconds_ > kMostTrialSeconds && flops > kFlopsOfAFreeTrial) || known.by_shapes.size() >= kMostShapesTried))
     return first->second;
   const std::optional<Trial> trial = try_kernel(call);
   if (!trial) return first != known.first_by_types.end() ? first->second : general_rate();
   trial_seconds_ += trial->seconds;
-  const Rate rate = trial->flops > 0 ? Rate{trial->seconds / trial->flops, 0, true}
+  Rate rate = trial->flops > 0 ? Rate{trial->seconds / trial->flops, 0, true}
                                      : Rate{0, trial->seconds / static_cast<double>(trial->bytes), true};
+  rate.subtasks = trial->subtasks;
   known.first_by_types.try_emplace(types, rate);
   return rate;
 }

@@ -1,9 +1,10 @@
-// How long each task takes on one core.
+// How long each task takes.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
 
 #include "agent/simulation/kernel_trial.h"
+#include "agent/simulation/task_cost.h"
 
 namespace tileyard {
 
@@ -18,14 +19,14 @@ struct KernelTotals {
 };
 
 // One thread. A dense built-in kernel is tried once for each shape of tiles, and its time follows its flops
-// from there. Any other takes the longer of its flops at gemm's rate and its tiles' bytes at memory's.
+// from there, and those of any other follow at gemm's rate. None is faster than its tiles' bytes at memory's.
 class KernelTimes {
  public:
   // With `core_gflops` above 0, that stands for gemm's rate and nothing is measured.
   KernelTimes(const Registry& registry, double core_gflops);
 
-  // Also adds the task to its kernel's totals, once for each of the `agents` that run it.
-  double seconds_of(const BoundCall& call, double flops, std::int32_t agents);
+  // Also adds `count` such tasks to its kernel's totals.
+  TaskCost cost_of(const BoundCall& call, double flops, Index count);
   // Most time first.
   std::vector<KernelTotals> totals() const;
 
@@ -34,16 +35,17 @@ class KernelTimes {
     double per_flop = 0;
     double per_byte = 0;
     bool measured = false;
+    SubtaskMeter::Reading subtasks;
   };
   struct Known {
     KernelTotals totals;
     bool tried = false;
-    // By a digest of the tiles' types, and of their shapes as a trial has them.
+    // By a digest of the tiles' types and the call's choices, and also of the shapes as a trial has them.
     absl::flat_hash_map<std::uint64_t, Rate> by_shapes;
     absl::flat_hash_map<std::uint64_t, Rate> first_by_types;
   };
 
-  Rate find_rate(Known& known, const BoundCall& call, std::uint64_t types);
+  Rate find_rate(Known& known, const BoundCall& call, std::uint64_t types, double flops);
   const Rate& general_rate();
 
   const Registry& registry_;

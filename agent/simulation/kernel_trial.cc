@@ -4,14 +4,11 @@
 #include <ctime>
 #include <deque>
 
-#include "agent/host/host_table.h"
-#include "agent/pool/clock.h"
-
 namespace tileyard {
 namespace {
 
 constexpr auto kTriedKernels = std::to_array<std::string_view>(
-    {"axpy", "copy", "gemm", "gemqrt", "generate", "geqrt", "getrf", "laset", "lu_trsm", "potrf", "scal",
+    {"axpy", "copy", "gemm", "gemqrt", "generate", "geqrt", "getrf", "laset", "lu_trsm", "multipliers", "pick_pivots", "play_off", "potrf", "scal",
      "syrk", "tpmqrt", "tpqrt", "tril", "trmm", "trsm", "try_potrf"});
 constexpr std::size_t kFewestRuns = 3;
 constexpr std::size_t kMostRuns = 15;
@@ -38,23 +35,6 @@ double median_seconds(const Prepare& prepare, const Run& run) {
   }
   std::ranges::sort(times);
   return times[times.size() / 2];
-}
-
-// Subtasks run at once, and a failure is only a status.
-const ty_host& trial_host() {
-  static const ty_host host = [] {
-    ty_host table = host_table();
-    table.fail_task = [](ty_task*, std::int32_t, Index, const char*) { return 1; };
-    table.stopping = [](ty_task*) { return 0; };
-    table.spawn = [](ty_task*, ty_group*, ty_subtask_fn run, const void* closure, std::int32_t bytes) {
-      alignas(std::max_align_t) std::array<std::byte, TY_SUBTASK_BYTES> own{};
-      std::memcpy(own.data(), closure, bytes);
-      run(own.data());
-    };
-    table.join = [](ty_task*, ty_group*) {};
-    return table;
-  }();
-  return host;
 }
 
 // The tiles of one operand, as a full array of their own.
@@ -127,7 +107,7 @@ std::optional<Trial> try_kernel(const BoundCall& call) {
   for (const ty_value& value : call.values) {
     ty_argument& argument = arguments.emplace_back();
     if (value.kind == TY_TILES) {
-      if (value.as.tiles.array == nullptr) return std::nullopt;
+      if (value.as.tiles.array == nullptr) continue;
       argument = operands.emplace_back(value.as.tiles).argument();
       trial.bytes += operands.back().bytes();
     } else if (value.kind == TY_INTEGER) {
@@ -140,12 +120,20 @@ std::optional<Trial> try_kernel(const BoundCall& call) {
     }
   }
   const ty_kernel& kernel = *call.kernel;
-  ty_task task{&trial_host()};
+  SubtaskMeter task;
   if (kernel.inspect != nullptr && kernel.inspect(&task, arguments.data(), &trial.flops) != 0)
     return std::nullopt;
   int status = 0;
-  trial.seconds = median_seconds([&] { std::ranges::for_each(operands, &MadeUpTiles::fill); },
-                                 [&] { status |= kernel.run(&task, arguments.data()); });
+  Nanoseconds shortest = kNever;
+  const auto run = [&] {
+    const Nanoseconds start = now();
+    SubtaskMeter meter;
+    status |= kernel.run(&meter, arguments.data());
+    if (now() - start >= shortest) return;
+    shortest = now() - start;
+    trial.subtasks = meter.read();
+  };
+  trial.seconds = median_seconds([&] { std::ranges::for_each(operands, &MadeUpTiles::fill); }, run);
   return status == 0 ? std::optional(trial) : std::nullopt;
 }
 

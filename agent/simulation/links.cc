@@ -43,7 +43,7 @@ void Links::post(Lane& lane) {
     Transfer& transfer = *lane.first;
     const Copy& copy = *transfer.copy;
     lane.chunks += chunks_of(copy);
-    End& sender = ends_[index_of(transfer.write ? transfer.holder : copy.owner)];
+    End& sender = ends_[index_of(transfer.write ? transfer.holder : copy.source)];
     const double begin =
         std::max(agenda_.now() + (transfer.write ? 0 : conditions_.network_latency), sender.sending_until);
     sender.sending_until = begin + conditions_.seconds_to_move(copy.bytes);
@@ -55,7 +55,7 @@ void Links::post(Lane& lane) {
 // The tile's first byte has got to the receiver's link.
 void Links::arrive(Transfer& transfer) {
   const Copy& copy = *transfer.copy;
-  End& receiver = ends_[index_of(transfer.write ? copy.owner : transfer.holder)];
+  End& receiver = ends_[index_of(transfer.write ? copy.source : transfer.holder)];
   receiver.receiving_until =
       std::max(agenda_.now(), receiver.receiving_until) + conditions_.seconds_to_move(copy.bytes);
   receiver.traffic.received += copy.bytes;

@@ -57,7 +57,7 @@ class Links final : private Alarm {
     bool write = false;
     bool arriving = false;
   };
-  // The transfers of one holder with one owner.
+  // The transfers of one holder with one source.
   struct Lane {
     Transfer* first = nullptr;  // of those that wait
     Transfer* last = nullptr;
@@ -71,7 +71,7 @@ class Links final : private Alarm {
   };
 
   void ring() override;
-  Lane& lane_of(const Transfer& transfer) { return lanes_[{transfer.holder, transfer.copy->owner}]; }
+  Lane& lane_of(const Transfer& transfer) { return lanes_[{transfer.holder, transfer.copy->source}]; }
   void post(Lane& lane);
   void arrive(Transfer& transfer);
   void finish(Transfer& transfer);

@@ -3,6 +3,8 @@
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
 
+#include "core/plan/planned_array.h"
+
 namespace tileyard {
 namespace {
 

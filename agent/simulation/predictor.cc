@@ -46,17 +46,39 @@ void Predictor::array_dropped(const FlowArray& array) {
 
 void Predictor::task(const BoundCall& bound, const Call& call, AgentId place, double flops) {
   const bool everywhere = place == kEveryAgent;
-  const double seconds = times_.seconds_of(bound, flops, everywhere ? conditions_.agents : 1);
-  (everywhere ? replicated_seconds_ : work_seconds_[index_of(place)]) += seconds;
-  ++calls_;
-  flow_.call(Form::Kind::task, call, place, seconds);
-  path_.task(call.operands, place, seconds);
+  const TaskCost cost = times_.cost_of(bound, flops, everywhere ? conditions_.agents : 1);
+  (everywhere ? replicated_seconds_ : work_seconds_[index_of(place)]) += cost.seconds;
+  ++looks_;
+  flow_.call(Form::Kind::task, call, place, cost);
+  path_.task(call.operands, place, cost.span());
 }
 
-void Predictor::read(const Operand& tile) {
+void Predictor::zone(int number, const BoundCall& bound, double flops, Index count) {
+  zone_costs_[number] = times_.cost_of(bound, flops, count);
+}
+
+void Predictor::range(const RangeCall& range) {
+  const RangeOperand& runner = *range.regular_place();
+  const Index period = runner.period().i;
+  for (int number = 0; number < IndexSpace::kZones; ++number) {
+    const IndexSpace zone = range.space.zone(number);
+    for (auto [j, last] = zone.j(); j < last; ++j) {
+      const auto [first, end] = zone.i_at(j);
+      for (Index i = first; i < std::min(end, first + period); ++i) {
+        const Index tasks = (end - 1 - i) / period + 1;
+        work_seconds_[index_of(runner.owner_at({i, j}))] += static_cast<double>(tasks) * zone_costs_[number].seconds;
+      }
+    }
+  }
+  looks_ += RangeExpansion::usual_effort(range);
+  tasks_ += range.space.count();
+  flow_.range(range, zone_costs_);
+  path_.range(range, zone_costs_);
+}
+
+void Predictor::read(const Operand& tile, AgentId reader) {
   ++reads_;
-  flow_.call(Form::Kind::read, {0, {&tile, 1}, std::numeric_limits<Index>::max(), kEveryAgent}, kEveryAgent,
-             0);
+  flow_.call(Form::Kind::read, {0, {&tile, 1}, std::numeric_limits<Index>::max(), reader}, reader, {});
   path_.read(tile);
 }
 
@@ -78,10 +100,10 @@ void Predictor::moved(AgentId from, AgentId to, Index bytes) {
 // As the daemon would grant them. The replay creates the inputs too, so they count among the arrays.
 PlannerLimits Predictor::limits_of(std::int32_t agent, const Surveyed& surveyed) const {
   const Index arrays = input_bytes_[agent] + surveyed.array_bytes[agent];
-  Index slack = conditions_.agents > 1 ? kTuning.copy_slack(arrays) : 0;
+  Index slack = conditions_.agents > 1 ? kTuning.copy_slack(arrays, surveyed.task_bytes, conditions_.cores) : 0;
   if (conditions_.memory > 0)
     slack = std::min(slack, kTuning.most_copy_slack(conditions_.memory - arrays - surveyed.task_bytes));
-  return {kTuning.window(conditions_.cores), arrays, surveyed.task_bytes + slack};
+  return {kTuning.window(conditions_.cores), arrays, surveyed.task_bytes + slack, conditions_.cores};
 }
 
 Prediction Predictor::predict(const Surveyed& surveyed, SurveyableProgram program) const {
@@ -99,22 +121,23 @@ Prediction Predictor::predict(const Surveyed& surveyed, SurveyableProgram progra
   else
     bound(surveyed, call_seconds, prediction);
   prediction.survey_seconds = measuring ? measure_survey_seconds(registry_, conditions_.agents, program)
-                                        : static_cast<double>(calls_) * kAssumedCallSeconds;
+                                        : static_cast<double>(looks_) * kAssumedCallSeconds;
   prediction.seconds += prediction.survey_seconds;
-  prediction.memory += flow_.most_tiles() * static_cast<Index>(sizeof(TileState));
+  prediction.memory += flow_.most_tiles() / conditions_.agents * static_cast<Index>(sizeof(TileState));
   add_caveats(surveyed, prediction);
   return prediction;
 }
 
 void Predictor::bound(const Surveyed& surveyed, double call_seconds, Prediction& prediction) const {
-  prediction.expansion_seconds = static_cast<double>(calls_) * call_seconds;
+  // An agent also looks once at each tile that its tasks in ranges read.
+  const double tasks = static_cast<double>(tasks_) / conditions_.agents;
+  prediction.expansion_seconds = (static_cast<double>(looks_) + 2 * tasks) * call_seconds + tasks * kTaskSeconds;
   prediction.traffic = traffic_;
   prediction.seconds = std::max({prediction.work_seconds + prediction.expansion_seconds / conditions_.cores,
                                  prediction.expansion_seconds, prediction.critical_path_seconds});
   for (std::int32_t agent = 0; agent < conditions_.agents; ++agent) {
-    const Traffic& traffic = traffic_[agent];
-    prediction.seconds =
-        std::max(prediction.seconds, conditions_.seconds_to_move(std::max(traffic.sent, traffic.received)));
+    // Relays may do an owner's sending for it.
+    prediction.seconds = std::max(prediction.seconds, conditions_.seconds_to_move(traffic_[agent].received));
     const PlannerLimits limits = limits_of(agent, surveyed);
     prediction.memory = std::max(prediction.memory, limits.array_bytes + limits.copy_bytes);
   }

@@ -31,7 +31,9 @@ class Predictor final : public FlowObserver {
   void array_added(const FlowArray& array, bool input) override;
   void array_dropped(const FlowArray& array) override;
   void task(const BoundCall& bound, const Call& call, AgentId place, double flops) override;
-  void read(const Operand& tile) override;
+  void zone(int number, const BoundCall& bound, double flops, Index count) override;
+  void range(const RangeCall& range) override;
+  void read(const Operand& tile, AgentId reader) override;
   void fence() override;
   void team_step() override;
   void moved(AgentId from, AgentId to, Index bytes) override;
@@ -51,7 +53,9 @@ class Predictor final : public FlowObserver {
   std::vector<double> work_seconds_;
   std::vector<Traffic> traffic_;
   double replicated_seconds_ = 0;
-  Index calls_ = 0;
+  ZoneCosts zone_costs_;  // of the range that is coming
+  Index looks_ = 0;       // at calls, by each agent
+  Index tasks_ = 0;       // in ranges
   Index reads_ = 0;
   Index team_steps_ = 0;
 };

@@ -2,16 +2,16 @@
 #pragma once
 
 #include "agent/simulation/recorded_flow.h"
-#include "core/plan/planner.h"
+#include "core/plan/range_expansion.h"
 
 namespace tileyard {
 
 // One thread.
 class Replay {
  public:
-  // What one turn has done.
-  struct Turn {
-    Index looks = 0;  // calls, and the tiles of new arrays
+  // What one turn at expanding has done.
+  struct Stint {
+    Index looks = 0;  // calls, and the like of their cost
     Index tasks = 0;  // that took a place in the window
   };
 
@@ -20,22 +20,24 @@ class Replay {
 
   bool runnable() const;
   // For as long as an agent's turn at expanding lasts. It must be runnable.
-  Turn expand();
+  Stint expand();
   bool ended() const { return wait_ == Wait::ever; }
 
-  // For the port: the call being submitted, and whether an array is being created.
-  const Form& form() const { return *form_; }
+  // For the port: the call being submitted, which is a read if it has no cost, and whether an array is being
+  // created.
+  const TaskCost* cost() const { return cost_; }
   bool creating() const { return creating_; }
-  // The value that the program waits for has come.
-  void answer_read() { wait_ = Wait::nothing; }
+  // The task of the read that the program waits for has run here.
+  void answer_read();
 
  private:
   enum class Wait : std::uint8_t { nothing, window, memory, fence, read, ever };
 
   void take_form(const Form& form);
   // False if the step must be tried again.
-  bool submit(const std::uint32_t* corners, Turn& turn);
-  bool create(Turn& turn);
+  bool submit(const std::uint32_t* corners, Stint& stint);
+  bool submit_range(Stint& stint);
+  bool create(Stint& stint);
 
   const RecordedFlow& flow_;
   Planner& planner_;
@@ -48,6 +50,10 @@ class Replay {
   const Form* form_ = nullptr;
   std::vector<Operand> operands_;
   Call call_;
+  const TaskCost* cost_ = nullptr;
+  std::size_t ranges_ = 0;  // that have been expanded
+  RangeCall range_;
+  std::optional<RangeExpansion> expansion_;
   std::vector<PlannedArray*> arrays_;
 };
 

@@ -1,15 +1,17 @@
 #include "agent/simulation/simulated_agent.h"
 
+#include <bit>
+
 #include "core/check.h"
 #include "core/plan/tuning.h"
 
 namespace tileyard {
 namespace {
 
-// What a task of its own costs an agent beyond the kernel: once to plan it, and again to run and retire it.
-constexpr double kTaskSeconds = 0.15e-6;
 // While there are tasks to run.
 constexpr std::int32_t kTurnsBetweenTasks = 2;
+
+using AddressBytes = std::array<char, sizeof(void*)>;
 
 }  // namespace
 
@@ -17,7 +19,7 @@ SimulatedAgent::SimulatedAgent(SimulatedCluster& cluster, AgentId self, const Pl
     : cluster_(cluster),
       self_(self),
       workers_(cluster.conditions.cores),
-      planner_(*this, self, cluster.conditions.agents, limits),
+      planner_(*this, self, cluster.conditions.agents, limits, this),
       replay_(cluster.flow, planner_, self, limits.window,
               cluster.conditions.journalled ? kTuning.window_of_long_tasks(cluster.conditions.cores)
                                             : limits.window) {
@@ -30,7 +32,7 @@ SimulatedAgent::SimulatedAgent(SimulatedCluster& cluster, AgentId self, const Pl
 
 PlannedTask* SimulatedAgent::new_task(bool /*grant*/) {
   Task& task = tasks_.take();
-  task.form = &replay_.form();
+  task.cost = replay_.cost();
   return &task;
 }
 
@@ -48,6 +50,25 @@ void SimulatedAgent::fail(Trouble /*trouble*/, const std::string& message) {
   check(false, message.c_str());  // the survey has passed every call, and no allocation fails
 }
 
+PlannedTask* SimulatedAgent::take_spare() {
+  if (queued_ == 0) return nullptr;
+  --queued_;
+  return &std::ranges::max_element(workers_, {}, [](const Worker& w) { return w.queue.size(); })->queue.pop_spare();
+}
+
+std::string SimulatedAgent::describe(const PlannedTask& task) {
+  const auto bytes = std::bit_cast<AddressBytes>(static_cast<const Task&>(task).cost);
+  return {bytes.begin(), bytes.end()};
+}
+
+PlannedTask* SimulatedAgent::new_borrowed(std::string_view description) {
+  AddressBytes bytes{};
+  description.copy(bytes.data(), bytes.size());
+  Task& task = tasks_.take();
+  task.cost = std::bit_cast<const TaskCost*>(bytes);
+  return &task;
+}
+
 void SimulatedAgent::receive(AgentId from, const Notice& notice) {
   planner_.receive(from, notice);
   hand_out(nullptr);
@@ -61,11 +82,17 @@ void SimulatedAgent::transferred(Copy& copy) {
 }
 
 void SimulatedAgent::finish(Worker& worker) {
-  if (worker.task != nullptr) {
-    planner_.finished(*std::exchange(worker.task, nullptr));
-  } else {
+  Task* task = std::exchange(worker.task, nullptr);
+  if (task == nullptr) {
     expanding_ = false;
     ready_.swap(expanded_);
+  } else if (task->unfinished == 0) {
+    planner_.finished(*task);
+  } else if (--task->unfinished == 0) {
+    worker.task = task;
+    return occupy(worker, task->cost->seconds - task->cost->shared + kTaskSeconds);
+  } else if (task->untaken > 0) {
+    return take_piece(worker, *task);
   }
   hand_out(&worker);
   employ(worker);
@@ -73,23 +100,27 @@ void SimulatedAgent::finish(Worker& worker) {
 }
 
 void SimulatedAgent::hand_out(Worker* worker) {
-  if (ready_.empty()) return;
-  if (worker == nullptr) worker = &workers_[next_worker_ = (next_worker_ + 1) % workers_.size()];
-  while (!ready_.empty()) {  // a read can add to it
-    Task& task = *ready_.back();
-    ready_.pop_back();
-    if (task.form->kind == Form::Kind::read) {
-      replay_.answer_read();
-      planner_.finished(task);
-    } else {
-      worker->queue.push({task.urgency(), &task});
+  const auto queue_ready = [&] {
+    for (std::size_t next = 0; next < ready_.size(); ++next) {  // a read can add to it
+      Task& task = *ready_[next];
+      if (task.cost == nullptr) {
+        replay_.answer_read();
+        planner_.finished(task);
+        continue;
+      }
+      if (worker == nullptr) worker = &workers_[next_worker_ = (next_worker_ + 1) % workers_.size()];
+      worker->queue.push(task);
       ++queued_;
     }
-  }
+    ready_.clear();
+  };
+  queue_ready();
+  planner_.balance();
+  queue_ready();
 }
 
 void SimulatedAgent::wake_workers() {
-  while (!idle_.empty() && (queued_ > 0 || may_expand())) {
+  while (!idle_.empty() && (queued_ > 0 || !shared_.empty() || may_expand())) {
     Worker& worker = *idle_.back();
     idle_.pop_back();
     employ(worker);
@@ -97,33 +128,45 @@ void SimulatedAgent::wake_workers() {
 }
 
 void SimulatedAgent::employ(Worker& worker) {
-  double seconds = 0;
   if ((worker.turns < kTurnsBetweenTasks || queued_ == 0) && may_expand()) {
-    const Replay::Turn turn = replay_.expand();
+    const Replay::Stint stint = replay_.expand();
     expanded_.swap(ready_);
     expanding_ = true;
     worker.turns = std::min(worker.turns + 1, kTurnsBetweenTasks);
-    seconds = static_cast<double>(turn.looks) * cluster_.call_seconds +
-              static_cast<double>(turn.tasks) * kTaskSeconds;
+    const double seconds = static_cast<double>(stint.looks) * cluster_.call_seconds +
+                           static_cast<double>(stint.tasks) * kTaskSeconds;
     expansion_seconds_ += seconds;
-  } else {
-    worker.turns = 0;
-    if (queued_ == 0) return idle_.push_back(&worker);
-    worker.task = &take_task(worker);
-    seconds = worker.task->form->seconds + kTaskSeconds;
+    return occupy(worker, seconds);
   }
-  cluster_.agenda.set(cluster_.agenda.now() + seconds, worker);
+  worker.turns = 0;
+  if (queued_ > 0) return begin(worker, take_task(worker));
+  if (!shared_.empty()) return take_piece(worker, *shared_.front());
+  idle_.push_back(&worker);
+}
+
+void SimulatedAgent::begin(Worker& worker, Task& task) {
+  task.untaken = task.unfinished = task.cost->pieces > 1 ? task.cost->pieces : 0;
+  if (task.untaken > 0) {
+    shared_.push_back(&task);
+    return take_piece(worker, task);
+  }
+  worker.task = &task;
+  occupy(worker, task.cost->seconds + kTaskSeconds);
+}
+
+void SimulatedAgent::take_piece(Worker& worker, Task& task) {
+  if (--task.untaken == 0) std::erase(shared_, &task);
+  worker.task = &task;
+  occupy(worker, task.cost->shared / task.cost->pieces);
 }
 
 SimulatedAgent::Task& SimulatedAgent::take_task(const Worker& worker) {
   auto victim = workers_.begin() + (&worker - workers_.data());
-  while (victim->queue.empty()) {
+  while (victim->queue.size() == 0) {
     if (++victim == workers_.end()) victim = workers_.begin();
   }
-  Task& task = *victim->queue.top().task;
-  victim->queue.pop();
   --queued_;
-  return task;
+  return static_cast<Task&>(victim->queue.pop());
 }
 
 }  // namespace tileyard

@@ -3,8 +3,12 @@
 
 #include "agent/simulation/links.h"
 #include "agent/simulation/replay.h"
+#include "core/plan/ready_line.h"
 
 namespace tileyard {
+
+// What a task of its own costs an agent beyond the kernel: once to plan it, and again to run and retire it.
+inline constexpr double kTaskSeconds = 0.15e-6;
 
 // What the agents of one simulation share.
 struct SimulatedCluster {
@@ -16,8 +20,9 @@ struct SimulatedCluster {
 };
 
 // One thread. It follows the executor: each worker has a ready queue and steals when that is empty, a task
-// goes to the queue of the worker that made it ready, and one worker at a time expands, between tasks.
-class SimulatedAgent final : private Port, private Links::Node {
+// goes to the queue of the worker that made it ready, and one worker at a time expands, between tasks. A worker
+// with no task to take helps with the subtasks of another.
+class SimulatedAgent final : private Port, private LoanPort, private Links::Node {
  public:
   SimulatedAgent(SimulatedCluster& cluster, AgentId self, const PlannerLimits& limits);
 
@@ -28,16 +33,14 @@ class SimulatedAgent final : private Port, private Links::Node {
 
  private:
   struct Task : PlannedTask {
-    const Form* form = nullptr;
-  };
-  struct Ready : Urgency {
-    Task* task;
+    const TaskCost* cost = nullptr;  // null for a read
+    std::int32_t untaken = 0, unfinished = 0;  // of its pieces, which come before the rest of it
   };
   struct Worker final : Alarm {
     void ring() override { agent->finish(*this); }
 
     SimulatedAgent* agent = nullptr;
-    std::priority_queue<Ready> queue;  // bounded by the window
+    ReadyLine queue;  // bounded by the window
     Task* task = nullptr;              // null while it expands
     std::int32_t turns = 0;            // at expanding, since its last task
   };
@@ -55,6 +58,12 @@ class SimulatedAgent final : private Port, private Links::Node {
   void free(std::byte* data, Index bytes) override;
   void fail(Trouble trouble, const std::string& message) override;
 
+  PlannedTask* take_spare() override;
+  double flops_of(const PlannedTask& task) override { return static_cast<const Task&>(task).cost->flops; }
+  double link_rate() const override { return 1 / cluster_.conditions.seconds_to_move(1); }
+  std::string describe(const PlannedTask& task) override;
+  PlannedTask* new_borrowed(std::string_view description) override;
+
   void receive(AgentId from, const Notice& notice) override;
   void transferred(Copy& copy) override;
 
@@ -62,6 +71,10 @@ class SimulatedAgent final : private Port, private Links::Node {
   // Null for news from the network, which goes to each worker in turn.
   void hand_out(Worker* worker);
   void wake_workers();
+  // These keep the worker busy.
+  void begin(Worker& worker, Task& task);
+  void take_piece(Worker& worker, Task& task);
+  void occupy(Worker& worker, double seconds) { cluster_.agenda.set(cluster_.agenda.now() + seconds, worker); }
   void employ(Worker& worker);
   Task& take_task(const Worker& worker);
   bool may_expand() const { return !expanding_ && replay_.runnable(); }
@@ -73,6 +86,7 @@ class SimulatedAgent final : private Port, private Links::Node {
   std::vector<Worker*> idle_;
   std::vector<Task*> ready_;
   std::vector<Task*> expanded_;  // ready at the end of the present turn
+  std::vector<Task*> shared_;    // with untaken pieces
   Index queued_ = 0;
   std::size_t next_worker_ = 0;
   bool expanding_ = false;

@@ -1,5 +1,7 @@
 #include "agent/survey/surveyor.h"
 
+#include "core/plan/agent_tree.h"
+
 namespace tileyard {
 namespace {
 
@@ -12,6 +14,8 @@ constexpr Index kEffortOfABreath = 1000;
 constexpr double kWorthyFlops = 1e6;
 constexpr Index kMostWorthyTasks = 1'000'000;
 constexpr Index kPatienceForAWorthyTask = 4;
+// A range with more tasks is surveyed by its zones.
+constexpr Index kLongestWalkedRange = 16;
 // Of the arrays that a job creates. Their bookkeeping is outside the budget.
 constexpr Index kMaxLiveTiles = kMaxTiles;
 // The whole team's collectives take a ring for each member on the same host, and a survey knows no hosts.
@@ -31,6 +35,11 @@ Surveyor::Surveyor(const Registry& registry, std::int32_t agents, bool thorough,
       patience_(thorough || graph != nullptr ? kThoroughPatience : kUsualPatience),
       live_bytes_(agents, 0) {
   counts.array_bytes = live_bytes_;
+  if (!thorough || agents == 1) return;
+  moves_.emplace(agents, [this](AgentId from, AgentId to, Index bytes) {
+    counts.moved_bytes += bytes;
+    if (observer != nullptr) observer->moved(from, to, bytes);
+  });
 }
 
 bool Surveyor::spend(Index effort) {
@@ -86,6 +95,7 @@ void Surveyor::drop_array(FlowArray& array) {
   for (std::size_t agent = 0; agent < bytes.size() && !stopped_; ++agent) live_bytes_[agent] -= bytes[agent];
   if (!bytes.empty()) live_tiles_ -= tiles_of(array.layout());
   if (observer != nullptr) observer->array_dropped(array);
+  if (moves_) moves_->drop(array);
   arrays_.erase(&array);
 }
 
@@ -101,13 +111,10 @@ void Surveyor::add_task(const KernelCall& call) {
   if (agents() > 1) count_bytes(call.plan.operands, *place);
   if (!closely && thorough_) counts.exact = false;  // the flops go uncounted
   if (!closely) return;
-  if (const std::optional<std::string> fault = bound_.bind(call)) {
-    fail(Reason::invalid_input, 0, *fault);
-    return;
-  }
-  const double flops = call.kernel.inspect != nullptr ? TaskHost(*this, bound_).run(nullptr) : 0;
+  const double flops = inspect(call);
+  if (stopped_) return;
   counts.flops += flops;
-  if (observer != nullptr && !stopped_) observer->task(bound_, call.plan, *place, flops);
+  if (observer != nullptr) observer->task(bound_, call.plan, *place, flops);
   if (flops >= kWorthyFlops && counts.tasks < kMostWorthyTasks) patience_ += kPatienceForAWorthyTask;
   if (graph_ != nullptr && !graph_->add(bound_.describe(), call.plan, *place)) {
     fail(Reason::invalid_input, 0,
@@ -116,11 +123,54 @@ void Surveyor::add_task(const KernelCall& call) {
   }
 }
 
-void Surveyor::read_bytes(const Operand& tile, Index /*offset*/, std::span<std::byte> /*into*/) {
+double Surveyor::inspect(const KernelCall& call) {
+  if (const std::optional<std::string> fault = bound_.bind(call)) {
+    fail(Reason::invalid_input, 0, *fault);
+    return 0;
+  }
+  return call.kernel.inspect != nullptr ? TaskHost(*this, bound_).run(nullptr) : 0;
+}
+
+void Surveyor::add_range(const KernelRange& range) {
+  const RangeCall& plan = range.plan;
+  const RangeOperand* runner = plan.regular_place();
+  TurnArguments arguments(range);
+  if (runner == nullptr || graph_ != nullptr || plan.space.count() <= kLongestWalkedRange) {
+    RangeCalls calls(plan);
+    plan.space.for_each([&](Turn turn) {
+      if (!stopped_) add_task({range.kernel, arguments.at(turn), calls.at(turn), range.line});
+    });
+    return;
+  }
+  note_call();
+  for (int number = 0; number < IndexSpace::kZones; ++number) {
+    const IndexSpace zone = plan.space.zone(number);
+    if (zone.empty()) continue;
+    const double flops = inspect({range.kernel, arguments.at(zone.first()), {}, range.line});
+    if (stopped_) return;
+    counts.tasks += zone.count();
+    counts.flops += flops * static_cast<double>(zone.count());
+    if (observer != nullptr) observer->zone(number, bound_, flops, zone.count());
+    if (flops >= kWorthyFlops) patience_ += kPatienceForAWorthyTask;
+  }
+  spend(1);
+  Index bytes = 0;
+  for (const RangeOperand& operand : plan.operands) {
+    if (lies_with(operand, *runner, plan.space)) continue;
+    bytes += operand.origin.array->layout().tile_bytes(operand.rows_in(plan.space).begin,
+                                                       operand.cols_in(plan.space).begin);
+  }
+  counts.task_bytes = std::max(counts.task_bytes, bytes);
+  if (moves_) moves_->range(plan, *runner);
+  if (observer != nullptr) observer->range(plan);
+}
+
+void Surveyor::read_bytes(const Operand& tile, Index /*offset*/, std::span<std::byte> into) {
   spend(1);
   plugin_has_read_ = plugin_has_read_ || in_plugin_routine();
-  count_bytes({&tile, 1}, kEveryAgent);
-  if (observer != nullptr) observer->read(tile);
+  const AgentId reader = reader_of(tile, std::ssize(into));
+  count_bytes({&tile, 1}, reader);
+  if (observer != nullptr) observer->read(tile, reader);
 }
 
 void Surveyor::team_step(const ty_step& step) {
@@ -154,38 +204,10 @@ void Surveyor::count_bytes(std::span<const Operand> operands, AgentId place) {
     if (layout.replicated() || agents() == 1) continue;
     operand.for_each_tile([&](Index i, Index j) {
       if (operand.array->owner(i, j) != place) bytes += layout.tile_bytes(i, j);
-      if (thorough_) count_moves(operand, i, j, place);
     });
   }
   counts.task_bytes = std::max(counts.task_bytes, bytes);
-}
-
-// As if no copy were ever dropped for want of room.
-void Surveyor::count_moves(const Operand& operand, Index i, Index j, AgentId place) {
-  auto& array = static_cast<SurveyedArray&>(*operand.array);
-  const AgentId owner = array.owner(i, j);
-  const Index bytes = array.layout().tile_bytes(i, j);
-  if (operand.written) {
-    array.readers.erase(i + j * array.tile_rows);
-    if (owner != place) {
-      count_move(owner, place, bytes);
-      count_move(place, owner, bytes);
-    }
-    return;
-  }
-  const std::int32_t first = place == kEveryAgent ? 0 : index_of(place);
-  for (std::int32_t reader = first; reader < (place == kEveryAgent ? agents() : first + 1); ++reader) {
-    if (AgentId{reader} == owner) continue;
-    auto& readers = array.readers[i + j * array.tile_rows];
-    if (std::ranges::find(readers, AgentId{reader}) != readers.end()) continue;
-    readers.push_back(AgentId{reader});
-    count_move(owner, AgentId{reader}, bytes);
-  }
-}
-
-void Surveyor::count_move(AgentId from, AgentId to, Index bytes) {
-  counts.moved_bytes += bytes;
-  if (observer != nullptr) observer->moved(from, to, bytes);
+  if (moves_) moves_->call(operands, place);
 }
 
 }  // namespace tileyard

@@ -1,12 +1,11 @@
 // Follows a job's program without running a task, to find its faults early and what it needs on every agent.
 #pragma once
 
-#include <absl/container/inlined_vector.h>
-
 #include "agent/host/flow_host.h"
 #include "agent/host/task_host.h"
 #include "agent/survey/flow_observer.h"
 #include "agent/survey/graph_writer.h"
+#include "agent/survey/tile_moves.h"
 
 namespace tileyard {
 
@@ -40,22 +39,21 @@ class Surveyor final : public FlowHost, public TaskGround {
   struct SurveyedArray : FlowArray {
     using FlowArray::FlowArray;
     std::vector<Index> bytes;  // by agent; empty if it is not the job's own
-    // By tile, in a thorough survey: the agents that have a copy of its present version.
-    absl::flat_hash_map<Index, absl::InlinedVector<AgentId, 4>> readers;
   };
 
   FlowArray* add_array(const Layout& layout, std::string_view name) override;
   void drop_array(FlowArray& array) override;
   void add_task(const KernelCall& call) override;
+  void add_range(const KernelRange& range) override;
   void read_bytes(const Operand& tile, Index offset, std::span<std::byte> into) override;
   void team_step(const ty_step& step) override;
   void publish(const char* name, Value scalar) override;
   void failed(Failure cause) override { failure = std::move(cause); }
 
   SurveyedArray& track(const Layout& layout, std::string_view name, bool input);
-  void count_move(AgentId from, AgentId to, Index bytes);
+  // Binds the call, and gives its flops. The job fails if it is at fault.
+  double inspect(const KernelCall& call);
   void count_bytes(std::span<const Operand> operands, AgentId place);
-  void count_moves(const Operand& operand, Index i, Index j, AgentId place);
   void note_call();
   // Whether there is patience left for looking closely.
   bool spend(Index effort);
@@ -65,6 +63,7 @@ class Surveyor final : public FlowHost, public TaskGround {
   Index patience_;
   bool plugin_has_read_ = false;
   BoundCall bound_;
+  std::optional<TileMoves> moves_;  // in a thorough survey
   std::vector<Index> live_bytes_;
   Index live_tiles_ = 0;
   std::uint64_t arrays_added_ = 0;

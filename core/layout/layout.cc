@@ -12,6 +12,8 @@ constexpr double kMaxArrayBytes = 0x1p60;
 // A longer vector goes with no square matrix.
 constexpr Index kLongVector = Index{1} << 22;
 constexpr Index kLongVectorTile = Index{1} << 17;
+// Beyond this order, a job's few matrices would have more than kMaxTiles tiles of 1024.
+constexpr Index kLargestOfSmallTiles = Index{1} << 21;
 
 template <class... Parts>
 absl::Status invalid(const Parts&... parts) {
@@ -105,19 +107,32 @@ absl::Status resolve_tiles(ty_array& a) {
   return absl::OkStatus();
 }
 
+// The largest factor that is at most the square root, and at most `most`.
+std::int32_t shorter_side(std::int32_t agents, Index most) {
+  std::int32_t shorter = 1;
+  for (std::int32_t side = 2; side * side <= agents && side <= most; ++side) {
+    if (agents % side == 0) shorter = side;
+  }
+  return shorter;
+}
+
 // The squarest grid that the tiles can fill, longer in the array's longer direction. A square array gets more
 // columns than rows, because a factorisation's work is spread evenly over tile columns but not over tile
-// rows.
+// rows. An oblong grid moves more tiles and shares the work less evenly, so for a squarer one, up to a
+// twentieth of the agents go without tiles. They can still borrow tasks.
 void choose_grid(ty_array& a, std::int32_t agents) {
   const bool whole_planes = a.dimensions > 2 && a.tile_rows >= agents;
   const bool tall = whole_planes || a.tile_rows > a.tile_cols;
-  std::int32_t shorter = 1;
-  for (std::int32_t side = 2;
-       !whole_planes && side * side <= agents && side <= std::min(a.tile_rows, a.tile_cols); ++side) {
-    if (agents % side == 0) shorter = side;
+  const Index most = whole_planes ? 1 : std::min(a.tile_rows, a.tile_cols);
+  std::int32_t used = agents, shorter = shorter_side(agents, most);
+  for (std::int32_t fewer = agents - 1; fewer >= agents - agents / 20 && used > 3 * shorter * shorter; --fewer) {
+    if (const std::int32_t side = shorter_side(fewer, most); side > shorter && most * most >= agents) {
+      used = fewer;
+      shorter = side;
+    }
   }
-  a.grid_rows = tall ? agents / shorter : shorter;
-  a.grid_cols = agents / a.grid_rows;
+  a.grid_rows = tall ? used / shorter : shorter;
+  a.grid_cols = used / a.grid_rows;
 }
 
 absl::Status resolve_grid(ty_array& a, std::int32_t agents) {
@@ -140,10 +155,14 @@ Index default_tile_size(Index rows, Index cols) {
   // Moving and packing the operands of gemm costs less of a larger tile. But a small or a thin matrix needs
   // enough tiles to share out. A vector or a few columns get the tiles of the square matrix they go with.
   const bool thin = breadth > 256 && breadth <= 2048;
-  const bool large = extent >= 6144 && !thin;
-  Index tile = large ? 768 : extent <= 3072 ? 256 : 512;
-  while (extent / tile > 128 && tile < 1536) tile *= 2;
-  if (!large) return tile;
+  if (extent < 6144 || thin) {
+    Index tile = extent <= 3072 ? 256 : 512;
+    while (extent / tile > 128 && tile < 1536) tile *= 2;
+    return tile;
+  }
+  // What is too large for one node needs about 256 tiles a side, to keep some thousands of cores busy.
+  Index tile = extent <= 49152 ? 768 : std::clamp<Index>(extent / 256, 512, 1024);
+  if (extent > kLargestOfSmallTiles) tile = 1536;
   // An even number of nearly equal tiles, each a whole number of BLAS's register blocks.
   const Index count = 2 * tiles_along(extent, 2 * tile);
   return 16 * tiles_along(tiles_along(extent, count), 16);
@@ -159,10 +178,22 @@ absl::StatusOr<Layout> Layout::resolve(const ty_array& request, std::int32_t age
   return Layout(info);
 }
 
+// Column by column, with a running count of the stored tile rows in each row of the grid. Only the last tile
+// row can be short.
 std::vector<Index> Layout::bytes_by_agent(std::int32_t agents) const {
   std::vector<Index> bytes(agents, 0);
-  for_each_tile(
-      [&](Index i, Index j) { bytes[replicated() ? 0 : index_of(owner(i, j))] += tile_bytes(i, j); });
+  if (tile_rows() == 0) return bytes;
+  const Index last = tile_rows() - 1;
+  const auto place = [&](Index i, Index j) { return replicated() ? 0 : index_of(owner(i, j)); };
+  std::vector<Index> whole_rows(info_.grid_rows, 0);
+  for (Index i = 0; i < last && structure() != Structure::upper; ++i) ++whole_rows[place(i, 0)];
+  for (Index j = 0; j < tile_cols(); ++j) {
+    if (j < last && structure() == Structure::upper) ++whole_rows[place(j, 0)];
+    const Index first = place(0, j), each = tile_bytes(0, j);
+    for (std::size_t row = 0; row < whole_rows.size(); ++row) bytes[first + row] += whole_rows[row] * each;
+    if (stores(last, j)) bytes[place(last, j)] += tile_bytes(last, j);
+    if (j < last && !stores(j, j + 1)) --whole_rows[place(j, 0)];
+  }
   if (replicated()) std::ranges::fill(bytes, Index{bytes[0]});
   return bytes;
 }

@@ -14,6 +14,7 @@ struct Operand {
   FlowArray* array;
   Index row, col, rows, cols;
   bool written;
+  bool blank = false;  // written without being read
 
   bool empty() const { return rows == 0 || cols == 0; }
 
@@ -53,6 +54,20 @@ struct Call {
   Index priority = 0;
   std::optional<AgentId> place;
 };
+
+// The same tiles as those of the array that a view is cut from. Tiles outside the view stay as they are, and
+// so are not `stored`.
+inline Operand through_view(Operand o) {
+  const FlowArray::View& view = o.array->view();
+  if (view.whole == nullptr) [[likely]]
+    return o;
+  if (o.stored()) {
+    o.array = view.whole;
+    o.row = o.empty() ? 0 : o.row + view.row;
+    o.col = o.empty() ? 0 : o.col + view.col;
+  }
+  return o;
+}
 
 // Where the call runs: at the place that it names, else at the owner of its first written tile, else of its
 // first tile. A call that writes replicated tiles runs on every agent. Nothing, if `fault_of` has something

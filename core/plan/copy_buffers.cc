@@ -35,8 +35,9 @@ bool CopyBuffers::arm_waiting(std::vector<PlannedTask*>& runnable) {
     task.armed = true;
     bool allocated = true;
     for_each_buffered(task, [&](Access& access, Copy& copy) {
-      if (copy.loaded) return;
-      allocated = allocated && (copy.data != nullptr || start_fetch(copy));
+      if (copy.blank) allocated = allocated && (copy.loaded = allocate(copy));
+      if (copy.loaded || !allocated) return;
+      allocated = copy.data != nullptr || start_fetch(copy);
       access.next_waiter = std::exchange(copy.waiters, &access);
       ++task.pending;
     });
@@ -51,12 +52,15 @@ void CopyBuffers::disarm(PlannedTask& task) {
   for_each_buffered(task, [&](Access&, Copy& copy) {
     if (!copy.exclusive) return unpin(copy);
     ++transfers_;
+    copy.source = copy.owner;
+    copy.at_source = copy.where;
     port_.write_back(copy);
   });
 }
 
 void CopyBuffers::prefetch(Copy& copy) {
-  if (copy.data == nullptr && waiting_.empty() && allocated_ + copy.bytes <= budget_ / 2) start_fetch(copy);
+  if (copy.data == nullptr && !copy.blank && waiting_.empty() && allocated_ + copy.bytes <= budget_ / 2)
+    start_fetch(copy);
 }
 
 void CopyBuffers::evict_unwanted(Index bytes) {
@@ -67,18 +71,34 @@ void CopyBuffers::evict_unwanted(Index bytes) {
   }
 }
 
-bool CopyBuffers::start_fetch(Copy& copy) {
+// The copy has a pin.
+bool CopyBuffers::allocate(Copy& copy) {
   fetched_again_ |= std::exchange(copy.fetched, true);
   if (!fetched_again_) evict_unwanted(copy.bytes);
   while (allocated_ + copy.bytes > budget_ && !cache_.empty()) evict(cache_.front());
-  std::byte* buffer = port_.allocate(copy.bytes);
-  if (buffer == nullptr) return false;
+  copy.data = port_.allocate(copy.bytes);
+  if (copy.data != nullptr) allocated_ += copy.bytes;
+  return copy.data != nullptr;
+}
+
+bool CopyBuffers::start_fetch(Copy& copy) {
   pin(copy);
-  copy.data = buffer;
-  allocated_ += copy.bytes;
+  if (!allocate(copy)) {
+    unpin(copy);
+    return false;
+  }
+  if (copy.crowded)
+    port_.send(copy.owner, {.kind = Notice::Kind::ask, .tile = copy.tile, .array = copy.array->id()});
+  else
+    fetch_from(copy, copy.owner, copy.where);
+  return true;
+}
+
+void CopyBuffers::fetch_from(Copy& copy, AgentId source, RemoteAddress where) {
+  copy.source = source;
+  copy.at_source = where;
   ++transfers_;
   port_.fetch(copy);
-  return true;
 }
 
 void CopyBuffers::transferred(Copy& copy) {

@@ -6,6 +6,7 @@
 #include <boost/intrusive/list.hpp>
 #include <queue>
 
+#include "core/plan/planned_array.h"
 #include "core/plan/port.h"
 
 namespace tileyard {
@@ -28,11 +29,19 @@ class CopyBuffers {
 
   // Starts fetching ahead of need, if there is room to spare.
   void prefetch(Copy& copy);
+  // Begins the transfer of a crowded copy, whose owner has been asked where to find it.
+  void fetch_from(Copy& copy, AgentId source, RemoteAddress where);
   // Ends a fetch or a write-back.
   void transferred(Copy& copy);
   // Frees the buffer, if there is one. No pin may be left.
   void evict(Copy& copy);
 
+  // While a copy has a pin, its buffer stays.
+  void pin(Copy& copy);
+  void unpin(Copy& copy);
+
+  // Whether a task that is more urgent than all waiting ones would be armed at once.
+  bool has_room_for(Index bytes) const { return pinned_ + bytes <= budget_ / 2; }
   Index transfers() const { return transfers_; }
   bool any_waiting() const { return !waiting_.empty(); }
 
@@ -41,8 +50,7 @@ class CopyBuffers {
     bool operator()(const PlannedTask* a, const PlannedTask* b) const { return b->more_urgent_than(*a); }
   };
 
-  void pin(Copy& copy);
-  void unpin(Copy& copy);
+  bool allocate(Copy& copy);
   bool start_fetch(Copy& copy);
   void evict_unwanted(Index bytes);
 

@@ -14,6 +14,20 @@ FlowArray::FlowArray(ArrayId id, const Layout& layout, std::string_view label)
   relabel(layout.structure(), dimensions, label);
 }
 
+FlowArray& FlowArray::add_view(Index row, Index col, const Layout& layout, std::string_view label) {
+  const std::array key{row, col, layout.rows(), layout.cols()};
+  for (auto [known, end] = views_.equal_range(key); known != end; ++known) {
+    FlowArray& spare = *known->second;
+    if (spare.references > 0) continue;
+    spare.references = 1;
+    spare.relabel(layout.structure(), layout.info().dimensions, label);
+    return spare;
+  }
+  FlowArray& fresh = *views_.emplace(key, std::make_unique<FlowArray>(id_, layout, label))->second;
+  fresh.view_ = {this, row, col};
+  return fresh;
+}
+
 void FlowArray::relabel(Structure new_structure, std::int32_t new_dimensions, std::string_view label) {
   structure = static_cast<std::int32_t>(new_structure);
   dimensions = new_dimensions;

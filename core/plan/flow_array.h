@@ -1,7 +1,10 @@
 // An array as one job's flow knows it.
 #pragma once
 
+#include <array>
 #include <list>
+#include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -36,9 +39,18 @@ class FlowArray : public ty_array {
   const ty_array* description() const { return description_; }
   void relabel(Structure new_structure, std::int32_t new_dimensions, std::string_view label);
 
+  // Where the tiles of a view lie. Calls reach the planner with those of `whole`, which is no view.
+  struct View {
+    FlowArray* whole = nullptr;
+    Index row = 0, col = 0;
+  };
+  const View& view() const { return view_; }
+  // A view with one reference. It lasts as long as this array, since tasks hold its description.
+  FlowArray& add_view(Index row, Index col, const Layout& layout, std::string_view label);
+
   std::int32_t references = 1;
   bool writable = true;
-  bool written = false;  // by some task expanded so far
+  bool written = false;  // by some task expanded so far that runs here or writes a tile of this agent
 
  private:
   struct Description {
@@ -50,6 +62,8 @@ class FlowArray : public ty_array {
   Layout layout_;
   std::vector<std::uint64_t> row_part_;
   std::vector<std::uint64_t> col_part_;
+  View view_;
+  std::multimap<std::array<Index, 4>, std::unique_ptr<FlowArray>> views_;  // by place and size
   std::list<Description> descriptions_;
   const ty_array* description_ = nullptr;
 };

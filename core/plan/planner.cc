@@ -4,18 +4,18 @@
 #include <utility>
 
 namespace tileyard {
-namespace {
 
-// Fences use a tree with agent 0 at its root.
-constexpr std::int32_t kFanOut = 4;
-
-std::int32_t first_child(AgentId agent) { return index_of(agent) * kFanOut + 1; }
-AgentId parent(AgentId agent) { return AgentId{(index_of(agent) - 1) / kFanOut}; }
-
-}  // namespace
-
-Planner::Planner(Port& port, AgentId self, std::int32_t agents, const PlannerLimits& limits)
-    : port_(port), self_(self), agents_(agents), limits_(limits), buffers_(port, limits.copy_bytes) {}
+Planner::Planner(Port& port, AgentId self, std::int32_t agents, const PlannerLimits& limits, LoanPort* loans)
+    : port_(port),
+      self_(self),
+      agents_(agents),
+      limits_(limits),
+      buffers_(port, limits.copy_bytes),
+      tree_(port, self, agents),
+      relays_(port, buffers_) {
+  if (loans != nullptr && agents > 1)
+    loans_ = std::make_unique<Loans>(port, *loans, buffers_, copies_, self, agents, limits.workers);
+}
 
 Planner::~Planner() {
   for (const Copy& copy : copies_.all()) {
@@ -25,54 +25,63 @@ Planner::~Planner() {
 }
 
 bool Planner::quiet() const {
-  return stopped_ ? running_ == 0 && transfers() == 0 : ended_ && in_window_ == 0 && dropping_ == 0;
+  if (stopped_) return running_ == 0 && transfers() == 0;
+  return ended_ && in_window_ == 0 && dropping_ == 0 && (!lending_ || loans_->over());
 }
 
 std::vector<std::byte*> Planner::take_tiles(PlannedArray& array) {
   array.borrowed = true;
-  std::vector<std::byte*> tiles;
-  tiles.reserve(array.tiles.size());
-  for (const TileState& state : array.tiles) tiles.push_back(state.data);
-  return tiles;
+  return array.tile_data();
 }
 
 void Planner::receive(AgentId from, const Notice& notice) {
   if (stopped_) return;
   bool expected = false;
-  if (notice.kind == Notice::Kind::arrive) {
-    expected = from != AgentId{0} && parent(from) == self_;
-    ++arrivals_;
-  } else if (notice.kind == Notice::Kind::proceed) {
-    expected = fence_ == Fence::arrived;
-    if (expected) pass_fence();
-  } else if (static_cast<std::uint64_t>(notice.array) > arrays_added_) {
-    early_[notice.array].emplace_back(from, notice);
-    return;
-  } else if (const auto found = arrays_.find(notice.array);
-             found != arrays_.end() && notice.tile < found->second->tiles.size()) {
-    Version* oldest = found->second->tiles[notice.tile].oldest;
-    if (notice.kind == Notice::Kind::ready || notice.kind == Notice::Kind::grant) {
-      expected = receive_offer(from, notice, *found->second);
-    } else if (oldest != nullptr && oldest->own) {
-      expected = receive_answer(from, notice, static_cast<Supply&>(*oldest));
-    }
-  }
+  if (notice.kind >= Notice::Kind::appetite)
+    expected = loans_ != nullptr && receive_of_loan(from, notice);
+  else if (notice.kind >= Notice::Kind::arrive && notice.kind <= Notice::Kind::value)
+    expected = tree_.receive(from, notice);
+  else
+    expected = receive_of_tile(from, notice);
   if (expected) return settle();
   fail(Port::Trouble::diverged,
        concat("agent ", index_of(from), " sent a notice that does not fit the task graph of agent ",
               index_of(self_), ", which is at call ", position_));
 }
 
-bool Planner::receive_offer(AgentId from, const Notice& notice, PlannedArray& array) {
-  if (array.owner(notice.tile % array.tile_rows, notice.tile / array.tile_rows) != from || from == self_)
-    return false;
+bool Planner::receive_of_tile(AgentId from, const Notice& notice) {
+  if (static_cast<std::uint64_t>(notice.array) > arrays_added_) {
+    early_[notice.array].emplace_back(from, notice);
+    return true;
+  }
+  Version* oldest = nullptr;
+  if (const auto found = arrays_.find(notice.array); found != arrays_.end()) {
+    PlannedArray& array = *found->second;
+    if (notice.tile >= array.tile_rows * array.tile_cols) return false;
+    const Index i = array.row_of(notice.tile), j = array.col_of(notice.tile);
+    if (notice.kind == Notice::Kind::ready || notice.kind == Notice::Kind::grant ||
+        notice.kind == Notice::Kind::crowded)
+      return receive_offer(from, notice, array, i, j);
+    const Versions* versions = array.holds(i, j) ? &array.own(i, j) : array.find_copies(i, j);
+    if (versions != nullptr) oldest = versions->oldest;
+  }
+  if (oldest != nullptr && oldest->own) return receive_as_owner(from, notice, static_cast<Supply&>(*oldest));
+  auto* copy = static_cast<Copy*>(oldest);
+  if (notice.kind != Notice::Kind::forward) return copy != nullptr && receive_of_relay(from, notice, *copy);
+  relays_.forward(notice, copy);
+  return true;
+}
+
+bool Planner::receive_offer(AgentId from, const Notice& notice, PlannedArray& array, Index i, Index j) {
+  if (array.owner(i, j) != from || from == self_) return false;
   const bool exclusive = notice.kind == Notice::Kind::grant;
-  Version* oldest = array.tiles[notice.tile].oldest;
-  if (oldest == nullptr && array.dropped) return false;
-  Copy& copy = oldest != nullptr ? static_cast<Copy&>(*oldest)
-                                 : new_copy(array, notice.tile, notice.version, exclusive);
-  if (copy.ready || copy.number != notice.version || copy.exclusive != exclusive) return false;
+  const Versions* known = array.find_copies(i, j);
+  if (known == nullptr && array.dropped) return false;
+  Copy& copy = known != nullptr ? static_cast<Copy&>(*known->oldest)
+                                : new_copy(array, i, j, array.add_copies(i, j), notice.mark, exclusive);
+  if (copy.ready || copy.mark != notice.mark || copy.exclusive != exclusive) return false;
   copy.ready = true;
+  copy.crowded = notice.kind == Notice::Kind::crowded;
   copy.where = notice.where;
   if (copy.mapped) {
     copy.data = port_.map(copy);
@@ -83,17 +92,18 @@ bool Planner::receive_offer(AgentId from, const Notice& notice, PlannedArray& ar
   return true;
 }
 
-bool Planner::receive_answer(AgentId from, const Notice& notice, Supply& supply) {
+bool Planner::receive_as_owner(AgentId from, const Notice& notice, Supply& supply) {
+  if (notice.kind == Notice::Kind::ask) return supply.ready && relays_.ask(from, notice, supply);
   if (notice.kind == Notice::Kind::release) {
-    if (!supply.ready || supply.holds == 0 || supply.number != notice.version ||
-        std::ranges::find(supply.readers, from) == supply.readers.end())
+    const auto reader = std::ranges::find(supply.readers, from, &Supply::Reader::agent);
+    if (!supply.ready || supply.holds == 0 || reader == supply.readers.end() || reader->mark != notice.mark)
       return false;
     unhold(supply);
     return true;
   }
   PlannedTask* grant = supply.granted;
   if (notice.kind != Notice::Kind::written || grant == nullptr || grant->place != from ||
-      supply.number != notice.version + 1)
+      supply.mark != notice.mark)
     return false;
   supply.granted = nullptr;
   complete(supply);
@@ -101,10 +111,55 @@ bool Planner::receive_answer(AgentId from, const Notice& notice, Supply& supply)
   return true;
 }
 
+bool Planner::receive_of_relay(AgentId from, const Notice& notice, Copy& copy) {
+  if (!copy.crowded || copy.pins == 0 || copy.loaded != (notice.kind == Notice::Kind::relayed)) return false;
+  if (notice.kind == Notice::Kind::relayed) {
+    buffers_.unpin(copy);
+    unhold(copy);
+  } else if (notice.kind == Notice::Kind::relay) {
+    buffers_.fetch_from(copy, from, notice.where);
+  } else {
+    buffers_.fetch_from(copy, copy.owner, copy.where);
+  }
+  return true;
+}
+
+bool Planner::receive_of_loan(AgentId from, const Notice& notice) {
+  if (notice.kind == Notice::Kind::appetite || notice.kind == Notice::Kind::closed)
+    return loans_->appetites().receive(from, notice);
+  if (notice.kind == Notice::Kind::loan) {
+    if (PlannedTask* task = loans_->borrow(from, notice)) advance(*task);
+    return true;
+  }
+  PlannedTask* task = loans_->take_back(from, notice);
+  if (task == nullptr) return false;
+  if (notice.kind == Notice::Kind::repaid) {
+    complete(*task);
+  } else {
+    ++running_;
+    port_.run(*task);
+  }
+  return true;
+}
+
+void Planner::balance() {
+  if (!lending_ || stopped_) return;
+  running_ -= loans_->lend(running_);
+  loans_->appetites().tell(running_ + fetching_);
+  if (ended_ && in_window_ == 0) loans_->appetites().close();
+}
+
 void Planner::finished(PlannedTask& task) {
   --running_;
   if (stopped_) return;
+  complete(task);
+  settle();
+}
+
+void Planner::complete(PlannedTask& task) {
   if (task.armed) buffers_.disarm(task);
+  if (task.borrowed) [[unlikely]]
+    return loans_->finished(task);
   for (const Access& access : task.accesses) {
     Version& version = *access.version;
     if (access.written && version.own)
@@ -113,17 +168,20 @@ void Planner::finished(PlannedTask& task) {
       unhold(version);  // else after its write-back
   }
   leave_window(task);
-  settle();
 }
 
 void Planner::transferred(Copy& copy) {
   const bool written_back = copy.loaded;
   buffers_.transferred(copy);
   if (stopped_) return;
-  if (written_back)
-    unhold(copy);
-  else
+  if (!written_back) {
+    relays_.fetched(copy);
     wake(copy);
+  } else if (copy.array == nullptr) {
+    loans_->written_back(copy);
+  } else {
+    unhold(copy);
+  }
   settle();
 }
 
@@ -131,10 +189,12 @@ void Planner::advance(PlannedTask& task) {
   if (task.grant) {
     task.pending = static_cast<std::int32_t>(task.accesses.size());
     for (const Access& access : task.accesses) {
-      static_cast<Supply&>(*access.version).granted = &task;
-      offer(Notice::Kind::grant, task.place, *access.version, access.version->number - 1);
+      auto& supply = static_cast<Supply&>(*access.version);
+      supply.granted = &task;
+      offer(Notice::Kind::grant, task.place, supply, supply.mark);
     }
   } else if (task.needs_buffers && !task.armed) {
+    ++fetching_;
     buffers_.enqueue(task);
   } else {
     run(task);
@@ -143,6 +203,7 @@ void Planner::advance(PlannedTask& task) {
 
 void Planner::run(PlannedTask& task) {
   if (task.uses_copies) {
+    fetching_ -= task.armed ? 1 : 0;
     for (Access& access : task.accesses) {
       if (!access.version->own) access.data = static_cast<const Copy&>(*access.version).data;
     }
@@ -159,7 +220,7 @@ void Planner::wake(Version& version) {
 
 void Planner::complete(Supply& supply) {
   supply.ready = true;
-  for (const AgentId reader : supply.readers) offer(Notice::Kind::ready, reader, supply, supply.number);
+  for (const Supply::Reader& reader : supply.readers) offer(supply, reader);
   wake(supply);
   unhold(supply);
 }
@@ -172,21 +233,26 @@ void Planner::close(Version& version) {
 // Versions of a tile retire in order, because each is ready only after the one before has retired everywhere.
 void Planner::retire(Version& version) {
   PlannedArray& array = *version.array;
-  TileState& state = array.tiles[version.tile];
-  state.oldest = version.next;
-  if (state.oldest == nullptr) state.newest = nullptr;
   if (--array.versions == 0 && array.dropped) spent_.push_back(&array);
 
   if (version.own) {
     auto& supply = static_cast<Supply&>(version);
-    supply.readers.clear();
+    supply.state->oldest = supply.next;
+    if (supply.next == nullptr) supply.state->newest = nullptr;
     if (supply.next_writer != nullptr) satisfy(*std::exchange(supply.next_writer, nullptr));
     supplies_.give_back(supply);
   } else {
     auto& copy = static_cast<Copy&>(version);
+    const Index i = array.row_of(copy.tile), j = array.col_of(copy.tile);
+    if (copy.next != nullptr)
+      array.find_copies(i, j)->oldest = copy.next;
+    else
+      array.forget_copies(i, j);
     buffers_.evict(copy);
-    port_.send(copy.owner, {copy.exclusive ? Notice::Kind::written : Notice::Kind::release, copy.tile,
-                            array.id(), copy.number});
+    port_.send(copy.owner, {.kind = copy.exclusive ? Notice::Kind::written : Notice::Kind::release,
+                            .tile = copy.tile,
+                            .mark = copy.mark,
+                            .array = array.id()});
     copies_.give_back(copy);
   }
 }
@@ -196,9 +262,18 @@ void Planner::leave_window(PlannedTask& task) {
   port_.delete_task(task);
 }
 
-void Planner::offer(Notice::Kind kind, AgentId to, const Version& version, std::uint64_t number) {
-  port_.send(to, {kind, version.tile, version.array->id(), number,
-                  port_.expose(to, version.array->tiles[version.tile].data)});
+void Planner::offer(const Supply& supply, const Supply::Reader& reader) {
+  const bool crowded = std::ssize(supply.readers) > kTuning.direct_readers + 1 &&
+                       supply.array->layout().tile_bytes(0, 0) >= limits_.relayed_bytes;
+  offer(crowded ? Notice::Kind::crowded : Notice::Kind::ready, reader.agent, supply, reader.mark);
+}
+
+void Planner::offer(Notice::Kind kind, AgentId to, const Supply& supply, std::uint64_t mark) {
+  port_.send(to, {.kind = kind,
+                  .tile = supply.tile,
+                  .mark = mark,
+                  .array = supply.array->id(),
+                  .where = port_.expose(to, supply.state->data)});
 }
 
 void Planner::settle_slowly() {
@@ -220,29 +295,13 @@ void Planner::settle_slowly() {
   for (PlannedTask* task : runnable_) run(*task);
   runnable_.clear();
 
-  const std::int32_t children = std::clamp(agents_ - first_child(self_), 0, kFanOut);
-  if (fence_ != Fence::draining || in_window_ > 0 || arrivals_ < children) return;
-  arrivals_ = 0;
-  fence_ = Fence::arrived;
-  if (self_ == AgentId{0})
-    pass_fence();
-  else
-    port_.send(parent(self_), {Notice::Kind::arrive});
-}
-
-void Planner::pass_fence() {
-  fence_ = Fence::none;
-  for (std::int32_t child = first_child(self_); child < std::min(agents_, first_child(self_) + kFanOut);
-       ++child) {
-    port_.send(AgentId{child}, {Notice::Kind::proceed});
-  }
+  if (tree_.draining() && in_window_ == 0) tree_.drained();
 }
 
 void Planner::free_tiles(PlannedArray& array) {
   if (array.borrowed) return;
-  array.layout().for_each_tile([&](Index i, Index j) {
-    if (std::byte* data = array.tiles[array.tile_at(i, j)].data)
-      port_.free(data, array.layout().tile_bytes(i, j));
+  array.for_each_own([&](Index i, Index j) {
+    if (std::byte* data = array.own(i, j).data) port_.free(data, array.layout().tile_bytes(i, j));
   });
 }
 

@@ -2,35 +2,36 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/functional/function_ref.h>
 
 #include <memory>
 #include <utility>
 
+#include "core/plan/agent_tree.h"
 #include "core/plan/call.h"
-#include "core/plan/copy_buffers.h"
+#include "core/plan/loans.h"
 #include "core/plan/mixed.h"
-#include "core/plan/recycler.h"
+#include "core/plan/relays.h"
 #include "core/plan/stamps.h"
 
 namespace tileyard {
 
-struct PlannerLimits {
-  Index window = 1;       // tasks and grants that may be unfinished at once
-  Index array_bytes = 0;  // for the arrays that the job creates
-  Index copy_bytes = 0;
-};
+struct RangeCall;
 
 // A pure state machine, for one thread at a time. Every agent's planner must be given the same arrays, calls,
-// drops and fences in the same order. docs/architecture.md explains the protocol, and why it cannot deadlock.
+// drops and fences in the same order. docs/internals/architecture.md explains the protocol, and why it cannot
+// deadlock.
 class Planner {
  public:
-  Planner(Port& port, AgentId self, std::int32_t agents, const PlannerLimits& limits);
+  // Either every agent has a `loans` port, or none.
+  Planner(Port& port, AgentId self, std::int32_t agents, const PlannerLimits& limits,
+          LoanPort* loans = nullptr);
   Planner(const Planner&) = delete;
   Planner& operator=(const Planner&) = delete;
   // Frees all its memory, so every agent must be quiet.
   ~Planner();
 
-  // The flow (planner_expansion.cc).
+  // The flow (planner_expansion.cc). Range calls come through a RangeExpansion.
 
   // Whether `create` may go ahead, or should wait for dropped arrays to be freed.
   bool has_room_for(Index bytes) const {
@@ -53,6 +54,8 @@ class Planner {
   // From here until `at_fence` is false, which means that all earlier tasks have finished everywhere, submit
   // nothing.
   void fence();
+  // For the values that the flow reads. Their marks are the positions of the calls that read them.
+  AgentTree& tree() { return tree_; }
   // Only counts a call's writes, and adds it to the digest: for the calls before the checkpoint that a job
   // resumes from.
   void skip(const Call& call);
@@ -70,11 +73,15 @@ class Planner {
   void receive(AgentId from, const Notice& notice);
   void finished(PlannedTask& task);
   void transferred(Copy& copy);
+  // Once the tasks that have been made ready are where LoanPort::take_spare finds them: lends some, or asks
+  // for more. It has something to do only if the job `lends`.
+  void balance();
+  bool lends() const { return lending_; }
   // Starts nothing more, and frees nothing more. Tasks and transfers under way must still be reported.
   void stop() { stopped_ = true; }
 
   bool stopped() const { return stopped_; }
-  bool at_fence() const { return fence_ != Fence::none; }
+  bool at_fence() const { return tree_.at_fence(); }
   // Nothing more will happen here: the job's share is done, or it has stopped and nothing is under way.
   bool quiet() const;
   Index running() const { return running_; }
@@ -90,7 +97,7 @@ class Planner {
   static std::vector<std::byte*> take_tiles(PlannedArray& array);
 
  private:
-  enum class Fence : std::uint8_t { none, draining, arrived };
+  friend class RangeExpansion;
 
   static std::uint64_t digest_with(std::uint64_t digest, const Operand& o) {
     const std::uint64_t first = o.empty() ? 0 : o.array->key(o.row, o.col) >> 32;
@@ -98,25 +105,36 @@ class Planner {
            (static_cast<std::uint64_t>(o.cols - 1) << 48);
   }
   void record_call(const Call& call);
+  void record_range(const RangeCall& range);
   void record_aside(std::uint64_t value) { aside_ = mixed(aside_, value); }
 
   PlannedArray& add_array(const Layout& layout, std::string_view name);
   void receive_early(const PlannedArray& array);
+  // Takes in the call, or the turn of a range, that has just been recorded. As `submit`.
+  bool enter(const Call& call, std::uint64_t turn);
+  void count_writes(const Call& call);
   void expand_local(const Call& call, PlannedTask& task);
   void expand_remote(const Call& call, AgentId place, PlannedTask* grant);
-  void written_elsewhere(TileState& state) {
-    ++state.version;
-    if (state.newest != nullptr && state.newest->open) close(*state.newest);
+  void written_elsewhere(PlannedArray& array, Index i, Index j) {
+    if (const Versions* copies = array.find_copies(i, j); copies != nullptr && copies->newest->open)
+      close(*copies->newest);
   }
-  void supply(PlannedArray& array, std::uint32_t tile, AgentId reader);
-  Supply& current_supply(PlannedArray& array, std::uint32_t tile);
-  Supply& next_supply(PlannedArray& array, std::uint32_t tile, PlannedTask& writer);
-  Copy& claim_copy(PlannedArray& array, std::uint32_t tile, bool exclusive);
-  Copy& new_copy(PlannedArray& array, std::uint32_t tile, std::uint64_t number, bool exclusive);
-  void append(Version& version, PlannedArray& array, std::uint32_t tile, std::uint64_t number, bool own);
+  void close_copies(PlannedArray& array, Span rows, Span cols, absl::FunctionRef<bool(Index, Index)> chosen);
+  void supply(PlannedArray& array, Index i, Index j, AgentId reader);
+  Supply& current_supply(PlannedArray& array, Index i, Index j);
+  Supply& next_supply(PlannedArray& array, Index i, Index j, PlannedTask& writer);
+  Supply& new_supply(PlannedArray& array, Index i, Index j);
+  Copy& claim_copy(PlannedArray& array, Index i, Index j, const Operand& operand);
+  Copy& new_copy(PlannedArray& array, Index i, Index j, Versions& versions, std::uint64_t mark, bool exclusive);
+  void append(Version& version, PlannedArray& array, std::uint32_t tile, Versions& versions);
 
-  bool receive_offer(AgentId from, const Notice& notice, PlannedArray& array);
-  bool receive_answer(AgentId from, const Notice& notice, Supply& supply);
+  // These are false if the notice does not fit.
+  bool receive_of_tile(AgentId from, const Notice& notice);
+  bool receive_offer(AgentId from, const Notice& notice, PlannedArray& array, Index i, Index j);
+  bool receive_as_owner(AgentId from, const Notice& notice, Supply& supply);
+  bool receive_of_relay(AgentId from, const Notice& notice, Copy& copy);
+  bool receive_of_loan(AgentId from, const Notice& notice);
+  void complete(PlannedTask& task);
   void satisfy(PlannedTask& task) {
     if (--task.pending == 0) advance(task);
   }
@@ -130,13 +148,13 @@ class Planner {
   }
   void retire(Version& version);
   void leave_window(PlannedTask& task);
-  void offer(Notice::Kind kind, AgentId to, const Version& version, std::uint64_t number);
+  void offer(const Supply& supply, const Supply::Reader& reader);
+  void offer(Notice::Kind kind, AgentId to, const Supply& supply, std::uint64_t mark);
   // After each event: arms tasks, frees dropped arrays and moves the fence on.
   void settle() {
-    if (buffers_.any_waiting() || !spent_.empty() || fence_ == Fence::draining) settle_slowly();
+    if (buffers_.any_waiting() || !spent_.empty() || tree_.draining()) settle_slowly();
   }
   void settle_slowly();
-  void pass_fence();
   void free_tiles(PlannedArray& array);
   void fail(Port::Trouble trouble, const std::string& message);
 
@@ -146,20 +164,25 @@ class Planner {
   const PlannerLimits limits_;
   Index window_ = limits_.window;
   std::uint64_t position_ = 0;
+  std::uint64_t call_ = 0;  // the position of the latest call or range
   std::uint64_t digest_ = 0;
   std::uint64_t aside_ = 0;
   Index in_window_ = 0;
-  Index running_ = 0;
+  Index running_ = 0;   // tasks that the port has
+  Index fetching_ = 0;  // and that wait only for their copies
   bool stopped_ = false;
   bool ended_ = false;
-  Fence fence_ = Fence::none;
-  std::int32_t arrivals_ = 0;  // of this agent's children in the fence's tree
+  bool lending_ = false;
 
   Stamps stamps_;
   Recycler<Supply> supplies_;
   Recycler<Copy> copies_;
   CopyBuffers buffers_;
   std::vector<PlannedTask*> runnable_;
+  std::vector<Version*> closing_;
+  AgentTree tree_;
+  Relays relays_;
+  std::unique_ptr<Loans> loans_;  // may be null
 
   absl::flat_hash_map<ArrayId, std::unique_ptr<PlannedArray>> arrays_;
   std::uint64_t arrays_added_ = 0;
@@ -173,22 +196,23 @@ class Planner {
 template <class Parameters, class OperandOf>
 bool Planner::pass_over(std::uint64_t kernel, const Parameters& parameters, const OperandOf& operand_of) {
   std::uint64_t digest = kernel;
-  TileState* written = nullptr;
+  Operand written{};
   for (const auto& parameter : parameters) {
     const Operand o = operand_of(parameter);
-    if (o.rows != 1 || o.cols != 1 || !o.first_inside()) return false;
+    if (o.rows != 1 || o.cols != 1 || !o.first_inside() || o.array->view().whole != nullptr) return false;
     const AgentId owner = o.array->owner(o.row, o.col);
     if (owner == self_) return false;
     digest = digest_with(digest, o);
     if (!o.written) continue;
-    if (written != nullptr || owner == kEveryAgent) return false;
-    auto& array = static_cast<PlannedArray&>(*o.array);
-    written = &array.tiles[array.tile_at(o.row, o.col)];
+    if (written.array != nullptr || owner == kEveryAgent) return false;
+    written = o;
   }
-  if (written == nullptr || stopped_) return false;
+  if (written.array == nullptr || stopped_) return false;
   record(digest);
   ++position_;
-  written_elsewhere(*written);
+  auto& array = static_cast<PlannedArray&>(*written.array);
+  array.changed = true;
+  written_elsewhere(array, written.row, written.col);
   return true;
 }
 

@@ -3,6 +3,7 @@
 
 #include "core/byte_count.h"
 #include "core/plan/planner.h"
+#include "core/plan/range_call.h"
 
 namespace tileyard {
 namespace {
@@ -46,7 +47,8 @@ PlannedArray& Planner::add_array(const Layout& layout, std::string_view name) {
   for (const Index part : {a.rows, a.cols, a.tile_height, a.tile_width, Index{a.type}, Index{a.structure}})
     record(part);
   for (const std::int32_t part : {a.distribution, a.grid_rows, a.grid_cols}) record_aside(part);
-  return *(arrays_[id] = std::make_unique<PlannedArray>(id, layout, name));
+  lending_ |= loans_ != nullptr && a.tile_rows * a.tile_cols > 1 && layout.tile_bytes(0, 0) >= limits_.lent_bytes;
+  return *(arrays_[id] = std::make_unique<PlannedArray>(id, layout, name, self_));
 }
 
 void Planner::receive_early(const PlannedArray& array) {
@@ -58,11 +60,10 @@ void Planner::receive_early(const PlannedArray& array) {
 PlannedArray* Planner::create(const Layout& layout, std::string_view name) {
   PlannedArray& array = add_array(layout, name);
   Index missing = 0;
-  layout.for_each_tile([&](Index i, Index j) {
-    if (!layout.holds(self_, i, j)) return;
+  array.for_each_own([&](Index i, Index j) {
     const Index bytes = layout.tile_bytes(i, j);
     std::byte* data = missing == 0 ? port_.allocate(bytes) : nullptr;
-    array.tiles[array.tile_at(i, j)].data = data;
+    array.own(i, j).data = data;
     (data != nullptr ? array.bytes : missing) += bytes;
   });
   array_bytes_ += array.bytes;
@@ -81,7 +82,8 @@ PlannedArray& Planner::borrow(const Layout& layout, std::string_view name,
                               std::span<std::byte* const> tiles) {
   PlannedArray& array = add_array(layout, name);
   array.borrowed = true;
-  for (std::size_t tile = 0; tile < tiles.size(); ++tile) array.tiles[tile].data = tiles[tile];
+  if (!tiles.empty())
+    array.for_each_own([&](Index i, Index j) { array.own(i, j).data = tiles[array.tile_at(i, j)]; });
   receive_early(array);
   return array;
 }
@@ -89,9 +91,10 @@ PlannedArray& Planner::borrow(const Layout& layout, std::string_view name,
 void Planner::drop(PlannedArray& array) {
   if (stopped_ || array.dropped) return;
   record_aside(static_cast<std::uint64_t>(array.id()));
-  for (const TileState& state : array.tiles) {
-    if (state.newest != nullptr && state.newest->open) close(*state.newest);
-  }
+  array.for_each_own([&](Index i, Index j) {
+    if (Version* newest = array.own(i, j).newest; newest != nullptr && newest->open) close(*newest);
+  });
+  close_copies(array, {0, array.tile_rows}, {0, array.tile_cols}, [](Index, Index) { return true; });
   array.dropped = true;
   ++dropping_;
   if (array.versions == 0) spent_.push_back(&array);
@@ -111,18 +114,51 @@ void Planner::end() {
 
 void Planner::fence() {
   record_aside(~position_);
-  fence_ = Fence::draining;
+  tree_.enter_fence();
   settle();
 }
 
 void Planner::record_call(const Call& call) {
   std::uint64_t digest = call.kernel;
-  for (const Operand& operand : call.operands) digest = digest_with(digest, operand);
+  for (const Operand& operand : call.operands) {
+    digest = digest_with(digest, operand);
+    if (operand.written && !operand.empty()) static_cast<PlannedArray&>(*operand.array).changed = true;
+  }
   record(digest);
   ++position_;
 }
 
+void Planner::record_range(const RangeCall& range) {
+  const IndexSpace& space = range.space;
+  const auto digest_of = [&](std::uint64_t digest, const RangeOperand& operand) {
+    const ty_steps& by = operand.steps;
+    for (const Index step : {by.row_by_i, by.row_by_j, by.col_by_i, by.col_by_j}) digest = mixed(digest, step);
+    return digest_with(digest, operand.at(space.first()));
+  };
+  std::uint64_t digest = range.kernel;
+  for (const Index bound : {space.i().begin, space.i().end, space.j().begin, space.j().end, space.least_gap(),
+                            space.most_gap()})
+    digest = mixed(digest, bound);
+  for (const RangeOperand& operand : range.operands) {
+    digest = digest_of(digest, operand);
+    if (operand.origin.written && !operand.origin.empty())
+      static_cast<PlannedArray&>(*operand.origin.array).changed = true;
+  }
+  record(digest);
+  if (range.place) record_aside(digest_of(position_, *range.place));
+  call_ = std::exchange(position_, position_ + space.numbers());
+}
+
 bool Planner::submit(const Call& call) {
+  call_ = position_;
+  if (!enter(call, 0)) return false;
+  if (stopped_) return true;
+  record_call(call);
+  if (call.place) record_aside(mixed(position_, static_cast<std::uint64_t>(*call.place)));
+  return true;
+}
+
+bool Planner::enter(const Call& call, std::uint64_t turn) {
   if (stopped_) return true;
   AgentId place{};
   bool grants = false;
@@ -139,32 +175,30 @@ bool Planner::submit(const Call& call) {
     }
   }
   const bool local = place == self_ || place == kEveryAgent;
-  PlannedTask* task = nullptr;
-  if (local || grants) {
-    if (in_window_ >= window_) return false;
-    task = port_.new_task(!local);
-    if (task == nullptr) {
-      stop();
-      return true;
-    }
-    task->number = position_;
-    task->priority = call.priority;
-    task->pending = 1;  // until all its tiles have been looked at
-    task->place = place;
-    task->grant = !local;
-    task->uses_copies = task->needs_buffers = task->armed = false;
-    task->accesses.clear();
-    ++in_window_;
+  if (!local && !grants) {
+    expand_remote(call, place, nullptr);
+    return true;
   }
-
-  record_call(call);
-  if (call.place) record_aside(mixed(position_, static_cast<std::uint64_t>(place)));
-
+  if (in_window_ >= window_) return false;
+  PlannedTask* task = port_.new_task(!local);
+  if (task == nullptr) {
+    stop();
+    return true;
+  }
+  task->number = call_ + turn;
+  task->priority = call.priority;
+  task->pending = 1;  // until all its tiles have been looked at
+  task->place = place;
+  task->grant = !local;
+  task->stays = call.place || place == kEveryAgent;
+  task->uses_copies = task->needs_buffers = task->armed = task->borrowed = false;
+  task->accesses.clear();
+  ++in_window_;
   if (local)
     expand_local(call, *task);
   else
     expand_remote(call, place, task);
-  if (task != nullptr && !stopped_) {
+  if (!stopped_) {
     satisfy(*task);
     settle();
   }
@@ -174,10 +208,16 @@ bool Planner::submit(const Call& call) {
 void Planner::skip(const Call& call) {
   if (!place_of(call)) return fail(Port::Trouble::bad_call, fault_of(call));
   record_call(call);
+  count_writes(call);
+}
+
+void Planner::count_writes(const Call& call) {
   for (const Operand& operand : call.operands) {
     if (!operand.written) continue;
     auto& array = static_cast<PlannedArray&>(*operand.array);
-    operand.for_each_tile([&](Index i, Index j) { ++array.tiles[array.tile_at(i, j)].version; });
+    operand.for_each_tile([&](Index i, Index j) {
+      if (array.holds(i, j)) ++array.own(i, j).writes;
+    });
   }
 }
 
@@ -191,22 +231,22 @@ void Planner::expand_local(const Call& call, PlannedTask& task) {
     auto& array = static_cast<PlannedArray&>(*operand.array);
     if (operand.written && !operand.empty()) array.written = true;
     operand.for_each_tile([&](Index i, Index j) __attribute__((always_inline)) {
-      const std::uint32_t tile = array.tile_at(i, j);
-      const AgentId owner = array.owner(i, j);
-      Access& access = *next++ = {.task = &task, .data = array.tiles[tile].data, .written = operand.written};
-      if (owner != self_ && owner != kEveryAgent) {
-        Copy& copy = claim_copy(array, tile, operand.written);
+      Access& access = *next++ = {.task = &task, .written = operand.written};
+      if (!array.holds(i, j)) {
+        Copy& copy = claim_copy(array, i, j, operand);
         task.uses_copies = true;
         task.needs_buffers |= !copy.mapped;
-        hold(copy, access);
-      } else if (operand.written) {
-        access.version = &next_supply(array, tile, task);
-      } else {
-        hold(current_supply(array, tile), access);
-        if (task.place != kEveryAgent || owner == kEveryAgent) return;
-        for (std::int32_t reader = 0; reader < agents_; ++reader) {
-          if (reader != index_of(self_)) supply(array, tile, AgentId{reader});
-        }
+        return hold(copy, access);
+      }
+      access.data = array.own(i, j).data;
+      if (operand.written) {
+        access.version = &next_supply(array, i, j, task);
+        return;
+      }
+      hold(current_supply(array, i, j), access);
+      if (task.place != kEveryAgent || array.layout().replicated()) return;
+      for (std::int32_t reader = 0; reader < agents_; ++reader) {
+        if (reader != index_of(self_)) supply(array, i, j, AgentId{reader});
       }
     });
   }
@@ -215,101 +255,114 @@ void Planner::expand_local(const Call& call, PlannedTask& task) {
 void Planner::expand_remote(const Call& call, AgentId place, PlannedTask* grant) {
   for (const Operand& operand : call.operands) {
     auto& array = static_cast<PlannedArray&>(*operand.array);
+    if (array.layout().replicated()) continue;
     operand.for_each_tile([&](Index i, Index j) {
-      const std::uint32_t tile = array.tile_at(i, j);
-      const bool own = array.owner(i, j) == self_;
+      const bool own = array.holds(i, j);
       if (!operand.written) {
-        if (own) supply(array, tile, place);
+        if (own) supply(array, i, j, place);
       } else if (own) {
         array.written = true;
-        grant->accesses.push_back(
-            {.task = grant, .version = &next_supply(array, tile, *grant), .written = true});
+        grant->accesses.push_back({.task = grant, .version = &next_supply(array, i, j, *grant), .written = true});
       } else {
-        written_elsewhere(array.tiles[tile]);
+        written_elsewhere(array, i, j);
       }
     });
   }
 }
 
-void Planner::supply(PlannedArray& array, std::uint32_t tile, AgentId reader) {
-  Supply& version = current_supply(array, tile);
-  if (std::ranges::find(version.readers, reader) != version.readers.end()) return;
-  version.readers.push_back(reader);
-  ++version.holds;
-  if (version.ready) offer(Notice::Kind::ready, reader, version, version.number);
+void Planner::close_copies(PlannedArray& array, Span rows, Span cols,
+                           absl::FunctionRef<bool(Index, Index)> chosen) {
+  array.for_each_copied(rows, cols, [&](Index i, Index j, const Versions& copies) {
+    if (copies.newest->open && chosen(i, j)) closing_.push_back(copies.newest);
+  });
+  for (Version* copy : closing_) close(*copy);
+  closing_.clear();
 }
 
-void Planner::append(Version& version, PlannedArray& array, std::uint32_t tile, std::uint64_t number,
-                     bool own) {
-  version = {.array = &array, .tile = tile, .number = number, .stamp = stamps_.next(), .own = own};
-  TileState& state = array.tiles[tile];
-  (state.newest != nullptr ? state.newest->next : state.oldest) = &version;
-  state.newest = &version;
+void Planner::supply(PlannedArray& array, Index i, Index j, AgentId reader) {
+  Supply& version = current_supply(array, i, j);
+  if (std::ranges::find(version.readers, reader, &Supply::Reader::agent) != version.readers.end()) return;
+  version.readers.push_back({reader, call_});
+  ++version.holds;
+  if (version.ready) offer(version, version.readers.back());
+}
+
+void Planner::append(Version& version, PlannedArray& array, std::uint32_t tile, Versions& versions) {
+  version = {.array = &array, .tile = tile, .mark = call_, .stamp = stamps_.next()};
+  (versions.newest != nullptr ? versions.newest->next : versions.oldest) = &version;
+  versions.newest = &version;
   ++array.versions;
 }
 
-Supply& Planner::current_supply(PlannedArray& array, std::uint32_t tile) {
-  TileState& state = array.tiles[tile];
-  if (state.newest != nullptr) return static_cast<Supply&>(*state.newest);
+Supply& Planner::new_supply(PlannedArray& array, Index i, Index j) {
   Supply& version = supplies_.take();
-  append(version, array, tile, state.version, true);
-  version.ready = version.open = true;
+  version.state = &array.own(i, j);
+  append(version, array, array.tile_at(i, j), *version.state);
+  version.own = version.open = true;
+  version.readers.clear();
+  version.askers = 0;
   return version;
 }
 
-Supply& Planner::next_supply(PlannedArray& array, std::uint32_t tile, PlannedTask& writer) {
-  TileState& state = array.tiles[tile];
+Supply& Planner::current_supply(PlannedArray& array, Index i, Index j) {
+  if (Version* newest = array.own(i, j).newest) return static_cast<Supply&>(*newest);
+  Supply& version = new_supply(array, i, j);
+  version.ready = true;
+  return version;
+}
+
+Supply& Planner::next_supply(PlannedArray& array, Index i, Index j, PlannedTask& writer) {
+  TileState& state = array.own(i, j);
+  ++state.writes;
   if (auto* previous = static_cast<Supply*>(state.newest)) {
     // Nobody needs it or any earlier version, so its record will do for the next.
     if (previous->holds == 0) {
-      previous->number = ++state.version;
+      previous->mark = call_;
       previous->stamp = stamps_.next();
       previous->ready = false;
       previous->holds = 1;
       previous->readers.clear();
+      previous->askers = 0;
       return *previous;
     }
     previous->next_writer = &writer;
     ++writer.pending;
     previous->open = false;
   }
-  Supply& version = supplies_.take();
-  append(version, array, tile, ++state.version, true);
-  version.open = true;
+  Supply& version = new_supply(array, i, j);
   version.holds = 1;
   return version;
 }
 
-Copy& Planner::new_copy(PlannedArray& array, std::uint32_t tile, std::uint64_t number, bool exclusive) {
+Copy& Planner::new_copy(PlannedArray& array, Index i, Index j, Versions& versions, std::uint64_t mark,
+                        bool exclusive) {
   Copy& copy = copies_.take();
-  append(copy, array, tile, number, false);
-  const Index i = tile % array.tile_rows;
-  const Index j = tile / array.tile_rows;
+  append(copy, array, array.tile_at(i, j), versions);
+  copy.mark = mark;
   copy.owner = array.owner(i, j);
   copy.bytes = array.layout().tile_bytes(i, j);
   copy.mapped = port_.maps(copy.owner);
   copy.data = nullptr;
-  copy.loaded = copy.fetched = copy.claimed = false;
+  copy.loaded = copy.fetched = copy.claimed = copy.blank = copy.crowded = false;
   copy.exclusive = exclusive;
   return copy;
 }
 
-Copy& Planner::claim_copy(PlannedArray& array, std::uint32_t tile, bool exclusive) {
-  TileState& state = array.tiles[tile];
-  if (state.newest != nullptr && state.newest->open) {
-    if (!exclusive) return static_cast<Copy&>(*state.newest);
-    close(*state.newest);
-  }
-  auto* copy = static_cast<Copy*>(state.newest);
-  if (copy == nullptr || copy->claimed) copy = &new_copy(array, tile, state.version, exclusive);
-  if (copy->number != state.version || copy->exclusive != exclusive) {
-    fail(Port::Trouble::diverged, concat("agent ", index_of(copy->owner), " offered version ", copy->number,
-                                         " of a tile of ", array.name, " where agent ", index_of(self_),
-                                         " needs version ", state.version, ", at call ", position_));
+Copy& Planner::claim_copy(PlannedArray& array, Index i, Index j, const Operand& operand) {
+  const bool exclusive = operand.written;
+  if (exclusive) written_elsewhere(array, i, j);
+  Versions& versions = array.add_copies(i, j);
+  auto* copy = static_cast<Copy*>(versions.newest);
+  if (copy != nullptr && copy->open) return *copy;
+  if (copy == nullptr || copy->claimed) copy = &new_copy(array, i, j, versions, call_, exclusive);
+  if (copy->mark != call_ || copy->exclusive != exclusive) {
+    fail(Port::Trouble::diverged, concat("agent ", index_of(copy->owner), " offered a tile of ", array.name,
+                                         " for call ", copy->mark, ", but agent ", index_of(self_),
+                                         " needs it for call ", call_));
   }
   copy->claimed = true;
   copy->open = !exclusive;
-  if (exclusive) ++state.version;
+  copy->blank = operand.blank;
   return *copy;
 }
 

@@ -26,9 +26,9 @@ class Port {
   virtual RemoteAddress expose(AgentId peer, std::byte* data) = 0;
   // Whether this agent reaches the owner's memory with no transfer.
   virtual bool maps(AgentId owner) const = 0;
-  // For such an owner, the offered tile itself. Null if the address is not one of the owner's.
+  // For such an owner, or this agent, the offered tile itself. Null if the address is not one of the owner's.
   virtual std::byte* map(const Copy& copy) = 0;
-  // Start a transfer between the copy's buffer and its owner. Answer with Planner::transferred.
+  // Start a transfer between the copy's buffer and its source. Answer with Planner::transferred.
   virtual void fetch(Copy& copy) = 0;
   virtual void write_back(Copy& copy) = 0;
 
@@ -38,6 +38,24 @@ class Port {
 
   // The planner has stopped itself.
   virtual void fail(Trouble trouble, const std::string& message) = 0;
+};
+
+// What a planner needs besides, to lend tasks and to borrow them.
+class LoanPort {
+ public:
+  // Takes back one of the least urgent tasks that wait for a worker, if there is any. Port::run returns it.
+  virtual PlannedTask* take_spare() = 0;
+  // 0 for a task that only this agent can run.
+  virtual double flops_of(const PlannedTask& task) = 0;
+  // The best that a transfer has done, in bytes a second, or 0 before the first.
+  virtual double link_rate() const = 0;
+  // All that another agent needs to run the task, but its tiles.
+  virtual std::string describe(const PlannedTask& task) = 0;
+  // As Port::new_task, from such a description. Null if this agent cannot run it.
+  virtual PlannedTask* new_borrowed(std::string_view description) = 0;
+
+ protected:
+  ~LoanPort() = default;
 };
 
 }  // namespace tileyard

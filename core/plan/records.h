@@ -1,4 +1,4 @@
-// The planner's graph: tasks, the tile versions that they wait on, and the state of each tile.
+// The planner's graph: tasks, and the tile versions that they wait on.
 #pragma once
 
 #include <boost/container/small_vector.hpp>
@@ -11,6 +11,7 @@ namespace tileyard {
 
 struct PlannedArray;
 struct PlannedTask;
+struct TileState;
 struct Version;
 
 // One tile of one task.
@@ -43,6 +44,8 @@ struct PlannedTask {
   bool uses_copies = false;    // some tile is another agent's
   bool needs_buffers = false;  // some tile comes over the fabric
   bool armed = false;          // and it has them
+  bool stays = false;          // its call names a place, so it is not lent
+  bool borrowed = false;       // it is a task of the agent at `place`
   // Every tile of every operand, in order. For a grant, only those of this agent that it writes.
   boost::container::small_vector<Access, 3> accesses;
 
@@ -52,10 +55,10 @@ struct PlannedTask {
 
 // One version of one tile, for as long as this agent has a part in it.
 struct Version {
-  PlannedArray* array = nullptr;
+  PlannedArray* array = nullptr;  // null for a tile of a borrowed task
   std::uint32_t tile = 0;
   std::int32_t holds = 0;  // who still needs it
-  std::uint64_t number = 0;
+  std::uint64_t mark = 0;  // of a copy or a grant, as in Notice
   std::uint64_t stamp = 0;
   Access* waiters = nullptr;
   Version* next = nullptr;  // of the same tile
@@ -66,16 +69,25 @@ struct Version {
 
 // A version of this agent's tile. Its writer, its readers here and each agent that it is supplied to hold it.
 struct Supply : Version {
+  struct Reader {
+    AgentId agent;
+    std::uint64_t mark;
+  };
+
+  TileState* state = nullptr;
   PlannedTask* next_writer = nullptr;
-  PlannedTask* granted = nullptr;                      // while another agent is writing it
-  boost::container::small_vector<AgentId, 2> readers;  // elsewhere
+  PlannedTask* granted = nullptr;  // while another agent is writing it
+  // Elsewhere. The first are those that have asked where to fetch it, in that order.
+  boost::container::small_vector<Reader, 1> readers;
+  std::size_t askers = 0;
 };
 
 // A version of another agent's tile, held by the tasks here that use it.
 struct Copy : Version,
               boost::intrusive::list_base_hook<boost::intrusive::link_mode<boost::intrusive::normal_link>> {
   AgentId owner{};
-  RemoteAddress where;
+  AgentId source{};  // of the transfer under way: the owner, or a relay
+  RemoteAddress where, at_source;
   Index bytes = 0;
   std::byte* data = nullptr;  // the owner's own memory if `mapped`; otherwise a buffer, or null
   std::int32_t pins = 0;      // armed tasks and transfers that use the buffer
@@ -84,33 +96,8 @@ struct Copy : Version,
   bool fetched = false;    // at some time; its buffer may have gone since
   bool claimed = false;    // the flow here has got to it; an offer can come sooner
   bool exclusive = false;  // to be overwritten by a task here
-};
-
-struct TileState {
-  std::uint64_t version = 0;  // writes expanded so far
-  Version* oldest = nullptr;  // the only one that notices can be about
-  Version* newest = nullptr;
-  std::byte* data = nullptr;  // if this agent holds the tile
-};
-
-struct PlannedArray : FlowArray {
-  PlannedArray(ArrayId id, const Layout& layout, std::string_view label)
-      : FlowArray(id, layout, label), tiles(tile_rows * tile_cols) {}
-
-  std::uint32_t tile_at(Index i, Index j) const { return static_cast<std::uint32_t>(i + j * tile_rows); }
-  // Null for the tiles of other agents.
-  std::vector<std::byte*> tile_data() const {
-    std::vector<std::byte*> data(tiles.size());
-    std::ranges::transform(tiles, data.begin(), &TileState::data);
-    return data;
-  }
-
-  std::vector<TileState> tiles;
-  Index bytes = 0;        // that the planner allocated for it
-  Index versions = 0;     // records that exist
-  bool borrowed = false;  // its tiles are not the planner's to free
-  bool kept = false;      // its tiles stay until the planner goes, or someone takes them
-  bool dropped = false;   // no later call names it
+  bool blank = false;      // without being read
+  bool crowded = false;    // its owner is to be asked before it is fetched
 };
 
 }  // namespace tileyard

@@ -45,13 +45,15 @@ bool parse_kind(std::string_view text, bool routine, Parameter& p) {
     for (const std::string_view choice : absl::StrSplit(text, '|')) p.choices.emplace_back(trim(choice));
     return std::ranges::all_of(p.choices, is_name);
   }
-  p.written = absl::ConsumePrefix(&text, "inout ");
+  p.blank = absl::ConsumePrefix(&text, "out ");
+  p.written = p.blank || absl::ConsumePrefix(&text, "inout ");
   const bool has_mode = p.written || absl::ConsumePrefix(&text, "in ");
   const bool has_type = absl::ConsumeSuffix(&text, ">");
   const std::pair<std::string_view, std::string_view> parts = absl::StrSplit(text, absl::MaxSplits('<', 1));
   const auto* found = std::ranges::find(kKinds, trim(parts.first));
   if (found == kKinds.end()) return false;
   p.kind = static_cast<Kind>(found - kKinds.begin());
+  if (p.blank && p.kind != Kind::tile) return false;
   if (p.kind == Kind::boolean) p.choices = {"false", "true"};
   if (p.takes_tiles())
     return !routine && has_mode && (!has_type || parse_element_type(trim(parts.second), p));
@@ -91,7 +93,7 @@ absl::StatusOr<Parameter> parse_parameter(std::string_view text, bool routine) {
 std::string kind_text(const Parameter& p) {
   if (p.kind == Kind::choice) return absl::StrJoin(p.choices, "|");
   std::string text = p.takes_tiles() ? "in " : "";
-  if (p.written) text = "inout ";
+  if (p.written) text = p.blank ? "out " : "inout ";
   text += kKinds[static_cast<int>(p.kind)];
   if (p.type) return concat(text, "<", name_of(*p.type), ">");
   return p.generic ? text + (p.takes_tiles() ? "<T>" : "<N>") : text;

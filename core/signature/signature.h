@@ -28,7 +28,8 @@ struct Parameter {
 
   std::string name;
   Kind kind = Kind::any;
-  bool written = false;              // inout
+  bool written = false;              // inout or out
+  bool blank = false;                // out
   bool generic = false;              // <T>
   std::optional<ElementType> type;   // <float64>
   std::vector<std::string> choices;  // also of a bool: false, true

@@ -94,6 +94,8 @@ unity_library(
         "outputs.cc",
         "outputs.h",
         "program.cc",
+        "regular_calls.cc",
+        "regular_calls.h",
         "scope.cc",
         "scope.h",
         "sources.cc",

@@ -9,6 +9,9 @@ namespace {
 constexpr std::int64_t kStepsPerBreath = 1024;
 // Even two iterations of each loop are too many in a deep nest, so a survey then makes do with one.
 constexpr std::int64_t kMostLateBreaths = 64;
+// Of a loop that becomes a range call.
+constexpr std::uint64_t kFewestTurns = 16;
+constexpr std::uint64_t kMostTurns = std::uint64_t{1} << 24;
 
 // Unsigned, since 2^64 - 1 iterations can be asked for.
 std::uint64_t iterations(Index begin, Index end, Index step) {
@@ -144,10 +147,26 @@ void Interpreter::loop(const Instruction& step) {
       continue;
     }
     if (done > 0) counter.as.integer += stride;
+    // The first and the last turn stay plain calls. They meet any fault of shapes, and so name the counter.
+    if (done == 1 && call_each(step, stride, count - 2)) [[unlikely]] {
+      done = count - 1;
+      counter.as.integer += static_cast<Index>(count - 2) * stride;
+    }
     run(step.body);
   }
   if (!known || done < count) cut_short(step);
   loops_.pop_back();
+}
+
+bool Interpreter::call_each(const Instruction& loop, Index stride, std::uint64_t count) {
+  if (loop.steerable || count < kFewestTurns || count > kMostTurns || loop.body.size() != 1) return false;
+  const Instruction& step = loop.body.front();
+  if (step.kind != Instruction::Kind::tile_call) return false;
+  loops_.pop_back();
+  const bool called = tile_caller_.call_each(step.call, loop.counter, variables_.counter(loop.counter), stride,
+                                             static_cast<Index>(count));
+  loops_.push_back(&loop);
+  return called;
 }
 
 void Interpreter::repeat(const Instruction& step) {

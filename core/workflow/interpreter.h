@@ -24,6 +24,9 @@ class Interpreter {
   void assign(const Instruction& step);
   void save(const Instruction& step);
   void loop(const Instruction& step);
+  // Takes these turns of a loop that is one call on tiles at once, from the counter's present value on, if it
+  // can.
+  bool call_each(const Instruction& loop, Index stride, std::uint64_t count);
   void repeat(const Instruction& step);
   void branch(const Instruction& step);
   void drop(const std::vector<Slot>& dead);

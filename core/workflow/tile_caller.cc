@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "core/workflow/regular_calls.h"
+
 namespace tileyard::workflow {
 
 TileCaller::TileCaller(const Code& code, WorkflowRuntime& runtime, const Variables& variables,
@@ -43,6 +45,37 @@ void TileCaller::prepare(Site& site) {
   site.has_options = call.priority || call.place;
   site.varies = site.has_options || !call.varying.empty();
   site.epoch = variables_.epoch();
+}
+
+bool TileCaller::call_each(std::size_t index, Slot counter, ty_value& value, Index stride, Index count) {
+  Site& site = sites_[index];
+  if (!site.regular) site.regular = is_regular(*site.call, counter);
+  if (!*site.regular || speculating) return false;
+  // Where the last turn is at fault, plain calls find the first that is.
+  const Index first = value.as.integer;
+  value.as.integer = first + (count - 1) * stride;
+  bool sound = false;
+  try {
+    sound = locate(site) && within_arrays(site);
+  } catch (const Error&) {
+    evaluator_.settle();
+  }
+  value.as.integer = first;
+  std::array<ty_tile_range, Signature::kMaxParameters> last;
+  for (const TileArgument& tiles : site.call->tiles) last[tiles.position] = site.arguments[tiles.position].as.tiles;
+  const ty_tile_range last_place = site.options.place;
+  if (!sound || !locate(site)) return false;
+
+  const auto steps_to = [&](const ty_tile_range& end, const ty_tile_range& start) {
+    return ty_steps{.row_by_i = (end.row - start.row) / (count - 1), .col_by_i = (end.col - start.col) / (count - 1)};
+  };
+  std::array<ty_steps, Signature::kMaxParameters> steps;
+  for (const TileArgument& tiles : site.call->tiles)
+    steps[tiles.position] = steps_to(last[tiles.position], site.arguments[tiles.position].as.tiles);
+  const ty_loop loop{0, count, 0, 1, 0, count, steps.data(), steps_to(last_place, site.options.place)};
+  detail::check(flow_->host->call_each(flow_, site.kernel, site.arguments.data(), site.count,
+                                       site.has_options ? &site.options : nullptr, &loop));
+  return true;
 }
 
 bool TileCaller::within_arrays(const Site& site) {

@@ -23,6 +23,10 @@ class TileCaller {
                                     site.has_options ? &site.options : nullptr));
   }
 
+  // Adds the tasks of the same call for `count` values of a loop's counter, from its present one on, as one
+  // range call. False, with nothing added, unless the tiles move evenly with the counter and all else stays.
+  bool call_each(std::size_t index, Slot counter, ty_value& value, Index stride, Index count);
+
   // Set while a survey runs steps that the job may never come to. A condition that the survey could not
   // decide may be what guards their indices, so calls on tiles that do not exist are left out.
   bool speculating = false;
@@ -47,6 +51,7 @@ class TileCaller {
     bool varies = false;  // in more than its tiles
     bool has_options = false;
     ty_call_options options{};
+    std::optional<bool> regular;  // whether it can be a range call, over the loop that it is the body of
   };
 
   // False if anything is out of the ordinary, which select_all then deals with.
@@ -68,6 +73,8 @@ class TileCaller {
   bool select(const TileArgument& tiles, ty_tile_range& range);
   bool select(const TileArgument::Axis& axis, Index& first, Index& count);
 
+  // For the present values of the variables.
+  bool locate(Site& site) { return select_all(site) && (!site.varies || vary(site)); }
   static bool within_arrays(const Site& site);
   void prepare(Site& site);
   bool vary(Site& site);

@@ -16,6 +16,8 @@ class JobSize {
         copies_(!membership.all_share_memory()),  // agents that map each other's memory make none
         task_bytes_(copies_ ? estimate.task_bytes() : 0) {
     array_bytes_.resize(membership.agent_count());
+    for (std::int32_t agent = 0; agent < membership.agent_count(); ++agent)
+      workers_.push_back(membership.cores_of(AgentId{agent}));
   }
 
   // Sets `need` and `slack`.
@@ -24,7 +26,7 @@ class JobSize {
     add_to(input_bytes, inputs.absent());
     Admission::Request request{.need = array_bytes_, .slack = BytesByAgent(array_bytes_.size())};
     for (std::size_t agent = 0; copies_ && agent < array_bytes_.size(); ++agent) {
-      request.slack[agent] = kTuning.copy_slack(input_bytes[agent] + array_bytes_[agent]);
+      request.slack[agent] = kTuning.copy_slack(input_bytes[agent] + array_bytes_[agent], task_bytes_, workers_[agent]);
       request.need[agent] += task_bytes_;
     }
     return request;
@@ -38,6 +40,7 @@ class JobSize {
 
  private:
   BytesByAgent array_bytes_;
+  std::vector<Index> workers_;
   bool copies_;
   Index task_bytes_;
 };

@@ -84,7 +84,8 @@ class Membership {
 
   // 0 between two epochs.
   std::int32_t agent_count() const { return links_.agents(); }
-  // These two need the epoch to have formed.
+  // These three need the epoch to have formed.
+  Index cores_of(AgentId agent) const { return roster_.members()[index_of(agent)]->description.cores(); }
   std::vector<Index> budgets() const { return roster_.budgets(); }
   bool all_share_memory() const { return roster_.all_share_memory(); }
   // These three need the cluster to take work.

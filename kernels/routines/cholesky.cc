@@ -5,16 +5,12 @@
 #include "kernels/command.h"
 #include "kernels/routines/basics/checks.h"
 #include "kernels/routines/basics/conform.h"
+#include "kernels/routines/look_ahead.h"
 
 namespace tileyard {
 namespace {
 
 constinit const Kernel tril("tril");
-
-// Of tiles, without its end.
-struct TileSpan {
-  Index begin, end;
-};
 
 // Small tiles are grouped, so that the cache serves them as it serves large ones. A panel is this many
 // elements wide, and so a tile gets several updates in a row.
@@ -24,29 +20,29 @@ constexpr Index kMostPanelColumns = 8;
 constexpr Index kBandHeight = 2048;
 
 // A_ij -= L_ik L_jkᴴ, for every k of the panel.
-void update(Flow& flow, const Array& a, TileSpan panel, TileSpan rows, TileSpan cols,
-            const CallOptions& options) {
-  for (Index j = cols.begin; j < cols.end; ++j) {
-    for (Index i = std::max(j, rows.begin); i < rows.end; ++i) {
-      for (Index k = panel.begin; k < panel.end; ++k) {
-        if (i == j)
-          flow.call(options, tile::syrk, a(j, k), a(j, j), -1.0);
-        else
-          flow.call(options, tile::gemm, a(i, k), a(j, k), a(i, j), -1.0, 1.0, Trans::n, Trans::c);
-      }
-    }
-  }
+void update(Flow& flow, const Array& a, Span panel, Span rows, Span cols, Index priority) {
+  const bool split = priority > 0 && splits_urgent_tasks(a);
+  const auto syrk = [&](const Loop& loop, Running j, Running k) {
+    flow.call_each(loop, tile::syrk, a(j, k), a(j, j), -1.0, 1.0, Trans::n, Uplo::lower, split);
+  };
+  const auto gemm = [&](const Loop& loop, Running i, Running j, Running k) {
+    flow.call_each(loop, tile::gemm, a(i, k), a(j, k), a(i, j), -1.0, 1.0, Trans::n, Trans::c, split);
+  };
+  syrk({.i = panel, .j = {std::max(cols.begin, rows.begin), cols.end}, .priority = priority}, kJ, kI);
+  if (panel.end == panel.begin + 1)
+    return gemm({.i = rows, .j = cols, .least_gap = 1, .priority = priority}, kI, kJ, panel.begin);
+  for (Index j = cols.begin; j < cols.end; ++j)
+    gemm({.i = panel, .j = {std::max(j + 1, rows.begin), rows.end}, .priority = priority}, kJ, j, kI);
 }
 
 // L_kk = chol(A_kk),  L_ik = A_ik L_kk⁻ᴴ, each column after its update by those before it in the panel.
-void factor(Flow& flow, const Array& a, TileSpan panel, const Kernel& potrf) {
+void factor(Flow& flow, const Array& a, Span panel, const Kernel& potrf) {
   const Index n = a.tile_rows();
   for (Index k = panel.begin; k < panel.end; ++k) {
-    update(flow, a, {panel.begin, k}, {k, n}, {k, k + 1}, {.priority = 1});
+    update(flow, a, {panel.begin, k}, {k, n}, {k, k + 1}, 1);
     flow.call({.priority = 3}, potrf, a(k, k));
-    for (Index i = k + 1; i < n; ++i) {
-      flow.call({.priority = 2}, tile::trsm, a(k, k), a(i, k), Side::right, Uplo::lower, Trans::c);
-    }
+    flow.call_each({.i = {k + 1, n}, .priority = 2}, tile::trsm, a(k, k), a(kI, k), Side::right, Uplo::lower,
+                   Trans::c, Diag::nonunit, 1.0, splits_urgent_tasks(a));
   }
 }
 
@@ -58,15 +54,15 @@ void cholesky_in_place(Flow& flow, const Array& a, const Kernel& potrf) {
   const Index n = a.tile_rows();
   const Index width = std::clamp<Index>(kPanelWidth / a.tile_height(), 1, kMostPanelColumns);
   const Index band = a.tile_height() <= kPanelWidth ? kBandHeight / a.tile_height() : n;
-  const auto from = [&](Index begin, Index size) { return TileSpan{begin, std::min(begin + size, n)}; };
-  TileSpan panel = from(0, width);
+  const auto from = [&](Index begin, Index size) { return Span{begin, std::min(begin + size, n)}; };
+  Span panel = from(0, width);
   factor(flow, a, panel, potrf);
   while (panel.end < n) {
-    const TileSpan next = from(panel.end, width);
-    update(flow, a, panel, {next.begin, n}, next, {.priority = 1});
+    const Span next = from(panel.end, width);
+    update(flow, a, panel, {next.begin, n}, next, 1);
     factor(flow, a, next, potrf);
-    for (TileSpan rows = from(next.end, band); rows.begin < n; rows = from(rows.end, band))
-      update(flow, a, panel, rows, {next.end, rows.end}, {});
+    for (Span rows = from(next.end, band); rows.begin < n; rows = from(rows.end, band))
+      update(flow, a, panel, rows, {next.end, rows.end}, 0);
     panel = next;
   }
 }
@@ -84,9 +80,9 @@ Array cholesky(Flow& flow, const Array& a, bool overwrite, bool check) {
   }
   cholesky_in_place(flow, l);
   if (l.structure() == Structure::symmetric) flow.relabel(l, Structure::lower, 2);
-  for_each_tile(l, [&](Index i, Index j) {
-    if (i <= j) flow.call(tril, l(i, j));
-  });
+  Loop upper = stored_tiles(l);
+  upper.most_gap = 0;
+  flow.call_each(upper, tril, l(kI, kJ));
   return l;
 }
 

@@ -37,7 +37,7 @@ void empty_cholesky(Flow& flow, const InPlace& a) {
 
 Index empty_cholesky_errors(Flow& flow, const Array& a) {
   require_counters(a);
-  const auto count = [&](Index i, Index j, ty_tile_range out) { flow.call(check, a(i, j), out); };
+  const auto count = [&](const Loop& loop, RunningTiles out) { flow.call_each(loop, check, a(kI, kJ), out); };
   return static_cast<Index>(reduce(flow, a, Fold::sum, 0, count, true));
 }
 

@@ -32,7 +32,7 @@ void add_in_chains(Flow& flow, Complex alpha, const TiledOperand& a, const Tiled
   set_all(flow, sums);
   for (Index k = 0; k < a.tile_cols(); ++k) {
     if (a.is_zero(i, k) || b.is_zero(k, j)) continue;
-    flow.call(a.options(i, k, sums), tile::gemm, a(i, k).tile, b(k, j).tile, sums(k % chains, 0), alpha, 1.0,
+    flow.call({.place = a.place(a(i, k).tile, sums).origin}, tile::gemm, a(i, k).tile, b(k, j).tile, sums(k % chains, 0), alpha, 1.0,
               a(i, k).trans, b(k, j).trans);
   }
   for (Index chain = 0; chain < chains; ++chain) flow.call(tile::axpy, sums(chain, 0), c(i, j));
@@ -49,20 +49,27 @@ void multiply_add(Flow& flow, Complex alpha, const Array& a, Trans trans_a, cons
   const TiledOperand right(flow, b, trans_b, c.type(), inner, c.tile_width());
   const Index steps = left.tile_cols();
   const bool chained = c.tile_rows() * c.tile_cols() <= kFewTiles && steps >= 8;
-  const auto adds = [&](Index i, Index j, Index k) { return !left.is_zero(i, k) && !right.is_zero(k, j); };
+  const bool dense = a.structure() == Structure::full && b.structure() == Structure::full;
   // The first outer product applies beta wherever it reaches.
-  for_each_tile(c, [&](Index i, Index j) {
-    if (beta != 1.0 && (chained || steps == 0 || !adds(i, j, 0))) flow.call(tile::scal, c(i, j), beta);
-    if (chained) add_in_chains(flow, alpha, left, right, c, i, j);
-  });
-  for (Index k = 0; k < steps && !chained; ++k) {
+  if (chained || steps == 0 || !dense) {
     for_each_tile(c, [&](Index i, Index j) {
-      if (!adds(i, j, k)) return;
-      const TiledOperand::Part x = left(i, k);
-      const TiledOperand::Part y = right(k, j);
-      const CallOptions options = c.rows() < c.cols() ? right.options(k, j, c) : left.options(i, k, c);
-      flow.call(options, tile::gemm, x.tile, y.tile, c(i, j), alpha, k == 0 ? beta : 1.0, x.trans, y.trans);
+      if (beta != 1.0 && (chained || steps == 0 || left.is_zero(i, 0) || right.is_zero(0, j)))
+        flow.call(tile::scal, c(i, j), beta);
+      if (chained) add_in_chains(flow, alpha, left, right, c, i, j);
     });
+  }
+  Loop loop = stored_tiles(c);
+  for (Index k = 0; k < steps && !chained; ++k) {
+    for (const Span cols : right.sides(c.tile_cols(), k)) {
+      for (const Span rows : left.sides(c.tile_rows(), k)) {
+        if (left.is_zero(rows.begin, k) || right.is_zero(k, cols.begin)) continue;
+        const TiledOperand::Parts x = left(kI, k, rows.begin, k), y = right(k, kJ, k, cols.begin);
+        loop.i = rows;
+        loop.j = cols;
+        loop.place = c.rows() < c.cols() ? right.place(y.tiles, c) : left.place(x.tiles, c);
+        flow.call_each(loop, tile::gemm, x.tiles, y.tiles, c(kI, kJ), alpha, k == 0 ? beta : 1.0, x.trans, y.trans);
+      }
+    }
   }
 }
 

@@ -20,6 +20,11 @@ TiledOperand::TiledOperand(Flow& flow, const Array& a, Trans trans, ElementType 
   }
 }
 
+std::vector<Span> TiledOperand::sides(Index length, Index k) const {
+  if (a_.structure() == Structure::full) return {{0, length}};
+  return {{0, std::min(k, length)}, {k, std::min(k + 1, length)}, {k + 1, length}};
+}
+
 bool TiledOperand::stays_for(const Array& target) const {
   if (a_.distribution() == Distribution::replicated || target.distribution() == Distribution::replicated) {
     return false;

@@ -28,10 +28,22 @@ class TiledOperand {
     return a_.stores(i, j) ? Part{a_(i, j), Trans::n} : Part{a_(j, i), Trans::c};
   }
 
-  // For a task that reads tile (i, j) and writes a tile of `target`. If the target's tiles are much the
-  // smaller, as in a product with a vector, they travel and the matrix stays.
-  CallOptions options(Index i, Index j, const Array& target, Index priority = 0) const {
-    return {.priority = priority, .place = stays_for(target) ? (*this)(i, j).tile : ty_tile_range{}};
+  // The same for a loop, whose tiles (i, j) all lie on the side of the diagonal that (row, col) does.
+  struct Parts {
+    RunningTiles tiles;
+    Trans trans;
+  };
+  Parts operator()(Running i, Running j, Index row, Index col) const {
+    const Trans trans = (*this)(row, col).trans;
+    return {trans == Trans::n ? a_(i, j) : a_(j, i), trans};
+  }
+  // Cuts a row or a column of tiles, which meets the diagonal at `k`, into spans that lie on one side of it.
+  std::vector<Span> sides(Index length, Index k) const;
+
+  // For a task that reads these tiles and writes one of `target`. If the target's tiles are much the smaller,
+  // as in a product with a vector, they travel and the matrix stays.
+  RunningTiles place(const RunningTiles& tiles, const Array& target) const {
+    return stays_for(target) ? tiles : RunningTiles();
   }
 
  private:

@@ -2,6 +2,7 @@
 
 #include "kernels/routines/basics/conform.h"
 #include "kernels/routines/basics/promotion.h"
+#include "kernels/routines/look_ahead.h"
 #include "kernels/routines/operand.h"
 #include "kernels/tile/dense/handles.h"
 
@@ -17,29 +18,31 @@ void solve_triangular_in_place(Flow& flow, const Array& a, const Array& b, Uplo 
   const bool lower = (uplo == Uplo::lower) == (trans == Trans::n);
   const Index n = t.tile_cols();
   const Index others = left ? b.tile_cols() : b.tile_rows();
-  const auto in_order = [&](Index step) { return lower == left ? step : n - 1 - step; };
-  for (Index step = 0; step < n && others > 0; ++step) {
-    const Index k = in_order(step);
+  if (n == 0 || others == 0) return;
+  const bool forwards = lower == left, split = splits_urgent_tasks(b);
+  const auto in_order = [&](Running step) { return forwards ? step : n - 1 - step; };
+  const auto block = [&](Running k) { return left ? b(k, kI) : b(kI, k); };
+  const auto solve = [&](Index step) {
+    const Index k = in_order(step).start;
     const TiledOperand::Part pivot = t(k, k);
     const Uplo triangle = lower == (pivot.trans == Trans::n) ? Uplo::lower : Uplo::upper;
-    for (Index j = 0; j < others; ++j) {
-      flow.call(t.options(k, k, b, 2), tile::trsm, pivot.tile, left ? b(k, j) : b(j, k), side, triangle,
-                pivot.trans, diag);
-    }
-    for (Index later = step + 1; later < n; ++later) {
-      const Index i = in_order(later);
-      const auto [row, col] = left ? std::pair(i, k) : std::pair(k, i);
-      if (t.is_zero(row, col)) continue;
-      const TiledOperand::Part part = t(row, col);
-      const CallOptions options = t.options(row, col, b, later == step + 1 ? 1 : 0);
-      for (Index j = 0; j < others; ++j) {
-        if (left) {
-          flow.call(options, tile::gemm, part.tile, b(k, j), b(i, j), -1.0, 1.0, part.trans);
-        } else {
-          flow.call(options, tile::gemm, b(j, k), part.tile, b(j, i), -1.0, 1.0, Trans::n, part.trans);
-        }
-      }
-    }
+    flow.call_each({.i = {0, others}, .priority = 2, .place = t.place(pivot.tile, b)}, tile::trsm, pivot.tile,
+                   block(k), side, triangle, pivot.trans, diag, 1.0, split);
+  };
+  const auto update = [&](Index step, Span later, Index priority) {
+    const Index k = in_order(step).start, next = in_order(step + 1).start;
+    if (left ? t.is_zero(next, k) : t.is_zero(k, next)) return;
+    const Running i = in_order(kJ);
+    const auto [tiles, op] = left ? t(i, k, next, k) : t(k, i, k, next);
+    const Loop loop{.i = {0, others}, .j = later, .priority = priority, .place = t.place(tiles, b)};
+    flow.call_each(loop, tile::gemm, left ? tiles : block(k), left ? block(k) : tiles, block(i), -1.0, 1.0,
+                   left ? op : Trans::n, left ? Trans::n : op, split && priority > 0);
+  };
+  solve(0);
+  for (Index step = 0; step + 1 < n; ++step) {
+    update(step, {step + 1, step + 2}, 1);
+    solve(step + 1);
+    update(step, {step + 2, n}, 0);
   }
 }
 

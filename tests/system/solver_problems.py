@@ -71,5 +71,14 @@ def product_residual(a, left, right):
     return scaled(a - left.astype(wide_type(left.dtype)) @ right, norm1(a), max(a.shape), left.dtype)
 
 
+def lu_residual(a, lu, pivots):
+    rows, k = np.arange(len(a)), min(a.shape)
+    for row, other in enumerate(pivots):
+        rows[[row, other]] = rows[[other, row]]
+    return product_residual(
+        a[rows], np.tril(lu, -1)[:, :k] + np.eye(len(a), k, dtype=a.dtype), np.triu(lu)[:k]
+    )
+
+
 def orthogonality(q):
     return scaled(adjoint(q) @ q - np.eye(q.shape[1]), 1, len(q), q.dtype)

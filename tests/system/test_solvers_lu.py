@@ -4,22 +4,13 @@ import numpy as np
 import pytest
 import scipy.linalg
 
-from solver_problems import SOUND, TYPES, normal, product_residual
+from solver_problems import SOUND, TYPES, lu_residual, normal
 from tileyard.v1.error_pb2 import Error
 
 
 def factored(cluster, a, options="", **layout):
     result = cluster.run(f"F = lu(A{options})", ["F.LU", "F.pivots"], layouts={"A": layout}, A=a)
     return result["F.LU"], result["F.pivots"]
-
-
-def lu_residual(a, lu, pivots):
-    rows, k = np.arange(len(a)), min(a.shape)
-    for row, other in enumerate(pivots):
-        rows[[row, other]] = rows[[other, row]]
-    return product_residual(
-        a[rows], np.tril(lu, -1)[:, :k] + np.eye(len(a), k, dtype=a.dtype), np.triu(lu)[:k]
-    )
 
 
 @pytest.mark.parametrize("distribution", ["block_cyclic", "row_cyclic", "column_cyclic"])
@@ -82,4 +73,5 @@ def test_lu_gives_its_copy_whole_tile_columns_and_leaves_an_overwritten_matrix_w
     cluster.cli("put", "A.npy", "A", "--tile", 8)
     assert distribution_after("call", "lu", "@A") == "column_cyclic"
     assert distribution_after("lu", "@A", "--overwrite") == "block_cyclic"
-    assert distribution_after("lu", "A.npy", "--overwrite") == "column_cyclic"
+    cluster.cli("put", "A.npy", "A", "--tile", 8)
+    assert distribution_after("lu", "@A", "--pivoting", "tournament") == "block_cyclic"

@@ -53,16 +53,8 @@ Benchmark cholesky_benchmark(const Size& size, const Arguments& /*arguments*/) {
           size.cubed() / 3};
 }
 
-// The one that the routine asks for.
-std::string_view distribution_for(std::string_view routine) {
-  for (const RegisteredCommand& registered : registered_commands()) {
-    if (registered.command.routine == routine) return registered.command.distribution;
-  }
-  return "";
-}
-
 Benchmark lu_benchmark(const Size& size, const Arguments& /*arguments*/) {
-  const v1::ArraySource a = size.matrix("random", 1, "", distribution_for("lu"));
+  const v1::ArraySource a = size.matrix("random", 1);
   return {size.with_probe(a),
           {.consumed = {"A"}, .steps = {"F = lu(A, overwrite=true, check=false)"}, .kept = {"F"}},
           {.generated = {{"A", a}},
@@ -74,7 +66,7 @@ Benchmark lu_benchmark(const Size& size, const Arguments& /*arguments*/) {
 
 // The matrix is well conditioned, as refinement needs, but is solved as a general one.
 Benchmark solve_benchmark(const Size& size, const Arguments& arguments) {
-  const v1::ArraySource a = size.matrix("spd", 1, "", distribution_for("solve"));
+  const v1::ArraySource a = size.matrix("spd", 1);
   const char* how = arguments.has("--refine") ? "refine=true" : "overwrite=true";
   return {size.with_probe(a),
           {.used = {"y"},

@@ -39,8 +39,6 @@ void choose_layouts(const std::vector<v1::ArraySource*>& operands, const Routine
     if (!sparse && !arguments.has("--sparse"))
       choose_sparse(*operands.back(), arguments, first.use().empty(), "a sparse product");
   }
-  if (!sparse && !assumes_positive(arguments) && !first.file().empty())
-    first.set_distribution(command.distribution);
 }
 
 std::string remedy_if_not_positive(const RoutineCommand& command, const Arguments& arguments) {

@@ -33,6 +33,7 @@ constexpr Help kUsualHelp[] = {
     {"check", "Leave out the checks of the input and of the answer."},
     {"check_finite", "Do not refuse NaN, infinity or a missing symmetry in the input."},
     {"assume", "pos if A is symmetric positive definite."},
+    {"pivoting", "How LU finds its pivots. auto is partial up to order 16384, and a tournament above."},
     {"tile", "Rows and columns in a tile of the result. Default: chosen by the shape."}};
 
 template <class... Parts>
@@ -118,11 +119,11 @@ std::string initializer(const RoutineCommand& command) {
         {literal(one.field), literal(one.help), enumerator("Part::Kind", one.kind), literal(one.made_by)});
   };
   const auto& [routine, topic, parameters, positional, result, parts, output_part, variant, sparse,
-               distribution, if_not_positive, examples] = command;
+               if_not_positive, examples] = command;
   return braced({literal(routine), enumerator("Topic", topic), braced_each(parameters, help),
                  absl::StrCat(positional), literal(result), braced_each(parts, part), literal(output_part),
                  braced({literal(variant.flag), literal(variant.routine), literal(variant.help)}),
-                 enumerator("Sparse", sparse), literal(distribution), literal(if_not_positive),
+                 enumerator("Sparse", sparse), literal(if_not_positive),
                  braced_each(examples, literal)});
 }
 

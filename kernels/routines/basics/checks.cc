@@ -74,7 +74,7 @@ void require_holds(const Array& a, ElementType type, std::string_view purpose) {
 void require_finite(Flow& flow, const Array& a) {
   if (is_integer(a.type())) return;
   const auto place = first_place(
-      flow, a, [&](Index i, Index j, ty_tile_range out) { flow.call(find_nonfinite, a(i, j), out); });
+      flow, a, [&](const Loop& loop, RunningTiles out) { flow.call_each(loop, find_nonfinite, a(kI, kJ), out); });
   if (!place) return;
   const Complex value = element(flow, a, place->row, place->col).complex();
   const bool is_nan = std::isnan(value.real()) || std::isnan(value.imag());
@@ -89,8 +89,8 @@ void require_hermitian(Flow& flow, const Array& a) {
   const Index tile = square_tiled(a).tile_height;
   const Array square = conform(flow, a, a.type(), tile, tile);
   const Array d = diagonal(flow, square);
-  const auto find = [&](Index i, Index j, ty_tile_range out) {
-    flow.call(find_asymmetry, square(i, j), square(j, i), d(i, 0), d(j, 0), out);
+  const auto find = [&](const Loop& loop, RunningTiles out) {
+    flow.call_each(loop, find_asymmetry, square(kI, kJ), square(kJ, kI), d(kI, 0), d(kJ, 0), out);
   };
   const auto place = first_place(flow, square, find, true);
   if (!place) return;
@@ -107,7 +107,7 @@ void require_hermitian(Flow& flow, const Array& a) {
 Index first_zero_on_diagonal(Flow& flow, const Array& a) {
   const Array d = diagonal(flow, a);
   const auto place = first_place(
-      flow, d, [&](Index i, Index j, ty_tile_range out) { flow.call(find_zero_on_diagonal, d(i, j), out); });
+      flow, d, [&](const Loop& loop, RunningTiles out) { flow.call_each(loop, find_zero_on_diagonal, d(kI, kJ), out); });
   return place ? place->row + 1 : 0;
 }
 

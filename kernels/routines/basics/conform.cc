@@ -24,6 +24,25 @@ bool same_cuts(Index extent, Index tile, Index wanted) {
   return wanted == 0 || std::min(tile, extent) == std::min(wanted, extent);
 }
 
+// For a selection from the corner, if each tile of the target lies within the source's of the same place.
+void assign_tile_by_tile(Flow& flow, const Array& from, const Array& to, Trans trans) {
+  const bool transposed = trans != Trans::n, conjugated = trans == Trans::c;
+  Loop stored = stored_tiles(to), missing = stored;
+  if (from.structure() != Structure::full) {
+    const bool above = (from.structure() == Structure::upper) != transposed;
+    (above ? stored.most_gap : stored.least_gap) = 0;
+    (above ? missing.least_gap : missing.most_gap) = above ? 1 : -1;
+  }
+  flow.call_each(stored, copy_part, transposed ? from(kJ, kI) : from(kI, kJ), to(kI, kJ), 0, 0, 1, 1, transposed,
+                 conjugated, false);
+  if (from.structure() == Structure::symmetric) {
+    flow.call_each(missing, copy_part, transposed ? from(kI, kJ) : from(kJ, kI), to(kI, kJ), 0, 0, 1, 1,
+                   !transposed, conjugated, true);
+  } else if (from.structure() != Structure::full) {
+    flow.call_each(missing, tile::laset, to(kI, kJ));
+  }
+}
+
 }  // namespace
 
 void assign(Flow& flow, const Array& from, const Array& to, const Selection& selection) {
@@ -32,6 +51,10 @@ void assign(Flow& flow, const Array& from, const Array& to, const Selection& sel
   const bool mirrors = from.structure() == Structure::symmetric;
   const Progression row_of{selection.row, to.rows() > 1 ? selection.row_step : 1};
   const Progression col_of{selection.col, to.cols() > 1 ? selection.col_step : 1};
+  if (row_of.start == 0 && col_of.start == 0 && row_of.step == 1 && col_of.step == 1 &&
+      same_cuts(to.rows(), to.tile_height(), transposed ? from.tile_width() : from.tile_height()) &&
+      same_cuts(to.cols(), to.tile_width(), transposed ? from.tile_height() : from.tile_width()))
+    return assign_tile_by_tile(flow, from, to, selection.trans);
   std::vector<std::pair<Index, Index>> sources;
   for_each_tile(to, [&](Index i, Index j) {
     const Interval rows{i * to.tile_height(), i * to.tile_height() + to.height(i)};
@@ -131,8 +154,14 @@ Span stored_cols(const Array& a, Index i) {
   return {0, std::min(i + 1, a.tile_cols())};
 }
 
+Loop stored_tiles(const Array& a) {
+  Loop loop{{0, a.tile_rows()}, {0, a.tile_cols()}};
+  if (a.structure() != Structure::full) (a.structure() == Structure::upper ? loop.most_gap : loop.least_gap) = 0;
+  return loop;
+}
+
 void set_all(Flow& flow, const Array& a, Complex others, Complex diagonal) {
-  for_each_tile(a, [&](Index i, Index j) { flow.call(tile::laset, a(i, j), others, diagonal); });
+  flow.call_each(stored_tiles(a), tile::laset, a(kI, kJ), others, diagonal);
 }
 
 }  // namespace tileyard

@@ -46,6 +46,9 @@ Array per_tile(Flow& flow, const Array& a, ElementType type, Index height, Index
 Span stored_rows(const Array& a, Index j);
 Span stored_cols(const Array& a, Index i);
 
+// The loop over all stored tiles.
+Loop stored_tiles(const Array& a);
+
 // Calls visit(i, j) for each stored tile, column by column.
 template <class Visit>
 void for_each_tile(const Array& a, const Visit& visit) {

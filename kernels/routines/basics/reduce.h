@@ -9,11 +9,11 @@
 
 namespace tileyard {
 
-// For each stored tile, `measure(i, j, out)` adds a task that writes a number to `out`, a 1 x 1 float64 tile
-// with the same owner. With `lower_only`, tiles above the diagonal are left out. Waits for the folded
+// For each tile of the loop, `measure(loop, out)` adds a task that writes a number to `out`, a 1 x 1 float64
+// tile with the same owner. With `lower_only`, tiles above the diagonal are left out. Waits for the folded
 // numbers. A survey gives `assumed`, and an array with no tiles gives 0, or infinity for Fold::min.
 double reduce(Flow& flow, const Array& a, Fold how, double assumed,
-              const std::function<void(Index i, Index j, ty_tile_range out)>& measure,
+              const std::function<void(const Loop& loop, RunningTiles out)>& measure,
               bool lower_only = false);
 
 // Calls visit(part) for consecutive parts of `span` that are short enough to be one task's range.

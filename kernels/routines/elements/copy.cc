@@ -31,8 +31,8 @@ Array copy(Flow& flow, const NdArray& a) { return copy_as(flow, a, a.spec()); }
 
 void require_fit(Flow& flow, const Array& a, ElementType type, bool exact) {
   if (!may_not_fit(a.type(), type) || (is_integer(a.type()) && !exact)) return;
-  const double position = reduce(flow, a, Fold::min, HUGE_VAL, [&](Index i, Index j, ty_tile_range out) {
-    flow.call(find_unfit, a(i, j), out, type, exact);
+  const double position = reduce(flow, a, Fold::min, HUGE_VAL, [&](const Loop& loop, RunningTiles out) {
+    flow.call_each(loop, find_unfit, a(kI, kJ), out, type, exact);
   });
   if (!std::isfinite(position)) return;
   const Index row = static_cast<Index>(position) % a.rows();
@@ -62,9 +62,13 @@ Array convert(Flow& flow, const NdArray& a, TypeChoice type, bool exact) {
 void refuse_complex_symmetry(Flow& flow, const Array& given) {
   const Index tile = square_tiled(given).tile_height;
   const Array a = conform(flow, given, given.type(), tile, tile);
-  const auto find = [&](Index i, Index j, ty_tile_range out) {
-    if (a.stores(j, i)) return flow.call(find_complex_symmetry, a(i, j), a(j, i), out);
-    flow.call(tile::laset, out, HUGE_VAL, HUGE_VAL);
+  const auto find = [&](const Loop& loop, RunningTiles out) {
+    Loop pairs = loop;
+    if (a.structure() != Structure::full) {
+      flow.call_each(loop, tile::laset, out, HUGE_VAL, HUGE_VAL);
+      pairs.most_gap = 0;
+    }
+    flow.call_each(pairs, find_complex_symmetry, a(kI, kJ), a(kJ, kI), out);
   };
   const double position = reduce(flow, a, Fold::min, HUGE_VAL, find, true);
   if (!std::isfinite(position)) return;

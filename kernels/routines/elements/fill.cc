@@ -28,7 +28,7 @@ void fill(Flow& flow, const InPlace& a, Pattern kind, Index seed) {
     throw invalid_input(a.name(), " holds ", name_of(a.type()),
                         ", but normal numbers need a floating-point type");
   }
-  for_each_tile(a, [&](Index i, Index j) { flow.call(generate, a(i, j), kind, seed); });
+  flow.call_each(stored_tiles(a), generate, a(kI, kJ), kind, seed);
 }
 
 TILEYARD_ROUTINE(fill_any, .parameters = "A, kind, seed=0",

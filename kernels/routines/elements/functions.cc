@@ -37,7 +37,7 @@ Value elementwise(Flow& flow, Unary op, const Value& operand) {
   const Array x = conform(flow, a, spec);
   if (op == Unary::abs || op == Unary::real || op == Unary::imag) spec.type = real_type(a.type());
   Array y = flow.create(spec);
-  for_each_tile(y, [&](Index i, Index j) { flow.call(unary, x(i, j), y(i, j), op); });
+  flow.call_each(stored_tiles(y), unary, x(kI, kJ), y(kI, kJ), op);
   return y;
 }
 

@@ -28,7 +28,7 @@ double norm(Flow& flow, const Array& a, Norm ord) {
   }
   const Kernel& measure = ord == Norm::max ? max_norm : frobenius_norm;
   return reduce(flow, a, ord == Norm::max ? Fold::max : Fold::hypot, 1,
-                [&](Index i, Index j, ty_tile_range out) { flow.call(measure, a(i, j), out); });
+                [&](const Loop& loop, RunningTiles out) { flow.call_each(loop, measure, a(kI, kJ), out); });
 }
 
 TILEYARD_ROUTINE(norm_of_any, .parameters = "A, ord=fro",

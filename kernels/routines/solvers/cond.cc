@@ -25,7 +25,7 @@ double condition_of(Flow& flow, const Factors& factors, long double one_norm) {
   return estimate_condition(flow, factors, {sizes, sizes, rest}, kRounds);
 }
 
-double cond(Flow& flow, const Value& given, Assume assume, bool overwrite) {
+double cond(Flow& flow, const Value& given, Assume assume, bool overwrite, Pivoting pivoting) {
   require_matrix_or_factors(given, "cond", assume);
   if (given.is_record()) {
     KeptFactors factors = factors_of(given.record(), "cond");
@@ -34,13 +34,13 @@ double cond(Flow& flow, const Value& given, Assume assume, bool overwrite) {
   }
   const Array matrix = given.array();
   Coefficients a =
-      coefficients(flow, matrix, floating(matrix.type()), assume, overwrite, {true, true}, "cond");
+      coefficients(flow, matrix, floating(matrix.type()), assume, overwrite, {true, true}, "cond", pivoting);
   keep_if_small(a);
   const long double one_norm = wide_one_norm(flow, a.matrix);
   return condition_of(flow, factor_stably(flow, a), one_norm);
 }
 
-TILEYARD_ROUTINE(cond, .parameters = "A, assume=gen, overwrite=false",
+TILEYARD_ROUTINE(cond, .parameters = "A, assume=gen, overwrite=false, pivoting=auto",
                  .summary = "An estimate of the 1-norm condition number of a matrix or a factorisation.");
 TILEYARD_COMMAND(cond, .parameters = {{"A", "The matrix, or a kept factorisation of it."}},
                  .examples = {"A.mtx"});

@@ -29,7 +29,7 @@ Factors factor_general(Flow& flow, const Coefficients& a, const Scaling& scaling
   } else {
     copy_scaled(flow, rows, a.matrix, work);
   }
-  Factors factors{.matrix = work, .pivots = lu_in_place(flow, work, ZeroPivot::keep), .row_sizes = rows};
+  Factors factors{.matrix = work, .pivots = lu_in_place(flow, work, a.pivoting, ZeroPivot::keep), .row_sizes = rows};
   if (!a.judged) return factors;
   const double growth = growth_of(flow, work, scaling.cols);
   if (is_stable(work, growth)) return factors;
@@ -48,7 +48,7 @@ Factors factor_general(Flow& flow, const Coefficients& a, const Scaling& scaling
 Factors factor_stably(Flow& flow, const Coefficients& a) {
   if (a.assume == Assume::pos) return factor_hermitian(flow, a);
   const Scaling scaling = a.judged ? a.scaling : Scaling{.rows = row_sizes(flow, a.matrix)};
-  const Array work = a.writable ? a.matrix : flow.create(spec_for_lu(a.matrix.spec()));
+  const Array work = a.writable ? a.matrix : flow.create(spec_for_lu(a.matrix.spec(), a.pivoting));
   return factor_general(flow, a, scaling, work);
 }
 

@@ -20,12 +20,12 @@ namespace tileyard {
 namespace {
 
 // Returns the growth. Columns near the ends of the range are scaled meanwhile, which changes no pivot.
-double factor_watching_growth(Flow& flow, Factors& factors, const Array& sums, bool pivot) {
+double factor_watching_growth(Flow& flow, Factors& factors, const Array& sums, bool pivot, Pivoting pivoting) {
   const Array& lu = factors.matrix;
   const Array sizes = range_sizes(flow, sums, lu.type());
   scale_columns(flow, sizes, Scale::divide, lu);
   const Array scaled_sums = sizes.empty() ? sums : column_sums(flow, lu);
-  factors.pivots = pivot ? lu_in_place(flow, lu, ZeroPivot::keep) : unpivoted_lu_in_place(flow, lu);
+  factors.pivots = pivot ? lu_in_place(flow, lu, pivoting, ZeroPivot::keep) : unpivoted_lu_in_place(flow, lu);
   const double growth = growth_of(flow, lu, scaled_sums);
   scale_columns(flow, sizes, Scale::multiply, {lu, Region::upper});
   return sizes.empty() || is_finite(flow, lu) ? growth : HUGE_VAL;
@@ -45,25 +45,26 @@ void judge_condition(Flow& flow, Warnings& warnings, Factors& factors, const Arr
 }
 
 Record lu(Flow& flow, const Array& a, bool overwrite, bool pivot, bool check, bool allow_singular,
-          bool check_finite) {
+          bool check_finite, Pivoting pivoting) {
   if (allow_singular && !pivot) throw invalid_input("lu can go past a zero pivot only with pivoting");
+  if (pivoting != Pivoting::automatic && !pivot) throw invalid_input("lu takes a kind of pivoting only if it pivots");
   const ArraySpec spec = working_spec(a);
   const bool suitable = suits(a, spec);
-  Factors factors{.matrix = overwrite && suitable ? a : copy_as(flow, a, pivot ? spec_for_lu(spec) : spec)};
+  Factors factors{.matrix = overwrite && suitable ? a : copy_as(flow, a, pivot ? spec_for_lu(spec, pivoting) : spec)};
   const Array& matrix = factors.matrix;
   const Scaling scaling = check ? general_scaling(flow, matrix) : Scaling{};
   if (check_finite && std::isinf(scaling.norm)) require_finite(flow, a);
   Record record = flow.record("lu");
   record.set("LU", matrix);
   if (!check || std::isinf(scaling.norm)) {
-    record.set("pivots", pivot ? lu_in_place(flow, matrix, allow_singular ? ZeroPivot::keep : ZeroPivot::fail)
+    record.set("pivots", pivot ? lu_in_place(flow, matrix, pivoting, allow_singular ? ZeroPivot::keep : ZeroPivot::fail)
                                : unpivoted_lu_in_place(flow, matrix));
     return record;
   }
 
   const Array sums = column_sums(flow, matrix);
   const UnderflowProbe probe(flow, matrix, scaling);
-  double growth = factor_watching_growth(flow, factors, sums, pivot);
+  double growth = factor_watching_growth(flow, factors, sums, pivot, pivoting);
   if (probe.finds_a_loss_in(factors)) growth = HUGE_VAL;
   record.set("pivots", factors.pivots).set("growth", growth);
   Warnings warnings(flow);
@@ -89,14 +90,14 @@ Record lu(Flow& flow, const Array& a, bool overwrite, bool pivot, bool check, bo
 }
 
 TILEYARD_ROUTINE(
-    lu, .parameters = "A, overwrite=false, pivot=true, check=true, allow_singular=false, check_finite=true",
-    .summary = "P A = L U with partial pivoting, as a record of LU and pivots.");
+    lu, .parameters = "A, overwrite=false, pivot=true, check=true, allow_singular=false, "
+ "check_finite=true, pivoting=auto",
+    .summary = "P A = L U with row pivoting, as a record of LU and pivots.");
 TILEYARD_COMMAND(lu,
                  .parameters = {{"A", "The matrix."},
                                 {"pivot", "Do not pivot. It fails if that makes the factors inaccurate."},
                                 {"allow_singular", "Go on past a pivot that is zero."}},
                  .result = "F", .parts = {{"LU", "L and U in one matrix."}, {"pivots", "The row swaps."}},
-                 .distribution = name_of(kLuDistribution),
                  .examples = {"A.npy -o @F", "A.npy --lu LU.npy --pivots pivots.npy"});
 
 }  // namespace

@@ -28,9 +28,9 @@ Factors factor_in_single(Flow& flow, const Coefficients& a, const Array& rows) {
     cholesky_in_place(flow, l, tile::try_potrf);
     return {.method = Method::cholesky, .matrix = l};
   }
-  const Array lu = flow.create(spec_for_lu(spec));
+  const Array lu = flow.create(spec_for_lu(spec, a.pivoting));
   copy_scaled(flow, rows, a.matrix, lu);
-  return {.matrix = lu, .pivots = lu_in_place(flow, lu, ZeroPivot::poison)};
+  return {.matrix = lu, .pivots = lu_in_place(flow, lu, a.pivoting, ZeroPivot::poison)};
 }
 
 // R = op(A)⁻¹ R, roughly. The rows are scaled in double precision, where there is range for it.
@@ -89,7 +89,7 @@ Refinement solve_by_refinement(Flow& flow, const Coefficients& a, const Array& b
     }
     previous = error;
     solve_in_single(flow, factors, rows, trans, r);
-    for_each_tile(x, [&](Index i, Index j) { flow.call(tile::axpy, r(i, j), x(i, j)); });
+    flow.call_each(stored_tiles(x), tile::axpy, r(kI, kJ), x(kI, kJ));
   }
 }
 

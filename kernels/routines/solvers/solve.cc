@@ -7,7 +7,6 @@
 #include "kernels/routines/solvers/checks/rebalance.h"
 #include "kernels/routines/solvers/checks/residual.h"
 #include "kernels/routines/solvers/factor.h"
-#include "kernels/routines/solvers/factors/getrf.h"
 #include "kernels/routines/solvers/factors/solution.h"
 #include "kernels/routines/solvers/inputs/operands.h"
 #include "kernels/routines/solvers/kept_factors.h"
@@ -49,7 +48,7 @@ Array solve_directly(Flow& flow, Warnings& warnings, const Coefficients& a, cons
 
 Array solve(Flow& flow, const Value& a_or_factors, const Array& b, Assume assume, bool refine,
             const Value& overwrite, bool check, Trans trans, bool residual, bool check_finite,
-            const Value& pivots) {
+            const Value& pivots, Pivoting pivoting) {
   require_matrix_or_factors(a_or_factors, "solve", assume);
   const Checks checks(check, check_finite);
   if (!pivots.empty() && (!pivots.is_array() || !a_or_factors.is_array() || assume == Assume::pos))
@@ -80,7 +79,7 @@ Array solve(Flow& flow, const Value& a_or_factors, const Array& b, Assume assume
 
   const bool given_up = is_given_up(overwrite, given, b);
   const ElementType type = floating(promote(given.type(), b.type()));
-  Coefficients a = coefficients(flow, given, type, assume, given_up, checks, "solve");
+  Coefficients a = coefficients(flow, given, type, assume, given_up, checks, "solve", pivoting);
   residual = residual && !given_up;
   if (residual || (check && assume == Assume::gen && !given_up)) a.writable = false;
   Warnings warnings(flow);
@@ -93,7 +92,7 @@ Array solve(Flow& flow, const Value& a_or_factors, const Array& b, Assume assume
 TILEYARD_ROUTINE(solve,
                  .parameters =
                      "A, B, assume=gen, refine=false, overwrite=none, check=true, trans=n, "
-                     "residual=true, check_finite=true, pivots=none",
+                     "residual=true, check_finite=true, pivots=none, pivoting=auto",
                  .summary = "Solves A X = B, for a square matrix or its factorisation.");
 TILEYARD_COMMAND(solve,
                  .parameters = {{"A", "The matrix, or a kept factorisation of it."},
@@ -102,7 +101,7 @@ TILEYARD_COMMAND(solve,
                                 {"trans", "Solve with A, its transpose or its conjugate transpose."},
                                 {"residual", "Do not compute the scaled residual."},
                                 {"pivots", "The row swaps, if A holds L and U as 'lu --lu' writes them."}},
-                 .sparse = RoutineCommand::Sparse::factored, .distribution = name_of(kLuDistribution),
+                 .sparse = RoutineCommand::Sparse::factored,
                  .examples = {"A.mtx b.npy -o x.npy", "K.mtx b.npy --assume pos --agents 3 -o x.npy",
                               "@F B.csv -o X.csv"});
 

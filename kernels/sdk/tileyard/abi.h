@@ -11,8 +11,9 @@
  *     gemm(A: in tile<T>, B: in tile<T>, C: inout tile<T>, alpha: complex = 1, trans_a: n|t|c = n)
  *     cholesky(A: array, overwrite: bool = false) -> array
  *
- *   kernels only    in tile, inout tile, in tiles, inout tiles (a range); each may end in <float64>, another
- *                   element type, or <T>, which means the same floating-point type wherever it stands
+ *   kernels only    in tile, inout tile, in tiles, inout tiles (a range), out tile (every element is written
+ *                   and none read); each may end in <float64>, another element type, or <T>, which means the
+ *                   same floating-point type wherever it stands
  *   routines only   array, inout array (changed in place), record, any; array and any may end in <N>, to take
  *                   more than two dimensions
  *   both            integer, real, complex, bool, text, and a choice such as lower|upper
@@ -27,7 +28,7 @@
 extern "C" {
 #endif
 
-#define TY_ABI_VERSION 1
+#define TY_ABI_VERSION 2
 #define TY_SUBTASK_BYTES 48
 #define TY_MAX_DIMENSIONS 6
 
@@ -117,6 +118,20 @@ typedef struct ty_call_options {
   ty_tile_range place; /* with an array: run where this tile lives, not at the first written tile */
 } ty_call_options;
 
+/* How far a tile moves when an index of a loop grows by one. Its row follows at most one of the two, and so
+ * does its column. */
+typedef struct ty_steps {
+  int64_t row_by_i, row_by_j, col_by_i, col_by_j;
+} ty_steps;
+
+/* for j from j_begin up to j_end: for i from i_begin up to i_end: if least_gap <= i - j <= most_gap */
+typedef struct ty_loop {
+  int64_t i_begin, i_end, j_begin, j_end;
+  int64_t least_gap, most_gap;
+  const ty_steps* steps; /* one for each argument; only those of tiles count */
+  ty_steps place_steps;
+} ty_loop;
+
 typedef struct ty_host ty_host;
 typedef struct ty_registry ty_registry;
 typedef struct ty_kernel ty_kernel;
@@ -201,6 +216,15 @@ struct ty_host {
   int (*input_file)(ty_flow*, const char* path, const char** resolved, int64_t* bytes);
 
   const ty_team_host* team;
+
+  /* In a routine, from version 2. */
+  /* As one `call` for each turn of the loop. The arguments and the place are those for i = j = 0. */
+  int (*call_each)(ty_flow*, const ty_kernel*, const ty_value* arguments, int32_t count,
+                   const ty_call_options* options, const ty_loop*);
+  /* An array, with one reference, whose tiles are those of the range. */
+  int (*view)(ty_flow*, const ty_tile_range*, const ty_array** view);
+  /* Leaves a number alone, unless the job is resuming: it then becomes what it was the first time. */
+  int (*remember)(ty_flow*, int64_t* number);
 };
 
 /* What a plugin exports. The first returns TY_ABI_VERSION, and the second adds kernels and routines. */

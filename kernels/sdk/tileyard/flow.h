@@ -58,6 +58,9 @@ void pack(ty_value& value, const T& given) {
   if constexpr (std::is_same_v<T, ty_tile_range>) {
     value.kind = TY_TILES;
     value.as.tiles = given;
+  } else if constexpr (std::is_same_v<T, RunningTiles>) {
+    value.kind = TY_TILES;
+    value.as.tiles = given.origin;
   } else if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
     value.kind = TY_INTEGER;
     value.as.integer = static_cast<Index>(given);
@@ -79,6 +82,12 @@ void pack(ty_value& value, const T& given) {
   }
 }
 
+inline ty_steps steps_of(const RunningTiles& tiles) { return tiles.steps; }
+template <class T>
+ty_steps steps_of(const T& /*fixed*/) {
+  return {};
+}
+
 }  // namespace detail
 
 class Flow {
@@ -93,6 +102,21 @@ class Flow {
   template <class... Arguments>
   void call(const CallOptions& options, const Kernel& kernel, const Arguments&... arguments) {
     submit(&options, kernel, arguments...);
+  }
+
+  // Adds a task for each turn of the loop, and means the same as those calls in that order. But an agent
+  // spends time only on the tasks that it runs or supplies, if each operand is one tile and the tiles that
+  // are written lie apart from those of the other operands.
+  template <class... Arguments>
+  void call_each(const Loop& loop, const Kernel& kernel, const Arguments&... arguments) {
+    ty_value values[sizeof...(Arguments)];
+    ty_value* next = values;
+    (detail::pack(*next++, arguments), ...);
+    const ty_steps steps[] = {detail::steps_of(arguments)...};
+    const CallOptions options{loop.priority, loop.place.origin};
+    const ty_loop raw{loop.i.begin,   loop.i.end,    loop.j.begin, loop.j.end,
+                      loop.least_gap, loop.most_gap, steps,        loop.place.steps};
+    detail::check(host().call_each(flow_, kernel.find(flow_), values, sizeof...(Arguments), &options, &raw));
   }
 
   // Runs a routine, built in or from any plugin: `flow.invoke("cholesky", {a, {"overwrite", true}})`.
@@ -133,6 +157,15 @@ class Flow {
     return Value::adopt(flow_, value).array();
   }
 
+  // These tiles of an array, as an array of their own: `flow.view(a(Span{k, n}, Span{k, n}))`. Kernels and
+  // routines take it like any other, but a team step does not, and a workflow must be given a copy. Of a
+  // triangle, it starts on the diagonal or lies wholly off it.
+  Array view(const ty_tile_range& tiles) {
+    ty_value value{TY_ARRAY, {}};
+    detail::check(host().view(flow_, &tiles, &value.as.array));
+    return Value::adopt(flow_, value).array();
+  }
+
   // Changes what the stored tiles mean for later tasks: between lower and symmetric, vector and column, or
   // the name. Earlier tasks keep the description that they were called with.
   void relabel(const Array& array, Structure structure, std::int32_t dimensions, const char* name = nullptr) {
@@ -156,6 +189,13 @@ class Flow {
   T read(const Array& array, Index row, Index col, T assumed) {
     read(array, row, col, std::span<T>(&assumed, 1));
     return assumed;
+  }
+
+  // For a number that depends on the cluster, such as a side of the grid. Calls may depend on the result,
+  // which a job that resumes on another cluster is given again.
+  Index remember(Index number) {
+    detail::check(host().remember(flow_, &number));
+    return number;
   }
 
   // Waits until every earlier task has finished on every agent.

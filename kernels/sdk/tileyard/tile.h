@@ -61,6 +61,12 @@ class Tile : public TileShape {
   Index rows_;
 };
 
+// A tile of which the kernel writes every element before it reads any, so that it need not be fetched.
+template <class T>
+struct OutTile : Tile<T> {
+  explicit OutTile(const ty_tile& tile) : Tile<T>(tile) {}
+};
+
 // A rectangle of tiles, possibly empty. Its tiles are not next to each other in memory.
 template <class View>
 class RangeOf {

@@ -2,7 +2,7 @@
 // They belong to the routine's flow, and must not outlive the job or go to another thread.
 #pragma once
 
-#include <tileyard/types.h>
+#include <tileyard/loop.h>
 
 #include <algorithm>
 #include <array>
@@ -12,12 +12,6 @@
 #include <vector>
 
 namespace tileyard {
-
-// The tile indices from `begin` up to, but without, `end`.
-struct Span {
-  Index begin;
-  Index end;
-};
 
 // A request for an array. A zero asks for the default.
 struct ArraySpec {
@@ -189,6 +183,12 @@ class Array : public Value {
     return {&info(), i.begin, j.begin, std::max<Index>(i.end - i.begin, 0),
             std::max<Index>(j.end - j.begin, 0)};
   }
+
+  // The same for Flow::call_each.
+  RunningTiles operator()(Running i, Running j) const {
+    return {(*this)(i.start, j.start), {i.by_i, i.by_j, j.by_i, j.by_j}};
+  }
+  RunningTiles operator()(Span i, Running j) const { return {(*this)(i, j.start), {0, 0, j.by_i, j.by_j}}; }
 
  private:
   friend class Value;

@@ -1,6 +1,6 @@
 #include <tileyard/kernel.h>
 
-#include "kernels/tile/blas/blas.h"
+#include "kernels/tile/blas/shared_blas.h"
 #include "kernels/tile/numbers/element_cast.h"
 #include "kernels/tile/shapes/inspection.h"
 #include "kernels/tile/shapes/triangle.h"
@@ -13,10 +13,12 @@ namespace {
 std::uint64_t stamp_of(const TileShape& a) { return is_half_stored(a) ? 0 : a.stamp(); }
 
 template <class T>
-void gemm(Tile<const T> a, Tile<const T> b, Tile<T> c, Complex alpha, Complex beta, Trans trans_a,
-          Trans trans_b) {
-  blas::gemm<T>(trans_a, trans_b, element_cast<T>(alpha), Dense<T>(a).block(), Dense<T>(b).block(),
-                element_cast<T>(beta), c, {stamp_of(a), stamp_of(b)});
+void gemm(Task task, Tile<const T> a, Tile<const T> b, Tile<T> c, Complex alpha, Complex beta, Trans trans_a,
+          Trans trans_b, bool split) {
+  const Dense<T> left(a), right(b);
+  const T factor = element_cast<T>(alpha), kept = element_cast<T>(beta);
+  if (split) return shared::gemm<T>(task, trans_a, trans_b, factor, left.block(), right.block(), kept, c);
+  blas::gemm<T>(trans_a, trans_b, factor, left.block(), right.block(), kept, c, {stamp_of(a), stamp_of(b)});
 }
 
 double inspect_gemm(TileShape a, TileShape b, TileShape c, Complex alpha, Complex beta, Trans trans_a,
@@ -32,7 +34,7 @@ double inspect_gemm(TileShape a, TileShape b, TileShape c, Complex alpha, Comple
   return flops(c, 2 * volume(c.rows(), c.cols(), left.cols));
 }
 
-TILEYARD_GENERIC_KERNEL(gemm, .parameters = "A, B, C, alpha=1, beta=1, trans_a=n, trans_b=n",
+TILEYARD_GENERIC_KERNEL(gemm, .parameters = "A, B, C, alpha=1, beta=1, trans_a=n, trans_b=n, split=false",
                         .summary = "C = alpha op(A) op(B) + beta C.", .inspect = inspector<inspect_gemm>);
 
 }  // namespace

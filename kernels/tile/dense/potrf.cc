@@ -1,14 +1,14 @@
 #include <tileyard/kernel.h>
 
-#include "kernels/tile/blas/blas.h"
+#include "kernels/tile/blas/shared_blas.h"
 #include "kernels/tile/shapes/inspection.h"
 
 namespace tileyard {
 namespace {
 
 template <class T>
-void potrf(Tile<T> a) {
-  const Index info = blas::potrf<T>(a);
+void potrf(Task task, Tile<T> a) {
+  const Index info = shared::potrf<T>(task, a);
   if (info == 0) return;
   const Index order = a.first_row() + info;
   throw Error(Reason::not_positive_definite,

@@ -1,6 +1,6 @@
 #include <tileyard/kernel.h>
 
-#include "kernels/tile/blas/blas.h"
+#include "kernels/tile/blas/shared_blas.h"
 #include "kernels/tile/shapes/inspection.h"
 #include "kernels/tile/shapes/triangle.h"
 
@@ -8,10 +8,13 @@ namespace tileyard {
 namespace {
 
 template <class T>
-void syrk(Tile<const T> a, Tile<T> c, double alpha, double beta, Trans trans, Uplo uplo) {
+void syrk(Task task, Tile<const T> a, Tile<T> c, double alpha, double beta, Trans trans, Uplo uplo, bool split) {
   // Either triangle of a symmetric tile is the one that it stores.
   if (is_half_stored(c) && c.structure() == Structure::symmetric) uplo = Uplo::lower;
-  blas::herk<T>(uplo, trans, static_cast<Real<T>>(alpha), Dense<T>(a).block(), static_cast<Real<T>>(beta), c);
+  const Dense<T> dense(a);
+  const auto factor = static_cast<Real<T>>(alpha), kept = static_cast<Real<T>>(beta);
+  if (split) return shared::herk<T>(task, uplo, trans, factor, dense.block(), kept, c);
+  blas::herk<T>(uplo, trans, factor, dense.block(), kept, c);
 }
 
 double inspect_syrk(TileShape a, TileShape c, double /*alpha*/, double /*beta*/, Trans trans, Uplo uplo) {
@@ -30,7 +33,7 @@ double inspect_syrk(TileShape a, TileShape c, double /*alpha*/, double /*beta*/,
   return flops(c, volume(c.rows(), c.rows(), left.cols));
 }
 
-TILEYARD_GENERIC_KERNEL(syrk, .parameters = "A, C, alpha=1, beta=1, trans=n, uplo=lower",
+TILEYARD_GENERIC_KERNEL(syrk, .parameters = "A, C, alpha=1, beta=1, trans=n, uplo=lower, split=false",
                         .summary = "One triangle of C = alpha op(A) op(A)^H + beta C.",
                         .inspect = inspector<inspect_syrk>);
 

@@ -1,7 +1,7 @@
 // Solves and products with a triangular tile.
 #include <tileyard/kernel.h>
 
-#include "kernels/tile/blas/blas.h"
+#include "kernels/tile/blas/shared_blas.h"
 #include "kernels/tile/numbers/element_cast.h"
 #include "kernels/tile/shapes/inspection.h"
 #include "kernels/tile/shapes/triangle.h"
@@ -19,7 +19,8 @@ void with_triangle(Tile<const T> a, Uplo uplo, Tile<T> b, const Use& use) {
 }
 
 template <class T>
-void trsm(Tile<const T> a, Tile<T> b, Side side, Uplo uplo, Trans trans, Diag diag, Complex alpha) {
+void trsm(Task task, Tile<const T> a, Tile<T> b, Side side, Uplo uplo, Trans trans, Diag diag, Complex alpha,
+ bool split) {
   for (Index k = 0; diag == Diag::nonunit && k < a.rows(); ++k) {
     if (a(k, k) != T(0)) continue;
     const Index index = a.first_row() + k + 1;
@@ -27,6 +28,7 @@ void trsm(Tile<const T> a, Tile<T> b, Side side, Uplo uplo, Trans trans, Diag di
                 concat(a.array().name, " is singular: diagonal element ", index, " is zero"), index);
   }
   with_triangle(a, uplo, b, [&](Block<const T> triangle) {
+    if (split) return shared::trsm<T>(task, side, uplo, trans, diag, element_cast<T>(alpha), triangle, b);
     blas::trsm<T>(side, uplo, trans, diag, element_cast<T>(alpha), triangle, b);
   });
 }
@@ -50,12 +52,11 @@ double inspect_trsm(TileShape a, TileShape b, Side side, Uplo /*uplo*/, Trans /*
   return flops(b, volume(b.rows(), b.cols(), order));
 }
 
-constexpr const char* kParameters = "A, B, side=left, uplo=lower, trans=n, diag=nonunit, alpha=1";
 TILEYARD_GENERIC_KERNEL(
-    trsm, .parameters = kParameters,
+    trsm, .parameters = "A, B, side=left, uplo=lower, trans=n, diag=nonunit, alpha=1, split=false",
     .summary = "B = alpha op(A)^-1 B, or on the right alpha B op(A)^-1, for a triangular A.",
     .inspect = inspector<inspect_trsm>);
-TILEYARD_GENERIC_KERNEL(trmm, .parameters = kParameters,
+TILEYARD_GENERIC_KERNEL(trmm, .parameters = "A, B, side=left, uplo=lower, trans=n, diag=nonunit, alpha=1",
                         .summary = "B = alpha op(A) B, or on the right alpha B op(A), for a triangular A.",
                         .inspect = inspector<inspect_trsm>);
 

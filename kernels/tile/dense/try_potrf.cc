@@ -4,15 +4,15 @@
 #include <algorithm>
 #include <limits>
 
-#include "kernels/tile/blas/blas.h"
+#include "kernels/tile/blas/shared_blas.h"
 #include "kernels/tile/shapes/inspection.h"
 
 namespace tileyard {
 namespace {
 
 template <class T>
-void try_potrf(Tile<T> a) {
-  if (blas::potrf<T>(a) != 0) std::fill(a.begin(), a.end(), std::numeric_limits<Real<T>>::quiet_NaN());
+void try_potrf(Task task, Tile<T> a) {
+  if (shared::potrf<T>(task, a) != 0) std::fill(a.begin(), a.end(), std::numeric_limits<Real<T>>::quiet_NaN());
 }
 
 double inspect_try_potrf(TileShape a) {

@@ -57,24 +57,10 @@ void gemqrt(bool adjoint, Block<const T> v, Block<const T> t, Block<T> c) {
 }
 
 template <class T>
-void tpqrt(bool triangular, Block<T> r, Block<T> a, Block<T> t) {
-  const Index rows = triangular ? std::min(a.rows, a.cols) : a.rows, block = std::min(t.rows, a.cols);
-  const auto work = std::make_unique_for_overwrite<T[]>(block * a.cols);
+void tpqrt(Block<T> r, Block<T> a, Block<T> t) {
   const auto routine =
-      pick<T>(LAPACKE_stpqrt_work, LAPACKE_dtpqrt_work, LAPACKE_ctpqrt_work, LAPACKE_ztpqrt_work);
-  routine(LAPACK_COL_MAJOR, count(rows), count(a.cols), count(triangular ? rows : 0), count(block), r.data,
-          ld(r), a.data, ld(a), t.data, ld(t), work.get());
-}
-
-template <class T>
-void tpmqrt(bool adjoint, bool triangular, Block<const T> v, Block<const T> t, Block<T> top, Block<T> c) {
-  const Index rows = triangular ? std::min(v.rows, v.cols) : v.rows, block = std::min(t.rows, v.cols);
-  const auto work = std::make_unique_for_overwrite<T[]>(block * c.cols);
-  const auto routine =
-      pick<T>(LAPACKE_stpmqrt_work, LAPACKE_dtpmqrt_work, LAPACKE_ctpmqrt_work, LAPACKE_ztpmqrt_work);
-  routine(LAPACK_COL_MAJOR, 'L', trans_of<T>(adjoint), count(rows), count(c.cols), count(v.cols),
-          count(triangular ? rows : 0), count(block), v.data, ld(v), t.data, ld(t), top.data, ld(top), c.data,
-          ld(c), work.get());
+      pick<T>(LAPACKE_stpqrt2_work, LAPACKE_dtpqrt2_work, LAPACKE_ctpqrt2_work, LAPACKE_ztpqrt2_work);
+  routine(LAPACK_COL_MAJOR, count(a.rows), count(a.cols), 0, r.data, ld(r), a.data, ld(a), t.data, ld(t));
 }
 
 // A complex routine's real workspace takes the start of `work`, here and in gesdd.
@@ -122,8 +108,7 @@ Real<T> nrm2(const T* x, Index length) {
   template void getrf<T>(Block<T>, int*);                                                  \
   template void geqrt<T>(Block<T>, Block<T>);                                              \
   template void gemqrt<T>(bool, Block<const T>, Block<const T>, Block<T>);                 \
-  template void tpqrt<T>(bool, Block<T>, Block<T>, Block<T>);                              \
-  template void tpmqrt<T>(bool, bool, Block<const T>, Block<const T>, Block<T>, Block<T>); \
+  template void tpqrt<T>(Block<T>, Block<T>, Block<T>);                              \
   template bool heevd<T>(Block<T>, Real<T>*, std::span<T>);                                \
   template bool gesdd<T>(Block<T>, Real<T>*, Block<T>, Block<T>, std::span<T>);            \
   template Real<T> nrm2<T>(const T*, Index)

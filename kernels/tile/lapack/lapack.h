@@ -18,11 +18,9 @@ void geqrt(Block<T> a, Block<T> t);
 template <class T>
 void gemqrt(bool adjoint, Block<const T> v, Block<const T> t, Block<T> c);
 
-// The same for an upper triangular R stacked on A, which with `triangular` is upper trapezoidal itself.
+// The same for an upper triangular R stacked on A, in one block.
 template <class T>
-void tpqrt(bool triangular, Block<T> r, Block<T> a, Block<T> t);
-template <class T>
-void tpmqrt(bool adjoint, bool triangular, Block<const T> v, Block<const T> t, Block<T> top, Block<T> c);
+void tpqrt(Block<T> r, Block<T> a, Block<T> t);
 
 // The elements of workspace that heevd and gesdd need for a square matrix of order n: what LAPACK's manual
 // asks for, and room for its blocked code.

@@ -36,8 +36,8 @@ TEST_CASE("a message without the cluster's secret, or from no member, is dropped
   const auto receiver =
       open_fabric({AgentId{0}, 2, secret}, {[&](AgentId /*from*/, std::span<const Notice> notices) {
                     if (notices.empty()) return;  // a greeting
-                    versions.push_back(notices[0].version);
-                    if (notices[0].version == 3) done.set_value();
+                    versions.push_back(notices[0].mark);
+                    if (notices[0].mark == 3) done.set_value();
                   }});
   std::array<std::byte, 64> memory{};
   const Registration registration = receiver->enrol(memory).value_or(Registration{});
@@ -48,7 +48,7 @@ TEST_CASE("a message without the cluster's secret, or from no member, is dropped
   for (std::uint64_t i = 0; i < senders.size(); ++i) {
     const auto sender = open_fabric(senders[i], {});
     REQUIRE_FALSE(sender->connect({receiver->address()}).has_value());
-    const Notice notice{.version = i + 1};
+    const Notice notice{.mark = i + 1};
     sender->send(AgentId{0}, {&notice, 1});
     std::promise<bool> outcome;
     CHECK(read_completes(*sender, registration.remote, outcome));  // tcp serves it after the message

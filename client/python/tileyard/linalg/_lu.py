@@ -1,4 +1,6 @@
-"""The LU factorisation with partial pivoting."""
+"""The LU factorisation with row pivoting."""
+
+from typing import Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,18 +11,26 @@ from tileyard._operations.operation import Operation, call, connection_of
 from tileyard._values.elements import Host, floating
 from tileyard.linalg._operands import general, matrix, right_hand_side, square, trans_of
 
+Pivoting = Literal["auto", "partial", "tournament"]
+
 
 def lu_factor(
-    a: ArrayLike, overwrite_a: bool = False, check_finite: bool = True, *, wait: bool = True
+    a: ArrayLike,
+    overwrite_a: bool = False,
+    check_finite: bool = True,
+    *,
+    pivoting: Pivoting = "auto",
+    wait: bool = True,
 ) -> tuple[Array, Array]:
     """(lu, piv), for lu_solve, inv, slogdet and cond. A singular matrix only warns, as in SciPy."""
+    if pivoting not in get_args(Pivoting):
+        raise ValueError(f"pivoting must be one of {get_args(Pivoting)}, not {pivoting!r}")
     given = matrix(a)
     dtype = floating(given.dtype)
     operation = Operation("lu_factor", connection_of([given]))
     expression, writable = general(operation, given, dtype, overwrite_a)
-    operation.step(
-        "F = " + call("lu", expression, overwrite=writable, check_finite=check_finite, allow_singular=True)
-    )
+    options = dict(overwrite=writable, check_finite=check_finite, allow_singular=True, pivoting=pivoting)
+    operation.step("F = " + call("lu", expression, **options))
     record = operation.keep("F")
     operation.finish(wait)
     pivots = View(record, (min(given.shape),), np.dtype("int64"), "pivots")
@@ -73,9 +83,11 @@ def lu(
     overwrite_a: bool = False,
     check_finite: bool = True,
     p_indices: bool = False,
+    *,
+    pivoting: Pivoting = "auto",
 ) -> tuple[Array | Host, ...]:
     """(P, L, U) with a = P L U; or (P L, U); or with `p_indices`, a NumPy vector P with a = (L U)[P]."""
-    factors, pivots = lu_factor(a, overwrite_a, check_finite)
+    factors, pivots = lu_factor(a, overwrite_a, check_finite, pivoting=pivoting)
     (m, n), k = factors.shape, len(pivots)
     operation = Operation("lu", factors._view.stored.connection)
     packed = operation.use("a", factors._view)

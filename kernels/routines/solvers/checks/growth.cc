@@ -18,12 +18,8 @@ namespace tileyard {
 double growth_of(Flow& flow, const Array& lu, const Array& sums, const Array& sizes) {
   const Array weights = column_sums(flow, {lu, Region::unit_lower}, sizes);
   const Array growth = zero_vector(flow, lu.cols(), lu.tile_width());
-  for (Index j = 0; j < lu.tile_cols(); ++j) {
-    for (Index i = 0; i <= j && i < lu.tile_rows(); ++i) {
-      flow.call(CallOptions{.place = lu(i, j)}, tile::column_growth, lu(i, j), weights(i, 0), sums(j, 0),
-                growth(j, 0));
-    }
-  }
+  flow.call_each({.i = all_rows(lu), .j = {0, lu.tile_cols()}, .most_gap = 0, .place = lu(kI, kJ)},
+                 tile::column_growth, lu(kI, kJ), weights(kI, 0), sums(kJ, 0), growth(kJ, 0));
   return limits_of(flow, growth).largest;
 }
 

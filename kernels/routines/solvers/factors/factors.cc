@@ -3,6 +3,7 @@
 #include "kernels/routines/basics/conform.h"
 #include "kernels/routines/basics/diagonal.h"
 #include "kernels/routines/solve_triangular.h"
+#include "kernels/routines/solvers/factors/row_exchange.h"
 #include "kernels/routines/solvers/inputs/operands.h"
 #include "kernels/tile/dense/handles.h"
 #include "kernels/tile/solvers/diagonals/handles.h"
@@ -10,9 +11,18 @@
 
 namespace tileyard {
 
+// A narrow column of tiles is small enough to gather.
 void permute(Flow& flow, const Array& pivots, const Array& x, bool reverse) {
-  for (Index j = 0; j < x.tile_cols(); ++j) {
-    flow.call(tile::laswp, pivots(all_rows(pivots), 0), x(all_rows(x), j), reverse);
+  constexpr Index kNarrow = 16;
+  RowExchange exchange(flow, x, pivots);
+  if (x.cols() <= kNarrow || exchange.has_whole_columns()) {
+    for (Index j = 0; j < x.tile_cols(); ++j)
+      flow.call(tile::laswp, pivots(all_rows(pivots), 0), x(all_rows(x), j), reverse);
+    return;
+  }
+  for (Index step = 0; step < pivots.tile_rows(); ++step) {
+    const RowExchange::Plan plan = exchange.plan(reverse ? pivots.tile_rows() - 1 - step : step, 0, reverse);
+    exchange.apply(plan, {0, x.tile_cols()}, 0);
   }
 }
 
@@ -20,19 +30,17 @@ namespace {
 
 void conjugate_in_place(Flow& flow, const Array& x) { assign(flow, flow.invoke("conj", {x}).array(), x); }
 
-// X = op(T) X. Each X_i takes its share of the others before they change.
+// X = op(T) X. Each X_k gives the others their share of it before it changes.
 void multiply_triangular(Flow& flow, const Array& a, const Array& x, Uplo uplo, Trans trans, Diag diag) {
   const bool lower = (uplo == Uplo::lower) == (trans == Trans::n);
   const Index n = a.tile_rows();
+  const Span columns{0, x.tile_cols()};
   for (Index step = 0; step < n; ++step) {
-    const Index i = lower ? n - 1 - step : step;
-    for (Index j = 0; j < x.tile_cols(); ++j) {
-      flow.call(CallOptions{.place = a(i, i)}, tile::trmm, a(i, i), x(i, j), Side::left, uplo, trans, diag);
-      for (Index k = lower ? 0 : i + 1; k < (lower ? i : n); ++k) {
-        const ty_tile_range part = trans == Trans::n ? a(i, k) : a(k, i);
-        flow.call(CallOptions{.place = part}, tile::gemm, part, x(k, j), x(i, j), 1.0, 1.0, trans);
-      }
-    }
+    const Index k = lower ? n - 1 - step : step;
+    const RunningTiles part = trans == Trans::n ? a(kI, k) : a(k, kI);
+    flow.call_each({.i = lower ? Span{k + 1, n} : Span{0, k}, .j = columns, .place = part}, tile::gemm, part,
+                   x(k, kJ), x(kI, kJ), 1.0, 1.0, trans);
+    flow.call_each({.j = columns, .place = a(k, k)}, tile::trmm, a(k, k), x(k, kJ), Side::left, uplo, trans, diag);
   }
 }
 
@@ -111,7 +119,7 @@ Array determinant_terms(Flow& flow, const Factors& factors) {
   Array elements = diagonal(flow, factors.matrix);
   if (factors.method == Method::qr) {
     for (const Array& t : {factors.q.t, factors.q.t_tree})
-      for_each_tile(t, [&](Index i, Index j) { flow.call(tile::reflector_signs, t(i, j), elements(j, 0)); });
+      flow.call_each(stored_tiles(t), tile::reflector_signs, t(kI, kJ), elements(kJ, 0));
   }
   if (factors.row_sizes.empty()) return elements;
   Array terms = flow.create({.rows = 2 * elements.rows(),

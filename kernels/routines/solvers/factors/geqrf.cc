@@ -4,6 +4,7 @@
 
 #include "kernels/routines/basics/conform.h"
 #include "kernels/routines/basics/promotion.h"
+#include "kernels/routines/look_ahead.h"
 #include "kernels/routines/solvers/inputs/operands.h"
 #include "kernels/tile/solvers/qr/handles.h"
 #include "kernels/tile/solvers/spectra/handles.h"
@@ -16,42 +17,78 @@ Index inner_block(Index width) {
   return std::clamp<Index>(std::max(width / 4, std::min<Index>(width, 32)), 1, 128);
 }
 
-// Tile row i is in group i mod G. G is a power of two, so each group has one owner on a grid whose rows
-// divide it. It depends on the shape alone, so the arithmetic is the same on any cluster.
+// Tile row i is in group i mod G, which has one owner on a grid whose rows divide G. G depends on the shape
+// alone, so the arithmetic is the same on any cluster. It is a power of two, or three times one if that still
+// leaves a large one, and a group has about 8 to 16 tile rows.
 Index group_count(Index tile_rows) {
-  constexpr Index kRowsInGroup = 8;
-  return static_cast<Index>(
-      std::bit_floor(static_cast<std::uint64_t>(std::max<Index>(2, tile_rows / kRowsInGroup))));
+  const auto power = [](Index most) { return static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(most))); };
+  return tile_rows >= 144 ? 3 * power(tile_rows / 18) : power(std::max<Index>(2, tile_rows / 8));
 }
 
-// One elimination in a tile column. A group's first tile row becomes a triangle, with `onto` equal to `row`.
-// The others are eliminated onto it in turn, and then the triangles merge in pairs.
-struct Elimination {
-  Index row, onto;
+// Eliminations in a tile column that can run side by side: each of the rows onto the one `distance` above it.
+// At distance 0, the groups' first tile rows become triangles. The others are eliminated onto those in turn,
+// and then the triangles merge in pairs.
+struct Round {
+  Span rows;
+  Index distance = 0;
   bool merge = false;
 };
 
-std::vector<Elimination> eliminations(const Reflectors& q, Index k) {
+std::vector<Round> rounds_of(const Reflectors& q, Index k) {
   const Index groups = q.t_tree.tile_rows(), end = q.v.tile_rows();
-  std::vector<Elimination> all;
-  for (Index i = k; i < end; ++i) all.push_back({i, k + (i - k) % groups});
-  for (Index distance = groups / 2; distance > 0; distance /= 2) {
-    for (Index i = k; i < k + distance && i + distance < end; ++i) all.push_back({i + distance, i, true});
+  std::vector<Round> all;
+  for (Index i = k; i < end; i += groups) all.push_back({{i, std::min(i + groups, end)}, i - k});
+  for (auto distance = static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(groups)) / 2); distance > 0;
+       distance /= 2) {
+    const Index first = k + distance, last = std::min({first + distance, k + groups, end});
+    const Index wrap = std::min((first / groups + 1) * groups, last);  // where their factors start again at 0
+    for (const Span rows : {Span{first, wrap}, Span{wrap, last}}) {
+      if (rows.begin < rows.end && first < last) all.push_back({rows, distance, true});
+    }
   }
   return all;
 }
 
-ty_tile_range factors_of(const Reflectors& q, Index k, const Elimination& step) {
-  return step.merge ? q.t_tree(step.row % q.t_tree.tile_rows(), k) : q.t(step.row, k);
+RunningTiles factors_of(const Reflectors& q, Index k, const Round& round) {
+  const Index groups = q.t_tree.tile_rows();
+  return round.merge ? q.t_tree(kI - round.rows.begin / groups * groups, k) : q.t(kI, k);
 }
 
-void reflect(Flow& flow, const CallOptions& options, const Reflectors& q, Index k, const Elimination& step,
-             bool adjoint, const Array& c, Index j) {
-  const ty_tile_range v = q.v(step.row, k), t = factors_of(q, k, step);
-  if (step.row == step.onto) {
-    flow.call(options, tile::gemqrt, v, t, c(step.row, j), adjoint);
-  } else {
-    flow.call(options, tile::tpmqrt, v, t, c(step.row, j), c(step.onto, j), adjoint, step.merge);
+// Other agents wait for a merge. Narrow tiles of C travel to the reflectors.
+void reflect(Flow& flow, const Reflectors& q, Index k, const Round& round, bool adjoint, const Array& c,
+             Span columns, bool urgent = false) {
+  const RunningTiles v = q.v(kI, k), t = factors_of(q, k, round);
+  const Loop loop{.i = round.rows,
+                  .j = columns,
+                  .priority = urgent ? 2 : Index{round.merge},
+                  .place = 4 * c.width(0) <= q.v.width(0) ? v : RunningTiles()};
+  const bool split = urgent && splits_urgent_tasks(c);
+  if (round.distance == 0)
+    flow.call_each(loop, tile::gemqrt, v, t, c(kI, kJ), adjoint, split);
+  else
+    flow.call_each(loop, tile::tpmqrt, v, t, c(kI, kJ), c(kI - round.distance, kJ), adjoint, round.merge, split);
+}
+
+// With the Q of panel k, or its adjoint.
+void reflect(Flow& flow, const Reflectors& q, Index k, bool adjoint, const Array& c, Span columns,
+             bool urgent = false) {
+  std::vector<Round> rounds = rounds_of(q, k);
+  if (!adjoint) std::ranges::reverse(rounds);
+  for_each_block(columns, [&](Span block) {
+    for (const Round& round : rounds) reflect(flow, q, k, round, adjoint, c, block, urgent);
+  });
+}
+
+void factor_panel(Flow& flow, const Reflectors& q, Index k) {
+  const Array& a = q.v;
+  const bool split = splits_urgent_tasks(a);
+  for (const Round& round : rounds_of(q, k)) {
+    const Loop loop{.i = round.rows, .priority = 2};
+    const RunningTiles t = factors_of(q, k, round);
+    if (round.distance == 0)
+      flow.call_each(loop, tile::geqrt, a(kI, k), t, split);
+    else
+      flow.call_each(loop, tile::tpqrt, a(kI, k), a(kI - round.distance, k), t, round.merge, split);
   }
 }
 
@@ -59,12 +96,7 @@ Index panel_count(const Array& a) { return std::min(a.tile_rows(), a.tile_cols()
 
 // With `triangular`, C is zero below its diagonal, which the later panels then need not touch.
 void apply_backwards(Flow& flow, const Reflectors& q, const Array& c, bool triangular) {
-  for (Index k = panel_count(q.v) - 1; k >= 0; --k) {
-    const std::vector<Elimination> steps = eliminations(q, k);
-    for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
-      for (Index j = triangular ? k : 0; j < c.tile_cols(); ++j) reflect(flow, {}, q, k, *step, false, c, j);
-    }
-  }
+  for (Index k = panel_count(q.v) - 1; k >= 0; --k) reflect(flow, q, k, false, c, {triangular ? k : 0, c.tile_cols()});
 }
 
 Array block_factors(Flow& flow, const Array& a, Index tile_rows) {
@@ -84,18 +116,13 @@ Array block_factors(Flow& flow, const Array& a, Index tile_rows) {
 //   [A_pk; A_ik] = H [R; 0],   [A_pj; A_ij] = Hᴴ [A_pj; A_ij]  for j > k.
 Reflectors qr_in_place(Flow& flow, const Array& a) {
   Reflectors q{a, block_factors(flow, a, a.tile_rows()), block_factors(flow, a, group_count(a.tile_rows()))};
-  for (Index k = 0; k < panel_count(a); ++k) {
-    for (const Elimination& step : eliminations(q, k)) {
-      const CallOptions panel{.priority = 1};
-      if (step.row == step.onto) {
-        flow.call(panel, tile::geqrt, a(step.row, k), factors_of(q, k, step));
-      } else {
-        flow.call(panel, tile::tpqrt, a(step.row, k), a(step.onto, k), factors_of(q, k, step), step.merge);
-      }
-      for (Index j = k + 1; j < a.tile_cols(); ++j) {
-        reflect(flow, j == k + 1 ? panel : CallOptions{}, q, k, step, true, a, j);
-      }
-    }
+  const Index panels = panel_count(a);
+  if (panels > 0) factor_panel(flow, q, 0);
+  for (Index k = 0; k < panels; ++k) {
+    const Index rest = std::min(k + 2, a.tile_cols());
+    reflect(flow, q, k, true, a, {k + 1, rest}, true);
+    if (k + 1 < panels) factor_panel(flow, q, k + 1);
+    reflect(flow, q, k, true, a, {rest, a.tile_cols()});
   }
   return q;
 }
@@ -111,7 +138,7 @@ Array operand_for(Flow& flow, const Reflectors& q, const Array& b) {
   Array padded = flow.create(spec);
   set_all(flow, padded);
   const Array top = solution_from(flow, q.v, b);
-  for_each_tile(top, [&](Index i, Index j) { flow.call(tile::store_block, top(i, j), padded(i, j)); });
+  flow.call_each(stored_tiles(top), tile::store_block, top(kI, kJ), padded(kI, kJ));
   return padded;
 }
 
@@ -121,11 +148,7 @@ void multiply_by_q(Flow& flow, const Reflectors& q, bool adjoint, const Array& c
   };
   const Reflectors typed{promoted(q.v), promoted(q.t), promoted(q.t_tree)};
   if (!adjoint) return apply_backwards(flow, typed, c, false);
-  for (Index k = 0; k < panel_count(q.v); ++k) {
-    for (const Elimination& step : eliminations(q, k)) {
-      for (Index j = 0; j < c.tile_cols(); ++j) reflect(flow, {}, typed, k, step, true, c, j);
-    }
-  }
+  for (Index k = 0; k < panel_count(q.v); ++k) reflect(flow, typed, k, true, c, {0, c.tile_cols()});
 }
 
 Array economic_q(Flow& flow, const Reflectors& q) {

@@ -1,14 +1,18 @@
 #include "kernels/routines/solvers/factors/getrf.h"
 
+#include <optional>
+
+#include "kernels/routines/look_ahead.h"
 #include "kernels/routines/solvers/factors/row_exchange.h"
+#include "kernels/routines/solvers/factors/tournament.h"
 #include "kernels/tile/dense/handles.h"
 
 namespace tileyard {
 namespace {
 
 // The next panel goes first, and then the short tasks that other agents wait for.
-constexpr CallOptions kLookAhead{.priority = 2};
-constexpr CallOptions kRowOfU{.priority = 1};
+constexpr Index kLookAhead = 2;
+constexpr Index kRowOfU = 1;
 
 Array create_pivots(Flow& flow, const Array& a) {
   return flow.create({.rows = std::min(a.rows(), a.cols()),
@@ -19,78 +23,88 @@ Array create_pivots(Flow& flow, const Array& a) {
                       .name = "pivots"});
 }
 
-// A column takes more updates the further right it lies. So of q agents in a row of the grid, the owner of
-// the last column has the most work, and the owner of the column q - 1 before it the least, unless that last
-// one is narrow. The one passes every 2q-th of its updates to the other. The grid decides only places here.
-CallOptions trailing(const Array& a, Index i, Index j, Index k) {
-  const Index q = a.info().grid_cols;
-  const bool passed = j + 1 == a.tile_cols() && q > 1 && j >= q && 4 * a.width(j) > 3 * a.tile_width() &&
-                      (i + k) % (2 * q) == 0;
-  return passed ? CallOptions{.place = a(i, j + 1 - q)} : CallOptions{};
-}
-
-void update_column(Flow& flow, const Array& a, Index k, Index j) {
-  const bool next = j == k + 1;
-  flow.call(next ? kLookAhead : kRowOfU, tile::lu_trsm, a(k, k), a(k, j), Side::left);
-  for (Index i = k + 1; i < a.tile_rows(); ++i) {
-    flow.call(next ? kLookAhead : trailing(a, i, j, k), tile::gemm, a(i, k), a(k, j), a(i, j), -1.0, 1.0);
-  }
+// U_kj = L_kk⁻¹ A_kj,  A_ij -= L_ik U_kj.
+void update_columns(Flow& flow, const Array& a, Index k, Span columns, Index priority) {
+  const bool next = priority == kLookAhead, split = next && splits_urgent_tasks(a);
+  flow.call_each({.j = columns, .priority = priority}, tile::lu_trsm, a(k, k), a(k, kJ), Side::left, split);
+  flow.call_each({.i = {k + 1, a.tile_rows()}, .j = columns, .priority = next ? priority : 0}, tile::gemm,
+                 a(kI, k), a(k, kJ), a(kI, kJ), -1.0, 1.0, Trans::n, Trans::n, split);
 }
 
 // Panel k + 1 enters the flow as soon as its column is up to date, so that it is inside any window.
-template <class FactorPanel, class Swap>
-void eliminate(Flow& flow, const Array& a, Index panels, const FactorPanel& factor_panel, const Swap& swap) {
-  if (panels > 0) factor_panel(0);
+// factor_panel(k) gives what finish_step and update need to know of that panel.
+template <class FactorPanel, class Update, class FinishStep>
+void eliminate(const Array& a, const FactorPanel& factor_panel, const Update& update, const FinishStep& finish_step) {
+  const Index panels = std::min(a.tile_rows(), a.tile_cols());
+  if (panels == 0) return;
+  auto next = factor_panel(0);
   for (Index k = 0; k < panels; ++k) {
-    for (Index j = k + 1; j < a.tile_cols(); ++j) {
-      swap(k, j);
-      update_column(flow, a, k, j);
-      if (j == k + 1 && j < panels) factor_panel(j);
-    }
+    const auto panel = next;
+    const Index rest = std::min(k + 2, a.tile_cols());
+    update(panel, {k + 1, rest}, kLookAhead);
+    if (k + 1 < panels) next = factor_panel(k + 1);
+    for_each_block({rest, a.tile_cols()}, [&](Span columns) { update(panel, columns, kRowOfU); });
+    finish_step(panel);
   }
 }
 
 }  // namespace
 
-ArraySpec spec_for_lu(ArraySpec spec) {
-  if (spec.distribution != Distribution::block_cyclic) return spec;
-  spec.distribution = kLuDistribution;
+// Partial pivoting needs a whole tile column on one agent, and there its rows are exchanged in place.
+ArraySpec spec_for_lu(ArraySpec spec, Pivoting pivoting) {
+  if (spec.distribution != Distribution::block_cyclic || holds_tournament(pivoting, spec.rows)) return spec;
+  spec.distribution = Distribution::column_cyclic;
   spec.grid_rows = spec.grid_cols = 0;
   return spec;
 }
 
-// Right-looking. Step k:  P_k A_:k = L_:k U_kk,  A_:j = P_k A_:j,  U_kj = L_kk⁻¹ A_kj,  A_ij -= L_ik U_kj.
-// The panel is one task, so its pivots are those of partial pivoting over the whole column. The columns of L
-// take all later interchanges at the end, in one pass each.
-Array lu_in_place(Flow& flow, const Array& a, ZeroPivot zero) {
+// Right-looking. Step k:  P_k A_:k = L_:k U_kk,  A_:j = P_k A_:j for all other j, and then the update.
+// A column of L that has one owner takes all later interchanges at the end, in one pass.
+Array lu_in_place(Flow& flow, const Array& a, Pivoting pivoting, ZeroPivot zero) {
   Array pivots = create_pivots(flow, a);
-  const Index panels = pivots.tile_rows();
+  const Index panels = pivots.tile_rows(), rows = a.tile_rows();
   RowExchange exchange(flow, a, pivots);
-  eliminate(
-      flow, a, panels,
-      [&](Index k) {
-        flow.call(kLookAhead, tile::getrf, a(Span{k, a.tile_rows()}, k), pivots(k, 0), true, zero);
-        exchange.plan(kLookAhead, k);
-      },
-      [&](Index k, Index j) { exchange.apply(j == k + 1 ? kLookAhead : kRowOfU, k, j); });
-  for (Index j = 0; j + 1 < panels; ++j) {
-    flow.call(tile::laswp, pivots(Span{j + 1, panels}, 0), a(Span{j + 1, a.tile_rows()}, j));
-  }
+  const bool at_the_end = exchange.has_whole_columns();
+  std::optional<Tournament> tournament;
+  if (holds_tournament(pivoting, a.rows()) && panels > 0 && rows > Tournament::kEntrants) tournament.emplace(flow, a);
+  const auto factor_panel = [&](Index k) {
+    const CallOptions urgent{.priority = kLookAhead};
+    if (!tournament || rows - k <= Tournament::kEntrants) {
+      flow.call(urgent, tile::getrf, a(Span{k, rows}, k), pivots(k, 0), true, zero);
+      return exchange.plan(k, kLookAhead);
+    }
+    const ty_tile_range factors = tournament->play(k, pivots(k, 0), zero, kLookAhead);
+    RowExchange::Plan plan = exchange.plan(k, kLookAhead);
+    exchange.apply(plan, {k, k + 1}, kLookAhead, a.width(k) < a.height(k));
+    flow.call(urgent, tile::multipliers, factors, a(k, k), true);
+    flow.call_each({.i = {k + 1, rows}, .priority = kLookAhead}, tile::multipliers, factors, a(kI, k), false,
+                   splits_urgent_tasks(a));
+    return plan;
+  };
+  const auto update = [&](const RowExchange::Plan& plan, Span columns, Index priority) {
+    exchange.apply(plan, columns, priority);
+    update_columns(flow, a, plan.k, columns, priority);
+  };
+  eliminate(a, factor_panel, update, [&](const RowExchange::Plan& plan) {
+    if (!at_the_end) exchange.apply(plan, {0, plan.k}, kRowOfU);
+  });
+  for (Index j = 0; at_the_end && j + 1 < panels; ++j)
+    flow.call(tile::laswp, pivots(Span{j + 1, panels}, 0), a(Span{j + 1, rows}, j));
   return pivots;
 }
 
-// Step k:  A_kk = L_kk U_kk,  L_ik = A_ik U_kk⁻¹,  U_kj = L_kk⁻¹ A_kj,  A_ij -= L_ik U_kj.
+// Step k:  A_kk = L_kk U_kk,  L_ik = A_ik U_kk⁻¹,  and then the update.
 Array unpivoted_lu_in_place(Flow& flow, const Array& a) {
   Array pivots = create_pivots(flow, a);
+  const auto factor_panel = [&](Index k) {
+    flow.call({.priority = kLookAhead}, tile::getrf, a(k, k), pivots(k, 0), false, ZeroPivot::fail);
+    flow.call_each({.i = {k + 1, a.tile_rows()}, .priority = kLookAhead}, tile::lu_trsm, a(k, k), a(kI, k),
+                   Side::right, splits_urgent_tasks(a));
+    return k;
+  };
   eliminate(
-      flow, a, pivots.tile_rows(),
-      [&](Index k) {
-        flow.call(kLookAhead, tile::getrf, a(k, k), pivots(k, 0), false, ZeroPivot::fail);
-        for (Index i = k + 1; i < a.tile_rows(); ++i) {
-          flow.call(kLookAhead, tile::lu_trsm, a(k, k), a(i, k), Side::right);
-        }
-      },
-      [](Index /*k*/, Index /*j*/) {});
+      a, factor_panel, [&](Index k, Span columns, Index priority) { update_columns(flow, a, k, columns, priority); },
+      [](Index /*k*/) {});
   return pivots;
 }
 

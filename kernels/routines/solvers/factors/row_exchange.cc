@@ -1,58 +1,52 @@
 #include "kernels/routines/solvers/factors/row_exchange.h"
 
-#include "kernels/routines/solvers/inputs/operands.h"
-#include "kernels/tile/elementwise/handles.h"
 #include "kernels/tile/solvers/lu/handles.h"
 
 namespace tileyard {
-namespace {
 
-// What passes through `read` is recorded, so a job that resumes on another grid keeps its scratch as it was.
-Index recorded(Flow& flow, Index number) {
-  const Array cell =
-      flow.create({.rows = 1, .cols = 1, .type = ElementType::int64, .name = "the grid's rows"});
-  flow.call({.priority = std::numeric_limits<Index>::max()}, tile::laset, cell(0, 0), number, number);
-  return flow.read(cell, 0, 0, number);
-}
-
-}  // namespace
-
-// The grid decides only which scratch tile a row travels in, never the number or the order of the tasks.
-RowExchange::RowExchange(Flow& flow, Array a, Array pivots)
-    : flow_(flow), a_(std::move(a)), pivots_(std::move(pivots)) {
-  const Distribution distribution = a_.distribution();
-  if (distribution == Distribution::column_cyclic || distribution == Distribution::single) return;
-  if (a_.tile_rows() < 2 || a_.tile_cols() < 2) return;
-
-  ArraySpec spec = a_.spec();
-  spec.rows = std::min(recorded(flow, spec.grid_rows), a_.tile_rows()) * a_.tile_height();
-  leaving_ = flow.create(spec);
-  arriving_ = flow.create(spec);
-
-  // One tile on the diagonal would do for each panel, but an array has no such structure.
-  spec.type = ElementType::int64;
-  spec.tile_width = 3;
-  spec.cols = 3 * pivots_.tile_rows();
-  moves_ = flow.create(spec);
-}
-
-void RowExchange::plan(const CallOptions& options, Index k) {
-  if (!moves_.empty())
-    flow_.call(options, tile::plan_moves, pivots_(k, 0), moves_(k % moves_.tile_rows(), k));
-}
-
-void RowExchange::apply(const CallOptions& options, Index k, Index j) {
-  if (moves_.empty() || k + 1 == a_.tile_rows()) {
-    flow_.call(options, tile::laswp, pivots_(k, 0), a_(Span{k, a_.tile_rows()}, j));
-    return;
+RowExchange::Plan RowExchange::plan(Index k, Index priority, bool reverse) {
+  const Index count = groups();
+  if (count <= 1 || k + 1 == a_.tile_rows()) return {k, reverse};
+  if (latest_.moves.empty() || latest_.moves.tile_rows() != count) {
+    ArraySpec spec = a_.spec();
+    spec.rows = count * a_.tile_height();
+    spec.dimensions = 2;
+    latest_.leaving = flow_.create(spec);
+    latest_.arriving = flow_.create(spec);
+    // One tile on the diagonal would do for each panel, but an array has no such structure.
+    spec.type = ElementType::int64;
+    spec.tile_width = 3;
+    spec.cols = 3 * pivots_.tile_rows();
+    latest_.moves = flow_.create(spec);
   }
-  const Index groups = arriving_.tile_rows();
-  const ty_tile_range moves = moves_(k % groups, k), leaving = leaving_(k % groups, j);
-  flow_.call(options, tile::pack_rows, moves, a_(k, j), leaving);
-  for (Index i = k + 1; i < a_.tile_rows(); ++i) {
-    flow_.call(options, tile::exchange_rows, moves, leaving, a_(i, j), arriving_(i % groups, j));
+  latest_.k = k;
+  flow_.call({.priority = priority}, tile::plan_moves, pivots_(k, 0), latest_.moves(k % count, k), reverse);
+  return latest_;
+}
+
+// Group g has the tile rows k + g, k + g + groups and so on, which share a row of agents. The rows that the
+// groups give up meet in a binomial tree.
+void RowExchange::apply(const Plan& plan, Span columns, Index priority, bool upwards) {
+  const Index k = plan.k, rows = a_.tile_rows();
+  const Loop each{.j = columns, .priority = priority};
+  if (plan.moves.empty())
+    return flow_.call_each(each, tile::laswp, pivots_(k, 0), a_(Span{k, rows}, kJ), plan.reverse);
+  const Index groups = plan.moves.tile_rows(), used = std::min(groups, rows - k);
+  const ty_tile_range moves = plan.moves(k % groups, k);
+  const RunningTiles leaving = plan.leaving(k % groups, kJ);
+  const auto arriving = [&](Index g) { return plan.arriving((k + g) % groups, kJ); };
+  flow_.call_each(each, tile::pack_rows, moves, a_(k, kJ), leaving);
+  for (Index g = 0; g < used; ++g) {
+    Loop group = each;
+    group.i = {g == 0 ? 1 : 0, (rows - 1 - k - g) / groups + 1};
+    flow_.call_each(group, tile::exchange_rows, moves, leaving, a_(k + g + groups * kI, kJ), arriving(g));
   }
-  flow_.call(options, tile::unpack_rows, moves, arriving_(all_rows(arriving_), j), a_(k, j));
+  if (!upwards) return;
+  for (Index distance = 1; distance < used; distance *= 2) {
+    for (Index g = distance; g < used; g += 2 * distance)
+      flow_.call_each(each, tile::gather_rows, moves, arriving(g), arriving(g - distance), k, groups, g, distance);
+  }
+  flow_.call_each(each, tile::unpack_rows, moves, arriving(0), a_(k, kJ));
 }
 
 }  // namespace tileyard

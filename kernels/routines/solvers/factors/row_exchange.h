@@ -1,24 +1,36 @@
-// Applies a panel's row interchanges to the tile columns on its right.
+// Applies one panel's row interchanges at a time to some tile columns.
 #pragma once
 
 #include <tileyard/flow.h>
 
 namespace tileyard {
 
-// Where a tile column has one owner, that is one task. On a grid, the tiles stay where they are and the pivot
-// rows travel in scratch: two tiles for each tile column and row of agents. The routine's flow owns it.
+// Where a tile column has one owner, that is one task. On a grid, the tiles stay where they are, and the rows
+// that move travel in scratch: two tiles for each tile column and row of agents. The routine's flow owns it.
 class RowExchange {
  public:
-  RowExchange(Flow& flow, Array a, Array pivots);
+  // The scratch is that of the grid when the plan was made, which a job that resumes may no longer have.
+  struct Plan {
+    Index k = 0;
+    bool reverse = false;
+    Array moves, leaving, arriving;  // empty where swaps are local
+  };
 
-  // Once the pivots of panel k are in the flow, and before they are applied.
-  void plan(const CallOptions& options, Index k);
-  void apply(const CallOptions& options, Index k, Index j);
+  // The pivots have the tile height of `a`.
+  RowExchange(Flow& flow, Array a, Array pivots) : flow_(flow), a_(std::move(a)), pivots_(std::move(pivots)) {}
+
+  bool has_whole_columns() const { return groups() <= 1; }
+  // Once the pivots of panel k are in the flow. With `reverse`, their interchanges are undone.
+  Plan plan(Index k, Index priority, bool reverse = false);
+  // Without `upwards`, the caller has no use for what tile row k then holds.
+  void apply(const Plan& plan, Span columns, Index priority, bool upwards = true);
 
  private:
+  Index groups() const { return flow_.remember(std::min<Index>(a_.info().grid_rows, a_.tile_rows())); }
+
   Flow& flow_;
   Array a_, pivots_;
-  Array moves_, leaving_, arriving_;  // empty where swaps are local
+  Plan latest_;
 };
 
 }  // namespace tileyard

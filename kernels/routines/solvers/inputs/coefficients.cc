@@ -33,10 +33,11 @@ Coefficients laid_out(Flow& flow, const Array& a, ElementType type, Assume assum
 
 // The scaling shows whether a matrix is finite, so a general one is searched only to name the element.
 Coefficients coefficients(Flow& flow, const Array& a, ElementType type, Assume assume, bool overwrite,
-                          Checks checks, std::string_view purpose) {
+                          Checks checks, std::string_view purpose, Pivoting pivoting) {
   require_square(a, purpose);
   if (checks.input && assume == Assume::pos) require_hermitian(flow, a);
   Coefficients result = laid_out(flow, a, type, assume, overwrite);
+  result.pivoting = pivoting;
   if (!checks.answer) return result;
   result.scaling = scaling_of(flow, result);
   result.judged = std::isfinite(result.scaling.norm);

@@ -3,6 +3,7 @@
 
 #include <tileyard/flow.h>
 
+#include "kernels/routines/solvers/inputs/pivoting.h"
 #include "kernels/routines/solvers/inputs/scaling.h"
 
 namespace tileyard {
@@ -25,11 +26,12 @@ struct Coefficients {
   bool writable = false;  // it was given up, or is a copy
   bool judged = false;  // the answer is to be judged, which that from a matrix with NaN or infinity cannot be
   Scaling scaling;      // if it is judged
+  Pivoting pivoting = Pivoting::automatic;
 };
 
 // `purpose` is the routine's name. With `pos`, an array that stores a triangle stands for a Hermitian matrix.
 Coefficients coefficients(Flow& flow, const Array& a, ElementType type, Assume assume, bool overwrite,
-                          Checks checks, std::string_view purpose);
+                          Checks checks, std::string_view purpose, Pivoting pivoting = Pivoting::automatic);
 
 Scaling scaling_of(Flow& flow, const Coefficients& a);
 

@@ -20,27 +20,26 @@ Region region_of(Structure structure) {
 }
 
 // Each task runs at its tile of the matrix, so that only pieces of vectors travel.
-template <class Visit>
-void at_each_tile(const MatrixView& a, const Visit& visit) {
-  for_each_tile(a.array, [&](Index i, Index j) {
-    if (a.reaches(i, j)) visit(CallOptions{.place = a.array(i, j)}, i, j);
-  });
+Loop at_each_tile(const MatrixView& a) {
+  Loop loop = stored_tiles(a.array);
+  loop.place = a.array(kI, kJ);
+  const bool upper = a.region == Region::upper || a.region == Region::unit_upper;
+  if (a.region != Region::whole) (upper ? loop.most_gap : loop.least_gap) = 0;
+  return loop;
+}
+
+// Tile `k` of a vector, or no tile if it is empty.
+RunningTiles tile_or_none(const Array& vector, Running k, const Array& any) {
+  return vector.empty() ? any(Span{0, 0}, 0) : vector(k, 0);
 }
 
 }  // namespace
 
 MatrixView::MatrixView(const Array& a) : MatrixView(a, region_of(a.structure())) {}
 
-bool MatrixView::reaches(Index i, Index j) const {
-  if (region == Region::whole) return true;
-  return region == Region::upper || region == Region::unit_upper ? i <= j : i >= j;
-}
-
 Array row_maxima(Flow& flow, const MatrixView& a) {
   Array sizes = zero_vector(flow, a.array.rows(), a.array.tile_height());
-  at_each_tile(a, [&](const CallOptions& here, Index i, Index j) {
-    flow.call(here, tile::row_maxima, a.array(i, j), sizes(i, 0), a.region);
-  });
+  flow.call_each(at_each_tile(a), tile::row_maxima, a.array(kI, kJ), sizes(kI, 0), a.region);
   return sizes;
 }
 
@@ -81,33 +80,27 @@ Scaling hermitian_scaling(Flow& flow, const Array& a) {
 
 void scale_rows(Flow& flow, const Array& sizes, Scale how, const Array& a) {
   if (sizes.empty()) return;
-  for_each_tile(
-      a, [&](Index i, Index j) { flow.call(tile::scale_rows, sizes(i, 0), a(i, j), how == Scale::divide); });
+  flow.call_each(stored_tiles(a), tile::scale_rows, sizes(kI, 0), a(kI, kJ), how == Scale::divide);
 }
 
 void scale_columns(Flow& flow, const Array& sizes, Scale how, const MatrixView& a, Index shift) {
   if (sizes.empty() && shift == 0) return;
-  const Array given = sizes.empty() ? zero_vector(flow, 0, 1) : sizes;
-  at_each_tile(a, [&](const CallOptions& here, Index i, Index j) {
-    flow.call(here, tile::scale_columns, given(sizes.empty() ? Span{0, 0} : Span{j, j + 1}, 0), a.array(i, j),
-              how == Scale::divide, shift, a.region);
-  });
+  flow.call_each(at_each_tile(a), tile::scale_columns, tile_or_none(sizes, kJ, a.array), a.array(kI, kJ),
+                 how == Scale::divide, shift, a.region);
 }
 
 void copy_scaled(Flow& flow, const Array& sizes, const Array& from, const Array& to) {
-  for_each_tile(to,
-                [&](Index i, Index j) { flow.call(tile::copy_scaled, sizes(i, 0), from(i, j), to(i, j)); });
+  flow.call_each(stored_tiles(to), tile::copy_scaled, sizes(kI, 0), from(kI, kJ), to(kI, kJ));
 }
 
 Array column_sums(Flow& flow, const MatrixView& a, const Array& sizes, Scale how) {
   Array sums = zero_vector(flow, a.array.cols(), a.array.tile_width());
-  const auto sizes_of = [&](Index i) { return sizes.empty() ? sums(Span{0, 0}, 0) : sizes(i, 0); };
-  const bool divide = how == Scale::divide;
-  at_each_tile(a, [&](const CallOptions& here, Index i, Index j) {
-    flow.call(here, tile::scaled_sums, a.array(i, j), sizes_of(i), sums(j, 0), divide, false, a.region);
-    if (a.region == Region::hermitian)
-      flow.call(here, tile::scaled_sums, a.array(i, j), sizes_of(j), sums(i, 0), divide, true, a.region);
-  });
+  const auto add = [&](Running weighted, Running summed, bool across) {
+    flow.call_each(at_each_tile(a), tile::scaled_sums, a.array(kI, kJ), tile_or_none(sizes, weighted, sums),
+                   sums(summed, 0), how == Scale::divide, across, a.region);
+  };
+  add(kI, kJ, false);
+  if (a.region == Region::hermitian) add(kJ, kI, true);
   return sums;
 }
 
@@ -115,23 +108,20 @@ Array weighted_row_sums(Flow& flow, const MatrixView& a, Trans trans, const Arra
   if (trans != Trans::n || a.region == Region::hermitian)
     return column_sums(flow, a, weights, Scale::multiply);
   Array sums = zero_vector(flow, a.array.rows(), a.array.tile_height());
-  at_each_tile(a, [&](const CallOptions& here, Index i, Index j) {
-    flow.call(here, tile::scaled_sums, a.array(i, j), weights(j, 0), sums(i, 0), false, true, a.region);
-  });
+  flow.call_each(at_each_tile(a), tile::scaled_sums, a.array(kI, kJ), weights(kJ, 0), sums(kI, 0), false, true,
+                 a.region);
   return sums;
 }
 
 Array column_norms(Flow& flow, const Array& a) {
   Array norms = zero_vector(flow, a.cols(), a.tile_width());
-  for_each_tile(a, [&](Index i, Index j) {
-    flow.call(CallOptions{.place = a(i, j)}, tile::column_norms, a(i, j), norms(j, 0));
-  });
+  flow.call_each(at_each_tile(a), tile::column_norms, a(kI, kJ), norms(kJ, 0));
   return norms;
 }
 
 double largest_ratio(Flow& flow, const Array& x, const Array& y) {
-  return reduce(flow, x, Fold::max, 1, [&](Index i, Index /*j*/, ty_tile_range out) {
-    flow.call(tile::largest_ratio, x(i, 0), y(i, 0), out);
+  return reduce(flow, x, Fold::max, 1, [&](const Loop& loop, RunningTiles out) {
+    flow.call_each(loop, tile::largest_ratio, x(kI, 0), y(kI, 0), out);
   });
 }
 

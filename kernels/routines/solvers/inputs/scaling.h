@@ -14,9 +14,6 @@ struct MatrixView {
   // What the array's structure says.
   MatrixView(const Array& a);  // NOLINT(google-explicit-constructor)
 
-  // Whether tile (i, j) holds any of it.
-  bool reaches(Index i, Index j) const;
-
   Array array;
   Region region;
 };

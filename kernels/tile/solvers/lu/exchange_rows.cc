@@ -25,12 +25,13 @@ enum Move : Index {
 };
 constexpr Index kUnused = INT64_MAX;
 
-void plan_moves(Tile<const Index> pivots, Tile<Index> moves) {
+void plan_moves(Tile<const Index> pivots, OutTile<Index> moves, bool reverse) {
   const Index top = pivots.first_row(), count = pivots.size();
   std::vector<Index> on_top(moves.rows());
   std::iota(on_top.begin(), on_top.end(), top);
   std::map<Index, Index> below;  // place -> the row that is there now
-  for (Index r = 0; r < count; ++r) {
+  for (Index step = 0; step < count; ++step) {
+    const Index r = reverse ? count - 1 - step : step;
     const Index other = pivots[r];
     require_fit(other >= top + r, "plan_moves", "pivots that lie on or below the diagonal");
     std::swap(on_top[r], other < top + moves.rows() ? on_top[other - top]
@@ -89,24 +90,29 @@ void exchange_rows(Tile<const Index> moves, Tile<const T> leaving, Tile<T> a, Ti
   }
 }
 
-// A row from tile row i has arrived in arriving[i % arriving.size()].
+// Tile row top + i is in group i mod `groups`. This copies the slots of `count` groups, from `first` on.
 template <class T>
-void unpack_rows(Tile<const Index> moves, Tiles<const T> arriving, Tile<T> top) {
-  std::vector<T> old(top.rows());
-  std::vector<std::pair<const T*, Index>> sources;  // of each row: its first element, and the step
-  for (Index r = 0; r < top.rows(); ++r) {
-    const Index origin = moves(r, kOrigin), slot = -1 - origin;
-    require_move(origin < top.rows() && slot < moves.rows() && (origin >= 0 || moves(slot, kPlace) >= 0));
-    if (origin >= 0) {
-      sources.emplace_back(&old[origin], 0);
-    } else {
-      const Tile<const T> from = arriving[moves(slot, kPlace) / top.array().tile_height % arriving.size()];
-      sources.emplace_back(from.data() + slot, from.rows());
-    }
+void gather_rows(Tile<const Index> moves, Tile<const T> from, Tile<T> to, Index top, Index groups, Index first,
+                 Index count) {
+  std::vector<Index> slots;
+  for (Index slot = 0; slot < slot_from(moves, kUnused); ++slot) {
+    const Index group = (moves(slot, kPlace) / moves.rows() - top) % groups;
+    if (group >= first && group - first < count) slots.push_back(slot);
   }
+  for (Index j = 0; j < to.cols(); ++j) {
+    for (const Index slot : slots) to(slot, j) = from(slot, j);
+  }
+}
+
+template <class T>
+void unpack_rows(Tile<const Index> moves, Tile<const T> arriving, Tile<T> top) {
+  const Index* origins = moves.column(kOrigin);
+  require_move(std::all_of(origins, origins + top.rows(),
+                           [&](Index origin) { return origin < top.rows() && origin >= -moves.rows(); }));
+  std::vector<T> old(top.rows());
   for (Index j = 0; j < top.cols(); ++j) {
     std::copy_n(top.column(j), top.rows(), old.begin());
-    for (Index r = 0; r < top.rows(); ++r) top(r, j) = sources[r].first[j * sources[r].second];
+    for (Index r = 0; r < top.rows(); ++r) top(r, j) = origins[r] >= 0 ? old[origins[r]] : arriving(-1 - origins[r], j);
   }
 }
 
@@ -130,13 +136,18 @@ double inspect_exchange(TileShape moves, TileShape leaving, TileShape a, TileSha
   require_slots(moves, a, arriving);
   return 0;
 }
-double inspect_unpack(TileShape moves, TileShapes arriving, TileShape top) {
-  require_fit(arriving.size() > 0, "unpack_rows", "at least one tile of arriving rows");
-  for (Index g = 0; g < arriving.size(); ++g) require_slots(moves, top, arriving[g]);
+double inspect_gather(TileShape moves, TileShape from, TileShape to, Index top, Index groups) {
+  require_slots(moves, from, to);
+  require_slots(moves, to, from);
+  require_fit(top >= 0 && groups > 0, "gather_rows", "a tile row, and at least one group");
+  return 0;
+}
+double inspect_unpack(TileShape moves, TileShape arriving, TileShape top) {
+  require_slots(moves, top, arriving);
   return 0;
 }
 
-TILEYARD_KERNEL(plan_moves, .parameters = "pivots, moves",
+TILEYARD_KERNEL(plan_moves, .parameters = "pivots, moves, reverse=false",
                 .summary = "Turns a panel's pivots into the moves of a row exchange.",
                 .inspect = inspector<inspect_plan>);
 TILEYARD_GENERIC_KERNEL(pack_rows, .parameters = "moves, top, leaving",
@@ -145,6 +156,9 @@ TILEYARD_GENERIC_KERNEL(pack_rows, .parameters = "moves, top, leaving",
 TILEYARD_GENERIC_KERNEL(exchange_rows, .parameters = "moves, leaving, A, arriving",
                         .summary = "Gives up a tile's pivot rows, and takes rows of the top tile for them.",
                         .inspect = inspector<inspect_exchange>);
+TILEYARD_GENERIC_KERNEL(gather_rows, .parameters = "moves, from, to, top, groups, first, count",
+                        .summary = "Passes on the pivot rows that some groups of tiles have given up.",
+                        .inspect = inspector<inspect_gather>);
 TILEYARD_GENERIC_KERNEL(unpack_rows, .parameters = "moves, arriving, top",
                         .summary = "Puts the pivot rows into the top tile, in order.",
                         .inspect = inspector<inspect_unpack>);

@@ -44,7 +44,8 @@ void laswp(Tiles<const Index> pivots, Tiles<T> a, bool reverse) {
     for_each_swap([&](Index x, Index y) { std::swap(source[x], source[y]); });
     return permute_rows(a, source);
   }
-  RowSwaps<T> swaps(a);
+  const std::vector<Block<T>> blocks = blocks_of(a);
+  RowSwaps<T> swaps(blocks);
   for_each_swap([&](Index x, Index y) { swaps.add(x, y); });
   swaps.apply(0, a[0].cols());
 }

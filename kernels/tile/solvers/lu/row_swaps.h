@@ -1,18 +1,28 @@
 // Row interchanges within a column of tiles.
 #pragma once
 
-#include <tileyard/tile.h>
-
+#include <span>
 #include <utility>
 #include <vector>
 
+#include "kernels/tile/shapes/block.h"
+
 namespace tileyard {
 
-// A list of interchanges, resolved to addresses once and then applied column by column. One thread owns it.
+// One above the other. All but the last have one height.
+template <class T>
+std::vector<Block<T>> blocks_of(Tiles<T> column) {
+  std::vector<Block<T>> blocks;
+  blocks.reserve(column.size());
+  for (Index i = 0; i < column.size(); ++i) blocks.emplace_back(column[i]);
+  return blocks;
+}
+
+// A list of interchanges, resolved to addresses once and then applied column by column. One thread makes it.
 template <class T>
 class RowSwaps {
  public:
-  explicit RowSwaps(Tiles<T> column) : column_(column), height_(column[0].array().tile_height) {}
+  explicit RowSwaps(std::span<const Block<T>> column) : column_(column) {}
 
   // Rows count from the top of the range.
   void add(Index a, Index b) {
@@ -38,12 +48,11 @@ class RowSwaps {
   };
 
   Row row(Index i) const {
-    const Tile<T> tile = column_[i / height_];
-    return {tile.data() + i % height_, tile.rows()};
+    const Block<T>& block = column_[i / column_[0].rows];
+    return {block.data + i % column_[0].rows, block.ld};
   }
 
-  Tiles<T> column_;
-  Index height_;
+  std::span<const Block<T>> column_;
   std::vector<std::pair<Row, Row>> swaps_;
 };
 

@@ -5,18 +5,30 @@
 
 #include "kernels/tile/lapack/lapack.h"
 #include "kernels/tile/shapes/inspection.h"
+#include "kernels/tile/solvers/qr/stacked_reflectors.h"
 
 namespace tileyard {
 namespace {
 
 template <class T>
-void geqrt(Tile<T> a, Tile<T> t) {
-  lapack::geqrt<T>(a, t);
+void geqrt(Task task, Tile<T> tile, Tile<T> factors, bool split) {
+  const Block<T> a = tile;
+  const Index reflectors = std::min(a.rows, a.cols), size = std::min(factors.rows(), reflectors);
+  for (Index j = 0; j < reflectors; j += size) {
+    const Index width = std::min(size, reflectors - j);
+    const Block<T> v = a.part(j, j, a.rows - j, width), t = Block<T>(factors).part(0, j, width, width);
+    lapack::geqrt<T>(v, t);
+    for_columns(task, split, a.cols - j - width, 4 * v.rows * width, [&](Index first, Index count) {
+      lapack::gemqrt<T>(true, v, t, a.part(j, j + width + first, v.rows, count));
+    });
+  }
 }
 
 template <class T>
-void gemqrt(Tile<const T> v, Tile<const T> t, Tile<T> c, bool adjoint) {
-  lapack::gemqrt<T>(adjoint, v, t, c);
+void gemqrt(Task task, Tile<const T> v, Tile<const T> t, Tile<T> c, bool adjoint, bool split) {
+  for_columns(task, split, c.cols(), 2 * v.size(), [&](Index first, Index count) {
+    lapack::gemqrt<T>(adjoint, v, t, Block<T>(c).part(0, first, c.rows(), count));
+  });
 }
 
 double inspect_geqrt(TileShape a, TileShape t) {
@@ -32,10 +44,10 @@ double inspect_gemqrt(TileShape v, TileShape t, TileShape c) {
   return flops(c, 2 * volume(2 * c.rows() - k, c.cols(), k));
 }
 
-TILEYARD_GENERIC_KERNEL(geqrt, .parameters = "A, T",
+TILEYARD_GENERIC_KERNEL(geqrt, .parameters = "A, T, split=false",
                         .summary = "A = Q R in place, with reflectors in blocks as wide as T is high.",
                         .inspect = inspector<inspect_geqrt>);
-TILEYARD_GENERIC_KERNEL(gemqrt, .parameters = "V, T, C, adjoint=false",
+TILEYARD_GENERIC_KERNEL(gemqrt, .parameters = "V, T, C, adjoint=false, split=false",
                         .summary = "C = Q C or Q^H C, for the Q of geqrt.",
                         .inspect = inspector<inspect_gemqrt>);
 

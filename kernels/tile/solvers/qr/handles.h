@@ -5,9 +5,9 @@
 
 namespace tileyard::tile {
 
-inline constinit const Kernel geqrt("geqrt");    // (A, T)
-inline constinit const Kernel gemqrt("gemqrt");  // (V, T, C, adjoint=false)
-inline constinit const Kernel tpqrt("tpqrt");    // (A, R, T, triangular=false)
-inline constinit const Kernel tpmqrt("tpmqrt");  // (V, T, C, top, adjoint=false, triangular=false)
+inline constinit const Kernel geqrt("geqrt");    // (A, T, split=false)
+inline constinit const Kernel gemqrt("gemqrt");  // (V, T, C, adjoint=false, split=false)
+inline constinit const Kernel tpqrt("tpqrt");    // (A, R, T, triangular=false, split=false)
+inline constinit const Kernel tpmqrt("tpmqrt");  // (V, T, C, top, adjoint=false, triangular=false, split=false)
 
 }  // namespace tileyard::tile

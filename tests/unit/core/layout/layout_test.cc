@@ -42,6 +42,35 @@ TEST_CASE("a large matrix and its right-hand side get the same even number of ti
   CHECK(default_tile_size(6144, 6144) == 768);
   CHECK(default_tile_size(65536, 1024) == 512);
   CHECK(default_tile_size(1138, 1138) == 256);
+  CHECK(default_tile_size(100'000, 100'000) == 512);
+  CHECK(default_tile_size(1'000'000, 1) == 1024);
+}
+
+TEST_CASE("a few agents go without tiles where that makes the grid much squarer") {
+  const auto grid = [](std::int32_t agents, Index cols = 100'000) {
+    const ty_array a = Layout::resolve({.rows = 100'000, .cols = cols}, agents)->info();
+    return concat(a.grid_rows, "x", a.grid_cols);
+  };
+  CHECK(grid(7) == "1x7");
+  CHECK(grid(24) == "4x6");
+  CHECK(grid(31) == "5x6");
+  CHECK(grid(1021) == "30x34");
+  CHECK(grid(31, 1000) == "31x1");
+}
+
+TEST_CASE("each agent's bytes are those of its tiles") {
+  for (std::int32_t kind = 0; kind < 4 * 6 * 9; ++kind) {
+    const std::int32_t structure = TY_FULL + kind % 4, agents = 1 + kind % 7;
+    const Index rows = 3 + kind / 24 * 4, cols = structure == TY_SYMMETRIC ? rows : 2 + kind * 5 % 31;
+    const Layout layout = *Layout::resolve(
+        {.rows = rows, .cols = cols, .tile_height = 3, .structure = structure, .distribution = 1 + kind / 4 % 6}, agents);
+    std::vector<Index> expected(agents);
+    for (std::int32_t agent = 0; agent < agents; ++agent) {
+      layout.for_each_tile(
+          [&](Index i, Index j) { expected[agent] += layout.holds(AgentId{agent}, i, j) ? layout.tile_bytes(i, j) : 0; });
+    }
+    REQUIRE(layout.bytes_by_agent(agents) == expected);
+  }
 }
 
 TEST_CASE("an impossible layout is refused") {

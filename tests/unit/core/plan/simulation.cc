@@ -5,6 +5,9 @@
 namespace tileyard::simulation {
 namespace {
 
+// In Contents, the array under which the values read stand.
+constexpr int kReads = -1;
+
 std::uint64_t mix(std::uint64_t a, std::uint64_t b) {
   return (std::rotl(a, 17) ^ b) * 0x9e3779b97f4a7c15U + 1;
 }
@@ -26,13 +29,42 @@ void for_each_tile(const Step& step, const Visit& visit) {
   }
 }
 
+// Calls visit(call, number) for a call or a read, or for each turn of a range. Returns the numbers that it took.
+template <class Visit>
+std::uint64_t for_each_call(const Step& step, const Visit& visit) {
+  if (step.kind == Step::Kind::call || step.kind == Step::Kind::read) visit(step, 0);
+  if (step.kind != Step::Kind::range) return step.kind == Step::Kind::call || step.kind == Step::Kind::read ? 1 : 0;
+  step.space.for_each([&](Turn turn) {
+    Step call{.uses = step.uses};
+    for (Use& use : call.uses) {
+      use.row += use.steps.row_by_i * turn.i + use.steps.row_by_j * turn.j;
+      use.col += use.steps.col_by_i * turn.i + use.steps.col_by_j * turn.j;
+    }
+    visit(call, step.space.number_of(turn));
+  });
+  return step.space.numbers();
+}
+
+// What a read shares: more than fits one notice.
+std::string text_of(std::uint64_t value) { return concat(value, " is the number that the tile holds"); }
+
 }  // namespace
 
+RangeCall range_of(const Step& step, const std::function<FlowArray*(int)>& arrays) {
+  const auto operand = [&](const Use& u) {
+    return RangeOperand{{arrays(u.array), u.row, u.col, u.rows, u.cols, u.written, u.blank}, u.steps};
+  };
+  RangeCall range{.kernel = 2, .space = step.space, .priority = step.priority};
+  for (const Use& use : step.uses) range.operands.push_back(operand(use));
+  if (step.place_tiles) range.place = operand(*step.place_tiles);
+  return range;
+}
+
 // One job on one agent.
-class Participant final : public Port {
+class Participant final : public Port, public LoanPort {
  public:
   Participant(Cluster& cluster, int job, AgentId self, const Script& script, const PlannerLimits& limits)
-      : planner(*this, self, cluster.agents_, limits),
+      : planner(*this, self, cluster.agents_, limits, cluster.lending ? this : nullptr),
         cluster_(cluster),
         job_(job),
         self_(self),
@@ -42,23 +74,41 @@ class Participant final : public Port {
 
   PlannedTask* new_task(bool /*grant*/) override {
     ++cluster_.task_records;
-    return &tasks_.take();
+    Task& task = tasks_.take();
+    const Step& step = script_.steps[next_];
+    task.is_read = step.kind == Step::Kind::read;
+    task.blanks.clear();
+    for_each_tile(step, [&](const Use& use, Index, Index) { task.blanks += use.blank ? 'b' : '-'; });
+    return &task;
   }
-  void delete_task(PlannedTask& task) override { tasks_.give_back(task); }
+  void delete_task(PlannedTask& task) override { tasks_.give_back(static_cast<Task&>(task)); }
+
+  PlannedTask* take_spare() override {
+    if (waiting_.empty()) return nullptr;
+    std::swap(waiting_[cluster_.random_() % waiting_.size()], waiting_.back());
+    Task* task = waiting_.back();
+    waiting_.pop_back();
+    return task;
+  }
+  double flops_of(const PlannedTask& task) override { return task.number % 7 == 0 ? 0 : 1e9; }
+  double link_rate() const override { return 1e9; }
+  std::string describe(const PlannedTask& task) override { return static_cast<const Task&>(task).blanks; }
+  PlannedTask* new_borrowed(std::string_view description) override {
+    if (cluster_.random_() % 8 == 0) return nullptr;
+    ++cluster_.loans;
+    Task& task = tasks_.take();
+    task.is_read = false;
+    task.blanks = description;
+    return &task;
+  }
 
   // Reads at one time and writes at a later one, so that a task that overlaps another shows in the result.
-  void run(PlannedTask& task) override {
-    later([this, &task] {
-      const std::uint64_t digest = read(task);
-      later([this, &task, digest] {
-        if (read(task) != digest) cluster_.failures.emplace_back("a tile changed under a running task");
-        for (const Access& access : task.accesses) {
-          check_stamp(access);
-          if (access.written) store(access.data, mix(digest, load(access.data)));
-        }
-        ++calls_done[task.number];
-        planner.finished(task);
-      });
+  void run(PlannedTask& planned) override {
+    waiting_.push_back(&static_cast<Task&>(planned));
+    later([this] {
+      auto* task = static_cast<Task*>(take_spare());
+      if (task == nullptr) return;
+      later([this, task, digest = read(*task)] { finish(*task, digest); });
     });
   }
 
@@ -67,6 +117,7 @@ class Participant final : public Port {
     cluster_.events_.emplace_back([&cluster = cluster_, job = job_, from = self_, to, notice] {
       Participant& receiver = *cluster.jobs_[job][index_of(to)];
       receiver.planner.receive(from, notice);
+      receiver.planner.balance();
       receiver.expand_later();
     });
   }
@@ -80,7 +131,8 @@ class Participant final : public Port {
   std::byte* map(const Copy& copy) override { return std::bit_cast<std::byte*>(copy.where.address); }
   void fetch(Copy& copy) override {
     ++cluster_.fetches;
-    transfer(copy, map(copy), copy.data);
+    ++cluster_.served[copy.source];
+    transfer(copy, std::bit_cast<std::byte*>(copy.at_source.address), copy.data);
   }
   void write_back(Copy& copy) override { transfer(copy, copy.data, map(copy)); }
 
@@ -105,24 +157,49 @@ class Participant final : public Port {
   void later(std::function<void()> event) {
     cluster_.events_.emplace_back([this, event = std::move(event)] {
       event();
+      planner.balance();
       expand_later();
     });
   }
 
   std::map<int, PlannedArray*> arrays;
   std::map<std::uint64_t, int> calls_done;
+  std::map<std::uint64_t, std::string> values_read;
 
  private:
-  Recycler<PlannedTask> tasks_;
+  struct Task : PlannedTask {
+    std::string blanks;  // a letter for each tile
+    bool is_read = false;
+  };
+
+  Recycler<Task> tasks_;
+  std::vector<Task*> waiting_;
 
  public:
   Planner planner;
 
  private:
-  static std::uint64_t read(const PlannedTask& task) {
+  static std::uint64_t read(const Task& task) {
     std::uint64_t digest = task.number;
-    for (const Access& access : task.accesses) digest = mix(digest, load(access.data));
+    for (std::size_t k = 0; k < task.accesses.size(); ++k) {
+      if (task.blanks[k] != 'b') digest = mix(digest, load(task.accesses[k].data));
+    }
     return digest;
+  }
+
+  void finish(Task& task, std::uint64_t digest) {
+    if (read(task) != digest) cluster_.failures.emplace_back("a tile changed under a running task");
+    for (std::size_t k = 0; k < task.accesses.size(); ++k) {
+      const Access& access = task.accesses[k];
+      if (!task.borrowed) check_stamp(access);
+      if (access.written) store(access.data, mix(digest, task.blanks[k] == 'b' ? k : load(access.data)));
+    }
+    if (task.is_read) {
+      const std::string& text = values_read[task.number] = text_of(load(task.accesses[0].data));
+      if (task.place != kEveryAgent) planner.tree().share(task.number, text);
+    }
+    ++calls_done[task.number];
+    planner.finished(task);
   }
 
   void check_stamp(const Access& access) {
@@ -144,10 +221,10 @@ class Participant final : public Port {
     if (std::exchange(expanding_, true)) return;
     cluster_.events_.emplace_back([this] {
       expanding_ = false;
-      for (auto burst = cluster_.random_() % 20 + 1; burst > 0; --burst) {
-        if (!expand()) return;
-      }
-      expand_later();
+      bool more = true;
+      for (auto burst = cluster_.random_() % 20 + 1; burst > 0 && more; --burst) more = expand();
+      planner.balance();
+      if (more) expand_later();
     });
   }
 
@@ -155,6 +232,12 @@ class Participant final : public Port {
   bool expand() {
     if (planner.stopped() || planner.at_fence() || next_ > script_.steps.size()) return false;
     if (next_ > 0 && script_.steps[next_ - 1].kind == Step::Kind::fence) check_fence();
+    if (reading_) {
+      const std::uint64_t mark = planner.position() - 1;
+      if (planner.tree().has(mark)) values_read[mark] = planner.tree().take(mark);
+      if (!values_read.contains(mark)) return false;
+      reading_ = false;
+    }
     if (next_ == script_.steps.size()) {
       for (const auto& [index, array] : arrays) array->kept = true;
       planner.end();
@@ -166,11 +249,14 @@ class Participant final : public Port {
   }
 
   void check_fence() {
-    for (std::uint64_t call = 0; call < planner.position(); ++call) {
-      if (std::ranges::none_of(cluster_.jobs_[job_],
-                               [&](const auto& agent) { return agent->calls_done.contains(call); })) {
-        cluster_.failures.emplace_back("a fence let an agent pass an unfinished task");
-      }
+    std::uint64_t first = 0;
+    for (const Step& step : std::span(script_.steps).first(next_)) {
+      first += for_each_call(step, [&](const Step&, std::uint64_t turn) {
+        if (std::ranges::none_of(cluster_.jobs_[job_],
+                                 [&](const auto& agent) { return agent->calls_done.contains(first + turn); })) {
+          cluster_.failures.emplace_back("a fence let an agent pass an unfinished task");
+        }
+      });
     }
   }
 
@@ -187,19 +273,33 @@ class Participant final : public Port {
       const Layout& layout = script_.layouts[step.array];
       if (!planner.has_room_for(layout.bytes_by_agent(cluster_.agents_)[index_of(self_)])) return false;
       PlannedArray* array = arrays[step.array] = planner.create(layout, "A" + std::to_string(step.array));
-      for (Index tile = 0; array != nullptr && tile < std::ssize(array->tiles); ++tile) {
-        if (array->tiles[tile].data != nullptr) store(array->tiles[tile].data, first_value(step.array, tile));
-      }
+      if (array == nullptr) return true;
+      array->for_each_own(
+          [&](Index i, Index j) { store(array->own(i, j).data, first_value(step.array, array->tile_at(i, j))); });
       return true;
     }
+    if (step.kind == Step::Kind::range) return take_range(step);
     std::vector<Operand> operands;
     operands.reserve(step.uses.size());
     for (const Use& u : step.uses)
-      operands.push_back({arrays.at(u.array), u.row, u.col, u.rows, u.cols, u.written});
+      operands.push_back({arrays.at(u.array), u.row, u.col, u.rows, u.cols, u.written, u.blank});
+    if (step.kind == Step::Kind::read) return reading_ = planner.submit({1, operands, 0, reader_of(operands[0], 8)});
     // Only some agents take the short cut, so the hashes show whether it does what `submit` does.
     if (!step.place && index_of(self_) % 2 == 0 && planner.pass_over(1, operands, std::identity()))
       return true;
     return planner.submit({1, operands, step.priority, step.place});
+  }
+
+  bool take_range(const Step& step) {
+    if (!expansion_) {
+      range_ = range_of(step, [&](int array) { return arrays.at(array); });
+      expansion_.emplace(planner, range_).start();
+    }
+    for (; !expansion_->done(); ++cluster_.looks) {
+      if (!expansion_->submit()) return false;
+    }
+    expansion_.reset();
+    return true;
   }
 
   Cluster& cluster_;
@@ -208,6 +308,9 @@ class Participant final : public Port {
   const Script& script_;
   std::size_t next_ = 0;
   bool expanding_ = false;
+  bool reading_ = false;
+  RangeCall range_;
+  std::optional<RangeExpansion> expansion_;
 };
 
 Contents run_sequentially(const Script& script) {
@@ -224,14 +327,20 @@ Contents run_sequentially(const Script& script) {
       });
     } else if (step.kind == Step::Kind::drop) {
       std::erase_if(contents, [&](const auto& entry) { return entry.first.first == step.array; });
-    } else if (step.kind == Step::Kind::call) {
-      std::uint64_t digest = number++;
-      for_each_tile(step,
-                    [&](const Use& use, Index i, Index j) { digest = mix(digest, at(use.array, i, j)); });
-      for_each_tile(step, [&](const Use& use, Index i, Index j) {
-        if (use.written) at(use.array, i, j) = mix(digest, at(use.array, i, j));
-      });
+    } else if (step.kind == Step::Kind::read) {
+      const Use& use = step.uses.front();
+      contents[{kReads, number}] = std::hash<std::string>()(text_of(at(use.array, use.row, use.col)));
     }
+    number += for_each_call(step, [&](const Step& call, std::uint64_t turn) {
+      std::uint64_t digest = number + turn, place = 0;
+      for_each_tile(call, [&](const Use& use, Index i, Index j) {
+        if (!use.blank) digest = mix(digest, at(use.array, i, j));
+      });
+      for_each_tile(call, [&](const Use& use, Index i, Index j) {
+        if (use.written) at(use.array, i, j) = mix(digest, use.blank ? place : at(use.array, i, j));
+        ++place;
+      });
+    });
   }
   return contents;
 }
@@ -244,12 +353,14 @@ PlannerLimits least_memory(const Script& script, AgentId agent, int agents) {
       const Index bytes = script.layouts[step.array].bytes_by_agent(agents)[index_of(agent)];
       live += step.kind == Step::Kind::create ? bytes : -bytes;
     }
-    Index copies = 0;
-    for_each_tile(step, [&](const Use& use, Index i, Index j) {
-      if (!script.layouts[use.array].holds(agent, i, j)) copies += script.layouts[use.array].tile_bytes(i, j);
-    });
     limits.array_bytes = std::max(limits.array_bytes, live);
-    limits.copy_bytes = std::max(limits.copy_bytes, copies);
+    for_each_call(step, [&](const Step& call, std::uint64_t) {
+      Index copies = 0;
+      for_each_tile(call, [&](const Use& use, Index i, Index j) {
+        if (!script.layouts[use.array].holds(agent, i, j)) copies += script.layouts[use.array].tile_bytes(i, j);
+      });
+      limits.copy_bytes = std::max(limits.copy_bytes, copies);
+    });
   }
   return limits;
 }
@@ -266,6 +377,8 @@ int Cluster::add_job(const Script& script, Index window, Index slack, int odd_on
     PlannerLimits limits = least_memory(script, AgentId{agent}, agents_);
     limits.window = window;
     limits.copy_bytes += slack;
+    limits.lent_bytes = 0;
+    if (relaying) limits.relayed_bytes = 0;
     free_bytes_[agent] += limits.array_bytes + limits.copy_bytes;
     jobs_[job].push_back(std::make_unique<Participant>(*this, job, AgentId{agent},
                                                        agent == odd_one ? *odd_script : script, limits));
@@ -302,14 +415,16 @@ bool Cluster::hashes_agree(int job) const {
 Contents Cluster::contents(int job) const {
   Contents contents;
   for (const auto& agent : jobs_[job]) {
-    for (const auto& [index, array] : agent->arrays) {
-      for (Index tile = 0; tile < std::ssize(array->tiles); ++tile) {
-        if (array->tiles[tile].data == nullptr) continue;
-        const std::uint64_t value = load(array->tiles[tile].data);
-        auto& known = contents.try_emplace({index, tile}, value).first->second;
-        if (known != value) known = 0;  // replicas differ
-      }
+    const auto add = [&](int array, Index tile, std::uint64_t value) {
+      auto& known = contents.try_emplace({array, tile}, value).first->second;
+      if (known != value) known = 0;  // replicas differ
+    };
+    for (const auto& entry : agent->arrays) {
+      const PlannedArray& array = *entry.second;
+      array.for_each_own([&](Index i, Index j) { add(entry.first, array.tile_at(i, j), load(array.own(i, j).data)); });
     }
+    for (const auto& [number, text] : agent->values_read)
+      add(kReads, static_cast<Index>(number), std::hash<std::string>()(text));
   }
   return contents;
 }

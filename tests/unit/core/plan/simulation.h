@@ -6,7 +6,7 @@
 #include <memory>
 #include <random>
 
-#include "core/plan/planner.h"
+#include "core/plan/range_expansion.h"
 
 namespace tileyard::simulation {
 
@@ -14,16 +14,24 @@ struct Use {
   int array;
   Index row, col, rows = 1, cols = 1;
   bool written = false;
+  bool blank = false;
+  ty_steps steps{};  // in a range
 };
 
 struct Step {
-  enum class Kind : std::uint8_t { create, drop, call, fence };
+  enum class Kind : std::uint8_t { create, drop, call, range, read, fence };
   Kind kind = Kind::call;
   int array = 0;  // to create or drop
   std::vector<Use> uses;
   Index priority = 0;
   std::optional<AgentId> place;
+  // Of a range.
+  IndexSpace space;
+  std::optional<Use> place_tiles;
 };
+
+// `arrays` gives the FlowArray of a Use's number.
+RangeCall range_of(const Step& step, const std::function<FlowArray*(int)>& arrays);
 
 // Each tile holds one number. A task mixes the numbers of all its tiles into each that it writes.
 struct Script {
@@ -66,6 +74,12 @@ class Cluster {
   Index notices = 0;
   Index fetches = 0;
   Index task_records = 0;
+  Index looks = 0;  // at the turns of ranges
+  Index loans = 0;
+  std::map<AgentId, Index> served;  // fetches, by source
+  // For jobs that are added from now on. Tasks wait for a worker, and may be lent meanwhile.
+  bool lending = false;
+  bool relaying = false;
 
  private:
   friend class Participant;

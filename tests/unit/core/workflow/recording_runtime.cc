@@ -200,6 +200,36 @@ class Recorder final : public WorkflowRuntime, private ty_flow {
     return flow_.record("lu").set("LU", array).set("sign", -1);
   }
 
+  static int call(ty_flow* f, const ty_kernel* kernel, const ty_value* arguments, int32_t count,
+                  const ty_call_options* options) {
+    std::string text = show(*reinterpret_cast<const Signature*>(kernel), std::span(arguments, count));
+    if (options != nullptr && options->priority != 0) text += concat(" priority ", options->priority);
+    if (options != nullptr && options->place.array != nullptr)
+      text += " at " + show({TY_TILES, {.tiles = options->place}});
+    of(f).note(text);
+    return 0;
+  }
+
+  // Notes the same as its calls would.
+  static int call_each(ty_flow* f, const ty_kernel* kernel, const ty_value* arguments, int32_t count,
+                       const ty_call_options* options, const ty_loop* loop) {
+    ++of(f).out_.ranges;
+    std::vector<ty_value> values(arguments, arguments + count);
+    ty_call_options moved = options != nullptr ? *options : ty_call_options{};
+    const auto advance = [](ty_tile_range& tiles, const ty_steps& by) {
+      tiles.row += by.row_by_i;
+      tiles.col += by.col_by_i;
+    };
+    for (Index i = loop->i_begin; i < loop->i_end; ++i) {
+      call(f, kernel, values.data(), count, &moved);
+      advance(moved.place, loop->place_steps);
+      for (int32_t k = 0; k < count; ++k) {
+        if (values[k].kind == TY_TILES) advance(values[k].as.tiles, loop->steps[k]);
+      }
+    }
+    return 0;
+  }
+
   static const ty_host& table() {
     static const ty_host host{
         .fail_flow = [](ty_flow* f, int32_t, int64_t, const char* message) { return of(f).fail(message); },
@@ -207,18 +237,7 @@ class Recorder final : public WorkflowRuntime, private ty_flow {
             [](ty_flow*, const char* name) {
               return reinterpret_cast<const ty_kernel*>(&functions().kernels.at(name));
             },
-        .call =
-            [](ty_flow* f, const ty_kernel* kernel, const ty_value* arguments, int32_t count,
-               const ty_call_options* options) {
-              std::string text =
-                  show(*reinterpret_cast<const Signature*>(kernel), std::span(arguments, count));
-              if (options != nullptr && options->priority != 0)
-                text += concat(" priority ", options->priority);
-              if (options != nullptr && options->place.array != nullptr)
-                text += " at " + show({TY_TILES, {.tiles = options->place}});
-              of(f).note(text);
-              return 0;
-            },
+        .call = call,
         .invoke =
             [](ty_flow* f, const char* routine, const ty_value* arguments, const char* const* names,
                int32_t count, ty_value* result) {
@@ -258,7 +277,8 @@ class Recorder final : public WorkflowRuntime, private ty_flow {
         .record_field = [](const ty_record* record, int32_t position, ty_value* value) -> const char* {
           if (position >= std::ssize(record->fields)) return nullptr;
           return *value = record->fields[position].second.raw(), record->fields[position].first.c_str();
-        }};
+        },
+        .call_each = call_each};
     return host;
   }
 

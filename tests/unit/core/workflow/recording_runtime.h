@@ -25,6 +25,7 @@ struct Recording {
   bool cancelled = false;
   bool inexact = false;
   int reports = 0;
+  int ranges = 0;
   int peak_arrays = 0;
   std::string written;  // Program::written, joined by commas
 };

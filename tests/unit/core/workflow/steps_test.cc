@@ -32,6 +32,31 @@ TEST_CASE("tile calls take ranges, options, and choices that hide variables") {
               "copy(A)", "fence"});
 }
 
+TEST_CASE("an inner loop of one regular call is a range, and makes the calls that it would otherwise") {
+  const auto run = [](const std::string& loop, const std::string& call, bool hindered) {
+    return record("arrays: {A: {rows: 100, cols: 100, tile: 1}}\nsteps: [{for: k in 1..3, do: [{for: i in " + loop +
+                  ", do: ['" + call + "'" + (hindered ? ", x = 1" : "") + "]}]}]");
+  };
+  const std::vector<std::tuple<std::string, std::string, int>> cases = {
+      {"k..40", "trsm(A[k,k], A[i,k], priority=k)", 2},
+      {"40..k by -2", "trsm(A[2*i+k,99-i], A[k*i,i], place=A[-(k-i),A.tile_cols-1])", 2},
+      {"0..30", "scal(A[i,k], alpha=1/k)", 2},
+      {"0..30", "scal(A[i,k], alpha=i)", 0},
+      {"0..30", "scal(A[i,k], priority=i)", 0},
+      {"0..30", "potrf(A[i%7,k])", 0},
+      {"0..30", "potrf(A[i*i//10,k])", 0},
+      {"0..30", "gather(A[i..i+2,0], A[i,k])", 0},
+      {"0..101", "potrf(A[i,k])", 0}};
+  for (const auto& [loop, call, ranges] : cases) {
+    CAPTURE(loop, call);
+    const Recording ranged = run(loop, call, false), plain = run(loop, call, true);
+    CHECK(ranged.error.empty());
+    CHECK(ranged.ranges == ranges);
+    CHECK(plain.ranges == 0);
+    CHECK(ranged.calls == plain.calls);
+  }
+}
+
 TEST_CASE("a bad step is refused with its line") {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {"potrff(A[0,0])", "did you mean 'potrf'?"},

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "core/plan/tuning.h"
+
+namespace tileyard {
+
+struct PlannerLimits {
+  Index window = 1;       // tasks and grants that may be unfinished at once
+  Index array_bytes = 0;  // for the arrays that the job creates
+  Index copy_bytes = 0;
+  Index workers = 1;
+  // The smallest tiles that are relayed, and that make a job lend. They are the same on every agent.
+  Index relayed_bytes = kTuning.least_relayed_bytes;
+  Index lent_bytes = kTuning.least_lent_bytes;
+};
+
+}  // namespace tileyard
