@@ -124,18 +124,21 @@ void Pool::serve() {
   }
 }
 
-// Depth first: what this worker has spawned, then what has waited, then new tasks, and only then others'
-// subtasks.
+// Depth first: what this worker has spawned, what has waited, others' subtasks, and only then new tasks. But
+// one job's subtasks must not keep another job's tasks waiting.
 bool Pool::work(Worker& worker) {
   Subtask subtask;
   if (worker.subtasks.pop_back(subtask, nullptr)) return work_on(worker, subtask);
   parking_.expire();
   const bool polled = poller_ != nullptr && poller_->poll();
-  if (switch_to_resumable(worker) || work_for_a_source(worker)) return true;
+  if (switch_to_resumable(worker)) return true;
+  refresh_sources(worker);
+  const bool alone = worker.sources.size() <= 1;
+  if (!alone && work_for_a_source(worker)) return true;
   for (const int neighbour : worker.neighbours) {
     if (workers_[neighbour].subtasks.pop_front(subtask)) return work_on(worker, subtask);
   }
-  return polled;
+  return (alone && work_for_a_source(worker)) || polled;
 }
 
 bool Pool::switch_to_resumable(Worker& worker) {
@@ -163,7 +166,6 @@ void Pool::refresh_sources(Worker& worker) {
 
 // The source that has had least of the cores goes next.
 bool Pool::work_for_a_source(Worker& worker) {
-  refresh_sources(worker);
   WorkSource* chosen = nullptr;
   for (const auto& source : worker.sources) {
     if ((chosen == nullptr || source->used < chosen->used) && source->has_work()) chosen = source.get();

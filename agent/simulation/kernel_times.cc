@@ -30,6 +30,20 @@ double bytes_of_row_exchange(const BoundCall& call) {
   return static_cast<double>(rows * extent(a.cols, a.tile_width, tile.col, 1) * kTileAlignment);
 }
 
+double bytes_of_strip(const BoundCall& call) {
+  const ty_array &from = *call.values[0].as.tiles.array, &to = *call.values[1].as.tiles.array;
+  return static_cast<double>(2 * from.tile_height * std::min(from.tile_width, to.tile_width) *
+                             size_of(static_cast<ElementType>(from.type)));
+}
+
+// One that touches only a small part of its tiles.
+struct PartialKernel {
+  std::string_view name;
+  double (*bytes)(const BoundCall&);
+};
+constexpr auto kPartialKernels = std::to_array<PartialKernel>(
+    {{"exchange_rows", bytes_of_row_exchange}, {"cut_strip", bytes_of_strip}, {"paste_strip", bytes_of_strip}});
+
 }  // namespace
 
 KernelTimes::KernelTimes(const Registry& registry, double core_gflops)
@@ -42,6 +56,8 @@ TaskCost KernelTimes::cost_of(const BoundCall& call, double flops, Index count) 
   Known& known = entry->second;
   if (fresh) {
     known.totals = {.name = call.kernel->signature.name, .plugin = !call.kernel->plugin.empty()};
+    const auto* partial = std::ranges::find(kPartialKernels, known.totals.name, &PartialKernel::name);
+    if (!known.totals.plugin && partial != kPartialKernels.end()) known.touched = partial->bytes;
     known.tried = measuring_ && can_be_tried(*call.kernel);
   }
   std::uint64_t types = 0;
@@ -63,7 +79,7 @@ TaskCost KernelTimes::cost_of(const BoundCall& call, double flops, Index count) 
     if (!call.kernel->signature.parameters[position].choices.empty()) mix(types, call.values[position].as.integer);
   }
   shapes ^= types;
-  if (!known.totals.plugin && known.totals.name == "exchange_rows") bytes = bytes_of_row_exchange(call);
+  if (known.touched != nullptr) bytes = known.touched(call);
   Rate rate;
   if (!known.tried)
     rate = general_rate();
@@ -80,7 +96,8 @@ TaskCost KernelTimes::cost_of(const BoundCall& call, double flops, Index count) 
   known.totals.flops += flops * static_cast<double>(count);
   known.totals.measured &= rate.measured;
   const auto pieces = static_cast<std::int32_t>(std::lround(rate.subtasks.parallelism));
-  return {seconds, pieces > 1 ? seconds * rate.subtasks.shared : 0, pieces, flops};
+  return {seconds, pieces > 1 ? seconds * rate.subtasks.shared : 0, pieces,
+ static_cast<std::int32_t>(std::lround(rate.subtasks.phases)), flops};
 }
 
 KernelTimes::Rate KernelTimes::find_rate(Known& known, const BoundCall& call, std::uint64_t types, double flops) {

@@ -40,6 +40,7 @@ class KernelTimes {
   struct Known {
     KernelTotals totals;
     bool tried = false;
+    double (*touched)(const BoundCall&) = nullptr;  // the bytes, if not all of its tiles'
     // By a digest of the tiles' types and the call's choices, and also of the shapes as a trial has them.
     absl::flat_hash_map<std::uint64_t, Rate> by_shapes;
     absl::flat_hash_map<std::uint64_t, Rate> first_by_types;

@@ -86,11 +86,14 @@ void SimulatedAgent::finish(Worker& worker) {
   if (task == nullptr) {
     expanding_ = false;
     ready_.swap(expanded_);
+  } else if (task->unfinished == 0 && task->phases > 0) {
+    begin_phase(worker, *task);
+    return wake_workers();
   } else if (task->unfinished == 0) {
     planner_.finished(*task);
   } else if (--task->unfinished == 0) {
     worker.task = task;
-    return occupy(worker, task->cost->seconds - task->cost->shared + kTaskSeconds);
+    return occupy(worker, (task->cost->seconds - task->cost->shared) / task->cost->phases);
   } else if (task->untaken > 0) {
     return take_piece(worker, *task);
   }
@@ -128,6 +131,7 @@ void SimulatedAgent::wake_workers() {
 }
 
 void SimulatedAgent::employ(Worker& worker) {
+  if (!shared_.empty()) return take_piece(worker, *shared_.front());
   if ((worker.turns < kTurnsBetweenTasks || queued_ == 0) && may_expand()) {
     const Replay::Stint stint = replay_.expand();
     expanded_.swap(ready_);
@@ -140,24 +144,28 @@ void SimulatedAgent::employ(Worker& worker) {
   }
   worker.turns = 0;
   if (queued_ > 0) return begin(worker, take_task(worker));
-  if (!shared_.empty()) return take_piece(worker, *shared_.front());
   idle_.push_back(&worker);
 }
 
 void SimulatedAgent::begin(Worker& worker, Task& task) {
-  task.untaken = task.unfinished = task.cost->pieces > 1 ? task.cost->pieces : 0;
-  if (task.untaken > 0) {
-    shared_.push_back(&task);
-    return take_piece(worker, task);
-  }
+  task.unfinished = 0;
+  task.phases = task.cost->pieces > 1 ? task.cost->phases : 0;
+  if (task.phases > 0) return begin_phase(worker, task);
   worker.task = &task;
   occupy(worker, task.cost->seconds + kTaskSeconds);
+}
+
+void SimulatedAgent::begin_phase(Worker& worker, Task& task) {
+  --task.phases;
+  task.untaken = task.unfinished = task.cost->pieces;
+  shared_.push_back(&task);
+  take_piece(worker, task);
 }
 
 void SimulatedAgent::take_piece(Worker& worker, Task& task) {
   if (--task.untaken == 0) std::erase(shared_, &task);
   worker.task = &task;
-  occupy(worker, task.cost->shared / task.cost->pieces);
+  occupy(worker, task.cost->shared / (task.cost->pieces * task.cost->phases));
 }
 
 SimulatedAgent::Task& SimulatedAgent::take_task(const Worker& worker) {

@@ -21,7 +21,7 @@ struct SimulatedCluster {
 
 // One thread. It follows the executor: each worker has a ready queue and steals when that is empty, a task
 // goes to the queue of the worker that made it ready, and one worker at a time expands, between tasks. A worker
-// with no task to take helps with the subtasks of another.
+// helps with the subtasks of another before it takes a new task.
 class SimulatedAgent final : private Port, private LoanPort, private Links::Node {
  public:
   SimulatedAgent(SimulatedCluster& cluster, AgentId self, const PlannerLimits& limits);
@@ -34,7 +34,8 @@ class SimulatedAgent final : private Port, private LoanPort, private Links::Node
  private:
   struct Task : PlannedTask {
     const TaskCost* cost = nullptr;  // null for a read
-    std::int32_t untaken = 0, unfinished = 0;  // of its pieces, which come before the rest of it
+    std::int32_t untaken = 0, unfinished = 0;  // of the present phase's pieces
+    std::int32_t phases = 0;                   // still to begin
   };
   struct Worker final : Alarm {
     void ring() override { agent->finish(*this); }
@@ -73,6 +74,7 @@ class SimulatedAgent final : private Port, private LoanPort, private Links::Node
   void wake_workers();
   // These keep the worker busy.
   void begin(Worker& worker, Task& task);
+  void begin_phase(Worker& worker, Task& task);
   void take_piece(Worker& worker, Task& task);
   void occupy(Worker& worker, double seconds) { cluster_.agenda.set(cluster_.agenda.now() + seconds, worker); }
   void employ(Worker& worker);

@@ -45,13 +45,16 @@ void SubtaskMeter::spawn(ty_group& group, ty_subtask_fn run, const void* closure
 void SubtaskMeter::join(ty_group& group) {
   if (group.opaque[0] == 0) return;
   saved_ -= std::max<Nanoseconds>(std::exchange(group.opaque[0], 0) - ideal_now(), 0);
-  if (--open_groups_ == 0) shared_ += now() - forked_;
+  if (--open_groups_ > 0) return;
+  const auto phase = static_cast<double>(now() - forked_);
+  shared_ += phase;
+  squares_ += phase * phase;
 }
 
 SubtaskMeter::Reading SubtaskMeter::read() const {
   if (saved_ <= 0) return {};
-  const auto shared = static_cast<double>(shared_);
-  return {shared / static_cast<double>(now() - start_), shared / std::max(shared - static_cast<double>(saved_), 1.0)};
+  return {shared_ / static_cast<double>(now() - start_), shared_ / std::max(shared_ - static_cast<double>(saved_), 1.0),
+          shared_ * shared_ / squares_};
 }
 
 }  // namespace tileyard

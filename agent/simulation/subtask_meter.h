@@ -12,10 +12,12 @@ class SubtaskMeter : public ty_task {
  public:
   SubtaskMeter();
 
-  // Of the time since it was made: the share during which subtasks were under way, and how many at once.
+  // Of the time since it was made: the share during which subtasks were under way, how many at once, and in
+  // how many phases of equal length.
   struct Reading {
     double shared = 0;
     double parallelism = 1;
+    double phases = 1;
   };
   Reading read() const;
 
@@ -30,7 +32,7 @@ class SubtaskMeter : public ty_task {
   Nanoseconds saved_ = 0;
   std::int32_t open_groups_ = 0;
   Nanoseconds forked_ = 0;  // when the first of them opened
-  Nanoseconds shared_ = 0;
+  double shared_ = 0, squares_ = 0;  // sums over the phases
 };
 
 }  // namespace tileyard

@@ -161,7 +161,8 @@ Index default_tile_size(Index rows, Index cols) {
     return tile;
   }
   // What is too large for one node needs about 256 tiles a side, to keep some thousands of cores busy.
-  Index tile = extent <= 49152 ? 768 : std::clamp<Index>(extent / 256, 512, 1024);
+  Index tile = std::clamp<Index>(extent / 256, 384, 1024);
+  if (extent <= 65536) tile = extent <= 32768 ? 768 : 512;
   if (extent > kLargestOfSmallTiles) tile = 1536;
   // An even number of nearly equal tiles, each a whole number of BLAS's register blocks.
   const Index count = 2 * tiles_along(extent, 2 * tile);

@@ -48,11 +48,10 @@ def test_any_shape_and_structure_factors(cluster, dtype):
 
 
 def test_large_tiles_are_shared_among_workers(new_cluster):
-    a = normal((2700, 530))
     cluster = new_cluster("--agents", 1, "--cores", 2)
-    cluster.upload("A", a)
-    lu, pivots = factored(cluster, dict(use="A", tile=400))
-    assert lu_residual(a, lu, pivots) < SOUND
+    a = dict(rows=2000, cols=2000, fill="normal", tile=400)
+    job = cluster.run("X = solve(A, b, pivoting=tournament)", A=a, b=np.ones(2000))
+    assert job["residual"] < SOUND
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.complex64])
@@ -77,7 +76,7 @@ def test_a_zero_pivot_is_named(cluster):
 
 
 def test_the_solvers_and_kept_factors_work_on_a_grid(shared_cluster):
-    a, b = normal((90, 90), np.complex128), normal((90, 37), np.complex128, 1)
+    a, b = normal((125, 125), np.complex128), normal((125, 37), np.complex128, 1)
     steps = [
         "X = solve(A, B, pivoting=tournament)",
         "R = solve(A, B, pivoting=tournament, refine=true)",
@@ -87,10 +86,10 @@ def test_the_solvers_and_kept_factors_work_on_a_grid(shared_cluster):
         "c = cond(A, pivoting=tournament)",
         "Y = solve(lu(A, pivoting=tournament), B, trans=c)",
     ]
-    result = shared_cluster(4).run(steps, ["X", "R", "I", "Y"], tile=6, A=a, B=b)
+    result = shared_cluster(4).run(steps, ["X", "R", "I", "Y"], tile=17, A=a, B=b)
     assert max(solve_residual(a, result[name], b) for name in "XR") < SOUND
     assert solve_residual(a.conj().T, result["Y"], b) < SOUND
-    assert solve_residual(a, result["I"], np.eye(90)) < SOUND
+    assert solve_residual(a, result["I"], np.eye(125)) < SOUND
     assert result["d"] == pytest.approx(np.linalg.slogdet(a)[1])
     assert 1 / 3 < result["c"] / np.linalg.cond(a, 1) < 1.001
 
@@ -102,4 +101,4 @@ def test_no_task_gathers_a_tile_column(cli):
         estimate = cli.json("submit", "flow.yaml", "--dry-run", "--agents", 256, "--core-gflops", 50)
         return estimate["task_bytes"] / (8 * 100 * 100)
 
-    assert task_tiles("inverse(A)") < 6
+    assert task_tiles("inverse(A)") < 12 < task_tiles("inverse(A, pivoting=partial)") / 10

@@ -3,28 +3,11 @@
 #include "kernels/routines/basics/conform.h"
 #include "kernels/routines/basics/diagonal.h"
 #include "kernels/routines/solve_triangular.h"
-#include "kernels/routines/solvers/factors/row_exchange.h"
 #include "kernels/routines/solvers/inputs/operands.h"
 #include "kernels/tile/dense/handles.h"
 #include "kernels/tile/solvers/diagonals/handles.h"
-#include "kernels/tile/solvers/lu/handles.h"
 
 namespace tileyard {
-
-// A narrow column of tiles is small enough to gather.
-void permute(Flow& flow, const Array& pivots, const Array& x, bool reverse) {
-  constexpr Index kNarrow = 16;
-  RowExchange exchange(flow, x, pivots);
-  if (x.cols() <= kNarrow || exchange.has_whole_columns()) {
-    for (Index j = 0; j < x.tile_cols(); ++j)
-      flow.call(tile::laswp, pivots(all_rows(pivots), 0), x(all_rows(x), j), reverse);
-    return;
-  }
-  for (Index step = 0; step < pivots.tile_rows(); ++step) {
-    const RowExchange::Plan plan = exchange.plan(reverse ? pivots.tile_rows() - 1 - step : step, 0, reverse);
-    exchange.apply(plan, {0, x.tile_cols()}, 0);
-  }
-}
 
 namespace {
 

@@ -4,6 +4,7 @@
 #include <tileyard/flow.h>
 
 #include "kernels/routines/solvers/factors/geqrf.h"
+#include "kernels/routines/solvers/factors/permutation.h"
 #include "kernels/routines/solvers/inputs/scaling.h"
 #include "kernels/tile/solvers/conditioning/handles.h"
 
@@ -28,9 +29,6 @@ struct Factors {
 
   bool is_cholesky() const { return method == Method::cholesky; }
 };
-
-// X = P X, or with `reverse` Pᵀ X.
-void permute(Flow& flow, const Array& pivots, const Array& x, bool reverse);
 
 // X = op(A)⁻¹ X, where X has the factors' tile height.
 void solve_in_place(Flow& flow, const Factors& factors, const Array& x, Trans trans = Trans::n);

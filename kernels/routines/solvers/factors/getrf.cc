@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "kernels/routines/look_ahead.h"
+#include "kernels/routines/solvers/factors/permutation.h"
 #include "kernels/routines/solvers/factors/row_exchange.h"
 #include "kernels/routines/solvers/factors/tournament.h"
 #include "kernels/tile/dense/handles.h"
@@ -32,9 +33,9 @@ void update_columns(Flow& flow, const Array& a, Index k, Span columns, Index pri
 }
 
 // Panel k + 1 enters the flow as soon as its column is up to date, so that it is inside any window.
-// factor_panel(k) gives what finish_step and update need to know of that panel.
-template <class FactorPanel, class Update, class FinishStep>
-void eliminate(const Array& a, const FactorPanel& factor_panel, const Update& update, const FinishStep& finish_step) {
+// factor_panel(k) gives what `update` needs to know of that panel.
+template <class FactorPanel, class Update>
+void eliminate(const Array& a, const FactorPanel& factor_panel, const Update& update) {
   const Index panels = std::min(a.tile_rows(), a.tile_cols());
   if (panels == 0) return;
   auto next = factor_panel(0);
@@ -44,7 +45,6 @@ void eliminate(const Array& a, const FactorPanel& factor_panel, const Update& up
     update(panel, {k + 1, rest}, kLookAhead);
     if (k + 1 < panels) next = factor_panel(k + 1);
     for_each_block({rest, a.tile_cols()}, [&](Span columns) { update(panel, columns, kRowOfU); });
-    finish_step(panel);
   }
 }
 
@@ -58,13 +58,12 @@ ArraySpec spec_for_lu(ArraySpec spec, Pivoting pivoting) {
   return spec;
 }
 
-// Right-looking. Step k:  P_k A_:k = L_:k U_kk,  A_:j = P_k A_:j for all other j, and then the update.
-// A column of L that has one owner takes all later interchanges at the end, in one pass.
+// Right-looking. Step k:  P_k A_:k = L_:k U_kk,  A_:j = P_k A_:j for j > k, and then the update.
+// The columns of L take all later interchanges at the end.
 Array lu_in_place(Flow& flow, const Array& a, Pivoting pivoting, ZeroPivot zero) {
   Array pivots = create_pivots(flow, a);
   const Index panels = pivots.tile_rows(), rows = a.tile_rows();
   RowExchange exchange(flow, a, pivots);
-  const bool at_the_end = exchange.has_whole_columns();
   std::optional<Tournament> tournament;
   if (holds_tournament(pivoting, a.rows()) && panels > 0 && rows > Tournament::kEntrants) tournament.emplace(flow, a);
   const auto factor_panel = [&](Index k) {
@@ -85,11 +84,8 @@ Array lu_in_place(Flow& flow, const Array& a, Pivoting pivoting, ZeroPivot zero)
     exchange.apply(plan, columns, priority);
     update_columns(flow, a, plan.k, columns, priority);
   };
-  eliminate(a, factor_panel, update, [&](const RowExchange::Plan& plan) {
-    if (!at_the_end) exchange.apply(plan, {0, plan.k}, kRowOfU);
-  });
-  for (Index j = 0; at_the_end && j + 1 < panels; ++j)
-    flow.call(tile::laswp, pivots(Span{j + 1, panels}, 0), a(Span{j + 1, rows}, j));
+  eliminate(a, factor_panel, update);
+  permute_multipliers(flow, pivots, a);
   return pivots;
 }
 
@@ -103,8 +99,7 @@ Array unpivoted_lu_in_place(Flow& flow, const Array& a) {
     return k;
   };
   eliminate(
-      a, factor_panel, [&](Index k, Span columns, Index priority) { update_columns(flow, a, k, columns, priority); },
-      [](Index /*k*/) {});
+      a, factor_panel, [&](Index k, Span columns, Index priority) { update_columns(flow, a, k, columns, priority); });
   return pivots;
 }
 

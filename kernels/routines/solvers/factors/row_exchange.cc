@@ -4,9 +4,9 @@
 
 namespace tileyard {
 
-RowExchange::Plan RowExchange::plan(Index k, Index priority, bool reverse) {
-  const Index count = groups();
-  if (count <= 1 || k + 1 == a_.tile_rows()) return {k, reverse};
+RowExchange::Plan RowExchange::plan(Index k, Index priority) {
+  const Index count = flow_.remember(std::min<Index>(a_.info().grid_rows, a_.tile_rows()));
+  if (count <= 1 || k + 1 == a_.tile_rows()) return {k};
   if (latest_.moves.empty() || latest_.moves.tile_rows() != count) {
     ArraySpec spec = a_.spec();
     spec.rows = count * a_.tile_height();
@@ -20,7 +20,7 @@ RowExchange::Plan RowExchange::plan(Index k, Index priority, bool reverse) {
     latest_.moves = flow_.create(spec);
   }
   latest_.k = k;
-  flow_.call({.priority = priority}, tile::plan_moves, pivots_(k, 0), latest_.moves(k % count, k), reverse);
+  flow_.call({.priority = priority}, tile::plan_moves, pivots_(k, 0), latest_.moves(k % count, k));
   return latest_;
 }
 
@@ -30,7 +30,7 @@ void RowExchange::apply(const Plan& plan, Span columns, Index priority, bool upw
   const Index k = plan.k, rows = a_.tile_rows();
   const Loop each{.j = columns, .priority = priority};
   if (plan.moves.empty())
-    return flow_.call_each(each, tile::laswp, pivots_(k, 0), a_(Span{k, rows}, kJ), plan.reverse);
+    return flow_.call_each(each, tile::laswp, pivots_(k, 0), a_(Span{k, rows}, kJ));
   const Index groups = plan.moves.tile_rows(), used = std::min(groups, rows - k);
   const ty_tile_range moves = plan.moves(k % groups, k);
   const RunningTiles leaving = plan.leaving(k % groups, kJ);

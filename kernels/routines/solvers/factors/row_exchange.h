@@ -12,22 +12,18 @@ class RowExchange {
   // The scratch is that of the grid when the plan was made, which a job that resumes may no longer have.
   struct Plan {
     Index k = 0;
-    bool reverse = false;
     Array moves, leaving, arriving;  // empty where swaps are local
   };
 
   // The pivots have the tile height of `a`.
   RowExchange(Flow& flow, Array a, Array pivots) : flow_(flow), a_(std::move(a)), pivots_(std::move(pivots)) {}
 
-  bool has_whole_columns() const { return groups() <= 1; }
-  // Once the pivots of panel k are in the flow. With `reverse`, their interchanges are undone.
-  Plan plan(Index k, Index priority, bool reverse = false);
+  // Once the pivots of panel k are in the flow.
+  Plan plan(Index k, Index priority);
   // Without `upwards`, the caller has no use for what tile row k then holds.
   void apply(const Plan& plan, Span columns, Index priority, bool upwards = true);
 
  private:
-  Index groups() const { return flow_.remember(std::min<Index>(a_.info().grid_rows, a_.tile_rows())); }
-
   Flow& flow_;
   Array a_, pivots_;
   Plan latest_;

@@ -25,13 +25,12 @@ enum Move : Index {
 };
 constexpr Index kUnused = INT64_MAX;
 
-void plan_moves(Tile<const Index> pivots, OutTile<Index> moves, bool reverse) {
+void plan_moves(Tile<const Index> pivots, OutTile<Index> moves) {
   const Index top = pivots.first_row(), count = pivots.size();
   std::vector<Index> on_top(moves.rows());
   std::iota(on_top.begin(), on_top.end(), top);
   std::map<Index, Index> below;  // place -> the row that is there now
-  for (Index step = 0; step < count; ++step) {
-    const Index r = reverse ? count - 1 - step : step;
+  for (Index r = 0; r < count; ++r) {
     const Index other = pivots[r];
     require_fit(other >= top + r, "plan_moves", "pivots that lie on or below the diagonal");
     std::swap(on_top[r], other < top + moves.rows() ? on_top[other - top]
@@ -147,7 +146,7 @@ double inspect_unpack(TileShape moves, TileShape arriving, TileShape top) {
   return 0;
 }
 
-TILEYARD_KERNEL(plan_moves, .parameters = "pivots, moves, reverse=false",
+TILEYARD_KERNEL(plan_moves, .parameters = "pivots, moves",
                 .summary = "Turns a panel's pivots into the moves of a row exchange.",
                 .inspect = inspector<inspect_plan>);
 TILEYARD_GENERIC_KERNEL(pack_rows, .parameters = "moves, top, leaving",

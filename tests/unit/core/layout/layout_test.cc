@@ -42,7 +42,7 @@ TEST_CASE("a large matrix and its right-hand side get the same even number of ti
   CHECK(default_tile_size(6144, 6144) == 768);
   CHECK(default_tile_size(65536, 1024) == 512);
   CHECK(default_tile_size(1138, 1138) == 256);
-  CHECK(default_tile_size(100'000, 100'000) == 512);
+  CHECK(default_tile_size(100'000, 100'000) == 400);
   CHECK(default_tile_size(1'000'000, 1) == 1024);
 }
 
