@@ -24,11 +24,17 @@ _MPIRUN_TCP = shlex.split(
     "mpirun.openmpi --allow-run-as-root -n 2 --bind-to core --stdin none --mca pml ob1 "
     "--mca btl self,tcp --mca btl_tcp_if_include lo --mca osc pt2pt --mca oob_tcp_if_include lo"
 )
+# This launcher refuses to be kept to loopback. Its ranks too talk through shared memory.
+_MPIRUN_OF_ELPA = [
+    HOME / "conda/.pixi/envs/elpa/bin/mpirun",
+    *shlex.split("--allow-run-as-root -n 2 --bind-to core --stdin none --mca pml ob1 --mca btl self,sm"),
+]
 _OPENMP = {"OMP_NUM_THREADS": "2", "OMP_PROC_BIND": "true"}
 _THREADED = {"OPENBLAS_NUM_THREADS": "2"}
 _MKL = _OPENMP | {"MKL_NUM_THREADS": "2", "MKL_DYNAMIC": "false"}
-# Our OpenBLAS, and the huge pages that the other drivers ask for themselves.
-_HPL = {"LD_LIBRARY_PATH": str(HOME / "blas"), "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
+# For peers that allocate by themselves. The drivers ask for huge pages for all other memory.
+_HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
+_HPL = _HUGE_PAGES | {"LD_LIBRARY_PATH": str(HOME / "blas")}
 _STARPU = {"STARPU_HOME": str(HOME), "STARPU_SILENT": "1"}
 # Without GETBIND every rank puts its worker on core 0.
 _STARPU_MPI = {"STARPU_NCPU": "1", "STARPU_WORKERS_GETBIND": "1"}
@@ -45,6 +51,10 @@ _PEERS = {
     "openmp": ([HOME / "openmp"], _OPENMP),
     "openmp_fibonacci": ([HOME / "openmp_fibonacci"], _OPENMP),
     "scalapack": ([*_MPIRUN, HOME / "scalapack"], {}),
+    "lapack_spectra": ([HOME / "lapack_spectra"], _THREADED),
+    "scalapack_spectra": ([*_MPIRUN, HOME / "scalapack_spectra"], {}),
+    "elpa": ([*_MPIRUN_OF_ELPA, HOME / "elpa"], _HUGE_PAGES),
+    "scipy_modes": ([sys.executable, SOURCES / "scipy_modes.py"], _THREADED),
     "mpi_shm": ([*_MPIRUN, HOME / "mpi_communication"], {}),
     "mpi_tcp": ([*_MPIRUN_TCP, HOME / "mpi_communication"], {}),
     "fftw_mpi": ([*_MPIRUN, HOME / "fftw_mpi"], {}),
@@ -61,6 +71,8 @@ _PEERS = {
 _TASK_TILES = {"tile": (512, 256, 768, 1024)}
 _SCALAPACK = {"tile": (64, 128, 256, 512), "PEERS_GRID_ROWS": ("1", "2")}
 _MKL_KERNELS = {"LD_PRELOAD": ("", str(HOME / "mkl_any_vendor.so"))}
+_SPECTRA = {"tile": (32, 16, 64), "PEERS_GRID_ROWS": ("1", "2")}
+_ELPA = {"PEERS_STAGES": ("2", "1")} | _SPECTRA
 _FFTW = {"PEERS_FFT_PLACE": ("in", "out")}
 # Tasks that do next to nothing can be faster on one thread, which contends for no lock.
 _OPENMP_THREADS = {"OMP_NUM_THREADS": ("2", "1")}
@@ -82,6 +94,9 @@ _CHOICES = {
     ("mkl", "cholesky"): _MKL_KERNELS,
     ("mkl", "lu"): _MKL_KERNELS,
     ("mkl_qr", "qr"): _MKL_KERNELS,
+    **{("scalapack_spectra", job): _SPECTRA for job in ("eigh", "lowest", "values", "svd")},
+    **{("elpa", job): _ELPA for job in ("eigh", "lowest", "values")},
+    ("scipy_modes", "modes"): {"PEERS_FACTOR": ("symmetric", "default"), "OPENBLAS_NUM_THREADS": ("2", "1")},
     ("cholmod", "cholesky"): {"tile": (1, 2)},  # without and with its own OpenMP loops
     ("fftw_mpi", "fft"): _FFTW,
     ("fftw_threads", "fft"): _FFTW,
@@ -119,7 +134,7 @@ def run(peer, job, n, tile=1, **settings):
     command, variables = _PEERS[peer]
     environment = os.environ | {"OPENBLAS_NUM_THREADS": "1", "STARPU_NOPENCL": "0", "STARPU_NCUDA": "0"}
     arguments = [*command, job, str(n), str(min(tile, n))]
-    return json.loads(subprocess.check_output(arguments, env=environment | variables | settings, timeout=600))
+    return json.loads(subprocess.check_output(arguments, env=environment | variables | settings, timeout=900))
 
 
 def _fastest_settings(peer, job, n, fixed):

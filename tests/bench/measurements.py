@@ -15,11 +15,14 @@ import routine_runs
 import runtime_runs
 import slurm_runs
 import sparse_runs
+import spectrum_runs
 import team_runs
 
 # Memory hardly varies, so one run of these does.
 ONCE = {"memory_2x1", "memory_tcp", "memory_many_tasks", "memory_few_tasks", "upload_memory"}
-ONCE |= {"sort_memory", "likelihoods", "peer_memory", "save"}
+ONCE |= {"sort_memory", "likelihoods", "peer_memory", "save", "eigh_memory"}
+# These take minutes, and their targets are multiples.
+ONCE |= {"small_pdgesvd", "scipy_modes"}
 # This only waits for a timer.
 ONCE |= {"frozen_agent"}
 
@@ -129,6 +132,7 @@ def measurements(size):
         **array_runs.measurements(toy=size == TOY_SIZES),
         **team_runs.measurements(toy=size == TOY_SIZES),
         **sparse_runs.measurements(toy=size == TOY_SIZES),
+        **spectrum_runs.measurements(toy=size == TOY_SIZES),
         "memory_2x1": partial(routine_runs.cholesky_memory, "2x1", size.n),
         "memory_tcp": partial(routine_runs.cholesky_memory, "tcp", size.n),
         "memory_few_tasks": partial(runtime_runs.loop_memory, size.many_tasks // 100),

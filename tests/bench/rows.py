@@ -41,6 +41,10 @@ def _ahead_of_each_peer(job):
     return [at_least(1, {name: f"{peer}_{job}.gflops"}) for name, peer in peers.items()]
 
 
+def _faster(ratio, peers):
+    return [at_least(ratio, {name: f"{measurement}.per_s"}) for name, measurement in peers.items()]
+
+
 # Both cores running dgemm at once.
 LIMIT = {"the limit": "dgemm.gflops"}
 LU_PEERS = {"threaded LAPACK": "lapack", "MKL": "mkl", "ScaLAPACK": "scalapack", "HPL": "hpl"}
@@ -84,6 +88,28 @@ ROWS = [
         at_least(1.7, {"scipy.sparse": "scipy_sparse_product.gflops"})),
     Row("sparse-cholesky", "Sparse Cholesky of a 50^3 Laplacian", "sparse_cholesky.per_s", "per s",
         at_least(0.7, {"CHOLMOD": "cholmod.per_s"})),
+    Row("eigh-all", "All eigenpairs, order 6000", "eigh_all.per_s", "per s",
+        *_faster(1.05, {"ELPA": "elpa_all", "pdsyevd": "pdsyevd_all"}),
+        *_faster(0.9, {"dsyevd": "dsyevd_all"})),
+    Row("eigh-lowest", "The lowest 20% of them", "eigh_lowest.per_s", "per s",
+        *_faster(1.2, {"ELPA": "elpa_lowest", "pdsyevd": "pdsyevd_all", "pdsyevr": "pdsyevr_lowest",
+                       "dsyevd": "dsyevd_all", "dsyevr": "dsyevr_lowest"})),
+    Row("eigh-values", "All values, and no vectors", "eigh_values.per_s", "per s",
+        *_faster(1.2, {"ELPA": "elpa_values", "pdsyevr": "pdsyevr_values", "dsyevd": "dsyevd_values",
+                       "dsyevr": "dsyevr_values"})),
+    Row("eigh-memory", "Peak memory of eigh 6000, with its input and output", "eigh_memory.mib", "MiB",
+        at_most(4, {"the matrix": "eigh_memory.matrix_mib"})),
+    Row("eigsh-dense-1200", "The lowest 1200 pairs of 6000 by eigsh", "eigsh_lowest.seconds", "s",
+        at_most(1.1, {"eigh": "eigh_lowest.seconds"})),
+    Row("eigsh-dense-61", "The lowest 61", "eigsh_some.seconds", "s",
+        at_most(1.1, {"eigh": "eigh_some.seconds"})),
+    Row("eigsh-dense-few", "The lowest 6", "eigsh_few.seconds", "s",
+        at_most(2, {"eigh": "eigh_few.seconds"})),
+    Row("eigsh-sparse", "The lowest 10 modes of a 50^3 Laplacian", "modes.per_s", "per s",
+        *_faster(3, {"SciPy's eigsh": "scipy_modes"})),
+    Row("svd-6000", "SVD 6000", "svd.per_s", "per s", *_faster(0.9, {"dgesdd": "dgesdd"})),
+    Row("svd-3000", "SVD 3000", "small_svd.per_s", "per s",
+        *_faster(0.9, {"dgesdd": "small_dgesdd"}), *_faster(8, {"pdgesvd": "small_pdgesvd"})),
     Row("fft", "3-D FFT 256^3, complex128", "fft.gflops", "GFLOP/s",
         at_least(1, {"FFTW-MPI": "fftw_mpi.gflops"}), at_least(1, {"threaded FFTW": "fftw_threads.gflops"})),
     Row("sort-speed", "Sort of 10^8 int64", "sort.keys_per_s", "keys/s",
@@ -210,5 +236,6 @@ DOZEN = ["cholesky-8192-2x1", "cholesky-8192-tcp", "lu", "gemm", "qr", "sparse-c
 # What a user could run instead. Anything else in a target is a limit, a ceiling or Tileyard itself.
 PEERS = {"StarPU", "StarPU-MPI", "OpenMP tasks", "threaded LAPACK", "MKL", "ScaLAPACK", "HPL", "CHOLMOD",
          "FFTW-MPI", "threaded FFTW", "numpy.sort", "numpy.load", "scipy.sparse", "scipy.linalg.solve",
-         "Dask", "Open MPI"}
+         "Dask", "Open MPI", "ELPA", "pdsyevd", "pdsyevr", "pdgesvd", "dsyevd", "dsyevr", "dgesdd",
+         "SciPy's eigsh"}
 # fmt: on

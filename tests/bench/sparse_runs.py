@@ -19,7 +19,7 @@ def _scattered(n):
     return (half + half.T).tocsr()
 
 
-def _laplacian(side):
+def laplacian(side):
     line = scipy.sparse.diags_array([-1.0, 2.0, -1.0], offsets=[-1, 0, 1], shape=(side, side))
     return scipy.sparse.kronsum(scipy.sparse.kronsum(line, line), line).tocsr()
 
@@ -53,7 +53,7 @@ def product(n, cols):
 
 def cholesky(side):
     """Ordering, analysis and factorisation, as for CHOLMOD, which checks neither symmetry nor condition."""
-    a = _laplacian(side)
+    a = laplacian(side)
     x = 0.5 + np.random.default_rng(4).random(a.shape[0])
     with cluster_of("2x1") as cluster, ty.connect(cluster.directory) as yard:
         yard["A"] = yard.sparse(a)
@@ -62,16 +62,11 @@ def cholesky(side):
     return {"seconds": job.seconds, "per_s": 1 / job.seconds}
 
 
-def cholmod(side):
-    run = competitors.run_at_best("cholmod", "cholesky", side)
-    return run | {"per_s": 1 / run["seconds"]}
-
-
 def measurements(toy):
     n, cols, side = (1000, 300, 12) if toy else (16614, 4480, 50)
     return {
         "scipy_sparse_product": partial(scipy_product, n, cols),
         "sparse_product": partial(product, n, cols),
-        "cholmod": partial(cholmod, side),
+        "cholmod": partial(competitors.run_at_best, "cholmod", "cholesky", side),
         "sparse_cholesky": partial(cholesky, side),
     }

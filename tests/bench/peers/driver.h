@@ -103,11 +103,13 @@ static inline double distance(int n, const double* got, const double* want) {
 static struct {
   const char* job;
   int n, tile;
+  double tolerance; /* of the residual */
 } args;
 
 static inline void parse(int argc, char** argv) {
   if (argc != 4) die("usage: DRIVER JOB N TILE");
   args.job = argv[1], args.n = atoi(argv[2]), args.tile = atoi(argv[3]);
+  args.tolerance = strcmp(args.job, "lu") ? 1e-12 : 1e-9;
 }
 static inline int job_is(const char* name) { return !strcmp(args.job, name); }
 
@@ -116,12 +118,12 @@ static inline double gigaflop(void) {
 }
 
 static inline void report(double seconds, const char* unit, double work, double residual) {
-  if (!(residual < (job_is("lu") ? 1e-9 : 1e-12))) { /* also refuses NaN */
+  if (!(residual < args.tolerance)) { /* also refuses NaN */
     fprintf(stderr, "error: wrong result, residual %g\n", residual);
     exit(1);
   }
   printf(
-      "{\"job\":\"%s\",\"n\":%d,\"tile\":%d,\"seconds\":%.6g,\"%s\":%.2f,"
+      "{\"job\":\"%s\",\"n\":%d,\"tile\":%d,\"seconds\":%.6g,\"%s\":%.6g,"
       "\"residual\":%.1e,\"blas\":\"%s\"}\n",
       args.job, args.n, args.tile, seconds, unit, work / seconds, residual,
       openblas_get_config ? openblas_get_config() : "not OpenBLAS");

@@ -54,6 +54,7 @@ read -ra starpu_mpi_flags <<<"$(pkg-config --cflags --libs "${starpu/starpu/star
 
 compile gcc lapack
 compile gcc lapack_qr
+compile gcc lapack_spectra
 compile gcc cholmod -fopenmp -lcholmod
 compile gcc openmp -fopenmp
 compile gcc openmp_fibonacci -fopenmp
@@ -64,6 +65,12 @@ compile mpicc.openmpi starpu_mpi "${starpu_mpi_flags[@]}"
 compile mpicc.openmpi fftw_mpi -lfftw3_mpi -lfftw3
 compile mpicc.openmpi mpi_communication
 compile mpicc.openmpi scalapack -lscalapack-openmpi
+compile mpicc.openmpi scalapack_spectra -lscalapack-openmpi
+
+# Our OpenBLAS comes first among its libraries, and so takes the calls of ELPA's too.
+elpa=$environments/elpa
+compile gcc elpa -I"$elpa/include" -I"$elpa/include/elpa" -L"$elpa/lib" -lelpa -lscalapack -lmpi \
+  -Wl,-rpath,"$elpa/lib"
 
 mkl=$environments/mkl/lib
 for driver in lapack lapack_qr; do
