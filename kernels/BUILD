@@ -12,6 +12,7 @@ cc_library(
         "//kernels/routines/basics",
         "//kernels/routines/elements",
         "//kernels/routines/solvers",
+        "//kernels/routines/solvers/decompositions",
         "//kernels/routines/solvers/spectra",
         "//kernels/routines/sparse",
         "//kernels/tile",

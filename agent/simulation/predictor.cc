@@ -2,6 +2,8 @@
 
 #include <absl/strings/str_join.h>
 
+#include <numeric>
+
 #include "agent/simulation/simulated_agent.h"
 #include "core/byte_count.h"
 #include "core/check.h"
@@ -133,7 +135,9 @@ void Predictor::bound(const Surveyed& surveyed, double call_seconds, Prediction&
   const double tasks = static_cast<double>(tasks_) / conditions_.agents;
   prediction.expansion_seconds = (static_cast<double>(looks_) + 2 * tasks) * call_seconds + tasks * kTaskSeconds;
   prediction.traffic = traffic_;
-  prediction.seconds = std::max({prediction.work_seconds + prediction.expansion_seconds / conditions_.cores,
+  // Lending may even out the work.
+  const double mean_work = std::reduce(work_seconds_.begin(), work_seconds_.end()) / conditions_.agents;
+  prediction.seconds = std::max({(mean_work + replicated_seconds_) / conditions_.cores + prediction.expansion_seconds / conditions_.cores,
                                  prediction.expansion_seconds, prediction.critical_path_seconds});
   for (std::int32_t agent = 0; agent < conditions_.agents; ++agent) {
     // Relays may do an owner's sending for it.
@@ -165,7 +169,7 @@ void Predictor::simulate(const Surveyed& surveyed, double call_seconds, Predicti
 void Predictor::add_caveats(const Surveyed& surveyed, Prediction& prediction) const {
   const auto add = [&](const auto&... parts) { prediction.caveats.push_back(concat(parts...)); };
   if (!prediction.simulated) {
-    add("The time is only a lower bound, from the busiest agent, the busiest link and the critical path: ",
+    add("The time is only a lower bound, from the work, the busiest link and the critical path: ",
         flow_.too_large() || has_too_many_cores(conditions_)
             ? "the job is too large to simulate."
             : "give --thorough to simulate a job this large.");

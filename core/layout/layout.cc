@@ -12,6 +12,8 @@ constexpr double kMaxArrayBytes = 0x1p60;
 // A longer vector goes with no square matrix.
 constexpr Index kLongVector = Index{1} << 22;
 constexpr Index kLongVectorTile = Index{1} << 17;
+// Of a thin matrix.
+constexpr Index kMostSmallTiles = Index{1} << 17;
 // Beyond this order, a job's few matrices would have more than kMaxTiles tiles of 1024.
 constexpr Index kLargestOfSmallTiles = Index{1} << 21;
 
@@ -154,12 +156,9 @@ Index default_tile_size(Index rows, Index cols) {
   const Index breadth = std::min(rows, cols);
   // Moving and packing the operands of gemm costs less of a larger tile. But a small or a thin matrix needs
   // enough tiles to share out. A vector or a few columns get the tiles of the square matrix they go with.
-  const bool thin = breadth > 256 && breadth <= 2048;
-  if (extent < 6144 || thin) {
-    Index tile = extent <= 3072 ? 256 : 512;
-    while (extent / tile > 128 && tile < 1536) tile *= 2;
-    return tile;
-  }
+  if (extent < 6144) return extent <= 3072 ? 256 : 512;
+  if (breadth > 256 && (breadth <= 2048 || breadth < extent / 16))
+    return extent / 512 > kMostSmallTiles / tiles_along(breadth, 512) ? 1024 : 512;
   // What is too large for one node needs about 256 tiles a side, to keep some thousands of cores busy.
   Index tile = std::clamp<Index>(extent / 256, 384, 1024);
   if (extent <= 65536) tile = extent <= 32768 ? 768 : 512;

@@ -6,8 +6,10 @@
 namespace tileyard {
 
 // Whether the tasks that lead from one panel to the next are to be shared with idle workers. That costs
-// little only if they are a small part of all.
-inline bool splits_urgent_tasks(const Array& a) { return std::min(a.tile_rows(), a.tile_cols()) >= 48; }
+// little if they are a small part of all, and is worth it for a thin matrix that is work for many nodes.
+inline bool splits_urgent_tasks(const Array& a) {
+  return std::min(a.tile_rows(), a.tile_cols()) >= 48 || a.tile_rows() >= 1024;
+}
 
 // Calls visit(block) for a few blocks of these tile columns. While one waits for other agents, the next has work.
 template <class Visit>

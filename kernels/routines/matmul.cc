@@ -5,6 +5,7 @@
 #include "kernels/command.h"
 #include "kernels/routines/basics/checks.h"
 #include "kernels/routines/basics/conform.h"
+#include "kernels/routines/basics/lanes.h"
 #include "kernels/routines/basics/promotion.h"
 #include "kernels/routines/operand.h"
 #include "kernels/routines/sparse_kinds.h"
@@ -14,15 +15,13 @@
 namespace tileyard {
 namespace {
 
-// A product with at most this many tiles, and a long inner dimension, is summed in several chains at once.
-constexpr Index kFewTiles = 4;
-// Many cluster sizes divide it, and a chain then lies with the tile rows that it reads.
-constexpr Index kChains = 12;
+// A product with few tiles and a long inner dimension is summed in several chains at once.
+bool needs_chains(Index tiles, Index steps) { return tiles <= 4 ? steps >= 8 : steps >= 64 * tiles; }
 
 // C_ij += alpha Σ_k A_ik B_kj, as partial sums over k modulo the number of chains.
 void add_in_chains(Flow& flow, Complex alpha, const TiledOperand& a, const TiledOperand& b, const Array& c,
                    Index i, Index j) {
-  const Index chains = std::min(kChains, a.tile_cols() / 2);
+  const Index chains = std::max(lane_count(a.tile_cols()), std::min<Index>(12, a.tile_cols() / 2));
   const Array sums = flow.create({.rows = chains * c.height(i),
                                   .cols = c.width(j),
                                   .type = c.type(),
@@ -48,7 +47,7 @@ void multiply_add(Flow& flow, Complex alpha, const Array& a, Trans trans_a, cons
   const TiledOperand left(flow, a, trans_a, c.type(), c.tile_height(), inner);
   const TiledOperand right(flow, b, trans_b, c.type(), inner, c.tile_width());
   const Index steps = left.tile_cols();
-  const bool chained = c.tile_rows() * c.tile_cols() <= kFewTiles && steps >= 8;
+  const bool chained = needs_chains(c.tile_rows() * c.tile_cols(), steps);
   const bool dense = a.structure() == Structure::full && b.structure() == Structure::full;
   // The first outer product applies beta wherever it reaches.
   if (chained || steps == 0 || !dense) {

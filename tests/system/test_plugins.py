@@ -161,7 +161,7 @@ def test_a_waiting_task_holds_no_worker_and_can_be_cancelled(plugged, tmp_path):
         ("return TY_ABI_VERSION", "return 99", "ABI version 99"),
         ("tileyard_plugin", "other_name", "not a Tileyard plugin"),
         ('"clip(', '"builtin.clip(', "is refused"),
-        ("inout tile", "out tile", "is not a parameter"),
+        ("inout tile", "out tiles", "is not a parameter"),
     ],
 )
 def test_a_bad_plugin_is_refused_at_start_up(cli, build_plugin, old, new, cause):

@@ -67,12 +67,23 @@ def test_each_hop_of_a_chain_costs_a_notice_a_request_and_the_tile(predict):
     assert found["memory_with_copies"] == pytest.approx(2 * TILE_BYTES, rel=0.001)
 
 
-def test_readers_of_one_tile_share_its_owners_link(predict):
-    row = (1, 8, "column_cyclic")
-    found = predict(workflow(loop("j in 0..8", "gemm(A[0,3], A[0,3], C[0,j])"), A=row, C=row), 8, *SLOW_LINKS)
-    assert found["seconds"] == about(7 + GEMM)
-    link = dict(agent=3, direction="out", bytes=7 * TILE_BYTES, busy=pytest.approx(7 / 9, rel=0.01))
+def test_a_few_readers_of_one_tile_share_its_owners_link_and_many_relay_it(predict):
+    def broadcast(agents):
+        row = (1, agents, "column_cyclic")
+        flow = workflow(loop(f"j in 0..{agents}", "gemm(A[0,3], A[0,3], C[0,j])"), A=row, C=row)
+        return predict(flow, agents, *SLOW_LINKS)
+
+    found = broadcast(4)
+    assert found["seconds"] == about(3 + GEMM)
+    link = dict(agent=3, direction="out", bytes=3 * TILE_BYTES, busy=pytest.approx(3 / 5, rel=0.01))
     assert found["busiest_link"] == link
+    assert broadcast(128)["seconds"] < 12 + GEMM
+
+
+def test_an_idle_agent_borrows_tasks_if_the_link_is_fast_enough(predict):
+    flow = workflow(loop("i in 1..41", "gemm(A[0,0], A[0,0], A[i,0])"), A=(41, 1, "single"))
+    assert predict(flow, 2)["seconds"] < 23 * GEMM
+    assert predict(flow, 2, *SLOW_LINKS)["seconds"] == about(40 * GEMM)
 
 
 def test_tiles_from_many_owners_share_the_readers_link_and_overlap_with_its_work(predict):
@@ -101,7 +112,7 @@ def test_priorities_decide_how_long_another_agent_waits(predict, priority, secon
         loop("i in 0..2", "gemm(A[4,0], A[4,0], A[0,1])"),
         A=(5, 2, "column_cyclic"),
     )
-    assert predict(flow, 2)["seconds"] == about(seconds)
+    assert predict(flow, 2, "--network-gbps", 20)["seconds"] == about(seconds)
 
 
 def test_the_window_hides_a_task_behind_a_long_chain(predict):
@@ -125,11 +136,11 @@ def test_with_little_memory_copies_are_fetched_again(predict):
 
 
 def test_a_job_too_large_to_simulate_quickly_gets_a_bound_below_its_simulation(predict):
-    chain = loop("k in 0..12000", "gemm(A[0,k % 2], A[0,k % 2], A[0,1 - k % 2])")
+    chain = loop("k in 0..15000", "gemm(A[0,k % 2], A[0,k % 2], A[0,1 - k % 2])")
     flow = workflow(chain, A=(1, 2, "column_cyclic"))
     bound = predict(flow, 30_000, *SLOW_LINKS)
     assert bound["method"] == "lower_bound" and "--thorough" in bound["caveats"][0]
-    assert bound["seconds"] == pytest.approx(12_000 * (GEMM + 1), rel=1e-4)
+    assert bound["seconds"] == pytest.approx(15_000 * (GEMM + 1), rel=1e-4)
     simulated = predict(flow, 2, *SLOW_LINKS, "--thorough")
     assert simulated["method"] == "simulated"
     assert bound["seconds"] <= simulated["seconds"] < 1.001 * bound["seconds"]
@@ -153,7 +164,7 @@ def test_a_routine_is_no_faster_than_its_bounds_and_no_slower_than_one_core(pred
     arrays = "{A: {rows: 3700, cols: 3700, tile: 500, fill: spd}, b: {rows: 3700, tile: 500}}"
     found = predict(f'arrays: {arrays}\nsteps: ["X = {step}"]', 6, cores=3)
     assert found["method"] == "simulated" and found["moved_bytes_per_agent"] > 0
-    assert max(found["work_seconds"], found["critical_path_seconds"]) <= found["seconds"]
+    assert found["efficiency"] <= 1 and found["critical_path_seconds"] <= found["seconds"]
     assert found["seconds"] < sum(kernel["seconds"] for kernel in found["kernels"])
 
 

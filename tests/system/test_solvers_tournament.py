@@ -101,4 +101,4 @@ def test_no_task_gathers_a_tile_column(cli):
         estimate = cli.json("submit", "flow.yaml", "--dry-run", "--agents", 256, "--core-gflops", 50)
         return estimate["task_bytes"] / (8 * 100 * 100)
 
-    assert task_tiles("inverse(A)") < 12 < task_tiles("inverse(A, pivoting=partial)") / 10
+    assert task_tiles("inverse(A)") < 12 < task_tiles("lu(A, overwrite=true, pivoting=partial)") / 10

@@ -150,7 +150,7 @@ std::vector<v1::ArraySource*> pass_parameters(RoutineCall& call, const RoutineCo
       throw bad_input(key, " is given '", word, "', which is no number, file or @name");
     v1::ArraySource& source = tiles_operands ? call.pass_operand(variable, word, parameter.name)
                                              : call.pass_source(variable, source_of(word), parameter.name);
-    if (argument) operands.push_back(&source);
+    if (argument || absl::ascii_isupper(parameter.name.front())) operands.push_back(&source);
   }
   return operands;
 }

@@ -38,6 +38,10 @@ void choose_layouts(const std::vector<v1::ArraySource*>& operands, const Routine
     // A kept first operand may be sparse itself.
     if (!sparse && !arguments.has("--sparse"))
       choose_sparse(*operands.back(), arguments, first.use().empty(), "a sparse product");
+  } else if (command.sparse == Sparse::iterated) {
+    sparse = choose_sparse(first, arguments, true, "sparse products");
+    if (operands.size() > 1 && (sparse || !first.use().empty()))
+      choose_sparse(*operands.back(), arguments, true, "sparse products");
   }
 }
 

@@ -4,8 +4,8 @@
 
 namespace tileyard {
 
-enum class Norm { fro, one, inf, max };
-constexpr const char* choices(Norm) { return "fro|one|inf|max"; }
+enum class Norm { fro, one, inf, max, two, nuclear };
+constexpr const char* choices(Norm) { return "fro|one|inf|max|two|nuclear"; }
 
 // Waits for the norm of any array; a vector counts as a column. It is NaN if any element is, and overflows
 // only if the true value does. A survey gives 1.

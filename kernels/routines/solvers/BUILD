@@ -10,6 +10,7 @@ unity_library(
         "//kernels/routines/basics",
         "//kernels/routines/elements",
         "//kernels/routines/solvers/checks",
+        "//kernels/routines/solvers/decompositions",
         "//kernels/routines/solvers/factors",
         "//kernels/routines/solvers/inputs",
         "//kernels/sdk",

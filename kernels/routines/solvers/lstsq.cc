@@ -1,9 +1,9 @@
-// Least squares for a matrix of full rank: the best fit if it is tall, and the shortest solution if it is
-// wide.
+// Least squares by QR: of the solutions that fit best, the shortest.
 #include <tileyard/routine.h>
 
 #include <cmath>
 #include <limits>
+#include <optional>
 
 #include "kernels/command.h"
 #include "kernels/routines/basics/checks.h"
@@ -13,6 +13,8 @@
 #include "kernels/routines/matmul.h"
 #include "kernels/routines/solve_triangular.h"
 #include "kernels/routines/solvers/checks/rank.h"
+#include "kernels/routines/solvers/decompositions/pseudoinverse.h"
+#include "kernels/routines/solvers/decompositions/results.h"
 #include "kernels/routines/solvers/factors/geqrf.h"
 #include "kernels/routines/solvers/factors/solution.h"
 #include "kernels/routines/solvers/inputs/coefficients.h"
@@ -40,39 +42,81 @@ ScaledQr factor(Flow& flow, const Array& a, const Array& work, Checks checks) {
   return {q, economic_r(flow, q), sizes, checks.answer && finite};
 }
 
-// A = Q R:  X = R⁻¹ (Qᴴ B)₁.
-Array fit(Flow& flow, const ScaledQr& a, const Array& b) {
-  Warnings warnings(flow);
-  require_full_rank(flow, warnings, a.q, a.r, "column", a.judged);
-  return solution_of(flow, warnings, a.r.name(), b, a.judged, [&](const Array& given) {
-    const Array rotated = operand_for(flow, a.q, given);
-    multiply_by_q(flow, a.q, true, rotated);
-    ArraySpec spec = spec_beside(a.r, a.r.rows(), b.cols(), rotated.type());
-    spec.dimensions = b.info().dimensions;
-    Array x = copy_as(flow, rotated, spec);
-    solve_triangular_in_place(flow, a.r, x, Uplo::upper);
-    scale_rows(flow, a.sizes, Scale::divide, x);
+// Solves with R diag(sizes), or with its pseudoinverse if the rank is deficient or `rtol` is given.
+class UpperFactor {
+ public:
+  UpperFactor(Flow& flow, Warnings& warnings, const ScaledQr& a, const Value& rtol) : flow_(flow), a_(a) {
+    const double suspect = suspect_condition(a.q), cutoff = tolerance_of(rtol, 1 / suspect, "rtol");
+    const double condition = scaled_condition(flow, a.r, a.judged);
+    if (a.r.rows() > 0 && (condition > suspect || !rtol.empty())) {
+      Triplets found = singular_triplets(flow, unscaled(), Vectors::economic);
+      values_ = found.values;
+      for (Array* side : {&found.left, &found.right}) *side = vectors_for(flow, a.r, *side);
+      truncated_.emplace(flow, std::move(found), cutoff, 0);
+    }
+    flow.report("rank", rank());
+    if (!a.judged || rank() < a.r.rows()) return;
+    flow.report("condition", condition);
+    if (condition > suspect) {
+      warnings.add(a.r.name(), " is nearly rank deficient: its condition number is about ", roughly(condition),
+                   ", so a solution may have few correct digits.");
+    }
+  }
+
+  Index rank() const { return truncated_ ? truncated_->rank() : a_.r.rows(); }
+  Array singular_values() const {
+    return values_.empty() ? singular_triplets(flow_, unscaled(), Vectors::none).values : values_;
+  }
+
+  // It may overwrite `x`.
+  Array solve(Array x, bool adjoint) const {
+    if (truncated_) return copy_as(flow_, truncated_->solve(x, adjoint), x.spec());
+    if (adjoint) scale_rows(flow_, a_.sizes, Scale::divide, x);
+    solve_triangular_in_place(flow_, a_.r, x, Uplo::upper, adjoint ? Trans::c : Trans::n);
+    if (!adjoint) scale_rows(flow_, a_.sizes, Scale::divide, x);
     return x;
-  });
+  }
+
+ private:
+  Array unscaled() const {
+    if (a_.sizes.empty()) return a_.r;
+    Array r = copy_as(flow_, a_.r, a_.r.spec());
+    scale_columns(flow_, a_.sizes, Scale::multiply, r);
+    return r;
+  }
+
+  Flow& flow_;
+  const ScaledQr& a_;
+  std::optional<Truncated> truncated_;
+  Array values_;
+};
+
+// A = Q R:  X = R⁺ (Qᴴ B)₁.
+Array best_fit(Flow& flow, const ScaledQr& a, const UpperFactor& r, const Array& b) {
+  const Array rotated = operand_for(flow, a.q, b);
+  multiply_by_q(flow, a.q, true, rotated);
+  ArraySpec spec = spec_beside(a.r, a.r.rows(), b.cols(), rotated.type());
+  spec.dimensions = b.info().dimensions;
+  return r.solve(copy_as(flow, rotated, spec), false);
 }
 
-// Aᴴ = Q R:  X = Q [R⁻ᴴ B; 0].
-Array shortest_solution(Flow& flow, const Array& a, const Array& b, ArraySpec spec, Checks checks) {
+// Aᴴ = Q R:  X = Q [(Rᴴ)⁺ B; 0].
+Array shortest_solution(Flow& flow, const ScaledQr& adjoint, const UpperFactor& r, const Array& b) {
+  Array x = operand_for(flow, adjoint.q, r.solve(solution_from(flow, adjoint.r, b), true));
+  multiply_by_q(flow, adjoint.q, false, x);
+  return x;
+}
+
+// Of A, or of Aᴴ if it is wide.
+ScaledQr factor_for(Flow& flow, const Array& a, const Array& b, bool given_up, Checks checks) {
+  ArraySpec spec = working_spec(a);
+  spec.type = floating(promote(a.type(), b.type()));
+  if (a.rows() >= a.cols()) return factor(flow, a, working_copy(flow, a, spec, given_up), checks);
   std::swap(spec.rows, spec.cols);
   spec.grid_rows = spec.grid_cols = 0;
   const Array work = flow.create(spec);
   assign(flow, a, work, {.trans = Trans::c});
-  const ScaledQr adjoint = factor(flow, a, work, checks);
-  Warnings warnings(flow);
-  require_full_rank(flow, warnings, adjoint.q, adjoint.r, "row", adjoint.judged);
-  return solution_of(flow, warnings, a.name(), b, adjoint.judged, [&](const Array& given) {
-    const Array y = solution_from(flow, adjoint.r, given);
-    scale_rows(flow, adjoint.sizes, Scale::divide, y);
-    solve_triangular_in_place(flow, adjoint.r, y, Uplo::upper, Trans::c);
-    Array x = operand_for(flow, adjoint.q, y);
-    multiply_by_q(flow, adjoint.q, false, x);
-    return x;
-  });
+  return factor(flow, a, work, checks);
 }
 
 // A new full copy, divided by 2^exponent.
@@ -113,37 +157,59 @@ void report_fit(Flow& flow, Array a, const Array& x, const Array& b) {
   flow.report("residual", static_cast<double>(residual));
 }
 
-Array lstsq(Flow& flow, const Value& a_or_factors, const Array& b, const Value& overwrite, bool check,
-            bool check_finite) {
-  require_matrix_or_factors(a_or_factors, "lstsq");
-  const Checks checks(check, check_finite);
-  const bool factored = a_or_factors.is_record();
-  const Array a = factored ? reflectors_of(a_or_factors.record(), "lstsq").v : a_or_factors.array();
-  const bool given_up = is_given_up(overwrite, a, b);
-  require_rows(a, b, a.rows());
-  if (checks.input) require_finite(flow, b);
-  if (factored) {
-    if (a.rows() < a.cols())
-      throw invalid_input(describe(a), " is wide, so lstsq needs the matrix, not its QR");
-    const Record record = a_or_factors.record();
-    return fit(flow, {reflectors_of(record, "lstsq"), record["R"].array(), {}, check}, b);
-  }
+struct Fit {
+  Array x;
+  Index rank = 0;
+  Array values;
+};
 
-  ArraySpec spec = working_spec(a);
-  spec.type = floating(promote(a.type(), b.type()));
-  Array x = a.rows() < a.cols()
-                ? shortest_solution(flow, a, b, spec, checks)
-                : fit(flow, factor(flow, a, working_copy(flow, a, spec, given_up), checks), b);
-  if (!given_up) report_fit(flow, a, x, b);
-  return x;
+Fit fit(Flow& flow, const Value& given, const Array& b, const Value& overwrite, Checks checks, const Value& rtol,
+        bool with_values) {
+  require_matrix_or_factors(given, "lstsq");
+  const bool factored = given.is_record();
+  const Array a = factored ? reflectors_of(given.record(), "lstsq").v : given.array();
+  const bool given_up = is_given_up(overwrite, a, b), wide = a.rows() < a.cols();
+  require_rows(a, b, a.rows());
+  tolerance_of(rtol, 0, "rtol");
+  if (checks.input) require_finite(flow, b);
+  if (factored && wide) throw invalid_input(describe(a), " is wide, so lstsq needs the matrix, not its QR");
+  Fit found;
+  {
+    const ScaledQr qr =
+        factored ? ScaledQr{reflectors_of(given.record(), "lstsq"), given.record()["R"].array(), {}, checks.answer}
+                 : factor_for(flow, a, b, given_up, checks);
+    Warnings warnings(flow);
+    const UpperFactor r(flow, warnings, qr, rtol);
+    found.rank = r.rank();
+    found.x = solution_of(flow, warnings, qr.r.name(), b, qr.judged, [&](const Array& side) {
+      return wide ? shortest_solution(flow, qr, r, side) : best_fit(flow, qr, r, side);
+    });
+    if (with_values) found.values = values_for(flow, qr.r, qr.r.type(), r.singular_values(), "a singular value");
+  }
+  if (!factored && !given_up) report_fit(flow, a, found.x, b);
+  return found;
 }
 
-TILEYARD_ROUTINE(lstsq, .parameters = "A, B, overwrite=none, check=true, check_finite=true",
-                 .summary = "The least-squares solution of A X = B, of minimum norm if A is wide.");
+Array lstsq(Flow& flow, const Value& a, const Array& b, const Value& overwrite, bool check, bool check_finite,
+            const Value& rtol) {
+  return fit(flow, a, b, overwrite, {check, check_finite}, rtol, false).x;
+}
+
+Record lstsq_fit(Flow& flow, const Value& a, const Array& b, const Value& overwrite, bool check_finite,
+                 const Value& rtol) {
+  const Fit found = fit(flow, a, b, overwrite, {true, check_finite}, rtol, true);
+  return flow.record("lstsq_fit").set("X", found.x).set("rank", found.rank).set("values", found.values);
+}
+
+TILEYARD_ROUTINE(lstsq, .parameters = "A, B, overwrite=none, check=true, check_finite=true, rtol=none",
+                 .summary = "The least-squares solution of A X = B, and of several the one of least norm.");
 TILEYARD_COMMAND(lstsq,
                  .parameters = {{"A", "The matrix, or a kept QR factorisation of it."},
-                                {"B", "A vector, or one right-hand side in each column."}},
+                                {"B", "A vector, or one right-hand side in each column."},
+                                {"rtol", "Drop the singular values up to this times the largest."}},
                  .examples = {"design.csv y.csv -o beta.csv"});
+TILEYARD_ROUTINE(lstsq_fit, .parameters = "A, B, overwrite=none, check_finite=true, rtol=none",
+                 .summary = "What lstsq gives, as a record of X, the rank and the singular values.");
 
 }  // namespace
 }  // namespace tileyard

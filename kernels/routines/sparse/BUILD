@@ -3,7 +3,10 @@ load("//tools:unity.bzl", "unity_library")
 # Sparse matrices, their products, and multifrontal Cholesky.
 unity_library(
     name = "sparse",
-    visibility = ["//kernels:__pkg__"],
+    visibility = [
+        "//kernels:__pkg__",
+        "//kernels/routines/solvers/spectra:__pkg__",
+    ],
     deps = [
         "//kernels/routines",
         "//kernels/routines/basics",

@@ -11,36 +11,12 @@
 #include "kernels/routines/solvers/checks/residual.h"
 #include "kernels/routines/solvers/inputs/operands.h"
 #include "kernels/routines/sparse/factor.h"
+#include "kernels/routines/sparse/measures.h"
 #include "kernels/routines/sparse/product.h"
 #include "kernels/routines/sparse_kinds.h"
 
 namespace tileyard::sparse {
 namespace {
-
-constinit const Kernel examine("sparse_examine");
-
-struct Measures {
-  Scaling scaling;  // to a unit diagonal
-  double norm = 1;
-};
-
-// With `check`, it fails unless the matrix is finite and Hermitian.
-Measures measure(Flow& flow, const Matrix& a, bool check) {
-  if (a.rows == 0) return {};
-  const Array sizes = flow.create(whole_vector(a.rows, ElementType::float64, Distribution::single));
-  const Array norms = flow.create(whole_vector(2, ElementType::float64, Distribution::single));
-  flow.call(examine, a.indptr(0, 0), a.indices(all_rows(a.indices), 0), a.data(all_rows(a.data), 0),
-            sizes(0, 0), norms(0, 0), a.name, check);
-  std::array<double, 2> found{1, 1};
-  flow.read<double>(norms, 0, 0, found);
-  return {{sizes, sizes, found[1]}, found[0]};
-}
-
-Matrix square_matrix(const Record& record, std::string_view purpose) {
-  Matrix a = Matrix::of(record, purpose);
-  if (a.rows != a.cols) throw invalid_input(purpose, " needs a square matrix, not ", describe(a));
-  return a;
-}
 
 // With `check`, the factor has its condition, and with `check_finite` too the matrix is checked.
 Factor factor_of(Flow& flow, const Matrix& a, bool check, bool check_finite) {

@@ -15,6 +15,9 @@ namespace {
 
 constinit const Kernel compress("sparse_compress");
 constinit const Kernel entry_rows("sparse_entry_rows");
+constinit const Kernel list_entries("sparse_list");
+constinit const Kernel count_up("sparse_count_up");
+constinit const Kernel expand("sparse_expand");
 
 constexpr Index kVersion = 1;
 constexpr Index kUsualTile = 256;
@@ -130,6 +133,36 @@ Matrix transposed(Flow& flow, const Matrix& a, Trans trans) {
   const Array values =
       trans == Trans::c && is_complex(a.data.type()) ? flow.invoke("conj", {a.data}).array() : a.data;
   return with_entries(flow, {a.name, a.cols, a.rows, a.tile}, values, a.indices, rows, Mirror::general);
+}
+
+Matrix sum(Flow& flow, const Matrix& a, double factor, const Matrix& b) {
+  const auto list = [&](ElementType type) {
+    return flow.create(whole_vector(a.data.rows() + b.data.rows(), type, Distribution::single, a.name));
+  };
+  const Array values = list(a.data.type()), rows = list(ElementType::float64), cols = list(ElementType::float64);
+  for (const Matrix* term : {&a, &b}) {
+    if (term->data.rows() == 0) continue;
+    flow.call(list_entries, term->indptr(0, 0), term->indices(all_rows(term->indices), 0),
+              term->data(all_rows(term->data), 0), values(0, 0), rows(0, 0), cols(0, 0),
+              term == &a ? Index{0} : a.data.rows(), term == &a ? 1.0 : factor);
+  }
+  return with_entries(flow, {a.name, a.rows, a.cols, a.tile}, values, rows, cols, Mirror::general);
+}
+
+Matrix identity_like(Flow& flow, const Matrix& a) {
+  const Array ones = flow.create(whole_vector(a.rows, a.data.type(), Distribution::single));
+  const Array places = flow.create(whole_vector(a.rows, ElementType::float64, Distribution::single));
+  set_all(flow, ones, 1, 1);
+  flow.call(count_up, places(0, 0));
+  return with_entries(flow, {"the identity", a.rows, a.rows, a.tile}, ones, places, places, Mirror::general);
+}
+
+Array to_dense(Flow& flow, const Matrix& given, const ArraySpec& spec) {
+  const Matrix a = converted(flow, given, spec.type);
+  Array dense = flow.create(spec);
+  flow.call_each(stored_tiles(dense), expand, a.indptr(0, 0), a.indices(all_rows(a.indices), 0),
+                 a.data(all_rows(a.data), 0), dense(kI, kJ));
+  return dense;
 }
 
 ArraySpec whole_vector(Index size, ElementType type, Distribution distribution, std::string name) {

@@ -28,6 +28,15 @@ Matrix converted(Flow& flow, Matrix a, ElementType type);
 // op(A), which for `n` is `a` itself.
 Matrix transposed(Flow& flow, const Matrix& a, Trans trans);
 
+// A + factor B, with the name and the tile size of `a`. Both have one shape and type.
+Matrix sum(Flow& flow, const Matrix& a, double factor, const Matrix& b);
+
+// With the order, the type and the tile size of the square `a`.
+Matrix identity_like(Flow& flow, const Matrix& a);
+
+// A new full array of this request.
+Array to_dense(Flow& flow, const Matrix& a, const ArraySpec& spec);
+
 // The request for a vector in one tile.
 ArraySpec whole_vector(Index size, ElementType type, Distribution distribution, std::string name = "");
 

@@ -19,6 +19,10 @@ template <class T>
 void gemm(Trans trans_a, Trans trans_b, T alpha, Block<const T> a, Block<const T> b, T beta, Block<T> c,
           OperandStamps stamps = {});
 
+// C = A B + beta C, for a Hermitian A of which it reads the lower triangle.
+template <class T>
+void hemm(Block<const T> a, Block<const T> b, T beta, Block<T> c);
+
 // One triangle of C = alpha A Aᴴ + beta C, or with `trans` of C = alpha Aᴴ A + beta C.
 template <class T>
 void herk(Uplo uplo, Trans trans, Real<T> alpha, Block<const T> a, Real<T> beta, Block<T> c);

@@ -9,6 +9,7 @@
 
 #include "kernels/tile/blas/blas.h"
 #include "kernels/tile/blas/cblas_call.h"
+#include "kernels/tile/blas/vector_width.h"
 #include "kernels/tile/numbers/vectorised.h"
 
 namespace tileyard::blas {
@@ -19,18 +20,6 @@ constexpr Index kLeaf = 128;
 constexpr Index kVectors = 3;
 constexpr Index kUnknowns = 4;
 constexpr Index kVectorBytes = 32;
-
-// Narrower registers cannot hold the block. It follows OpenBLAS's kernels and not the processor, since the
-// two ways round differently, and hosts with one type of kernels must give the same bits.
-bool has_wide_vectors() {
-  static const bool wide = [] {
-    constexpr std::array kWithAvx2 = {"Haswell",  "Zen",        "Excavator",
-                                      "SkylakeX", "Cooperlake", "SapphireRapids"};
-    return std::ranges::any_of(
-        kWithAvx2, [](const char* name) { return strcasecmp(name, openblas_get_corename()) == 0; });
-  }();
-  return wide;
-}
 
 // Steps may be negative. Transposing and reversing turn every case into X U = B, with U upper triangular.
 template <class T>
@@ -157,7 +146,7 @@ void solve(const Case& how, Block<const T> a, Block<T> b) {
   const Index sides = left ? b.cols : b.rows;
   if (n <= kLeaf && (how.diag == Diag::unit || has_reciprocals(a))) {
     if constexpr (!is_complex(type_of<T>)) {
-      if (sides >= 8 && has_wide_vectors() && solve_in_registers(how, a, b)) return;
+      if (sides >= 8 && vector_width() >= kVectorBytes && solve_in_registers(how, a, b)) return;
     }
     const T one = 1;
     pick<T>(cblas_strsm, cblas_dtrsm, cblas_ctrsm, cblas_ztrsm)(

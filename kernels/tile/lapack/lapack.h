@@ -22,6 +22,21 @@ void gemqrt(bool adjoint, Block<const T> v, Block<const T> t, Block<T> c);
 template <class T>
 void tpqrt(Block<T> r, Block<T> a, Block<T> t);
 
+// Makes x = [beta; v] from the reflector H = I - tau [1; v] [1; v]ᴴ for which Hᴴ x is a real beta on top of
+// zeros. Returns tau.
+template <class T>
+T larfg(T* x, Index length);
+
+// All eigenpairs of a symmetric tridiagonal matrix, ascending in `d`; and all triplets of an upper bidiagonal
+// one, descending. `e` is destroyed. They return whether they converged.
+bool stedc(double* d, double* e, Block<double> z);
+bool bdsdc(double* d, double* e, Block<double> u, Block<double> vt);
+
+// Root i of the secular equation of D + rho z zᵀ, for more than two ascending poles; or with `singular` that of
+// D² + rho z zᵀ, for more than one. `delta` takes d - root, with no cancellation, and `work` is as long.
+bool secular_root(bool singular, std::span<const double> d, const double* z, double rho, Index i, double* delta,
+                  double* work);
+
 // The elements of workspace that heevd and gesdd need for a square matrix of order n: what LAPACK's manual
 // asks for, and room for its blocked code.
 constexpr Index spectrum_workspace(Index n, bool singular) {

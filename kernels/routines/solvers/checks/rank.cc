@@ -53,6 +53,8 @@ double estimate_scaled_condition(Flow& flow, const Array& r) {
   return std::max(forward * backward, 1.0);
 }
 
+}  // namespace
+
 // A sum down a tile's column may round the same way at every step, as that of a constant does. So in a tall
 // tile, a dependent column can come out much more than a few ε away from the others: up to about ε for every
 // 160 rows with OpenBLAS's AVX-512 kernels, which do not sum a narrow product in blocks.
@@ -61,33 +63,9 @@ double suspect_condition(const Reflectors& q) {
   return 1 / (std::max(80.0, height / 32) * epsilon(q.v.type()));
 }
 
-}  // namespace
-
-void require_full_rank(Flow& flow, Warnings& warnings, const Reflectors& q, const Array& r,
-                       std::string_view lines, bool estimate) {
-  const std::string advice =
-      concat(". Remove the ", lines, "s that depend on others, or regularise the problem.");
-  if (const Index index = first_zero_on_diagonal(flow, r); index != 0) {
-    throw Error(Reason::singular,
-                concat(r.name(), " is rank deficient: its condition number is inf, because ", lines, " ",
-                       index, " is a combination of those before it", advice),
-                index);
-  }
-  if (!estimate) return;
-
-  // Rounding leaves a dependent column a few ε away from the others.
-  const double limit = 1 / (8 * epsilon(r.type()));
-  const double condition = r.rows() == 0 ? 1 : estimate_scaled_condition(flow, r);
-  if (condition > limit) {
-    throw Error(Reason::singular,
-                concat(r.name(), " is rank deficient to working precision in ", name_of(r.type()),
-                       ": its condition number is about ", roughly(condition), advice));
-  }
-  flow.report("condition", condition);
-  if (condition > suspect_condition(q)) {
-    warnings.add(r.name(), " is nearly rank deficient: its condition number is about ", roughly(condition),
-                 ", so a solution may have few correct digits.");
-  }
+double scaled_condition(Flow& flow, const Array& r, bool estimate) {
+  if (first_zero_on_diagonal(flow, r) != 0) return HUGE_VAL;
+  return estimate && r.rows() > 0 ? estimate_scaled_condition(flow, r) : 1;
 }
 
 }  // namespace tileyard

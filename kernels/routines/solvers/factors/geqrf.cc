@@ -7,7 +7,6 @@
 #include "kernels/routines/look_ahead.h"
 #include "kernels/routines/solvers/inputs/operands.h"
 #include "kernels/tile/solvers/qr/handles.h"
-#include "kernels/tile/solvers/spectra/handles.h"
 
 namespace tileyard {
 namespace {
@@ -19,8 +18,10 @@ Index inner_block(Index width) {
 
 // Tile row i is in group i mod G, which has one owner on a grid whose rows divide G. G depends on the shape
 // alone, so the arithmetic is the same on any cluster. It is a power of two, or three times one if that still
-// leaves a large one, and a group has about 8 to 16 tile rows.
-Index group_count(Index tile_rows) {
+// leaves a large one, and a group has about 8 to 16 tile rows. A very tall matrix has too few tile columns
+// to keep a cluster busy, so its groups are shorter.
+Index group_count(const Array& a) {
+  const Index tile_rows = a.tile_rows() * (a.tile_rows() >= 1024 && a.tile_cols() <= 32 ? 4 : 1);
   const auto power = [](Index most) { return static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(most))); };
   return tile_rows >= 144 ? 3 * power(tile_rows / 18) : power(std::max<Index>(2, tile_rows / 8));
 }
@@ -115,7 +116,7 @@ Array block_factors(Flow& flow, const Array& a, Index tile_rows) {
 // For each elimination of tile row i onto tile row p in column k:
 //   [A_pk; A_ik] = H [R; 0],   [A_pj; A_ij] = Hᴴ [A_pj; A_ij]  for j > k.
 Reflectors qr_in_place(Flow& flow, const Array& a) {
-  Reflectors q{a, block_factors(flow, a, a.tile_rows()), block_factors(flow, a, group_count(a.tile_rows()))};
+  Reflectors q{a, block_factors(flow, a, a.tile_rows()), block_factors(flow, a, group_count(a))};
   const Index panels = panel_count(a);
   if (panels > 0) factor_panel(flow, q, 0);
   for (Index k = 0; k < panels; ++k) {
@@ -135,11 +136,7 @@ Array operand_for(Flow& flow, const Reflectors& q, const Array& b) {
   spec.dimensions = b.info().dimensions;
   spec.name = b.name();
   if (b.rows() == q.v.rows()) return copy_as(flow, b, spec);
-  Array padded = flow.create(spec);
-  set_all(flow, padded);
-  const Array top = solution_from(flow, q.v, b);
-  flow.call_each(stored_tiles(top), tile::store_block, top(kI, kJ), padded(kI, kJ));
-  return padded;
+  return padded_with_identity(flow, solution_from(flow, q.v, b), spec);
 }
 
 void multiply_by_q(Flow& flow, const Reflectors& q, bool adjoint, const Array& c) {

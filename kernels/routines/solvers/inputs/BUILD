@@ -10,6 +10,7 @@ unity_library(
     deps = [
         "//kernels/routines",
         "//kernels/routines/basics",
+        "//kernels/routines/elements",
         "//kernels/sdk",
         "//kernels/tile",
     ],

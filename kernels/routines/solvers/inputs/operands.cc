@@ -4,6 +4,7 @@
 
 #include "kernels/routines/basics/conform.h"
 #include "kernels/routines/basics/promotion.h"
+#include "kernels/tile/solvers/spectra/handles.h"
 
 namespace tileyard {
 
@@ -42,6 +43,13 @@ Array solution_from(Flow& flow, const Array& a, const Array& b) {
   spec.dimensions = b.info().dimensions;
   spec.name = b.name();
   return copy_as(flow, b, spec);
+}
+
+Array padded_with_identity(Flow& flow, const Array& a, const ArraySpec& spec) {
+  Array padded = flow.create(spec);
+  set_all(flow, padded, 0, spec.cols > a.cols() ? 1 : 0);
+  flow.call_each(stored_tiles(a), tile::store_block, a(kI, kJ), padded(kI, kJ));
+  return padded;
 }
 
 Array zero_vector(Flow& flow, Index size, Index tile_height) {

@@ -21,6 +21,9 @@ ArraySpec spec_beside(const Array& a, Index rows, Index cols, ElementType type);
 // A new copy of `b` for a solve with the square-tiled `a` to overwrite, promoted to hold the solution.
 Array solution_from(Flow& flow, const Array& a, const Array& b);
 
+// A new array of this request, with the tiles of `a`: diag(A, I), where only a square A may get more columns.
+Array padded_with_identity(Flow& flow, const Array& a, const ArraySpec& spec);
+
 // A new float64 vector of zeros.
 Array zero_vector(Flow& flow, Index size, Index tile_height);
 

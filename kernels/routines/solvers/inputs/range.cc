@@ -3,8 +3,10 @@
 #include <cmath>
 #include <limits>
 
+#include "kernels/routines/basics/checks.h"
 #include "kernels/routines/basics/conform.h"
 #include "kernels/routines/basics/promotion.h"
+#include "kernels/routines/elements/norm.h"
 #include "kernels/routines/solvers/inputs/operands.h"
 #include "kernels/tile/solvers/conditioning/handles.h"
 
@@ -31,6 +33,14 @@ Array range_sizes(Flow& flow, const Array& sums, ElementType type) {
 }
 
 Index overflow_shift(ElementType type) { return is_single(type) ? 44 : 96; }
+
+// The magnitude of a complex element may overflow where its parts do not.
+int exponent_to_remove(Flow& flow, const Array& a) {
+  const double largest = norm(flow, a, Norm::max);
+  if (!std::isfinite(largest)) require_finite(flow, a);
+  const int exponent = largest == 0 ? 0 : std::min(std::ilogb(largest), std::numeric_limits<double>::max_exponent);
+  return std::abs(exponent) < (is_single(a.type()) ? 32 : 256) ? 0 : exponent / 2 * 2;
+}
 
 // The elements are scaled, since a sum or a magnitude may overflow where none of them does.
 bool is_finite(Flow& flow, const MatrixView& a) {

@@ -6,9 +6,11 @@
 
 #include "kernels/routines/basics/conform.h"
 #include "kernels/routines/basics/diagonal.h"
+#include "kernels/routines/basics/lanes.h"
 #include "kernels/routines/basics/reduce.h"
 #include "kernels/routines/solvers/inputs/operands.h"
 #include "kernels/routines/solvers/inputs/range.h"
+#include "kernels/tile/elementwise/handles.h"
 
 namespace tileyard {
 namespace {
@@ -95,12 +97,25 @@ void copy_scaled(Flow& flow, const Array& sizes, const Array& from, const Array&
 
 Array column_sums(Flow& flow, const MatrixView& a, const Array& sizes, Scale how) {
   Array sums = zero_vector(flow, a.array.cols(), a.array.tile_width());
-  const auto add = [&](Running weighted, Running summed, bool across) {
-    flow.call_each(at_each_tile(a), tile::scaled_sums, a.array(kI, kJ), tile_or_none(sizes, weighted, sums),
-                   sums(summed, 0), how == Scale::divide, across, a.region);
+  const auto add = [&](const Loop& loop, Running weighted, RunningTiles to, bool across) {
+    flow.call_each(loop, tile::scaled_sums, a.array(kI, kJ), tile_or_none(sizes, weighted, sums), to,
+                   how == Scale::divide, across, a.region);
   };
-  add(kI, kJ, false);
-  if (a.region == Region::hermitian) add(kJ, kI, true);
+  Loop loop = at_each_tile(a);
+  if (a.region == Region::hermitian) add(loop, kJ, sums(kI, 0), true);
+  constexpr Index kLongestChain = 64;
+  if (a.array.tile_rows() <= kLongestChain) {
+    add(loop, kI, sums(kJ, 0), false);
+    return sums;
+  }
+  const Index count = lane_count(a.array.tile_rows());
+  const Array lanes = flow.create({.rows = sums.rows(), .cols = count, .tile_height = sums.tile_height(), .tile_width = 1});
+  set_all(flow, lanes);
+  for_each_round(all_rows(a.array), count, [&](Span part, Index shift, bool /*fresh*/) {
+    loop.i = part;
+    add(loop, kI, lanes(kJ, kI - shift), false);
+  });
+  flow.call_each({.i = {0, count}, .j = all_rows(sums)}, tile::axpy, lanes(kJ, kI), sums(kJ, 0));
   return sums;
 }
 

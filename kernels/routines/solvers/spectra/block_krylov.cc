@@ -24,10 +24,10 @@ Index block_width(const SpectrumRequest& request) {
 }
 
 // The basis fills at most half of the space.
-Index block_count(const Array& a, const SpectrumRequest& request) {
+Index block_count(const Operator::Shape& a, const SpectrumRequest& request) {
   const Index width = block_width(request);
   return std::min(std::max(kUsualBlocks, (request.basis + width - 1) / width),
-                  std::min(a.rows(), a.cols()) / (2 * width));
+                  std::min(a.rows, a.cols) / (2 * width));
 }
 
 // One restart cycle. With X the Ritz vectors so far and P the last step taken, as in LOBPCG:
@@ -38,16 +38,16 @@ Index block_count(const Array& a, const SpectrumRequest& request) {
 // afresh, so rounding does not build up over the cycles. The routine's flow owns it.
 class Cycle {
  public:
-  Cycle(Flow& flow, const ScaledMatrix& a, const SpectrumRequest& request)
+  Cycle(Flow& flow, const Operator& a, const SpectrumRequest& request)
       : flow_(flow),
         a_(a),
         request_(request),
         width_(block_width(request)),
-        blocks_(block_count(a.unscaled(), request)),
-        v_(flow, a.block_spec(a.unscaled().cols(), width_), blocks_, request.seed),
+        blocks_(block_count(a.shape, request)),
+        v_(flow, a.block_spec(a.shape.cols, width_), blocks_, request.seed),
         products_(flow.create(v_.columns().spec())),
-        x_(flow.create(a.block_spec(a.unscaled().cols(), width_))) {
-    if (request.singular) u_.emplace(flow, a.block_spec(a.unscaled().rows(), width_), blocks_, ~request.seed);
+        x_(flow.create(a.block_spec(a.shape.cols, width_))) {
+    if (request.singular) u_.emplace(flow, a.block_spec(a.shape.rows, width_), blocks_, ~request.seed);
     fill(flow, InPlace(x_), Pattern::normal, request.seed);
     if (!request.start.empty())
       store_block(flow, copy_as(flow, request.start, a.block_spec(x_.rows(), 1)), x_, 0);
@@ -97,7 +97,7 @@ class Cycle {
   }
 
   Flow& flow_;
-  const ScaledMatrix& a_;
+  const Operator& a_;
   const SpectrumRequest& request_;
   Index width_, blocks_;
   Basis v_;
@@ -105,18 +105,10 @@ class Cycle {
   Array products_, x_, p_;
 };
 
-}  // namespace
-
-bool is_small(const Array& a, const SpectrumRequest& request) {
-  return block_count(a, request) < kFewestBlocks;
-}
-
-Index tile_for(const Array& a, const SpectrumRequest& request) {
-  return std::max(square_tiled(a).tile_height, is_small(a, request) ? 1 : block_width(request));
-}
-
-Spectrum block_krylov(Flow& flow, const ScaledMatrix& a, const SpectrumRequest& request) {
+std::optional<Spectrum> iterate(Flow& flow, const Operator& a, const SpectrumRequest& request, Index cycles,
+                                bool must_converge) {
   mark_counts_as_estimate(flow);
+  flow.report("method", "iteration");
   Cycle cycle(flow, a, request);
   StoppingRule rule(flow, a, request, cycle.degree());
   for (Index iteration = 1;; ++iteration) {
@@ -124,8 +116,37 @@ Spectrum block_krylov(Flow& flow, const ScaledMatrix& a, const SpectrumRequest& 
     const bool met = rule.is_met_by(spectrum);
     flow.report("iterations", iteration);
     if (flow.surveying() ? iteration == 2 : met) return spectrum;
-    if (iteration >= request.max_iterations && !flow.surveying()) throw rule.failure();
+    if (iteration < cycles || flow.surveying()) continue;
+    if (must_converge) throw rule.failure();
+    return std::nullopt;
   }
+}
+
+}  // namespace
+
+bool is_small(const Operator::Shape& a, const SpectrumRequest& request) {
+  return block_count(a, request) < kFewestBlocks;
+}
+
+Index tile_for(const Operator::Shape& a, const SpectrumRequest& request) {
+  return std::max(a.tile, is_small(a, request) ? 1 : block_width(request));
+}
+
+double cycle_flops(const Operator::Shape& a, const SpectrumRequest& request) {
+  constexpr double kBoundByMemory = 24;  // a product with fewer columns takes as long
+  const auto width = static_cast<double>(block_width(request)), blocks = static_cast<double>(block_count(a, request));
+  const auto rows = static_cast<double>(a.rows), cols = static_cast<double>(a.cols);
+  const double order = blocks * width, sides = request.singular ? 2 : 1, wide = width + kBoundByMemory / 2;
+  return sides * (blocks * 2 * rows * cols * std::max(wide, kBoundByMemory) +
+                  blocks * 8 * (rows + cols) * order * wide + 20 * order * order * order);
+}
+
+Spectrum block_krylov(Flow& flow, const Operator& a, const SpectrumRequest& request) {
+  return iterate(flow, a, request, request.max_iterations, true).value_or(Spectrum{});
+}
+
+std::optional<Spectrum> try_block_krylov(Flow& flow, const Operator& a, const SpectrumRequest& request, Index cycles) {
+  return iterate(flow, a, request, cycles, false);
 }
 
 }  // namespace tileyard

@@ -6,48 +6,36 @@
 #include "kernels/routines/basics/checks.h"
 #include "kernels/routines/basics/conform.h"
 #include "kernels/routines/basics/promotion.h"
+#include "kernels/routines/solvers/decompositions/results.h"
+#include "kernels/routines/solvers/inputs/operands.h"
 #include "kernels/routines/solvers/inputs/scaling.h"
 #include "kernels/routines/solvers/spectra/basis.h"
-#include "kernels/tile/elementwise/handles.h"
+#include "kernels/routines/sparse/matrix.h"
+#include "kernels/routines/sparse_kinds.h"
 #include "kernels/tile/lapack/lapack.h"
 
 namespace tileyard {
 namespace {
 
-void require_valid_start(Flow& flow, const Array& a, const SpectrumRequest& request) {
-  const Array& start = request.start;
-  if (start.rows() != a.cols() || start.cols() != 1) {
-    throw invalid_input(request.purpose, " needs a starting vector of ", a.cols(), " elements for ",
-                        describe(a), ", not ", describe(start));
-  }
-  if (is_complex(start.type()) && !is_complex(a.type()))
-    throw invalid_input(a.name(), " is real, so the starting vector ", start.name(), " cannot be complex");
-  require_finite(flow, start);
-}
+std::string in_words(const Operator::Shape& a) { return concat(a.name, " (", a.rows, " x ", a.cols, ")"); }
 
-// Brings the values and the residuals back to the scale of the given matrix.
-void undo_scaling(Flow& flow, const ScaledMatrix& a, const SpectrumRequest& request,
-                  const Spectrum& spectrum) {
-  if (a.exponent() == 0) return;
-  const ElementType type = real_type(a.unscaled().type());
-  const double most =
-      is_single(type) ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
-  std::vector<double> values(request.k);
-  flow.read<double>(spectrum.values, 0, 0, values);
-  if (std::ranges::any_of(values, [&](double x) { return std::ldexp(std::abs(x), a.exponent()) > most; })) {
-    throw invalid_input(a.unscaled().name(), " has ", request.singular ? "a singular value" : "an eigenvalue",
-                        " that is too large for ", name_of(type), ": scale the matrix down");
+void require_valid_start(Flow& flow, const Operator::Shape& a, const SpectrumRequest& request) {
+  const Array& start = request.start;
+  if (start.rows() != a.cols || start.cols() != 1) {
+    throw invalid_input(request.purpose, " needs a starting vector of ", a.cols, " elements for ",
+                        in_words(a), ", not ", describe(start));
   }
-  for (const Array& numbers : {spectrum.values, spectrum.residuals})
-    flow.call(tile::scal, numbers(0, 0), std::ldexp(1.0, a.exponent()));
+  if (is_complex(start.type()) && !is_complex(a.type))
+    throw invalid_input(a.name, " is real, so the starting vector ", start.name(), " cannot be complex");
+  require_finite(flow, start);
 }
 
 }  // namespace
 
-void require_valid(Flow& flow, const Array& a, const SpectrumRequest& request) {
-  const Index most = std::min(a.rows(), a.cols());
+void require_valid(Flow& flow, const Operator::Shape& a, const SpectrumRequest& request) {
+  const Index most = std::min(a.rows, a.cols);
   if (request.k < 1 || request.k > most) {
-    throw invalid_input(request.purpose, " needs a k of at least 1 and at most ", most, " for ", describe(a),
+    throw invalid_input(request.purpose, " needs a k of at least 1 and at most ", most, " for ", in_words(a),
                         ", not ", request.k);
   }
   if (!(request.tol >= 0))
@@ -56,9 +44,39 @@ void require_valid(Flow& flow, const Array& a, const SpectrumRequest& request) {
     throw invalid_input(request.purpose, " needs at least 1 iteration, not ", request.max_iterations);
   if (request.basis < 0 || request.basis > most) {
     throw invalid_input(request.purpose, " cannot have a basis of ", request.basis, " vectors for ",
-                        describe(a));
+                        in_words(a));
   }
   if (!request.start.empty()) require_valid_start(flow, a, request);
+}
+
+Operator::Shape shape_of(const Value& given, std::string_view purpose) {
+  constexpr Index kSparseTile = 1024;
+  if (given.is_array()) {
+    const Array a = given.array();
+    return {std::string(a.name()), a.rows(), a.cols(), floating(a.type()), square_tiled(a).tile_height};
+  }
+  if (!given.is_record() || given.record().kind() != kSparseMatrix)
+    throw invalid_input(purpose, " needs a dense or a sparse matrix");
+  const sparse::Matrix a = sparse::Matrix::of(given, purpose);
+  return {a.name, a.rows, a.cols, a.data.type(), kSparseTile};
+}
+
+Index sparse_tile(const Operator::Shape& a) { return std::clamp<Index>(std::max(a.rows, a.cols) / 16, 2048, 16384); }
+
+Array as_dense(Flow& flow, const Value& given, std::string_view purpose) {
+  if (given.is_array()) return given.array();
+  const sparse::Matrix a = sparse::Matrix::of(given, purpose);
+  return to_dense(flow, a, {.rows = a.rows, .cols = a.cols, .type = a.data.type(), .name = a.name});
+}
+
+double attainable(const Operator::Shape& a) {
+  return std::max(64.0, 4 * std::sqrt(static_cast<double>(std::max(a.rows, a.cols)))) * epsilon(a.type);
+}
+
+std::vector<double> first_numbers(Flow& flow, const Array& vector, Index count) {
+  std::vector<double> numbers(count);
+  flow.read<double>(conform(flow, vector, ElementType::float64, vector.rows(), 0), 0, 0, numbers);
+  return numbers;
 }
 
 Spectrum spectrum_of_tile(Flow& flow, const Array& h, const SpectrumRequest& request, Index count,
@@ -71,8 +89,7 @@ Spectrum spectrum_of_tile(Flow& flow, const Array& h, const SpectrumRequest& req
   const Array all = small_matrix(flow, h, n, request.singular ? 2 * n : n);
   const Array work = small_matrix(flow, h, workspace, 1);
   Spectrum found{
-      .values = flow.create(
-          {.rows = count + 1, .cols = 1, .tile_height = count + 1, .distribution = Distribution::single}),
+      .values = flow.create(values_spec(count + 1)),
       .right = small_matrix(flow, h, n, count)};
   found.left = request.singular ? small_matrix(flow, h, n, count) : found.right;
   const ty_tile_range known_sizes = sizes.empty() ? found.values(Span{0, 0}, 0) : sizes(0, 0);
@@ -93,29 +110,29 @@ void measure(Flow& flow, Spectrum& spectrum, const Array& product) {
   spectrum.residuals = column_norms(flow, product);
 }
 
-void measure_directly(Flow& flow, Spectrum& spectrum, const ScaledMatrix& a) {
+void measure_directly(Flow& flow, Spectrum& spectrum, const Operator& a) {
   for (Array* vectors : {&spectrum.left, &spectrum.right})
     *vectors = conform(flow, *vectors, a.block_spec(vectors->rows(), vectors->cols()));
   measure(flow, spectrum, a.times(Trans::c, spectrum.left));
 }
 
-Record spectrum_record(Flow& flow, const ScaledMatrix& scaled, const SpectrumRequest& request,
-                       const Spectrum& spectrum, Index tile) {
-  undo_scaling(flow, scaled, request, spectrum);
-  const Array& a = scaled.unscaled();
+Record spectrum_record(Flow& flow, const Operator::Shape& a, const SpectrumRequest& request,
+                       const Spectrum& spectrum, int exponent) {
   const auto numbers = [&](const Array& all) {
-    return copy_as(
-        flow, all,
-        {.rows = request.k, .cols = 1, .type = real_type(a.type()), .tile_height = tile, .dimensions = 1});
+    const Array wanted = copy_as(flow, all, {.rows = request.k, .cols = 1, .tile_height = a.tile, .dimensions = 1});
+    scale_columns(flow, {}, Scale::multiply, wanted, exponent);
+    return wanted;
   };
   const auto vectors = [&](const Array& all) {
-    return copy_as(flow, all, {.rows = all.rows(), .cols = request.k, .type = a.type(), .tile_height = tile});
+    return copy_as(flow, all, {.rows = all.rows(), .cols = request.k, .type = a.type, .tile_height = a.tile});
   };
+  const Array values = numbers(spectrum.values);
+  require_within(flow, a.name, a.type, values, request.singular ? "a singular value" : "an eigenvalue");
   Record record = flow.record(request.purpose);
-  record.set("values", numbers(spectrum.values));
+  record.set("values", conform(flow, values, real_type(a.type), 0, 0));
   if (request.singular) record.set("left", vectors(spectrum.left));
   record.set(request.singular ? "right" : "vectors", vectors(spectrum.right));
-  record.set("residuals", numbers(spectrum.residuals));
+  if (request.residuals) record.set("residuals", conform(flow, numbers(spectrum.residuals), real_type(a.type), 0, 0));
   return record;
 }
 

@@ -2,9 +2,7 @@
 
 #include <iomanip>
 
-#include "kernels/routines/basics/conform.h"
 #include "kernels/routines/solvers/inputs/operands.h"
-#include "kernels/routines/solvers/inputs/scaling.h"
 #include "kernels/tile/solvers/spectra/handles.h"
 
 namespace tileyard {
@@ -16,33 +14,15 @@ constexpr double kRealFall = 0.9;
 // The multiple of the rounding level at which a residual may stop.
 constexpr double kRoundingMultiple = 32;
 
-// What rounding in a product allows for the largest value.
-double attainable(const Array& a) {
-  return std::max(64.0, 4 * std::sqrt(static_cast<double>(std::max(a.rows(), a.cols())))) * epsilon(a.type());
-}
-
-// Of the sizes that are not zero.
-double lowest_decile(Flow& flow, const Array& vector) {
-  std::vector<double> sizes(vector.rows());
-  const Array whole = copy_as(
-      flow, vector, {.rows = vector.rows(), .cols = 1, .tile_height = vector.rows(), .dimensions = 1});
-  flow.read<double>(whole, 0, 0, sizes);
-  std::erase(sizes, 0.0);
-  if (sizes.empty()) return HUGE_VAL;
-  const auto decile = sizes.begin() + std::ssize(sizes) / 10;
-  std::ranges::nth_element(sizes, decile);
-  return *decile;
-}
-
 }  // namespace
 
-StoppingRule::StoppingRule(Flow& flow, const ScaledMatrix& a, const SpectrumRequest& request, Index degree)
+StoppingRule::StoppingRule(Flow& flow, const Operator& a, const SpectrumRequest& request, Index degree)
     : flow_(flow),
       a_(a),
       request_(request),
       degree_(degree),
-      epsilon_(epsilon(a.unscaled().type())),
-      tol_(std::max(request.tol, attainable(a.unscaled()))),
+      epsilon_(epsilon(a.shape.type)),
+      tol_(std::max(request.tol, attainable(a.shape))),
       values_(request.k + (request.which == Which::magnitude ? 1 : 0)),
       residuals_(values_.size()),
       descents_(values_.size()) {}
@@ -77,11 +57,8 @@ bool StoppingRule::is_met_by(const Spectrum& spectrum) {
 
 // A penalty of 1e30 on a few rows lifts ε² ‖A‖ to the size of the other rows, where it proves nothing.
 double StoppingRule::small_line() {
-  if (small_line_) return *small_line_;
-  const Array& a = a_.unscaled();
-  small_line_ = lowest_decile(flow_, column_sums(flow_, a));
-  if (request_.singular) small_line_ = std::min(*small_line_, lowest_decile(flow_, row_maxima(flow_, a)));
-  return *(small_line_ = std::ldexp(*small_line_, -a_.exponent()));
+  if (!small_line_) small_line_ = a_.small_line(request_.singular);
+  return *small_line_;
 }
 
 // That end may be crowded, and need not converge. Suppose that it hid an eigenvalue of the kth's magnitude,
@@ -94,16 +71,16 @@ bool StoppingRule::other_end_is_out_of_reach() const {
   const double margin = last < 0 ? -last - next : last + next;
   if (!(margin > 0) || last == 0) return false;
   const double growth = std::cosh(static_cast<double>(degree_) * std::acosh(1 + margin / std::abs(last)));
-  const double share = kUnluckyStart / std::sqrt(static_cast<double>(a_.unscaled().rows())) *
+  const double share = kUnluckyStart / std::sqrt(static_cast<double>(a_.shape.rows)) *
                        std::pow(growth, static_cast<double>(cycles_));
   return residuals_[request_.k] <= std::min(share, kLargestShare) * margin;
 }
 
 Error StoppingRule::failure() const {
   const Index j = open_.front();
-  const auto unscaled = [&](double x) { return std::ldexp(x, a_.exponent()); };
+  const auto unscaled = [&](double x) { return std::ldexp(x, a_.exponent); };
   return {Reason::not_converged,
-          concat(request_.purpose, " did not converge on ", a_.unscaled().name(), " in ", cycles_,
+          concat(request_.purpose, " did not converge on ", a_.shape.name, " in ", cycles_,
                  cycles_ == 1 ? " iteration: " : " iterations: ",
                  j < request_.k ? concat("value ", j + 1) : "the next value at the other end of the spectrum",
                  std::setprecision(2), " is about ", unscaled(values_[j]), " with a residual of ",

@@ -15,7 +15,7 @@ namespace tileyard {
 class StoppingRule {
  public:
   // A cycle applies the powers of the matrix up to `degree`.
-  StoppingRule(Flow& flow, const ScaledMatrix& a, const SpectrumRequest& request, Index degree);
+  StoppingRule(Flow& flow, const Operator& a, const SpectrumRequest& request, Index degree);
 
   // Call it after every cycle. It waits for the residuals.
   bool is_met_by(const Spectrum& spectrum);
@@ -32,11 +32,10 @@ class StoppingRule {
   };
 
   bool other_end_is_out_of_reach() const;
-  // A size that nine tenths of the rows and columns reach, leaving out empty ones.
   double small_line();
 
   Flow& flow_;
-  const ScaledMatrix& a_;
+  const Operator& a_;
   const SpectrumRequest& request_;
   const Index degree_;
   const double epsilon_, tol_;

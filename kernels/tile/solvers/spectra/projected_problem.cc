@@ -5,6 +5,7 @@
 
 #include "kernels/tile/blas/blas.h"
 #include "kernels/tile/lapack/lapack.h"
+#include "kernels/tile/shapes/scratch.h"
 #include "kernels/tile/shapes/triangle.h"
 #include "kernels/tile/solvers/spectra/jacobi_rotation.h"
 
@@ -16,11 +17,6 @@ constexpr double kEpsilon = std::numeric_limits<Real<T>>::epsilon();
 // In units of ε: well above LAPACK's error in a value.
 constexpr double kHandicap = 16;
 constexpr int kMostSweeps = 8;
-
-template <class T>
-void copy_block(Block<T> from, Block<T> to) {
-  for (Index j = 0; j < from.cols; ++j) std::copy_n(from.column(j), from.rows, to.column(j));
-}
 
 template <class T>
 void set_diagonal(Block<T> a, const std::vector<Real<T>>& diagonal) {
@@ -138,7 +134,7 @@ bool ProjectedProblem<T>::decompose_the_rest(Which which, double noise) {
   const auto corner = [&](Block<T> a) { return a.part(settled_, settled_, rest, rest); };
   std::vector<Real<T>> values(rest);
   if (hermitian()) {
-    copy_block(corner(h_), corner(right_));
+    copy_block<T>(corner(h_), corner(right_));
     if (!lapack::heevd<T>(corner(right_), values.data(), work_)) return false;
   } else {
     if (!lapack::gesdd<T>(corner(h_), values.data(), corner(left_), corner(right_), work_)) return false;
@@ -162,9 +158,9 @@ void ProjectedProblem<T>::transform_borders() {
   const Block<T> below = h_.part(settled_, 0, rest, settled_), beside = h_.part(0, settled_, settled_, rest);
   const Block<T> tall(work_.data(), rest, settled_, rest), wide(work_.data(), settled_, rest, settled_);
   blas::gemm<T>(Trans::c, Trans::n, 1, left_.part(settled_, settled_, rest, rest), below, 0, tall);
-  copy_block(tall, below);
+  copy_block<T>(tall, below);
   blas::gemm<T>(Trans::n, Trans::n, 1, beside, right_.part(settled_, settled_, rest, rest), 0, wide);
-  copy_block(wide, beside);
+  copy_block<T>(wide, beside);
 }
 
 template <class T>

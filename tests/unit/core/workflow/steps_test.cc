@@ -46,7 +46,7 @@ TEST_CASE("an inner loop of one regular call is a range, and makes the calls tha
       {"0..30", "potrf(A[i%7,k])", 0},
       {"0..30", "potrf(A[i*i//10,k])", 0},
       {"0..30", "gather(A[i..i+2,0], A[i,k])", 0},
-      {"0..101", "potrf(A[i,k])", 0}};
+      {"0..102", "potrf(A[i,k])", 0}};
   for (const auto& [loop, call, ranges] : cases) {
     CAPTURE(loop, call);
     const Recording ranged = run(loop, call, false), plain = run(loop, call, true);
