@@ -33,6 +33,7 @@ WORKS = {
         Work("QR", "qr(A, overwrite=true, check=false)", 4 / 3),
         Work("lstsq", "lstsq(A, b)", 4 / 3),
         Work("inverse", "inverse(A, overwrite=true)", 8 / 3),
+        Work("eigh", "eigh(A)", 20 / 3, "symmetric"),
         Work("partial LU", "lu(A, overwrite=true, check=false, pivoting=partial)", 2 / 3),
         Work("tournament LU", "lu(A, overwrite=true, check=false, pivoting=tournament)", 2 / 3),
     ]

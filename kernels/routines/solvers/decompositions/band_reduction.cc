@@ -76,11 +76,15 @@ class Trailing {
   template <class NextPanel>
   void update(const Array& left, const Array& right, bool row_first, const NextPanel& next_panel) {
     Loop first{.i = rows(), .j = cols()};
-    if (hermitian_) first.least_gap = 0;
+    if (hermitian_) first.least_gap = 1;
     Loop rest = first;
     first.priority = kNextPanel;
     (row_first ? first.i : first.j).end = ++(row_first ? rest.i : rest.j).begin;
     const auto subtract = [&, row = row_, col = col_](const Loop& loop) {
+      // A survey takes a loop's tasks to be alike, and these have half the work.
+      if (hermitian_) {
+        flow_.call_each({.j = loop.j, .priority = loop.priority}, tile::panel_update, left(kJ, 0), right(kJ, 0), a_(kJ, kJ), row, col, true);
+      }
       flow_.call_each(loop, tile::panel_update, left(kI, 0), right(kJ, 0), a_(kI, kJ), row, col, hermitian_);
     };
     subtract(first);

@@ -84,7 +84,7 @@ Spectrum dense_spectrum(Flow& flow, const ScaledMatrix& a, const SpectrumRequest
   const bool graded = std::ldexp(norm(flow, a.unscaled(), Norm::max), -a.exponent) > kGraded * line;
   if (graded || request.residuals) measure_directly(flow, direct, a);
   if (!graded) return direct;
-  if (worst_residual(flow, direct, request.k, kGraded * line) <= std::max(request.tol, attainable(a.shape))) return direct;
+  if (worst_residual(flow, direct, request.k, line) <= std::max(request.tol, attainable(a.shape))) return direct;
 
   const bool usable = worst_residual(flow, direct, request.k, line) <= std::sqrt(epsilon(a.shape.type));
   if (!request.singular && a.shape.rows <= kMostRotated && is_small(a.shape, request)) return by_rotations(flow, a, request);

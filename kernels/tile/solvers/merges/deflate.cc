@@ -19,7 +19,8 @@ class Deflation {
     const Index m = std::ssize(ends);
     double largest = singular ? std::max(std::abs(joint.diagonal), std::abs(joint.beside)) : 2 * std::abs(joint.beside);
     for (const Ends& end : ends) largest = std::max(largest, std::abs(end.value));
-    exponent_ = largest > 0 ? std::ilogb(largest) + 1 : 0;
+    constexpr int kVanishing = -2048;  // what deflation adds to a zero matrix must come back as zero
+    exponent_ = largest > 0 ? std::ilogb(largest) + 1 : kVanishing;
     tolerance_ = 4 * std::numeric_limits<double>::epsilon() * (largest > 0 ? scaled(largest) : 1);
     rho_ = singular ? 1 : 2 * std::abs(scaled(joint.beside));
     const double upper = singular ? scaled(joint.diagonal) : std::sqrt(0.5);
