@@ -45,8 +45,8 @@ struct RoutineCommand {
     std::string_view help;
   };
 
-  // What the routine does with a sparse matrix. That decides which coordinate files stay sparse. With `iterated`,
-  // a second matrix follows the first.
+  // What the routine does with a sparse matrix. That decides which coordinate files stay sparse. With
+  // `iterated`, a second matrix follows the first.
   enum class Sparse : std::uint8_t { refused, factored, multiplied, iterated };
 
   std::string_view routine;

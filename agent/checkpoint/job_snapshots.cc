@@ -178,8 +178,8 @@ void SnapshotReader::resume(JobFlow& flow) const {
   flow.stops().resume_at({record_.steps(), record_.digest(), restore_tiles});
 }
 
-// Skipped calls have counted the writes of this agent's tiles, which must be those of the snapshot. Batches that were
-// passed over have not, so a stream takes the snapshot's word.
+// Skipped calls have counted the writes of this agent's tiles, which must be those of the snapshot. Batches
+// that were passed over have not, so a stream takes the snapshot's word.
 void SnapshotReader::restore(JobFlow& flow) const {
   std::optional<TileFileSet> files;
   flow.run_aside([&] { files.emplace(reads_, use_, paths_); });
@@ -203,7 +203,8 @@ void SnapshotReader::restore(JobFlow& flow) const {
           const Index i = array->row_of(tile), j = array->col_of(tile);
           if (!array->holds(i, j)) return nullptr;
           --missing;
-          if (std::exchange(array->own(i, j).writes, version) != version && counted) throw mismatch(array->name);
+          if (std::exchange(array->own(i, j).writes, version) != version && counted)
+            throw mismatch(array->name);
           return nullptr;
         });
     if (saved ? counted && missing != 0 : in_snapshot(*array)) throw mismatch(array->name);

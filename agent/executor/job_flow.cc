@@ -100,7 +100,8 @@ void JobFlow::add_range(const KernelRange& range) {
     if (expansion.done()) break;
     steps_ += unbroken ? 0 : 1;
     if (started) {
-      submit({range.kernel, arguments.at(expansion.turn()), {}, range.line}, [&] { return expansion.submit(); });
+      submit({range.kernel, arguments.at(expansion.turn()), {}, range.line},
+             [&] { return expansion.submit(); });
     } else {
       expansion.skip();
       stack_.spend(1);
@@ -127,7 +128,8 @@ int JobFlow::fence() {
   return stopped_ ? 1 : 0;
 }
 
-// A few bytes are read by their owner, which passes them along the tree. For more, every agent fetches the tile.
+// A few bytes are read by their owner, which passes them along the tree. For more, every agent fetches the
+// tile.
 void JobFlow::read_bytes(const Operand& tile, Index offset, std::span<std::byte> into) {
   const ty_value argument{TY_TILES, {.tiles = {tile.array, tile.row, tile.col, 1, 1}}};
   const AgentId reader = reader_of(tile, std::ssize(into));

@@ -43,8 +43,8 @@ std::byte* JobPort::map(const Copy& copy) {
 }
 
 void JobPort::transfer(Copy& copy, bool write) {
-  const TransferEvent begun{write ? resources_.self : copy.source, write ? copy.source : resources_.self, now(),
-                            0, copy.bytes};
+  const TransferEvent begun{write ? resources_.self : copy.source, write ? copy.source : resources_.self,
+                            now(), 0, copy.bytes};
   const bool near = maps(copy.source);  // a relay on this host
   const auto done = [this, job = job_.shared_from_this(), &copy, begun, near] {
     TransferEvent event = begun;
@@ -57,7 +57,8 @@ void JobPort::transfer(Copy& copy, bool write) {
     });
   };
   if (near) {
-    std::memcpy(copy.data, resources_.network.mapped(copy.source, copy.at_source.address, copy.bytes), copy.bytes);
+    std::memcpy(copy.data, resources_.network.mapped(copy.source, copy.at_source.address, copy.bytes),
+                copy.bytes);
     return done();
   }
   fabric_bytes += copy.bytes;

@@ -25,7 +25,8 @@ bool ReadyQueues::take_from(Queue& queue, std::size_t most, std::vector<JobTask*
   if (size == 0) return false;
   const std::size_t count = std::clamp<std::size_t>(size / (2 * queues_.size()), 1, most);
   tasks.resize(tasks.size() + count);
-  for (std::size_t i = 1; i <= count; ++i) tasks[tasks.size() - i] = &static_cast<JobTask&>(queue.tasks.pop());
+  for (std::size_t i = 1; i <= count; ++i)
+    tasks[tasks.size() - i] = &static_cast<JobTask&>(queue.tasks.pop());
   queue.size.store(size - count, std::memory_order_relaxed);
   return true;
 }

@@ -25,7 +25,8 @@ std::string unknown(const char* what, std::string_view name, const FunctionTable
 bool is_scalar(const ty_value& value) { return value.kind >= TY_INTEGER && value.kind <= TY_TEXT; }
 
 Operand operand_of(const ty_tile_range& range, bool written = false, bool blank = false) {
-  return through_view({&FlowArray::of(range.array), range.row, range.col, range.rows, range.cols, written, blank});
+  return through_view(
+      {&FlowArray::of(range.array), range.row, range.col, range.rows, range.cols, written, blank});
 }
 
 bool is_tiles(std::span<const ty_value> arguments, std::int32_t position) {
@@ -43,7 +44,8 @@ bool is_view(const ty_value& value) {
 
 bool holds_a_view(const ty_value& value) {
   if (value.kind != TY_RECORD) return is_view(value);
-  return std::ranges::any_of(value.as.record->fields, [](const auto& field) { return is_view(field.second.raw()); });
+  return std::ranges::any_of(value.as.record->fields,
+                             [](const auto& field) { return is_view(field.second.raw()); });
 }
 
 }  // namespace
@@ -98,7 +100,8 @@ int FlowHost::call(const ty_kernel* kernel, std::span<const ty_value> arguments,
   return stopped_ ? 1 : 0;
 }
 
-int FlowHost::refuse_argument(const ty_kernel& kernel, std::span<const ty_value> arguments, std::int32_t position) {
+int FlowHost::refuse_argument(const ty_kernel& kernel, std::span<const ty_value> arguments,
+                              std::int32_t position) {
   const Parameter& parameter = kernel.signature.parameters[position];
   return refuse(kernel.signature.name + ": " +
                 parameter.complaint(position < std::ssize(arguments) ? arguments[position] : ty_value{}));
@@ -124,7 +127,8 @@ int FlowHost::call_each(const ty_kernel* kernel, std::span<const ty_value> argum
   if (options != nullptr) plan.priority = options->priority;
   if (options != nullptr && options->place.array != nullptr) {
     const ty_tile_range& at = options->place;
-    if (!follow({at.array, at.row, at.col, 1, 1}, loop.place_steps, plan.space, plan.place.emplace())) return 1;
+    if (!follow({at.array, at.row, at.col, 1, 1}, loop.place_steps, plan.space, plan.place.emplace()))
+      return 1;
     if (FlowArray::of(at.array).layout().replicated()) plan.place.reset();
   }
   RangeCalls calls(plan);
@@ -135,7 +139,8 @@ int FlowHost::call_each(const ty_kernel* kernel, std::span<const ty_value> argum
 
 bool FlowHost::follow(const ty_tile_range& origin, const ty_steps& steps, const IndexSpace& space,
                       RangeOperand& operand) {
-  if (!all_moderate({origin.row, origin.col, steps.row_by_i, steps.row_by_j, steps.col_by_i, steps.col_by_j}) ||
+  if (!all_moderate(
+          {origin.row, origin.col, steps.row_by_i, steps.row_by_j, steps.col_by_i, steps.col_by_j}) ||
       (steps.row_by_i != 0 && steps.row_by_j != 0) || (steps.col_by_i != 0 && steps.col_by_j != 0)) {
     refuse(concat("in a loop over tiles, a row or a column of ", origin.array->name,
                   " follows both indices, or lies far outside it"));
@@ -230,12 +235,14 @@ int FlowHost::view(const ty_tile_range& tiles, const ty_array*& array) {
   wanted.rows = extent(given.rows, given.tile_height, tiles.row, tiles.rows);
   wanted.cols = extent(given.cols, given.tile_width, tiles.col, tiles.cols);
   if (wanted.cols != 1) wanted.dimensions = 2;
-  const bool on_diagonal = tiles.row == tiles.col && (given.structure != TY_SYMMETRIC || tiles.rows == tiles.cols);
+  const bool on_diagonal =
+      tiles.row == tiles.col && (given.structure != TY_SYMMETRIC || tiles.rows == tiles.cols);
   if (given.structure != TY_FULL && !on_diagonal) {
     const bool off = given.structure == TY_UPPER ? tiles.row + tiles.rows <= tiles.col
                                                  : tiles.row >= tiles.col + tiles.cols;
     if (!off && tiles.rows > 0 && tiles.cols > 0)
-      return refuse(concat("a view of ", given.name, " must start on its diagonal, or lie in its stored tiles off it"));
+      return refuse(
+          concat("a view of ", given.name, " must start on its diagonal, or lie in its stored tiles off it"));
     wanted.structure = TY_FULL;
   }
   const absl::StatusOr<Layout> layout = Layout::resolve(wanted, agents_);
@@ -289,7 +296,8 @@ int FlowHost::read(FlowArray& array, Index row, Index col, Index count, void* el
     return refuse(concat("one read cannot span two tiles of ", array.name));
   const Index size = size_of(array.layout().type());
   const Index first = row % array.tile_height + col % array.tile_width * array.layout().height(tile.row);
-  read_bytes(through_view(tile), first * size, {static_cast<std::byte*>(elements), static_cast<std::size_t>(count * size)});
+  read_bytes(through_view(tile), first * size,
+             {static_cast<std::byte*>(elements), static_cast<std::size_t>(count * size)});
   return stopped_ ? 1 : 0;
 }
 

@@ -133,7 +133,8 @@ class FlowHost : public ty_flow {
   int refuse(const std::string& message) { return fail(Reason::invalid_input, 0, message); }
   int refuse_argument(const ty_kernel& kernel, std::span<const ty_value> arguments, std::int32_t position);
   // False, with the job failed, if its tiles are not all stored.
-  bool follow(const ty_tile_range& origin, const ty_steps& steps, const IndexSpace& space, RangeOperand& operand);
+  bool follow(const ty_tile_range& origin, const ty_steps& steps, const IndexSpace& space,
+              RangeOperand& operand);
   int check_found_files();
   static std::uint64_t with_scalars(std::uint64_t identity, std::span<const ty_value> arguments);
 

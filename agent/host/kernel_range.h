@@ -24,7 +24,8 @@ class TurnArguments {
   std::span<const ty_value> at(Turn turn) {
     const RangeOperand* operand = range_.plan.operands.data();
     for (const ty_kernel::TileParameter& parameter : range_.kernel.tile_parameters)
-      values_[parameter.position].as.tiles = moved(range_.arguments[parameter.position].as.tiles, operand++->steps, turn);
+      values_[parameter.position].as.tiles =
+          moved(range_.arguments[parameter.position].as.tiles, operand++->steps, turn);
     return {values_.data(), values_.size()};
   }
 

@@ -38,7 +38,8 @@ void CriticalPath::range(const RangeCall& range, const ZoneCosts& costs) {
   for (auto [j, last] = space.j(); j < last; ++j) {
     auto [i, end] = space.i_at(j);
     if (!whole && j > space.j().begin) end = i + 1;
-    for (; i < end; ++i) task(calls.at({i, j}).operands, runner.owner_at({i, j}), costs[space.zone_of({i, j})].span());
+    for (; i < end; ++i)
+      task(calls.at({i, j}).operands, runner.owner_at({i, j}), costs[space.zone_of({i, j})].span());
   }
 }
 

@@ -41,8 +41,9 @@ struct PartialKernel {
   std::string_view name;
   double (*bytes)(const BoundCall&);
 };
-constexpr auto kPartialKernels = std::to_array<PartialKernel>(
-    {{"exchange_rows", bytes_of_row_exchange}, {"cut_strip", bytes_of_strip}, {"paste_strip", bytes_of_strip}});
+constexpr auto kPartialKernels = std::to_array<PartialKernel>({{"exchange_rows", bytes_of_row_exchange},
+                                                               {"cut_strip", bytes_of_strip},
+                                                               {"paste_strip", bytes_of_strip}});
 
 }  // namespace
 
@@ -76,7 +77,8 @@ TaskCost KernelTimes::cost_of(const BoundCall& call, double flops, Index count) 
     mix(shapes, std::min(range.rows * range.cols, kLongestTrialRange));
   }
   for (std::size_t position = 0; position < call.values.size(); ++position) {
-    if (!call.kernel->signature.parameters[position].choices.empty()) mix(types, call.values[position].as.integer);
+    if (!call.kernel->signature.parameters[position].choices.empty())
+      mix(types, call.values[position].as.integer);
   }
   shapes ^= types;
   if (known.touched != nullptr) bytes = known.touched(call);
@@ -90,26 +92,29 @@ TaskCost KernelTimes::cost_of(const BoundCall& call, double flops, Index count) 
 
   // A plugin's inspector may return anything.
   flops = std::isfinite(flops) ? std::clamp(flops, 0.0, 1e30) : 0;
-  const double seconds = std::max(flops * rate.per_flop, bytes * (rate.per_byte > 0 ? rate : general_rate()).per_byte);
+  const double seconds =
+      std::max(flops * rate.per_flop, bytes * (rate.per_byte > 0 ? rate : general_rate()).per_byte);
   known.totals.tasks += count;
   known.totals.seconds += seconds * static_cast<double>(count);
   known.totals.flops += flops * static_cast<double>(count);
   known.totals.measured &= rate.measured;
   const auto pieces = static_cast<std::int32_t>(std::lround(rate.subtasks.parallelism));
   return {seconds, pieces > 1 ? seconds * rate.subtasks.shared : 0, pieces,
- static_cast<std::int32_t>(std::lround(rate.subtasks.phases)), flops};
+          static_cast<std::int32_t>(std::lround(rate.subtasks.phases)), flops};
 }
 
-KernelTimes::Rate KernelTimes::find_rate(Known& known, const BoundCall& call, std::uint64_t types, double flops) {
+KernelTimes::Rate KernelTimes::find_rate(Known& known, const BoundCall& call, std::uint64_t types,
+                                         double flops) {
   const auto first = known.first_by_types.find(types);
   if (first != known.first_by_types.end() &&
-      ((trial_seconds_ > kMostTrialSeconds && flops > kFlopsOfAFreeTrial) || known.by_shapes.size() >= kMostShapesTried))
+      ((trial_seconds_ > kMostTrialSeconds && flops > kFlopsOfAFreeTrial) ||
+       known.by_shapes.size() >= kMostShapesTried))
     return first->second;
   const std::optional<Trial> trial = try_kernel(call);
   if (!trial) return first != known.first_by_types.end() ? first->second : general_rate();
   trial_seconds_ += trial->seconds;
   Rate rate = trial->flops > 0 ? Rate{trial->seconds / trial->flops, 0, true}
-                                     : Rate{0, trial->seconds / static_cast<double>(trial->bytes), true};
+                               : Rate{0, trial->seconds / static_cast<double>(trial->bytes), true};
   rate.subtasks = trial->subtasks;
   known.first_by_types.try_emplace(types, rate);
   return rate;

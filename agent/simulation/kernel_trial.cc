@@ -8,8 +8,9 @@ namespace tileyard {
 namespace {
 
 constexpr auto kTriedKernels = std::to_array<std::string_view>(
-    {"axpy", "copy", "gemm", "gemqrt", "generate", "geqrt", "getrf", "laset", "lu_trsm", "multipliers", "pick_pivots", "play_off", "potrf", "scal",
-     "syrk", "tpmqrt", "tpqrt", "tril", "trmm", "trsm", "try_potrf"});
+    {"axpy",  "copy",    "gemm",        "gemqrt",      "generate", "geqrt", "getrf",
+     "laset", "lu_trsm", "multipliers", "pick_pivots", "play_off", "potrf", "scal",
+     "syrk",  "tpmqrt",  "tpqrt",       "tril",        "trmm",     "trsm",  "try_potrf"});
 constexpr std::size_t kFewestRuns = 3;
 constexpr std::size_t kMostRuns = 15;
 constexpr double kEnoughSeconds = 0.02;

@@ -15,7 +15,7 @@ inline constexpr Index kLongestTrialRange = 4;
 struct Trial {
   double seconds = 0;  // the median of a few runs, without the time that other processes took
   double flops = 0;
-  Index bytes = 0;  // of its tiles
+  Index bytes = 0;                 // of its tiles
   SubtaskMeter::Reading subtasks;  // of its least disturbed run
 };
 

@@ -68,7 +68,8 @@ void Predictor::range(const RangeCall& range) {
       const auto [first, end] = zone.i_at(j);
       for (Index i = first; i < std::min(end, first + period); ++i) {
         const Index tasks = (end - 1 - i) / period + 1;
-        work_seconds_[index_of(runner.owner_at({i, j}))] += static_cast<double>(tasks) * zone_costs_[number].seconds;
+        work_seconds_[index_of(runner.owner_at({i, j}))] +=
+            static_cast<double>(tasks) * zone_costs_[number].seconds;
       }
     }
   }
@@ -102,7 +103,8 @@ void Predictor::moved(AgentId from, AgentId to, Index bytes) {
 // As the daemon would grant them. The replay creates the inputs too, so they count among the arrays.
 PlannerLimits Predictor::limits_of(std::int32_t agent, const Surveyed& surveyed) const {
   const Index arrays = input_bytes_[agent] + surveyed.array_bytes[agent];
-  Index slack = conditions_.agents > 1 ? kTuning.copy_slack(arrays, surveyed.task_bytes, conditions_.cores) : 0;
+  Index slack =
+      conditions_.agents > 1 ? kTuning.copy_slack(arrays, surveyed.task_bytes, conditions_.cores) : 0;
   if (conditions_.memory > 0)
     slack = std::min(slack, kTuning.most_copy_slack(conditions_.memory - arrays - surveyed.task_bytes));
   return {kTuning.window(conditions_.cores), arrays, surveyed.task_bytes + slack, conditions_.cores};
@@ -133,11 +135,13 @@ Prediction Predictor::predict(const Surveyed& surveyed, SurveyableProgram progra
 void Predictor::bound(const Surveyed& surveyed, double call_seconds, Prediction& prediction) const {
   // An agent also looks once at each tile that its tasks in ranges read.
   const double tasks = static_cast<double>(tasks_) / conditions_.agents;
-  prediction.expansion_seconds = (static_cast<double>(looks_) + 2 * tasks) * call_seconds + tasks * kTaskSeconds;
+  prediction.expansion_seconds =
+      (static_cast<double>(looks_) + 2 * tasks) * call_seconds + tasks * kTaskSeconds;
   prediction.traffic = traffic_;
   // Lending may even out the work.
   const double mean_work = std::reduce(work_seconds_.begin(), work_seconds_.end()) / conditions_.agents;
-  prediction.seconds = std::max({(mean_work + replicated_seconds_) / conditions_.cores + prediction.expansion_seconds / conditions_.cores,
+  prediction.seconds = std::max({(mean_work + replicated_seconds_) / conditions_.cores +
+                                     prediction.expansion_seconds / conditions_.cores,
                                  prediction.expansion_seconds, prediction.critical_path_seconds});
   for (std::int32_t agent = 0; agent < conditions_.agents; ++agent) {
     // Relays may do an owner's sending for it.

@@ -11,7 +11,8 @@ constexpr Index kEffortOfATask = 200;
 constexpr Index kEffortOfAnArray = 400;
 constexpr Index kEffortOfATileState = 64;
 constexpr Index kEffortOfARange = 40;
-// Together these keep a simulation to a few GiB. Nearly each tile has a copy in each row or column of the grid.
+// Together these keep a simulation to a few GiB. Nearly each tile has a copy in each row or column of the
+// grid.
 constexpr Index kMostWords = Index{1} << 27;
 constexpr Index kMostTileStates = Index{1} << 25;
 constexpr Index kWordsOfARange = sizeof(RecordedRange) / sizeof(std::uint32_t);
@@ -23,7 +24,7 @@ Index tiles_of(const Layout& layout) { return layout.tile_rows() * layout.tile_c
 }  // namespace
 
 bool RecordedFlow::afford(Index words, Index effort) {
-  too_large_ = too_large_ || (size_ += words) > kMostWords || 
+  too_large_ = too_large_ || (size_ += words) > kMostWords ||
                most_tiles_ * static_cast<Index>(std::sqrt(agents_)) > kMostTileStates;
   too_slow_ = too_slow_ || (!thorough_ && (effort_ += effort) > kUsualEffort);
   return whole();
@@ -82,7 +83,8 @@ void RecordedFlow::range(const RangeCall& call, const ZoneCosts& costs) {
   RecordedRange& range = ranges_.emplace_back(call);
   range.costs = costs;
   auto& operands = range.call.operands;
-  operands.erase(std::ranges::remove_if(operands, &Operand::empty, &RangeOperand::origin).begin(), operands.end());
+  operands.erase(std::ranges::remove_if(operands, &Operand::empty, &RangeOperand::origin).begin(),
+                 operands.end());
   const auto forget = [&](RangeOperand& operand) {
     range.arrays.push_back(place_in_flow(*std::exchange(operand.origin.array, nullptr)));
   };

@@ -44,7 +44,7 @@ struct Form {
 using ZoneCosts = std::array<TaskCost, IndexSpace::kZones>;
 
 struct RecordedRange {
-  RangeCall call;                               // with no arrays
+  RangeCall call;                                // with no arrays
   absl::InlinedVector<std::uint32_t, 6> arrays;  // of its operands, and then of its place
   ZoneCosts costs;
 };

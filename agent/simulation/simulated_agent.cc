@@ -53,7 +53,9 @@ void SimulatedAgent::fail(Trouble /*trouble*/, const std::string& message) {
 PlannedTask* SimulatedAgent::take_spare() {
   if (queued_ == 0) return nullptr;
   --queued_;
-  return &std::ranges::max_element(workers_, {}, [](const Worker& w) { return w.queue.size(); })->queue.pop_spare();
+  return &std::ranges::max_element(workers_, {}, [](const Worker& w) {
+            return w.queue.size();
+          })->queue.pop_spare();
 }
 
 std::string SimulatedAgent::describe(const PlannedTask& task) {

@@ -20,8 +20,8 @@ struct SimulatedCluster {
 };
 
 // One thread. It follows the executor: each worker has a ready queue and steals when that is empty, a task
-// goes to the queue of the worker that made it ready, and one worker at a time expands, between tasks. A worker
-// helps with the subtasks of another before it takes a new task.
+// goes to the queue of the worker that made it ready, and one worker at a time expands, between tasks. A
+// worker helps with the subtasks of another before it takes a new task.
 class SimulatedAgent final : private Port, private LoanPort, private Links::Node {
  public:
   SimulatedAgent(SimulatedCluster& cluster, AgentId self, const PlannerLimits& limits);
@@ -33,7 +33,7 @@ class SimulatedAgent final : private Port, private LoanPort, private Links::Node
 
  private:
   struct Task : PlannedTask {
-    const TaskCost* cost = nullptr;  // null for a read
+    const TaskCost* cost = nullptr;            // null for a read
     std::int32_t untaken = 0, unfinished = 0;  // of the present phase's pieces
     std::int32_t phases = 0;                   // still to begin
   };
@@ -41,9 +41,9 @@ class SimulatedAgent final : private Port, private LoanPort, private Links::Node
     void ring() override { agent->finish(*this); }
 
     SimulatedAgent* agent = nullptr;
-    ReadyLine queue;  // bounded by the window
-    Task* task = nullptr;              // null while it expands
-    std::int32_t turns = 0;            // at expanding, since its last task
+    ReadyLine queue;         // bounded by the window
+    Task* task = nullptr;    // null while it expands
+    std::int32_t turns = 0;  // at expanding, since its last task
   };
 
   PlannedTask* new_task(bool grant) override;
@@ -76,7 +76,9 @@ class SimulatedAgent final : private Port, private LoanPort, private Links::Node
   void begin(Worker& worker, Task& task);
   void begin_phase(Worker& worker, Task& task);
   void take_piece(Worker& worker, Task& task);
-  void occupy(Worker& worker, double seconds) { cluster_.agenda.set(cluster_.agenda.now() + seconds, worker); }
+  void occupy(Worker& worker, double seconds) {
+    cluster_.agenda.set(cluster_.agenda.now() + seconds, worker);
+  }
   void employ(Worker& worker);
   Task& take_task(const Worker& worker);
   bool may_expand() const { return !expanding_ && replay_.runnable(); }

@@ -21,7 +21,8 @@ const ty_host& SubtaskMeter::table() {
     ty_host changed = host_table();
     changed.fail_task = [](ty_task*, std::int32_t, std::int64_t, const char*) { return 1; };
     changed.stopping = [](ty_task*) { return 0; };
-    changed.spawn = [](ty_task* task, ty_group* group, ty_subtask_fn run, const void* closure, std::int32_t bytes) {
+    changed.spawn = [](ty_task* task, ty_group* group, ty_subtask_fn run, const void* closure,
+                       std::int32_t bytes) {
       static_cast<SubtaskMeter*>(task)->spawn(*group, run, closure, bytes);
     };
     changed.join = [](ty_task* task, ty_group* group) { static_cast<SubtaskMeter*>(task)->join(*group); };
@@ -53,8 +54,8 @@ void SubtaskMeter::join(ty_group& group) {
 
 SubtaskMeter::Reading SubtaskMeter::read() const {
   if (saved_ <= 0) return {};
-  return {shared_ / static_cast<double>(now() - start_), shared_ / std::max(shared_ - static_cast<double>(saved_), 1.0),
-          shared_ * shared_ / squares_};
+  return {shared_ / static_cast<double>(now() - start_),
+          shared_ / std::max(shared_ - static_cast<double>(saved_), 1.0), shared_ * shared_ / squares_};
 }
 
 }  // namespace tileyard

@@ -31,7 +31,7 @@ class SubtaskMeter : public ty_task {
   const Nanoseconds start_ = now();
   Nanoseconds saved_ = 0;
   std::int32_t open_groups_ = 0;
-  Nanoseconds forked_ = 0;  // when the first of them opened
+  Nanoseconds forked_ = 0;           // when the first of them opened
   double shared_ = 0, squares_ = 0;  // sums over the phases
 };
 

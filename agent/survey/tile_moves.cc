@@ -4,7 +4,8 @@ namespace tileyard {
 
 // An owner is the sum of a part for i and a part for j.
 bool lies_with(const RangeOperand& operand, const RangeOperand& runner, const IndexSpace& space) {
-  if (&operand == &runner || operand.origin.empty() || operand.origin.array->layout().replicated()) return true;
+  if (&operand == &runner || operand.origin.empty() || operand.origin.array->layout().replicated())
+    return true;
   const auto same = [&](Turn turn) { return operand.owner_at(turn) == runner.owner_at(turn); };
   const Turn ours = operand.period(), theirs = runner.period();
   const Span i = space.i(), j = space.j();
@@ -46,8 +47,9 @@ void TileMoves::range(const RangeCall& range, const RangeOperand& runner) {
       continue;
     }
     if (!local) {
-      space.for_each(
-          [&](Turn turn) { write(operand.origin, operand.row_at(turn), operand.col_at(turn), runner.owner_at(turn)); });
+      space.for_each([&](Turn turn) {
+        write(operand.origin, operand.row_at(turn), operand.col_at(turn), runner.owner_at(turn));
+      });
     }
     Readers& readers = readers_[array.id()];
     const Span rows = operand.rows_in(space), cols = operand.cols_in(space);

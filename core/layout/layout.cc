@@ -127,7 +127,8 @@ void choose_grid(ty_array& a, std::int32_t agents) {
   const bool tall = whole_planes || a.tile_rows > a.tile_cols;
   const Index most = whole_planes ? 1 : std::min(a.tile_rows, a.tile_cols);
   std::int32_t used = agents, shorter = shorter_side(agents, most);
-  for (std::int32_t fewer = agents - 1; fewer >= agents - agents / 20 && used > 3 * shorter * shorter; --fewer) {
+  for (std::int32_t fewer = agents - 1; fewer >= agents - agents / 20 && used > 3 * shorter * shorter;
+       --fewer) {
     if (const std::int32_t side = shorter_side(fewer, most); side > shorter && most * most >= agents) {
       used = fewer;
       shorter = side;

@@ -29,11 +29,13 @@ void AgentTree::drained() {
 
 void AgentTree::pass_fence() {
   fence_ = Fence::none;
-  for (const AgentId child : std::span(neighbours_).first(children_)) port_.send(child, {Notice::Kind::proceed});
+  for (const AgentId child : std::span(neighbours_).first(children_))
+    port_.send(child, {Notice::Kind::proceed});
 }
 
 void AgentTree::share(std::uint64_t mark, std::string_view bytes) {
-  for (const AgentId neighbour : neighbours_) Parcels::send(port_, neighbour, Notice::Kind::value, mark, bytes);
+  for (const AgentId neighbour : neighbours_)
+    Parcels::send(port_, neighbour, Notice::Kind::value, mark, bytes);
 }
 
 bool AgentTree::receive(AgentId from, const Notice& notice) {

@@ -28,8 +28,12 @@ class IndexSpace {
   Span j() const { return j_; }
   Index least_gap() const { return least_gap_; }
   Index most_gap() const { return most_gap_; }
-  Span i_at(Index j) const { return {std::max(i_.begin, j + least_gap_), std::min(i_.end, j + most_gap_ + 1)}; }
-  Span j_at(Index i) const { return {std::max(j_.begin, i - most_gap_), std::min(j_.end, i - least_gap_ + 1)}; }
+  Span i_at(Index j) const {
+    return {std::max(i_.begin, j + least_gap_), std::min(i_.end, j + most_gap_ + 1)};
+  }
+  Span j_at(Index i) const {
+    return {std::max(j_.begin, i - most_gap_), std::min(j_.end, i - least_gap_ + 1)};
+  }
   IndexSpace within(Span i, Span j) const;
   Turn first() const { return {i_at(j_.begin).begin, j_.begin}; }
   Index count() const;

@@ -90,11 +90,13 @@ PlannedTask* Loans::borrow(AgentId from, const Notice& piece) {
   if (!parcel) return nullptr;
   appetites_.borrowed_from(from);
   std::vector<LentTile> tiles(static_cast<unsigned char>(parcel->front()));
-  const std::size_t bytes = parcel->copy(reinterpret_cast<char*>(tiles.data()), tiles.size() * sizeof(LentTile), 1);
+  const std::size_t bytes =
+      parcel->copy(reinterpret_cast<char*>(tiles.data()), tiles.size() * sizeof(LentTile), 1);
   PlannedTask* task = tasks_.new_borrowed(std::string_view(*parcel).substr(1 + bytes));
   if (task != nullptr) {
     // Its lender waits for it, so it goes before this agent's own.
-    *task = {.number = piece.mark, .priority = INT64_MAX, .place = from, .uses_copies = true, .borrowed = true};
+    *task = {
+        .number = piece.mark, .priority = INT64_MAX, .place = from, .uses_copies = true, .borrowed = true};
     if (take_tiles(*task, tiles)) {
       ++borrowed_;
       return task;

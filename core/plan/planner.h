@@ -125,7 +125,8 @@ class Planner {
   Supply& next_supply(PlannedArray& array, Index i, Index j, PlannedTask& writer);
   Supply& new_supply(PlannedArray& array, Index i, Index j);
   Copy& claim_copy(PlannedArray& array, Index i, Index j, const Operand& operand);
-  Copy& new_copy(PlannedArray& array, Index i, Index j, Versions& versions, std::uint64_t mark, bool exclusive);
+  Copy& new_copy(PlannedArray& array, Index i, Index j, Versions& versions, std::uint64_t mark,
+                 bool exclusive);
   void append(Version& version, PlannedArray& array, std::uint32_t tile, Versions& versions);
 
   // These are false if the notice does not fit.

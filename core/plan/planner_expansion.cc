@@ -47,7 +47,8 @@ PlannedArray& Planner::add_array(const Layout& layout, std::string_view name) {
   for (const Index part : {a.rows, a.cols, a.tile_height, a.tile_width, Index{a.type}, Index{a.structure}})
     record(part);
   for (const std::int32_t part : {a.distribution, a.grid_rows, a.grid_cols}) record_aside(part);
-  lending_ |= loans_ != nullptr && a.tile_rows * a.tile_cols > 1 && layout.tile_bytes(0, 0) >= limits_.lent_bytes;
+  lending_ |=
+      loans_ != nullptr && a.tile_rows * a.tile_cols > 1 && layout.tile_bytes(0, 0) >= limits_.lent_bytes;
   return *(arrays_[id] = std::make_unique<PlannedArray>(id, layout, name, self_));
 }
 
@@ -132,12 +133,13 @@ void Planner::record_range(const RangeCall& range) {
   const IndexSpace& space = range.space;
   const auto digest_of = [&](std::uint64_t digest, const RangeOperand& operand) {
     const ty_steps& by = operand.steps;
-    for (const Index step : {by.row_by_i, by.row_by_j, by.col_by_i, by.col_by_j}) digest = mixed(digest, step);
+    for (const Index step : {by.row_by_i, by.row_by_j, by.col_by_i, by.col_by_j})
+      digest = mixed(digest, step);
     return digest_with(digest, operand.at(space.first()));
   };
   std::uint64_t digest = range.kernel;
-  for (const Index bound : {space.i().begin, space.i().end, space.j().begin, space.j().end, space.least_gap(),
-                            space.most_gap()})
+  for (const Index bound :
+       {space.i().begin, space.i().end, space.j().begin, space.j().end, space.least_gap(), space.most_gap()})
     digest = mixed(digest, bound);
   for (const RangeOperand& operand : range.operands) {
     digest = digest_of(digest, operand);
@@ -262,7 +264,8 @@ void Planner::expand_remote(const Call& call, AgentId place, PlannedTask* grant)
         if (own) supply(array, i, j, place);
       } else if (own) {
         array.written = true;
-        grant->accesses.push_back({.task = grant, .version = &next_supply(array, i, j, *grant), .written = true});
+        grant->accesses.push_back(
+            {.task = grant, .version = &next_supply(array, i, j, *grant), .written = true});
       } else {
         written_elsewhere(array, i, j);
       }
@@ -356,9 +359,9 @@ Copy& Planner::claim_copy(PlannedArray& array, Index i, Index j, const Operand& 
   if (copy != nullptr && copy->open) return *copy;
   if (copy == nullptr || copy->claimed) copy = &new_copy(array, i, j, versions, call_, exclusive);
   if (copy->mark != call_ || copy->exclusive != exclusive) {
-    fail(Port::Trouble::diverged, concat("agent ", index_of(copy->owner), " offered a tile of ", array.name,
-                                         " for call ", copy->mark, ", but agent ", index_of(self_),
-                                         " needs it for call ", call_));
+    fail(Port::Trouble::diverged,
+         concat("agent ", index_of(copy->owner), " offered a tile of ", array.name, " for call ", copy->mark,
+                ", but agent ", index_of(self_), " needs it for call ", call_));
   }
   copy->claimed = true;
   copy->open = !exclusive;

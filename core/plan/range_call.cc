@@ -40,7 +40,9 @@ bool RangeOperand::names(const IndexSpace& space, Index row, Index col) const {
 Turn RangeOperand::period() const {
   const ty_array& a = *origin.array;
   const Index down = a.distribution == TY_BLOCKS ? a.tile_rows : a.grid_rows;
-  const auto along = [&](Index rows, Index cols) { return (rows != 0 ? down : 1) * (cols != 0 ? a.grid_cols : 1); };
+  const auto along = [&](Index rows, Index cols) {
+    return (rows != 0 ? down : 1) * (cols != 0 ? a.grid_cols : 1);
+  };
   return {along(steps.row_by_i, steps.col_by_i), along(steps.row_by_j, steps.col_by_j)};
 }
 

@@ -94,7 +94,8 @@ void RangeCall::for_each_pairing(const RangeOperand& operand, const RangeOperand
   }
   for (auto [i, last] = space.i(); i < last; ++i) {
     if (!test_i(i)) continue;
-    for (auto [j, end] = operand.follows_j() ? space.j_at(i) : start_of(space.j_at(i), period.j); j < end; ++j) {
+    for (auto [j, end] = operand.follows_j() ? space.j_at(i) : start_of(space.j_at(i), period.j); j < end;
+         ++j) {
       if (!operand.follows_j() || test_j(j)) visit(Turn{i, j});
     }
   }

@@ -7,7 +7,9 @@ namespace {
 constexpr Index kLinesOfALook = 16;
 constexpr Index kEffortOfARange = 16;
 
-PlannedArray& planned(const RangeOperand& operand) { return static_cast<PlannedArray&>(*operand.origin.array); }
+PlannedArray& planned(const RangeOperand& operand) {
+  return static_cast<PlannedArray&>(*operand.origin.array);
+}
 
 // An operand's tile is this agent's if all three hold.
 struct Ownership {
@@ -33,7 +35,11 @@ Index length(Span span) { return span.end - span.begin; }
 }  // namespace
 
 RangeExpansion::RangeExpansion(Planner& planner, const RangeCall& range)
-    : planner_(planner), range_(range), runner_(range.regular_place()), calls_(range), effort_(usual_effort(range)) {
+    : planner_(planner),
+      range_(range),
+      runner_(range.regular_place()),
+      calls_(range),
+      effort_(usual_effort(range)) {
   planner.record_range(range);
   if (runner_ != nullptr) {
     add_share(*runner_);
@@ -132,7 +138,8 @@ Turn RangeExpansion::seek(Share& share, Turn from) const {
     const Index least = j == from.j ? std::max(wanted.begin, from.i) : wanted.begin;
     if (share.next_i == 0) share.next_i = std::ranges::lower_bound(share.i, least) - share.i.begin();
     while (share.next_i < share.i.size() && share.i[share.next_i] < least) ++share.next_i;
-    if (share.next_i < share.i.size() && share.i[share.next_i] < wanted.end) return {share.i[share.next_i], j};
+    if (share.next_i < share.i.size() && share.i[share.next_i] < wanted.end)
+      return {share.i[share.next_i], j};
   }
   return {0, range_.space.j().end};
 }

@@ -26,7 +26,8 @@ class Relays {
 
   Port& port_;
   CopyBuffers& buffers_;
-  absl::flat_hash_map<const Copy*, boost::container::small_vector<AgentId, 2>> waiting_;  // until it is loaded
+  absl::flat_hash_map<const Copy*, boost::container::small_vector<AgentId, 2>>
+      waiting_;  // until it is loaded
 };
 
 }  // namespace tileyard

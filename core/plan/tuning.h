@@ -29,7 +29,7 @@ struct RuntimeTuning {
   // Room for copies beyond one task's lets an agent fetch ahead, and keep what it will need again. A
   // factorisation goes through its whole panel for each column, so less than a panel means fetching it again.
   Index least_copy_slack = Index{96} << 20;
-  Index copy_slack_divisor = 4;    // of the job's arrays
+  Index copy_slack_divisor = 4;  // of the job's arrays
   // However small the arrays, each worker needs the copies of a few tasks, or most would wait for room.
   Index copied_tasks_per_worker = 6;
   Index most_copy_slack_per_worker = Index{64} << 20;

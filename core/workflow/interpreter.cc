@@ -163,8 +163,8 @@ bool Interpreter::call_each(const Instruction& loop, Index stride, std::uint64_t
   const Instruction& step = loop.body.front();
   if (step.kind != Instruction::Kind::tile_call) return false;
   loops_.pop_back();
-  const bool called = tile_caller_.call_each(step.call, loop.counter, variables_.counter(loop.counter), stride,
-                                             static_cast<Index>(count));
+  const bool called = tile_caller_.call_each(step.call, loop.counter, variables_.counter(loop.counter),
+                                             stride, static_cast<Index>(count));
   loops_.push_back(&loop);
   return called;
 }

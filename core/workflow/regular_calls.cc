@@ -18,7 +18,8 @@ int degree(const Expression& expression, Slot counter) {
   if (highest == 0) return 0;
   if (expression.kind != Expression::Kind::operation) return kIrregular;
   if (expression.op == Op::multiply) return std::min(sum, kIrregular);
-  const bool additive = expression.op == Op::add || expression.op == Op::subtract || expression.op == Op::negate;
+  const bool additive =
+      expression.op == Op::add || expression.op == Op::subtract || expression.op == Op::negate;
   return additive ? highest : kIrregular;
 }
 
@@ -31,8 +32,8 @@ bool is_regular(const TileCall& call, Slot counter) {
   };
   return std::ranges::all_of(call.tiles, moves_evenly) && (!call.place || moves_evenly(*call.place)) &&
          (!call.priority || degree(*call.priority, counter) == 0) &&
-         std::ranges::all_of(call.varying,
-                             [&](const ScalarArgument& scalar) { return degree(scalar.value, counter) == 0; });
+         std::ranges::all_of(
+             call.varying, [&](const ScalarArgument& scalar) { return degree(scalar.value, counter) == 0; });
 }
 
 }  // namespace tileyard::workflow

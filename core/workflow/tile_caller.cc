@@ -62,12 +62,14 @@ bool TileCaller::call_each(std::size_t index, Slot counter, ty_value& value, Ind
   }
   value.as.integer = first;
   std::array<ty_tile_range, Signature::kMaxParameters> last;
-  for (const TileArgument& tiles : site.call->tiles) last[tiles.position] = site.arguments[tiles.position].as.tiles;
+  for (const TileArgument& tiles : site.call->tiles)
+    last[tiles.position] = site.arguments[tiles.position].as.tiles;
   const ty_tile_range last_place = site.options.place;
   if (!sound || !locate(site)) return false;
 
   const auto steps_to = [&](const ty_tile_range& end, const ty_tile_range& start) {
-    return ty_steps{.row_by_i = (end.row - start.row) / (count - 1), .col_by_i = (end.col - start.col) / (count - 1)};
+    return ty_steps{.row_by_i = (end.row - start.row) / (count - 1),
+                    .col_by_i = (end.col - start.col) / (count - 1)};
   };
   std::array<ty_steps, Signature::kMaxParameters> steps;
   for (const TileArgument& tiles : site.call->tiles)

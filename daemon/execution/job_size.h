@@ -26,7 +26,8 @@ class JobSize {
     add_to(input_bytes, inputs.absent());
     Admission::Request request{.need = array_bytes_, .slack = BytesByAgent(array_bytes_.size())};
     for (std::size_t agent = 0; copies_ && agent < array_bytes_.size(); ++agent) {
-      request.slack[agent] = kTuning.copy_slack(input_bytes[agent] + array_bytes_[agent], task_bytes_, workers_[agent]);
+      request.slack[agent] =
+          kTuning.copy_slack(input_bytes[agent] + array_bytes_[agent], task_bytes_, workers_[agent]);
       request.need[agent] += task_bytes_;
     }
     return request;

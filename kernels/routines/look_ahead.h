@@ -11,7 +11,8 @@ inline bool splits_urgent_tasks(const Array& a) {
   return std::min(a.tile_rows(), a.tile_cols()) >= 48 || a.tile_rows() >= 1024;
 }
 
-// Calls visit(block) for a few blocks of these tile columns. While one waits for other agents, the next has work.
+// Calls visit(block) for a few blocks of these tile columns. While one waits for other agents, the next has
+// work.
 template <class Visit>
 void for_each_block(Span columns, const Visit& visit) {
   const Index width = columns.end - columns.begin, blocks = std::min<Index>(width, 4);

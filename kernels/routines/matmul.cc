@@ -31,8 +31,8 @@ void add_in_chains(Flow& flow, Complex alpha, const TiledOperand& a, const Tiled
   set_all(flow, sums);
   for (Index k = 0; k < a.tile_cols(); ++k) {
     if (a.is_zero(i, k) || b.is_zero(k, j)) continue;
-    flow.call({.place = a.place(a(i, k).tile, sums).origin}, tile::gemm, a(i, k).tile, b(k, j).tile, sums(k % chains, 0), alpha, 1.0,
-              a(i, k).trans, b(k, j).trans);
+    flow.call({.place = a.place(a(i, k).tile, sums).origin}, tile::gemm, a(i, k).tile, b(k, j).tile,
+              sums(k % chains, 0), alpha, 1.0, a(i, k).trans, b(k, j).trans);
   }
   for (Index chain = 0; chain < chains; ++chain) flow.call(tile::axpy, sums(chain, 0), c(i, j));
 }
@@ -66,7 +66,8 @@ void multiply_add(Flow& flow, Complex alpha, const Array& a, Trans trans_a, cons
         loop.i = rows;
         loop.j = cols;
         loop.place = c.rows() < c.cols() ? right.place(y.tiles, c) : left.place(x.tiles, c);
-        flow.call_each(loop, tile::gemm, x.tiles, y.tiles, c(kI, kJ), alpha, k == 0 ? beta : 1.0, x.trans, y.trans);
+        flow.call_each(loop, tile::gemm, x.tiles, y.tiles, c(kI, kJ), alpha, k == 0 ? beta : 1.0, x.trans,
+                       y.trans);
       }
     }
   }

@@ -123,8 +123,7 @@ std::string initializer(const RoutineCommand& command) {
   return braced({literal(routine), enumerator("Topic", topic), braced_each(parameters, help),
                  absl::StrCat(positional), literal(result), braced_each(parts, part), literal(output_part),
                  braced({literal(variant.flag), literal(variant.routine), literal(variant.help)}),
-                 enumerator("Sparse", sparse), literal(if_not_positive),
-                 braced_each(examples, literal)});
+                 enumerator("Sparse", sparse), literal(if_not_positive), braced_each(examples, literal)});
 }
 
 std::string entry_for(RoutineCommand command, const ty_registry& registry) {

@@ -73,8 +73,9 @@ void require_holds(const Array& a, ElementType type, std::string_view purpose) {
 
 void require_finite(Flow& flow, const Array& a) {
   if (is_integer(a.type())) return;
-  const auto place = first_place(
-      flow, a, [&](const Loop& loop, RunningTiles out) { flow.call_each(loop, find_nonfinite, a(kI, kJ), out); });
+  const auto place = first_place(flow, a, [&](const Loop& loop, RunningTiles out) {
+    flow.call_each(loop, find_nonfinite, a(kI, kJ), out);
+  });
   if (!place) return;
   const Complex value = element(flow, a, place->row, place->col).complex();
   const bool is_nan = std::isnan(value.real()) || std::isnan(value.imag());
@@ -106,8 +107,9 @@ void require_hermitian(Flow& flow, const Array& a) {
 
 Index first_zero_on_diagonal(Flow& flow, const Array& a) {
   const Array d = diagonal(flow, a);
-  const auto place = first_place(
-      flow, d, [&](const Loop& loop, RunningTiles out) { flow.call_each(loop, find_zero_on_diagonal, d(kI, kJ), out); });
+  const auto place = first_place(flow, d, [&](const Loop& loop, RunningTiles out) {
+    flow.call_each(loop, find_zero_on_diagonal, d(kI, kJ), out);
+  });
   return place ? place->row + 1 : 0;
 }
 

@@ -33,8 +33,8 @@ void assign_tile_by_tile(Flow& flow, const Array& from, const Array& to, Trans t
     (above ? stored.most_gap : stored.least_gap) = 0;
     (above ? missing.least_gap : missing.most_gap) = above ? 1 : -1;
   }
-  flow.call_each(stored, copy_part, transposed ? from(kJ, kI) : from(kI, kJ), to(kI, kJ), 0, 0, 1, 1, transposed,
-                 conjugated, false);
+  flow.call_each(stored, copy_part, transposed ? from(kJ, kI) : from(kI, kJ), to(kI, kJ), 0, 0, 1, 1,
+                 transposed, conjugated, false);
   if (from.structure() == Structure::symmetric) {
     flow.call_each(missing, copy_part, transposed ? from(kI, kJ) : from(kJ, kI), to(kI, kJ), 0, 0, 1, 1,
                    !transposed, conjugated, true);
@@ -156,7 +156,8 @@ Span stored_cols(const Array& a, Index i) {
 
 Loop stored_tiles(const Array& a) {
   Loop loop{{0, a.tile_rows()}, {0, a.tile_cols()}};
-  if (a.structure() != Structure::full) (a.structure() == Structure::upper ? loop.most_gap : loop.least_gap) = 0;
+  if (a.structure() != Structure::full)
+    (a.structure() == Structure::upper ? loop.most_gap : loop.least_gap) = 0;
   return loop;
 }
 

@@ -32,7 +32,8 @@ enum class ConditionNorm { one, two };
 constexpr const char* choices(ConditionNorm) { return "one|two"; }
 
 double ratio_of_singular_values(Flow& flow, const Value& given) {
-  if (!given.is_array()) throw invalid_input("the 2-norm condition needs a dense matrix, not a factorisation");
+  if (!given.is_array())
+    throw invalid_input("the 2-norm condition needs a dense matrix, not a factorisation");
   Array a = given.array();
   if (a.rows() == 0 || a.cols() == 0) return 1;
   if (const int exponent = exponent_to_remove(flow, a); exponent != 0) {
@@ -43,7 +44,8 @@ double ratio_of_singular_values(Flow& flow, const Value& given) {
   return limits.smallest == 0 ? HUGE_VAL : limits.largest / limits.smallest;
 }
 
-double cond(Flow& flow, const Value& given, Assume assume, bool overwrite, Pivoting pivoting, ConditionNorm ord) {
+double cond(Flow& flow, const Value& given, Assume assume, bool overwrite, Pivoting pivoting,
+            ConditionNorm ord) {
   if (ord == ConditionNorm::two) return ratio_of_singular_values(flow, given);
   require_matrix_or_factors(given, "cond", assume);
   if (given.is_record()) {
@@ -61,7 +63,8 @@ double cond(Flow& flow, const Value& given, Assume assume, bool overwrite, Pivot
 
 TILEYARD_ROUTINE(cond, .parameters = "A, assume=gen, overwrite=false, pivoting=auto, ord=one",
                  .summary = "The condition number: an estimate in the 1-norm, or exact in the 2-norm.");
-TILEYARD_COMMAND(cond, .parameters = {{"A", "The matrix, or a kept factorisation of it."}, {"ord", "Which norm."}},
+TILEYARD_COMMAND(cond,
+                 .parameters = {{"A", "The matrix, or a kept factorisation of it."}, {"ord", "Which norm."}},
                  .examples = {"A.mtx"});
 
 }  // namespace

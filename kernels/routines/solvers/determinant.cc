@@ -40,15 +40,16 @@ Determinant determinant(Flow& flow, const Factors& factors) {
 namespace {
 
 // With `check`, the condition is judged as `lu` judges it, unless a pivot is zero.
-Factors factors_for_determinant(Flow& flow, const Value& given, Assume assume, bool overwrite,
-                                Checks checks, Pivoting pivoting) {
+Factors factors_for_determinant(Flow& flow, const Value& given, Assume assume, bool overwrite, Checks checks,
+                                Pivoting pivoting) {
   if (given.is_record()) {
     KeptFactors kept = factors_of(given.record(), "logdet");
     if (checks.answer) examine(flow, kept);
     return static_cast<const Factors&>(kept);
   }
   const Array matrix = given.array();
-  Coefficients a = coefficients(flow, matrix, floating(matrix.type()), assume, overwrite, checks, "logdet", pivoting);
+  Coefficients a =
+      coefficients(flow, matrix, floating(matrix.type()), assume, overwrite, checks, "logdet", pivoting);
   keep_if_small(a);
   if (!a.judged) return factor_stably(flow, a);
   const Array sums = assume == Assume::gen ? column_sums(flow, a.matrix) : Array();
@@ -72,14 +73,16 @@ void warn_if_nearly_singular(Flow& flow, const Factors& factors) {
                ", so its determinant may ", beyond ? "be zero." : "have few correct digits.");
 }
 
-Record logdet(Flow& flow, const Value& a, Assume assume, bool overwrite, bool check, bool check_finite, Pivoting pivoting) {
+Record logdet(Flow& flow, const Value& a, Assume assume, bool overwrite, bool check, bool check_finite,
+              Pivoting pivoting) {
   require_matrix_or_factors(a, "logdet", assume);
   if (is_sparse(a)) {
     require_positive_if_sparse(a, assume, "logdet");
     Record record = flow.invoke("sparse_logdet", {a, check}).record();
     return record.set("det", std::exp(record["logdet"].real()));
   }
-  const Factors factors = factors_for_determinant(flow, a, assume, overwrite, {check, check_finite}, pivoting);
+  const Factors factors =
+      factors_for_determinant(flow, a, assume, overwrite, {check, check_finite}, pivoting);
   const auto [sign, logarithm, value] = determinant(flow, factors);
   if (check && sign != 0.0 && !factors.condition.empty()) warn_if_nearly_singular(flow, factors);
   Record record = flow.record("logdet");

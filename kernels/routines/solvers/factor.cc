@@ -29,7 +29,8 @@ Factors factor_general(Flow& flow, const Coefficients& a, const Scaling& scaling
   } else {
     copy_scaled(flow, rows, a.matrix, work);
   }
-  Factors factors{.matrix = work, .pivots = lu_in_place(flow, work, a.pivoting, ZeroPivot::keep), .row_sizes = rows};
+  Factors factors{
+      .matrix = work, .pivots = lu_in_place(flow, work, a.pivoting, ZeroPivot::keep), .row_sizes = rows};
   if (!a.judged) return factors;
   const double growth = growth_of(flow, work, scaling.cols);
   if (is_stable(work, growth)) return factors;

@@ -25,7 +25,8 @@ Array hermitian_inverse(Flow& flow, const Array& l) {
   set_all(flow, w, 0, 1);
   for (Index k = 0; k < w.tile_rows(); ++k) {
     flow.call_each({.j = {0, k + 1}, .priority = 1}, tile::trsm, l(k, k), w(k, kJ));
-    flow.call_each({.i = {0, k + 1}, .j = {k + 1, w.tile_rows()}}, tile::gemm, l(kJ, k), w(k, kI), w(kJ, kI), -1.0);
+    flow.call_each({.i = {0, k + 1}, .j = {k + 1, w.tile_rows()}}, tile::gemm, l(kJ, k), w(k, kI), w(kJ, kI),
+                   -1.0);
   }
   spec.structure = Structure::symmetric;
   Array x = flow.create(spec);
@@ -52,7 +53,8 @@ Array invert(Flow& flow, Warnings& warnings, const Factors& factors, Array x, bo
   return x;
 }
 
-Array inverse(Flow& flow, const Value& given, Assume assume, bool overwrite, bool check, bool check_finite, Pivoting pivoting) {
+Array inverse(Flow& flow, const Value& given, Assume assume, bool overwrite, bool check, bool check_finite,
+              Pivoting pivoting) {
   require_matrix_or_factors(given, "inverse", assume);
   Warnings warnings(flow);
   if (given.is_record()) {
@@ -72,7 +74,8 @@ Array inverse(Flow& flow, const Value& given, Assume assume, bool overwrite, boo
   return invert(flow, warnings, factors, x, a.judged);
 }
 
-TILEYARD_ROUTINE(inverse, .parameters = "A, assume=gen, overwrite=false, check=true, check_finite=true, pivoting=auto",
+TILEYARD_ROUTINE(inverse,
+                 .parameters = "A, assume=gen, overwrite=false, check=true, check_finite=true, pivoting=auto",
                  .summary = "The inverse of a square matrix, from the matrix or its factorisation.");
 TILEYARD_COMMAND(inverse, .parameters = {{"A", "The matrix, or a kept factorisation of it."}},
                  .examples = {"A.npy -o X.npy"});

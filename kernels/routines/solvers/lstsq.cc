@@ -58,8 +58,8 @@ class UpperFactor {
     if (!a.judged || rank() < a.r.rows()) return;
     flow.report("condition", condition);
     if (condition > suspect) {
-      warnings.add(a.r.name(), " is nearly rank deficient: its condition number is about ", roughly(condition),
-                   ", so a solution may have few correct digits.");
+      warnings.add(a.r.name(), " is nearly rank deficient: its condition number is about ",
+                   roughly(condition), ", so a solution may have few correct digits.");
     }
   }
 
@@ -163,8 +163,8 @@ struct Fit {
   Array values;
 };
 
-Fit fit(Flow& flow, const Value& given, const Array& b, const Value& overwrite, Checks checks, const Value& rtol,
-        bool with_values) {
+Fit fit(Flow& flow, const Value& given, const Array& b, const Value& overwrite, Checks checks,
+        const Value& rtol, bool with_values) {
   require_matrix_or_factors(given, "lstsq");
   const bool factored = given.is_record();
   const Array a = factored ? reflectors_of(given.record(), "lstsq").v : given.array();
@@ -176,15 +176,17 @@ Fit fit(Flow& flow, const Value& given, const Array& b, const Value& overwrite, 
   Fit found;
   {
     const ScaledQr qr =
-        factored ? ScaledQr{reflectors_of(given.record(), "lstsq"), given.record()["R"].array(), {}, checks.answer}
-                 : factor_for(flow, a, b, given_up, checks);
+        factored
+            ? ScaledQr{reflectors_of(given.record(), "lstsq"), given.record()["R"].array(), {}, checks.answer}
+            : factor_for(flow, a, b, given_up, checks);
     Warnings warnings(flow);
     const UpperFactor r(flow, warnings, qr, rtol);
     found.rank = r.rank();
     found.x = solution_of(flow, warnings, qr.r.name(), b, qr.judged, [&](const Array& side) {
       return wide ? shortest_solution(flow, qr, r, side) : best_fit(flow, qr, r, side);
     });
-    if (with_values) found.values = values_for(flow, qr.r, qr.r.type(), r.singular_values(), "a singular value");
+    if (with_values)
+      found.values = values_for(flow, qr.r, qr.r.type(), r.singular_values(), "a singular value");
   }
   if (!factored && !given_up) report_fit(flow, a, found.x, b);
   return found;

@@ -20,7 +20,8 @@ namespace tileyard {
 namespace {
 
 // Returns the growth. Columns near the ends of the range are scaled meanwhile, which changes no pivot.
-double factor_watching_growth(Flow& flow, Factors& factors, const Array& sums, bool pivot, Pivoting pivoting) {
+double factor_watching_growth(Flow& flow, Factors& factors, const Array& sums, bool pivot,
+                              Pivoting pivoting) {
   const Array& lu = factors.matrix;
   const Array sizes = range_sizes(flow, sums, lu.type());
   scale_columns(flow, sizes, Scale::divide, lu);
@@ -47,18 +48,21 @@ void judge_condition(Flow& flow, Warnings& warnings, Factors& factors, const Arr
 Record lu(Flow& flow, const Array& a, bool overwrite, bool pivot, bool check, bool allow_singular,
           bool check_finite, Pivoting pivoting) {
   if (allow_singular && !pivot) throw invalid_input("lu can go past a zero pivot only with pivoting");
-  if (pivoting != Pivoting::automatic && !pivot) throw invalid_input("lu takes a kind of pivoting only if it pivots");
+  if (pivoting != Pivoting::automatic && !pivot)
+    throw invalid_input("lu takes a kind of pivoting only if it pivots");
   const ArraySpec spec = working_spec(a);
   const bool suitable = suits(a, spec);
-  Factors factors{.matrix = overwrite && suitable ? a : copy_as(flow, a, pivot ? spec_for_lu(spec, pivoting) : spec)};
+  Factors factors{
+      .matrix = overwrite && suitable ? a : copy_as(flow, a, pivot ? spec_for_lu(spec, pivoting) : spec)};
   const Array& matrix = factors.matrix;
   const Scaling scaling = check ? general_scaling(flow, matrix) : Scaling{};
   if (check_finite && std::isinf(scaling.norm)) require_finite(flow, a);
   Record record = flow.record("lu");
   record.set("LU", matrix);
   if (!check || std::isinf(scaling.norm)) {
-    record.set("pivots", pivot ? lu_in_place(flow, matrix, pivoting, allow_singular ? ZeroPivot::keep : ZeroPivot::fail)
-                               : unpivoted_lu_in_place(flow, matrix));
+    record.set("pivots",
+               pivot ? lu_in_place(flow, matrix, pivoting, allow_singular ? ZeroPivot::keep : ZeroPivot::fail)
+                     : unpivoted_lu_in_place(flow, matrix));
     return record;
   }
 
@@ -89,10 +93,11 @@ Record lu(Flow& flow, const Array& a, bool overwrite, bool pivot, bool check, bo
   return record;
 }
 
-TILEYARD_ROUTINE(
-    lu, .parameters = "A, overwrite=false, pivot=true, check=true, allow_singular=false, "
- "check_finite=true, pivoting=auto",
-    .summary = "P A = L U with row pivoting, as a record of LU and pivots.");
+TILEYARD_ROUTINE(lu,
+                 .parameters =
+                     "A, overwrite=false, pivot=true, check=true, allow_singular=false, "
+                     "check_finite=true, pivoting=auto",
+                 .summary = "P A = L U with row pivoting, as a record of LU and pivots.");
 TILEYARD_COMMAND(lu,
                  .parameters = {{"A", "The matrix."},
                                 {"pivot", "Do not pivot. It fails if that makes the factors inaccurate."},

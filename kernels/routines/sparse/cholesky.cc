@@ -23,7 +23,7 @@ Factor factor_of(Flow& flow, const Matrix& a, bool check, bool check_finite) {
   if (!check) return Factor::of(flow, a);
   const Scaling scaling = measure(flow, a, check_finite).scaling;
   Factor factor = Factor::of(flow, a);
-  const Array x = flow.create(factor.side_spec(1, a.data.type()));
+  const Array x = factor.new_side(flow);
   factor.condition = estimate_condition(flow, x, [&](Trans) { factor.solve_in_place(flow, x); }, scaling);
   return factor;
 }
@@ -53,9 +53,9 @@ Array substitute(Flow& flow, Factor factor, const Array& b) {
   spec.type = promote(factor.panels.type(), b.type());
   spec.structure = Structure::full;
   factor.panels = conform(flow, factor.panels, spec.type, factor.panels.tile_height(), 1);
-  const Array x = copy_as(flow, b, factor.side_spec(b.cols(), spec.type));
+  const Array x = factor.side_from(flow, b);
   factor.solve_in_place(flow, x);
-  return copy_as(flow, x, spec);
+  return Factor::from_side(flow, x, spec);
 }
 
 // Sums on the way to a solution, and those of its residual, may exceed the right-hand side by a modest
@@ -109,7 +109,7 @@ Record sparse_logdet(Flow& flow, const Record& given, bool check, bool check_fin
                             : factor_of(flow, square_matrix(given, "logdet"), check, check_finite);
   Warnings warnings(flow);
   if (check && !factor.condition.empty()) report_condition(flow, warnings, conditioning_of(factor));
-  const Array pivots = flow.create(factor.side_spec(1, factor.panels.type()));
+  const Array pivots = factor.new_side(flow);
   factor.sweep(flow, pivots, Sweep::diagonal);
   const Value logarithms = flow.invoke("log", {conform(flow, pivots, ElementType::float64, 0, 0)});
   Record record = flow.record("logdet");

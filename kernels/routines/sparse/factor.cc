@@ -147,22 +147,36 @@ Record Factor::to_record(Flow& flow) const {
   return record;
 }
 
-ArraySpec Factor::side_spec(Index cols, ElementType type) const {
-  const Index height = std::max<Index>(size(), 1);
-  return {.rows = size(),
-          .cols = cols,
-          .type = type,
-          .tile_height = height,
-          .tile_width = std::clamp<Index>(kMostSideElements / height, 1, kMostSides),
-          .distribution = Distribution::column_cyclic};
+Array Factor::new_side(Flow& flow) const {
+  return flow.create(whole_vector(size(), panels.type(), Distribution::single));
+}
+
+Array Factor::side_from(Flow& flow, const Array& b) const {
+  const Index width = std::max<Index>(size(), 1);
+  Array x = b.cols() == 1
+                ? new_side(flow)
+                : flow.create({.rows = b.cols(),
+                               .cols = size(),
+                               .type = panels.type(),
+                               .tile_height = std::clamp<Index>(kMostSideElements / width, 1, kMostSides),
+                               .tile_width = width,
+                               .distribution = Distribution::row_cyclic});
+  assign(flow, b, x, {.trans = b.cols() == 1 ? Trans::n : Trans::t});
+  return x;
+}
+
+Array Factor::from_side(Flow& flow, const Array& x, const ArraySpec& spec) {
+  Array b = flow.create(spec);
+  assign(flow, x, b, {.trans = spec.cols == 1 ? Trans::n : Trans::t});
+  return b;
 }
 
 // The factor stays, and X travels. Its tiles follow one another through the pages.
 void Factor::sweep(Flow& flow, const Array& x, Sweep which) const {
-  for (Index j = 0; j < x.tile_cols(); ++j) {
+  for (Index j = 0; j < x.tile_rows(); ++j) {
     for (Index step = 0; step < panels.tile_rows(); ++step) {
       const ty_tile_range page = panels(which == Sweep::backward ? panels.tile_rows() - 1 - step : step, 0);
-      flow.call({.place = page}, sweep_page, fronts(0, 0), front_rows(0, 0), order(0, 0), page, x(0, j), tile,
+      flow.call({.place = page}, sweep_page, fronts(0, 0), front_rows(0, 0), order(0, 0), page, x(j, 0), tile,
                 which);
     }
   }

@@ -14,9 +14,13 @@ struct Factor {
   Record to_record(Flow& flow) const;
 
   Index size() const { return order.rows(); }
-  // The request for an array that `sweep` and `solve_in_place` can take.
-  ArraySpec side_spec(Index cols, ElementType type) const;
-  // One pass over the pages. X has the factor's type.
+  // What `sweep` and `solve_in_place` can take, in the factor's type: a new vector, or a new copy of B. That
+  // is transposed unless it is one column.
+  Array new_side(Flow& flow) const;
+  Array side_from(Flow& flow, const Array& b) const;
+  // Copies one back, into a new array of this request.
+  static Array from_side(Flow& flow, const Array& x, const ArraySpec& spec);
+  // One pass over the pages.
   void sweep(Flow& flow, const Array& x, Sweep which) const;
   // X = A⁻¹ X.
   void solve_in_place(Flow& flow, const Array& x) const;

@@ -139,7 +139,8 @@ Matrix sum(Flow& flow, const Matrix& a, double factor, const Matrix& b) {
   const auto list = [&](ElementType type) {
     return flow.create(whole_vector(a.data.rows() + b.data.rows(), type, Distribution::single, a.name));
   };
-  const Array values = list(a.data.type()), rows = list(ElementType::float64), cols = list(ElementType::float64);
+  const Array values = list(a.data.type()), rows = list(ElementType::float64),
+              cols = list(ElementType::float64);
   for (const Matrix* term : {&a, &b}) {
     if (term->data.rows() == 0) continue;
     flow.call(list_entries, term->indptr(0, 0), term->indices(all_rows(term->indices), 0),

@@ -6,9 +6,9 @@
 //   TILEYARD_KERNEL(relax, .parameters = "centre, north, omega=1.5", .summary = "One relaxation step.");
 //
 // A parameter is a Tile, an OutTile, a Tiles, a number, a bool, a std::string_view, an enumeration with
-// `choices`, or a Task (see subtasks.h), which callers do not pass. TILEYARD_GENERIC_KERNEL takes a template of
-// one type, and picks among the four floating-point types by the first tile of that type. Kernels run on many
-// threads at once.
+// `choices`, or a Task (see subtasks.h), which callers do not pass. TILEYARD_GENERIC_KERNEL takes a template
+// of one type, and picks among the four floating-point types by the first tile of that type. Kernels run on
+// many threads at once.
 #pragma once
 
 #include <tileyard/plugin.h>
@@ -122,7 +122,8 @@ int run_kernel(ty_task* task, const ty_argument* arguments) noexcept {
 template <class P>
 inline constexpr bool is_generic_tile =
     std::is_same_v<P, Tile<std::complex<float>>> || std::is_same_v<P, Tile<const std::complex<float>>> ||
-    std::is_same_v<P, OutTile<std::complex<float>>> || std::is_same_v<P, Tiles<std::complex<float>>> || std::is_same_v<P, Tiles<const std::complex<float>>>;
+    std::is_same_v<P, OutTile<std::complex<float>>> || std::is_same_v<P, Tiles<std::complex<float>>> ||
+    std::is_same_v<P, Tiles<const std::complex<float>>>;
 
 // The element type of the first tile that the complex64 instance takes as its own type.
 template <class... P>

@@ -54,9 +54,9 @@ template <class T>
 void hemm(Block<const T> a, Block<const T> b, T beta, Block<T> c) {
   if (c.rows == 0 || c.cols == 0) return;
   const T one = 1;
-  pick<T>(cblas_ssymm, cblas_dsymm, cblas_chemm, cblas_zhemm)(CblasColMajor, CblasLeft, CblasLower, count(c.rows),
-                                                              count(c.cols), scalar(one), a.data, ld(a), b.data,
-                                                              ld(b), scalar(beta), c.data, ld(c));
+  pick<T>(cblas_ssymm, cblas_dsymm, cblas_chemm, cblas_zhemm)(
+      CblasColMajor, CblasLeft, CblasLower, count(c.rows), count(c.cols), scalar(one), a.data, ld(a), b.data,
+      ld(b), scalar(beta), c.data, ld(c));
 }
 
 template <class T>
@@ -95,7 +95,7 @@ Index potrf(Block<T> a) {
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define TILEYARD_INSTANTIATE(T)                                                                       \
   template void gemm<T>(Trans, Trans, T, Block<const T>, Block<const T>, T, Block<T>, OperandStamps); \
-  template void hemm<T>(Block<const T>, Block<const T>, T, Block<T>); \
+  template void hemm<T>(Block<const T>, Block<const T>, T, Block<T>);                                 \
   template void herk<T>(Uplo, Trans, Real<T>, Block<const T>, Real<T>, Block<T>);                     \
   template void trmm<T>(Side, Uplo, Trans, Diag, T, Block<const T>, Block<T>);                        \
   template Index potrf<T>(Block<T>)

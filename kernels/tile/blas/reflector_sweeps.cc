@@ -78,8 +78,8 @@ template <class T, class Row>
 
 // Calls visit(element, row of its strip, lane) for these columns of Z, a few rows at a time.
 template <class T, class Row, class Visit>
-[[gnu::always_inline]] inline void for_each_element(std::span<const Block<T>> z, Index first, Index count, Row* strips,
-                                                    Index height, const Visit& visit) {
+[[gnu::always_inline]] inline void for_each_element(std::span<const Block<T>> z, Index first, Index count,
+                                                    Row* strips, Index height, const Visit& visit) {
   constexpr Index kRun = 64;
   for (Index j = 0; j < count; j += Row::kColumns, strips += height) {
     Row* rows = strips;
@@ -97,34 +97,41 @@ template <class T, class Row, class Visit>
 
 // A strip's rows lie together, so the few that a step of all sweeps reaches stay in the first-level cache.
 template <class T, int kBytes>
-[[gnu::always_inline]] inline void apply_in_strips(const Sweeps& shape, const T* quads, std::span<const Block<T>> z) {
+[[gnu::always_inline]] inline void apply_in_strips(const Sweeps& shape, const T* quads,
+                                                   std::span<const Block<T>> z) {
   using Row = StripRow<T, kBytes>;
   Index filled = 0;
   for (const Block<T>& block : z) filled += block.rows;
-  const Index height = std::max(filled, std::min(shape.rows(), filled + shape.quad_rows())), columns = z[0].cols;
+  const Index height = std::max(filled, std::min(shape.rows(), filled + shape.quad_rows())),
+              columns = z[0].cols;
   std::vector<Row> strips((std::min(columns, kStripColumns) + Row::kColumns - 1) / Row::kColumns * height);
   for (Index first = 0; first < columns; first += kStripColumns) {
     const Index count = std::min(kStripColumns, columns - first);
-    for_each_element(z, first, count, strips.data(), height, [](T& x, Row& row, Index lane) { row.set(lane, x); });
+    for_each_element(z, first, count, strips.data(), height,
+                     [](T& x, Row& row, Index lane) { row.set(lane, x); });
     for (Index step = 0; step < shape.steps; ++step) {
       for (Index strip = 0; strip * Row::kColumns < count; ++strip) {
         for (Index sweep = shape.sweeps - kQuad; sweep >= 0; sweep -= kQuad) {
           const Index top = 1 + sweep + step * shape.band;
-          if (top < filled) apply_quad(quads + shape.offset(sweep, step), shape.quad_rows(), &strips[strip * height + top]);
+          if (top < filled)
+            apply_quad(quads + shape.offset(sweep, step), shape.quad_rows(), &strips[strip * height + top]);
         }
       }
     }
-    for_each_element(z, first, count, strips.data(), height, [](T& x, Row& row, Index lane) { x = row.get(lane); });
+    for_each_element(z, first, count, strips.data(), height,
+                     [](T& x, Row& row, Index lane) { x = row.get(lane); });
   }
 }
 
 template <class T>
-[[gnu::target("avx512f,fma")]] void apply_with_avx512(const Sweeps& shape, const T* quads, std::span<const Block<T>> z) {
+[[gnu::target("avx512f,fma")]] void apply_with_avx512(const Sweeps& shape, const T* quads,
+                                                      std::span<const Block<T>> z) {
   apply_in_strips<T, 64>(shape, quads, z);
 }
 
 template <class T>
-[[gnu::target("avx2,fma")]] void apply_with_avx2(const Sweeps& shape, const T* quads, std::span<const Block<T>> z) {
+[[gnu::target("avx2,fma")]] void apply_with_avx2(const Sweeps& shape, const T* quads,
+                                                 std::span<const Block<T>> z) {
   apply_in_strips<T, 32>(shape, quads, z);
 }
 
@@ -139,7 +146,8 @@ void apply_sweeps(const Sweeps& shape, const T* quads, std::span<const Block<T>>
 
 template void apply_sweeps(const Sweeps&, const float*, std::span<const Block<float>>);
 template void apply_sweeps(const Sweeps&, const double*, std::span<const Block<double>>);
-template void apply_sweeps(const Sweeps&, const std::complex<float>*, std::span<const Block<std::complex<float>>>);
+template void apply_sweeps(const Sweeps&, const std::complex<float>*,
+                           std::span<const Block<std::complex<float>>>);
 template void apply_sweeps(const Sweeps&, const Complex*, std::span<const Block<Complex>>);
 
 }  // namespace tileyard::blas

@@ -1,5 +1,5 @@
-// Products with the short, staggered reflectors that chase a band's bulges. Blocks of them are parallelograms,
-// on which BLAS would do twice the flops, so they are applied four at a time in registers.
+// Products with the short, staggered reflectors that chase a band's bulges. Blocks of them are
+// parallelograms, on which BLAS would do twice the flops, so they are applied four at a time in registers.
 #pragma once
 
 #include <span>
@@ -17,7 +17,9 @@ struct Sweeps {
   Index quad_size() const { return kQuad * (quad_rows() + kQuad); }
   Index size() const { return sweeps / kQuad * steps * quad_size(); }
   // They lie in the order of their use.
-  Index offset(Index sweep, Index step) const { return ((step + 1) * sweeps - sweep - kQuad) / kQuad * quad_size(); }
+  Index offset(Index sweep, Index step) const {
+    return ((step + 1) * sweeps - sweep - kQuad) / kQuad * quad_size();
+  }
   Index rows() const { return sweeps + steps * band; }
 
   Index band, sweeps, steps;  // the sweeps are whole quads

@@ -34,8 +34,8 @@ void gemm(Task task, Trans trans_a, Trans trans_b, T alpha, Block<const T> a, Bl
   across.share(task, [&](Index j, Index width) {
     const Index most = kMostAlongASide * kMostAlongASide / across.count();
     Pieces(c.rows, 2 * inner * width, kLeastSide, most).share(task, [&](Index i, Index height) {
-      blas::gemm<T>(trans_a, trans_b, alpha, rows_of(a, trans_a, i, height), rows_of(b, flipped(trans_b), j, width),
-                    beta, c.part(i, j, height, width));
+      blas::gemm<T>(trans_a, trans_b, alpha, rows_of(a, trans_a, i, height),
+                    rows_of(b, flipped(trans_b), j, width), beta, c.part(i, j, height, width));
     });
   });
 }
@@ -60,10 +60,11 @@ template <class T>
 void trsm(Task task, Side side, Uplo uplo, Trans trans, Diag diag, T alpha, Block<const T> a, Block<T> b) {
   const bool left = side == Side::left;
   const Index order = left ? b.rows : b.cols;
-  Pieces(left ? b.cols : b.rows, order * order, kLeastRightHandSides, 16).share(task, [&](Index first, Index count) {
-    blas::trsm<T>(side, uplo, trans, diag, alpha, a,
-                  left ? b.part(0, first, order, count) : b.part(first, 0, count, order));
-  });
+  Pieces(left ? b.cols : b.rows, order * order, kLeastRightHandSides, 16)
+      .share(task, [&](Index first, Index count) {
+        blas::trsm<T>(side, uplo, trans, diag, alpha, a,
+                      left ? b.part(0, first, order, count) : b.part(first, 0, count, order));
+      });
 }
 
 // As blas::potrf.
@@ -80,10 +81,10 @@ Index potrf(Task task, Block<T> a) {
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define TILEYARD_INSTANTIATE(T)                                                                \
-  template void gemm<T>(Task, Trans, Trans, T, Block<const T>, Block<const T>, T, Block<T>);   \
-  template void herk<T>(Task, Uplo, Trans, Real<T>, Block<const T>, Real<T>, Block<T>);        \
-  template void trsm<T>(Task, Side, Uplo, Trans, Diag, T, Block<const T>, Block<T>);           \
+#define TILEYARD_INSTANTIATE(T)                                                              \
+  template void gemm<T>(Task, Trans, Trans, T, Block<const T>, Block<const T>, T, Block<T>); \
+  template void herk<T>(Task, Uplo, Trans, Real<T>, Block<const T>, Real<T>, Block<T>);      \
+  template void trsm<T>(Task, Side, Uplo, Trans, Diag, T, Block<const T>, Block<T>);         \
   template Index potrf<T>(Task, Block<T>)
 // NOLINTEND(bugprone-macro-parentheses)
 TILEYARD_INSTANTIATE(float);

@@ -1,6 +1,6 @@
 // BLAS that idle workers can help with, for the tasks that all others wait for. The pieces follow from the
-// shapes alone, so the bits do not depend on who helps. Each packs its own operands, which costs up to a sixth
-// more in all.
+// shapes alone, so the bits do not depend on who helps. Each packs its own operands, which costs up to a
+// sixth more in all.
 #pragma once
 
 #include <tileyard/subtasks.h>

@@ -15,7 +15,8 @@ namespace tileyard::blas {
 inline int vector_width() {
   static const int width = [] {
     const auto among = [](std::initializer_list<const char*> cores) {
-      return std::ranges::any_of(cores, [](const char* name) { return strcasecmp(name, openblas_get_corename()) == 0; });
+      return std::ranges::any_of(
+          cores, [](const char* name) { return strcasecmp(name, openblas_get_corename()) == 0; });
     };
     if (among({"SkylakeX", "Cooperlake", "SapphireRapids"})) return 64;
     return among({"Haswell", "Zen", "Excavator"}) ? 32 : 16;

@@ -8,7 +8,8 @@ namespace tileyard {
 namespace {
 
 template <class T>
-void syrk(Task task, Tile<const T> a, Tile<T> c, double alpha, double beta, Trans trans, Uplo uplo, bool split) {
+void syrk(Task task, Tile<const T> a, Tile<T> c, double alpha, double beta, Trans trans, Uplo uplo,
+          bool split) {
   // Either triangle of a symmetric tile is the one that it stores.
   if (is_half_stored(c) && c.structure() == Structure::symmetric) uplo = Uplo::lower;
   const Dense<T> dense(a);

@@ -20,7 +20,7 @@ void with_triangle(Tile<const T> a, Uplo uplo, Tile<T> b, const Use& use) {
 
 template <class T>
 void trsm(Task task, Tile<const T> a, Tile<T> b, Side side, Uplo uplo, Trans trans, Diag diag, Complex alpha,
- bool split) {
+          bool split) {
   for (Index k = 0; diag == Diag::nonunit && k < a.rows(); ++k) {
     if (a(k, k) != T(0)) continue;
     const Index index = a.first_row() + k + 1;

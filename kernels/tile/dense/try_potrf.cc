@@ -12,7 +12,8 @@ namespace {
 
 template <class T>
 void try_potrf(Task task, Tile<T> a) {
-  if (shared::potrf<T>(task, a) != 0) std::fill(a.begin(), a.end(), std::numeric_limits<Real<T>>::quiet_NaN());
+  if (shared::potrf<T>(task, a) != 0)
+    std::fill(a.begin(), a.end(), std::numeric_limits<Real<T>>::quiet_NaN());
 }
 
 double inspect_try_potrf(TileShape a) {

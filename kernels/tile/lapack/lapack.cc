@@ -15,10 +15,10 @@
 
 // LAPACKE has no wrappers for these.
 // NOLINTBEGIN(readability-identifier-naming)
-extern "C" void dlaed4_(const int* n, const int* i, const double* d, const double* z, double* delta, const double* rho,
-                        double* root, int* info);
-extern "C" void dlasd4_(const int* n, const int* i, const double* d, const double* z, double* delta, const double* rho,
-                        double* root, double* work, int* info);
+extern "C" void dlaed4_(const int* n, const int* i, const double* d, const double* z, double* delta,
+                        const double* rho, double* root, int* info);
+extern "C" void dlasd4_(const int* n, const int* i, const double* d, const double* z, double* delta,
+                        const double* rho, double* root, double* work, int* info);
 // NOLINTEND(readability-identifier-naming)
 
 // LAPACKE's _work functions hand column-major arguments straight on: they neither allocate nor look for NaN.
@@ -74,8 +74,8 @@ void tpqrt(Block<T> r, Block<T> a, Block<T> t) {
 template <class T>
 T larfg(T* x, Index length) {
   T tau = 0;
-  pick<T>(LAPACKE_slarfg_work, LAPACKE_dlarfg_work, LAPACKE_clarfg_work, LAPACKE_zlarfg_work)(count(length), x, x + 1, 1,
-                                                                                              &tau);
+  pick<T>(LAPACKE_slarfg_work, LAPACKE_dlarfg_work, LAPACKE_clarfg_work, LAPACKE_zlarfg_work)(
+      count(length), x, x + 1, 1, &tau);
   return tau;
 }
 
@@ -83,20 +83,20 @@ bool stedc(double* d, double* e, Block<double> z) {
   const Index n = z.rows;
   std::vector<double> work(1 + 4 * n + n * n);
   std::vector<lapack_int> integers(3 + 5 * n);
-  return LAPACKE_dstedc_work(LAPACK_COL_MAJOR, 'I', count(n), d, e, z.data, ld(z), work.data(), count(std::ssize(work)),
-                             integers.data(), count(std::ssize(integers))) == 0;
+  return LAPACKE_dstedc_work(LAPACK_COL_MAJOR, 'I', count(n), d, e, z.data, ld(z), work.data(),
+                             count(std::ssize(work)), integers.data(), count(std::ssize(integers))) == 0;
 }
 
 bool bdsdc(double* d, double* e, Block<double> u, Block<double> vt) {
   const Index n = u.rows;
   std::vector<double> work(4 * n + 3 * n * n);
   std::vector<lapack_int> integers(8 * n);
-  return LAPACKE_dbdsdc_work(LAPACK_COL_MAJOR, 'U', 'I', count(n), d, e, u.data, ld(u), vt.data, ld(vt), nullptr, nullptr,
-                             work.data(), integers.data()) == 0;
+  return LAPACKE_dbdsdc_work(LAPACK_COL_MAJOR, 'U', 'I', count(n), d, e, u.data, ld(u), vt.data, ld(vt),
+                             nullptr, nullptr, work.data(), integers.data()) == 0;
 }
 
-bool secular_root(bool singular, std::span<const double> d, const double* z, double rho, Index i, double* delta,
-                  double* work) {
+bool secular_root(bool singular, std::span<const double> d, const double* z, double rho, Index i,
+                  double* delta, double* work) {
   const int n = count(std::ssize(d)), which = count(i + 1);
   double root = 0;
   int info = 0;
@@ -148,14 +148,14 @@ Real<T> nrm2(const T* x, Index length) {
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define TILEYARD_INSTANTIATE(T)                                                            \
-  template void getrf<T>(Block<T>, int*);                                                  \
-  template void geqrt<T>(Block<T>, Block<T>);                                              \
-  template void gemqrt<T>(bool, Block<const T>, Block<const T>, Block<T>);                 \
-  template void tpqrt<T>(Block<T>, Block<T>, Block<T>);                              \
-  template T larfg<T>(T*, Index); \
-  template bool heevd<T>(Block<T>, Real<T>*, std::span<T>);                                \
-  template bool gesdd<T>(Block<T>, Real<T>*, Block<T>, Block<T>, std::span<T>);            \
+#define TILEYARD_INSTANTIATE(T)                                                 \
+  template void getrf<T>(Block<T>, int*);                                       \
+  template void geqrt<T>(Block<T>, Block<T>);                                   \
+  template void gemqrt<T>(bool, Block<const T>, Block<const T>, Block<T>);      \
+  template void tpqrt<T>(Block<T>, Block<T>, Block<T>);                         \
+  template T larfg<T>(T*, Index);                                               \
+  template bool heevd<T>(Block<T>, Real<T>*, std::span<T>);                     \
+  template bool gesdd<T>(Block<T>, Real<T>*, Block<T>, Block<T>, std::span<T>); \
   template Real<T> nrm2<T>(const T*, Index)
 // NOLINTEND(bugprone-macro-parentheses)
 TILEYARD_INSTANTIATE(float);

@@ -32,10 +32,10 @@ T larfg(T* x, Index length);
 bool stedc(double* d, double* e, Block<double> z);
 bool bdsdc(double* d, double* e, Block<double> u, Block<double> vt);
 
-// Root i of the secular equation of D + rho z zᵀ, for more than two ascending poles; or with `singular` that of
-// D² + rho z zᵀ, for more than one. `delta` takes d - root, with no cancellation, and `work` is as long.
-bool secular_root(bool singular, std::span<const double> d, const double* z, double rho, Index i, double* delta,
-                  double* work);
+// Root i of the secular equation of D + rho z zᵀ, for more than two ascending poles; or with `singular` that
+// of D² + rho z zᵀ, for more than one. `delta` takes d - root, with no cancellation, and `work` is as long.
+bool secular_root(bool singular, std::span<const double> d, const double* z, double rho, Index i,
+                  double* delta, double* work);
 
 // The elements of workspace that heevd and gesdd need for a square matrix of order n: what LAPACK's manual
 // asks for, and room for its blocked code.

@@ -30,12 +30,18 @@ void SweepReflectors::multiply(Flow& flow, const Array& z) {
   for (; !batches_.empty(); batches_.pop_back()) {
     const Array& kept = batches_.back();
     const Index batch = std::ssize(batches_) - 1, sweep = batch * size_, stretches = (rows - batch + 1) / 2;
-    const Array quads = flow.create(
-        {.rows = stretches * stretch.size(), .cols = 1, .type = kept.type(), .tile_height = stretch.size(), .tile_width = 1});
-    const auto task_of = [&](Index slot) { return std::min(slot / shape_.group - first_task(batch), kept.tile_rows() - 1); };
+    const Array quads = flow.create({.rows = stretches * stretch.size(),
+                                     .cols = 1,
+                                     .type = kept.type(),
+                                     .tile_height = stretch.size(),
+                                     .tile_width = 1});
+    const auto task_of = [&](Index slot) {
+      return std::min(slot / shape_.group - first_task(batch), kept.tile_rows() - 1);
+    };
     for (Index k = 0; k < stretches; ++k) {
       const Index step = k * stretch.steps;
-      const Span tasks{task_of(shape_.slot(sweep, step)), task_of(shape_.slot(sweep + size_ - 1, step + stretch.steps - 1)) + 1};
+      const Span tasks{task_of(shape_.slot(sweep, step)),
+                       task_of(shape_.slot(sweep + size_ - 1, step + stretch.steps - 1)) + 1};
       flow.call({.priority = 1}, tile::pack_sweeps, kept(tasks, Span{0, kept.tile_cols()}), quads(k, 0),
                 tasks.begin + first_task(batch), sweep, step, shape_.order, shape_.width, shape_.group);
     }
@@ -61,19 +67,23 @@ Band::Band(Flow& flow, const Array& like, Index order, Index width, bool general
 }
 
 void Band::put(ty_tile_range square, Index from, Index row, Index col, bool adjoint) {
-  flow_->call({.priority = 2, .place = square}, tile::put_in_band, square, tiles_(col / shape_.chunk() + 1, 0), from, row,
-              col, adjoint, shape_.order, shape_.width, shape_.group, shape_.general);
+  flow_->call({.priority = 2, .place = square}, tile::put_in_band, square,
+              tiles_(col / shape_.chunk() + 1, 0), from, row, col, adjoint, shape_.order, shape_.width,
+              shape_.group, shape_.general);
 }
 
 Array Band::chase(const SweepReflectors& of_rows, const SweepReflectors& of_columns, Index tile) {
   const auto [order, width, group, general] = shape_;
   for (Index sweep = 0; sweep < shape_.sweeps(); sweep += group) {
-    flow_->call_each({.i = {shape_.slot(sweep, 0) / group, shape_.tasks()}}, tile::chase_bulges, tiles_(kI, 0),
-                     tiles_(kI + 1, 0), of_rows.tile_for(sweep, tiles_), of_columns.tile_for(sweep, tiles_), sweep, order,
-                     width, group, general);
+    flow_->call_each({.i = {shape_.slot(sweep, 0) / group, shape_.tasks()}}, tile::chase_bulges,
+                     tiles_(kI, 0), tiles_(kI + 1, 0), of_rows.tile_for(sweep, tiles_),
+                     of_columns.tile_for(sweep, tiles_), sweep, order, width, group, general);
   }
-  Array lines = flow_->create(
-      {.rows = 2, .cols = order, .tile_height = 2, .tile_width = tile, .distribution = Distribution::column_cyclic});
+  Array lines = flow_->create({.rows = 2,
+                               .cols = order,
+                               .tile_height = 2,
+                               .tile_width = tile,
+                               .distribution = Distribution::column_cyclic});
   for (Index j = 0; j < lines.tile_cols(); ++j) {
     const Span part{j * tile / shape_.chunk() + 1, (j * tile + lines.width(j) - 1) / shape_.chunk() + 2};
     flow_->call(tile::band_lines, tiles_(part, 0), lines(0, j), width, group, general);

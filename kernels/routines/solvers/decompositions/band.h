@@ -29,7 +29,8 @@ class SweepReflectors {
 // The routine's flow owns it.
 class Band {
  public:
-  // It starts as zeros, in the type of `like`. The width is a multiple of 4 that divides the tile size of that.
+  // It starts as zeros, in the type of `like`. The width is a multiple of 4 that divides the tile size of
+  // that.
   Band(Flow& flow, const Array& like, Index order, Index width, bool general);
 
   const BandShape& shape() const { return shape_; }
@@ -38,7 +39,8 @@ class Band {
   // The band becomes  of_rows L of_columnsᴴ,  with a real L. Either may be empty. Gives L's merge::Lines, in
   // tiles of this many.
   Array chase(const SweepReflectors& of_rows, const SweepReflectors& of_columns, Index tile);
-  // For a general band, after the chase: the rows' Q lacks a phase in its first column. This multiplies by it.
+  // For a general band, after the chase: the rows' Q lacks a phase in its first column. This multiplies by
+  // it.
   void turn_first_row(const Array& z) const;
 
  private:

@@ -15,7 +15,8 @@ constexpr Index kNextPanel = 1;
 // that lies with it.
 class Trailing {
  public:
-  Trailing(Flow& flow, Array a, Index width, bool hermitian) : flow_(flow), a_(std::move(a)), hermitian_(hermitian) {
+  Trailing(Flow& flow, Array a, Index width, bool hermitian)
+      : flow_(flow), a_(std::move(a)), hermitian_(hermitian) {
     ArraySpec spec = a_.spec();
     spec.structure = Structure::full;
     spec.tile_width = width;
@@ -42,16 +43,16 @@ class Trailing {
     for_each_round(cols(), lanes, [&](Span part, Index shift, bool fresh) {
       Loop loop{.i = rows(), .j = part, .place = a_(kI, kJ)};
       if (hermitian_) loop.least_gap = 0;
-      flow_.call_each(loop, tile::lane_product, a_(kI, kJ), v(kJ, 0), row_lanes_(kI, kJ - shift), row_, col_, false, fresh,
-                      hermitian_);
+      flow_.call_each(loop, tile::lane_product, a_(kI, kJ), v(kJ, 0), row_lanes_(kI, kJ - shift), row_, col_,
+                      false, fresh, hermitian_);
     });
   }
   void multiply_adjoint(const Array& v) {
     const Index lanes = column_lanes_.tile_rows();
     for_each_round(rows(), lanes, [&](Span part, Index shift, bool fresh) {
       const auto add = [&](Index least_gap, Index most_gap, bool first) {
-        flow_.call_each({part, cols(), least_gap, most_gap, 0, a_(kI, kJ)}, tile::lane_product, a_(kI, kJ), v(kI, 0),
-                        column_lanes_(kI - shift, kJ), row_, col_, true, first);
+        flow_.call_each({part, cols(), least_gap, most_gap, 0, a_(kI, kJ)}, tile::lane_product, a_(kI, kJ),
+                        v(kI, 0), column_lanes_(kI - shift, kJ), row_, col_, true, first);
       };
       if (!hermitian_) return add(INT64_MIN, INT64_MAX, fresh);
       add(1, lanes, true);
@@ -60,15 +61,18 @@ class Trailing {
   }
   void sum_rows(const Array& x) {
     for (auto [i, end] = rows(); i < end; ++i) {
-      const auto [some, more] = lanes_of({cols().begin, hermitian_ ? i + 1 : cols().end}, row_lanes_.tile_cols());
-      flow_.call({.priority = kNextPanel}, tile::sum_lanes, row_lanes_(i, some), row_lanes_(i, more), x(i, 0), false, true);
+      const auto [some, more] =
+          lanes_of({cols().begin, hermitian_ ? i + 1 : cols().end}, row_lanes_.tile_cols());
+      flow_.call({.priority = kNextPanel}, tile::sum_lanes, row_lanes_(i, some), row_lanes_(i, more), x(i, 0),
+                 false, true);
     }
   }
   void sum_columns(const Array& x) {
     for (auto [j, end] = cols(); j < end; ++j) {
-      const auto [some, more] = lanes_of({hermitian_ ? j + 1 : rows().begin, rows().end}, column_lanes_.tile_rows());
-      flow_.call({.priority = kNextPanel}, tile::sum_lanes, column_lanes_(some, j), column_lanes_(more, j), x(j, 0), true,
-                 !hermitian_);
+      const auto [some, more] =
+          lanes_of({hermitian_ ? j + 1 : rows().begin, rows().end}, column_lanes_.tile_rows());
+      flow_.call({.priority = kNextPanel}, tile::sum_lanes, column_lanes_(some, j), column_lanes_(more, j),
+                 x(j, 0), true, !hermitian_);
     }
   }
 
@@ -83,7 +87,8 @@ class Trailing {
     const auto subtract = [&, row = row_, col = col_](const Loop& loop) {
       // A survey takes a loop's tasks to be alike, and these have half the work.
       if (hermitian_) {
-        flow_.call_each({.j = loop.j, .priority = loop.priority}, tile::panel_update, left(kJ, 0), right(kJ, 0), a_(kJ, kJ), row, col, true);
+        flow_.call_each({.j = loop.j, .priority = loop.priority}, tile::panel_update, left(kJ, 0),
+                        right(kJ, 0), a_(kJ, kJ), row, col, true);
       }
       flow_.call_each(loop, tile::panel_update, left(kI, 0), right(kJ, 0), a_(kI, kJ), row, col, hermitian_);
     };
@@ -111,7 +116,8 @@ void reduce_hermitian(Flow& flow, const Array& a, Band& band, PanelReflectors* q
   ArraySpec spec = v.spec();
   const Array x = flow.create(spec), parts = per_tile(flow, v, v.type(), width, width);
   spec.cols = spec.tile_width = 3 * width;
-  const Array vwv = flow.create(spec), g = flow.create({.rows = width, .cols = width, .type = a.type(), .tile_height = width});
+  const Array vwv = flow.create(spec),
+              g = flow.create({.rows = width, .cols = width, .type = a.type(), .tile_height = width});
   const auto factor_panel = [&](Index line) {
     band.put(a(line / size, line / size), line % size, line, line);
     if (line + width >= n) return;
@@ -141,7 +147,8 @@ void reduce_general(Flow& flow, const Array& a, Band& band, PanelReflectors* lef
   Trailing trailing(flow, a, width, false);
   const Array x = flow.create(columns.v().spec()), y = flow.create(rows.v().spec());
   const auto times_t = [&](const PanelQr& panel, const Array& product, Span tiles) {
-    flow.call_each({.i = tiles, .priority = kNextPanel}, tile::trmm, panel.t(), product(kI, 0), Side::right, Uplo::upper);
+    flow.call_each({.i = tiles, .priority = kNextPanel}, tile::trmm, panel.t(), product(kI, 0), Side::right,
+                   Uplo::upper);
   };
   const auto factor_columns = [&](Index line) {
     columns.factor(line, line, std::min(width, n - line));

@@ -1,5 +1,5 @@
-// The reduction of a dense matrix to a band, by blocks of reflectors. The matrix is destroyed. Reflectors are kept
-// unless their pointer is null.
+// The reduction of a dense matrix to a band, by blocks of reflectors. The matrix is destroyed. Reflectors are
+// kept unless their pointer is null.
 #pragma once
 
 #include "kernels/routines/solvers/decompositions/band.h"

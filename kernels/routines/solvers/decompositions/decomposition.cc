@@ -33,7 +33,8 @@ Index strip_width(Index count, Index tile) {
 }  // namespace
 
 // Half of each diagonal tile is wasted in several steps, so a matrix for one node gets small tiles.
-ArraySpec spec_to_decompose(Index rows, Index cols, ElementType type, Index tile, bool hermitian, std::string_view name) {
+ArraySpec spec_to_decompose(Index rows, Index cols, ElementType type, Index tile, bool hermitian,
+                            std::string_view name) {
   tile = std::min({tile, cols <= 16384 ? Index{384} : Index{1024}, std::max<Index>(rows, 1)});
   const Index step = tile >= 256 ? (cols > 16384 ? 128 : 64) : tile >= 64 ? 32 : 4;
   tile = std::max((tile + step / 2) / step, Index{1}) * step;
@@ -47,7 +48,11 @@ ArraySpec spec_to_decompose(Index rows, Index cols, ElementType type, Index tile
 }
 
 Decomposition::Decomposition(Flow& flow, Array work, bool with_vectors)
-    : flow_(flow), type_(work.type()), rows_(work.rows()), tile_(work.tile_height()), exponent_(exponent_to_remove(flow, work)) {
+    : flow_(flow),
+      type_(work.type()),
+      rows_(work.rows()),
+      tile_(work.tile_height()),
+      exponent_(exponent_to_remove(flow, work)) {
   const bool hermitian = work.structure() != Structure::full;
   const Index n = work.cols(), width = band_width(n, tile_);
   scale_columns(flow, {}, Scale::divide, work, exponent_);

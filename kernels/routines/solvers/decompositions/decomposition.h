@@ -1,5 +1,5 @@
-// All eigenvalues or singular values of a dense matrix, and then any of their vectors. In two stages, the matrix
-// becomes a band and the band two diagonals, which divide and conquer solves.
+// All eigenvalues or singular values of a dense matrix, and then any of their vectors. In two stages, the
+// matrix becomes a band and the band two diagonals, which divide and conquer solves.
 #pragma once
 
 #include <optional>
@@ -10,13 +10,14 @@
 namespace tileyard {
 
 // The request for the array that a Decomposition works in, given the tile size of the user's matrix.
-ArraySpec spec_to_decompose(Index rows, Index cols, ElementType type, Index tile, bool hermitian, std::string_view name);
+ArraySpec spec_to_decompose(Index rows, Index cols, ElementType type, Index tile, bool hermitian,
+                            std::string_view name);
 
 // The routine's flow owns it.
 class Decomposition {
  public:
-  // `work` is from spec_to_decompose: lower for a Hermitian matrix, and otherwise full and not wide. It is not
-  // empty, and is destroyed. Waits for its largest element, and fails unless that is finite.
+  // `work` is from spec_to_decompose: lower for a Hermitian matrix, and otherwise full and not wide. It is
+  // not empty, and is destroyed. Waits for its largest element, and fails unless that is finite.
   Decomposition(Flow& flow, Array work, bool with_vectors);
 
   // Waits for the values above `low` and up to `high`. A survey gives all.

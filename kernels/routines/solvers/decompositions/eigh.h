@@ -13,8 +13,8 @@ struct Eigenpairs {
   Array vectors;  // in any layout; empty unless asked for
 };
 
-// Of the problem whose first matrix is `a`, which is not empty. `choose` sees values that are 2 to the power of
-// form.exponent() too small.
+// Of the problem whose first matrix is `a`, which is not empty. `choose` sees values that are 2 to the power
+// of form.exponent() too small.
 Eigenpairs eigenpairs(Flow& flow, const Array& a, StandardForm& form, bool with_vectors,
                       const std::function<Choice(const Decomposition&)>& choose);
 

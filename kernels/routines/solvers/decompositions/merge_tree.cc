@@ -21,11 +21,13 @@ Array MergeTree::new_records(Index count, Index tile) const {
                         .distribution = Distribution::column_cyclic});
 }
 
-MergeTree::MergeTree(Flow& flow, Array lines, bool singular) : flow_(&flow), lines_(std::move(lines)), singular_(singular) {
+MergeTree::MergeTree(Flow& flow, Array lines, bool singular)
+    : flow_(&flow), lines_(std::move(lines)), singular_(singular) {
   const Index n = lines_.cols(), tile = lines_.tile_width();
   for (std::vector<Span> nodes{{0, lines_.tile_cols()}}; !nodes.empty();) {
-    const Level& level = levels_.emplace_back(std::exchange(nodes, {}), new_records<merge::Ends>(n, tile),
-                                              new_records<merge::Row>(n, tile), new_records<merge::Column>(n, tile));
+    const Level& level =
+        levels_.emplace_back(std::exchange(nodes, {}), new_records<merge::Ends>(n, tile),
+                             new_records<merge::Row>(n, tile), new_records<merge::Column>(n, tile));
     for (const Span node : level.nodes) {
       if (is_leaf(node))
         solve_leaf(node.begin, level.ends, {}, false);
@@ -41,7 +43,8 @@ MergeTree::MergeTree(Flow& flow, Array lines, bool singular) : flow_(&flow), lin
 void MergeTree::solve_leaf(Index k, const Array& ends, const Array& z, bool left) const {
   const auto vectors = [&](bool wanted) { return wanted && !z.empty() ? z(k, 0) : ends(Span{0, 0}, 0); };
   flow_->call({.place = z.empty() ? ty_tile_range{} : z(k, 0)}, tile::solve_leaf, lines_(0, k),
-              lines_(0, Span{std::max<Index>(k - 1, 0), k}), ends(0, k), vectors(!left), vectors(left), singular_);
+              lines_(0, Span{std::max<Index>(k - 1, 0), k}), ends(0, k), vectors(!left), vectors(left),
+              singular_);
 }
 
 void MergeTree::merge(const Level& level, const Level& below) const {
@@ -50,11 +53,12 @@ void MergeTree::merge(const Level& level, const Level& below) const {
   for (const Span node : level.nodes) {
     if (is_leaf(node)) continue;
     const Index middle = middle_of(node);
-    flow_->call(tile::deflate, below.ends(0, node), lines_(0, middle - 1), poles(0, node), level.rows(0, node),
-                unsorted(0, node), singular_);
+    flow_->call(tile::deflate, below.ends(0, node), lines_(0, middle - 1), poles(0, node),
+                level.rows(0, node), unsorted(0, node), singular_);
     const Loop each{.j = node};
     flow_->call_each(each, tile::secular_roots, poles(0, node), unsorted(0, kJ), singular_);
-    flow_->call_each(each, tile::secular_weights, poles(0, node), unsorted(0, node), level.rows(0, kJ), singular_);
+    flow_->call_each(each, tile::secular_weights, poles(0, node), unsorted(0, node), level.rows(0, kJ),
+                     singular_);
     flow_->call_each(each, tile::sort_merge, unsorted(0, node), level.rows(0, node), below.ends(0, node),
                      level.columns(0, kJ), level.ends(0, kJ), (middle - node.begin) * tile, singular_);
   }
@@ -71,8 +75,9 @@ std::pair<Index, Index> MergeTree::count_up_to(double low, double high) const {
 MergeTree::Chosen MergeTree::choose(const Choice& choice, Index tile) const {
   Chosen chosen{flow_->create({.rows = choice.count, .cols = 1, .tile_height = tile, .dimensions = 1}),
                 new_records<merge::Column>(choice.count, tile)};
-  flow_->call_each({.j = {0, chosen.columns.tile_cols()}}, tile::choose_columns, levels_[0].columns(0, levels_[0].nodes[0]),
-                   chosen.columns(0, kJ), chosen.values(kJ, 0), choice.order, choice.first, choice.centre);
+  flow_->call_each({.j = {0, chosen.columns.tile_cols()}}, tile::choose_columns,
+                   levels_[0].columns(0, levels_[0].nodes[0]), chosen.columns(0, kJ), chosen.values(kJ, 0),
+                   choice.order, choice.first, choice.centre);
   return chosen;
 }
 
@@ -81,8 +86,8 @@ void MergeTree::multiply(Span node, const Array& z, const Array& rows, const Arr
                          const Array& product, bool left) const {
   for (const Span half : {Span{node.begin, middle_of(node)}, Span{middle_of(node), node.end}}) {
     for (Index k = half.begin; k < half.end; ++k) {
-      flow_->call_each({.i = half, .j = wanted}, tile::merge_product, z(kI, k - half.begin), rows(0, k), columns(0, kJ),
-                       product(kI, kJ - wanted.begin), singular_, left, k == half.begin);
+      flow_->call_each({.i = half, .j = wanted}, tile::merge_product, z(kI, k - half.begin), rows(0, k),
+                       columns(0, kJ), product(kI, kJ - wanted.begin), singular_, left, k == half.begin);
     }
   }
 }
@@ -92,7 +97,8 @@ Array MergeTree::node_vectors(std::size_t depth, ElementType type, bool left) co
   const Array below = depth + 1 < levels_.size() ? node_vectors(depth + 1, type, left) : Array();
   const Index n = lines_.cols(), tile = lines_.tile_width();
   Index widest = 0;
-  for (const Span node : level.nodes) widest = std::max(widest, std::min(node.end * tile, n) - node.begin * tile);
+  for (const Span node : level.nodes)
+    widest = std::max(widest, std::min(node.end * tile, n) - node.begin * tile);
   Array z = flow_->create({.rows = n, .cols = widest, .type = type, .tile_height = tile});
   const Array ends = new_records<merge::Ends>(n, tile);
   for (const Span node : level.nodes) {

@@ -44,8 +44,8 @@ class MergeTree {
   void merge(const Level& level, const Level& below) const;
   // The vectors of a level's nodes, each in its own rows and from the first column on.
   Array node_vectors(std::size_t depth, ElementType type, bool left) const;
-  void multiply(Span node, const Array& z, const Array& rows, const Array& columns, Span wanted, const Array& product,
-                bool left) const;
+  void multiply(Span node, const Array& z, const Array& rows, const Array& columns, Span wanted,
+                const Array& product, bool left) const;
   void solve_leaf(Index k, const Array& ends, const Array& z, bool left) const;
 
   Flow* flow_;

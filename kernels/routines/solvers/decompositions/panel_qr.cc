@@ -10,11 +10,14 @@ namespace {
 constexpr Index kPanelPriority = 2;
 constexpr Index kFewestInAGroup = 16;
 
-Index group_size(Index tiles) { return std::max(kFewestInAGroup, static_cast<Index>(std::ceil(std::sqrt(tiles)))); }
+Index group_size(Index tiles) {
+  return std::max(kFewestInAGroup, static_cast<Index>(std::ceil(std::sqrt(tiles))));
+}
 
 }  // namespace
 
-PanelQr::PanelQr(Flow& flow, Array a, Index width, bool adjoint) : flow_(flow), a_(std::move(a)), adjoint_(adjoint) {
+PanelQr::PanelQr(Flow& flow, Array a, Index width, bool adjoint)
+    : flow_(flow), a_(std::move(a)), adjoint_(adjoint) {
   ArraySpec spec{.rows = adjoint ? a_.cols() : a_.rows(),
                  .cols = width,
                  .type = a_.type(),
@@ -42,15 +45,15 @@ void PanelQr::factor(Index first, Index line, Index count) {
   const auto members = [&](Index g) { return Span{top + g * each, std::min(top + (g + 1) * each, end)}; };
   const auto parent = [&](Index g) { return nodes_(Span{g, groups > 1 ? g + 1 : g}, 0); };
 
-  flow_.call_each({.i = {top, end}, .priority = kPanelPriority, .place = tile}, tile::panel_leaf, tile, v_(kI, 0),
-                  leaves_(kI, 0), first, line, count, adjoint_);
+  flow_.call_each({.i = {top, end}, .priority = kPanelPriority, .place = tile}, tile::panel_leaf, tile,
+                  v_(kI, 0), leaves_(kI, 0), first, line, count, adjoint_);
   for (Index g = 0; g < groups; ++g)
     flow_.call(urgent, tile::panel_node, leaves_(members(g), 0), groups > 1 ? nodes_(g, 0) : r(), count);
   if (groups > 1) flow_.call(urgent, tile::panel_node, nodes_(Span{0, groups}, 0), r(), count);
   flow_.call(urgent, tile::panel_head, v_(top, 0), leaves_(top, 0), parent(0), r(), lu, t(), first, count);
   for (Index g = 0; g < groups; ++g) {
-    flow_.call_each({.i = members(g), .priority = kPanelPriority}, tile::panel_vectors, leaves_(kI, 0), parent(g), lu,
-                    v_(kI, 0), first, count);
+    flow_.call_each({.i = members(g), .priority = kPanelPriority}, tile::panel_vectors, leaves_(kI, 0),
+                    parent(g), lu, v_(kI, 0), first, count);
   }
 }
 

@@ -8,10 +8,12 @@ namespace tileyard {
 // The routine's flow owns it. What it gives lasts until the next panel.
 class PanelQr {
  public:
-  // Panels are up to `width` columns of `a`, or with `adjoint` of its adjoint. The width divides the tile size.
+  // Panels are up to `width` columns of `a`, or with `adjoint` of its adjoint. The width divides the tile
+  // size.
   PanelQr(Flow& flow, Array a, Index width, bool adjoint);
 
-  // The `count` columns from `line` on, from row `first` down, become (I - V T Vᴴ) [R; 0]. The matrix is only read.
+  // The `count` columns from `line` on, from row `first` down, become (I - V T Vᴴ) [R; 0]. The matrix is only
+  // read.
   void factor(Index first, Index line, Index count);
 
   // One tile wide, and zero above the panel in the tile where that begins.

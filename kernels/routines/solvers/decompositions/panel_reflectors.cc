@@ -38,7 +38,8 @@ void PanelReflectors::multiply(const Array& z) const {
   const Span columns{0, z.tile_cols()};
   const auto prepare = [&](Index k) {
     flow.call(tile::syrk, v_(k, k), triangles(k, 0), 1.0, 0.0, Trans::c, Uplo::upper);
-    flow.call_each({.i = {k + 1, rows}}, tile::syrk, v_(kI, k), triangles(k, 0), 1.0, 1.0, Trans::c, Uplo::upper);
+    flow.call_each({.i = {k + 1, rows}}, tile::syrk, v_(kI, k), triangles(k, 0), 1.0, 1.0, Trans::c,
+                   Uplo::upper);
     flow.call(tile::gram_to_triangle, triangles(k, 0));
   };
   // Each is a long chain, so it starts well before its use.
@@ -47,11 +48,12 @@ void PanelReflectors::multiply(const Array& z) const {
   for (Index k = blocks - 1; k >= 0; --k) {
     if (k >= kAhead) prepare(k - kAhead);
     for (Index first = k; first < rows; first += lanes) {
-      flow.call_each({.i = {first, std::min(first + lanes, rows)}, .j = columns}, tile::gemm, v_(kI, k), z(kI, kJ),
-                     w(kI - first, kJ), 1.0, first == k ? 0.0 : 1.0, Trans::c);
+      flow.call_each({.i = {first, std::min(first + lanes, rows)}, .j = columns}, tile::gemm, v_(kI, k),
+                     z(kI, kJ), w(kI - first, kJ), 1.0, first == k ? 0.0 : 1.0, Trans::c);
     }
     flow.call_each({.i = {1, std::min(lanes, rows - k)}, .j = columns}, tile::axpy, w(kI, kJ), w(0, kJ));
-    flow.call_each({.j = columns, .priority = 1}, tile::trsm, triangles(k, 0), w(0, kJ), Side::left, Uplo::upper);
+    flow.call_each({.j = columns, .priority = 1}, tile::trsm, triangles(k, 0), w(0, kJ), Side::left,
+                   Uplo::upper);
     flow.call_each({.i = {k, rows}, .j = columns}, tile::gemm, v_(kI, k), w(0, kJ), z(kI, kJ), -1.0, 1.0);
   }
 }

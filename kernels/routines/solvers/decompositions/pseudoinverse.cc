@@ -30,10 +30,12 @@ double tolerance_of(const Value& given, double otherwise, std::string_view name)
   return given.real();
 }
 
-Truncated::Truncated(Flow& flow, Triplets triplets, double rtol, double atol) : flow_(flow), triplets_(std::move(triplets)) {
+Truncated::Truncated(Flow& flow, Triplets triplets, double rtol, double atol)
+    : flow_(flow), triplets_(std::move(triplets)) {
   const Array& values = triplets_.values;
   const double largest = norm(flow, values, Norm::max);
-  if (std::isinf(largest)) throw invalid_input("the matrix has a singular value that is too large for float64: scale it down");
+  if (std::isinf(largest))
+    throw invalid_input("the matrix has a singular value that is too large for float64: scale it down");
   cutoff_ = atol + (largest > 0 ? rtol * largest : 0);
   rank_ = static_cast<Index>(reduce(flow, values, Fold::sum, static_cast<double>(values.rows()),
                                     [&](const Loop& loop, RunningTiles out) {
@@ -42,7 +44,8 @@ Truncated::Truncated(Flow& flow, Triplets triplets, double rtol, double atol) : 
 }
 
 void Truncated::divide(const Array& x, bool rows) const {
-  const Array values = conform(flow_, triplets_.values, ElementType::float64, rows ? x.tile_height() : x.tile_width(), 0);
+  const Array values =
+      conform(flow_, triplets_.values, ElementType::float64, rows ? x.tile_height() : x.tile_width(), 0);
   flow_.call_each(stored_tiles(x), divide_by_values, values(rows ? kI : kJ, 0), x(kI, kJ), cutoff_, rows);
 }
 
@@ -69,7 +72,8 @@ Truncated truncated(Flow& flow, const Array& a, bool hermitian, bool with_vector
   if (hermitian) {
     StandardForm form(flow, a, {}, Pencil::a_over_b, check, purpose);
     if (a.rows() > 0) {
-      Eigenpairs pairs = eigenpairs(flow, a, form, with_vectors, [&](const Decomposition&) { return Choice{0, a.rows()}; });
+      Eigenpairs pairs =
+          eigenpairs(flow, a, form, with_vectors, [&](const Decomposition&) { return Choice{0, a.rows()}; });
       found.values = pairs.values;
       if (with_vectors) found.left = found.right = vectors_for(flow, a, pairs.vectors);
     }
@@ -82,7 +86,9 @@ Truncated truncated(Flow& flow, const Array& a, bool hermitian, bool with_vector
   return {flow, std::move(found), rtol, tolerance_of(atol, 0, "atol")};
 }
 
-double usual_rtol(const Array& a) { return static_cast<double>(std::max(a.rows(), a.cols())) * epsilon(floating(a.type())); }
+double usual_rtol(const Array& a) {
+  return static_cast<double>(std::max(a.rows(), a.cols())) * epsilon(floating(a.type()));
+}
 
 Array pseudoinverse(Flow& flow, const Array& a, bool hermitian, const Value& rtol, double atol, bool check) {
   const Truncated kept =
@@ -111,7 +117,9 @@ Index matrix_rank(Flow& flow, const Array& a, const Value& rtol, double atol, bo
   return truncated(flow, a, hermitian, false, relative, atol, check, "matrix_rank").rank();
 }
 
-constexpr RoutineCommand::Help kRtol{"rtol", "Values up to this times the largest count as zero. Default: the longer side times the precision."};
+constexpr RoutineCommand::Help kRtol{
+    "rtol",
+    "Values up to this times the largest count as zero. Default: the longer side times the precision."};
 constexpr RoutineCommand::Help kAtol{"atol", "Added to that bound."};
 
 TILEYARD_ROUTINE(pinv, .parameters = "A, rtol=none, atol=0", .summary = "The pseudoinverse of any matrix.");
@@ -122,7 +130,10 @@ TILEYARD_COMMAND(pinvh, .parameters = {{"A", "The matrix."}, kRtol, kAtol}, .exa
 TILEYARD_ROUTINE(matrix_rank, .parameters = "A, rtol=none, atol=0, hermitian=false, check=true",
                  .summary = "The number of singular values that are not negligible.");
 TILEYARD_COMMAND(matrix_rank,
-                 .parameters = {{"A", "The matrix."}, kRtol, kAtol, {"hermitian", "Use its eigenvalues, which is faster."}},
+                 .parameters = {{"A", "The matrix."},
+                                kRtol,
+                                kAtol,
+                                {"hermitian", "Use its eigenvalues, which is faster."}},
                  .examples = {"design.csv"});
 
 }  // namespace

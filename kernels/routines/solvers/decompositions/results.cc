@@ -15,8 +15,10 @@ ArraySpec spec_of_result(const Array& a, Index rows, Index cols, ElementType typ
 
 }  // namespace
 
-void require_within(Flow& flow, std::string_view name, ElementType type, const Array& values, std::string_view noun) {
-  const double most = is_single(type) ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
+void require_within(Flow& flow, std::string_view name, ElementType type, const Array& values,
+                    std::string_view noun) {
+  const double most =
+      is_single(type) ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
   if (norm(flow, values, Norm::max) > most) {
     throw invalid_input(name, " has ", noun, " that is too large for ", name_of(real_type(type)),
                         ": scale the matrix down");

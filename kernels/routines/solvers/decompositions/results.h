@@ -5,8 +5,10 @@
 
 namespace tileyard {
 
-// Waits, and fails unless a float64 vector fits the precision of `type`. `noun` is "an eigenvalue" or the like.
-void require_within(Flow& flow, std::string_view name, ElementType type, const Array& values, std::string_view noun);
+// Waits, and fails unless a float64 vector fits the precision of `type`. `noun` is "an eigenvalue" or the
+// like.
+void require_within(Flow& flow, std::string_view name, ElementType type, const Array& values,
+                    std::string_view noun);
 // From such a vector, with that check.
 Array values_for(Flow& flow, const Array& a, ElementType type, const Array& values, std::string_view noun);
 Array vectors_for(Flow& flow, const Array& a, const Array& vectors);

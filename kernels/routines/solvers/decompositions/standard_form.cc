@@ -23,12 +23,14 @@ Array hermitian_copy(Flow& flow, const Array& a, const ArraySpec& spec) {
   return spec.structure == Structure::symmetric ? lower : copy_as(flow, lower, spec);
 }
 
-StandardForm::StandardForm(Flow& flow, Array a, const Value& b, Pencil pencil, bool check, std::string_view purpose)
+StandardForm::StandardForm(Flow& flow, Array a, const Value& b, Pencil pencil, bool check,
+                           std::string_view purpose)
     : flow_(flow), a_(std::move(a)), pencil_(pencil), type_(floating(a_.type())) {
   require_square(a_, purpose);
   const bool factored = b.is_record() && b.record().kind() == "cholesky";
   if (!b.empty() && !b.is_array() && !factored)
-    throw invalid_input(purpose, " needs a positive definite matrix, or the result of cho_factor, beside ", a_.name());
+    throw invalid_input(purpose, " needs a positive definite matrix, or the result of cho_factor, beside ",
+                        a_.name());
   const Array given = b.empty() ? Array() : factored ? b.record()["L"].array() : b.array();
   if (!b.empty() && (given.rows() != a_.rows() || given.cols() != a_.cols()))
     throw invalid_input("the shapes of ", describe(a_), " and ", describe(given), " do not match");
@@ -66,8 +68,8 @@ Array StandardForm::matrix(const ArraySpec& spec) {
     multiply_add(flow_, 1, matmul(flow_, l_, c, Trans::c), Trans::n, l_, Trans::n, 0, c);
   }
   if (!is_finite(flow_, c)) {
-    throw invalid_input("the eigenproblem of ", a_.name(), " and ", l_.name(), " leaves the range of ", name_of(type_),
-                        ": scale ", l_.name());
+    throw invalid_input("the eigenproblem of ", a_.name(), " and ", l_.name(), " leaves the range of ",
+                        name_of(type_), ": scale ", l_.name());
   }
   return hermitian_copy(flow_, c, spec);
 }

@@ -8,15 +8,15 @@ namespace tileyard {
 // As LAPACK numbers them.
 enum class Pencil : Index { a_over_b = 1, a_times_b, b_times_a };
 
-// A new array of this request, which is lower, full or symmetric, for the Hermitian matrix that the lower triangle of
-// `a` stands for, or the upper one if it stores that.
+// A new array of this request, which is lower, full or symmetric, for the Hermitian matrix that the lower
+// triangle of `a` stands for, or the upper one if it stores that.
 Array hermitian_copy(Flow& flow, const Array& a, const ArraySpec& spec);
 
 // The routine's flow owns it.
 class StandardForm {
  public:
-  // `b` is empty, a positive definite matrix or the result of cho_factor. `purpose` is the routine's name. With
-  // `check` it waits, and fails unless both matrices are Hermitian.
+  // `b` is empty, a positive definite matrix or the result of cho_factor. `purpose` is the routine's name.
+  // With `check` it waits, and fails unless both matrices are Hermitian.
   StandardForm(Flow& flow, Array a, const Value& b, Pencil pencil, bool check, std::string_view purpose);
 
   ElementType type() const { return type_; }

@@ -42,9 +42,13 @@ Triplets decompose_after_qr(Flow& flow, const Array& tall, Vectors vectors, Inde
 }
 
 Record svd(Flow& flow, const Array& a, bool vectors, bool full) {
-  const Triplets found = singular_triplets(flow, a, !vectors ? Vectors::none : full ? Vectors::full : Vectors::economic);
+  const Triplets found = singular_triplets(flow, a,
+                                           !vectors ? Vectors::none
+                                           : full   ? Vectors::full
+                                                    : Vectors::economic);
   Record record = flow.record("svd");
-  if (vectors) record.set("left", vectors_for(flow, a, found.left)).set("right", vectors_for(flow, a, found.right));
+  if (vectors)
+    record.set("left", vectors_for(flow, a, found.left)).set("right", vectors_for(flow, a, found.right));
   return record.set("values", values_for(flow, a, floating(a.type()), found.values, "a singular value"));
 }
 
@@ -65,10 +69,13 @@ TILEYARD_COMMAND(svd,
 // A wide matrix takes its adjoint's triplets, with the sides exchanged.
 Triplets singular_triplets(Flow& flow, const Array& a, Vectors vectors, Index count) {
   const bool wide = a.rows() < a.cols();
-  const Index m = std::max(a.rows(), a.cols()), n = std::min(a.rows(), a.cols()), tile = square_tiled(a).tile_height;
+  const Index m = std::max(a.rows(), a.cols()), n = std::min(a.rows(), a.cols()),
+              tile = square_tiled(a).tile_height;
   const ElementType type = floating(a.type());
   if (n == 0) {
-    const auto side = [&](Index rows) { return identity_for(flow, a, type, rows, vectors == Vectors::full ? rows : 0); };
+    const auto side = [&](Index rows) {
+      return identity_for(flow, a, type, rows, vectors == Vectors::full ? rows : 0);
+    };
     return {zero_vector(flow, 0, 1), side(a.rows()), side(a.cols())};
   }
   if (wide) require_finite(flow, a);  // so that a message has the user's row and column
@@ -78,7 +85,8 @@ Triplets singular_triplets(Flow& flow, const Array& a, Vectors vectors, Index co
   Array tall = flow.create(spec);
   assign(flow, a, tall, {.trans = wide ? Trans::c : Trans::n});
   if (count < 0) count = n;
-  Triplets found = by_qr ? decompose_after_qr(flow, tall, vectors, count) : decompose(flow, std::move(tall), vectors, count);
+  Triplets found = by_qr ? decompose_after_qr(flow, tall, vectors, count)
+                         : decompose(flow, std::move(tall), vectors, count);
   if (wide) std::swap(found.left, found.right);
   return found;
 }

@@ -23,7 +23,8 @@ void multiply_triangular(Flow& flow, const Array& a, const Array& x, Uplo uplo, 
     const RunningTiles part = trans == Trans::n ? a(kI, k) : a(k, kI);
     flow.call_each({.i = lower ? Span{k + 1, n} : Span{0, k}, .j = columns, .place = part}, tile::gemm, part,
                    x(k, kJ), x(kI, kJ), 1.0, 1.0, trans);
-    flow.call_each({.j = columns, .place = a(k, k)}, tile::trmm, a(k, k), x(k, kJ), Side::left, uplo, trans, diag);
+    flow.call_each({.j = columns, .place = a(k, k)}, tile::trmm, a(k, k), x(k, kJ), Side::left, uplo, trans,
+                   diag);
   }
 }
 

@@ -22,7 +22,9 @@ Index inner_block(Index width) {
 // to keep a cluster busy, so its groups are shorter.
 Index group_count(const Array& a) {
   const Index tile_rows = a.tile_rows() * (a.tile_rows() >= 1024 && a.tile_cols() <= 32 ? 4 : 1);
-  const auto power = [](Index most) { return static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(most))); };
+  const auto power = [](Index most) {
+    return static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(most)));
+  };
   return tile_rows >= 144 ? 3 * power(tile_rows / 18) : power(std::max<Index>(2, tile_rows / 8));
 }
 
@@ -39,8 +41,8 @@ std::vector<Round> rounds_of(const Reflectors& q, Index k) {
   const Index groups = q.t_tree.tile_rows(), end = q.v.tile_rows();
   std::vector<Round> all;
   for (Index i = k; i < end; i += groups) all.push_back({{i, std::min(i + groups, end)}, i - k});
-  for (auto distance = static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(groups)) / 2); distance > 0;
-       distance /= 2) {
+  for (auto distance = static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(groups)) / 2);
+       distance > 0; distance /= 2) {
     const Index first = k + distance, last = std::min({first + distance, k + groups, end});
     const Index wrap = std::min((first / groups + 1) * groups, last);  // where their factors start again at 0
     for (const Span rows : {Span{first, wrap}, Span{wrap, last}}) {
@@ -67,7 +69,8 @@ void reflect(Flow& flow, const Reflectors& q, Index k, const Round& round, bool 
   if (round.distance == 0)
     flow.call_each(loop, tile::gemqrt, v, t, c(kI, kJ), adjoint, split);
   else
-    flow.call_each(loop, tile::tpmqrt, v, t, c(kI, kJ), c(kI - round.distance, kJ), adjoint, round.merge, split);
+    flow.call_each(loop, tile::tpmqrt, v, t, c(kI, kJ), c(kI - round.distance, kJ), adjoint, round.merge,
+                   split);
 }
 
 // With the Q of panel k, or its adjoint.
@@ -97,7 +100,8 @@ Index panel_count(const Array& a) { return std::min(a.tile_rows(), a.tile_cols()
 
 // With `triangular`, C is zero below its diagonal, which the later panels then need not touch.
 void apply_backwards(Flow& flow, const Reflectors& q, const Array& c, bool triangular) {
-  for (Index k = panel_count(q.v) - 1; k >= 0; --k) reflect(flow, q, k, false, c, {triangular ? k : 0, c.tile_cols()});
+  for (Index k = panel_count(q.v) - 1; k >= 0; --k)
+    reflect(flow, q, k, false, c, {triangular ? k : 0, c.tile_cols()});
 }
 
 Array block_factors(Flow& flow, const Array& a, Index tile_rows) {

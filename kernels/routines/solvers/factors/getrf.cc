@@ -65,7 +65,8 @@ Array lu_in_place(Flow& flow, const Array& a, Pivoting pivoting, ZeroPivot zero)
   const Index panels = pivots.tile_rows(), rows = a.tile_rows();
   RowExchange exchange(flow, a, pivots);
   std::optional<Tournament> tournament;
-  if (holds_tournament(pivoting, a.rows()) && panels > 0 && rows > Tournament::kEntrants) tournament.emplace(flow, a);
+  if (holds_tournament(pivoting, a.rows()) && panels > 0 && rows > Tournament::kEntrants)
+    tournament.emplace(flow, a);
   const auto factor_panel = [&](Index k) {
     const CallOptions urgent{.priority = kLookAhead};
     if (!tournament || rows - k <= Tournament::kEntrants) {
@@ -98,8 +99,8 @@ Array unpivoted_lu_in_place(Flow& flow, const Array& a) {
                    Side::right, splits_urgent_tasks(a));
     return k;
   };
-  eliminate(
-      a, factor_panel, [&](Index k, Span columns, Index priority) { update_columns(flow, a, k, columns, priority); });
+  eliminate(a, factor_panel,
+            [&](Index k, Span columns, Index priority) { update_columns(flow, a, k, columns, priority); });
   return pivots;
 }
 

@@ -11,7 +11,8 @@ constexpr Index kBatches = 16;
 
 // One agent must see a whole column. So unless the tile columns are narrow, or lie with one agent each, they
 // are cut into strips that all agents share. With `below`, column j begins at tile row j + 1.
-void permute_columns(Flow& flow, const Array& pivots, const Array& x, Index columns, bool below, bool reverse) {
+void permute_columns(Flow& flow, const Array& pivots, const Array& x, Index columns, bool below,
+                     bool reverse) {
   const auto rows_of = [&](Index j, const Array& a) { return Span{below ? j + 1 : 0, a.tile_rows()}; };
   if (columns <= 0 || x.width(0) <= kStrips || flow.remember(x.info().grid_rows) == 1) {
     for (Index j = 0; j < columns; ++j)
@@ -37,8 +38,8 @@ void permute_columns(Flow& flow, const Array& pivots, const Array& x, Index colu
                      strips(rows_of(j, x), strip(kI, j)), reverse);
     }
     for (Index j = part.begin; j < part.end; ++j) {
-      flow.call_each({.i = {0, kStrips}, .j = rows_of(j, x)}, tile::paste_strip, strips(kJ, strip(kI, j)), x(kJ, j),
-                     kStrips);
+      flow.call_each({.i = {0, kStrips}, .j = rows_of(j, x)}, tile::paste_strip, strips(kJ, strip(kI, j)),
+                     x(kJ, j), kStrips);
     }
   }
 }

@@ -29,8 +29,7 @@ RowExchange::Plan RowExchange::plan(Index k, Index priority) {
 void RowExchange::apply(const Plan& plan, Span columns, Index priority, bool upwards) {
   const Index k = plan.k, rows = a_.tile_rows();
   const Loop each{.j = columns, .priority = priority};
-  if (plan.moves.empty())
-    return flow_.call_each(each, tile::laswp, pivots_(k, 0), a_(Span{k, rows}, kJ));
+  if (plan.moves.empty()) return flow_.call_each(each, tile::laswp, pivots_(k, 0), a_(Span{k, rows}, kJ));
   const Index groups = plan.moves.tile_rows(), used = std::min(groups, rows - k);
   const ty_tile_range moves = plan.moves(k % groups, k);
   const RunningTiles leaving = plan.leaving(k % groups, kJ);
@@ -44,7 +43,8 @@ void RowExchange::apply(const Plan& plan, Span columns, Index priority, bool upw
   if (!upwards) return;
   for (Index distance = 1; distance < used; distance *= 2) {
     for (Index g = distance; g < used; g += 2 * distance)
-      flow_.call_each(each, tile::gather_rows, moves, arriving(g), arriving(g - distance), k, groups, g, distance);
+      flow_.call_each(each, tile::gather_rows, moves, arriving(g), arriving(g - distance), k, groups, g,
+                      distance);
   }
   flow_.call_each(each, tile::unpack_rows, moves, arriving(0), a_(k, kJ));
 }

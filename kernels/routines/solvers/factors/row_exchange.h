@@ -16,7 +16,8 @@ class RowExchange {
   };
 
   // The pivots have the tile height of `a`.
-  RowExchange(Flow& flow, Array a, Array pivots) : flow_(flow), a_(std::move(a)), pivots_(std::move(pivots)) {}
+  RowExchange(Flow& flow, Array a, Array pivots)
+      : flow_(flow), a_(std::move(a)), pivots_(std::move(pivots)) {}
 
   // Once the pivots of panel k are in the flow.
   Plan plan(Index k, Index priority);

@@ -32,11 +32,13 @@ ty_tile_range Tournament::play(Index k, ty_tile_range pivots, ZeroPivot zero, In
     for (Index i = field.begin; i < field.end; i += kEntrants, ++next) {
       const Span entrants{i, std::min(i + kEntrants, field.end)};
       flow_.call(options, tile::pick_pivots, first ? a_(entrants, k) : winners_(entrants, 0),
-                 origins_(first ? Span{0, 0} : entrants, 0), winners_(next, 0), origins_(next, 0), a_.width(k));
+                 origins_(first ? Span{0, 0} : entrants, 0), winners_(next, 0), origins_(next, 0),
+                 a_.width(k));
     }
     field = {round, next};
   }
-  flow_.call(options, tile::play_off, winners_(field, 0), origins_(field, 0), winners_(next, 0), pivots, zero);
+  flow_.call(options, tile::play_off, winners_(field, 0), origins_(field, 0), winners_(next, 0), pivots,
+             zero);
   return winners_(next, 0);
 }
 

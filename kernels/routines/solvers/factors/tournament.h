@@ -13,8 +13,8 @@ class Tournament {
 
   Tournament(Flow& flow, Array a);
 
-  // For panel k, which has more tiles than that. Gives the tile in which the pivots' rows stand factored, until
-  // the next panel.
+  // For panel k, which has more tiles than that. Gives the tile in which the pivots' rows stand factored,
+  // until the next panel.
   ty_tile_range play(Index k, ty_tile_range pivots, ZeroPivot zero, Index priority);
 
  private:

@@ -38,7 +38,8 @@ Index overflow_shift(ElementType type) { return is_single(type) ? 44 : 96; }
 int exponent_to_remove(Flow& flow, const Array& a) {
   const double largest = norm(flow, a, Norm::max);
   if (!std::isfinite(largest)) require_finite(flow, a);
-  const int exponent = largest == 0 ? 0 : std::min(std::ilogb(largest), std::numeric_limits<double>::max_exponent);
+  const int exponent =
+      largest == 0 ? 0 : std::min(std::ilogb(largest), std::numeric_limits<double>::max_exponent);
   return std::abs(exponent) < (is_single(a.type()) ? 32 : 256) ? 0 : exponent / 2 * 2;
 }
 

@@ -21,8 +21,8 @@ Array range_sizes(Flow& flow, const Array& sums, ElementType type);
 // that passes.
 Index overflow_shift(ElementType type);
 
-// An even power of two that, divided out, keeps a matrix's products far from overflow and underflow; usually 0.
-// Waits for the largest element, and fails unless it is finite.
+// An even power of two that, divided out, keeps a matrix's products far from overflow and underflow; usually
+// 0. Waits for the largest element, and fails unless it is finite.
 int exponent_to_remove(Flow& flow, const Array& a);
 
 // Waits to learn whether all elements are.

@@ -109,7 +109,8 @@ Array column_sums(Flow& flow, const MatrixView& a, const Array& sizes, Scale how
     return sums;
   }
   const Index count = lane_count(a.array.tile_rows());
-  const Array lanes = flow.create({.rows = sums.rows(), .cols = count, .tile_height = sums.tile_height(), .tile_width = 1});
+  const Array lanes =
+      flow.create({.rows = sums.rows(), .cols = count, .tile_height = sums.tile_height(), .tile_width = 1});
   set_all(flow, lanes);
   for_each_round(all_rows(a.array), count, [&](Span part, Index shift, bool /*fresh*/) {
     loop.i = part;
@@ -123,8 +124,8 @@ Array weighted_row_sums(Flow& flow, const MatrixView& a, Trans trans, const Arra
   if (trans != Trans::n || a.region == Region::hermitian)
     return column_sums(flow, a, weights, Scale::multiply);
   Array sums = zero_vector(flow, a.array.rows(), a.array.tile_height());
-  flow.call_each(at_each_tile(a), tile::scaled_sums, a.array(kI, kJ), weights(kJ, 0), sums(kI, 0), false, true,
-                 a.region);
+  flow.call_each(at_each_tile(a), tile::scaled_sums, a.array(kI, kJ), weights(kJ, 0), sums(kI, 0), false,
+                 true, a.region);
   return sums;
 }
 

@@ -134,7 +134,8 @@ Index tile_for(const Operator::Shape& a, const SpectrumRequest& request) {
 
 double cycle_flops(const Operator::Shape& a, const SpectrumRequest& request) {
   constexpr double kBoundByMemory = 24;  // a product with fewer columns takes as long
-  const auto width = static_cast<double>(block_width(request)), blocks = static_cast<double>(block_count(a, request));
+  const auto width = static_cast<double>(block_width(request)),
+             blocks = static_cast<double>(block_count(a, request));
   const auto rows = static_cast<double>(a.rows), cols = static_cast<double>(a.cols);
   const double order = blocks * width, sides = request.singular ? 2 : 1, wide = width + kBoundByMemory / 2;
   return sides * (blocks * 2 * rows * cols * std::max(wide, kBoundByMemory) +
@@ -145,7 +146,8 @@ Spectrum block_krylov(Flow& flow, const Operator& a, const SpectrumRequest& requ
   return iterate(flow, a, request, request.max_iterations, true).value_or(Spectrum{});
 }
 
-std::optional<Spectrum> try_block_krylov(Flow& flow, const Operator& a, const SpectrumRequest& request, Index cycles) {
+std::optional<Spectrum> try_block_krylov(Flow& flow, const Operator& a, const SpectrumRequest& request,
+                                         Index cycles) {
   return iterate(flow, a, request, cycles, false);
 }
 

@@ -20,6 +20,7 @@ double cycle_flops(const Operator::Shape& a, const SpectrumRequest& request);
 Spectrum block_krylov(Flow& flow, const Operator& a, const SpectrumRequest& request);
 
 // The same, but it gives nothing after so many cycles.
-std::optional<Spectrum> try_block_krylov(Flow& flow, const Operator& a, const SpectrumRequest& request, Index cycles);
+std::optional<Spectrum> try_block_krylov(Flow& flow, const Operator& a, const SpectrumRequest& request,
+                                         Index cycles);
 
 }  // namespace tileyard

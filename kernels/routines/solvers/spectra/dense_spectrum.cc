@@ -22,7 +22,8 @@ constexpr Index kMostRotated = 256;
 // How long to iterate before the direct method takes over. Both together stay below twice its time.
 Index cycles_to_try(const Operator::Shape& a, const SpectrumRequest& request) {
   if (is_small(a, request) || (!request.singular && request.k > a.rows / 100)) return 0;
-  const auto m = static_cast<double>(std::max(a.rows, a.cols)), n = static_cast<double>(std::min(a.rows, a.cols));
+  const auto m = static_cast<double>(std::max(a.rows, a.cols)),
+             n = static_cast<double>(std::min(a.rows, a.cols));
   const double direct = request.singular ? 3 * m * n * n + 2 * n * n * n : 2 * n * n * n;
   const auto cycles = static_cast<Index>(0.7 * direct / cycle_flops(a, request));
   return cycles < 2 ? 0 : std::min(cycles, request.max_iterations);
@@ -72,8 +73,8 @@ Choice choice_for(const SpectrumRequest& request) {
   return {0, request.k, request.which == Which::largest ? Order::reversed : Order::as_found};
 }
 
-// The errors of the direct method are small beside the largest element. If the matrix is graded, they may swamp
-// the wanted values, which the iteration can still find.
+// The errors of the direct method are small beside the largest element. If the matrix is graded, they may
+// swamp the wanted values, which the iteration can still find.
 Spectrum dense_spectrum(Flow& flow, const ScaledMatrix& a, const SpectrumRequest& request) {
   const Index cycles = cycles_to_try(a.shape, request);
   if (cycles > 0) {
@@ -84,13 +85,16 @@ Spectrum dense_spectrum(Flow& flow, const ScaledMatrix& a, const SpectrumRequest
   const bool graded = std::ldexp(norm(flow, a.unscaled(), Norm::max), -a.exponent) > kGraded * line;
   if (graded || request.residuals) measure_directly(flow, direct, a);
   if (!graded) return direct;
-  if (worst_residual(flow, direct, request.k, line) <= std::max(request.tol, attainable(a.shape))) return direct;
+  if (worst_residual(flow, direct, request.k, line) <= std::max(request.tol, attainable(a.shape)))
+    return direct;
 
   const bool usable = worst_residual(flow, direct, request.k, line) <= std::sqrt(epsilon(a.shape.type));
-  if (!request.singular && a.shape.rows <= kMostRotated && is_small(a.shape, request)) return by_rotations(flow, a, request);
+  if (!request.singular && a.shape.rows <= kMostRotated && is_small(a.shape, request))
+    return by_rotations(flow, a, request);
   if (!is_small(a.shape, request)) {
     if (!usable) return block_krylov(flow, a, request);
-    if (std::optional<Spectrum> found = try_block_krylov(flow, a, request, request.max_iterations)) return *found;
+    if (std::optional<Spectrum> found = try_block_krylov(flow, a, request, request.max_iterations))
+      return *found;
     flow.report("method", "direct");
   }
   if (usable || request.singular) return direct;
@@ -98,9 +102,11 @@ Spectrum dense_spectrum(Flow& flow, const ScaledMatrix& a, const SpectrumRequest
 }
 
 Error swamped(const Operator::Shape& a) {
-  return {Reason::not_converged,
-          concat("the rows of ", a.name, " differ so much in size that rounding swamps the wanted eigenvalues. ",
-                 "Remove the rows and columns with penalties, ask for fewer values, or give a sparse matrix and a sigma.")};
+  return {
+      Reason::not_converged,
+      concat("the rows of ", a.name, " differ so much in size that rounding swamps the wanted eigenvalues. ",
+             "Remove the rows and columns with penalties, ask for fewer values, or give a sparse matrix and "
+             "a sigma.")};
 }
 
 }  // namespace tileyard

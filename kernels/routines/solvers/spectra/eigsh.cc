@@ -24,7 +24,8 @@ std::optional<double> shift_of(const Value& sigma) {
   return sigma.real();
 }
 
-Record of_dense(Flow& flow, const Operator::Shape& shape, const Array& given, const SpectrumRequest& request, bool check) {
+Record of_dense(Flow& flow, const Operator::Shape& shape, const Array& given, const SpectrumRequest& request,
+                bool check) {
   ArraySpec spec = working_spec(given);
   spec.tile_height = spec.tile_width = tile_for(shape_of(given, "eigsh"), request);
   if (given.structure() == Structure::symmetric) spec.structure = Structure::symmetric;
@@ -54,17 +55,22 @@ Record of_sparse(Flow& flow, const Operator::Shape& shape, const Value& given, c
 }
 
 Record eigsh(Flow& flow, const Value& a, Index k, double tol, Which which, Index max_iterations, Index seed,
-             bool check, const Value& start, Index basis, const Value& mass, const Value& given_sigma, bool residuals) {
+             bool check, const Value& start, Index basis, const Value& mass, const Value& given_sigma,
+             bool residuals) {
   const std::optional<double> sigma = shift_of(given_sigma);
   const SpectrumRequest request{
-      "eigsh", false, sigma ? Which::largest : which, k, tol, max_iterations, seed, start.empty() ? Array() : start.array(), basis, residuals};
+      "eigsh",        false, sigma ? Which::largest : which,          k,     tol,
+      max_iterations, seed,  start.empty() ? Array() : start.array(), basis, residuals};
   Operator::Shape shape = shape_of(a, "eigsh");
-  if (a.is_array()) require_square(a.array(), "eigsh"); else sparse::square_matrix(a, "eigsh");
+  if (a.is_array())
+    require_square(a.array(), "eigsh");
+  else
+    sparse::square_matrix(a, "eigsh");
   if (!mass.empty()) {
     const Operator::Shape m = shape_of(mass, "eigsh");
     if (m.rows != shape.rows || m.cols != shape.cols) {
-      throw invalid_input("the shapes of ", shape.name, " (", shape.rows, " x ", shape.cols, ") and ", m.name, " (",
-                          m.rows, " x ", m.cols, ") do not match");
+      throw invalid_input("the shapes of ", shape.name, " (", shape.rows, " x ", shape.cols, ") and ", m.name,
+                          " (", m.rows, " x ", m.cols, ") do not match");
     }
     shape.type = promote(shape.type, m.type);
   }
@@ -79,28 +85,32 @@ Record eigsh(Flow& flow, const Value& a, Index k, double tol, Which which, Index
 
 TILEYARD_ROUTINE(
     eigsh,
-    .parameters = "A, k=6, tol=0, which=largest, max_iterations=300, seed=0, check=true, start=none, basis=0, "
- "M=none, sigma=none, residuals=true",
+    .parameters =
+        "A, k=6, tol=0, which=largest, max_iterations=300, seed=0, check=true, start=none, basis=0, "
+        "M=none, sigma=none, residuals=true",
     .summary = "A few eigenpairs of a Hermitian matrix, as a record of values, vectors and residuals.");
-TILEYARD_COMMAND(eigsh,
-                 .parameters = {{"A", "The matrix."},
-                                {"which", "Which end of the spectrum."},
-                                {"k", "How many."},
-                                {"tol", "Of each residual, relative to its value; 0 is working precision."},
-                                {"max_iterations", "Fail after so many."},
-                                {"seed", "Of the random starting vectors."},
-                                {"start", "A starting vector."},
-                                {"basis", "The fewest vectors in the basis; 0 is 8 blocks."},
-{"M", "A positive definite mass matrix, for A v = w M v."},
-{"sigma", "The values nearest to this. For a sparse matrix, it must lie below all."},
-{"residuals", "Leave the residuals out."}},
-                 .result = "F",
-                 .parts = {{"values", "The values.", RoutineCommand::Part::Kind::printed_array},
-                           {"vectors", "The eigenvectors, in columns."},
-                           {"residuals", "The residual of each.", RoutineCommand::Part::Kind::printed_array}},
-                 .sparse = RoutineCommand::Sparse::iterated,
- .if_not_positive = "M must be positive definite. For a sparse matrix, --sigma must lie below every eigenvalue.",
-                 .examples = {"K.mtx --M M.mtx -k 4 --sigma 0", "@K -k 10 --which smallest --values w.npy --vectors V.npy"});
+TILEYARD_COMMAND(
+    eigsh,
+    .parameters = {{"A", "The matrix."},
+                   {"which", "Which end of the spectrum."},
+                   {"k", "How many."},
+                   {"tol", "Of each residual, relative to its value; 0 is working precision."},
+                   {"max_iterations", "Fail after so many."},
+                   {"seed", "Of the random starting vectors."},
+                   {"start", "A starting vector."},
+                   {"basis", "The fewest vectors in the basis; 0 is 8 blocks."},
+                   {"M", "A positive definite mass matrix, for A v = w M v."},
+                   {"sigma", "The values nearest to this. For a sparse matrix, it must lie below all."},
+                   {"residuals", "Leave the residuals out."}},
+    .result = "F",
+    .parts = {{"values", "The values.", RoutineCommand::Part::Kind::printed_array},
+              {"vectors", "The eigenvectors, in columns."},
+              {"residuals", "The residual of each.", RoutineCommand::Part::Kind::printed_array}},
+    .sparse = RoutineCommand::Sparse::iterated,
+    .if_not_positive =
+        "M must be positive definite. For a sparse matrix, --sigma must lie below every eigenvalue.",
+    .examples = {"K.mtx --M M.mtx -k 4 --sigma 0",
+                 "@K -k 10 --which smallest --values w.npy --vectors V.npy"});
 
 }  // namespace
 }  // namespace tileyard

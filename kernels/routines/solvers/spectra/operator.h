@@ -33,15 +33,16 @@ class Operator {
 
   // A new block.
   virtual Array times(Trans trans, const Array& block) const = 0;
-  // For each column x of the block, the size of the terms in Aᴴ x, whose rounding error is about ε times that.
+  // For each column x of the block, the size of the terms in Aᴴ x, whose rounding error is about ε times
+  // that.
   virtual Array product_sizes(const Array& block) const = 0;
-  // Waits for a size that nine tenths of the columns reach, and with `rows_too` of the rows. Empty ones do not
-  // count.
+  // Waits for a size that nine tenths of the columns reach, and with `rows_too` of the rows. Empty ones do
+  // not count.
   virtual double small_line(bool rows_too) const = 0;
 
   const Shape shape;
-  // The user's matrix is 2 to this power times this one. It is even, since the whole factor may not fit the type
-  // where its root does.
+  // The user's matrix is 2 to this power times this one. It is even, since the whole factor may not fit the
+  // type where its root does.
   const int exponent;
 
  protected:

@@ -20,7 +20,8 @@ namespace tileyard {
 namespace {
 
 // Sets the residuals of A V and M V, in these blocks. The first is overwritten.
-void measure_pencil(Flow& flow, Spectrum& spectrum, const ArraySpec& block, const Array& av, const Array& mv) {
+void measure_pencil(Flow& flow, Spectrum& spectrum, const ArraySpec& block, const Array& av,
+                    const Array& mv) {
   Spectrum weighted{.values = spectrum.values, .right = conform(flow, mv, block)};
   measure(flow, weighted, conform(flow, av, block));
   spectrum.residuals = weighted.residuals;
@@ -55,14 +56,16 @@ Spectrum dense_pencil(Flow& flow, const Array& a, const Array& m, std::optional<
   flow.report("method", "direct");
   StandardForm form(flow, a, m.empty() ? Value() : Value(m), Pencil::a_over_b, check, request.purpose);
   const Eigenpairs pairs = eigenpairs(flow, a, form, true, [&](const Decomposition&) {
-    return sigma ? Choice{0, request.k, Order::nearest, std::ldexp(*sigma, -form.exponent())} : choice_for(request);
+    return sigma ? Choice{0, request.k, Order::nearest, std::ldexp(*sigma, -form.exponent())}
+                 : choice_for(request);
   });
   ArraySpec spec = working_spec(a);
   spec.type = form.type();
   if (a.structure() == Structure::symmetric) spec.structure = Structure::symmetric;
   const ScaledMatrix scaled(flow, conform(flow, a, spec), spec.tile_height, true);
   const ArraySpec block = scaled.block_spec(a.rows(), request.k);
-  Spectrum found{.values = copy_as(flow, pairs.values, values_spec(request.k)), .right = conform(flow, pairs.vectors, block)};
+  Spectrum found{.values = copy_as(flow, pairs.values, values_spec(request.k)),
+                 .right = conform(flow, pairs.vectors, block)};
   const Array product = scaled.times(Trans::n, found.right), weighted = form.times_b(found.right);
   scale_columns(flow, {}, Scale::multiply, product, scaled.exponent);
   const std::vector<double> sizes = first_numbers(flow, column_norms(flow, product), request.k);
@@ -72,7 +75,8 @@ Spectrum dense_pencil(Flow& flow, const Array& a, const Array& m, std::optional<
   const double line = std::ldexp(scaled.small_line(false), scaled.exponent);
   const std::vector<double> residuals = first_numbers(flow, found.residuals, request.k);
   for (Index j = 0; j < request.k && !flow.surveying(); ++j) {
-    if (residuals[j] > std::sqrt(epsilon(spec.type)) * std::max(sizes[j], line * lengths[j])) throw swamped(scaled.shape);
+    if (residuals[j] > std::sqrt(epsilon(spec.type)) * std::max(sizes[j], line * lengths[j]))
+      throw swamped(scaled.shape);
   }
   return found;
 }
@@ -86,7 +90,8 @@ Spectrum sparse_pencil(Flow& flow, const Operator::Shape& shape, const sparse::M
   if (sigma && *sigma != 0) b.name = concat(a.name, " - sigma", given_m ? " " + m.name : "");
   const int b_exponent = exponent_to_remove(flow, b.data);
   const SparseOperator middle(flow, sigma ? m : a, shape.tile, true);
-  const SparsePencil pencil(flow, middle, sparse::Factor::of(flow, scaled_down(flow, b, b_exponent)), b_exponent);
+  const SparsePencil pencil(flow, middle, sparse::Factor::of(flow, scaled_down(flow, b, b_exponent)),
+                            b_exponent);
   // The values of the pencil of M and A - sigma M are 1 / (λ - sigma).
   if (sigma) request.which = Which::largest;
   const Spectrum reduced = block_krylov(flow, pencil, request);
@@ -102,7 +107,8 @@ Spectrum sparse_pencil(Flow& flow, const Operator::Shape& shape, const sparse::M
   }
   scale_columns(flow, {}, Scale::divide, found.right, (sigma ? middle.exponent : b_exponent) / 2);
   if (request.residuals)
-    measure_pencil(flow, found, block, sparse::multiply(flow, a, found.right), sparse::multiply(flow, m, found.right));
+    measure_pencil(flow, found, block, sparse::multiply(flow, a, found.right),
+                   sparse::multiply(flow, m, found.right));
   return found;
 }
 

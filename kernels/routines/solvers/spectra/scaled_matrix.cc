@@ -16,7 +16,9 @@ constinit const Kernel magnitude_product("magnitude_product");
 }  // namespace
 
 ScaledMatrix::ScaledMatrix(Flow& flow, const Array& a, Index tile, bool hermitian)
-    : Operator({std::string(a.name()), a.rows(), a.cols(), a.type(), tile}, exponent_to_remove(flow, a)), flow_(flow), a_(a) {
+    : Operator({std::string(a.name()), a.rows(), a.cols(), a.type(), tile}, exponent_to_remove(flow, a)),
+      flow_(flow),
+      a_(a) {
   if (!hermitian) return;
   const Index last = a_.height(a_.tile_rows() - 1);
   diagonal_ = {flow.create(block_spec(a_.rows() - last, tile)), flow.create(block_spec(last, last))};

@@ -59,17 +59,17 @@ SparsePencil::SparsePencil(Flow& flow, const Operator& a, sparse::Factor b, int 
       b_(std::move(b)) {}
 
 Array SparsePencil::swept(const Array& x, sparse::Sweep which) const {
-  const Array side = copy_as(flow_, x, b_.side_spec(x.cols(), shape.type));
+  const Array side = b_.side_from(flow_, x);
   b_.sweep(flow_, side, which);
-  return copy_as(flow_, side, block_spec(x.rows(), x.cols()));
+  return sparse::Factor::from_side(flow_, side, block_spec(x.rows(), x.cols()));
 }
 
 Array SparsePencil::times(Trans /*trans*/, const Array& block) const {
   return swept(a_.times(Trans::n, vectors(block)), sparse::Sweep::forward);
 }
 
-// The errors of a substitution are not known term by term. So the product is made twice, once in two parts, and
-// the difference stands for them.
+// The errors of a substitution are not known term by term. So the product is made twice, once in two parts,
+// and the difference stands for them.
 Array SparsePencil::product_sizes(const Array& block) const {
   const Array part = flow_.create(block.spec());
   fill(flow_, InPlace(part), Pattern::normal, 0);

@@ -61,7 +61,9 @@ Operator::Shape shape_of(const Value& given, std::string_view purpose) {
   return {a.name, a.rows, a.cols, a.data.type(), kSparseTile};
 }
 
-Index sparse_tile(const Operator::Shape& a) { return std::clamp<Index>(std::max(a.rows, a.cols) / 16, 2048, 16384); }
+Index sparse_tile(const Operator::Shape& a) {
+  return std::clamp<Index>(std::max(a.rows, a.cols) / 16, 2048, 16384);
+}
 
 Array as_dense(Flow& flow, const Value& given, std::string_view purpose) {
   if (given.is_array()) return given.array();
@@ -88,9 +90,7 @@ Spectrum spectrum_of_tile(Flow& flow, const Array& h, const SpectrumRequest& req
   }
   const Array all = small_matrix(flow, h, n, request.singular ? 2 * n : n);
   const Array work = small_matrix(flow, h, workspace, 1);
-  Spectrum found{
-      .values = flow.create(values_spec(count + 1)),
-      .right = small_matrix(flow, h, n, count)};
+  Spectrum found{.values = flow.create(values_spec(count + 1)), .right = small_matrix(flow, h, n, count)};
   found.left = request.singular ? small_matrix(flow, h, n, count) : found.right;
   const ty_tile_range known_sizes = sizes.empty() ? found.values(Span{0, 0}, 0) : sizes(0, 0);
   if (request.singular) {
@@ -119,7 +119,8 @@ void measure_directly(Flow& flow, Spectrum& spectrum, const Operator& a) {
 Record spectrum_record(Flow& flow, const Operator::Shape& a, const SpectrumRequest& request,
                        const Spectrum& spectrum, int exponent) {
   const auto numbers = [&](const Array& all) {
-    const Array wanted = copy_as(flow, all, {.rows = request.k, .cols = 1, .tile_height = a.tile, .dimensions = 1});
+    const Array wanted =
+        copy_as(flow, all, {.rows = request.k, .cols = 1, .tile_height = a.tile, .dimensions = 1});
     scale_columns(flow, {}, Scale::multiply, wanted, exponent);
     return wanted;
   };
@@ -132,7 +133,8 @@ Record spectrum_record(Flow& flow, const Operator::Shape& a, const SpectrumReque
   record.set("values", conform(flow, values, real_type(a.type), 0, 0));
   if (request.singular) record.set("left", vectors(spectrum.left));
   record.set(request.singular ? "right" : "vectors", vectors(spectrum.right));
-  if (request.residuals) record.set("residuals", conform(flow, numbers(spectrum.residuals), real_type(a.type), 0, 0));
+  if (request.residuals)
+    record.set("residuals", conform(flow, numbers(spectrum.residuals), real_type(a.type), 0, 0));
   return record;
 }
 

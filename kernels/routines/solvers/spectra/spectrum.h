@@ -60,8 +60,8 @@ Spectrum spectrum_of_tile(Flow& flow, const Array& h, const SpectrumRequest& req
 void measure(Flow& flow, Spectrum& spectrum, const Array& product);
 void measure_directly(Flow& flow, Spectrum& spectrum, const Operator& a);
 
-// A record with the first k of each, in the precision and the tiles of `a`. Values and residuals are multiplied
-// by 2 to that power.
+// A record with the first k of each, in the precision and the tiles of `a`. Values and residuals are
+// multiplied by 2 to that power.
 Record spectrum_record(Flow& flow, const Operator::Shape& a, const SpectrumRequest& request,
                        const Spectrum& spectrum, int exponent);
 

@@ -24,8 +24,8 @@ ScaledMatrix dense_operator(Flow& flow, const Array& given, const SpectrumReques
 Record svds(Flow& flow, const Value& given, Index k, double tol, Index max_iterations, Index seed, bool check,
             const Value& start, Index basis, bool residuals) {
   const SpectrumRequest request{
-      "svds", true, Which::largest, k, tol, max_iterations, seed, start.empty() ? Array() : start.array(),
-      basis, residuals};
+      "svds", true,     Which::largest, k, tol, max_iterations, seed, start.empty() ? Array() : start.array(),
+      basis,  residuals};
   const Operator::Shape shape = shape_of(given, "svds");
   require_valid(flow, shape, request);
   if (!given.is_array() && !is_small(shape, request)) {
@@ -43,7 +43,8 @@ Record svds(Flow& flow, const Value& given, Index k, double tol, Index max_itera
 double spectral_norm(Flow& flow, const Array& given, bool nuclear) {
   if (nuclear) return norm(flow, singular_triplets(flow, given, Vectors::none).values, Norm::one);
   if (given.rows() == 0 || given.cols() == 0) return 0;
-  const SpectrumRequest request{.purpose = "norm", .singular = true, .which = Which::largest, .k = 1, .max_iterations = 300};
+  const SpectrumRequest request{
+      .purpose = "norm", .singular = true, .which = Which::largest, .k = 1, .max_iterations = 300};
   const ScaledMatrix a = dense_operator(flow, given, request);
   return std::ldexp(flow.read(dense_spectrum(flow, a, request).values, 0, 0, 1.0), a.exponent);
 }
@@ -51,7 +52,9 @@ double spectral_norm(Flow& flow, const Array& given, bool nuclear) {
 TILEYARD_ROUTINE(spectral_norm, .parameters = "A, nuclear=false",
                  .summary = "What norm does for the largest singular value, or for the sum of all.");
 TILEYARD_ROUTINE(
-    svds, .parameters = "A, k=6, tol=0, max_iterations=300, seed=0, check=true, start=none, basis=0, residuals=true",
+    svds,
+    .parameters =
+        "A, k=6, tol=0, max_iterations=300, seed=0, check=true, start=none, basis=0, residuals=true",
     .summary = "The k largest singular triplets, as a record of values, left, right and residuals.");
 TILEYARD_COMMAND(svds,
                  .parameters = {{"A", "The matrix."},
@@ -61,7 +64,7 @@ TILEYARD_COMMAND(svds,
                                 {"seed", "Of the random starting vectors."},
                                 {"start", "A starting vector."},
                                 {"basis", "The fewest vectors in the basis; 0 is 8 blocks."},
-{"residuals", "Leave the residuals out."}},
+                                {"residuals", "Leave the residuals out."}},
                  .result = "F",
                  .parts = {{"values", "The values.", RoutineCommand::Part::Kind::printed_array},
                            {"left", "The left vectors."},

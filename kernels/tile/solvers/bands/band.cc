@@ -6,13 +6,14 @@
 namespace tileyard {
 namespace {
 
-// The square of X, or of its adjoint, that begins at (from, from) goes to (row, col), as far as it lies in the
-// band.
+// The square of X, or of its adjoint, that begins at (from, from) goes to (row, col), as far as it lies in
+// the band.
 template <class T>
 void put_in_band(Tile<const T> x, Tile<T> band, Index from, Index row, Index col, bool adjoint, Index order,
                  Index width, Index group, bool general) {
   const BandShape shape{order, width, group, general};
-  const Index rows = std::min({width, order - row, x.rows() - from}), cols = std::min({width, order - col, x.cols() - from});
+  const Index rows = std::min({width, order - row, x.rows() - from}),
+              cols = std::min({width, order - col, x.cols() - from});
   for (Index j = 0; j < cols; ++j) {
     for (Index i = std::max<Index>(col + j - row, 0); i < rows && row + i - (col + j) <= width; ++i) {
       const T element = adjoint ? conjugate(x(from + j, from + i)) : x(from + i, from + j);
@@ -29,7 +30,8 @@ void band_lines(Tiles<const T> band, OutTile<double> lines, Index width, Index g
   const BandShape shape{lines.array().cols, width, group, general};
   for (Index k = 0; k < lines.cols(); ++k) {
     const Index j = lines.first_col() + k;
-    const T* column = band_block(shape, band[(j - first_column(shape, band[0])) / shape.chunk()], j, j, 2, 1).data;
+    const T* column =
+        band_block(shape, band[(j - first_column(shape, band[0])) / shape.chunk()], j, j, 2, 1).data;
     lines(0, k) = general && j == 0 ? std::abs(column[0]) : std::real(column[0]);
     lines(1, k) = j + 1 < shape.order ? std::real(column[1]) : 0;
   }
@@ -39,7 +41,8 @@ template <class T>
 void turn_first_row(Tile<const T> band, Tile<T> z, Index width) {
   const T first = band(width, 0);
   if (first == T(0)) return;
-  const auto wide = static_cast<std::conditional_t<is_complex(type_of<T>), std::complex<long double>, long double>>(first);
+  const auto wide =
+      static_cast<std::conditional_t<is_complex(type_of<T>), std::complex<long double>, long double>>(first);
   const auto phase = static_cast<T>(wide / std::abs(wide));
   for (Index j = 0; j < z.cols(); ++j) z(0, j) *= phase;
 }
@@ -66,10 +69,13 @@ double inspect_turn(TileShape band, TileShape /*z*/, Index width) {
   return 0;
 }
 
-TILEYARD_GENERIC_KERNEL(put_in_band, .parameters = "X, band, from, row, col, adjoint, order, width, group, general",
-                        .summary = "Copies a square of a tile into a band.", .inspect = inspector<inspect_put>);
+TILEYARD_GENERIC_KERNEL(put_in_band,
+                        .parameters = "X, band, from, row, col, adjoint, order, width, group, general",
+                        .summary = "Copies a square of a tile into a band.",
+                        .inspect = inspector<inspect_put>);
 TILEYARD_GENERIC_KERNEL(band_lines, .parameters = "band, lines, width, group, general",
-                        .summary = "The diagonal of a band, and the one below it.", .inspect = inspector<inspect_lines>);
+                        .summary = "The diagonal of a band, and the one below it.",
+                        .inspect = inspector<inspect_lines>);
 TILEYARD_GENERIC_KERNEL(turn_first_row, .parameters = "band, Z, width",
                         .summary = "Multiplies the first row of Z by the phase of a general band's corner.",
                         .inspect = inspector<inspect_turn>);

@@ -17,7 +17,8 @@ inline void require_valid(const BandShape& shape) {
 }
 inline void require_band_tile(const BandShape& shape, const TileShape& tile) {
   require_valid(shape);
-  require_fit(tile.rows() == shape.depth() && tile.array().tile_height == shape.depth() && tile.cols() == shape.tile_cols());
+  require_fit(tile.rows() == shape.depth() && tile.array().tile_height == shape.depth() &&
+              tile.cols() == shape.tile_cols());
 }
 
 // The first of the matrix's columns in a tile of the band.

@@ -7,13 +7,13 @@
 
 namespace tileyard {
 
-// The matrix is the lower triangle of a Hermitian band, or with `general` a lower band. Sweep s empties column s
-// below the first subdiagonal. Its step t applies a reflector to the `width` rows and columns from
+// The matrix is the lower triangle of a Hermitian band, or with `general` a lower band. Sweep s empties
+// column s below the first subdiagonal. Its step t applies a reflector to the `width` rows and columns from
 // s + 1 + t width on, and must follow step t + 1 of the sweep before.
 //
-// The band is a column of tiles. Tile c + 1 has the matrix's columns from c chunk() on, each from `above` rows
-// over its diagonal, and then a column for each reflector that one task hands to the next. Task c takes a
-// group of sweeps as far as tiles c and c + 1 allow, which is `group` steps each.
+// The band is a column of tiles. Tile c + 1 has the matrix's columns from c chunk() on, each from `above`
+// rows over its diagonal, and then a column for each reflector that one task hands to the next. Task c takes
+// a group of sweeps as far as tiles c and c + 1 allow, which is `group` steps each.
 struct BandShape {
   Index chunk() const { return group * width; }
   Index above() const { return general ? width : 0; }

@@ -40,7 +40,9 @@ class Chase {
   Chase(const BandShape& shape, Tile<T> left, Tile<T> right)
       : shape_(shape), left_(left), right_(right), border_(first_column(shape, right)) {}
 
-  void begin_sweep(Index sweep, Reflector<T>& h) { h.make(block(sweep + 1, sweep, 1, 1).data, length(sweep + 1)); }
+  void begin_sweep(Index sweep, Reflector<T>& h) {
+    h.make(block(sweep + 1, sweep, 1, 1).data, length(sweep + 1));
+  }
 
   // Applies `h` from row `r` on, and makes it the next step's. In a general band, `g` acts on the columns.
   void step(Index r, Reflector<T>& h, Reflector<T>& g) {
@@ -90,8 +92,9 @@ class Chase {
   }
   void reflect_columns(const Reflector<T>& h, Index i, Index j, Index rows) {
     work_.assign(rows, T(0));
-    for_each_part(i, j, rows, h.size(),
-                  [&](Block<T> a, Index first) { blas::gemv<T>(Trans::n, h.tau, a, &h.v[first], work_.data()); });
+    for_each_part(i, j, rows, h.size(), [&](Block<T> a, Index first) {
+      blas::gemv<T>(Trans::n, h.tau, a, &h.v[first], work_.data());
+    });
     for_each_part(i, j, rows, h.size(),
                   [&](Block<T> a, Index first) { blas::subtract_outer<T>(work_.data(), &h.v[first], a); });
   }
@@ -131,11 +134,11 @@ std::pair<Index, Index> steps_of(const BandShape& shape, const TileShape& left, 
   return {std::max<Index>(first, 0), std::min(first + shape.group, all)};
 }
 
-// For the group that begins with `first`. The reflectors of the rows, and then those of the columns, are kept in
-// a tile each if one is given. That has `group` columns for each of `width` sweeps.
+// For the group that begins with `first`. The reflectors of the rows, and then those of the columns, are kept
+// in a tile each if one is given. That has `group` columns for each of `width` sweeps.
 template <class T>
-void chase_bulges(Tile<T> left, Tile<T> right, Tiles<T> of_rows, Tiles<T> of_columns, Index first, Index order,
-                  Index width, Index group, bool general) {
+void chase_bulges(Tile<T> left, Tile<T> right, Tiles<T> of_rows, Tiles<T> of_columns, Index first,
+                  Index order, Index width, Index group, bool general) {
   const BandShape shape{order, width, group, general};
   Chase<T> chase(shape, left, right);
   Reflector<T> h, g;
@@ -162,8 +165,8 @@ double inspect_chase(TileShape left, TileShape right, TileShapes of_rows, TileSh
   const BandShape shape{order, width, group, general};
   require_band_tile(shape, left);
   require_band_tile(shape, right);
-  require_fit(right.first_row() == left.first_row() + left.rows() && first >= 0 && first < order && first % group == 0 &&
-              (general || of_columns.size() == 0));
+  require_fit(right.first_row() == left.first_row() + left.rows() && first >= 0 && first < order &&
+              first % group == 0 && (general || of_columns.size() == 0));
   for (const TileShapes& kept : {of_rows, of_columns})
     require_fit(kept.size() == 0 || (kept[0].rows() == width && kept[0].cols() == shape.chunk()));
   Index steps = 0;
@@ -174,7 +177,8 @@ double inspect_chase(TileShape left, TileShape right, TileShapes of_rows, TileSh
   return flops(left, (general ? 16 : 12) * volume(steps, width, width));
 }
 
-TILEYARD_GENERIC_KERNEL(chase_bulges, .parameters = "left, right, of_rows, of_columns, first, order, width, group, general",
+TILEYARD_GENERIC_KERNEL(chase_bulges,
+                        .parameters = "left, right, of_rows, of_columns, first, order, width, group, general",
                         .summary = "Takes a group of sweeps through one tile of a band.",
                         .inspect = inspector<inspect_chase>);
 

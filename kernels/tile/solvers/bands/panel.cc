@@ -34,18 +34,22 @@ void factor_explicitly(Block<T> a, Block<T> q, Block<T> r) {
   for (Index j = 0; j < count; ++j) q(j, j) += 1;
 }
 
-Index rows_above(const TileShape& tile, Index first) { return std::clamp<Index>(first - tile.first_row(), 0, tile.rows()); }
+Index rows_above(const TileShape& tile, Index first) {
+  return std::clamp<Index>(first - tile.first_row(), 0, tile.rows());
+}
 
 // The panel is the columns of A from `line` on, or with `adjoint` its rows.
 template <class T>
-void panel_leaf(Tile<const T> a, OutTile<T> q, OutTile<T> r, Index first, Index line, Index width, bool adjoint) {
+void panel_leaf(Tile<const T> a, OutTile<T> q, OutTile<T> r, Index first, Index line, Index width,
+                bool adjoint) {
   std::ranges::fill(q, T(0));
   std::ranges::fill(r, T(0));
   const Index skipped = rows_above(q, first), rows = q.rows() - skipped;
   const Scratch<T> copy(rows, width);
   const Index within = line - (adjoint ? a.first_row() : a.first_col());
   for (Index j = 0; j < width; ++j) {
-    for (Index i = 0; i < rows; ++i) copy(i, j) = adjoint ? conjugate(a(within + j, skipped + i)) : a(skipped + i, within + j);
+    for (Index i = 0; i < rows; ++i)
+      copy(i, j) = adjoint ? conjugate(a(within + j, skipped + i)) : a(skipped + i, within + j);
   }
   factor_explicitly<T>(copy, Block<T>(q).part(skipped, 0, rows, width), r);
 }
@@ -69,14 +73,15 @@ Scratch<T> coefficients(Tile<const T> own, Tiles<const T> parent, Index width) {
   if (parent.size() == 0)
     copy_block<T>(part, product);
   else
-    blas::gemm<T>(Trans::n, Trans::n, 1, part, Block<const T>(parent[0]).part(0, 0, width, width), 0, product);
+    blas::gemm<T>(Trans::n, Trans::n, 1, part, Block<const T>(parent[0]).part(0, 0, width, width), 0,
+                  product);
   return product;
 }
 
 // S makes the diagonal of T real, so that the reflectors alone determine it. R becomes S R.
 template <class T>
-void panel_head(Tile<const T> q, Tile<const T> own, Tiles<const T> parent, Tile<T> r, OutTile<T> lu, OutTile<T> t,
-                Index first, Index width) {
+void panel_head(Tile<const T> q, Tile<const T> own, Tiles<const T> parent, Tile<T> r, OutTile<T> lu,
+                OutTile<T> t, Index first, Index width) {
   std::ranges::fill(lu, T(0));
   std::ranges::fill(t, T(0));
   const Index skipped = rows_above(q, first), count = std::min(width, q.rows() - skipped);
@@ -100,7 +105,8 @@ void panel_head(Tile<const T> q, Tile<const T> own, Tiles<const T> parent, Tile<
 
 // A tile's own Q becomes its rows of the reflectors.
 template <class T>
-void panel_vectors(Tile<const T> own, Tiles<const T> parent, Tile<const T> lu, Tile<T> q, Index first, Index width) {
+void panel_vectors(Tile<const T> own, Tiles<const T> parent, Tile<const T> lu, Tile<T> q, Index first,
+                   Index width) {
   const Index skipped = rows_above(q, first), count = std::min(width, q.array().rows - first);
   const Scratch<T> factor = coefficients(own, parent, width), copy(q.rows() - skipped, width);
   const Block<T> used = factor.part(0, 0, width, count), v = Block<T>(q).part(skipped, 0, copy.rows, width);
@@ -112,7 +118,9 @@ void panel_vectors(Tile<const T> own, Tiles<const T> parent, Tile<const T> lu, T
   }
 }
 
-bool holds_square(const TileShape& tile, Index width) { return width > 0 && tile.rows() >= width && tile.cols() >= width; }
+bool holds_square(const TileShape& tile, Index width) {
+  return width > 0 && tile.rows() >= width && tile.cols() >= width;
+}
 bool reaches(const TileShape& q, Index first, Index width) {
   return q.cols() >= width && first >= 0 && first < q.first_row() + q.rows() &&
          (first < q.first_row() || q.first_row() + q.rows() >= std::min(first + width, q.array().rows));
@@ -121,7 +129,8 @@ bool has_coefficients(const TileShape& own, const TileShapes& parent, Index widt
   return holds_square(own, width) && (parent.size() == 0 || holds_square(parent[0], width));
 }
 
-double inspect_leaf(TileShape a, TileShape q, TileShape r, Index first, Index line, Index width, bool adjoint) {
+double inspect_leaf(TileShape a, TileShape q, TileShape r, Index first, Index line, Index width,
+                    bool adjoint) {
   const Index within = line - (adjoint ? a.first_row() : a.first_col());
   const Extent panel(a, adjoint ? Trans::c : Trans::n);
   require_fit(holds_square(r, width) && reaches(q, first, width) && q.rows() == panel.rows && within >= 0 &&
@@ -134,19 +143,21 @@ double inspect_node(TileShapes children, TileShape r, Index width) {
   require_fit(fits);
   return flops(r, 4 * volume(children.size() * width, width, width));
 }
-double inspect_head(TileShape q, TileShape own, TileShapes parent, TileShape r, TileShape lu, TileShape t, Index first,
-                    Index width) {
+double inspect_head(TileShape q, TileShape own, TileShapes parent, TileShape r, TileShape lu, TileShape t,
+                    Index first, Index width) {
   require_fit(has_coefficients(own, parent, width) && reaches(q, first, width) && holds_square(r, width) &&
               holds_square(lu, width) && holds_square(t, width));
   return flops(q, 6 * volume(width, width, width));
 }
-double inspect_vectors(TileShape own, TileShapes parent, TileShape lu, TileShape q, Index first, Index width) {
+double inspect_vectors(TileShape own, TileShapes parent, TileShape lu, TileShape q, Index first,
+                       Index width) {
   require_fit(has_coefficients(own, parent, width) && holds_square(lu, width) && reaches(q, first, width));
   return flops(q, 2 * volume(q.rows() - rows_above(q, first) + width, width, width));
 }
 
 TILEYARD_GENERIC_KERNEL(panel_leaf, .parameters = "A, Q, R, first, line, width, adjoint=false",
-                        .summary = "Q and R of one tile's part of a panel.", .inspect = inspector<inspect_leaf>);
+                        .summary = "Q and R of one tile's part of a panel.",
+                        .inspect = inspector<inspect_leaf>);
 TILEYARD_GENERIC_KERNEL(panel_node, .parameters = "children, R, width",
                         .summary = "Q and R of a stack of triangles, which Q replaces.",
                         .inspect = inspector<inspect_node>);

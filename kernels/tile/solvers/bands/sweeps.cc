@@ -1,5 +1,5 @@
-// Products with the reflectors that chase_bulges has kept. A batch of sweeps is as long as a tile of Z is high,
-// and a stretch of it has the steps that go down two such tiles, so that they reach three.
+// Products with the reflectors that chase_bulges has kept. A batch of sweeps is as long as a tile of Z is
+// high, and a stretch of it has the steps that go down two such tiles, so that they reach three.
 #include <tileyard/kernel.h>
 
 #include <vector>
@@ -33,8 +33,8 @@ void finish_quad(T* v, Index rows) {
 // `kept` has a tile column for every `width` sweeps of the batch that begins with `first`, and a tile row for
 // each task from `first_task` on.
 template <class T>
-void pack_sweeps(Tiles<const T> kept, OutTile<T> quads, Index first_task, Index first, Index first_step, Index order,
-                 Index width, Index group) {
+void pack_sweeps(Tiles<const T> kept, OutTile<T> quads, Index first_task, Index first, Index first_step,
+                 Index order, Index width, Index group) {
   const BandShape band{order, width, group};
   const Sweeps shape = stretch_of(kept.tile_cols() * width, width);
   std::ranges::fill(quads, T(0));
@@ -65,18 +65,21 @@ void apply_sweeps(Tile<const T> quads, Tile<T> top, Tiles<T> middle, Tiles<T> bo
   blas::apply_sweeps<T>(stretch_of(top.array().tile_height, width), quads.data(), z);
 }
 
-double inspect_pack(TileShapes kept, TileShape quads, Index /*first_task*/, Index first, Index first_step, Index order,
-                    Index width, Index group) {
+double inspect_pack(TileShapes kept, TileShape quads, Index /*first_task*/, Index first, Index first_step,
+                    Index order, Index width, Index group) {
   require_valid({order, width, group});
-  require_fit(kept.size() > 0 && width % Sweeps::kQuad == 0 && first >= 0 && first < order && first_step >= 0 &&
-              first_step < order && quads.size() == stretch_of(kept.tile_cols() * width, width).size());
-  for (Index k = 0; k < kept.size(); ++k) require_fit(kept[k].rows() == width && kept[k].cols() == group * width);
+  require_fit(kept.size() > 0 && width % Sweeps::kQuad == 0 && first >= 0 && first < order &&
+              first_step >= 0 && first_step < order &&
+              quads.size() == stretch_of(kept.tile_cols() * width, width).size());
+  for (Index k = 0; k < kept.size(); ++k)
+    require_fit(kept[k].rows() == width && kept[k].cols() == group * width);
   return flops(quads, 8 * static_cast<double>(quads.size()));
 }
 
 double inspect_apply(TileShape quads, TileShape top, TileShapes middle, TileShapes bottom, Index width) {
   const Index batch = top.array().tile_height;
-  require_fit(width > 0 && batch % width == 0 && batch % Sweeps::kQuad == 0 && quads.size() == stretch_of(batch, width).size());
+  require_fit(width > 0 && batch % width == 0 && batch % Sweeps::kQuad == 0 &&
+              quads.size() == stretch_of(batch, width).size());
   Index rows = top.rows();
   for (const TileShapes& more : {middle, bottom}) {
     require_fit(more.size() == 0 || (more[0].cols() == top.cols() && more[0].rows() <= batch));
@@ -84,10 +87,12 @@ double inspect_apply(TileShape quads, TileShape top, TileShapes middle, TileShap
   }
   // Each sweep reaches the rows from its own first one down.
   const auto area = [](Index side) { return side > 0 ? volume(side, side) / 2 : 0; };
-  return flops(top, 4 * (area(rows) - area(rows - batch) - area(rows - 2 * batch)) * static_cast<double>(top.cols()));
+  return flops(
+      top, 4 * (area(rows) - area(rows - batch) - area(rows - 2 * batch)) * static_cast<double>(top.cols()));
 }
 
-TILEYARD_GENERIC_KERNEL(pack_sweeps, .parameters = "kept, quads, first_task, first, first_step, order, width, group",
+TILEYARD_GENERIC_KERNEL(pack_sweeps,
+                        .parameters = "kept, quads, first_task, first, first_step, order, width, group",
                         .summary = "Lays out a stretch of a batch of sweeps for apply_sweeps.",
                         .inspect = inspector<inspect_pack>);
 TILEYARD_GENERIC_KERNEL(apply_sweeps, .parameters = "quads, top, middle, bottom, width",

@@ -25,15 +25,15 @@ bool is_on_diagonal(const TileShape& a) { return a.first_row() == a.first_col();
 
 // X += A V, or with `adjoint` X += Vᴴ A. A `fresh` X counts as zero.
 template <class T>
-void lane_product(Tile<const T> tile, Tile<const T> v, Tile<T> x, Index first_row, Index first_col, bool adjoint,
-                  bool fresh, bool hermitian) {
+void lane_product(Tile<const T> tile, Tile<const T> v, Tile<T> x, Index first_row, Index first_col,
+                  bool adjoint, bool fresh, bool hermitian) {
   const Rest rest(tile, first_row, first_col);
   const Block<const T> a = Block<const T>(tile).part(rest.row, rest.col, rest.rows, rest.cols);
   if (fresh && (adjoint ? rest.col : rest.row) > 0) std::ranges::fill(x, T(0));
   const T kept = fresh ? 0 : 1;
   if (adjoint) {
-    return blas::gemm<T>(Trans::c, Trans::n, 1, Block<const T>(v).part(rest.row, 0, a.rows, v.cols()), a, kept,
-                         Block<T>(x).part(0, rest.col, x.rows(), a.cols));
+    return blas::gemm<T>(Trans::c, Trans::n, 1, Block<const T>(v).part(rest.row, 0, a.rows, v.cols()), a,
+                         kept, Block<T>(x).part(0, rest.col, x.rows(), a.cols));
   }
   const Block<const T> right = Block<const T>(v).part(rest.col, 0, a.cols, v.cols());
   const Block<T> product = Block<T>(x).part(rest.row, 0, a.rows, x.cols());
@@ -48,7 +48,8 @@ void sum_lanes(Tiles<const T> lanes, Tiles<const T> more, Tile<T> x, bool adjoin
   const Scratch<T> flipped(adjoint ? x.cols() : 0, x.rows());
   T* const sum = adjoint ? flipped.data : x.data();
   for (const Tiles<const T>& range : {lanes, more}) {
-    for (Index k = 0; k < range.size(); ++k) std::transform(sum, sum + x.size(), range[k].data(), sum, std::plus<>());
+    for (Index k = 0; k < range.size(); ++k)
+      std::transform(sum, sum + x.size(), range[k].data(), sum, std::plus<>());
   }
   for (Index j = 0; adjoint && j < x.cols(); ++j) {
     for (Index i = 0; i < x.rows(); ++i) x(i, j) += conjugate(flipped(j, i));
@@ -78,7 +79,8 @@ void panel_update(Tile<const T> left, Tile<const T> right, Tile<T> tile, Index f
   const Index shift = hermitian ? left.cols() / 3 : 0, width = left.cols() - shift;
   const bool lower = hermitian && is_on_diagonal(tile);
   for (Index j = 0; j < rest.cols; j += lower ? kStair : rest.cols) {
-    const Index row = rest.row + j, rows = rest.rows - j, cols = lower ? std::min(kStair, rest.cols - j) : rest.cols;
+    const Index row = rest.row + j, rows = rest.rows - j,
+                cols = lower ? std::min(kStair, rest.cols - j) : rest.cols;
     blas::gemm<T>(Trans::n, Trans::c, -1, Block<const T>(left).part(row, 0, rows, width),
                   Block<const T>(right).part(rest.col + j, shift, cols, width), 1,
                   Block<T>(tile).part(row, rest.col + j, rows, cols));
@@ -88,7 +90,8 @@ void panel_update(Tile<const T> left, Tile<const T> right, Tile<T> tile, Index f
 // For reflectors with real factors, the inverse of T is the upper triangle of Vᴴ V with half its diagonal.
 template <class T>
 void gram_to_triangle(Tile<T> g) {
-  for (Index k = 0; k < std::min(g.rows(), g.cols()); ++k) g(k, k) = g(k, k) == T(0) ? 1 : std::real(g(k, k)) / 2;
+  for (Index k = 0; k < std::min(g.rows(), g.cols()); ++k)
+    g(k, k) = g(k, k) == T(0) ? 1 : std::real(g(k, k)) / 2;
 }
 
 bool is_even(const TileShape& a, const Rest& rest, bool hermitian) {
@@ -99,21 +102,24 @@ double inspect_lane(TileShape a, TileShape v, TileShape x, Index first_row, Inde
                     bool /*fresh*/, bool hermitian) {
   const Rest rest(a, first_row, first_col);
   const Extent from(a, adjoint ? Trans::c : Trans::n), to(x, adjoint ? Trans::c : Trans::n);
-  require_fit(v.rows() == from.cols && to.rows == from.rows && to.cols == v.cols() && is_even(a, rest, hermitian));
+  require_fit(v.rows() == from.cols && to.rows == from.rows && to.cols == v.cols() &&
+              is_even(a, rest, hermitian));
   return flops(a, 2 * volume(rest.rows, rest.cols, v.cols()));
 }
 double inspect_sum(TileShapes lanes, TileShapes more, TileShape x, bool adjoint) {
   for (const TileShapes& range : {lanes, more}) {
-    for (Index k = 0; k < range.size(); ++k) require_fit(Extent(range[k], adjoint ? Trans::c : Trans::n) == Extent(x));
+    for (Index k = 0; k < range.size(); ++k)
+      require_fit(Extent(range[k], adjoint ? Trans::c : Trans::n) == Extent(x));
   }
   return volume(x.size(), lanes.size() + more.size());
 }
 double inspect_two_sided(TileShape x, TileShape v, TileShape t, TileShape g, TileShape vwv) {
-  require_fit(Extent(x) == Extent(v) && Extent(t) == Extent(g) && t.rows() == v.cols() && t.cols() == v.cols() &&
-              vwv.rows() == v.rows() && vwv.cols() == 3 * v.cols());
+  require_fit(Extent(x) == Extent(v) && Extent(t) == Extent(g) && t.rows() == v.cols() &&
+              t.cols() == v.cols() && vwv.rows() == v.rows() && vwv.cols() == 3 * v.cols());
   return flops(x, 3 * volume(x.rows(), x.cols(), x.cols()));
 }
-double inspect_update(TileShape left, TileShape right, TileShape a, Index first_row, Index first_col, bool hermitian) {
+double inspect_update(TileShape left, TileShape right, TileShape a, Index first_row, Index first_col,
+                      bool hermitian) {
   const Rest rest(a, first_row, first_col);
   require_fit(left.rows() == a.rows() && right.rows() == a.cols() && left.cols() == right.cols() &&
               is_even(a, rest, hermitian));
@@ -121,16 +127,17 @@ double inspect_update(TileShape left, TileShape right, TileShape a, Index first_
   return flops(a, (hermitian && is_on_diagonal(a) ? 1 : 2) * volume(rest.rows, rest.cols, width));
 }
 
-TILEYARD_GENERIC_KERNEL(lane_product,
-                        .parameters = "A, V, X, first_row=0, first_col=0, adjoint=false, fresh=false, hermitian=false",
-                        .summary = "X += A V or V^H A, for the part of A beyond a corner.",
-                        .inspect = inspector<inspect_lane>);
+TILEYARD_GENERIC_KERNEL(
+    lane_product,
+    .parameters = "A, V, X, first_row=0, first_col=0, adjoint=false, fresh=false, hermitian=false",
+    .summary = "X += A V or V^H A, for the part of A beyond a corner.", .inspect = inspector<inspect_lane>);
 TILEYARD_GENERIC_KERNEL(sum_lanes, .parameters = "lanes, more, X, adjoint=false, fresh=false",
                         .summary = "Adds two ranges of tiles to X.", .inspect = inspector<inspect_sum>);
 TILEYARD_GENERIC_KERNEL(two_sided_factors, .parameters = "X, V, T, G, VWV",
                         .summary = "The factors of the update by which reflectors act on both sides.",
                         .inspect = inspector<inspect_two_sided>);
-TILEYARD_GENERIC_KERNEL(panel_update, .parameters = "left, right, A, first_row=0, first_col=0, hermitian=false",
+TILEYARD_GENERIC_KERNEL(panel_update,
+                        .parameters = "left, right, A, first_row=0, first_col=0, hermitian=false",
                         .summary = "A -= left right^H, for the part of A beyond a corner.",
                         .inspect = inspector<inspect_update>);
 TILEYARD_GENERIC_KERNEL(gram_to_triangle, .parameters = "G",

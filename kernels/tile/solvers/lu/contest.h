@@ -9,8 +9,8 @@
 
 namespace tileyard {
 
-// The rows are tiles of the matrix, or the winners of earlier rounds. Those come with their origins, which are
-// rows of the matrix, or this for a place that is not filled.
+// The rows are tiles of the matrix, or the winners of earlier rounds. Those come with their origins, which
+// are rows of the matrix, or this for a place that is not filled.
 inline constexpr Index kNoRow = -1;
 
 template <class T>
@@ -22,7 +22,8 @@ class Contest {
       const Index limit = origins.size() == 0 ? rows[t].rows() : width;
       Index count = 0;
       for (; count < limit && (origins.size() == 0 || origins[t][count] != kNoRow); ++count)
-        entrants_.push_back({t, count, origins.size() == 0 ? rows[t].first_row() + count : origins[t][count]});
+        entrants_.push_back(
+            {t, count, origins.size() == 0 ? rows[t].first_row() + count : origins[t][count]});
       counts_.push_back(count);
     }
     elements_ = std::make_unique_for_overwrite<T[]>(std::ssize(entrants_) * width);
@@ -97,9 +98,10 @@ class Contest {
   template <class Visit>
   void by_columns(const Visit& visit) const {
     constexpr Index kFlopsOfACopy = 30;
-    shared::Pieces(width_, kFlopsOfACopy * std::ssize(entrants_), 16).share(task_, [&](Index first, Index count) {
-      for (Index j = first; j < first + count; ++j) visit(j);
-    });
+    shared::Pieces(width_, kFlopsOfACopy * std::ssize(entrants_), 16)
+        .share(task_, [&](Index first, Index count) {
+          for (Index j = first; j < first + count; ++j) visit(j);
+        });
   }
 
   void load() {

@@ -91,8 +91,8 @@ void exchange_rows(Tile<const Index> moves, Tile<const T> leaving, Tile<T> a, Ti
 
 // Tile row top + i is in group i mod `groups`. This copies the slots of `count` groups, from `first` on.
 template <class T>
-void gather_rows(Tile<const Index> moves, Tile<const T> from, Tile<T> to, Index top, Index groups, Index first,
-                 Index count) {
+void gather_rows(Tile<const Index> moves, Tile<const T> from, Tile<T> to, Index top, Index groups,
+                 Index first, Index count) {
   std::vector<Index> slots;
   for (Index slot = 0; slot < slot_from(moves, kUnused); ++slot) {
     const Index group = (moves(slot, kPlace) / moves.rows() - top) % groups;
@@ -111,7 +111,8 @@ void unpack_rows(Tile<const Index> moves, Tile<const T> arriving, Tile<T> top) {
   std::vector<T> old(top.rows());
   for (Index j = 0; j < top.cols(); ++j) {
     std::copy_n(top.column(j), top.rows(), old.begin());
-    for (Index r = 0; r < top.rows(); ++r) top(r, j) = origins[r] >= 0 ? old[origins[r]] : arriving(-1 - origins[r], j);
+    for (Index r = 0; r < top.rows(); ++r)
+      top(r, j) = origins[r] >= 0 ? old[origins[r]] : arriving(-1 - origins[r], j);
   }
 }
 

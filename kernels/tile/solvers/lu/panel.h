@@ -116,20 +116,23 @@ class Panel {
   std::vector<T> strip_;
 };
 
-// Deals with exact zeros among the first `count` pivots of a panel that starts in column `first` of the matrix.
+// Deals with exact zeros among the first `count` pivots of a panel that starts in column `first` of the
+// matrix.
 template <class T>
-void treat_zero_pivots(Block<T> lu, Index count, ZeroPivot zero, const char* matrix, Index first, bool pivot) {
+void treat_zero_pivots(Block<T> lu, Index count, ZeroPivot zero, const char* matrix, Index first,
+                       bool pivot) {
   for (Index r = 0; r < count && zero != ZeroPivot::keep; ++r) {
     if (lu(r, r) != T(0)) continue;
     lu(r, r) = std::numeric_limits<Real<T>>::quiet_NaN();
     if (zero == ZeroPivot::poison) continue;
     const Index index = first + r + 1;
-    throw Error(Reason::singular,
-                pivot ? concat(matrix, " is singular: pivot ", index, " of its LU factorisation is exactly zero. ",
-                               "Look for rows or columns that are empty or repeat others.")
-                      : concat(matrix, " has no LU factorisation without pivoting: pivot ", index,
-                               " is exactly zero. Factor it with pivoting."),
-                index);
+    throw Error(
+        Reason::singular,
+        pivot ? concat(matrix, " is singular: pivot ", index, " of its LU factorisation is exactly zero. ",
+                       "Look for rows or columns that are empty or repeat others.")
+              : concat(matrix, " has no LU factorisation without pivoting: pivot ", index,
+                       " is exactly zero. Factor it with pivoting."),
+        index);
   }
 }
 

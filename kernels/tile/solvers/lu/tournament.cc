@@ -1,5 +1,5 @@
-// Tournament pivoting. Groups of a panel's rows each send their best to the next round, and the winners of the
-// last are its pivots.
+// Tournament pivoting. Groups of a panel's rows each send their best to the next round, and the winners of
+// the last are its pivots.
 #include <tileyard/kernel.h>
 
 #include <unordered_map>
@@ -59,8 +59,8 @@ template <class T>
 void solve_for_multipliers(Block<const T> lu, std::span<const Index> doubtful, Block<T> a) {
   constexpr Real<T> kLargestMultiplier = 16;
   const auto eliminate = [&](Index begin, Index end) {
-    blas::gemm<T>(Trans::n, Trans::n, -1, a.part(0, 0, a.rows, begin), lu.part(0, begin, begin, end - begin), 1,
-                  a.part(0, begin, a.rows, end - begin));
+    blas::gemm<T>(Trans::n, Trans::n, -1, a.part(0, 0, a.rows, begin), lu.part(0, begin, begin, end - begin),
+                  1, a.part(0, begin, a.rows, end - begin));
   };
   const auto solve = [&](Index begin, Index end) {
     if (begin > 0) eliminate(begin, end);
@@ -88,21 +88,25 @@ void multipliers(Task task, Tile<const T> lu, Tile<T> a, bool top, bool split) {
   for (Index j = 0; j < width; ++j) {
     if (is_lost_in_rounding<T>(lu, j)) doubtful.push_back(j);
   }
-  shared::Pieces(a.rows() - skipped, width * width, 48, split ? 16 : 1).share(task, [&](Index first, Index count) {
-    solve_for_multipliers<T>(lu, doubtful, Block<T>(a).part(skipped + first, 0, count, width));
-  });
+  shared::Pieces(a.rows() - skipped, width * width, 48, split ? 16 : 1)
+      .share(task, [&](Index first, Index count) {
+        solve_for_multipliers<T>(lu, doubtful, Block<T>(a).part(skipped + first, 0, count, width));
+      });
 }
 
 double flops_of_contest(TileShapes rows, TileShapes origins, TileShape out, Index width) {
   bool fits = rows.size() > 0 && rows.tile_cols() == 1 && width > 0 && rows[0].cols() >= width &&
-              out.rows() >= width && out.cols() >= width && (origins.size() == 0 || origins.size() == rows.size());
-  for (Index t = 0; fits && t < origins.size(); ++t) fits = origins[t].size() >= width && rows[t].rows() >= width;
+              out.rows() >= width && out.cols() >= width &&
+              (origins.size() == 0 || origins.size() == rows.size());
+  for (Index t = 0; fits && t < origins.size(); ++t)
+    fits = origins[t].size() >= width && rows[t].rows() >= width;
   require_fit(fits, "a round of a tournament", "a column of tiles, with no origins or with some for each");
   const Index m = origins.size() == 0 ? total_rows(rows) : rows.size() * width, k = std::min(m, width);
   return flops(out, volume(m, k, k) - volume(k, k, k) / 3);
 }
 
-double inspect_pick(TileShapes rows, TileShapes origins, TileShape winners, TileShape their_origins, Index width) {
+double inspect_pick(TileShapes rows, TileShapes origins, TileShape winners, TileShape their_origins,
+                    Index width) {
   require_fit(their_origins.size() >= width, "pick_pivots", "room for the origin of each winner");
   return flops_of_contest(rows, origins, winners, width);
 }

@@ -11,15 +11,17 @@ namespace tileyard::merge {
 namespace {
 
 // Counts from `first` in that order. Of two at one distance from the centre, the larger goes first.
-void choose_columns(Tiles<const double> all, OutTile<double> chosen, OutTile<double> values, Order order, Index first,
-                    double centre) {
+void choose_columns(Tiles<const double> all, OutTile<double> chosen, OutTile<double> values, Order order,
+                    Index first, double centre) {
   std::vector<Column> columns = records_in<Column>(all);
   if (order != Order::as_found) std::ranges::reverse(columns);
   if (order == Order::farthest || order == Order::nearest) {
     // A centre far outside would round all distances to one number.
-    if (order == Order::nearest) centre = std::max(std::min(centre, columns.front().value), columns.back().value);
+    if (order == Order::nearest)
+      centre = std::max(std::min(centre, columns.front().value), columns.back().value);
     const double sign = order == Order::nearest ? 1 : -1;
-    std::ranges::stable_sort(columns, {}, [&](const Column& column) { return sign * std::abs(column.value - centre); });
+    std::ranges::stable_sort(columns, {},
+                             [&](const Column& column) { return sign * std::abs(column.value - centre); });
   }
   const Column* const own = &columns[first + chosen.first_col()];
   store(own, chosen);

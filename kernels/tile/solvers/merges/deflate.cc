@@ -1,5 +1,5 @@
-// The first step of a merge: which values of the halves stand as they are, and the secular equation of the rest.
-// The criteria are those of LAPACK's dlaed2 and dlasd2.
+// The first step of a merge: which values of the halves stand as they are, and the secular equation of the
+// rest. The criteria are those of LAPACK's dlaed2 and dlasd2.
 #include <tileyard/kernel.h>
 
 #include <algorithm>
@@ -17,7 +17,8 @@ class Deflation {
   Deflation(const std::vector<Ends>& ends, Index split, Line joint, bool singular, bool has_null)
       : singular_(singular), rows_(ends.size()) {
     const Index m = std::ssize(ends);
-    double largest = singular ? std::max(std::abs(joint.diagonal), std::abs(joint.beside)) : 2 * std::abs(joint.beside);
+    double largest =
+        singular ? std::max(std::abs(joint.diagonal), std::abs(joint.beside)) : 2 * std::abs(joint.beside);
     for (const Ends& end : ends) largest = std::max(largest, std::abs(end.value));
     constexpr int kVanishing = -2048;  // what deflation adds to a zero matrix must come back as zero
     exponent_ = largest > 0 ? std::ilogb(largest) + 1 : kVanishing;
@@ -68,7 +69,8 @@ class Deflation {
     Row& row = rows_[i];
     const double d = scaled(value);
     row.chain = static_cast<double>(i);
-    if (rho_ * std::abs(row.z) <= tolerance_) return deflated_.push_back({.value = value, .chain = row.chain});
+    if (rho_ * std::abs(row.z) <= tolerance_)
+      return deflated_.push_back({.value = value, .chain = row.chain});
     const double length = std::hypot(open_.z, row.z), c = row.z / length, s = open_.z / length;
     if (chain_.empty() || std::abs((d - open_.d) * (singular_ ? 1 : c * s)) > tolerance_) {
       close_chain();
@@ -117,7 +119,8 @@ void deflate(Tiles<const double> ends, Tile<const double> lines, Tiles<double> p
       .write(poles, rows, columns);
 }
 
-double inspect_deflate(TileShapes ends, TileShape lines, TileShapes poles, TileShapes rows, TileShapes columns) {
+double inspect_deflate(TileShapes ends, TileShape lines, TileShapes poles, TileShapes rows,
+                       TileShapes columns) {
   const Index m = count_in<Ends>(ends);
   require_fit(count_in<Line>(lines) > 0 && lies_in(lines, ends, m - 1) && count_in<Pole>(poles) == m &&
               count_in<Row>(rows) == m && count_in<Column>(columns) == m);

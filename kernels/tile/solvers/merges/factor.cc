@@ -13,16 +13,18 @@
 namespace tileyard::merge {
 namespace {
 
-TILEYARD_VECTORISED void divide_by_gaps(const double* d, const double* weights, Index count, const Column& given,
-                                        bool singular, double scale, double* out) {
+TILEYARD_VECTORISED void divide_by_gaps(const double* d, const double* weights, Index count,
+                                        const Column& given, bool singular, double scale, double* out) {
   const Column root = given;
-  for (Index i = 0; i < count; ++i) out[i] = weights[i] / (weights[i] == 0 ? 1 : gap(d[i], root, singular)) * scale;
+  for (Index i = 0; i < count; ++i)
+    out[i] = weights[i] / (weights[i] == 0 ? 1 : gap(d[i], root, singular)) * scale;
 }
 
 // Some rows of the right or the left factor.
 class FactorRows {
  public:
-  FactorRows(std::vector<Row> rows, bool singular, bool left) : rows_(std::move(rows)), singular_(singular), left_(left) {
+  FactorRows(std::vector<Row> rows, bool singular, bool left)
+      : rows_(std::move(rows)), singular_(singular), left_(left) {
     for (const Row& row : rows_) {
       if (left && row.pole == 0 && row.left != 0) joint_ = std::ssize(d_);
       d_.push_back(row.d);
@@ -40,7 +42,8 @@ class FactorRows {
     const bool unit = left_ && column.null != 0;
     for (const Row& row : rows_) {
       const bool reached = row.chain == column.chain && row.place <= column.place;
-      const double element = row.place < column.place ? (unit ? 0 : column.earlier * row.z) : (unit ? 1 : column.own);
+      const double element =
+          row.place < column.place ? (unit ? 0 : column.earlier * row.z) : (unit ? 1 : column.own);
       *out++ = reached ? element : 0;
     }
   }
@@ -60,7 +63,8 @@ double sum_of_squares(const std::vector<double>& x) {
 void sort_merge(Tiles<const double> unsorted, Tiles<const double> rows, Tiles<const double> old_ends,
                 OutTile<double> sorted, OutTile<double> ends, Index split, bool singular) {
   std::vector<Column> columns = records_in<Column>(unsorted);
-  std::ranges::stable_sort(columns, {}, [&](const Column& c) { return std::pair(c.null, singular ? -c.value : c.value); });
+  std::ranges::stable_sort(columns, {},
+                           [&](const Column& c) { return std::pair(c.null, singular ? -c.value : c.value); });
   Column* const own = &columns[sorted.first_col() - unsorted[0].first_col()];
   const std::vector<Ends> halves = records_in<Ends>(old_ends);
   const FactorRows right(records_in<Row>(rows), singular, false);
@@ -85,8 +89,8 @@ void sort_merge(Tiles<const double> unsorted, Tiles<const double> rows, Tiles<co
 
 // product += Z S, for the tile of S with these rows and columns. A `fresh` product counts as zero.
 template <class T>
-void merge_product(Tile<const T> z, Tile<const double> rows, Tile<const double> columns, Tile<T> product, bool singular,
-                   bool left, bool fresh) {
+void merge_product(Tile<const T> z, Tile<const double> rows, Tile<const double> columns, Tile<T> product,
+                   bool singular, bool left, bool fresh) {
   // Smaller elements count for nothing, and their products would be subnormal, and slow.
   constexpr double kNegligible = sizeof(Real<T>) == sizeof(float) ? 1e-18 : 1e-100;
   const FactorRows factor(records_in<Row>(rows), singular, left);
@@ -106,22 +110,24 @@ void merge_product(Tile<const T> z, Tile<const double> rows, Tile<const double> 
                 Block<T>(product).part(0, 0, z.rows(), s.cols));
 }
 
-double inspect_sort(TileShapes unsorted, TileShapes rows, TileShapes old_ends, TileShape sorted, TileShape ends,
-                    Index split) {
+double inspect_sort(TileShapes unsorted, TileShapes rows, TileShapes old_ends, TileShape sorted,
+                    TileShape ends, Index split) {
   const Index m = count_in<Column>(unsorted);
   require_fit(count_in<Row>(rows) == m && count_in<Ends>(old_ends) == m && lies_in(sorted, unsorted, m) &&
               count_in<Column>(sorted) == count_in<Ends>(ends) && split >= 0 && split <= m);
   return 80 * volume(m, sorted.cols());
 }
 double inspect_product(TileShape z, TileShape rows, TileShape columns, TileShape product) {
-  require_fit(z.rows() == product.rows() && count_in<Row>(rows) <= z.cols() && count_in<Column>(columns) <= product.cols());
+  require_fit(z.rows() == product.rows() && count_in<Row>(rows) <= z.cols() &&
+              count_in<Column>(columns) <= product.cols());
   return flops(z, 2 * volume(z.rows(), rows.cols(), columns.cols()));
 }
 
 TILEYARD_KERNEL(sort_merge, .parameters = "columns, rows, old_ends, sorted, ends, split, singular=false",
                 .summary = "One tile of a merge's columns, sorted by value and normalised.",
                 .inspect = inspector<inspect_sort>);
-TILEYARD_GENERIC_KERNEL(merge_product, .parameters = "Z, rows, columns, product, singular=false, left=false, fresh=false",
+TILEYARD_GENERIC_KERNEL(merge_product,
+                        .parameters = "Z, rows, columns, product, singular=false, left=false, fresh=false",
                         .summary = "Adds the product of Z with one tile of a merge's factor.",
                         .inspect = inspector<inspect_product>);
 

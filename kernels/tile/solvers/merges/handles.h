@@ -20,8 +20,10 @@ inline constinit const Kernel secular_roots("secular_roots");      // (poles, co
 inline constinit const Kernel secular_weights("secular_weights");  // (poles, columns, rows, singular)
 // (columns, rows, old_ends, sorted, ends, split, singular)
 inline constinit const Kernel sort_merge("sort_merge");
-inline constinit const Kernel choose_columns("choose_columns");  // (columns, chosen, values, order, first, centre)
-inline constinit const Kernel count_values("count_values");      // (columns, counts, low, high)
-inline constinit const Kernel merge_product("merge_product");    // (Z, rows, columns, product, singular, left, fresh)
+inline constinit const Kernel choose_columns(
+    "choose_columns");  // (columns, chosen, values, order, first, centre)
+inline constinit const Kernel count_values("count_values");  // (columns, counts, low, high)
+inline constinit const Kernel merge_product(
+    "merge_product");  // (Z, rows, columns, product, singular, left, fresh)
 
 }  // namespace tileyard::tile

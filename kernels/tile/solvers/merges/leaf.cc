@@ -75,12 +75,14 @@ void keep_leaf(Tile<const double> ends, OutTile<double> rows, OutTile<double> co
   store(of_columns.data(), columns);
 }
 
-double inspect_leaf(TileShape lines, TileShapes before, TileShape ends, TileShapes right, TileShapes left, bool singular) {
+double inspect_leaf(TileShape lines, TileShapes before, TileShape ends, TileShapes right, TileShapes left,
+                    bool singular) {
   constexpr Index kLargestLeaf = 1 << 14;
   const Index n = count_in<Line>(lines);
-  require_fit(count_in<Ends>(ends) == n && n <= kLargestLeaf && (before.size() == 0 || count_in<Line>(before) > 0) &&
-              (singular || left.size() == 0));
-  for (const TileShapes& z : {right, left}) require_fit(z.size() == 0 || (z[0].rows() == n && z[0].cols() >= n));
+  require_fit(count_in<Ends>(ends) == n && n <= kLargestLeaf &&
+              (before.size() == 0 || count_in<Line>(before) > 0) && (singular || left.size() == 0));
+  for (const TileShapes& z : {right, left})
+    require_fit(z.size() == 0 || (z[0].rows() == n && z[0].cols() >= n));
   return (singular ? 8 : 4) * volume(n, n, n);
 }
 double inspect_keep(TileShape ends, TileShape rows, TileShape columns) {
@@ -88,9 +90,10 @@ double inspect_keep(TileShape ends, TileShape rows, TileShape columns) {
   return 0;
 }
 
-TILEYARD_GENERIC_KERNEL(solve_leaf, .parameters = "lines, before, ends, right, left, singular=false",
-                        .summary = "The values and vectors of one part of a tridiagonal or bidiagonal matrix.",
-                        .inspect = inspector<inspect_leaf>);
+TILEYARD_GENERIC_KERNEL(
+    solve_leaf, .parameters = "lines, before, ends, right, left, singular=false",
+    .summary = "The values and vectors of one part of a tridiagonal or bidiagonal matrix.",
+    .inspect = inspector<inspect_leaf>);
 TILEYARD_KERNEL(keep_leaf, .parameters = "ends, rows, columns",
                 .summary = "Describes a merge that changes nothing.", .inspect = inspector<inspect_keep>);
 

@@ -2,8 +2,8 @@
 // record in each, so whole numbers are doubles too.
 //
 // A merge joins the vectors of two halves as diag(Z₁, Z₂) S. Its factor S is never stored: element (i, j)
-// follows from Row i and Column j. Singular triplets have a left and a right factor. Each half of a bidiagonal
-// matrix but the last gives up its last row to a merge, and so its last triplet is a null one.
+// follows from Row i and Column j. Singular triplets have a left and a right factor. Each half of a
+// bidiagonal matrix but the last gives up its last row to a merge, and so its last triplet is a null one.
 #pragma once
 
 #include <tileyard/tile.h>
@@ -33,12 +33,13 @@ struct Pole {
   double count, rho, exponent;  // poles and rho are divided by 2 to that power
 };
 
-// Vectors whose values lie too close form a chain. Rotations leave one of them a pole, and deflate the others.
+// Vectors whose values lie too close form a chain. Rotations leave one of them a pole, and deflate the
+// others.
 struct Row {
-  double pole = -1;     // of its chain, if any
-  double share = 0;     // of the vector in that pole's
+  double pole = -1;  // of its chain, if any
+  double share = 0;  // of the vector in that pole's
   double chain = -1, place = 0, z = 0;
-  double d = 1024;      // of the pole; otherwise far from any root
+  double d = 1024;             // of the pole; otherwise far from any root
   double right = 0, left = 0;  // the numerators of its elements
 };
 
@@ -84,7 +85,8 @@ void store(const Record* records, const Tile<double>& tile) {
 
 template <class Record>
 void store(const std::vector<Record>& records, const Tiles<double>& tiles) {
-  for (Index k = 0; k < tiles.size(); ++k) store(&records[tiles[k].first_col() - tiles[0].first_col()], tiles[k]);
+  for (Index k = 0; k < tiles.size(); ++k)
+    store(&records[tiles[k].first_col() - tiles[0].first_col()], tiles[k]);
 }
 
 // For inspectors: how many records there are.

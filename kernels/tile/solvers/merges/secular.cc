@@ -37,7 +37,8 @@ class SecularEquation {
   std::pair<double, double> root(Index i) {
     if (d_.size() == 1) return {d_[0], singular_ ? std::sqrt(rho_) : rho_};
     if (d_.size() == 2 && !singular_) return root_of_two(i);
-    if (!lapack::secular_root(singular_, d_, z_.data(), rho_, i, delta_.data(), work_.data())) fail_to_converge();
+    if (!lapack::secular_root(singular_, d_, z_.data(), rho_, i, delta_.data(), work_.data()))
+      fail_to_converge();
     const Index nearer = i + 1 < std::ssize(d_) && std::abs(delta_[i + 1]) < std::abs(delta_[i]) ? i + 1 : i;
     return {d_[nearer], -delta_[nearer]};
   }
@@ -48,7 +49,8 @@ class SecularEquation {
     const double apart = d_[1] - d_[0], a = rho_ * z_[0] * z_[0], b = rho_ * z_[1] * z_[1];
     const double middle = apart - a - b, root = std::sqrt(middle * middle + 4 * b * apart);
     if (i == 1) return {d_[1], middle > 0 ? 2 * b * apart / (middle + root) : (root - middle) / 2};
-    if (const double offset = 2 * a * apart / (apart + a + b + root); 2 * offset <= apart) return {d_[0], offset};
+    if (const double offset = 2 * a * apart / (apart + a + b + root); 2 * offset <= apart)
+      return {d_[0], offset};
     return {d_[1], middle > 0 ? -(middle + root) / 2 : -2 * b * apart / (root - middle)};
   }
 
@@ -59,7 +61,8 @@ class SecularEquation {
 
 void secular_roots(Tiles<const double> all, Tile<double> tile, bool singular) {
   const std::vector<Pole> poles = poles_in(all);
-  const Index first = tile.first_col() - all[0].first_col(), count = std::min(tile.cols(), std::ssize(poles) - first);
+  const Index first = tile.first_col() - all[0].first_col(),
+              count = std::min(tile.cols(), std::ssize(poles) - first);
   if (count <= 0) return;
   SecularEquation equation(poles, singular);
   std::vector<Column> columns = records_in<Column>(tile);
@@ -70,8 +73,8 @@ void secular_roots(Tiles<const double> all, Tile<double> tile, bool singular) {
   store(columns.data(), tile);
 }
 
-TILEYARD_VECTORISED void multiply_by_ratios(const double* d, Index count, double pole, const Column& given, bool singular,
-                                            double* products) {
+TILEYARD_VECTORISED void multiply_by_ratios(const double* d, Index count, double pole, const Column& given,
+                                            bool singular, double* products) {
   const Column root = given;
   for (Index k = 0; k < count; ++k) {
     const double apart = (d[k] - pole) * (singular ? d[k] + pole : 1);
@@ -98,7 +101,8 @@ void secular_weights(Tiles<const double> all, Tiles<const double> columns, Tile<
   for (std::size_t k = 0; k < d.size(); ++k) {
     Row& row = *weighted[k];
     row.d = d[k];
-    row.right = row.share * std::copysign(std::sqrt(std::abs(squares[k])), poles[static_cast<std::size_t>(row.pole)].z);
+    row.right = row.share *
+                std::copysign(std::sqrt(std::abs(squares[k])), poles[static_cast<std::size_t>(row.pole)].z);
     if (row.pole > 0) row.left = row.d * row.right;
   }
   store(rows.data(), tile);
@@ -119,7 +123,8 @@ double inspect_weights(TileShapes poles, TileShapes columns, TileShape rows) {
 }
 
 TILEYARD_KERNEL(secular_roots, .parameters = "poles, columns, singular=false",
-                .summary = "One tile of the roots of a secular equation.", .inspect = inspector<inspect_roots>);
+                .summary = "One tile of the roots of a secular equation.",
+                .inspect = inspector<inspect_roots>);
 TILEYARD_KERNEL(secular_weights, .parameters = "poles, columns, rows, singular=false",
                 .summary = "One tile of the weights for which those roots are exact.",
                 .inspect = inspector<inspect_weights>);

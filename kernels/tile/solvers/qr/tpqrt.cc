@@ -66,16 +66,18 @@ void tpqrt(Task task, Tile<T> a, Tile<T> r, Tile<T> t, bool triangular, bool spl
 }
 
 template <class T>
-void tpmqrt(Task task, Tile<const T> v, Tile<const T> t, Tile<T> c, Tile<T> top, bool adjoint, bool triangular,
-            bool split) {
+void tpmqrt(Task task, Tile<const T> v, Tile<const T> t, Tile<T> c, Tile<T> top, bool adjoint,
+            bool triangular, bool split) {
   const Index size = std::min(t.rows(), v.cols()), blocks = (v.cols() + size - 1) / size;
   for_columns(task, split, c.cols(), 4 * v.size(), [&](Index first, Index count) {
     std::vector<T> dense;
     for (Index step = 0; step < blocks; ++step) {
       const Index j = (adjoint ? step : blocks - 1 - step) * size, width = std::min(size, v.cols() - j);
-      const Block<const T> stored = Block<const T>(v).part(0, j, rows_reached<const T>(v, j + width, triangular), width);
+      const Block<const T> stored =
+          Block<const T>(v).part(0, j, rows_reached<const T>(v, j + width, triangular), width);
       reflect_stacked<T>(adjoint, triangular ? zero_below(stored, j, dense) : stored,
-                         Block<const T>(t).part(0, j, width, width), Block<T>(top).part(j, first, width, count),
+                         Block<const T>(t).part(0, j, width, width),
+                         Block<T>(top).part(j, first, width, count),
                          Block<T>(c).part(0, first, stored.rows, count));
     }
   });

@@ -10,7 +10,8 @@ namespace tileyard {
 namespace {
 
 void count_above(Tile<const double> values, Tile<double> count, double cutoff) {
-  count[0] = static_cast<double>(std::ranges::count_if(values, [&](double x) { return std::abs(x) > cutoff; }));
+  count[0] =
+      static_cast<double>(std::ranges::count_if(values, [&](double x) { return std::abs(x) > cutoff; }));
 }
 
 template <class T>
@@ -25,14 +26,17 @@ void divide_by_values(Tile<const double> values, Tile<T> a, double cutoff, bool 
 }
 
 double inspect_division(TileShape values, TileShape a, double /*cutoff*/, bool rows) {
-  require_fit(values.size() == (rows ? a.rows() : a.cols()), "divide_by_values", "a value for each row or column");
+  require_fit(values.size() == (rows ? a.rows() : a.cols()), "divide_by_values",
+              "a value for each row or column");
   return static_cast<double>(a.size());
 }
 
-TILEYARD_KERNEL(count_above, .parameters = "values, count, cutoff", .summary = "How many have a larger magnitude.");
-TILEYARD_GENERIC_KERNEL(divide_by_values, .parameters = "values, A, cutoff, rows=false",
-                        .summary = "Divides each column or row by its value, or makes it zero if that is small.",
-                        .inspect = inspector<inspect_division>);
+TILEYARD_KERNEL(count_above, .parameters = "values, count, cutoff",
+                .summary = "How many have a larger magnitude.");
+TILEYARD_GENERIC_KERNEL(
+    divide_by_values, .parameters = "values, A, cutoff, rows=false",
+    .summary = "Divides each column or row by its value, or makes it zero if that is small.",
+    .inspect = inspector<inspect_division>);
 
 }  // namespace
 }  // namespace tileyard

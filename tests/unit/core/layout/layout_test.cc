@@ -62,12 +62,17 @@ TEST_CASE("each agent's bytes are those of its tiles") {
   for (std::int32_t kind = 0; kind < 4 * 6 * 9; ++kind) {
     const std::int32_t structure = TY_FULL + kind % 4, agents = 1 + kind % 7;
     const Index rows = 3 + kind / 24 * 4, cols = structure == TY_SYMMETRIC ? rows : 2 + kind * 5 % 31;
-    const Layout layout = *Layout::resolve(
-        {.rows = rows, .cols = cols, .tile_height = 3, .structure = structure, .distribution = 1 + kind / 4 % 6}, agents);
+    const Layout layout = *Layout::resolve({.rows = rows,
+                                            .cols = cols,
+                                            .tile_height = 3,
+                                            .structure = structure,
+                                            .distribution = 1 + kind / 4 % 6},
+                                           agents);
     std::vector<Index> expected(agents);
     for (std::int32_t agent = 0; agent < agents; ++agent) {
-      layout.for_each_tile(
-          [&](Index i, Index j) { expected[agent] += layout.holds(AgentId{agent}, i, j) ? layout.tile_bytes(i, j) : 0; });
+      layout.for_each_tile([&](Index i, Index j) {
+        expected[agent] += layout.holds(AgentId{agent}, i, j) ? layout.tile_bytes(i, j) : 0;
+      });
     }
     REQUIRE(layout.bytes_by_agent(agents) == expected);
   }

@@ -75,17 +75,21 @@ class RandomScript {
     const RangeCall range = range_of(
         step, [&](int a) { return &arrays.try_emplace(a, ArrayId{}, script_.layouts[a], "").first->second; });
     bool sound = !range.place || !range.place->origin.array->layout().replicated();
-    step.space.for_each([&](Turn turn) { sound = sound && (!range.place || range.place->at(turn).stored()); });
-    RangeCalls calls(range);
     step.space.for_each(
-        [&](Turn turn) { sound = sound && place_of(calls.at(turn)) && !repeats_written_tile(calls.at(turn)); });
+        [&](Turn turn) { sound = sound && (!range.place || range.place->at(turn).stored()); });
+    RangeCalls calls(range);
+    step.space.for_each([&](Turn turn) {
+      sound = sound && place_of(calls.at(turn)) && !repeats_written_tile(calls.at(turn));
+    });
     return sound;
   }
 
   void range() {
     const Index longest = agents_ > 8 ? 7 : 4, i = below(3) - 1, j = below(3) - 1;
     Step step{.kind = Step::Kind::range, .priority = below(3)};
-    step.space = {{i, i + 1 + below(longest)}, {j, j + 1 + below(longest)}, below(3) == 0 ? below(3) - 1 : -99,
+    step.space = {{i, i + 1 + below(longest)},
+                  {j, j + 1 + below(longest)},
+                  below(3) == 0 ? below(3) - 1 : -99,
                   below(3) == 0 ? below(3) : 99};
     if (step.space.empty()) return;
     for (Index wanted = 1 + below(3), tries = 0; std::ssize(step.uses) < wanted && tries < 40; ++tries) {
@@ -247,11 +251,12 @@ Script product(int agents, Index side) {
   const Layout layout = *Layout::resolve({.rows = side, .cols = side, .tile_height = 1}, agents);
   Script script{{layout, layout}, {{Step::Kind::create, 0}, {Step::Kind::create, 1}}};
   for (Index k = 0; k < side; ++k) {
-    script.steps.push_back({.kind = Step::Kind::range,
-                            .uses = {{.array = 0, .row = 0, .col = k, .steps = {.row_by_i = 1}},
-                                     {.array = 0, .row = k, .col = 0, .steps = {.col_by_j = 1}},
-                                     {.array = 1, .row = 0, .col = 0, .written = true, .steps = {1, 0, 0, 1}}},
-                            .space = {{0, side}, {0, side}, -side, side}});
+    script.steps.push_back(
+        {.kind = Step::Kind::range,
+         .uses = {{.array = 0, .row = 0, .col = k, .steps = {.row_by_i = 1}},
+                  {.array = 0, .row = k, .col = 0, .steps = {.col_by_j = 1}},
+                  {.array = 1, .row = 0, .col = 0, .written = true, .steps = {1, 0, 0, 1}}},
+         .space = {{0, side}, {0, side}, -side, side}});
   }
   return script;
 }
@@ -320,7 +325,8 @@ TEST_CASE("the turns of a loop are counted, and its zones cover it") {
     const Index least = near_zero(), most = near_zero() + 3;
     std::vector<Turn> expected, found;
     for (Index y = j.begin; y < j.end; ++y) {
-      for (Index x = std::max(i.begin, y + least); x < i.end && x - y <= most; ++x) expected.push_back({x, y});
+      for (Index x = std::max(i.begin, y + least); x < i.end && x - y <= most; ++x)
+        expected.push_back({x, y});
     }
     const IndexSpace space(i, j, least, most);
     space.for_each([&](Turn turn) { found.push_back(turn); });

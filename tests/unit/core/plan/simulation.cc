@@ -29,11 +29,13 @@ void for_each_tile(const Step& step, const Visit& visit) {
   }
 }
 
-// Calls visit(call, number) for a call or a read, or for each turn of a range. Returns the numbers that it took.
+// Calls visit(call, number) for a call or a read, or for each turn of a range. Returns the numbers that it
+// took.
 template <class Visit>
 std::uint64_t for_each_call(const Step& step, const Visit& visit) {
   if (step.kind == Step::Kind::call || step.kind == Step::Kind::read) visit(step, 0);
-  if (step.kind != Step::Kind::range) return step.kind == Step::Kind::call || step.kind == Step::Kind::read ? 1 : 0;
+  if (step.kind != Step::Kind::range)
+    return step.kind == Step::Kind::call || step.kind == Step::Kind::read ? 1 : 0;
   step.space.for_each([&](Turn turn) {
     Step call{.uses = step.uses};
     for (Use& use : call.uses) {
@@ -252,8 +254,9 @@ class Participant final : public Port, public LoanPort {
     std::uint64_t first = 0;
     for (const Step& step : std::span(script_.steps).first(next_)) {
       first += for_each_call(step, [&](const Step&, std::uint64_t turn) {
-        if (std::ranges::none_of(cluster_.jobs_[job_],
-                                 [&](const auto& agent) { return agent->calls_done.contains(first + turn); })) {
+        if (std::ranges::none_of(cluster_.jobs_[job_], [&](const auto& agent) {
+              return agent->calls_done.contains(first + turn);
+            })) {
           cluster_.failures.emplace_back("a fence let an agent pass an unfinished task");
         }
       });
@@ -274,8 +277,9 @@ class Participant final : public Port, public LoanPort {
       if (!planner.has_room_for(layout.bytes_by_agent(cluster_.agents_)[index_of(self_)])) return false;
       PlannedArray* array = arrays[step.array] = planner.create(layout, "A" + std::to_string(step.array));
       if (array == nullptr) return true;
-      array->for_each_own(
-          [&](Index i, Index j) { store(array->own(i, j).data, first_value(step.array, array->tile_at(i, j))); });
+      array->for_each_own([&](Index i, Index j) {
+        store(array->own(i, j).data, first_value(step.array, array->tile_at(i, j)));
+      });
       return true;
     }
     if (step.kind == Step::Kind::range) return take_range(step);
@@ -283,7 +287,8 @@ class Participant final : public Port, public LoanPort {
     operands.reserve(step.uses.size());
     for (const Use& u : step.uses)
       operands.push_back({arrays.at(u.array), u.row, u.col, u.rows, u.cols, u.written, u.blank});
-    if (step.kind == Step::Kind::read) return reading_ = planner.submit({1, operands, 0, reader_of(operands[0], 8)});
+    if (step.kind == Step::Kind::read)
+      return reading_ = planner.submit({1, operands, 0, reader_of(operands[0], 8)});
     // Only some agents take the short cut, so the hashes show whether it does what `submit` does.
     if (!step.place && index_of(self_) % 2 == 0 && planner.pass_over(1, operands, std::identity()))
       return true;
@@ -357,7 +362,8 @@ PlannerLimits least_memory(const Script& script, AgentId agent, int agents) {
     for_each_call(step, [&](const Step& call, std::uint64_t) {
       Index copies = 0;
       for_each_tile(call, [&](const Use& use, Index i, Index j) {
-        if (!script.layouts[use.array].holds(agent, i, j)) copies += script.layouts[use.array].tile_bytes(i, j);
+        if (!script.layouts[use.array].holds(agent, i, j))
+          copies += script.layouts[use.array].tile_bytes(i, j);
       });
       limits.copy_bytes = std::max(limits.copy_bytes, copies);
     });
@@ -421,7 +427,8 @@ Contents Cluster::contents(int job) const {
     };
     for (const auto& entry : agent->arrays) {
       const PlannedArray& array = *entry.second;
-      array.for_each_own([&](Index i, Index j) { add(entry.first, array.tile_at(i, j), load(array.own(i, j).data)); });
+      array.for_each_own(
+          [&](Index i, Index j) { add(entry.first, array.tile_at(i, j), load(array.own(i, j).data)); });
     }
     for (const auto& [number, text] : agent->values_read)
       add(kReads, static_cast<Index>(number), std::hash<std::string>()(text));

@@ -34,8 +34,8 @@ TEST_CASE("tile calls take ranges, options, and choices that hide variables") {
 
 TEST_CASE("an inner loop of one regular call is a range, and makes the calls that it would otherwise") {
   const auto run = [](const std::string& loop, const std::string& call, bool hindered) {
-    return record("arrays: {A: {rows: 100, cols: 100, tile: 1}}\nsteps: [{for: k in 1..3, do: [{for: i in " + loop +
-                  ", do: ['" + call + "'" + (hindered ? ", x = 1" : "") + "]}]}]");
+    return record("arrays: {A: {rows: 100, cols: 100, tile: 1}}\nsteps: [{for: k in 1..3, do: [{for: i in " +
+                  loop + ", do: ['" + call + "'" + (hindered ? ", x = 1" : "") + "]}]}]");
   };
   const std::vector<std::tuple<std::string, std::string, int>> cases = {
       {"k..40", "trsm(A[k,k], A[i,k], priority=k)", 2},
