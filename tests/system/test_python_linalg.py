@@ -10,24 +10,16 @@ import scipy.spatial
 
 import tileyard as ty
 from python_cases import assert_same, positive_definite, random
+from python_operands import FORMS, placing, spoiled
 from solver_problems import SOUND, solve_residual, wilkinson, with_singular_values
 
 N = 23
 BOTH = (False, True)
 
 
-@pytest.fixture(
-    params=["numpy-float64", "remote-complex128", "view-float32", "numpy-complex64", "view-complex128"]
-)
+@pytest.fixture(params=FORMS)
 def case(request, yard):
-    """How the first operand is handed over, and its type."""
-    form, dtype = request.param.split("-")
-    forms = {
-        "numpy": lambda a: a,
-        "remote": lambda a: yard.asarray(a, tile=7),
-        "view": lambda a: yard.asarray(a.conj().T, tile=7).H,
-    }
-    return forms[form], dtype
+    return placing(yard, request.param)
 
 
 def agree(name, place, a, *args, **options):
@@ -35,11 +27,6 @@ def agree(name, place, a, *args, **options):
     theirs = getattr(scipy.linalg, name)(a, *args, **options)
     for got, expected in zip(ours, theirs, strict=True) if isinstance(theirs, tuple) else [(ours, theirs)]:
         assert_same(got, expected)
-
-
-def spoiled(a, lower):
-    """Nonsense in the triangle that must not be read."""
-    return a + (np.triu if lower else np.tril)(np.ones_like(a), 1 if lower else -1)
 
 
 def test_the_opening_example(cluster, monkeypatch):
@@ -137,7 +124,7 @@ def test_qr_and_lstsq_match_scipy_when_tall_or_wide(case):
 def test_norm_matches_numpy_in_every_order(case):
     place, dtype = case
     a = random((N, 9), dtype)
-    for order in (None, "fro", 1, -1, 2, np.inf, -np.inf):
+    for order in (None, "fro", "nuc", 1, -1, 2, -2, np.inf, -np.inf):
         assert_same(ty.linalg.norm(place(a), order), np.linalg.norm(a, order))
     for order in (None, 0, 1, 3, np.inf, -np.inf):
         assert_same(ty.linalg.norm(place(a[0]), order), np.linalg.norm(a[0], order))
@@ -260,9 +247,10 @@ def test_without_check_finite_nan_passes_but_the_answer_is_still_judged(yard):
         assert np.isnan(x[:, 1]).all()
     assert np.isnan(solvers[0](a * np.nan).to_numpy()).all()
     singular = with_singular_values(np.r_[np.ones(N - 1), 0])
-    for solver in (solvers[0], solvers[3], lambda a: ty.linalg.inv(a, check_finite=False)):
+    for solver in (solvers[0], lambda a: ty.linalg.inv(a, check_finite=False)):
         with pytest.raises(ty.SingularError, match="working precision"):
             solver(singular)
+    assert ty.linalg.lstsq(singular, b, check_finite=False)[2] == N - 1
 
 
 def test_an_argument_that_cannot_be_honoured_is_refused(yard):

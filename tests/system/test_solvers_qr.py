@@ -96,15 +96,15 @@ def test_hard_matrices_fit_as_if_they_had_no_units(cluster, core, units, wide):
 
 @pytest.mark.parametrize("wide", [False, True])
 @pytest.mark.parametrize("dtype", TYPES)
-def test_rank_deficiency_fails_with_the_condition(cluster, dtype, wide):
-    for weights, index in [((1, 0), 0), ((0.3, 0.7), 0), ((0, 0), 14)]:
+def test_a_dependent_column_is_found_and_the_solution_has_the_least_norm(cluster, dtype, wide):
+    for weights in [(1, 0), (0.3, 0.7), (0, 0)]:
         a = normal((300, 20), dtype)
         a[:, 13] = weights[0] * a[:, 2] + weights[1] * a[:, 9]
         a = a.T if wide else a
-        error = cluster.fail("X = lstsq(A, B)", tile=16, A=a, B=np.ones(len(a), dtype))
-        assert (error.reason, error.index) == (Error.SINGULAR, index)
-        assert "rank deficient" in error.message
-        assert "condition number is" in error.message
+        b = np.ones(len(a), dtype)
+        result, expected = fitted(cluster, a, b, 16), np.linalg.lstsq(a, b, 1e-5)[0]
+        assert result["rank"] == 19
+        assert norm1(result["X"] - expected) < 300 * np.finfo(dtype).eps * norm1(expected)
 
 
 @pytest.mark.parametrize("rows", [10**4, 10**5, 10**6])
@@ -115,11 +115,11 @@ def test_rank_deficiency_shows_in_one_very_tall_tile(cluster, tmp_path, rows):
         np.save(tmp_path / "A.npy", np.c_[np.ones(rows), second])
         arrays = {name: dict(file=tmp_path / file) for name, file in [("A", "A.npy"), ("B", "b.npy")]}
         job = cluster.submit(make_workflow("X = lstsq(A, B)", tile=rows, **arrays))
-        return job.error.message or Result(job).scalars.get("warning")
+        return Result(job)["rank"]
 
     for constant in [0.1, 0.7, 1 / 3]:
-        assert "rank deficient" in fit(np.full(rows, constant))
-    assert fit(1 + 1e-9 * normal(rows)) is None
+        assert fit(np.full(rows, constant)) == 1
+    assert fit(1 + 1e-9 * normal(rows)) == 2
 
 
 @pytest.mark.parametrize(

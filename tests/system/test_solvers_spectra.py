@@ -1,7 +1,11 @@
-"""eigsh and svds. Below 128 rows they are dense for k = 6, and from there on they iterate."""
+"""eigsh and svds of small matrices. A dense one takes the direct method, and a sparse one iterates from 128
+rows on for k = 6. So most tests give their matrix in both forms.
+"""
 
 import numpy as np
 import pytest
+import scipy.io
+import scipy.sparse
 
 import tileyard as ty
 from solver_problems import (
@@ -14,6 +18,7 @@ from solver_problems import (
     with_eigenvalues,
     with_singular_values,
 )
+from sparse_problems import BUILD, entries_of
 from tileyard.v1.error_pb2 import Error
 
 N = 141
@@ -31,44 +36,63 @@ def check_vectors(result, a, expected, left, right):
     np.testing.assert_allclose(result["E.residuals"] / size, residuals, atol=bound / 10)
 
 
-def eigenpairs(cluster, a, k=6, which="largest", tile=100, **layout):
+@pytest.fixture(params=[False, True], ids=["dense", "sparse"])
+def sparse(request):
+    return request.param
+
+
+def job(call, a, sparse, tile=100, **layout):
+    """The arguments of `run` and `fail` for E = call, whose matrix is S."""
+    if sparse:
+        return {"steps": [BUILD, f"E = {call}"], **entries_of(a, tile)}
+    return {"steps": f"E = {call}", "tile": tile, "layouts": {"S": layout}, "S": a}
+
+
+def eigenpairs(cluster, a, k=6, which="largest", tile=100, sparse=False, **layout):
     outputs = ["E.values", "E.vectors", "E.residuals"]
-    result = cluster.run(
-        f"E = eigsh(A, k={k}, which={which})", outputs, tile=tile, layouts={"A": layout}, A=a
-    )
+    result = cluster.run(outputs=outputs, **job(f"eigsh(S, k={k}, which={which})", a, sparse, tile, **layout))
     key = {"largest": lambda x: -x, "smallest": lambda x: x, "magnitude": lambda x: -abs(x)}[which]
     check_vectors(result, a, sorted(np.linalg.eigvalsh(a), key=key)[:k], *[result["E.vectors"]] * 2)
     return result
 
 
-def triplets(cluster, a, k=6, tile=100):
-    result = cluster.run(
-        f"E = svds(A, k={k})", ["E.values", "E.left", "E.right", "E.residuals"], tile=tile, A=a
-    )
+def triplets(cluster, a, k=6, tile=100, sparse=False):
+    outputs = ["E.values", "E.left", "E.right", "E.residuals"]
+    result = cluster.run(outputs=outputs, **job(f"svds(S, k={k})", a, sparse, tile))
     check_vectors(result, a, np.linalg.svdvals(a)[:k], result["E.left"], result["E.right"])
     return result
+
+
+def test_a_few_values_of_a_large_dense_matrix_come_from_the_iteration(shared_cluster):
+    factors = normal((1200, 40)) * 0.7 ** np.arange(40)
+    expected = np.linalg.svdvals(factors)[:2] ** 2
+    for step, field in ("eigsh(A, 2)", "E.vectors"), ("svds(A, 2)", "E.left"):
+        steps = ["A = matmul(G, G, trans_b=t)", f"E = {step}"]
+        ours, alone = (shared_cluster(n).run(steps, ["E.values", field], tile=250, G=factors) for n in (3, 1))
+        assert ours["method"] == "iteration" and np.array_equal(ours[field], alone[field])
+        np.testing.assert_allclose(ours["E.values"], expected, rtol=1e-13)
+        np.testing.assert_allclose(factors @ (factors.T @ ours[field]) / expected, ours[field], atol=1e-13)
 
 
 def test_the_same_bits_on_any_cluster(any_cluster, shared_cluster):
     a = with_eigenvalues(0.8 ** np.arange(150))
     for find, field in [(eigenpairs, "E.vectors"), (triplets, "E.left")]:
-        assert np.array_equal(
-            find(any_cluster, a, tile=40)[field], find(shared_cluster(1), a, tile=40)[field]
-        )
+        ours, alone = (find(each, a, tile=40, sparse=True) for each in (any_cluster, shared_cluster(1)))
+        assert np.array_equal(ours[field], alone[field])
 
 
 @pytest.mark.parametrize("dtype", TYPES)
-@pytest.mark.parametrize("n", [31, N])
-def test_each_end_of_an_indefinite_spectrum(cluster, n, dtype):
+@pytest.mark.parametrize(("n", "sparse"), [(31, False), (N, True)])
+def test_each_end_of_an_indefinite_spectrum(cluster, n, sparse, dtype):
     a = normal((n, n), dtype)
     for which in ["largest", "smallest", "magnitude"] if dtype == np.float64 else ["magnitude"]:
-        eigenpairs(cluster, a + adjoint(a), which=which)
+        eigenpairs(cluster, a + adjoint(a), which=which, sparse=sparse)
 
 
 @pytest.mark.parametrize("dtype", TYPES)
 @pytest.mark.parametrize("shape", [(250, 21), (21, 250), (N, 130), (130, N)])
 def test_tall_and_wide_triplets(cluster, shape, dtype):
-    triplets(cluster, normal(shape, dtype))
+    triplets(cluster, normal(shape, dtype), sparse=N in shape)
 
 
 @pytest.mark.parametrize(("n", "k", "tile"), [(1, 1, 4), (9, 9, 4), (40, 17, 8), (70, 1, 5), (200, 20, 16)])
@@ -92,9 +116,9 @@ def hard_matrices():
 
 
 @pytest.mark.parametrize("name", hard_matrices())
-def test_hard_spectra(cluster, name):
-    eigenpairs(cluster, hard_matrices()[name])
-    triplets(cluster, hard_matrices()[name])
+def test_hard_spectra(cluster, name, sparse):
+    eigenpairs(cluster, hard_matrices()[name], sparse=sparse)
+    triplets(cluster, hard_matrices()[name], sparse=sparse)
 
 
 def own_residuals(a, values, vectors):
@@ -112,20 +136,20 @@ def rod(n, support):
 
 
 @pytest.mark.parametrize("sign", [1, -1])
-def test_by_magnitude_an_isolated_value_does_not_hide_a_crowded_end(cluster, sign):
+def test_by_magnitude_an_isolated_value_does_not_hide_a_crowded_end(cluster, sign, sparse):
     values = sign * np.r_[np.linspace(-1, 0.5, 380), [0.99] * 20]
-    found = cluster.run("E = eigsh(A, 3, which=magnitude)", ["E.values"], A=np.diag(values))["E.values"]
-    np.testing.assert_allclose(found, values[:3], rtol=1e-13)
+    found = cluster.run(outputs=["E.values"], **job("eigsh(S, 3, which=magnitude)", np.diag(values), sparse))
+    np.testing.assert_allclose(found["E.values"], values[:3], rtol=1e-13)
 
 
-def test_by_magnitude_repeated_values_are_found_at_both_ends(cluster):
+def test_by_magnitude_repeated_values_are_found_at_both_ends(cluster, sparse):
     a = with_eigenvalues(np.r_[[-1.0] * 4, np.linspace(-0.98, 0, 176), [0.99] * 20])
-    eigenpairs(cluster, a, which="magnitude")
+    eigenpairs(cluster, a, which="magnitude", sparse=sparse)
 
 
 def test_by_magnitude_the_crowded_end_of_a_definite_matrix_need_not_converge(cluster):
     g = normal((200, 200))
-    assert eigenpairs(cluster, g @ g.T, 3, "magnitude")["iterations"] < 15
+    assert eigenpairs(cluster, g @ g.T, 3, "magnitude", sparse=True)["iterations"] < 15
 
 
 @pytest.mark.parametrize(
@@ -142,8 +166,8 @@ def test_by_magnitude_the_crowded_end_of_a_definite_matrix_need_not_converge(clu
         (np.diag(0.1 ** np.arange(N)), 12, "largest"),
     ],
 )
-def test_zero_and_tiny_values_reach_the_rounding_level_of_their_own_products(cluster, a, k, which):
-    result = eigenpairs(cluster, a, k, which, tile=200)
+def test_zero_and_tiny_values_reach_the_rounding_level_of_their_own_products(cluster, a, k, which, sparse):
+    result = eigenpairs(cluster, a, k, which, tile=200, sparse=sparse)
     assert own_residuals(a, result["E.values"], result["E.vectors"]).max() < 70
 
 
@@ -167,18 +191,19 @@ def test_a_small_rod_with_stiff_supports_has_the_modes_of_a_fixed_one(cluster, d
     )
 
 
-def test_a_graph_with_a_distant_point_has_two_zero_modes(cluster):
+def test_a_graph_with_a_distant_point_has_two_zero_modes(cluster, sparse):
     weights = np.random.default_rng(0).random((N, N))
     weights[0] *= 1e-60
     weights = np.minimum(weights, weights.T)
-    values = eigenpairs(cluster, np.diag(weights.sum(0)) - weights, 3, "smallest")["E.values"]
+    values = eigenpairs(cluster, np.diag(weights.sum(0)) - weights, 3, "smallest", sparse=sparse)["E.values"]
     assert abs(values[:2]).max() < 1e-12 and values[2] > 1
 
 
-def test_zero_and_graded_singular_values(cluster):
-    triplets(cluster, np.pad(normal((3, 3), np.complex64), (0, N)))
+def test_zero_and_graded_singular_values(cluster, sparse):
+    triplets(cluster, np.pad(normal((3, 3), np.complex64), (0, N)), sparse=sparse)
     values = 0.1 ** np.arange(N)
-    np.testing.assert_allclose(triplets(cluster, np.diag(values), 12)["E.values"], values[:12], rtol=1e-13)
+    found = triplets(cluster, np.diag(values), 12, sparse=sparse)["E.values"]
+    np.testing.assert_allclose(found, values[:12], rtol=1e-13)
 
 
 def test_a_large_mean_in_single_precision_does_not_blur_the_other_values(cluster):
@@ -225,7 +250,7 @@ def test_rounding_errors_in_the_upper_triangle_do_not_stop_convergence(cluster):
 
 
 def test_scipys_arguments_are_used_or_refused(yard):
-    a = yard.asarray(np.diag(np.linspace(0, 1, 300)))
+    a = scipy.sparse.diags_array(np.linspace(0, 1, 300), format="csr")
     top = np.eye(300)[-1]
     with pytest.raises(np.linalg.LinAlgError, match="did not converge"):
         ty.linalg.eigsh(a, 1, which="LA", tol=1e-6, maxiter=1)
@@ -247,39 +272,39 @@ def test_the_command_takes_an_end_and_a_limit(cluster, tmp_path):
     np.save(tmp_path / "a.npy", np.diag(np.linspace(-2, 1, N)))
     found = cluster.cli.json("eigsh", "a.npy", "-k", 1, "--which", "smallest")
     assert found["values"] == pytest.approx([-2])
-    assert "in 1 iteration:" in cluster.cli("svds", "a.npy", "--max-iterations", 1, exit=1).stderr
+    scipy.io.mmwrite(tmp_path / "a.mtx", scipy.sparse.diags_array(np.linspace(-2, 1, N)))
+    assert "in 1 iteration:" in cluster.cli("svds", "a.mtx", "--sparse", "--max-iterations", 1, exit=1).stderr
 
 
-def test_counts_are_exact_only_without_iteration_and_hold_lapacks_workspace(cli, tmp_path):
+def test_counts_are_exact_only_without_iteration(cli, tmp_path):
     def survey(step):
         (tmp_path / "flow.yaml").write_text(
-            f"arrays: {{A: {{rows: 600, cols: 600, fill: spd}}}}\nsteps: ['E = {step}']"
+            f"arrays: {{A: {{rows: 3000, cols: 3000, fill: spd}}}}\nsteps: ['E = {step}']"
         )
         return cli.json("submit", "flow.yaml", "--dry-run", "--agents", 1, "--core-gflops", 1)
 
     assert not survey("eigsh(A)")["exact"] and not survey("svds(A)")["exact"]
-    dense = survey("eigsh(A, 100)")
-    assert dense["exact"] and dense["memory_per_agent"] > 5 * 8 * 600**2
+    assert survey("eigsh(A, 100)")["exact"]
 
 
 def test_the_crowded_end_of_a_laplacian_takes_few_iterations(cluster):
     a = 2 * np.eye(400) - np.eye(400, k=1) - np.eye(400, k=-1)
-    assert eigenpairs(cluster, a, tile=200)["iterations"] < 70
+    assert eigenpairs(cluster, a, tile=200, sparse=True)["iterations"] < 70
 
 
-def test_small_singular_values_are_not_lost_to_squaring(cluster):
+def test_small_singular_values_are_not_lost_to_squaring(cluster, sparse):
     values = np.r_[1, 1e-10 * 0.5 ** np.arange(199)]
     np.testing.assert_allclose(
-        triplets(cluster, with_singular_values(values, 211))["E.values"], values[:6], rtol=1e-3
+        triplets(cluster, with_singular_values(values, 211), sparse=sparse)["E.values"], values[:6], rtol=1e-3
     )
 
 
 @pytest.mark.parametrize("routine", ["eigsh", "svds"])
 def test_tolerance_and_limit(cluster, routine):
-    arrays = dict(A=with_eigenvalues(np.linspace(0, 1, N)), tile=100)
-    loose = cluster.run(f"E = {routine}(A, tol=1e-3)", ["E.residuals"], **arrays)
+    a = with_eigenvalues(np.linspace(0, 1, N))
+    loose = cluster.run(outputs=["E.residuals"], **job(f"{routine}(S, tol=1e-3)", a, sparse=True))
     assert 1e-12 < loose["E.residuals"].max() <= 1e-3
-    error = cluster.fail(f"E = {routine}(A, max_iterations=1)", **arrays)
+    error = cluster.fail(**job(f"{routine}(S, max_iterations=1)", a, sparse=True))
     assert error.reason == Error.NOT_CONVERGED
     assert "residual" in error.message
 

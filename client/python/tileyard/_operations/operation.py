@@ -196,6 +196,16 @@ class Operation:
         stored = self.keep("result")
         return stored, self.run().kept["result"].record
 
+    def fields(self, expression: str, *names: str) -> list[View]:
+        """Waits for these arrays of the record that the expression gives. Each then stands alone."""
+        self.step(f"record = {expression}")
+        kept = {}
+        for name in names:
+            self.step(f"its_{name} = record.{name}")
+            kept[f"its_{name}"] = self.keep(f"its_{name}")
+        job = self.run()
+        return [View.of(stored, job.kept[variable].layout) for variable, stored in kept.items()]
+
     def number(self, expression: str, dtype: DType) -> Any:
         self.step(f"result = {expression}")
         return dtype.type(from_scalar(self.run().scalars["result"]))

@@ -76,8 +76,8 @@ def as_host(value: Any, dtype: DTypeLike | None = None) -> Host:
         raise TypeError("a masked array would lose its mask: pass a.filled(value)")
     if is_sparse(value):
         raise TypeError(
-            "this needs a dense array, such as a.toarray(): a sparse one is for yard.sparse, @, solve "
-            "and cho_factor"
+            "this needs a dense array, such as a.toarray(): a sparse one is for yard.sparse, @, solve, "
+            "cho_factor, eigsh and svds"
         )
     array = np.asarray(value)
     if rows and array.dtype.kind == "f" and np.any(abs(array) >= np.float64(2**53)):

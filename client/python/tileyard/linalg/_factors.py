@@ -1,6 +1,6 @@
 """Functions of a square matrix that also take its factorisation."""
 
-from typing import Any
+from typing import Any, TypeGuard
 
 from numpy.typing import ArrayLike
 
@@ -13,9 +13,14 @@ from tileyard.linalg._lu import own_record
 MatrixOrFactors = ArrayLike | tuple[Array, Any]
 
 
+def is_pair(a: object) -> TypeGuard[tuple[Array, Any]]:
+    """Whether `a` is meant as factors, and not as the two rows of a matrix."""
+    return isinstance(a, tuple) and len(a) == 2 and isinstance(a[0], Array) and a[0].ndim == 2
+
+
 def factored(name: str, a: object) -> tuple[Operation, str, View] | None:
     """If `a` is from cho_factor or lu_factor: an operation, its variable for the record, and the factor."""
-    if not (isinstance(a, tuple) and len(a) == 2 and isinstance(a[0], Array) and a[0].ndim == 2):
+    if not is_pair(a):
         return None
     factor = a[0]._view
     if not (own_record(*a) if isinstance(a[1], Array) else is_own_factor(factor, a[1])):

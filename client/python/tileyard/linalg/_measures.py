@@ -15,7 +15,7 @@ from tileyard._values.scalars import from_scalar
 from tileyard.linalg import _sparse_cholesky
 from tileyard.linalg._factors import MatrixOrFactors, factored
 from tileyard.linalg._operands import general, remote, square
-from tileyard.linalg._spectra import svds
+from tileyard.linalg._svd import svdvals
 
 
 class SlogdetResult(NamedTuple):
@@ -60,11 +60,26 @@ def det(a: MatrixOrFactors, overwrite_a: bool = False, check_finite: bool = True
     return np.promote_types(sign.dtype, "float64").type(product)
 
 
-def cond(a: MatrixOrFactors, p: float = 1) -> Any:
-    """An estimate of the condition number in the 1-norm, or for a matrix in the infinity norm."""
+def _ratio_of_singular_values(a: Any, p: float | None) -> Any:
+    values = svdvals(a)
+    if values.size == 0:
+        raise np.linalg.LinAlgError("cond is not defined on empty arrays")
+    if values[0] == 0:
+        return values.dtype.type(np.inf)
+    with np.errstate(divide="ignore", over="ignore"):
+        return values[-1] / values[0] if p == -2 else values[0] / values[-1]
+
+
+def cond(a: MatrixOrFactors, p: float | None = 1) -> Any:
+    """An estimate of the condition number in the 1-norm, or for a matrix in the infinity norm.
+
+    For a matrix of any shape, `p` may also be 2 (or None) or -2, and the result is then exact.
+    """
     found = factored("cond", a)
+    if p in (None, 2, -2) and not found:
+        return _ratio_of_singular_values(a, p)
     if p != 1 and (p != np.inf or found):
-        raise NotImplementedError("cond estimates only p=1, and for a matrix p=inf")
+        raise NotImplementedError("cond takes only p=1, and for a matrix p=inf, 2 and -2")
     if found:
         operation, expression, _ = found
     else:
@@ -82,13 +97,12 @@ def _whole_norm(a: Array, order: str) -> Any:
 
 
 def _matrix_norm(a: Array, order: float | str | None) -> Any:
-    if order == 2:
-        return svds(a, 1, return_singular_vectors=False)[0] if a.size else _whole_norm(a, "max")
+    if order == -2:
+        return svdvals(a).min()
     if order in (-1, -np.inf):
         return abs(a).sum(axis=0 if order == -1 else 1).to_numpy().min()
-    if order in (-2, "nuc"):
-        raise NotImplementedError(f"the norm of order {order!r} needs all the singular values")
     names: dict[object, str] = {None: "fro", "fro": "fro", "f": "fro", 1: "one", np.inf: "inf"}
+    names |= {2: "two", "nuc": "nuclear"}
     if order not in names:
         raise ValueError("Invalid norm order for matrices.")
     return _whole_norm(a, names[order])

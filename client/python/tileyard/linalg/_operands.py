@@ -45,10 +45,10 @@ def right_hand_side(a: Operand, b: object) -> tuple[Operand, DType]:
 
 
 def general(
-    operation: Operation, a: Operand, dtype: DType, overwrite: bool, *others: Operand
+    operation: Operation, a: Operand, dtype: DType, overwrite: bool, *others: Operand, label: str = "a"
 ) -> tuple[str, bool]:
     """The expression for a matrix, and whether the routine may overwrite it."""
-    expression = operation.use("a", a, dtype)
+    expression = operation.use(label, a, dtype)
     is_copy = isinstance(a, View) and a.trans != "n"
     return expression, is_copy or operation.overwrite(a, overwrite, *others)
 
@@ -61,16 +61,24 @@ def hermitian(
     overwrite: bool,
     check: bool,
     *others: Operand,
+    label: str = "a",
 ) -> tuple[str, bool]:
     """As `general`, for the Hermitian matrix that one triangle of `a` stands for. Only that is uploaded."""
     if not isinstance(a, View):
         tiling = Tiling(structure="lower")
         if lower:
-            return operation.use("a", a, dtype, tiling), True
-        mirrored = operation.use("a", a.T, dtype, tiling)
+            return operation.use(label, a, dtype, tiling), True
+        mirrored = operation.use(label, a.T, dtype, tiling)
         return (call("conj", mirrored) if a.dtype.kind == "c" else mirrored), True
-    expression, writable = general(operation, a, dtype, overwrite, *others)
+    expression, writable = general(operation, a, dtype, overwrite, *others, label=label)
     # A routine reads the lower triangle of a full array. Its check makes sure that the upper one agrees.
     if a.stores_triangle() or (writable and a.whole and (lower or check)):
         return expression, writable
     return call("redistribute", expression, structure="lower" if lower else "upper"), True
+
+
+def triangle(operation: Operation, label: str, a: Operand, dtype: DType, lower: bool) -> str:
+    """The same matrix, for a routine that reads only the lower triangle of a full array, and writes none."""
+    if isinstance(a, View) and lower:
+        return operation.use(label, a)
+    return hermitian(operation, a, dtype, lower, False, False, label=label)[0]

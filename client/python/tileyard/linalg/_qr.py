@@ -1,16 +1,14 @@
-"""The QR factorisation and least squares."""
+"""The QR factorisation."""
 
 from typing import Literal
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from tileyard._arrays.array import Array, operand
-from tileyard._connection.stored import View
 from tileyard._operations.operation import Operand, Operation, call, connection_of
-from tileyard._values.elements import Host, floating
+from tileyard._values.elements import floating
 from tileyard._values.tiling import Tiling
-from tileyard.linalg._operands import general, matrix, right_hand_side
+from tileyard.linalg._operands import general, matrix
 
 
 def _factor(
@@ -87,40 +85,3 @@ def qr_multiply(
     result = operation.keep_array(product, shape, floating(given.dtype, other.dtype))
     r = operation.array("F.R", (k, n), floating(given.dtype), wait)
     return Array(result), Array(r)
-
-
-def lstsq(
-    a: ArrayLike,
-    b: ArrayLike,
-    cond: None = None,
-    overwrite_a: bool = False,
-    overwrite_b: bool = False,
-    check_finite: bool = True,
-    lapack_driver: str | None = None,
-) -> tuple[Array, Host, int, None]:
-    """(x, residues, rank, None), by QR. A matrix without full rank raises LinAlgError.
-
-    All of LAPACK's drivers agree on such a matrix. `residues` is empty unless a is tall and not overwritten.
-    """
-    if cond is not None:
-        raise NotImplementedError("lstsq needs full rank, so it has no cut-off: leave out cond")
-    if lapack_driver not in (None, "gelsd", "gelsy", "gelss"):
-        raise ValueError(f"LAPACK driver {lapack_driver!r} is not found")
-    given = matrix(a)
-    rhs, dtype = right_hand_side(given, b)
-    (m, n), real = given.shape, np.finfo(dtype).dtype
-    operation = Operation("lstsq", connection_of([given, rhs]))
-    expression, writable = general(operation, given, dtype, overwrite_a, rhs)
-    measured = m > n and not overwrite_a
-    target = operation.use("b", rhs)
-    operation.step(
-        "x = "
-        + call("lstsq", expression, target, overwrite=writable and not measured, check_finite=check_finite)
-    )
-    x = Array(View(operation.keep("x"), (n, *rhs.shape[1:]), dtype))
-    if not measured:
-        operation.run()
-        return x, np.empty(0, real), min(m, n), None
-    squares = f"sum(as_matrix(abs({target} - matmul({expression}, x)) ** 2), axis=0)"
-    residues = Array(operation.array(squares, rhs.shape[1:] or (1,), real, wait=True)).to_numpy()
-    return x, residues if rhs.ndim == 2 else residues[0], n, None
