@@ -65,7 +65,7 @@ class JobPort final : public Port, public LoanPort {
   const JobResources resources_;
   const std::uint64_t run_;
   Partition::Reservation reservation_;
-  double link_rate_ = 0;
+  double link_rate_ = 1e9 / 8;  // until a transfer has shown more than that of a slow Ethernet
   Recycler<JobTask> tasks_;
   std::vector<std::vector<Notice>> outboxes_;
   std::vector<AgentId> addressees_;  // whose outboxes are not empty

@@ -68,8 +68,9 @@ void TileMoves::read(const FlowArray& array, Index i, Index j, AgentId reader) {
   const AgentId owner = array.owner(i, j);
   if (reader == owner) return;
   auto& readers = readers_[array.id()][{j, i}];
-  if (std::ranges::find(readers, reader) != readers.end()) return;
-  readers.push_back(reader);
+  auto* const place = std::ranges::lower_bound(readers, reader);
+  if (place != readers.end() && *place == reader) return;
+  readers.insert(place, reader);
   moved_(owner, reader, array.layout().tile_bytes(i, j));
 }
 

@@ -24,7 +24,7 @@ class TileMoves {
   void drop(const FlowArray& array) { readers_.erase(array.id()); }
 
  private:
-  // By column and row: the agents that have a copy of the present version.
+  // By column and row: the agents that have a copy of the present version, in order.
   using Readers = absl::btree_map<std::pair<Index, Index>, absl::InlinedVector<AgentId, 4>>;
 
   void read(const FlowArray& array, Index i, Index j, AgentId reader);

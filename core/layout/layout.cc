@@ -1,5 +1,6 @@
 #include "core/layout/layout.h"
 
+#include <cmath>
 #include <numeric>
 #include <span>
 
@@ -121,11 +122,15 @@ std::int32_t shorter_side(std::int32_t agents, Index most) {
 // The squarest grid that the tiles can fill, longer in the array's longer direction. A square array gets more
 // columns than rows, because a factorisation's work is spread evenly over tile columns but not over tile
 // rows. An oblong grid moves more tiles and shares the work less evenly, so for a squarer one, up to a
-// twentieth of the agents go without tiles. They can still borrow tasks.
+// twentieth of the agents go without tiles. They can still borrow tasks. But the grid of a long array is at
+// least a quarter as oblong as the array, whose few tile columns have very unequal work.
 void choose_grid(ty_array& a, std::int32_t agents) {
   const bool whole_planes = a.dimensions > 2 && a.tile_rows >= agents;
   const bool tall = whole_planes || a.tile_rows > a.tile_cols;
-  const Index most = whole_planes ? 1 : std::min(a.tile_rows, a.tile_cols);
+  const Index breadth = std::min(a.tile_rows, a.tile_cols), length = std::max(a.tile_rows, a.tile_cols);
+  const double aspect = static_cast<double>(length) / static_cast<double>(std::max<Index>(breadth, 1));
+  const auto in_proportion = static_cast<Index>(2 * std::sqrt(agents / std::max(aspect, 1.0)));
+  const Index most = whole_planes ? 1 : std::min(breadth, std::max<Index>(in_proportion, 1));
   std::int32_t used = agents, shorter = shorter_side(agents, most);
   for (std::int32_t fewer = agents - 1; fewer >= agents - agents / 20 && used > 3 * shorter * shorter;
        --fewer) {

@@ -1,5 +1,7 @@
 #include "core/plan/range_call.h"
 
+#include <numeric>
+
 namespace tileyard {
 namespace {
 
@@ -39,9 +41,10 @@ bool RangeOperand::names(const IndexSpace& space, Index row, Index col) const {
 
 Turn RangeOperand::period() const {
   const ty_array& a = *origin.array;
-  const Index down = a.distribution == TY_BLOCKS ? a.tile_rows : a.grid_rows;
+  const auto cycle = [](Index owners, Index step) { return owners / std::gcd(owners, step); };
   const auto along = [&](Index rows, Index cols) {
-    return (rows != 0 ? down : 1) * (cols != 0 ? a.grid_cols : 1);
+    const Index down = a.distribution == TY_BLOCKS && rows != 0 ? a.tile_rows : cycle(a.grid_rows, rows);
+    return down * cycle(a.grid_cols, cols);
   };
   return {along(steps.row_by_i, steps.col_by_i), along(steps.row_by_j, steps.col_by_j)};
 }

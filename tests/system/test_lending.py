@@ -38,15 +38,12 @@ def tasks_by_agent(chunks, kernel):
 
 
 def lopsided(order, only_in=0):
-    """Two rounds of heavy tasks, all on tiles of agent 0.
-
-    An agent lends over the fabric only once it has timed a transfer, so the first step makes it fetch a tile.
-    """
+    """Two rounds of heavy tasks, all on tiles of agent 0."""
     each = {"for": "i in 0..C.tile_rows", "do": [f"heavy_blend(A[0,0], C[i,0], {only_in})"]}
     return dict(
         steps=["blend(A[1,0], A[0,0])", each, each],
         tile=order,
-        A=dict(rows=2 * order, cols=order, fill="normal", seed=1, distribution="row_cyclic"),
+        A=dict(rows=2 * order, cols=order, fill="normal", seed=1, distribution="single"),
         C=dict(rows=TILES * order - 5, cols=order, fill="normal", seed=2, distribution="single"),
     )
 

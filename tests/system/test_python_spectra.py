@@ -190,3 +190,64 @@ def test_eigsh_orders_the_vectors_from_one_end_without_a_product(yard, monkeypat
 def test_arguments_that_cannot_be_honoured_are_refused(yard, name, options, error):
     with pytest.raises(error):
         getattr(ty.linalg, name)(np.eye(3), **options)
+
+
+def line_laplacian(n):
+    return scipy.sparse.diags_array([-1.0, 2.0, -1.0], offsets=[-1, 0, 1], shape=(n, n)).tocsr()
+
+
+@pytest.mark.parametrize(
+    "dtype, unit", [("float32", 1e6), ("float32", 1e-6), ("float64", 1e18), ("complex128", 1e-18)]
+)
+def test_lstsq_keeps_a_column_in_other_units_beside_dependent_ones(yard, dtype, unit):
+    plain = np.c_[random((30, 1), dtype), np.ones(30), np.eye(3)[np.arange(30) % 3], np.zeros(30)].astype(
+        dtype
+    )
+    units, b = np.r_[unit, np.ones(5)], random((30,), dtype)
+    expected = np.linalg.lstsq(plain, b, rcond=1e-5)[0]
+    x, _, rank, _ = ty.linalg.lstsq((plain * units).astype(dtype), b)
+    assert rank == 4
+    np.testing.assert_allclose(np.asarray(x) * units, expected, atol=1000 * np.finfo(dtype).eps)
+
+
+def test_lstsq_sees_a_deficient_rank_without_its_checks(yard):
+    a, b = np.c_[np.ones(600), np.eye(5)[np.arange(600) % 5]], np.sin(np.arange(600.0))
+    x = yard.routines.lstsq(a, b, check=False)
+    np.testing.assert_allclose(np.asarray(x), np.linalg.lstsq(a, b)[0], atol=1e-12)
+
+
+@pytest.mark.parametrize("which", ["LA", "LM"])
+def test_eigsh_goes_past_a_starting_vector_that_is_another_eigenvector(yard, which):
+    a = scipy.sparse.diags_array(np.arange(900.0)).tocsr()
+    w, _ = ty.linalg.eigsh(a, 1, which=which, v0=np.eye(900)[897])
+    np.testing.assert_allclose(w, [899])
+
+
+def test_eigsh_refuses_values_that_a_tie_between_two_unknowns_swamps(yard):
+    a = line_laplacian(400).tolil()
+    a[np.ix_([20, 70], [20, 70])] += 1e15 * np.array([[1, -1], [-1, 1]])
+    with pytest.raises(ty.TileyardError, match="did not converge"):
+        ty.linalg.eigsh(a.tocsr(), 3, which="SA", maxiter=30)
+
+
+def test_eigsh_refuses_a_shift_that_would_round_the_matrix_away(yard):
+    with pytest.raises(ValueError, match="so far below"):
+        ty.linalg.eigsh(1e-12 * line_laplacian(300), 3, sigma=-1)
+
+
+def test_eigsh_gives_many_modes_of_a_structure_with_massless_unknowns(yard):
+    a, masses = line_laplacian(200), scipy.sparse.diags_array(np.arange(200) % 2 * 1.0).tocsr()
+    w, v = ty.linalg.eigsh(a, 40, masses, sigma=0)
+    np.testing.assert_allclose(
+        w, 1 / scipy.linalg.eigvalsh(masses.toarray(), a.toarray())[:-41:-1], rtol=1e-9
+    )
+    v = np.asarray(v)
+    np.testing.assert_allclose(a @ v, masses @ v * w, atol=1e-9)
+    with pytest.raises(ValueError, match="only 100 of the 120 eigenvalues"):
+        ty.linalg.eigsh(a, 120, masses, sigma=0)
+
+
+def test_svds_stops_at_the_rounding_level_of_a_graded_sparse_matrix(yard):
+    sizes = 10.0 ** -(3 * np.arange(400.0))
+    s = ty.linalg.svds(scipy.sparse.diags_array(sizes).tocsr(), 8, return_singular_vectors=False)
+    np.testing.assert_allclose(s, sizes[7::-1], rtol=1e-8)

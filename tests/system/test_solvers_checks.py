@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import scipy.linalg
 
+import tileyard as ty
 from solver_problems import (
     SOUND,
     TYPES,
@@ -166,3 +167,24 @@ def test_factors_of_a_badly_scaled_matrix_give_a_right_solution_or_none(cluster,
     t = np.eye(80) - np.triu(np.ones((80, 80)), 1)
     error = cluster.fail(call, tile=16, A=t, B=t @ np.cos(np.arange(80)))
     assert error.reason in (Error.NOT_CONVERGED, Error.SINGULAR)
+
+
+@pytest.mark.parametrize("seed", [33, 34, 35])
+def test_kept_factors_of_scaled_rows_in_single_precision_give_no_poor_solution(cluster, seed):
+    random = np.random.default_rng(seed)
+    n = int(random.choice([8, 20, 60]))
+    i, j = np.indices((n, n))
+    band = random.standard_normal((n, n)) * (abs(i - j) <= random.integers(1, 7)) + 3 * np.eye(n)
+    a = band[random.permutation(n)].astype("float32")
+    spread = int(random.choice([20, 30, 50]))
+    sizes = (2.0 ** random.integers(-spread, spread, n)).astype("float32")
+    b = random.standard_normal(n).astype("float32")
+    with ty.connect(cluster.directory) as yard:
+        factors = yard.routines.lu(yard.asarray(sizes[:, None] * a, tile=16))
+        try:
+            x = yard.routines.solve(factors, sizes * b).to_numpy()
+        except ty.NotConvergedError as error:
+            assert "badly scaled" in str(error)
+            return
+    expected = np.linalg.solve(a.astype("float64"), b)
+    assert abs(x - expected).max() < 2e-3 * abs(expected).max()

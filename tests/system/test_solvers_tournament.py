@@ -58,7 +58,12 @@ def test_large_tiles_are_shared_among_workers(new_cluster):
 def test_singular_matrices_give_true_factors(cluster, dtype):
     thin = sparse(60, 0.3, 0)[:, :7]
     singular = [sparse(60, density, seed) for seed in range(8) for density in (0.02, 0.05)]
-    singular += [thin @ thin.T, np.ones((60, 60)), np.zeros((60, 60)), np.repeat(sparse(60, 0.1, 1)[:20], 3, 0)]
+    singular += [
+        thin @ thin.T,
+        np.ones((60, 60)),
+        np.zeros((60, 60)),
+        np.repeat(sparse(60, 0.1, 1)[:20], 3, 0),
+    ]
     singular += [np.repeat(normal((60, 20)), 3, 1), normal((60, 9)) @ normal((9, 60))]
     for a in (a.astype(dtype) for a in singular):
         lu, pivots = factored(cluster, a, ", allow_singular=true, check=false", tile=4)

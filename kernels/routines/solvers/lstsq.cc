@@ -13,7 +13,7 @@
 #include "kernels/routines/matmul.h"
 #include "kernels/routines/solve_triangular.h"
 #include "kernels/routines/solvers/checks/rank.h"
-#include "kernels/routines/solvers/decompositions/pseudoinverse.h"
+#include "kernels/routines/solvers/decompositions/dependent_columns.h"
 #include "kernels/routines/solvers/decompositions/results.h"
 #include "kernels/routines/solvers/factors/geqrf.h"
 #include "kernels/routines/solvers/factors/solution.h"
@@ -46,13 +46,13 @@ ScaledQr factor(Flow& flow, const Array& a, const Array& work, Checks checks) {
 class UpperFactor {
  public:
   UpperFactor(Flow& flow, Warnings& warnings, const ScaledQr& a, const Value& rtol) : flow_(flow), a_(a) {
-    const double suspect = suspect_condition(a.q), cutoff = tolerance_of(rtol, 1 / suspect, "rtol");
-    const double condition = scaled_condition(flow, a.r, a.judged);
-    if (a.r.rows() > 0 && (condition > suspect || !rtol.empty())) {
-      Triplets found = singular_triplets(flow, unscaled(), Vectors::economic);
+    const double suspect = suspect_condition(a.q), condition = scaled_condition(flow, a.r);
+    if (a.r.rows() > 0 && !rtol.empty()) {
+      Triplets found = triplets_for(flow, unscaled());
       values_ = found.values;
-      for (Array* side : {&found.left, &found.right}) *side = vectors_for(flow, a.r, *side);
-      truncated_.emplace(flow, std::move(found), cutoff, 0);
+      truncated_.emplace(flow, std::move(found), tolerance_of(rtol, 0, "rtol"), 0);
+    } else if (condition > suspect && is_finite(flow, a.r)) {
+      dependent_.emplace(flow, unscaled(), 1 / suspect);
     }
     flow.report("rank", rank());
     if (!a.judged || rank() < a.r.rows()) return;
@@ -63,13 +63,17 @@ class UpperFactor {
     }
   }
 
-  Index rank() const { return truncated_ ? truncated_->rank() : a_.r.rows(); }
+  Index rank() const {
+    if (dependent_) return dependent_->rank();
+    return truncated_ ? truncated_->rank() : a_.r.rows();
+  }
   Array singular_values() const {
     return values_.empty() ? singular_triplets(flow_, unscaled(), Vectors::none).values : values_;
   }
 
   // It may overwrite `x`.
   Array solve(Array x, bool adjoint) const {
+    if (dependent_) return dependent_->solve(x, adjoint);
     if (truncated_) return copy_as(flow_, truncated_->solve(x, adjoint), x.spec());
     if (adjoint) scale_rows(flow_, a_.sizes, Scale::divide, x);
     solve_triangular_in_place(flow_, a_.r, x, Uplo::upper, adjoint ? Trans::c : Trans::n);
@@ -87,6 +91,7 @@ class UpperFactor {
 
   Flow& flow_;
   const ScaledQr& a_;
+  std::optional<DependentColumns> dependent_;
   std::optional<Truncated> truncated_;
   Array values_;
 };

@@ -24,12 +24,12 @@ double growth_of(Flow& flow, const Array& lu, const Array& sums, const Array& si
 }
 
 bool swamps_small_rows(Flow& flow, const Factors& factors, const Scaling& scaling) {
-  constexpr double kMargin = 1024;
+  constexpr double kHarmlessSpread = 64;
   const Limits rows = limits_of(flow, scaling.rows);
-  if (rows.largest <= kMargin * rows.smallest) return false;
+  if (rows.largest <= kHarmlessSpread * rows.smallest) return false;
   const Array sizes = copy_as(flow, scaling.rows, scaling.rows.spec());
   permute(flow, factors.pivots, sizes, false);
-  return !is_stable(factors.matrix, growth_of(flow, factors.matrix, scaling.cols, sizes) / kMargin);
+  return !is_stable(factors.matrix, growth_of(flow, factors.matrix, scaling.cols, sizes));
 }
 
 UnderflowProbe::UnderflowProbe(Flow& flow, const Array& a, const Scaling& scaling)

@@ -10,7 +10,7 @@ namespace tileyard {
 // were factored, with the rows divided by `sizes`. Factors that are not finite give infinity, and a survey 1.
 double growth_of(Flow& flow, const Array& lu, const Array& sums, const Array& sizes = {});
 
-// Whether square factors, whose rows were not scaled, have grown far too much for the equilibrated matrix.
+// Whether square factors, whose rows were not scaled, have grown too much for the equilibrated matrix.
 // The errors of large rows have then swamped small ones, which spoils some solutions and not others.
 bool swamps_small_rows(Flow& flow, const Factors& factors, const Scaling& scaling);
 

@@ -63,9 +63,9 @@ double suspect_condition(const Reflectors& q) {
   return 1 / (std::max(80.0, height / 32) * epsilon(q.v.type()));
 }
 
-double scaled_condition(Flow& flow, const Array& r, bool estimate) {
+double scaled_condition(Flow& flow, const Array& r) {
   if (first_zero_on_diagonal(flow, r) != 0) return HUGE_VAL;
-  return estimate && r.rows() > 0 ? estimate_scaled_condition(flow, r) : 1;
+  return r.rows() > 0 ? estimate_scaled_condition(flow, r) : 1;
 }
 
 }  // namespace tileyard

@@ -30,6 +30,12 @@ double tolerance_of(const Value& given, double otherwise, std::string_view name)
   return given.real();
 }
 
+Triplets triplets_for(Flow& flow, const Array& a) {
+  Triplets found = singular_triplets(flow, a, Vectors::economic);
+  for (Array* side : {&found.left, &found.right}) *side = vectors_for(flow, a, *side);
+  return found;
+}
+
 Truncated::Truncated(Flow& flow, Triplets triplets, double rtol, double atol)
     : flow_(flow), triplets_(std::move(triplets)) {
   const Array& values = triplets_.values;
@@ -78,11 +84,8 @@ Truncated truncated(Flow& flow, const Array& a, bool hermitian, bool with_vector
       if (with_vectors) found.left = found.right = vectors_for(flow, a, pairs.vectors);
     }
   }
-  if (found.values.empty()) {
-    found = singular_triplets(flow, a, with_vectors ? Vectors::economic : Vectors::none);
-    if (with_vectors) found.left = vectors_for(flow, a, found.left);
-    if (with_vectors) found.right = vectors_for(flow, a, found.right);
-  }
+  if (found.values.empty())
+    found = with_vectors ? triplets_for(flow, a) : singular_triplets(flow, a, Vectors::none);
   return {flow, std::move(found), rtol, tolerance_of(atol, 0, "atol")};
 }
 

@@ -8,6 +8,9 @@ namespace tileyard {
 // A tolerance that may be left out, or else is a number of 0 or more.
 double tolerance_of(const Value& given, double otherwise, std::string_view name);
 
+// All triplets, with the vectors in the tiles of `a`.
+Triplets triplets_for(Flow& flow, const Array& a);
+
 // The routine's flow owns it.
 class Truncated {
  public:

@@ -67,7 +67,7 @@ Record eigsh(Flow& flow, const Value& a, Index k, double tol, Which which, Index
   else
     sparse::square_matrix(a, "eigsh");
   if (!mass.empty()) {
-    const Operator::Shape m = shape_of(mass, "eigsh");
+    const Operator::Shape m = shape_of(mass, "the M of eigsh");
     if (m.rows != shape.rows || m.cols != shape.cols) {
       throw invalid_input("the shapes of ", shape.name, " (", shape.rows, " x ", shape.cols, ") and ", m.name,
                           " (", m.rows, " x ", m.cols, ") do not match");
@@ -75,7 +75,7 @@ Record eigsh(Flow& flow, const Value& a, Index k, double tol, Which which, Index
     shape.type = promote(shape.type, m.type);
   }
   require_valid(flow, shape, request);
-  if (!a.is_array() && !mass.is_array() && !is_small(shape, request))
+  if (!a.is_array() && !mass.is_array() && (sigma || !is_small(shape, request)))
     return of_sparse(flow, shape, a, mass, sigma, request, check);
   const Array dense = as_dense(flow, a, "eigsh");
   if (mass.empty() && !sigma) return of_dense(flow, shape, dense, request, check);
@@ -89,28 +89,29 @@ TILEYARD_ROUTINE(
         "A, k=6, tol=0, which=largest, max_iterations=300, seed=0, check=true, start=none, basis=0, "
         "M=none, sigma=none, residuals=true",
     .summary = "A few eigenpairs of a Hermitian matrix, as a record of values, vectors and residuals.");
-TILEYARD_COMMAND(
-    eigsh,
-    .parameters = {{"A", "The matrix."},
-                   {"which", "Which end of the spectrum."},
-                   {"k", "How many."},
-                   {"tol", "Of each residual, relative to its value; 0 is working precision."},
-                   {"max_iterations", "Fail after so many."},
-                   {"seed", "Of the random starting vectors."},
-                   {"start", "A starting vector."},
-                   {"basis", "The fewest vectors in the basis; 0 is 8 blocks."},
-                   {"M", "A positive definite mass matrix, for A v = w M v."},
-                   {"sigma", "The values nearest to this. For a sparse matrix, it must lie below all."},
-                   {"residuals", "Leave the residuals out."}},
-    .result = "F",
-    .parts = {{"values", "The values.", RoutineCommand::Part::Kind::printed_array},
-              {"vectors", "The eigenvectors, in columns."},
-              {"residuals", "The residual of each.", RoutineCommand::Part::Kind::printed_array}},
-    .sparse = RoutineCommand::Sparse::iterated,
-    .if_not_positive =
-        "M must be positive definite. For a sparse matrix, --sigma must lie below every eigenvalue.",
-    .examples = {"K.mtx --M M.mtx -k 4 --sigma 0",
-                 "@K -k 10 --which smallest --values w.npy --vectors V.npy"});
+TILEYARD_COMMAND(eigsh,
+                 .parameters = {{"A", "The matrix."},
+                                {"which", "Which end of the spectrum."},
+                                {"k", "How many."},
+                                {"tol", "Of each residual, relative to its value; 0 is working precision."},
+                                {"max_iterations", "Fail after so many."},
+                                {"seed", "Of the random starting vectors."},
+                                {"start", "A starting vector."},
+                                {"basis", "The fewest vectors in the basis; 0 is 8 blocks."},
+                                {"M", "A positive definite mass matrix, for A v = w M v."},
+                                {"sigma",
+                                 "The values nearest to this. For a sparse matrix, it must lie below all."},
+                                {"residuals", "Leave the residuals out."}},
+                 .result = "F",
+                 .parts = {{"values", "The values.", RoutineCommand::Part::Kind::printed_array},
+                           {"vectors", "The eigenvectors, in columns."},
+                           {"residuals", "The residual of each.", RoutineCommand::Part::Kind::printed_array}},
+                 .sparse = RoutineCommand::Sparse::iterated,
+                 .if_not_positive =
+                     "M must be positive definite, or semidefinite with --sparse and --sigma. For a sparse "
+                     "matrix, --sigma must lie below every eigenvalue.",
+                 .examples = {"K.mtx --M M.mtx -k 4 --sigma 0",
+                              "@K -k 10 --which smallest --values w.npy --vectors V.npy"});
 
 }  // namespace
 }  // namespace tileyard

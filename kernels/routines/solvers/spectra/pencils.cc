@@ -49,6 +49,41 @@ void require_semidefinite(Flow& flow, const sparse::Matrix& m) {
   sparse::Factor::of(flow, sum(flow, m, shift, identity_like(flow, m)));
 }
 
+// Adding sigma M would round the digits of A away.
+void require_near(Flow& flow, const sparse::Matrix& a, const Operator& m, double sigma) {
+  constexpr double kFarthest = 16;
+  const double largest = norm(flow, a.data, Norm::max), mass = std::ldexp(m.small_line(false), m.exponent);
+  if (flow.surveying() || largest == 0 || std::isinf(mass) || -sigma * mass <= kFarthest * largest) return;
+  throw invalid_input("a sigma of ", sigma, " is so far below the eigenvalues of ", a.name,
+                      " that rounding would swamp them: give one nearer to them, and above ",
+                      -kFarthest * largest / mass);
+}
+
+// Where the basis of an iteration would fill the space, the operator becomes a dense matrix.
+Spectrum by_filling_out(Flow& flow, const Operator& a, const SpectrumRequest& request) {
+  const Array identity = flow.create(a.block_spec(a.shape.rows, a.shape.rows));
+  set_all(flow, identity, 0, 1);
+  const Array dense =
+      copy_as(flow, a.times(Trans::n, identity),
+              {.rows = a.shape.rows, .cols = a.shape.rows, .type = a.shape.type, .name = a.shape.name});
+  StandardForm form(flow, dense, {}, Pencil::a_over_b, false, request.purpose);
+  flow.report("method", "direct");
+  const Eigenpairs pairs =
+      eigenpairs(flow, dense, form, true, [&](const Decomposition&) { return choice_for(request); });
+  return {.values = pairs.values, .right = pairs.vectors};
+}
+
+// Each unknown without mass has an infinite eigenvalue, whose reciprocal comes out as rounding.
+void require_finite_modes(Flow& flow, const sparse::Matrix& m, const Array& reciprocals, Index k) {
+  const std::vector<double> found = first_numbers(flow, reciprocals, k);
+  const Index finite =
+      std::ranges::count_if(found, [&](double x) { return x > 4 * epsilon(m.data.type()) * found[0]; });
+  if (finite == k || flow.surveying()) return;
+  throw invalid_input("only ", finite, " of the ", k,
+                      " eigenvalues can be told from infinity: the others have no mass in ", m.name,
+                      ", or sigma is too near to the lowest");
+}
+
 }  // namespace
 
 Spectrum dense_pencil(Flow& flow, const Array& a, const Array& m, std::optional<double> sigma,
@@ -90,11 +125,14 @@ Spectrum sparse_pencil(Flow& flow, const Operator::Shape& shape, const sparse::M
   if (sigma && *sigma != 0) b.name = concat(a.name, " - sigma", given_m ? " " + m.name : "");
   const int b_exponent = exponent_to_remove(flow, b.data);
   const SparseOperator middle(flow, sigma ? m : a, shape.tile, true);
+  if (sigma && *sigma < 0) require_near(flow, a, middle, *sigma);
   const SparsePencil pencil(flow, middle, sparse::Factor::of(flow, scaled_down(flow, b, b_exponent)),
                             b_exponent);
   // The values of the pencil of M and A - sigma M are 1 / (λ - sigma).
   if (sigma) request.which = Which::largest;
-  const Spectrum reduced = block_krylov(flow, pencil, request);
+  const Spectrum reduced =
+      is_small(shape, request) ? by_filling_out(flow, pencil, request) : block_krylov(flow, pencil, request);
+  if (sigma) require_finite_modes(flow, m, reduced.values, request.k);
 
   const ArraySpec block = pencil.block_spec(a.rows, request.k);
   Spectrum found{.values = copy_as(flow, reduced.values, values_spec(request.k)),

@@ -13,7 +13,7 @@ Spectrum dense_pencil(Flow& flow, const Array& a, const Array& m, std::optional<
                       const SpectrumRequest& request, bool check);
 
 // By iteration with a Cholesky factor: that of A - sigma M, or without sigma that of M. Both matrices are
-// Hermitian and have the type of `shape`, which is not small. With `check`, M must be semidefinite.
+// Hermitian and have the type of `shape`. With `check`, M must be semidefinite.
 Spectrum sparse_pencil(Flow& flow, const Operator::Shape& shape, const sparse::Matrix& a,
                        const std::optional<sparse::Matrix>& m, std::optional<double> sigma,
                        SpectrumRequest request, bool check);

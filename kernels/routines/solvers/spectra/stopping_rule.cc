@@ -13,6 +13,10 @@ constexpr Index kPatience = 3;
 constexpr double kRealFall = 0.9;
 // The multiple of the rounding level at which a residual may stop.
 constexpr double kRoundingMultiple = 32;
+// A residual of this part of its value still leaves some digits.
+constexpr double kRoughest = 0.01;
+// The least share of an eigenvector that a random vector has, times √n.
+constexpr double kUnluckyStart = 1e-3;
 
 }  // namespace
 
@@ -23,7 +27,7 @@ StoppingRule::StoppingRule(Flow& flow, const Operator& a, const SpectrumRequest&
       degree_(degree),
       epsilon_(epsilon(a.shape.type)),
       tol_(std::max(request.tol, attainable(a.shape))),
-      values_(request.k + (request.which == Which::magnitude ? 1 : 0)),
+      values_(request.k + (request.which == Which::magnitude ? 1 : 0) + (request.start.empty() ? 0 : 1)),
       residuals_(values_.size()),
       descents_(values_.size()) {}
 
@@ -38,7 +42,8 @@ bool StoppingRule::is_met_by(const Spectrum& spectrum) {
     ++descent.cycles_since;
     if (residuals_[j] < kRealFall * descent.mark) descent = {residuals_[j], 0};
     if (residuals_[j] <= tol_ * std::abs(values_[j])) continue;
-    if (j < request_.k || !other_end_is_out_of_reach()) open_.push_back(j);
+    const bool runner_up = !request_.start.empty() && j + 1 == std::ssize(values_);
+    if (j < request_.k || !(runner_up ? is_behind(j) : other_end_is_out_of_reach())) open_.push_back(j);
   }
 
   // The levels cost a pass over the matrix, so they wait until they can end the iteration.
@@ -48,9 +53,12 @@ bool StoppingRule::is_met_by(const Spectrum& spectrum) {
   product_sizes_ = a_.product_sizes(spectrum.left);
   flow_.read<double>(product_sizes_, 0, 0, sizes);
   std::erase_if(open_, [&](Index j) {
-    if (residuals_[j] <= kRoundingMultiple * epsilon_ * sizes[j]) return true;
-    return residuals_[j] <= kRoundingMultiple * epsilon_ * (sizes[j] + epsilon_ * norm_) &&
-           (flow_.surveying() || residuals_[j] <= std::sqrt(epsilon_) * small_line());
+    const double residual = residuals_[j], size = std::abs(values_[j]), root = std::sqrt(epsilon_);
+    if (residual > kRoundingMultiple * epsilon_ * (sizes[j] + epsilon_ * norm_)) return false;
+    // A penalty that ties two unknowns can lift the rounding level above the smallest values.
+    const bool own_level = residual <= kRoundingMultiple * epsilon_ * sizes[j];
+    if (own_level && (request_.which != Which::smallest || residual <= kRoughest * size)) return true;
+    return flow_.surveying() || residual <= root * std::max(size, small_line());
   });
   return open_.empty();
 }
@@ -61,12 +69,22 @@ double StoppingRule::small_line() {
   return *small_line_;
 }
 
+// A starting vector may be an eigenvector that is not wanted. It converges at once, while the random vectors
+// are still on their way past it. The residual of the best of those is at least its share of anything beyond
+// the kth value times their distance.
+bool StoppingRule::is_behind(Index j) const {
+  const double last = values_[request_.k - 1];
+  const double margin = request_.which == Which::magnitude ? std::abs(last) - std::abs(values_[j])
+                                                           : std::abs(last - values_[j]);
+  return residuals_[j] <= kUnluckyStart / std::sqrt(static_cast<double>(a_.shape.cols)) * margin;
+}
+
 // That end may be crowded, and need not converge. Suppose that it hid an eigenvalue of the kth's magnitude,
 // `margin` beyond its Ritz value. The Ritz vector would have begun with a share of about 1 / √n of that
 // eigenvector, each cycle would have raised the share about as a Chebyshev polynomial does, and the residual
 // would be at least the share times the margin.
 bool StoppingRule::other_end_is_out_of_reach() const {
-  constexpr double kUnluckyStart = 1e-3, kLargestShare = 0.1;
+  constexpr double kLargestShare = 0.1;
   const double last = values_[request_.k - 1], next = values_[request_.k];
   const double margin = last < 0 ? -last - next : last + next;
   if (!(margin > 0) || last == 0) return false;
@@ -82,7 +100,7 @@ Error StoppingRule::failure() const {
   return {Reason::not_converged,
           concat(request_.purpose, " did not converge on ", a_.shape.name, " in ", cycles_,
                  cycles_ == 1 ? " iteration: " : " iterations: ",
-                 j < request_.k ? concat("value ", j + 1) : "the next value at the other end of the spectrum",
+                 j < request_.k ? concat("value ", j + 1) : "the next value, which may belong among them,",
                  std::setprecision(2), " is about ", unscaled(values_[j]), " with a residual of ",
                  unscaled(residuals_[j]), ", where the matrix has a norm of about ", unscaled(norm_),
                  ". Allow more iterations, a larger tol or a larger k.")};

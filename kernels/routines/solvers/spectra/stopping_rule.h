@@ -31,6 +31,7 @@ class StoppingRule {
     Index cycles_since = 0;
   };
 
+  bool is_behind(Index j) const;
   bool other_end_is_out_of_reach() const;
   double small_line();
 
@@ -43,7 +44,8 @@ class StoppingRule {
   double norm_ = 0;
   std::optional<double> small_line_;
   Array product_sizes_;
-  // Of the k wanted pairs, and by magnitude of one more: the next from the other end than the kth.
+  // Of the k wanted pairs, and by magnitude of one more: the next from the other end than the kth. With a
+  // starting vector, of yet another.
   std::vector<double> values_, residuals_;
   std::vector<Descent> descents_;
   std::vector<Index> open_;  // those that have not converged

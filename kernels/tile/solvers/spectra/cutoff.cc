@@ -25,6 +25,11 @@ void divide_by_values(Tile<const double> values, Tile<T> a, double cutoff, bool 
   }
 }
 
+template <class T>
+void flush_small(Tile<T> a, double cutoff) {
+  std::ranges::replace_if(a, [&](T x) { return std::abs(x) <= cutoff; }, T(0));
+}
+
 double inspect_division(TileShape values, TileShape a, double /*cutoff*/, bool rows) {
   require_fit(values.size() == (rows ? a.rows() : a.cols()), "divide_by_values",
               "a value for each row or column");
@@ -33,6 +38,7 @@ double inspect_division(TileShape values, TileShape a, double /*cutoff*/, bool r
 
 TILEYARD_KERNEL(count_above, .parameters = "values, count, cutoff",
                 .summary = "How many have a larger magnitude.");
+TILEYARD_GENERIC_KERNEL(flush_small, .parameters = "A, cutoff", .summary = "Makes the small elements zero.");
 TILEYARD_GENERIC_KERNEL(
     divide_by_values, .parameters = "values, A, cutoff, rows=false",
     .summary = "Divides each column or row by its value, or makes it zero if that is small.",
