@@ -77,13 +77,13 @@ def test_a_few_readers_of_one_tile_share_its_owners_link_and_many_relay_it(predi
     assert found["seconds"] == about(3 + GEMM)
     link = dict(agent=3, direction="out", bytes=3 * TILE_BYTES, busy=pytest.approx(3 / 5, rel=0.01))
     assert found["busiest_link"] == link
-    assert broadcast(128)["seconds"] < 12 + GEMM
+    assert broadcast(128)["seconds"] == about(12 + GEMM)  # six levels, each sending twice
 
 
 def test_an_idle_agent_borrows_tasks_if_the_link_is_fast_enough(predict):
     flow = workflow(loop("i in 1..41", "gemm(A[0,0], A[0,0], A[i,0])"), A=(41, 1, "single"))
     assert predict(flow, 2)["seconds"] < 23 * GEMM
-    assert predict(flow, 2, *SLOW_LINKS)["seconds"] == about(40 * GEMM)
+    assert predict(flow, 2, *SLOW_LINKS)["seconds"] == pytest.approx(40 * GEMM, abs=0.1)
 
 
 def test_tiles_from_many_owners_share_the_readers_link_and_overlap_with_its_work(predict):

@@ -25,7 +25,7 @@ IN_PLACE = {"add_diagonal", "rank_update", "fill", "stencil", "gauss_seidel"}
 # The solvers and sparse matrices have tests of their own, and the rest compute no value from a matrix.
 ELSEWHERE = re.compile(
     "cholesky|cho_factor|lu|qr|apply_q|form_q|solve|solve_triangular|lstsq|inverse|logdet|cond|eigsh|svds"
-    "|sparse.*|map_reduce|gups.*|empty_cholesky.*"
+    "|lstsq_fit|eigh|svd|pinvh?|matrix_rank|spectral_norm|sparse.*|map_reduce|gups.*|empty_cholesky.*"
 )
 
 

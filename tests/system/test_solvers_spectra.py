@@ -258,8 +258,8 @@ def test_scipys_arguments_are_used_or_refused(yard):
         ty.linalg.svds(a, 1, ncv, tol=0.5, return_singular_vectors=False)[0] for ncv in (None, 144)
     )
     assert 1 - larger < (1 - usual) / 100
-    assert ty.linalg.eigsh(a, 1, which="LA", tol=1e-6, maxiter=1, v0=top)[0] == pytest.approx([1])
-    assert ty.linalg.svds(a[200:], 1, tol=1e-6, maxiter=1, v0=top[200:])[1] == pytest.approx([1])
+    assert ty.linalg.eigsh(a, 1, which="LA", tol=0.5, maxiter=1, v0=top)[0] == pytest.approx([1], abs=1e-12)
+    assert ty.linalg.svds(a[200:], 1, tol=0.5, maxiter=1, v0=top[200:])[1] == pytest.approx([1], abs=1e-12)
     rough = [ty.linalg.eigsh(a, 1, tol=0.1, rng=np.random.default_rng(seed))[0] for seed in (1, 1, 2)]
     assert rough[0] == rough[1] != rough[2]
     with pytest.raises(NotImplementedError, match="solver"):
