@@ -43,7 +43,9 @@ void Loans::pause() { pause_ = std::exchange(last_pause_, std::min(2 * last_paus
 
 // The parcel has the number of tiles in its first byte, then the tiles, and then the port's description.
 bool Loans::offer(PlannedTask& task, AgentId borrower) {
-  if (task.stays || task.borrowed || task.accesses.size() > kMostLentTiles) return false;
+  const double flops = task.stays || task.borrowed ? 0 : tasks_.flops_of(task);
+  task.stays = !(flops >= kTuning.least_lent_flops) || task.accesses.size() > kMostLentTiles;
+  if (task.stays) return false;
   const bool near = port_.maps(borrower);
   std::string parcel(1, static_cast<char>(task.accesses.size()));
   double moved = 0;
@@ -63,8 +65,6 @@ bool Loans::offer(PlannedTask& task, AgentId borrower) {
     parcel.append(reinterpret_cast<const char*>(&tile), sizeof tile);
     moved += static_cast<double>(tile.bytes) * (access.written ? 2 : 1);
   }
-  const double flops = tasks_.flops_of(task);
-  if (!(flops >= kTuning.least_lent_flops)) return false;
   if (!near && flops / kTuning.core_flops * tasks_.link_rate() < kTuning.work_over_transfer * moved)
     return false;
   parcel += tasks_.describe(task);

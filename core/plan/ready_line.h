@@ -33,7 +33,11 @@ class ReadyLine {
     std::pop_heap(heap_.begin(), heap_.end());
     return pop_back(heap_);
   }
-  PlannedTask& pop_spare() { return pop_back(gone_ < line_.size() ? line_ : heap_); }
+  // Tasks that must stay may wait at the end for the whole job, so then it is another.
+  PlannedTask& pop_spare() {
+    if (gone_ < line_.size() && !line_.back().task->stays) return pop_back(line_);
+    return !heap_.empty() && !heap_.back().task->stays ? pop_back(heap_) : pop();
+  }
 
  private:
   struct Entry : Urgency {
