@@ -1,5 +1,7 @@
 #include "agent/host/flow_host.h"
 
+#include <boost/container/static_vector.hpp>
+
 #include "agent/host/host_table.h"
 #include "agent/team/step.h"
 #include "core/plan/mixed.h"
@@ -79,15 +81,22 @@ std::uint64_t FlowHost::with_scalars(std::uint64_t identity, std::span<const ty_
 int FlowHost::call(const ty_kernel* kernel, std::span<const ty_value> arguments,
                    const ty_call_options* options) {
   if (stopped_ || kernel == nullptr) return refuse("a call names no kernel");
-  std::array<Operand, Signature::kMaxParameters> operands;
-  std::size_t count = 0;
+  boost::container::static_vector<Operand, Signature::kMaxParameters> operands;
   for (const auto& [position, written, blank] : kernel->tile_parameters) {
     if (!is_tiles(arguments, position)) [[unlikely]]
       return refuse_argument(*kernel, arguments, position);
-    operands[count++] = operand_of(arguments[position].as.tiles, written, blank);
+    // Built in place: copying it there would take a fifth of an empty task's time.
+    const ty_tile_range& range = arguments[position].as.tiles;
+    Operand& operand = operands.emplace_back(&FlowArray::of(range.array), range.row, range.col, range.rows,
+                                             range.cols, written, blank);
+    if (operand.array->view().whole != nullptr) [[unlikely]]
+      operand = through_view(operand);
   }
-  KernelCall call{
-      *kernel, arguments, {identity_of(*kernel, arguments), {operands.data(), count}}, line(), context_};
+  KernelCall call{*kernel,
+                  arguments,
+                  {identity_of(*kernel, arguments), {operands.data(), operands.size()}},
+                  line(),
+                  context_};
   if (options != nullptr) {
     call.plan.priority = options->priority;
     if (const ty_tile_range& at = options->place; at.array != nullptr) {

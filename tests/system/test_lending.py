@@ -118,3 +118,11 @@ def test_readers_pass_a_large_tile_on_and_fetch_a_small_one_from_its_owner(new_c
 
     assert senders(RELAYED).count(0) < len(readers)
     assert senders(RELAYED - 8).count(0) == len(readers)
+
+
+def test_light_tasks_at_the_end_of_the_queue_do_not_hold_loans_up(plugged):
+    flow = lopsided(LENT)
+    flow["steps"] = [flow["steps"][1], {"for": "i in 0..D.tile_rows", "do": ["scal(D[i,0], 2)"]}]
+    flow["D"] = dict(rows=40 * LENT, cols=1, fill="ones", distribution="single")
+    _, chunks = traced(plugged, **flow)
+    assert 0 < tasks_by_agent(chunks, "heavy_blend")[0] < TILES
