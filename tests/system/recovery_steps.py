@@ -68,3 +68,14 @@ class DoublingStream(Stream):
     def double(self, row):
         task = dict(kernel="scal", tiles=[dict(array="A", row=row)], scalars={"alpha": dict(real=2)})
         self.send(batch=dict(tasks=[task]))
+
+
+def finish_after_losing_agents(cluster, job, count):
+    """Of a loop that counts `rounds` until `stop`. Each loss follows another round and two checkpoints."""
+    for _ in range(count):
+        rounds = look(cluster, job).scalars["rounds"].integer
+        wait_until(lambda: (now := look(cluster, job)).scalars["rounds"].integer > rounds or now.error.reason)  # noqa: B023
+        assert [checkpoint(cluster).jobs for _ in range(2)] == [1, 1], look(cluster, job)
+        kill_agent(cluster)
+    cluster.stub.SteerJob(api.SteerJobRequest(id=job.id, params={"stop": "1"}))
+    return finish(cluster, job)

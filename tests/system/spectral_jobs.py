@@ -2,9 +2,8 @@
 
 import pytest
 
-from harness import make_workflow, wait_until
-from recovery_steps import SMALL, checkpoint, finish, kill_agent, look
-from tileyard.v1 import tileyard_pb2 as api
+from harness import make_workflow
+from recovery_steps import SMALL, finish_after_losing_agents
 
 
 def assert_the_dry_run_counts_the_job(cluster, arrays, step):
@@ -24,12 +23,6 @@ def assert_the_same_bits_after_losing_agents(new_cluster, call, field, **matrix)
     loop = {"repeat": 10**9, "do": body + compare, "until": "stop > 0"}
     steps = [*body, "First = copy(X)", "drift = 0.0", "rounds = 0", loop]
     job = cluster.submit(make_workflow(steps, params=dict(stop=0), A=matrix), wait=False)
-    for _ in range(2):
-        rounds = look(cluster, job).scalars["rounds"].integer
-        wait_until(lambda: (now := look(cluster, job)).scalars["rounds"].integer > rounds or now.error.reason)  # noqa: B023
-        assert [checkpoint(cluster).jobs for _ in range(2)] == [1, 1], look(cluster, job)
-        kill_agent(cluster)
-    cluster.stub.SteerJob(api.SteerJobRequest(id=job.id, params={"stop": "1"}))
-    job = finish(cluster, job)
+    job = finish_after_losing_agents(cluster, job, 2)
     assert (job.restarts, job.agents, job.scalars["drift"].real) == (2, 1, 0)
     assert "warning" not in job.scalars  # as when a snapshot does not fit, and the job starts again

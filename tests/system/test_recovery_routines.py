@@ -3,9 +3,8 @@
 import numpy as np
 import pytest
 
-from harness import make_workflow, wait_until
-from recovery_steps import SMALL, checkpoint, finish, kill_agent, look
-from tileyard.v1 import tileyard_pb2 as api
+from harness import make_workflow
+from recovery_steps import SMALL, finish_after_losing_agents
 
 # Each makes X from A and B, in many steps.
 BODIES = {
@@ -33,13 +32,7 @@ def test_a_routine_resumes_on_fewer_agents_with_the_same_bits(new_cluster, tmp_p
         B=dict(rows=130, cols=3, fill="random", seed=1, tile=4),
     )
     job = cluster.submit(workflow, wait=False)
-    for _ in range(3):
-        rounds = look(cluster, job).scalars["rounds"].integer
-        wait_until(lambda: (now := look(cluster, job)).scalars["rounds"].integer > rounds or now.error.reason)  # noqa: B023
-        assert [checkpoint(cluster).jobs for _ in range(2)] == [1, 1], look(cluster, job)
-        kill_agent(cluster)
-    cluster.stub.SteerJob(api.SteerJobRequest(id=job.id, params={"stop": "1"}))
-    job = finish(cluster, job)
+    job = finish_after_losing_agents(cluster, job, 3)
     assert (job.restarts, job.agents, job.scalars["drift"].real) == (3, 1, 0)
     if name == "files":
         np.testing.assert_array_equal(np.load(folder / "x.npy"), cluster.download("x"))
