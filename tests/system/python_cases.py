@@ -20,9 +20,16 @@ def python_environment(home):
     return inherited | {"PYTHONPATH": str(ROOT / "client/python"), "HOME": str(home), "TMPDIR": str(home)}
 
 
-def leased_arrays(cluster):
-    listed = cluster.stub.ListArrays(tileyard_pb2.ListArraysRequest(page_size=1000))
-    return [array for array in listed.arrays if array.name.startswith("py-")]
+def watch_leased_arrays(cluster):
+    """A function that lists those of later connections. The lease of a killed script may outlast its test."""
+
+    def listed():
+        return cluster.stub.ListArrays(tileyard_pb2.ListArraysRequest(page_size=1000)).arrays
+
+    earlier = {array.lease for array in listed()}
+    return lambda: [
+        array for array in listed() if array.name.startswith("py-") and array.lease not in earlier
+    ]
 
 
 def random(shape, dtype="float64", seed=0):

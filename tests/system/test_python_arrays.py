@@ -13,7 +13,7 @@ import scipy.sparse
 import tileyard as ty
 import tileyard._transfers.download
 from harness import wait_until
-from python_cases import assert_same, leased_arrays, random
+from python_cases import assert_same, random, watch_leased_arrays
 
 BASE = np.arange(42.0).reshape(6, 7)
 AWKWARD = {
@@ -147,15 +147,16 @@ def test_a_notebook_shows_a_corner_and_escapes_errors(yard):
 
 
 def test_dropped_arrays_are_deleted_and_named_ones_stay(cluster):
+    leased_arrays = watch_leased_arrays(cluster)
     with ty.connect(cluster.directory) as yard:
         a = yard.asarray(BASE)
         view = ((a + 1) * 2).T.wait()
-        wait_until(lambda: len(leased_arrays(cluster)) == 2)
+        wait_until(lambda: len(leased_arrays()) == 2)
         yard["python-kept"] = view
         yard["python-given"] = [1, 2]
         del view
-        wait_until(lambda: len(leased_arrays(cluster)) == 1)
-    assert leased_arrays(cluster) == []
+        wait_until(lambda: len(leased_arrays()) == 1)
+    assert leased_arrays() == []
     with pytest.raises(ty.ClusterError, match="closed"):
         a + 1
     with ty.connect(cluster.directory) as yard:

@@ -11,7 +11,7 @@ import pytest
 
 import tileyard as ty
 from harness import is_running, make_certificate, wait_until
-from python_cases import ENDLESS, leased_arrays, python_environment
+from python_cases import ENDLESS, python_environment, watch_leased_arrays
 
 
 def test_no_cluster_and_a_wrong_token_are_clear_errors(cluster, tmp_path):
@@ -118,6 +118,7 @@ def test_a_connection_to_a_stopped_cluster_does_not_wait_for_a_daemon(new_cluste
 
 
 def test_a_lease_outlasts_a_busy_interpreter_but_not_its_process(cluster, python):
+    leased_arrays = watch_leased_arrays(cluster)
     script = python(
         """
         import ctypes
@@ -128,9 +129,9 @@ def test_a_lease_outlasts_a_busy_interpreter_but_not_its_process(cluster, python
         """,
         cluster.directory,
     )
-    assert script.stdout.readline() == "3.0\n" and len(leased_arrays(cluster)) == 1
+    assert script.stdout.readline() == "3.0\n" and len(leased_arrays()) == 1
     script.kill()
-    wait_until(lambda: not leased_arrays(cluster))
+    wait_until(lambda: not leased_arrays())
 
 
 @pytest.mark.parametrize("ending", ["kill", "exit"])
