@@ -74,6 +74,9 @@ OpenFile InputFiles::open(const std::string& path) {
   const FileMark before = expected(path);
   if (known && (before.checksums.empty() ? !before.same_size_and_time(now) : before.bytes != now.bytes))
     throw lost(path, "changed");
+  // A cluster that ends before it has the checksums keeps the job all the same.
+  if (setting_.restarted && before.checksums.empty() && !replaced && changed_since(setting_.accepted, file))
+    throw lost(path, "changed");
   marks_[path] = now.text();
   const struct stat status = status_of(file);
   paths_[{status.st_dev, status.st_ino}].insert(path);

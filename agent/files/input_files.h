@@ -24,7 +24,9 @@ class InputFiles {
     Marks expected;
     std::string tag;  // the same in every run of the job, and unlike any other job's
     std::int32_t threads = 1;
-    double accepted = 0;  // as in Submission
+    // As in Submission.
+    double accepted = 0;
+    bool restarted = false;
   };
 
   InputFiles(const DataRoots& roots, Setting setting) : roots_(roots), setting_(std::move(setting)) {}

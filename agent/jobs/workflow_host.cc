@@ -21,7 +21,8 @@ WorkflowHost::WorkflowHost(const WorkflowSetting& setting, internal::Submission 
       inputs_(setting.roots, {{submission_.files().begin(), submission_.files().end()},
                               concat(setting.cluster, "-", submission_.job()),
                               setting.cores,
-                              submission_.accepted()}),
+                              submission_.accepted(),
+                              submission_.restarted()}),
       files_(setting.roots, inputs_,
              concat(setting.cluster, "-", submission_.job(), executor == nullptr ? "-survey" : ""),
              setting.epoch) {

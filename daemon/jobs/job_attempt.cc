@@ -63,7 +63,7 @@ JobAttempt::Outcome JobAttempt::await_inputs() {
   if (!awaited.ok()) return failed(awaited.status());
   job_.description.set_waiting_for(*awaited);
   if (!awaited->empty()) {
-    job_.files.read();
+    if (!job_.inherited) job_.files.read();
     return waiting();
   }
   StorageList needed = inputs.storages();
@@ -110,7 +110,7 @@ JobAttempt::Outcome JobAttempt::await_survey() {
         AttemptState::snapshot_unusable,
         absl::FailedPreconditionError("its snapshot was taken with another build of the plugin " + plugin)};
   }
-  job_.submission->clear_accepted();
+  if (!job_.inherited) job_.submission->clear_accepted();
   const internal::SurveyResult& result = **answer;
   absl::Status size =
       Replies::check_size(job_.workflow(), {result.outputs().begin(), result.outputs().end()});

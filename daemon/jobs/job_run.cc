@@ -3,6 +3,7 @@
 #include "daemon/calls/failure.h"
 #include "daemon/durability/origins.h"
 #include "daemon/memory/storage.h"
+#include "daemon/strand/clocks.h"
 
 namespace tileyard {
 namespace {
@@ -27,6 +28,9 @@ JobRun::JobRun(const Uses& uses, const stored::Request& request, stored::Progres
       attempt_(std::make_unique<JobAttempt>(uses.attempt, job_)) {
   const bool same_cluster = uses.settings.start == Settings::Start::restart;
   job_.inherited = !same_cluster || paused();
+  // Checksums that were taken now could be those of a changed file, so its time of change has to tell.
+  if (job_.inherited && !job_.files.known())
+    job_.submission->set_accepted(seconds_of(description.create_time()));
   job_.snapshot.take_over(job_.inherited);
   if (!same_cluster) job_.record.edit().set_paused(uses.settings.start == Settings::Start::reopen);
   show_paused();
@@ -72,7 +76,7 @@ std::optional<absl::Status> JobRun::advance() {
   const JobAttempt::Outcome outcome = attempt_->advance();
   if (outcome.state == JobAttempt::Outcome::State::done) return attempt_->commit();
   if (const absl::Status error = react_to(outcome); !error.ok()) return fail(error);
-  if (attempt_->phase() < JobAttempt::Phase::running && !paused()) job_.files.read_soon();
+  if (attempt_->phase() < JobAttempt::Phase::running && !knows_files()) job_.files.read_soon();
   return std::nullopt;
 }
 

@@ -51,7 +51,7 @@ class JobRun {
     return job_.arrays.inputs().paused_holders(job_.arrays.exclusive());
   }
   // Whether a change to one of its files can no longer go unnoticed.
-  bool knows_files() const { return paused() || job_.files.known(); }
+  bool knows_files() const { return job_.inherited || job_.files.known(); }
 
   // A streamed job takes one batch at a time, which waits here until the agents have room.
   bool wants_batch() const { return job_.stream->feed().has_room(); }

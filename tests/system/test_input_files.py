@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 
 import numpy as np
 import pytest
@@ -69,6 +70,27 @@ def test_a_job_that_starts_at_once_has_read_its_input_when_it_is_acknowledged(cl
             assert loaded.sum() == value * mapped.size
         except ty.DataLostError as refusal:  # it had to wait after all
             assert "a.npy has changed" in str(refusal)
+
+
+@pytest.mark.parametrize("changed", [False, True])
+def test_a_job_kept_without_checksums_reads_no_file_that_changed(new_cluster, tmp_path, changed):
+    options = ("--agents", 2, "--data-root", tmp_path, *SMALL)
+    cluster = new_cluster(*options)
+    np.save(path := tmp_path / "b.npy", np.ones(9))
+    cluster.signal(signal.SIGSTOP, cluster.pids()[1:])
+    request = api.SubmitJobRequest(workflow=make_workflow("s = sum(b)", b=dict(file=path)))
+    unacknowledged = cluster.stub.SubmitJob.future(request)
+    (job,) = wait_until(lambda: cluster.stub.ListJobs(api.ListJobsRequest()).jobs)
+    wait_until(lambda: any(b"b.npy" in file.read_bytes() for file in cluster.directory.glob("journal*")))
+    cluster.kill()
+    assert unacknowledged.exception()
+    if changed:
+        rewrite_in_secret(path)
+    cluster.resume(*options)
+    if changed:
+        assert "b.npy has changed" in ended(cluster, job).error.message
+    else:
+        assert Result(finish(cluster, job))["s"] == 9
 
 
 SAVED = {
