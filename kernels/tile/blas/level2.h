@@ -1,43 +1,30 @@
-// Level-2 BLAS, as in blas.h. Vectors are contiguous.
+// Level-2 BLAS on blocks that lie in the cache, where OpenBLAS's spends most of its time between columns.
+// Otherwise as in blas.h. Vectors are contiguous.
 #pragma once
 
-#include "kernels/tile/blas/cblas_call.h"
+#include "kernels/tile/shapes/block.h"
 
 namespace tileyard::blas {
 
-// y += alpha op(A) x.
+// y += op(A) x, where `trans` is n or c.
 template <class T>
-void gemv(Trans trans, T alpha, Block<const T> a, const T* x, T* y) {
-  if (a.rows == 0 || a.cols == 0) return;
-  const T one = 1;
-  pick<T>(cblas_sgemv, cblas_dgemv, cblas_cgemv, cblas_zgemv)(CblasColMajor, flag(trans), count(a.rows),
-                                                              count(a.cols), scalar(alpha), a.data, ld(a), x,
-                                                              1, scalar(one), y, 1);
-}
+void gemv(Trans trans, Block<const T> a, const T* x, T* y);
 
-// A -= x yᴴ.
+// y += A x, for a Hermitian A of which it reads the lower triangle.
 template <class T>
-void subtract_outer(const T* x, const T* y, Block<T> a) {
-  if (a.rows == 0 || a.cols == 0) return;
-  const T alpha = -1;
-  pick<T>(cblas_sger, cblas_dger, cblas_cgerc, cblas_zgerc)(CblasColMajor, count(a.rows), count(a.cols),
-                                                            scalar(alpha), x, 1, y, 1, a.data, ld(a));
-}
+void hemv(Block<const T> a, const T* x, T* y);
 
-// These two take the lower triangle of a Hermitian A:  y += alpha A x,  and  A -= x yᴴ + y xᴴ.
+// column rowᴴ.
 template <class T>
-void hemv(T alpha, Block<const T> a, const T* x, T* y) {
-  if (a.rows == 0) return;
-  const T one = 1;
-  pick<T>(cblas_ssymv, cblas_dsymv, cblas_chemv, cblas_zhemv)(
-      CblasColMajor, CblasLower, count(a.rows), scalar(alpha), a.data, ld(a), x, 1, scalar(one), y, 1);
-}
+struct Outer {
+  const T* column;
+  const T* row;
+
+  Outer from(Index i, Index j) const { return {column + i, row + j}; }
+};
+
+// A -= first + second, in all of A or in its lower triangle.
 template <class T>
-void subtract_both_outers(const T* x, const T* y, Block<T> a) {
-  if (a.rows == 0) return;
-  const T alpha = -1;
-  pick<T>(cblas_ssyr2, cblas_dsyr2, cblas_cher2, cblas_zher2)(CblasColMajor, CblasLower, count(a.rows),
-                                                              scalar(alpha), x, 1, y, 1, a.data, ld(a));
-}
+void subtract_outers(Outer<T> first, Outer<T> second, Block<T> a, bool lower = false);
 
 }  // namespace tileyard::blas

@@ -123,25 +123,11 @@ template <class T, int kBytes>
   }
 }
 
-template <class T>
-[[gnu::target("avx512f,fma")]] void apply_with_avx512(const Sweeps& shape, const T* quads,
-                                                      std::span<const Block<T>> z) {
-  apply_in_strips<T, 64>(shape, quads, z);
-}
-
-template <class T>
-[[gnu::target("avx2,fma")]] void apply_with_avx2(const Sweeps& shape, const T* quads,
-                                                 std::span<const Block<T>> z) {
-  apply_in_strips<T, 32>(shape, quads, z);
-}
-
 }  // namespace
 
 template <class T>
 void apply_sweeps(const Sweeps& shape, const T* quads, std::span<const Block<T>> z) {
-  if (vector_width() == 64) return apply_with_avx512(shape, quads, z);
-  if (vector_width() == 32) return apply_with_avx2(shape, quads, z);
-  apply_in_strips<T, 16>(shape, quads, z);
+  with_vectors([&]<int kBytes> { apply_in_strips<T, kBytes>(shape, quads, z); });
 }
 
 template void apply_sweeps(const Sweeps&, const float*, std::span<const Block<float>>);

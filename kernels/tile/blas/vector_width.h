@@ -24,4 +24,21 @@ inline int vector_width() {
   return width;
 }
 
+template <class Body>
+[[gnu::target("avx512f,fma"), gnu::flatten]] void with_avx512(const Body& body) {
+  body.template operator()<64>();
+}
+template <class Body>
+[[gnu::target("avx2,fma"), gnu::flatten]] void with_avx2(const Body& body) {
+  body.template operator()<32>();
+}
+
+// Calls body<vector_width()>(), compiled with all that it calls for vectors of that width.
+template <class Body>
+void with_vectors(const Body& body) {
+  if (vector_width() == 64) return with_avx512(body);
+  if (vector_width() == 32) return with_avx2(body);
+  body.template operator()<16>();
+}
+
 }  // namespace tileyard::blas

@@ -1,5 +1,6 @@
 #include "kernels/routines/solvers/decompositions/merge_tree.h"
 
+#include <algorithm>
 #include <array>
 
 #include "kernels/tile/solvers/merges/records.h"
@@ -9,6 +10,9 @@ namespace {
 
 bool is_leaf(Span node) { return node.end - node.begin == 1; }
 Index middle_of(Span node) { return (node.begin + node.end) / 2; }
+std::array<Span, 2> halves_of(Span node) {
+  return {{{node.begin, middle_of(node)}, {middle_of(node), node.end}}};
+}
 
 }  // namespace
 
@@ -32,7 +36,7 @@ MergeTree::MergeTree(Flow& flow, Array lines, bool singular)
       if (is_leaf(node))
         solve_leaf(node.begin, level.ends, {}, false);
       else
-        nodes.insert(nodes.end(), {{node.begin, middle_of(node)}, {middle_of(node), node.end}});
+        std::ranges::copy(halves_of(node), std::back_inserter(nodes));
     }
   }
   for (std::size_t depth = levels_.size() - 1; depth > 0; --depth) merge(levels_[depth - 1], levels_[depth]);
@@ -40,11 +44,11 @@ MergeTree::MergeTree(Flow& flow, Array lines, bool singular)
     flow.call(tile::keep_leaf, root.ends(0, 0), root.rows(0, 0), root.columns(0, 0));
 }
 
-void MergeTree::solve_leaf(Index k, const Array& ends, const Array& z, bool left) const {
-  const auto vectors = [&](bool wanted) { return wanted && !z.empty() ? z(k, 0) : ends(Span{0, 0}, 0); };
-  flow_->call({.place = z.empty() ? ty_tile_range{} : z(k, 0)}, tile::solve_leaf, lines_(0, k),
-              lines_(0, Span{std::max<Index>(k - 1, 0), k}), ends(0, k), vectors(!left), vectors(left),
-              singular_);
+void MergeTree::solve_leaf(Index k, const Array& ends, const Rows& z, bool left) const {
+  const ty_tile_range own = z.array.empty() ? ty_tile_range{} : z.array(k - z.first, 0);
+  const auto vectors = [&](bool wanted) { return wanted && !z.array.empty() ? own : ends(Span{0, 0}, 0); };
+  flow_->call({.place = own}, tile::solve_leaf, lines_(0, k), lines_(0, Span{std::max<Index>(k - 1, 0), k}),
+              ends(0, k), vectors(!left), vectors(left), singular_);
 }
 
 void MergeTree::merge(const Level& level, const Level& below) const {
@@ -81,45 +85,51 @@ MergeTree::Chosen MergeTree::choose(const Choice& choice, Index tile) const {
   return chosen;
 }
 
-// product = Z S in the node's rows, where Z is the vectors of its halves.
-void MergeTree::multiply(Span node, const Array& z, const Array& rows, const Array& columns, Span wanted,
-                         const Array& product, bool left) const {
-  for (const Span half : {Span{node.begin, middle_of(node)}, Span{middle_of(node), node.end}}) {
-    for (Index k = half.begin; k < half.end; ++k) {
-      flow_->call_each({.i = half, .j = wanted}, tile::merge_product, z(kI, k - half.begin), rows(0, k),
-                       columns(0, kJ), product(kI, kJ - wanted.begin), singular_, left, k == half.begin);
-    }
+// product = Z S in the rows of one half of a node, where Z is the vectors of that half.
+void MergeTree::multiply(Span half, const Rows& z, const Array& rows, const Array& columns, Span wanted,
+                         const Rows& product, bool left) const {
+  for (Index k = half.begin; k < half.end; ++k) {
+    flow_->call_each({.i = half, .j = wanted}, tile::merge_product, z.array(kI - z.first, k - half.begin),
+                     rows(0, k), columns(0, kJ), product.array(kI - product.first, kJ - wanted.begin),
+                     singular_, left, k == half.begin);
   }
 }
 
-Array MergeTree::node_vectors(std::size_t depth, ElementType type, bool left) const {
+MergeTree::Rows MergeTree::node_vectors(std::size_t depth, Span part, ElementType type, bool left) const {
   const Level& level = levels_[depth];
-  const Array below = depth + 1 < levels_.size() ? node_vectors(depth + 1, type, left) : Array();
+  std::vector<Span> nodes;
+  std::ranges::copy_if(level.nodes, std::back_inserter(nodes),
+                       [&](Span node) { return node.begin >= part.begin && node.end <= part.end; });
+  const Rows below = std::ranges::all_of(nodes, is_leaf) ? Rows() : node_vectors(depth + 1, part, type, left);
   const Index n = lines_.cols(), tile = lines_.tile_width();
-  Index widest = 0;
-  for (const Span node : level.nodes)
-    widest = std::max(widest, std::min(node.end * tile, n) - node.begin * tile);
-  Array z = flow_->create({.rows = n, .cols = widest, .type = type, .tile_height = tile});
+  const auto order = [&](Span node) { return std::min(node.end * tile, n) - node.begin * tile; };
+  const Index widest = order(std::ranges::max(nodes, {}, order));
+  Rows z{flow_->create({.rows = order(part), .cols = widest, .type = type, .tile_height = tile}), part.begin};
   const Array ends = new_records<merge::Ends>(n, tile);
-  for (const Span node : level.nodes) {
-    if (is_leaf(node))
+  for (const Span node : nodes) {
+    if (is_leaf(node)) {
       solve_leaf(node.begin, ends, z, left);
-    else
-      multiply(node, below, level.rows, level.columns, node, z, left);
+      continue;
+    }
+    for (const Span half : halves_of(node)) multiply(half, below, level.rows, level.columns, node, z, left);
   }
   return z;
 }
 
+// Memory peaks here, so the vectors of one half are gone before those of the other are made.
 Array MergeTree::vectors(const Chosen& chosen, ElementType type, bool left) const {
   const Level& root = levels_.front();
-  const Array halves = node_vectors(levels_.size() > 1 ? 1 : 0, type, left);
   Array z = flow_->create({.rows = lines_.cols(),
                            .cols = chosen.columns.cols(),
                            .type = type,
                            .tile_height = lines_.tile_width(),
                            .tile_width = chosen.columns.tile_width(),
                            .distribution = Distribution::column_cyclic});
-  multiply(root.nodes[0], halves, root.rows, chosen.columns, {0, z.tile_cols()}, z, left);
+  for (const Span half : halves_of(root.nodes[0])) {
+    if (half.begin == half.end) continue;
+    multiply(half, node_vectors(levels_.size() > 1 ? 1 : 0, half, type, left), root.rows, chosen.columns,
+             {0, z.tile_cols()}, {z}, left);
+  }
   return z;
 }
 

@@ -39,14 +39,20 @@ class MergeTree {
     Array ends, rows, columns;
   };
 
+  // The tile rows of a matrix from `first` on.
+  struct Rows {
+    Array array;
+    Index first = 0;
+  };
+
   template <class Record>
   Array new_records(Index count, Index tile) const;
   void merge(const Level& level, const Level& below) const;
-  // The vectors of a level's nodes, each in its own rows and from the first column on.
-  Array node_vectors(std::size_t depth, ElementType type, bool left) const;
-  void multiply(Span node, const Array& z, const Array& rows, const Array& columns, Span wanted,
-                const Array& product, bool left) const;
-  void solve_leaf(Index k, const Array& ends, const Array& z, bool left) const;
+  // The vectors of a level's nodes within `part`, each in its own rows and from the first column on.
+  Rows node_vectors(std::size_t depth, Span part, ElementType type, bool left) const;
+  void multiply(Span half, const Rows& z, const Array& rows, const Array& columns, Span wanted,
+                const Rows& product, bool left) const;
+  void solve_leaf(Index k, const Array& ends, const Rows& z, bool left) const;
 
   Flow* flow_;
   Array lines_;

@@ -13,7 +13,7 @@ namespace {
 
 // Wider blocks of reflectors make better products, but cost extra flops and memory in proportion.
 Index inner_block(Index width) {
-  return std::clamp<Index>(std::max(width / 4, std::min<Index>(width, 32)), 1, 128);
+  return std::clamp<Index>(std::max(width / 8, std::min<Index>(width, 32)), 1, 128);
 }
 
 // Tile row i is in group i mod G, which has one owner on a grid whose rows divide G. G depends on the shape

@@ -46,23 +46,14 @@ class Chase {
 
   // Applies `h` from row `r` on, and makes it the next step's. In a general band, `g` acts on the columns.
   void step(Index r, Reflector<T>& h, Reflector<T>& g) {
-    const Index size = h.size(), below = r + size, more = length(below);
-    if (shape_.general) {
-      reflect_rows(h, r, r, size);
-      work_.resize(size);
-      for_each_part(r, r, 1, size, [&](Block<T> row, Index first) {
-        for (Index j = 0; j < row.cols; ++j) work_[first + j] = conjugate(std::exchange(row(0, j), T(0)));
-      });
-      g.make(work_.data(), size);
-      *block(r, r, 1, 1).data = work_[0];
-      reflect_columns(g, r + 1, r, size - 1 + more);
-    } else {
+    const Index below = r + h.size(), more = length(below);
+    if (shape_.general)
+      reflect_and_empty_row(h, g, r);
+    else
       reflect_both_sides(h, r);
-      reflect_columns(h, below, r, more);
-    }
     if (more == 0) return;
-    h.make(block(below, r, more, 1).data, more);
-    reflect_rows(h, below, r + 1, size - 1);
+    if (!shape_.general) std::swap(h, g);
+    reflect_and_empty_column(g, h, below, r, more);
   }
 
   Index length(Index row) const { return std::clamp<Index>(shape_.order - row, 0, shape_.width); }
@@ -82,49 +73,85 @@ class Chase {
     if (rows > 0 && first < cols) visit(block(i, j + first, rows, cols - first), first);
   }
 
-  // A = Hᴴ A,  and A = A H.
-  void reflect_rows(const Reflector<T>& h, Index i, Index j, Index cols) {
-    work_.assign(cols, T(0));
-    for_each_part(i, j, h.size(), cols, [&](Block<T> a, Index first) {
-      blas::gemv<T>(Trans::c, h.tau, a, h.v.data(), &work_[first]);
-      blas::subtract_outer<T>(h.v.data(), &work_[first], a);
-    });
+  // A x and Aᴴ x, in `down_` and `across_`;  and  A -= first + second.
+  void multiply(Index i, Index j, Index rows, Index cols, const T* x) {
+    down_.assign(rows, T(0));
+    for_each_part(i, j, rows, cols,
+                  [&](Block<T> a, Index first) { blas::gemv<T>(Trans::n, a, x + first, down_.data()); });
   }
-  void reflect_columns(const Reflector<T>& h, Index i, Index j, Index rows) {
-    work_.assign(rows, T(0));
-    for_each_part(i, j, rows, h.size(), [&](Block<T> a, Index first) {
-      blas::gemv<T>(Trans::n, h.tau, a, &h.v[first], work_.data());
+  void multiply_adjoint(Index i, Index j, Index rows, Index cols, const T* x) {
+    across_.assign(cols, T(0));
+    for_each_part(i, j, rows, cols,
+                  [&](Block<T> a, Index first) { blas::gemv<T>(Trans::c, a, x, &across_[first]); });
+  }
+  void subtract(Index i, Index j, Index rows, Index cols, blas::Outer<T> one, blas::Outer<T> other) {
+    for_each_part(i, j, rows, cols, [&](Block<T> a, Index first) {
+      blas::subtract_outers<T>(one.from(0, first), other.from(0, first), a);
     });
-    for_each_part(i, j, rows, h.size(),
-                  [&](Block<T> a, Index first) { blas::subtract_outer<T>(work_.data(), &h.v[first], a); });
   }
 
-  // A = Hᴴ A H = A - v wᴴ - w vᴴ,  with  p = tau A v  and  w = p - conj(tau) (vᴴ p) v / 2.
+  static T dot(const std::vector<T>& x, const std::vector<T>& y) {
+    T sum = 0;
+    blas::gemv<T>(Trans::c, {x.data(), std::ssize(x), 1, std::ssize(x)}, y.data(), &sum);
+    return sum;
+  }
+  // x = tau (x - along v).
+  static void finish(std::vector<T>& x, T tau, T along, const T* v) {
+    for (std::size_t i = 0; i < x.size(); ++i) x[i] = tau * (x[i] - along * v[i]);
+  }
+
+  // A = Hᴴ A G, with a new H that empties the first column of A G. Both changes share one pass over A.
+  void reflect_and_empty_column(const Reflector<T>& g, Reflector<T>& h, Index i, Index j, Index rows) {
+    multiply(i, j, rows, g.size(), g.v.data());
+    T* const column = block(i, j, rows, 1).data;
+    for (Index k = 0; k < rows; ++k) column[k] -= down_[k] *= g.tau;
+    h.make(column, rows);
+    const T* const rest = g.v.data() + 1;
+    multiply_adjoint(i, j + 1, rows, g.size() - 1, h.v.data());
+    finish(across_, h.tau, dot(down_, h.v), rest);
+    subtract(i, j + 1, rows, g.size() - 1, {down_.data(), rest}, {h.v.data(), across_.data()});
+  }
+
+  // The same on the diagonal, with a new G that empties the first row of Hᴴ A.
+  void reflect_and_empty_row(const Reflector<T>& h, Reflector<T>& g, Index r) {
+    const Index size = h.size();
+    multiply_adjoint(r, r, size, size, h.v.data());
+    down_.resize(size);
+    for_each_part(r, r, 1, size, [&](Block<T> row, Index first) {
+      for (Index j = 0; j < row.cols; ++j)
+        down_[first + j] = conjugate(std::exchange(row(0, j), T(0))) - (across_[first + j] *= h.tau);
+    });
+    g.make(down_.data(), size);
+    *block(r, r, 1, 1).data = down_[0];
+    const T* const rest = h.v.data() + 1;
+    multiply(r + 1, r, size - 1, size, g.v.data());
+    finish(down_, g.tau, dot(across_, g.v), rest);
+    subtract(r + 1, r, size - 1, size, {rest, across_.data()}, {down_.data(), g.v.data()});
+  }
+
+  // A = Hᴴ A H = A - v wᴴ - w vᴴ,  with  p = A v  and  w = tau (p - conj(tau) (vᴴ p) v / 2).
   void reflect_both_sides(const Reflector<T>& h, Index r) {
     const Index size = h.size(), cut = on_the_left(r, size) % size, rest = size - cut;
     const Block<T> upper = block(r, r, cut, cut), between = block(r + cut, r, rest, cut);
     const Block<T> lower = block(r + cut, r + cut, rest, rest);
-    work_.assign(size, T(0));
+    down_.assign(size, T(0));
     const T* const v = h.v.data();
-    T* const w = work_.data();
-    blas::hemv<T>(h.tau, upper, v, w);
-    blas::hemv<T>(h.tau, lower, v + cut, w + cut);
-    blas::gemv<T>(Trans::n, h.tau, between, v, w + cut);
-    blas::gemv<T>(Trans::c, h.tau, between, v + cut, w);
-    T along = 0;
-    for (Index i = 0; i < size; ++i) along += conjugate(v[i]) * w[i];
-    const Real<T> half = std::real(conjugate(h.tau) * along) / 2;
-    for (Index i = 0; i < size; ++i) w[i] -= half * v[i];
-    blas::subtract_both_outers<T>(v, w, upper);
-    blas::subtract_both_outers<T>(v + cut, w + cut, lower);
-    blas::subtract_outer<T>(v + cut, w, between);
-    blas::subtract_outer<T>(w + cut, v, between);
+    T* const w = down_.data();
+    blas::hemv<T>(upper, v, w);
+    blas::hemv<T>(lower, v + cut, w + cut);
+    blas::gemv<T>(Trans::n, between, v, w + cut);
+    blas::gemv<T>(Trans::c, between, v + cut, w);
+    finish(down_, h.tau, conjugate(h.tau) * (std::real(dot(h.v, down_)) / 2), v);
+    const blas::Outer<T> one{v, w}, other{w, v};
+    blas::subtract_outers<T>(one, other, upper, true);
+    blas::subtract_outers<T>(one.from(cut, cut), other.from(cut, cut), lower, true);
+    blas::subtract_outers<T>(one.from(cut, 0), other.from(cut, 0), between);
   }
 
   BandShape shape_;
   Tile<T> left_, right_;
   Index border_;
-  std::vector<T> work_;
+  std::vector<T> down_, across_;
 };
 
 // The steps of a sweep that fall to the task on this tile and the next.

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "kernels/tile/blas/blas.h"
+#include "kernels/tile/blas/thin_gemm.h"
 #include "kernels/tile/shapes/inspection.h"
 #include "kernels/tile/shapes/scratch.h"
 
@@ -32,13 +33,13 @@ void lane_product(Tile<const T> tile, Tile<const T> v, Tile<T> x, Index first_ro
   if (fresh && (adjoint ? rest.col : rest.row) > 0) std::ranges::fill(x, T(0));
   const T kept = fresh ? 0 : 1;
   if (adjoint) {
-    return blas::gemm<T>(Trans::c, Trans::n, 1, Block<const T>(v).part(rest.row, 0, a.rows, v.cols()), a,
-                         kept, Block<T>(x).part(0, rest.col, x.rows(), a.cols));
+    return blas::thin_gemm<T>(Trans::c, 1, Block<const T>(v).part(rest.row, 0, a.rows, v.cols()), a, kept,
+                              Block<T>(x).part(0, rest.col, x.rows(), a.cols));
   }
   const Block<const T> right = Block<const T>(v).part(rest.col, 0, a.cols, v.cols());
   const Block<T> product = Block<T>(x).part(rest.row, 0, a.rows, x.cols());
   if (hermitian && is_on_diagonal(tile)) return blas::hemm<T>(a, right, kept, product);
-  blas::gemm<T>(Trans::n, Trans::n, 1, a, right, kept, product);
+  blas::thin_gemm<T>(Trans::n, 1, a, right, kept, product);
 }
 
 // X += the sum of the tiles of both ranges, or its adjoint.

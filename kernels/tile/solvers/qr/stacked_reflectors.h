@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "kernels/tile/blas/shared_blas.h"
+#include "kernels/tile/blas/thin_gemm.h"
 
 namespace tileyard {
 
@@ -11,7 +12,7 @@ namespace tileyard {
 template <class T>
 void reflect_stacked(bool adjoint, Block<const T> v, Block<const T> t, Block<T> top, Block<T> c, Block<T> w) {
   for (Index j = 0; j < c.cols; ++j) std::copy_n(top.column(j), v.cols, w.column(j));
-  blas::gemm<T>(Trans::c, Trans::n, 1, v, c, 1, w);
+  blas::thin_gemm<T>(Trans::c, 1, v, c, 1, w);
   blas::trmm<T>(Side::left, Uplo::upper, adjoint ? Trans::c : Trans::n, Diag::nonunit, 1, t, w);
   for (Index j = 0; j < c.cols; ++j) {
     for (Index i = 0; i < v.cols; ++i) top(i, j) -= w(i, j);

@@ -25,7 +25,7 @@ void factor_block(Block<T> r, Block<T> a, Block<T> t) {
   factor_block(r.part(0, 0, n1, n1), v1, t1);
   reflect_stacked<T>(true, v1, t1, r.part(0, n1, n1, n2), v2, t12);
   factor_block(r.part(n1, n1, n2, n2), v2, t2);
-  blas::gemm<T>(Trans::c, Trans::n, 1, v1, v2, 0, t12);
+  blas::thin_gemm<T>(Trans::c, 1, v1, v2, 0, t12);
   blas::trmm<T>(Side::left, Uplo::upper, Trans::n, Diag::nonunit, -1, t1, t12);
   blas::trmm<T>(Side::right, Uplo::upper, Trans::n, Diag::nonunit, 1, t2, t12);
 }
