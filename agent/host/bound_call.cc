@@ -52,7 +52,7 @@ ty_tile* view_tiles(const ty_tile_range& range, ty_tile* next, const Access*& ac
 // The usual argument, which needs no coercion.
 bool is_one_tile_for(const Parameter& parameter, const ty_value& value) {
   return value.kind == TY_TILES && value.as.tiles.rows == 1 && value.as.tiles.cols == 1 &&
-         parameter.takes_tiles();
+         parameter.takes_tiles() && parameter.takes_narrow;
 }
 
 }  // namespace

@@ -74,7 +74,10 @@ absl::Status ty_registry::load_plugin(const std::string& path, const std::string
                                              ", but this agent has version ", TY_ABI_VERSION,
                                              ": build it against this release's SDK"));
   }
-  return add_library(entry, plugin, supplier);
+  knows_narrow_types_ = version() >= 2;
+  absl::Status status = add_library(entry, plugin, supplier);
+  knows_narrow_types_ = true;
+  return status;
 }
 
 std::vector<std::string> ty_registry::warnings() const {
@@ -90,6 +93,8 @@ int ty_registry::add(FunctionTable<Function>& table, Function function, const ch
   if (function.run == nullptr) throw tileyard::invalid_input(name, " has no function");
   function.summary = summary != nullptr ? summary : "";
   function.plugin = adding_;
+  for (tileyard::Parameter& parameter : function.signature.parameters)
+    parameter.takes_narrow = knows_narrow_types_;
   const Function* namesake = tileyard::find_function(table, name, supplier_);
   if (namesake != nullptr && namesake->supplier == supplier_) {
     throw tileyard::invalid_input("the name ", name, " is taken by ",

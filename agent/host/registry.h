@@ -78,6 +78,7 @@ struct ty_registry {
 
   tileyard::FunctionTable<ty_kernel> kernels_;
   tileyard::FunctionTable<tileyard::Routine> routines_;
+  bool knows_narrow_types_ = true;  // the library that is being added
   std::string adding_;
   tileyard::Supplier supplier_ = tileyard::Supplier::release;
   std::string refusal_;

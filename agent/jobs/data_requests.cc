@@ -95,7 +95,7 @@ internal::DataReply serve(const internal::DataRequest& request, Executor& execut
     if (request.pieces().empty() && !request.has_entries()) return reply;
     const std::shared_ptr<StoredTiles> stored = stored_tiles(request.storage(), executor);
     copy_pieces(request, *stored, *reply.mutable_data());
-    with_type(stored->layout().type(), [&]<class T>() { add_entries<T>(request.entries(), *stored); });
+    with_any_type(stored->layout().type(), [&]<class T>() { add_entries<T>(request.entries(), *stored); });
   } catch (const Error& error) {
     *reply.mutable_error() = to_message(Failure{error.reason(), error.what()});
   }

@@ -4,6 +4,8 @@ load("//tools:unity.bzl", "unity_library")
 unity_library(
     name = "formats",
     srcs = [
+        "mat_level.cc",
+        "mat_level.h",
         "matrix_reader.cc",
         "matrix_writer.cc",
     ],
@@ -13,6 +15,7 @@ unity_library(
         ":interfaces",
         "//core/formats/hdf5",
         "//core/formats/npy",
+        "//core/formats/npz",
         "//core/formats/output",
         "//core/formats/text",
     ],
@@ -24,13 +27,16 @@ unity_library(
     srcs = [
         "input_file.cc",
         "matrix_path.cc",
+        "member_names.cc",
     ],
     hdrs = [
+        "byte_source.h",
         "encoder.h",
         "input_file.h",
         "matrix_header.h",
         "matrix_path.h",
         "matrix_reader.h",
+        "member_names.h",
         "raster.h",
     ],
     visibility = [":__subpackages__"],

@@ -34,6 +34,12 @@ absl::StatusOr<Descriptor> open_input(const std::string& path) {
   return file;
 }
 
+absl::StatusOr<Index> length_of_input(int descriptor, const std::string& name) {
+  struct stat status = {};
+  if (::fstat(descriptor, &status) != 0) return cannot_read(name);
+  return Index{status.st_size};
+}
+
 absl::Status read_exactly(int descriptor, const std::string& name, Index offset, std::span<char> into) {
   while (!into.empty()) {
     const ssize_t count = ::pread(descriptor, into.data(), into.size(), offset);

@@ -16,12 +16,18 @@ namespace tileyard {
 // Refuses all but regular files: the readers seek, and a pipe could make them wait for ever.
 absl::StatusOr<Descriptor> open_input(const std::string& path);
 
+absl::StatusOr<Index> length_of_input(int descriptor, const std::string& name);
+
 // Fills `into` from `offset`. It is an error if the file ends first.
 absl::Status read_exactly(int descriptor, const std::string& name, Index offset, std::span<char> into);
 
 template <class... Parts>
 absl::Status bad_file(const Parts&... parts) {
   return absl::InvalidArgumentError(absl::StrCat(parts...));
+}
+
+inline absl::Status too_many_dimensions(const std::string& name, Index dimensions) {
+  return bad_file(name, " has ", dimensions, " dimensions. Reshape it to a vector or a matrix first.");
 }
 
 // Text from a file, in quotes, cut short and made printable, for an error message.

@@ -84,9 +84,14 @@ absl::StatusOr<std::unique_ptr<Encoder>> make_encoder(const MatrixPath& path) {
   switch (path.format) {
     case FileFormat::unknown:
       return bad_file("cannot tell what format ", path.file, " should have. End its name in ",
-                      kKnownExtensions, ".");
+                      kWrittenExtensions, ".");
     case FileFormat::npy:
       return std::make_unique<NpyEncoder>();
+    case FileFormat::npz:
+      return bad_file("cannot write ", path.file, ": Tileyard only reads .npz files. Write a .npy file.");
+    case FileFormat::mat:
+      return bad_file("cannot write ", path.file, ": Tileyard only reads .mat files. Write a .h5 file, ",
+                      "and in MATLAB transpose what h5read gives.");
     case FileFormat::hdf5:
       return make_hdf5_encoder(path);
     default:

@@ -12,7 +12,10 @@ inline constexpr const char* kEntriesOverflow = "entries at one place add up to 
 // Returns whether the sum fits the type.
 template <class T>
 bool add_entry_to(T& sum, T entry) {
-  if constexpr (std::is_integral_v<T>) {
+  if constexpr (std::is_same_v<T, bool>) {
+    sum = sum || entry;
+    return true;
+  } else if constexpr (std::is_integral_v<T>) {
     return !__builtin_add_overflow(sum, entry, &sum);
   } else {
     const auto finite = [](T x) { return std::isfinite(std::real(x)) && std::isfinite(std::imag(x)); };

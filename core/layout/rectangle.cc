@@ -71,14 +71,14 @@ void copy_elements(ElementType type, Index rows, Index cols, const std::byte* fr
       rows * cols >= kFewestToStream) {
     return stream_transposed(rows, cols, from, from_strides.row, to, to_strides.col);
   }
-  const auto copy = size == 4 ? copy_blocked<4> : size == 8 ? copy_blocked<8> : copy_blocked<16>;
-  copy(rows, cols, from, from_strides, to, to_strides);
+  with_any_type(type,
+                [&]<class T>() { copy_blocked<sizeof(T)>(rows, cols, from, from_strides, to, to_strides); });
 }
 
 void complete_structure(ElementType type, Structure structure, const Rectangle& area, std::byte* data,
                         Strides strides, const std::byte* mirror, Strides mirror_strides) {
   if (structure == Structure::full) return;
-  with_type(type, [&]<class T>() {
+  with_any_type(type, [&]<class T>() {
     for (Index j = 0; j < area.cols; ++j) {
       const Index diagonal = area.col + j - area.row;
       const Index begin = structure == Structure::upper ? std::max<Index>(diagonal + 1, 0) : 0;

@@ -33,7 +33,7 @@ bool is_name(std::string_view text) {
 
 bool parse_element_type(std::string_view text, Parameter& p) {
   p.generic = text == "T";
-  for (int type = TY_FLOAT32; type <= TY_INT64; ++type) {
+  for (int type = TY_FLOAT32; type <= static_cast<int>(kLastElementType); ++type) {
     if (name_of(static_cast<ElementType>(type)) == text) p.type = static_cast<ElementType>(type);
   }
   return p.generic || p.type;
@@ -99,6 +99,13 @@ std::string kind_text(const Parameter& p) {
   return p.generic ? text + (p.takes_tiles() ? "<T>" : "<N>") : text;
 }
 
+// The array of a value, if the parameter does not know its type.
+const ty_array* too_narrow(const Parameter& p, const ty_value& value) {
+  if (p.takes_narrow || (value.kind != TY_ARRAY && value.kind != TY_TILES)) return nullptr;
+  const ty_array* array = value.kind == TY_ARRAY ? value.as.array : value.as.tiles.array;
+  return array != nullptr && is_narrow(static_cast<ElementType>(array->type)) ? array : nullptr;
+}
+
 // A routine that was written for matrices would take such an array for the matrix under it.
 bool has_too_many_dimensions(const Parameter& p, const ty_value& value) {
   return value.kind == TY_ARRAY && (p.kind == Kind::array || p.kind == Kind::any) && !p.generic &&
@@ -113,6 +120,7 @@ ty_value Parameter::fallback() const {
 }
 
 bool Parameter::coerce(ty_value& value) const {
+  if (too_narrow(*this, value) != nullptr) return false;
   if (value.kind == TY_NONE) {
     value = fallback();
     return default_text.has_value();
@@ -158,6 +166,11 @@ std::string Parameter::complaint(const ty_value& value) const {
   constexpr std::array kGiven = {"nothing", "an integer",    "a real number", "a complex number",
                                  "a text",  "a whole array", "a record",      "tiles"};
   if (value.kind <= TY_NONE || value.kind > TY_TILES) return name + " needs a value";
+  if (const ty_array* array = too_narrow(*this, value)) {
+    return concat(
+        array->name, " holds ", name_of(static_cast<ElementType>(array->type)),
+        ", which this plugin does not know: build it against this release's SDK, or convert to int32");
+  }
   if (has_too_many_dimensions(*this, value)) {
     const ty_array& array = *value.as.array;
     return concat(name, " must be a vector or a matrix, but ", array.name != nullptr ? array.name : "it",

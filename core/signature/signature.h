@@ -31,6 +31,7 @@ struct Parameter {
   bool written = false;              // inout or out
   bool blank = false;                // out
   bool generic = false;              // <T>
+  bool takes_narrow = true;          // false in a plugin whose SDK had no narrow types
   std::optional<ElementType> type;   // <float64>
   std::vector<std::string> choices;  // also of a bool: false, true
   std::optional<std::string> default_text;

@@ -87,6 +87,8 @@ unity_library(
         "evaluator.h",
         "expression_compiler.cc",
         "expression_compiler.h",
+        "fusion.cc",
+        "fusion.h",
         "interpreter.cc",
         "interpreter.h",
         "liveness.cc",

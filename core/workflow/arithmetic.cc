@@ -10,18 +10,39 @@
 namespace tileyard::workflow {
 namespace {
 
-constexpr auto kOperators = std::to_array<Operator>(
-    {{Op::add, "+", "add"},         {Op::subtract, "-", "subtract"}, {Op::multiply, "*", "multiply"},
-     {Op::divide, "/", "divide"},   {Op::floor_divide, "//", ""},    {Op::modulo, "%", ""},
-     {Op::power, "**", "power"},    {Op::min, "min", "minimum"},     {Op::max, "max", "maximum"},
-     {Op::less, "<", ""},           {Op::less_equal, "<=", ""},      {Op::greater, ">", ""},
-     {Op::greater_equal, ">=", ""}, {Op::equal, "==", ""},           {Op::not_equal, "!=", ""},
-     {Op::logical_and, "and", ""},  {Op::logical_or, "or", ""},      {Op::logical_not, "not", ""},
-     {Op::negate, "-", "negative"}, {Op::abs, "abs", "abs"},         {Op::sqrt, "sqrt", "sqrt"},
-     {Op::exp, "exp", "exp"},       {Op::log, "log", "log"},         {Op::log2, "log2", ""},
-     {Op::log10, "log10", ""},      {Op::sin, "sin", "sin"},         {Op::cos, "cos", "cos"},
-     {Op::tanh, "tanh", "tanh"},    {Op::floor, "floor", ""},        {Op::ceil, "ceil", ""},
-     {Op::real, "real", "real"},    {Op::imag, "imag", "imag"},      {Op::conj, "conj", "conj"}});
+constexpr auto kOperators = std::to_array<Operator>({{Op::add, "+", "add"},
+                                                     {Op::subtract, "-", "subtract"},
+                                                     {Op::multiply, "*", "multiply"},
+                                                     {Op::divide, "/", "divide"},
+                                                     {Op::floor_divide, "//", "floor_divide"},
+                                                     {Op::modulo, "%", "remainder"},
+                                                     {Op::power, "**", "power"},
+                                                     {Op::min, "min", "minimum"},
+                                                     {Op::max, "max", "maximum"},
+                                                     {Op::less, "<", "less"},
+                                                     {Op::less_equal, "<=", "less_equal"},
+                                                     {Op::greater, ">", "greater"},
+                                                     {Op::greater_equal, ">=", "greater_equal"},
+                                                     {Op::equal, "==", "equal"},
+                                                     {Op::not_equal, "!=", "not_equal"},
+                                                     {Op::logical_and, "and", "logical_and"},
+                                                     {Op::logical_or, "or", "logical_or"},
+                                                     {Op::logical_not, "not", "logical_not"},
+                                                     {Op::negate, "-", "negative"},
+                                                     {Op::abs, "abs", "abs"},
+                                                     {Op::sqrt, "sqrt", "sqrt"},
+                                                     {Op::exp, "exp", "exp"},
+                                                     {Op::log, "log", "log"},
+                                                     {Op::log2, "log2", "log2"},
+                                                     {Op::log10, "log10", "log10"},
+                                                     {Op::sin, "sin", "sin"},
+                                                     {Op::cos, "cos", "cos"},
+                                                     {Op::tanh, "tanh", "tanh"},
+                                                     {Op::floor, "floor", "floor"},
+                                                     {Op::ceil, "ceil", "ceil"},
+                                                     {Op::real, "real", "real"},
+                                                     {Op::imag, "imag", "imag"},
+                                                     {Op::conj, "conj", "conj"}});
 static_assert(std::ranges::is_sorted(kOperators, {}, &Operator::op) &&
               kOperators.size() == static_cast<std::size_t>(Op::conj) + 1);
 

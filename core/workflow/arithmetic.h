@@ -51,7 +51,7 @@ enum class Op : std::uint8_t {
 struct Operator {
   Op op;
   std::string_view spelling;
-  std::string_view routine;  // does the same for arrays; may be empty
+  std::string_view routine;  // does the same for arrays
 };
 
 std::span<const Operator> operators();

@@ -63,7 +63,8 @@ std::string encode(const google::protobuf::RepeatedField<double>& values) {
     ty_value number = Value(values[i]).raw();
     bool fits = false;
     if constexpr (std::is_integral_v<T>)
-      fits = make_integer(number) && std::in_range<T>(number.as.integer);
+      fits = make_integer(number) && number.as.integer >= Index{std::numeric_limits<T>::min()} &&
+             number.as.integer <= Index{std::numeric_limits<T>::max()};
     else
       fits = !std::isinf(static_cast<T>(values[i])) || std::isinf(values[i]);
     if (!fits) {
@@ -104,8 +105,8 @@ void read_data(const v1::InlineArray& data, Source& source) {
     throw invalid_input(spec.name, " is ", spec.rows, " x ", spec.cols, " of ", name_of(spec.type),
                         ", which does not match its ", given, numbers ? " values" : " bytes");
   }
-  source.text =
-      numbers ? with_type(spec.type, [&]<class T>() { return encode<Real<T>>(data.values()); }) : data.data();
+  source.text = numbers ? with_any_type(spec.type, [&]<class T>() { return encode<Real<T>>(data.values()); })
+                        : data.data();
 }
 
 // `cols` has one expression for each extent after the first, with commas between them.
@@ -199,7 +200,7 @@ void compile_sources(const v1::Workflow& workflow, const ParameterTexts& paramet
     scope.line = source.line;
     source.spec.name = message.label().empty() ? entries[i]->first : message.label();
     read_origin(message, parameters, code, source);
-    source.type = choose_enum("type", message.type(), ElementType::int64, parameters);
+    source.type = choose_enum("type", message.type(), kLastElementType, parameters);
     source.structure = choose_enum("structure", message.structure(), Structure::symmetric, parameters);
     source.distribution =
         choose_enum("distribution", message.distribution(), Distribution::replicated, parameters);

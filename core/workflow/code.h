@@ -38,6 +38,11 @@ struct Expression {
   std::vector<int> positions;          // of each operand among the routine's parameters
   Value constant;
   std::string name;  // of a variable or a field
+
+  // See fusion.h.
+  const Signature* evaluate = nullptr;  // of an elementwise function: the routine that takes formulas
+  bool fused = false;                   // it may be left for the formula of the function that takes it
+  int formula_operands = 1;
 };
 
 struct TileArgument {

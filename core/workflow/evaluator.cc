@@ -6,6 +6,9 @@ namespace tileyard::workflow {
 
 using Kind = Expression::Kind;
 
+// One more kind of value: an array that the last words of the pending formula will give.
+constexpr std::int32_t kPending = -2;
+
 bool stand_in(const Parameter& parameter, ty_value& value) {
   const std::int32_t kind = likely_kind(value);
   const bool continuous =
@@ -26,12 +29,11 @@ ty_value Evaluator::evaluate(const Expression& expression) {
       return expression.constant.raw();
     case Kind::variable:
       return variable(expression);
-    case Kind::operation:
-      return operation(expression);
     case Kind::field:
       return field(expression);
     default:
-      return call(expression);
+      return expression.kind == Kind::call && expression.evaluate == nullptr ? call(expression)
+                                                                             : function(expression);
   }
 }
 
@@ -86,27 +88,51 @@ ty_value Evaluator::variable(const Expression& expression) {
   return value;
 }
 
-ty_value Evaluator::operation(const Expression& expression) {
-  const Op op = expression.op;
-  const std::size_t mark = temporaries_.size();
-  const ty_value a = evaluate(expression.operands[0]);
-  if (op == Op::logical_and || op == Op::logical_or) {
-    if (a.kind == kUnknown) {
-      // The right side may be valid only when the left lets it run, but plain arithmetic can still decide.
-      Index right = 0;
-      if (try_integer(expression.operands[1], right) && (right != 0) == (op == Op::logical_or))
-        return integer_value(right != 0 ? 1 : 0);
-      runtime_.inexact();
-      return unknown(TY_INTEGER);
+ty_value Evaluator::function(const Expression& expression) {
+  const std::size_t mark = temporaries_.size(), first = formula_.size();
+  const ty_value value = gather(expression);
+  if (value.kind != kPending) return value;
+  std::string text;
+  std::vector<ty_value> arguments = formula_.take(first, *expression.evaluate, text);
+  return invoke(expression, *expression.evaluate, arguments, mark);
+}
+
+std::optional<ty_value> Evaluator::short_circuit(const Expression& expression, const ty_value& left) {
+  const bool either = expression.op == Op::logical_or;
+  if (left.kind != kUnknown)
+    return truth(left) == either ? std::optional(integer_value(int{either})) : std::nullopt;
+  // The right side may be valid only when the left lets it run, but plain arithmetic can still decide.
+  if (Index right = 0; try_integer(expression.operands[1], right) && (right != 0) == either)
+    return integer_value(int{either});
+  runtime_.inexact();
+  return unknown(left.as.integer == TY_ARRAY ? TY_ARRAY : TY_INTEGER);
+}
+
+ty_value Evaluator::gather(const Expression& expression) {
+  const std::size_t mark = temporaries_.size(), first = formula_.size(), count = expression.operands.size();
+  const bool is_operation = expression.kind == Kind::operation;
+  std::array<ty_value, 3> values;
+  bool has_array = false;
+  for (std::size_t k = 0; k < count; ++k) {
+    const Expression& operand = expression.operands[k];
+    values[k] = operand.fused ? gather(operand) : evaluate(operand);
+    has_array = has_array || values[k].kind == TY_ARRAY || values[k].kind == kPending;
+    if (k == 0 && !has_array && is_operation &&
+        (expression.op == Op::logical_and || expression.op == Op::logical_or)) {
+      if (const std::optional<ty_value> decided = short_circuit(expression, values[0])) return *decided;
     }
-    if (truth(a) == (op == Op::logical_or)) return integer_value(op == Op::logical_or ? 1 : 0);
+    if (values[k].kind != kPending) formula_.add(values[k]);
   }
-  const ty_value b = is_unary(op) ? a : evaluate(expression.operands[1]);
-  if (expression.routine == nullptr || (a.kind != TY_ARRAY && b.kind != TY_ARRAY)) return apply(op, a, b);
-  std::vector<ty_value> arguments(expression.routine->parameters.size());
-  arguments[0] = a;
-  if (!is_unary(op)) arguments[1] = b;
-  return invoke(expression, arguments, mark);
+  if (has_array && expression.evaluate != nullptr) {
+    formula_.add(expression);
+    return {kPending, {}};
+  }
+  formula_.cut(first);
+  if (is_operation && (expression.routine == nullptr || !has_array))
+    return apply(expression.op, values[0], values[count - 1]);
+  std::vector<ty_value> arguments(values.begin(), values.begin() + static_cast<std::ptrdiff_t>(count));
+  arguments.resize(expression.routine->parameters.size());
+  return invoke(expression, *expression.routine, arguments, mark);
 }
 
 ty_value Evaluator::field(const Expression& expression) {
@@ -134,11 +160,11 @@ ty_value Evaluator::call(const Expression& expression) {
   std::vector<ty_value> arguments(expression.routine->parameters.size());
   for (std::size_t i = 0; i < expression.operands.size(); ++i)
     arguments[expression.positions[i]] = evaluate(expression.operands[i]);
-  return invoke(expression, arguments, mark);
+  return invoke(expression, *expression.routine, arguments, mark);
 }
 
-ty_value Evaluator::invoke(const Expression& expression, std::vector<ty_value>& arguments, std::size_t mark) {
-  const Signature& routine = *expression.routine;
+ty_value Evaluator::invoke(const Expression& expression, const Signature& routine,
+                           std::vector<ty_value>& arguments, std::size_t mark) {
   for (int position = 0; position < std::ssize(arguments); ++position) {
     ty_value& argument = arguments[position];
     if (argument.kind == kUnknown && !stand_in(routine.parameters[position], argument)) {
@@ -148,7 +174,7 @@ ty_value Evaluator::invoke(const Expression& expression, std::vector<ty_value>& 
     }
     if (argument.kind != TY_NONE) coerce_argument(routine, position, argument);
   }
-  decide_overwrite(expression, arguments, mark);
+  if (&routine == expression.routine) decide_overwrite(expression, arguments, mark);
   variables_.publish();
   routine_ran_ = true;
   ty_flow* flow = flow_.raw();

@@ -5,6 +5,7 @@
 #include <deque>
 #include <functional>
 
+#include "core/workflow/fusion.h"
 #include "core/workflow/runtime.h"
 #include "core/workflow/variables.h"
 
@@ -26,6 +27,7 @@ class Evaluator {
   // Drops the temporaries of the step that has just ended.
   void settle() {
     if (!temporaries_.empty()) temporaries_.clear();
+    formula_.cut(0);
   }
 
   // `value`, with a copy in the place of each of its arrays that is `shared`, or that it holds twice.
@@ -44,11 +46,17 @@ class Evaluator {
   bool any_integer(const Expression& expression, Index& result, const char* what);
 
   ty_value variable(const Expression& expression);
-  ty_value operation(const Expression& expression);
+  // An operation, or a call of an elementwise function.
+  ty_value function(const Expression& expression);
+  // The same, but that a function of an array only joins the pending formula.
+  ty_value gather(const Expression& expression);
+  // The value of `and` or `or`, if its left side settles it.
+  std::optional<ty_value> short_circuit(const Expression& expression, const ty_value& left);
   ty_value field(const Expression& expression);
   ty_value call(const Expression& expression);
   // `arguments` go by parameter, and borrow from the temporaries from `mark` on, which the result replaces.
-  ty_value invoke(const Expression& expression, std::vector<ty_value>& arguments, std::size_t mark);
+  ty_value invoke(const Expression& expression, const Signature& routine, std::vector<ty_value>& arguments,
+                  std::size_t mark);
   void decide_overwrite(const Expression& expression, std::vector<ty_value>& arguments, std::size_t mark);
   bool exclusive(const ty_value& value) const;
   // Drops the temporaries from `mark` on, and keeps `value` if it needs keeping.
@@ -64,6 +72,7 @@ class Evaluator {
   Flow& flow_;
   Variables& variables_;
   std::deque<Temporary> temporaries_;  // bounded by the size of one step
+  PendingFormula formula_;
   bool routine_ran_ = false;
 };
 

@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "core/signature/suggestion.h"
+#include "core/workflow/fusion.h"
 #include "core/workflow/lexer.h"
 
 namespace tileyard::workflow {
@@ -128,6 +129,7 @@ Expression ExpressionCompiler::operation(Op op, std::vector<Expression> operands
     result.positions = {0, 1};
   }
   linearize(result);
+  plan_fusion(result, functions_);
   return result;
 }
 
@@ -195,6 +197,7 @@ Expression ExpressionCompiler::routine_call(const Syntax& call) {
     if (root->kind == Kind::variable && (in_place || (overwrites && result.positions[i] == 0)))
       scope_.write(root->slot);
   }
+  plan_fusion(result, functions_);
   return result;
 }
 

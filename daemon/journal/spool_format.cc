@@ -2,10 +2,12 @@
 
 #include <absl/crc/crc32c.h>
 #include <absl/strings/str_cat.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #include <array>
 #include <bit>
+#include <utility>
 
 namespace tileyard {
 namespace {
@@ -14,6 +16,7 @@ static_assert(std::endian::native == std::endian::little);
 
 constexpr std::string_view kBeginning = "TYSPOOL\1";
 constexpr std::uint32_t kEnd = 0xFFFF'FFFF;
+constexpr std::int64_t kBytesBetweenReleases = std::int64_t{32} << 20;
 
 struct Frame {
   std::uint32_t length = 0;
@@ -67,7 +70,10 @@ absl::Status SpoolWriter::put(std::uint32_t length, std::string_view record) {
   if (!status_.ok()) return status_;
   const Frame frame{length, checksum(number_, end_, length, record)};
   if (!write_all(file_, bytes_of(frame)) || !write_all(file_, record)) return status_ = error(errno);
-  end_ += kSpoolFrameBytes + std::ssize(record);
+  const std::int64_t before = std::exchange(end_, end_ + kSpoolFrameBytes + std::ssize(record));
+  // This starts the writing, and frees the pages that are written, so that a long upload reuses a few.
+  if (end_ / kBytesBetweenReleases > before / kBytesBetweenReleases)
+    posix_fadvise(file_.number(), 0, 0, POSIX_FADV_DONTNEED);
   return absl::OkStatus();
 }
 

@@ -6,11 +6,11 @@
 #include "kernels/routines/basics/checks.h"
 #include "kernels/routines/basics/conform.h"
 #include "kernels/routines/basics/lanes.h"
-#include "kernels/routines/basics/promotion.h"
 #include "kernels/routines/operand.h"
 #include "kernels/routines/sparse_kinds.h"
 #include "kernels/tile/dense/handles.h"
 #include "kernels/tile/elementwise/handles.h"
+#include "kernels/tile/numbers/promotion.h"
 
 namespace tileyard {
 namespace {
@@ -18,9 +18,12 @@ namespace {
 // A product with few tiles and a long inner dimension is summed in several chains at once.
 bool needs_chains(Index tiles, Index steps) { return tiles <= 4 ? steps >= 8 : steps >= 64 * tiles; }
 
+constinit const Kernel copy_mirrored("copy_part");
+constinit const Kernel complete_symmetric("complete_symmetric");
+
 // C_ij += alpha Σ_k A_ik B_kj, as partial sums over k modulo the number of chains.
 void add_in_chains(Flow& flow, Complex alpha, const TiledOperand& a, const TiledOperand& b, const Array& c,
-                   Index i, Index j) {
+                   Index i, Index j, bool lower_half = false) {
   const Index chains = std::max(lane_count(a.tile_cols()), std::min<Index>(12, a.tile_cols() / 2));
   const Array sums = flow.create({.rows = chains * c.height(i),
                                   .cols = c.width(j),
@@ -31,10 +34,39 @@ void add_in_chains(Flow& flow, Complex alpha, const TiledOperand& a, const Tiled
   set_all(flow, sums);
   for (Index k = 0; k < a.tile_cols(); ++k) {
     if (a.is_zero(i, k) || b.is_zero(k, j)) continue;
-    flow.call({.place = a.place(a(i, k).tile, sums).origin}, tile::gemm, a(i, k).tile, b(k, j).tile,
-              sums(k % chains, 0), alpha, 1.0, a(i, k).trans, b(k, j).trans);
+    const CallOptions placed{.place = a.place(a(i, k).tile, sums).origin};
+    if (lower_half) {
+      flow.call(placed, tile::syrk, a(i, k).tile, sums(k % chains, 0), alpha.real(), 1.0, a(i, k).trans);
+    } else {
+      flow.call(placed, tile::gemm, a(i, k).tile, b(k, j).tile, sums(k % chains, 0), alpha, 1.0,
+                a(i, k).trans, b(k, j).trans);
+    }
   }
   for (Index chain = 0; chain < chains; ++chain) flow.call(tile::axpy, sums(chain, 0), c(i, j));
+}
+
+// C = A Aᴴ, or Aᴴ A if `trans` is not n. The lower triangle is computed, and the upper is its mirror image.
+void multiply_by_adjoint(Flow& flow, const Array& given, Trans trans, const Array& c) {
+  const Array a = conform(flow, given, c.type(), given.tile_height(), given.tile_width());
+  const TiledOperand left(flow, a, trans == Trans::n ? Trans::n : Trans::c, c.type(), 0, 0);
+  const TiledOperand right(flow, a, trans == Trans::n ? Trans::c : Trans::n, c.type(), 0, 0);
+  const Span all{0, c.tile_rows()};
+  if (needs_chains(c.tile_rows() * c.tile_cols(), left.tile_cols())) {
+    set_all(flow, c);
+    for_each_tile(c, [&](Index i, Index j) {
+      if (i >= j) add_in_chains(flow, 1, left, right, c, i, j, i == j);
+    });
+  } else {
+    for (Index k = 0; k < left.tile_cols(); ++k) {
+      const TiledOperand::Parts x = left(kI, k, 0, k), y = right(k, kJ, k, 0);
+      const double beta = k == 0 ? 0 : 1;
+      flow.call_each({all, all, 1}, tile::gemm, x.tiles, y.tiles, c(kI, kJ), 1.0, beta, x.trans, y.trans);
+      flow.call_each({.i = all}, tile::syrk, x.tiles, c(kI, kI), 1.0, beta, x.trans);
+    }
+  }
+  flow.call_each({.i = all}, complete_symmetric, c(kI, kI));
+  for (Index j = 1; j < all.end; ++j)
+    flow.call_each({.i = {0, j}}, copy_mirrored, c(j, kI), c(kI, j), 0, 0, 1, 1, true, false, true);
 }
 
 }  // namespace
@@ -82,13 +114,20 @@ Array matmul(Flow& flow, const Array& a, const Array& b, Trans trans_a, Trans tr
   Array c = flow.create({
       .rows = rows_of(a, trans_a),
       .cols = cols_of(b, trans_b),
-      .type = floating(promote(a.type(), b.type())),
+      .type = floating(a.type(), b.type()),
       .tile_height = tile_height_of(a, trans_a),
       .tile_width = tile_width_of(b, trans_b),
       .distribution = a.distribution() == b.distribution() ? a.distribution() : Distribution::block_cyclic,
       .dimensions = b.is_vector() && trans_b == Trans::n ? 1 : 2,
   });
-  multiply_add(flow, 1, a, trans_a, b, trans_b, 0, c);
+  const Trans turned = trans_a == Trans::n ? trans_b : trans_a;
+  const bool gram = &a.info() == &b.info() && (trans_a == Trans::n) != (trans_b == Trans::n) &&
+                    (turned == Trans::c || !is_complex(a.type())) && a.structure() == Structure::full &&
+                    a.rows() > 0 && a.cols() > 0 && c.rows() > 1;
+  if (gram)
+    multiply_by_adjoint(flow, a, trans_a, c);
+  else
+    multiply_add(flow, 1, a, trans_a, b, trans_b, 0, c);
   return c;
 }
 

@@ -7,14 +7,16 @@
 #include "kernels/routines/basics/checks.h"
 #include "kernels/routines/basics/conform.h"
 #include "kernels/routines/basics/element.h"
-#include "kernels/routines/basics/promotion.h"
+#include "kernels/tile/formulas/formula.h"
 #include "kernels/tile/generators/covariance.h"
 #include "kernels/tile/generators/matern.h"
+#include "kernels/tile/numbers/promotion.h"
 
 namespace tileyard {
 namespace {
 
 constinit const Kernel pairwise_tile("pairwise");
+constinit const Kernel pairwise_formula("pairwise_formula");
 constinit const Kernel matern_table("matern_table");
 
 constexpr double kDefaultNu = 1.5;
@@ -76,7 +78,8 @@ Array in_panels(Flow& flow, const Array& x, Index height) {
 }
 
 Array pairwise(Flow& flow, const Array& x, const Value& other, Covariance kernel, double nu,
-               const Value& length, double variance, double nugget, Metric metric, Index tile) {
+               const Value& length, double variance, double nugget, Metric metric, Index tile,
+               const Value& own_kernel) {
   const Array y = other.empty() ? x : other.array();
   require_points(x, metric);
   require_points(y, metric);
@@ -98,24 +101,35 @@ Array pairwise(Flow& flow, const Array& x, const Value& other, Covariance kernel
   const Array lengths = make_lengths(flow, length, metric == Metric::euclidean ? x.cols() : 1);
   const bool tabulated = kernel == Covariance::matern && !matern::has_closed_form(nu);
   const Array table = tabulated ? make_table(flow, nu) : lengths;
+  if (!own_kernel.empty() && kernel != Covariance::distance)
+    throw invalid_input("the formula is the kernel, so leave out one of them");
+  const bool complex =
+      !own_kernel.empty() &&
+      is_complex(formula::Formula(own_kernel.text(), std::array{ElementType::float64}).type());
+  const ElementType real = floating(x.type(), y.type());
   Array k = flow.create({.rows = x.rows(),
                          .cols = y.rows(),
-                         .type = floating(promote(x.type(), y.type())),
+                         .type = complex ? promote(real, ElementType::complex64) : real,
                          .tile_height = tile,
-                         .structure = other.empty() ? Structure::symmetric : Structure::full});
+                         .structure = other.empty() && !complex ? Structure::symmetric : Structure::full});
   const Array rows = in_panels(flow, x, k.tile_height());
   const Array cols = other.empty() ? rows : in_panels(flow, y, k.tile_width());
-  for_each_tile(k, [&](Index i, Index j) {
-    flow.call(pairwise_tile, rows(i, 0), cols(j, 0), lengths(0, 0), table(0, 0), k(i, j), kernel, nu,
-              variance, nugget, metric);
-  });
+  if (own_kernel.empty()) {
+    flow.call_each(stored_tiles(k), pairwise_tile, rows(kI, 0), cols(kJ, 0), lengths(0, 0), table(0, 0),
+                   k(kI, kJ), kernel, nu, variance, nugget, metric);
+  } else {
+    const std::string text = concat(own_kernel.text(), complex ? " complex128" : " float64",
+                                    variance == 1 ? "" : " " + formula::word_for(variance) + " multiply");
+    flow.call_each(stored_tiles(k), pairwise_formula, rows(kI, 0), cols(kJ, 0), lengths(0, 0), k(kI, kJ),
+                   text, nugget, metric);
+  }
   return k;
 }
 
 TILEYARD_ROUTINE(pairwise,
                  .parameters =
                      "X, Y=none, kernel=distance, nu=1.5, length=1, variance=1, nugget=0, "
-                     "metric=euclidean, tile=0",
+                     "metric=euclidean, tile=0, formula=none",
                  .summary = "The distances or covariances between the rows of X and those of Y, or of X.");
 TILEYARD_COMMAND(pairwise,
                  .parameters = {{"X", "One point in each row."},
@@ -126,7 +140,8 @@ TILEYARD_COMMAND(pairwise,
                                  "One length, one for each dimension as in 1,2.5, or a vector's file."},
                                 {"variance", "The factor of a covariance."},
                                 {"nugget", "Added to the diagonal; not with Y."},
-                                {"metric", "How distances are measured."}},
+                                {"metric", "How distances are measured."},
+                                {"formula", "A kernel of your own, in postfix order, of the distance A."}},
                  .positional = 2, .result = "K",
                  .examples = {"points.csv --kernel matern --nu 2.5 --length 0.3 --nugget 1e-2 -o @K"});
 

@@ -2,9 +2,9 @@
 
 #include "kernels/routines/basics/checks.h"
 #include "kernels/routines/basics/conform.h"
-#include "kernels/routines/basics/promotion.h"
 #include "kernels/routines/matmul.h"
 #include "kernels/routines/operand.h"
+#include "kernels/tile/numbers/promotion.h"
 
 namespace tileyard {
 namespace {

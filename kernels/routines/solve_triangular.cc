@@ -1,10 +1,10 @@
 #include "kernels/routines/solve_triangular.h"
 
 #include "kernels/routines/basics/conform.h"
-#include "kernels/routines/basics/promotion.h"
 #include "kernels/routines/look_ahead.h"
 #include "kernels/routines/operand.h"
 #include "kernels/tile/dense/handles.h"
+#include "kernels/tile/numbers/promotion.h"
 
 namespace tileyard {
 
@@ -48,7 +48,7 @@ void solve_triangular_in_place(Flow& flow, const Array& a, const Array& b, Uplo 
 
 Array copy_right_hand_side(Flow& flow, const Array& a, const Array& b) {
   ArraySpec spec = b.spec();
-  spec.type = floating(promote(a.type(), b.type()));
+  spec.type = floating(a.type(), b.type());
   spec.structure = Structure::full;
   spec.tile_height = spec.tile_width = square_tiled(a).tile_height;
   if (spec.distribution == Distribution::replicated && a.distribution() != Distribution::replicated) {

@@ -11,6 +11,7 @@ cc_library(
         "//kernels/tile/copies",
         "//kernels/tile/dense",
         "//kernels/tile/elementwise",
+        "//kernels/tile/formulas",
         "//kernels/tile/generators",
         "//kernels/tile/reductions",
         "//kernels/tile/solvers",

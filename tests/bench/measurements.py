@@ -8,6 +8,7 @@ import array_runs
 import busy_runs
 import cluster_runs
 import competitors
+import numpy_runs
 import overhead_runs
 import python_runs
 import recovery_runs
@@ -21,6 +22,7 @@ import team_runs
 # Memory hardly varies, so one run of these does.
 ONCE = {"memory_2x1", "memory_tcp", "memory_many_tasks", "memory_few_tasks", "upload_memory"}
 ONCE |= {"sort_memory", "likelihoods", "peer_memory", "save", "eigh_memory"}
+ONCE |= {"expression_memory", "covariance_memory", "chunked_upload"}
 # These take minutes, and their targets are multiples.
 ONCE |= {"small_pdgesvd", "scipy_modes"}
 # This only waits for a timer.
@@ -120,6 +122,16 @@ def measurements(size):
         "python_stream": partial(python_runs.transfers, size.npy),
         "python_stream_unjournalled": partial(python_runs.transfers, size.npy, "--no-journal"),
         "python_local": partial(python_runs.transfers, size.npy, "--no-journal", "--data-root", "/dev/shm"),
+        "numexpr": partial(numpy_runs.numexpr_expression, size.n * 125 // 128),
+        "expression": partial(numpy_runs.expression, size.n * 125 // 128),
+        "expression_memory": partial(numpy_runs.expression_memory, size.n * 125 // 128),
+        "built_in_covariance": partial(numpy_runs.covariance, size.large, False),
+        "python_covariance": partial(numpy_runs.covariance, size.large, True),
+        "covariance_memory": partial(numpy_runs.covariance_memory, size.large),
+        "numpy_gram": partial(numpy_runs.numpy_gram, size.product * 125 // 128),
+        "gram": partial(numpy_runs.gram, size.product * 125 // 128),
+        "small_sum": partial(numpy_runs.small_sum, size.round_trips),
+        "chunked_upload": partial(numpy_runs.chunked_upload_memory, 2 * size.npy, size.npy),
         "tracing": partial(python_runs.tracing, size.n),
         "killed_agent": partial(recovery_runs.noticing, signal.SIGKILL),
         "frozen_agent": partial(recovery_runs.noticing, signal.SIGSTOP),

@@ -8,6 +8,20 @@ import tileyard as ty
 from harness import ROOT
 from tileyard.v1 import tileyard_pb2
 
+ALL_TYPES = [
+    "bool",
+    "int8",
+    "uint8",
+    "int16",
+    "uint16",
+    "int32",
+    "int64",
+    "float32",
+    "float64",
+    "complex64",
+    "complex128",
+]
+
 # Many seconds of small tasks, unless it is cancelled.
 ENDLESS = {
     "arrays": {"A": {"rows": 64, "cols": 64, "fill": "ones"}},

@@ -82,6 +82,19 @@ def test_put_takes_a_layout_and_ls_show_and_rm_see_it(either_cli, tmp_path):
     assert not (tmp_path / "x.npy").exists()
 
 
+@pytest.mark.parametrize(
+    ("dtype", "rows"),
+    [("int8", [[65, -128], [10, 127]]), ("uint16", [[65535, 0], [1, 2]]), ("bool", [[1, 0], [0, 1]])],
+)
+def test_show_prints_narrow_types_as_numbers(cluster, tmp_path, dtype, rows):
+    np.save(tmp_path / "A.npy", np.array(rows, dtype, order="F"))
+    cluster.cli("put", "A.npy", "narrow")
+    for operand in ("A.npy", "@narrow"):
+        shown = cluster.cli.json("show", operand)
+        assert (shown["type"], shown["values"]) == (dtype, rows)
+        assert cluster.cli("show", operand).stdout.split()[-4:] == [str(x) for row in rows for x in row]
+
+
 def test_gen(cluster, tmp_path):
     def gen(*arguments):
         cluster.cli("gen", *arguments, "-o", "G.npy")
@@ -89,6 +102,8 @@ def test_gen(cluster, tmp_path):
 
     np.testing.assert_array_equal(gen("ones", 5), np.ones(5), strict=True)
     np.testing.assert_array_equal(gen("identity", 4, 6), np.eye(4, 6))
+    np.testing.assert_array_equal(gen("ones", 5, "--type", "int8"), np.ones(5, "i1"), strict=True)
+    np.testing.assert_array_equal(gen("identity", 3, "--type", "bool"), np.eye(3, dtype=bool), strict=True)
     spd = gen("spd", 31, "--tile", 4)
     assert (spd == spd.T).all() and np.linalg.eigvalsh(spd).min() > 0
     np.testing.assert_array_equal(gen("random", 9, 8, "--tile", 2), gen("random", 9, 8))

@@ -14,10 +14,15 @@ import scipy.sparse
 
 from harness import wait_until
 
+NARROW = ["bool", "int8", "int16", "uint8", "uint16"]
+
 
 def random(shape, dtype="f8"):
-    parts = np.random.default_rng(1).uniform(0, 100, (2, *shape))
-    return (parts[0] + 1j * parts[1] if np.dtype(dtype).kind == "c" else parts[0]).astype(dtype)
+    rng, dtype = np.random.default_rng(1), np.dtype(dtype)
+    if dtype.kind in "biu" and dtype.itemsize <= 2:
+        return rng.integers(0, 2 if dtype.kind == "b" else 2**16, shape).astype(dtype)
+    parts = rng.uniform(0, 100, (2, *shape))
+    return (parts[0] + 1j * parts[1] if dtype.kind == "c" else parts[0]).astype(dtype)
 
 
 def loaded(cluster, file):
@@ -43,7 +48,11 @@ def folder(request, tmp_path):
         ("<f2", "f4", "C"),
         (">c8", "c8", "C"),
         ("<c16", "c16", "F"),
-        ("|u1", "i4", "F"),
+        ("|b1", "?", "C"),
+        ("|i1", "i1", "C"),
+        ("|u1", "u1", "F"),
+        (">i2", "i2", "C"),
+        ("<u2", "u2", "C"),
         (">u4", "i8", "C"),
         ("<u8", "i8", "C"),
     ],
@@ -60,6 +69,40 @@ def test_numpy_loads_what_get_writes(cluster, folder, shape):
     cluster.upload("to_file", a)
     cluster.cli("get", "to_file", folder / "a.npy")
     np.testing.assert_array_equal(np.load(folder / "a.npy"), a, strict=True)
+
+
+@pytest.mark.parametrize("dtype", NARROW)
+def test_narrow_types_go_in_and_come_out_at_their_own_size(cluster, folder, dtype):
+    # Large enough for agents to map the file, and for the client to send several chunks.
+    a = random((1031, 1029), dtype)
+    np.save(folder / "a.npy", a)
+    assert cluster.cli.json("put", folder / "a.npy", "from_file", "--tile", 333)["type"] == dtype
+    np.testing.assert_array_equal(cluster.download("from_file"), a, strict=True)
+    cluster.cli("get", "from_file", folder / "b.npy")
+    np.testing.assert_array_equal(np.load(folder / "b.npy"), a, strict=True)
+
+
+@pytest.mark.parametrize("name", ["a.npy", "a.npz", "a.h5"])
+def test_any_byte_but_zero_is_true(cluster, folder, name):
+    a = np.array([[0, 1, 2], [255, 0, 128]], "u1").view(bool)
+    np.save(folder / "a.npy", a)
+    np.savez(folder / "a.npz", a)
+    with h5py.File(folder / "a.h5", "w") as file:
+        file["a"] = a
+    ours = loaded(cluster, folder / name)
+    assert ours.dtype == bool and ours.view("u1").tolist() == [[0, 1, 1], [1, 0, 1]]
+
+
+@pytest.mark.parametrize("dtype", NARROW)
+def test_narrow_types_are_integers_in_text(cluster, tmp_path, dtype):
+    a = random((7, 5), dtype)
+    cluster.upload("to_file", a)
+    for name in ["a.csv", "a.mtx"]:
+        cluster.cli("get", "to_file", name)
+        cluster.cli("put", name, "from_file", "--type", dtype)
+        np.testing.assert_array_equal(cluster.download("from_file"), a, strict=True)
+    np.testing.assert_array_equal(np.loadtxt(tmp_path / "a.csv", int, delimiter=","), a)
+    np.testing.assert_array_equal(scipy.io.mmread(tmp_path / "a.mtx"), a.astype(int), strict=True)
 
 
 @pytest.mark.parametrize("sparse", [False, True])
@@ -132,6 +175,9 @@ def test_text_is_parsed_in_the_type_that_is_asked_for(cluster, yard, tmp_path):
     [
         ("real", "3e10", ["--type", "int32"]),
         ("real", "nan", ["--type", "int64"]),
+        ("integer", "128", ["--type", "int8"]),
+        ("integer", "-1", ["--type", "uint16"]),
+        ("integer", "77", ["--type", "bool"]),
         ("real", "1e39", ["--type", "float32", "--sparse"]),
         ("complex", "1 2", ["--type", "float64"]),
         ("integer", "9007199254740993", ["--type", "float64"]),
@@ -141,6 +187,14 @@ def test_text_is_parsed_in_the_type_that_is_asked_for(cluster, yard, tmp_path):
 def test_an_entry_that_would_change_is_refused(cluster, tmp_path, field, value, options):
     (tmp_path / "a.mtx").write_text(f"%%MatrixMarket matrix coordinate {field} general\n2 2 1\n2 1 {value}\n")
     assert value in cluster.cli("put", "a.mtx", "refused", *options, exit=2).stderr
+
+
+def test_a_sparse_matrix_takes_no_narrow_type(cluster, tmp_path):
+    (tmp_path / "a.mtx").write_text("%%MatrixMarket matrix coordinate pattern general\n2 2 1\n2 1\n")
+    cluster.cli("put", "a.mtx", "from_file", "--type", "bool")
+    np.testing.assert_array_equal(cluster.download("from_file"), np.eye(2, k=-1, dtype=bool), strict=True)
+    error = cluster.cli("put", "a.mtx", "refused", "--type", "bool", "--sparse", exit=2).stderr
+    assert "a.mtx cannot be read as a sparse matrix of bool" in error
 
 
 def test_what_a_table_loses_is_said_once(cluster, yard, tmp_path):
@@ -164,6 +218,15 @@ def test_scipy_numpy_and_h5py_read_what_get_writes(cluster, tmp_path, dtype):
         np.testing.assert_array_equal(file["results/a"][()], a, strict=True)
 
 
+@pytest.mark.parametrize("dtype", NARROW)
+def test_h5py_reads_narrow_types_as_they_are(cluster, tmp_path, dtype):
+    a = random((7, 5), dtype)
+    cluster.upload("to_file", a)
+    cluster.cli("get", "to_file", "a.h5")
+    with h5py.File(tmp_path / "a.h5") as file:
+        np.testing.assert_array_equal(file["data"][()], a, strict=True)
+
+
 @pytest.mark.parametrize(("shape", "dtype"), [((9,), "f8"), ((4, 3), "f8"), ((4, 3), "c16")])
 def test_savetxt_tables_arrive(cluster, tmp_path, shape, dtype):
     a = random(shape, dtype)
@@ -177,9 +240,13 @@ def test_savetxt_tables_arrive(cluster, tmp_path, shape, dtype):
         ((700, 650), "f8", "f8", dict(chunks=(300, 110), compression="gzip")),
         ((700, 650), ">f4", "f4", dict(chunks=(700, 1))),
         ((9, 4), "c8", "c8", {}),
-        ((9,), "u2", "i4", dict(chunks=(2,))),
+        ((9,), "u2", "u2", dict(chunks=(2,))),
+        ((9, 4), ">i2", "i2", {}),
+        ((9, 4), "i1", "i1", {}),
+        ((9, 4), "u1", "u1", {}),
+        ((9, 4), "u4", "i8", {}),
         ((9,), "f2", "f4", {}),
-        ((9,), "?", "i4", {}),
+        ((9,), "?", "?", {}),
         ((9, 4), ">u8", "i8", {}),
         ((700, 650), "i4", "i4", dict(chunks=(300, 110), compression="lzf")),
         ((90, 65), "f8", "f8", dict(compression="lzf", shuffle=True, fletcher32=True)),
@@ -190,6 +257,13 @@ def test_hdf5_datasets_from_h5py_arrive(cluster, tmp_path, shape, stored, ours, 
     with h5py.File(tmp_path / "a.h5", "w") as file:
         file.create_dataset("group/a", data=a, **options)
     np.testing.assert_array_equal(loaded(cluster, "a.h5:/group/a"), a.astype(ours), strict=True)
+
+
+def test_only_the_enumeration_of_false_and_true_is_boolean(cli, tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.create_dataset("a", data=[0, 2], dtype=h5py.enum_dtype({"RED": 0, "BLUE": 2}, basetype="i1"))
+    shown = cli.json("show", "a.h5")
+    assert (shown["type"], shown["values"]) == ("int8", [0, 2])
 
 
 def test_hdf5_that_is_no_matrix_is_refused(cluster, tmp_path):

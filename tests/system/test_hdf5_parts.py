@@ -102,10 +102,11 @@ def test_a_series_of_numbered_sources_has_no_gap(cli, folder):
     assert "row2.h5:A, which is missing" in refusal(cli)
 
 
-def test_a_virtual_dataset_does_not_clip_its_sources(cli, folder):
-    save(folder / "top.h5", A=A[:2] * 1e10)
-    save_virtual(folder / "a.h5", [source("top.h5")], rows=2, dtype="i4")
-    assert "does not fit in int32" in refusal(cli)
+@pytest.mark.parametrize(("dtype", "scale"), [("int32", 1e10), ("int8", 100), ("uint16", -1)])
+def test_a_virtual_dataset_does_not_clip_its_sources(cli, folder, dtype, scale):
+    save(folder / "top.h5", A=A[:2] * scale)
+    save_virtual(folder / "a.h5", [source("top.h5")], rows=2, dtype=dtype)
+    assert f"does not fit in {dtype}" in refusal(cli)
 
 
 def test_an_external_file_must_be_whole(cli, folder):

@@ -24,10 +24,10 @@ AWKWARD = {
     "big-endian": (BASE.astype(">f8"), "float64"),
     "big-endian complex": ((BASE * 1j).astype(">c8"), "complex64"),
     "int64": (BASE.astype("int64") + 2**60, "int64"),
-    "uint8": (BASE.astype("uint8"), "int32"),
+    "uint8": (BASE.astype("uint8"), "uint8"),
     "uint32": (BASE.astype("uint32") + 2**31, "int64"),
     "uint64": (BASE.astype("uint64"), "int64"),
-    "bool": (BASE > 9, "int32"),
+    "bool": (BASE > 9, "bool"),
     "half": (BASE.astype("float16"), "float32"),
     "lists": ([[1, 2], [3, 4.5]], "float64"),
     "empty list": ([], "float64"),
@@ -66,15 +66,13 @@ def test_unsuitable_arrays_are_refused(yard):
             a + given
         with pytest.raises(TypeError):
             ty.linalg.solve(np.eye(2), given)
-    for given in (np.ones((1,) * 7), 1.0, [[1], [2, 3]], np.array([2**63], "uint64")):
+    for given in (np.ones((1,) * 7), [[1], [2, 3]], np.array([2**63], "uint64")):
         with pytest.raises(ValueError):
             yard.asarray(given)
     with pytest.raises(ValueError, match="structure must be one of"):
         yard.asarray(BASE, structure="banded")
     with pytest.raises(TypeError, match="pickled"):
         pickle.dumps(a)
-    with pytest.raises(TypeError, match="compared"):
-        a == a  # noqa: B015
 
 
 @pytest.mark.parametrize("route", ["yard", "local_yard"])
@@ -118,7 +116,7 @@ def test_an_upload_converts_a_little_at_a_time(yard):
     given = np.broadcast_to(np.arange(4000, dtype=">i2"), (4000, 4000))
     tracemalloc.start()
     try:
-        a = yard.asarray(given)
+        a = yard.asarray(given, "int32")
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()

@@ -100,7 +100,27 @@ def test_the_modes_of_a_membrane_are_scipys(example, tmp_path):
     np.testing.assert_allclose(stiffness @ shapes, mass @ shapes * squares, atol=1e-10)
 
 
-@pytest.mark.parametrize("page", ["python.md", "spectra.md", "from-dask-or-scipy.md"])
+def test_the_genomic_model_is_numpys(example):
+    model, lines = example("genomic_mixed_model", "--individuals", 300)
+    markers, heritability, values = model["fit"](*model["invent"](300, 600))
+    assert 400 < markers == int(lines[0][1]) < 600 and float(lines[1][1]) == round(heritability, 2)
+    assert int(lines[2][1]) == values.argmax() and abs(float(lines[2][2]) - values.max()) < 1e-9
+
+
+def test_the_scattered_wave_is_numpys_and_near_the_exact_one(example):
+    model, lines = example("acoustic_scattering", "--panels", 300)
+    points = model["boundary"](300)
+    influence = model["green"](points[:, None], points)
+    np.fill_diagonal(influence, model["own_influence"](2 * np.pi / 300))
+    strengths = np.linalg.solve(influence, -np.exp(1j * model["K"] * points[:, 0]))
+    heard = [complex(line[1]) for line in lines[1:]]
+    np.testing.assert_allclose(
+        heard, model["green"](model["LISTENERS"][:, None], points) @ strengths, atol=1e-10
+    )
+    np.testing.assert_allclose(heard, model["exact"](), atol=1e-4)
+
+
+@pytest.mark.parametrize("page", ["python.md", "numpy.md", "spectra.md", "from-dask-or-scipy.md"])
 def test_the_examples_in_the_docs_run(python, page):
     blocks = re.findall(
         r"^```python\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.DOTALL | re.MULTILINE

@@ -119,7 +119,7 @@ def test_mistakes_raise_at_once_as_in_numpy(yard):
     for mistake in (lambda: a + np.ones(3), lambda: a @ a, lambda: a @ 2, lambda: a.sum(2), lambda: bool(a)):
         with pytest.raises(ValueError):
             mistake()
-    for key in (3, (0, -5), (0, 0, 0), [0, 1], 0.5, True, (None,) * 5, (..., ...)):
+    for key in (3, (0, -5), (0, 0, 0), [0, 3], 0.5, (None,) * 5, (..., ...)):
         with pytest.raises(IndexError):
             a[key]
     with pytest.raises(OverflowError):

@@ -40,7 +40,7 @@ def test_the_imports_have_no_cycle(depth):
     graph = {}
     for module, imported in imports_by_module().items():
         graph.setdefault(part_of(module), set()).update(set(map(part_of, imported)) - {part_of(module)})
-    assert graph[part_of("tileyard._arrays.array")] >= {part_of("tileyard._operations.arithmetic")}
+    assert graph[part_of("tileyard._arrays.array")] >= {part_of("tileyard._operations.product")}
     graphlib.TopologicalSorter(graph).prepare()  # its CycleError lists the cycle
 
 

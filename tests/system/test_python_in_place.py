@@ -58,7 +58,6 @@ def test_a_change_that_fails_leaves_the_array_as_it_was(yard):
     for change, other, error in [
         (operator.iadd, 0.5, TypeError),
         (operator.itruediv, 2, TypeError),
-        (operator.ifloordiv, np.array([2, 2]), TypeError),
         (operator.iadd, np.ones((3, 2), int), ValueError),
         (operator.imatmul, np.ones((2, 3)), ValueError),
         (operator.ipow, np.array([1, -1]), ty.InputError),

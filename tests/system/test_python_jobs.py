@@ -150,13 +150,13 @@ def test_ctrl_c_cancels_the_whole_chain_and_the_connection_lives(cluster, python
         cluster.directory,
         progress,
     )
-    wait_until(lambda: any(job.name == "add" for job in unfinished_jobs(cluster)))
+    wait_until(lambda: any(job.name == "evaluate" for job in unfinished_jobs(cluster)))
     wait_until(lambda: any(job.name == "matmul" and job.tasks for job in unfinished_jobs(cluster)))
     script.send_signal(signal.SIGINT)
     assert script.stdout.readline() == "3.0\n"
     wait_until(lambda: not unfinished_jobs(cluster))
     latest = cluster.stub.ListJobs(tileyard_pb2.ListJobsRequest(page_size=5)).jobs
-    assert {job.state for job in latest if job.name in ("matmul", "add")} == {job_pb2.Job.CANCELLED}
+    assert {job.state for job in latest if job.name in ("matmul", "evaluate")} == {job_pb2.Job.CANCELLED}
 
 
 def test_the_connection_survives_ctrl_c_at_any_moment(cluster, python):

@@ -179,15 +179,17 @@ Report generate(const Arguments& arguments) {
 
 CommandGroup array_commands() {
   const Option name{"NAME", "", "The array's name in the cluster, with or without its @.", Option::required};
-  const Option file{"FILE", "", "A .npy, .mtx, .mtx.gz or .csv file, or FILE.h5:/name.", Option::required};
+  const Option input{"FILE", "", "A .npy, .mtx, .mtx.gz or .csv file, or FILE:/name for .npz, .h5 or .mat.",
+                     Option::required};
+  const Option output{"FILE", "", "A .npy, .mtx, .mtx.gz or .csv file, or FILE.h5:/name.", Option::required};
   return {"Arrays",
           {{"put",
             "Load a file into the cluster, under a name.",
-            Options{file, name, {"--sparse", "", "Keep a coordinate file as a sparse matrix."}} +
+            Options{input, name, {"--sparse", "", "Keep a coordinate file as a sparse matrix."}} +
                 layout_options(),
-            {"put K.mtx K", "put K.npy K --structure symmetric --tile 512"},
+            {"put K.mtx K", "put model.npz:/K K", "put K.npy K --structure symmetric --tile 512"},
             put},
-           {"get", "Write a kept array to a file.", {name, file}, {"get K K.npy", "get F.R R.csv"}, get},
+           {"get", "Write a kept array to a file.", {name, output}, {"get K K.npy", "get F.R R.csv"}, get},
            {"ls", "List the arrays that the cluster keeps.", {}, {"ls"}, list},
            {"rm",
             "Delete kept arrays.",

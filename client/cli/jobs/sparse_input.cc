@@ -24,9 +24,15 @@ const std::string& resolved(const std::string& text, const v1::Workflow& workflo
 
 MatrixHeader coordinate_header(const SourceFile& file) {
   const MatrixHeader& header = file.reader->header();
-  if (header.entries >= 0 && !header.vector) return header;
-  throw bad_input(file.path, " cannot be read as a sparse matrix: that takes a Matrix Market matrix in the ",
-                  "coordinate format");
+  if (header.entries < 0 || header.vector) {
+    throw bad_input(file.path, " cannot be read as a sparse matrix: that takes a Matrix Market matrix in ",
+                    "the coordinate format");
+  }
+  if (is_narrow(header.type)) {
+    throw bad_input(file.path, " cannot be read as a sparse matrix of ", name_of(header.type),
+                    ": leave out the type, or make it dense");
+  }
+  return header;
 }
 
 // The table of entries holds their indices too, which takes double precision.

@@ -105,7 +105,7 @@ JsonObject array_json(const v1::Array& array) {
 std::vector<std::vector<v1::Scalar>> scalars_by_row(const v1::InlineArray& array) {
   const Index cols = MatrixHeader::of({array.shape().begin(), array.shape().end()}, {}).cols;
   std::vector<std::vector<v1::Scalar>> rows(array.shape(0));
-  with_type(static_cast<ElementType>(array.type()), [&]<class T>() {
+  with_any_type(static_cast<ElementType>(array.type()), [&]<class T>() {
     for (std::size_t i = 0; i < array.data().size() / sizeof(T); ++i) {
       T value{};
       std::memcpy(&value, array.data().data() + i * sizeof(T), sizeof(T));

@@ -30,7 +30,7 @@ Index Corner::take(const MatrixChunk& chunk) {
                   corner + strides.offset(area.row, area.col) * size_of(type), strides);
     return rows * cols;
   }
-  with_type(type, [&]<class T>() {
+  with_any_type(type, [&]<class T>() {
     for (std::size_t k = 0; k < chunk.rows.size(); ++k) {
       if (chunk.rows[k] >= rows_ || chunk.cols[k] >= cols_) continue;
       std::byte* const place = corner + strides.offset(chunk.rows[k], chunk.cols[k]) * sizeof(T);

@@ -37,7 +37,8 @@ Report overview(const std::vector<CommandGroup>& groups) {
   return help_report(
       text +
       "\nAn operand, and -o, is a file (.npy, .mtx, .mtx.gz, .csv, FILE.h5:/name) or @name, an array that\n"
-      "the cluster keeps. With no cluster running, a computing command starts a private one.\n\n"
+      "the cluster keeps. An operand may also be FILE.npz:/name, or MATLAB's FILE.mat:/name. With no\n"
+      "cluster running, a computing command starts a private one.\n\n"
       "Examples:\n"
       "  tileyard solve A.mtx b.npy -o x.npy\n"
       "  tileyard up --agents 2\n"

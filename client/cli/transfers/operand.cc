@@ -2,6 +2,7 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_replace.h>
+#include <tileyard/types.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -50,15 +51,17 @@ Option tile_option() { return {"--tile", "B", "Rows and columns in a tile. Defau
 
 Options layout_options() {
   return {tile_option(),
-          {"--type", "TYPE", "float32, float64, complex64, complex128, int32 or int64."},
+          {"--type", "TYPE", "float32/64, complex64/128, int8/16/32/64, uint8/16 or bool."},
           {"--structure", "S", "full, or one triangle stored: lower, upper or symmetric."},
           {"--distribution", "D", "block_cyclic, row_cyclic, column_cyclic, blocks, single or replicated."}};
 }
 
 void apply_layout_options(const Arguments& arguments, v1::ArraySource& source) {
   if (const auto tile = arguments.integer("--tile", 1)) source.set_tile(absl::StrCat(*tile));
-  source.set_type(
-      arguments.choice("--type", {"float32", "float64", "complex64", "complex128", "int32", "int64"}));
+  std::vector<std::string> types;
+  for (int type = TY_FLOAT32; type <= static_cast<int>(kLastElementType); ++type)
+    types.emplace_back(name_of(static_cast<ElementType>(type)));
+  source.set_type(arguments.choice("--type", types));
   source.set_structure(arguments.choice("--structure", {"full", "lower", "upper", "symmetric"}));
   source.set_distribution(arguments.choice(
       "--distribution", {"block_cyclic", "row_cyclic", "column_cyclic", "blocks", "single", "replicated"}));

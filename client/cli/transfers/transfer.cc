@@ -13,6 +13,7 @@
 #include "client/cli/terminal/failure.h"
 #include "client/cli/terminal/progress_bar.h"
 #include "core/byte_count.h"
+#include "core/formats/matrix_path.h"
 #include "core/formats/output/permissions.h"
 #include "core/utf8.h"
 
@@ -153,6 +154,8 @@ void pass_umask(v1::Workflow& workflow) {
 }
 
 std::optional<std::string> path_for_agents(const v1::Cluster& cluster, const std::string& path) {
+  // The member of an archive may end in .npy too.
+  if (MatrixPath::parse(path).format != FileFormat::npy) return std::nullopt;
   std::error_code error;
   fs::path real = fs::weakly_canonical(fs::absolute(path), error);
   // A workflow would take braces for a parameter.

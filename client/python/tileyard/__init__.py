@@ -7,13 +7,13 @@ with ty.local(agents=2):
 """
 
 # The internals, of which each imports only those before it: _terminal, _errors, _launching, _values,
-# _channel, _connection, _transfers, _operations, _arrays, _workflows, _yard, _start.
+# _channel, _connection, _transfers, _operations, _arrays, _workflows, _numpy, _yard, _start.
 
 import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from tileyard import fft, linalg
+    from tileyard import array_api, fft, linalg
     from tileyard._arrays.array import Array
     from tileyard._arrays.ordering import argsort, cumsum, histogram, sort
     from tileyard._arrays.record import Record
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
         ClusterError,
         DataLostError,
         DiskError,
+        DownloadWarning,
         InputError,
         NotConvergedError,
         NotFoundError,
@@ -48,6 +49,7 @@ __all__ = [
     "ClusterError",
     "DataLostError",
     "DiskError",
+    "DownloadWarning",
     "InputError",
     "Job",
     "NotConvergedError",
@@ -64,6 +66,7 @@ __all__ = [
     "TileyardError",
     "Yard",
     "argsort",
+    "array_api",
     "connect",
     "cumsum",
     "fft",
@@ -109,6 +112,6 @@ if not TYPE_CHECKING:  # or a misspelt name would pass the type checker
             return _version()
         if name not in __all__:
             raise AttributeError(f"module 'tileyard' has no attribute {name!r}")
-        if name in ("fft", "linalg"):
+        if name in ("array_api", "fft", "linalg"):
             return importlib.import_module(f"tileyard.{name}")
         return getattr(importlib.import_module(f"tileyard.{_MODULES.get(name, '_errors')}"), name)

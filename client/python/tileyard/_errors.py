@@ -72,6 +72,12 @@ class DiskError(TileyardError, OSError):
     """The cluster cannot write its journal, a checkpoint or a spilled array, as on a full disk."""
 
 
+class DownloadWarning(UserWarning):
+    """A function of NumPy's that the cluster lacks has downloaded its operands."""
+
+    __module__ = "tileyard"
+
+
 # Tracebacks then show the name by which users catch them.
 for _kind in (TileyardError, *TileyardError.__subclasses__()):
     _kind.__module__ = "tileyard"

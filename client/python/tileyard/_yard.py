@@ -4,7 +4,7 @@ import atexit
 import functools
 import operator
 import secrets
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -18,9 +18,11 @@ from tileyard._connection.connection import Connection
 from tileyard._connection.job import Job
 from tileyard._connection.stored import Stored, View, layout_in
 from tileyard._launching.private_cluster import PrivateCluster
-from tileyard._operations import arithmetic, files, sparse
+from tileyard._numpy import creation, tracing
+from tileyard._operations import files, sparse
 from tileyard._operations.operation import Operation, call
-from tileyard._transfers.upload import refuse_complex_symmetry, upload
+from tileyard._transfers import chunked
+from tileyard._transfers.upload import refuse_complex_symmetry, upload, upload_chunked
 from tileyard._values.elements import MAX_DIMENSIONS, as_host, floating, stored_dtype
 from tileyard._values.scalars import literal
 from tileyard._values.tiling import Tiling, TilingOptions
@@ -29,7 +31,7 @@ from tileyard._workflows import workflow as workflows
 from tileyard._workflows.functions import Function, Functions, Routine
 from tileyard._workflows.result import Result
 from tileyard._workflows.task_stream import TaskStream
-from tileyard.v1 import cluster_pb2, tileyard_pb2, workflow_pb2
+from tileyard.v1 import cluster_pb2, tileyard_pb2
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -86,15 +88,27 @@ class Yard:
     def asarray(
         self, a: ArrayLike, dtype: DTypeLike | None = None, **tiling: "Unpack[TilingOptions]"
     ) -> Array:
-        """Uploads `a`, which is not needed afterwards. A remote array is copied only if it must change."""
+        """Uploads `a`, which is not needed afterwards. A remote array is copied only if it must change.
+
+        An array of Dask, zarr or h5py, or a memory map, is read a piece at a time.
+        """
         if isinstance(a, Array):
-            Operation("asarray", self._connection).depend_on(a._view.stored)
-            if dtype is not None and a.dtype == np.int64 and np.dtype(dtype) == np.int32:
-                narrow = np.dtype(dtype)  # astype would let large values wrap around, as NumPy's does
-                a = Array(arithmetic.apply("convert", a._view, a.shape, narrow, type="int32", exact=True))
+            a.to_device(self)
+            narrow = a.dtype if dtype is None else np.dtype(dtype)
+            # astype would let large values wrap around, as NumPy's does.
+            if a.ndim and {a.dtype.kind, narrow.kind} <= {"i", "u"} and not np.can_cast(a.dtype, narrow):
+                a = Array(a._part.array("convert", a.shape, narrow, type=narrow.name, exact=True))
             a = a if dtype is None or np.dtype(dtype) == a.dtype else a.astype(dtype)
             return a.copy(**tiling) if tiling else a
-        host = as_host(a, dtype)
+        if chunked.is_chunked(a):
+            if tiling.get("structure") == "symmetric" and np.iscomplexobj(
+                np.empty(0, getattr(a, "dtype", None))
+            ):
+                return self.asarray(a, dtype).copy(**tiling)  # which checks that it is Hermitian
+            return Array(upload_chunked(self._connection, a, dtype, Tiling(**tiling)))
+        host = as_host(a, dtype, fewest=0)
+        if host.ndim == 0:
+            return creation.asarray(host, dtype, device=self)
         wanted = stored_dtype(host.dtype if dtype is None else dtype)
         if tiling.get("structure") == "symmetric":
             refuse_complex_symmetry(host, wanted)
@@ -112,7 +126,7 @@ class Yard:
 
     def save(self, path: files.FilePath, a: Array) -> None:
         """Writes `a` in the format that the path names. The file appears whole or not at all."""
-        view = (a if a._view.trans == "n" else a.copy())._view
+        view = (a if a._part.is_whole() else a.copy())._view
         files.save(view.stored, view.path, path)
 
     def generate(
@@ -162,7 +176,7 @@ class Yard:
         x: ArrayLike,
         y: ArrayLike | None = None,
         *,
-        kernel: str | None = None,
+        kernel: str | Callable[[Any], Any] | None = None,
         nu: float | None = None,
         length: ArrayLike | None = None,
         variance: float | None = None,
@@ -172,6 +186,7 @@ class Yard:
     ) -> Array:
         """Distances or covariances between the rows of x and y. Without y, it stores one triangle.
 
+        `kernel` is a name, or a function of the scaled distance, which is called once, on a stand-in.
         `nu` is the smoothness of the kernel "matern". There is no nugget between x and y. What is None has
         the routine's default: `yard.routines.pairwise` shows the defaults and the choices.
         """
@@ -186,13 +201,31 @@ class Yard:
             several = isinstance(length, Array) or np.ndim(length) > 0
             text = operation.use("length", operand(length)) if several else literal(length)
             arguments.append(f"length={text}")
+        dtype = floating(*(value.dtype for value in points.values()))
         options = dict(kernel=kernel, nu=nu, variance=variance, nugget=nugget, metric=metric, tile=tile)
+        if callable(kernel):
+            values = tracing.trace_distances(kernel, self._connection)
+            options |= dict(kernel=None, formula=values._part.node().formula()[0])
+            dtype = np.result_type(dtype, 1j if values.dtype.kind == "c" else 1.0)
         given = {name: value for name, value in options.items() if value is not None}
         shape = (points["x"].shape[0], points.get("y", points["x"]).shape[0])
-        dtype = floating(*(value.dtype for value in points.values()))
         view = operation.array(call("pairwise", *arguments, **given), shape, dtype)
-        view.stored.triangle = y is None
+        view.stored.triangle = y is None and dtype.kind != "c"
         return Array(view)
+
+    def from_points(
+        self,
+        function: Callable[[Any, Any], Any],
+        x: ArrayLike,
+        y: ArrayLike | None = None,
+        **tiling: "Unpack[TilingOptions]",
+    ) -> Array:
+        """The matrix of function(p, q), for the rows p of x and q of y, or of x again.
+
+        The function is called once, on stand-ins for x[:, None, :] and y[None, :, :].
+        """
+        rows = self.asarray(x)
+        return tracing.from_points(function, rows, rows if y is None else self.asarray(y)).copy(**tiling)
 
     def map_reduce_text(
         self, routine: str, files: files.FilePath | Iterable[files.FilePath], /, **arguments: Any
@@ -235,20 +268,15 @@ class Yard:
         return [array.name for page in pages for array in page.arrays if not array.lease]
 
     @functools.cached_property
-    def _functions(self) -> list[workflow_pb2.Function]:
-        pages = self._connection.channel.pages("ListFunctions", tileyard_pb2.ListFunctionsRequest())
-        return [function for page in pages for function in page.functions]
-
-    @functools.cached_property
     def kernels(self) -> Functions[Function]:
         """What a `stream` can call on tiles."""
-        return Functions("kernel", {f.name: Function(f) for f in self._functions if not f.routine})
+        return Functions("kernel", {f.name: Function(f) for f in self._connection.functions if not f.routine})
 
     @functools.cached_property
     def routines(self) -> Functions[Routine]:
         """What can be called on whole arrays: `yard.routines.gauss_seidel(u, sweeps=10)`."""
         return Functions(
-            "routine", {f.name: Routine(f, self._connection) for f in self._functions if f.routine}
+            "routine", {f.name: Routine(f, self._connection) for f in self._connection.functions if f.routine}
         )
 
     def stream(

@@ -7,10 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tileyard._arrays.array import Array, operand
-from tileyard._connection.stored import View
-from tileyard._operations import indexing
+from tileyard._operations.along_axis import axis_index
 from tileyard._operations.operation import Operand, Operation, call, connection_of
-from tileyard._operations.shaping import axis_index
 from tileyard._values.elements import floating
 
 __all__ = ["fft", "fft2", "fftn", "ifft", "ifft2", "ifftn"]
@@ -27,12 +25,8 @@ def _resized(a: Operand, lengths: dict[int, int]) -> Operand:
         raise ValueError(f"Invalid number of FFT data points ({min(lengths.values())}) specified.")
     corner = tuple(slice(extent) for extent in shape)
     growth = [(0, max(new - old, 0)) for new, old in zip(shape, a.shape, strict=True)]
-    if not isinstance(a, View):
-        return np.pad(a[corner], growth)
-    if any(more for _, more in growth):
-        raise NotImplementedError("a remote array cannot be padded with zeros: pad it before the upload")
-    part: View = indexing.select(a, corner)
-    return part
+    part = (a if isinstance(a, np.ndarray) else Array(a))[corner]
+    return operand(np.pad(part, growth) if any(more for _, more in growth) else part)
 
 
 def _transform(routine: str, x: ArrayLike, s: Numbers, axes: Numbers, norm: Norm, overwrite: bool) -> Array:

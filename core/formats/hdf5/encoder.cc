@@ -24,7 +24,7 @@ class Hdf5Encoder final : public Encoder {
   Hdf5Encoder(const Hdf5Library& h5, const MatrixPath& path)
       : h5_(h5),
         path_(path.file),
-        name_(path.dataset.empty() ? kDefaultDataset : path.dataset),
+        name_(path.member.empty() ? kDefaultDataset : path.member),
         access_(h5, h5.H5Pcreate(h5.constant("H5P_CLS_FILE_ACCESS_ID"))) {
     // The default driver insists on finding the real name of the file, which has none yet.
     h5_.H5Pset_fapl_stdio(access_.get());

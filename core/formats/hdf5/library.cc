@@ -58,9 +58,15 @@ Hdf5Id open_hdf5_to_read(const Hdf5Library& h5, const std::string& path) {
 }
 
 Hdf5Id make_hdf5_type(const Hdf5Library& h5, ElementType type, const char* real, const char* imaginary) {
+  if (type == ElementType::boolean) {
+    Hdf5Id enumeration(h5, h5.H5Tenum_create(h5.constant("H5T_STD_I8LE")));
+    for (const bool value : {false, true})
+      h5.H5Tenum_insert(enumeration.get(), value ? "TRUE" : "FALSE", &value);
+    return enumeration;
+  }
   const std::size_t part_size = size_of(type) / (is_complex(type) ? 2 : 1);
-  const hid_t part =
-      h5.constant(absl::StrCat(is_integer(type) ? "H5T_STD_I" : "H5T_IEEE_F", part_size * 8, "LE"));
+  const char* family = is_unsigned(type) ? "H5T_STD_U" : (is_integer(type) ? "H5T_STD_I" : "H5T_IEEE_F");
+  const hid_t part = h5.constant(absl::StrCat(family, part_size * 8, "LE"));
   if (!is_complex(type)) return {h5, h5.H5Tcopy(part)};
   Hdf5Id compound(h5, h5.H5Tcreate(H5T_COMPOUND, 2 * part_size));
   h5.H5Tinsert(compound.get(), real, 0, part);

@@ -25,7 +25,9 @@ namespace tileyard {
   X(H5Pget_external_count) X(H5Pget_external) X(H5Pget_efile_prefix) X(H5Pget_virtual_count) \
   X(H5Pget_virtual_filename) X(H5Pget_virtual_dsetname) X(H5Pget_virtual_vspace) X(H5Pget_virtual_srcspace) \
   X(H5Pget_virtual_prefix) X(H5Pset_virtual_view) X(H5Pset_virtual_printf_gap) X(H5Sget_select_npoints) \
-  X(H5Sget_select_type) X(H5Sget_select_bounds)
+  X(H5Sget_select_type) X(H5Sget_select_bounds) X(H5Tenum_create) X(H5Tenum_insert) X(H5Tenum_valueof) \
+  X(H5Aexists_by_name) X(H5Aopen_by_name) X(H5Aget_type) X(H5Aget_space) X(H5Aread) X(H5Tis_variable_str) \
+  X(H5free_memory)
 // clang-format on
 
 // Only one thread at a time may use it.
@@ -75,7 +77,7 @@ class Hdf5Id {
 
 Hdf5Id open_hdf5_to_read(const Hdf5Library& h5, const std::string& path);
 
-// Our elements as HDF5 describes them. A complex one is a compound, whose fields h5py calls "r" and "i".
+// Our elements as h5py describes them. A boolean is an enumeration, and a complex number is a compound.
 Hdf5Id make_hdf5_type(const Hdf5Library& h5, ElementType type, const char* real = "r",
                       const char* imaginary = "i");
 

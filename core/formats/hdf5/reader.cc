@@ -1,13 +1,13 @@
 #include "core/formats/hdf5/reader.h"
 
-#include <absl/strings/str_join.h>
-
 #include <array>
-#include <bit>
 #include <limits>
 
+#include "core/formats/hdf5/elements.h"
+#include "core/formats/hdf5/matlab.h"
 #include "core/formats/hdf5/parts.h"
 #include "core/formats/input_file.h"
+#include "core/formats/member_names.h"
 #include "core/formats/npy/dtype.h"
 #include "core/formats/raster.h"
 
@@ -16,36 +16,63 @@ namespace {
 
 // A stored chunk up to this size is decompressed only once.
 constexpr std::size_t kChunkCacheBytes = std::size_t{64} << 20;
-constexpr std::size_t kMostNamesListed = 8;
+
+// At most one more than are ever listed. The parts of MATLAB's values are left out.
+std::vector<std::string> dataset_names(const Hdf5Library& h5, const Hdf5Id& file) {
+  struct Search {
+    const Hdf5Library& h5;
+    hid_t file;
+    std::vector<std::string> names;
+    // The last group whose contents do not count, with a "/" after it. They come right after the group.
+    std::string skipped;
+  };
+  const auto visit = [](hid_t, const char* name, const H5O_info2_t* info, void* state) -> herr_t {
+    auto& search = *static_cast<Search*>(state);
+    const std::string path = absl::StrCat("/", name);
+    if (!search.skipped.empty() && path.starts_with(search.skipped)) return 0;
+    const bool internal = path == "/#refs#" || path == "/#subsystem#";
+    const bool value =
+        !internal && info->type == H5O_TYPE_GROUP && is_matlab_value(search.h5, search.file, name);
+    if (internal || value) search.skipped = path + "/";
+    if (value || info->type == H5O_TYPE_DATASET) search.names.push_back(path);
+    return search.names.size() > kMostNamesListed ? 1 : 0;
+  };
+  Search found{h5, file.get()};
+  h5.H5Ovisit3(file.get(), H5_INDEX_NAME, H5_ITER_INC, visit, &found, H5O_INFO_BASIC);
+  return found.names;
+}
 
 class Hdf5Reader final : public MatrixReader {
  public:
   Hdf5Reader(const Hdf5Library& h5, std::string file) : h5_(h5), name_(std::move(file)), parts_(h5) {}
 
-  absl::Status open_dataset(std::string dataset) {
+  absl::Status open_dataset(const MatrixPath& path) {
     file_ = open_hdf5_to_read(h5_, name_);
     if (!file_.valid()) return damaged();
 
+    const std::string_view noun = path.format == FileFormat::mat ? "variable" : "dataset";
+    std::string dataset = path.member;
     if (dataset.empty()) {
-      const std::vector<std::string> names = dataset_names();
-      if (names.size() != 1) return no_such_dataset("needs the name of a dataset");
+      const std::vector<std::string> names = dataset_names(h5_, file_);
+      if (names.size() != 1) return no_such_member(path, noun, names);
       dataset = names[0];
     }
+    absl::StrAppend(&name_, ":", dataset);
+    const absl::StatusOr<std::optional<MatlabVariable>> variable =
+        find_matlab_variable(h5_, file_, dataset, name_);
+    if (!variable.ok()) return variable.status();
     const absl::StatusOr<bool> found = parts_.check(file_, dataset);
     if (!found.ok()) return found.status();
-    if (!*found) return no_such_dataset("has no dataset " + dataset);
+    if (!*found) return no_such_member(path, noun, dataset_names(h5_, file_));
+    if (path.format == FileFormat::mat && !variable->has_value()) {
+      return bad_file(name_, " has no MATLAB class, so nothing says which way up it is. ",
+                      "To read it as h5py shows it, end the file's name in .h5.");
+    }
     const Hdf5Id cache(h5_, h5_.H5Pcreate(h5_.constant("H5P_CLS_DATASET_ACCESS_ID")));
     h5_.H5Pset_chunk_cache(cache.get(), H5D_CHUNK_CACHE_NSLOTS_DEFAULT, kChunkCacheBytes, 1);
     dataset_ = Hdf5Id(h5_, h5_.H5Dopen2(file_.get(), dataset.c_str(), cache.get()));
     if (!dataset_.valid()) return damaged();
-    absl::StrAppend(&name_, ":", dataset);
-
-    if (absl::Status shape = read_shape(); !shape.ok()) return shape;
-    if (!choose_type()) return bad_file(name_, " does not hold numbers of a type that Tileyard can hold.");
-    choose_panel();
-    transfer_ = Hdf5Id(h5_, h5_.H5Pcreate(h5_.constant("H5P_CLS_DATASET_XFER_ID")));
-    h5_.H5Pset_type_conv_cb(transfer_.get(), on_changed_number, this);
-    return absl::OkStatus();
+    return read_header(*variable);
   }
 
   const MatrixHeader& header() const override { return header_; }
@@ -53,11 +80,11 @@ class Hdf5Reader final : public MatrixReader {
 
   absl::StatusOr<bool> next(MatrixChunk& chunk) override {
     if (raster_.done()) {
-      if (panel_.row >= header_.rows || header_.cols == 0) return false;
-      raster_ = Raster({panel_.row, panel_.col, std::min(panel_.rows, header_.rows - panel_.row),
-                        std::min(panel_.cols, header_.cols - panel_.col)},
+      if (panel_.row >= stored_.rows || stored_.cols == 0) return false;
+      raster_ = Raster({panel_.row, panel_.col, std::min(panel_.rows, stored_.rows - panel_.row),
+                        std::min(panel_.cols, stored_.cols - panel_.col)},
                        false, header_.type);
-      panel_.col = header_.cols - panel_.col > panel_.cols ? panel_.col + panel_.cols : 0;
+      panel_.col = stored_.cols - panel_.col > panel_.cols ? panel_.col + panel_.cols : 0;
       if (panel_.col == 0) panel_.row += panel_.rows;
     }
     raster_.advance(chunk);
@@ -70,15 +97,23 @@ class Hdf5Reader final : public MatrixReader {
                                             count.data(), nullptr) < 0) {
       return damaged();
     }
-    if (h5_.H5Dread(dataset_.get(), memory_type_.get(), in_memory.get(), in_file.get(), transfer_.get(),
-                    chunk.data.data()) < 0) {
+    if (h5_.H5Dread(dataset_.get(), elements_.memory_type.get(), in_memory.get(), in_file.get(),
+                    transfer_.get(), chunk.data.data()) < 0) {
       if (!changed_number_) return damaged();
       return bad_file(name_, " takes a number from its sources that does not fit in ", name_of(header_.type),
                       ". Give it the type of its sources.");
     }
-    if (!uint64_) return true;
-    if (absl::Status fits = check_uint64(chunk.data.data(), chunk.area, false, name_); !fits.ok())
-      return fits;
+    if (header_.type == ElementType::boolean) {
+      for (char& byte : chunk.data) byte = byte != 0 ? 1 : 0;
+    }
+    if (transposed_) {
+      std::swap(chunk.area.row, chunk.area.col);
+      std::swap(chunk.area.rows, chunk.area.cols);
+      chunk.column_major = true;
+    }
+    if (!elements_.uint64) return true;
+    absl::Status fits = check_uint64(chunk.data.data(), chunk.area, chunk.column_major, name_);
+    if (!fits.ok()) return fits;
     return true;
   }
 
@@ -98,24 +133,27 @@ class Hdf5Reader final : public MatrixReader {
     return bad_file("cannot read ", name_, " as HDF5: ", h5_.last_error(), ".");
   }
 
-  // At most one more than are ever listed.
-  std::vector<std::string> dataset_names() const {
-    std::vector<std::string> found;
-    const auto visit = [](hid_t, const char* name, const H5O_info2_t* info, void* into) -> herr_t {
-      auto& names = *static_cast<std::vector<std::string>*>(into);
-      if (info->type == H5O_TYPE_DATASET) names.push_back(absl::StrCat("/", name));
-      return names.size() > kMostNamesListed ? 1 : 0;
-    };
-    h5_.H5Ovisit3(file_.get(), H5_INDEX_NAME, H5_ITER_INC, visit, &found, H5O_INFO_BASIC);
-    return found;
-  }
+  absl::Status read_header(const std::optional<MatlabVariable>& variable) {
+    if (variable && variable->empty) {
+      const absl::StatusOr<MatrixHeader> empty =
+          read_empty_matlab_shape(h5_, dataset_, variable->type, name_);
+      if (empty.ok()) header_ = *empty;
+      return empty.status();
+    }
+    if (absl::Status shape = read_shape(); !shape.ok()) return shape;
+    transposed_ = variable && !header_.vector;
+    header_.rows = transposed_ ? stored_.cols : stored_.rows;
+    header_.cols = transposed_ ? stored_.rows : stored_.cols;
 
-  absl::Status no_such_dataset(std::string_view problem) const {
-    std::vector<std::string> names = dataset_names();
-    if (names.empty()) return bad_file(name_, " holds no dataset.");
-    if (names.size() > kMostNamesListed) names.back() = "...";
-    return bad_file(name_, " ", problem, ": it holds ", absl::StrJoin(names, ", "), ". Name one, as in ",
-                    name_, ":", names[0], ".");
+    std::optional<Hdf5Elements> elements =
+        Hdf5Elements::of(h5_, dataset_, variable && variable->type == ElementType::boolean);
+    if (!elements) return bad_file(name_, " does not hold numbers of a type that Tileyard can hold.");
+    elements_ = *std::move(elements);
+    header_.type = elements_.type;
+    choose_panel();
+    transfer_ = Hdf5Id(h5_, h5_.H5Pcreate(h5_.constant("H5P_CLS_DATASET_XFER_ID")));
+    h5_.H5Pset_type_conv_cb(transfer_.get(), on_changed_number, this);
+    return absl::OkStatus();
   }
 
   absl::Status read_shape() {
@@ -123,70 +161,27 @@ class Hdf5Reader final : public MatrixReader {
     std::array<hsize_t, H5S_MAX_RANK> extents = {1, 1};
     const int rank = h5_.H5Sget_simple_extent_dims(space.get(), extents.data(), nullptr);
     if (rank < 0) return damaged();
-    if (rank > 2)
-      return bad_file(name_, " has ", rank, " dimensions. Reshape it to a vector or a matrix first.");
+    if (rank > 2) return too_many_dimensions(name_, rank);
     if (h5_.H5Sget_simple_extent_type(space.get()) == H5S_NULL) extents[0] = 0;
     if (std::max(extents[0], extents[1]) > hsize_t{std::numeric_limits<Index>::max() / 2}) {
       return bad_file(name_, " claims ", extents[0], " x ", extents[1], " elements, which no memory holds.");
     }
-    header_.rows = static_cast<Index>(extents[0]);
-    header_.cols = static_cast<Index>(extents[1]);
+    stored_.rows = static_cast<Index>(extents[0]);
+    stored_.cols = static_cast<Index>(extents[1]);
     header_.vector = rank < 2;
     return absl::OkStatus();
   }
 
-  // Types widen as those of a .npy file do. The library converts the elements.
-  bool choose_type() {
-    const Hdf5Id stored(h5_, h5_.H5Dget_type(dataset_.get()));
-    const H5T_class_t kind = h5_.H5Tget_class(stored.get());
-    const auto size = static_cast<Index>(h5_.H5Tget_size(stored.get()));
-    if (kind == H5T_COMPOUND) return choose_compound(stored);
-    if (kind == H5T_COMPLEX) {
-      header_.type = size <= 8 ? ElementType::complex64 : ElementType::complex128;
-      const char* name = size <= 8 ? "H5T_COMPLEX_IEEE_F32LE" : "H5T_COMPLEX_IEEE_F64LE";
-      memory_type_ = Hdf5Id(h5_, h5_.H5Tcopy(h5_.constant(name)));
-      return size <= 16;
-    }
-    // h5py stores a bool as an enumeration.
-    if ((kind != H5T_FLOAT && kind != H5T_INTEGER && kind != H5T_ENUM) || size > 8) return false;
-    const char letter = kind == H5T_FLOAT ? 'f' : (h5_.H5Tget_sign(stored.get()) == H5T_SGN_NONE ? 'u' : 'i');
-    const NpyDtype dtype{letter, static_cast<Index>(std::bit_ceil<std::size_t>(size))};
-    header_.type = dtype.element_type();
-    uint64_ = dtype.is_uint64();
-    memory_type_ =
-        uint64_ ? Hdf5Id(h5_, h5_.H5Tcopy(h5_.constant("H5T_STD_U64LE"))) : make_hdf5_type(h5_, header_.type);
-    return true;
-  }
-
-  bool choose_compound(const Hdf5Id& stored) {
-    constexpr std::pair<const char*, const char*> kFields[] = {{"r", "i"}, {"re", "im"}, {"real", "imag"}};
-    // 0 unless the field is a floating-point number.
-    const auto float_size = [&](const char* field) -> std::size_t {
-      const int index = h5_.H5Tget_member_index(stored.get(), field);
-      if (index < 0) return 0;
-      const Hdf5Id part(h5_, h5_.H5Tget_member_type(stored.get(), index));
-      return h5_.H5Tget_class(part.get()) == H5T_FLOAT ? h5_.H5Tget_size(part.get()) : 0;
-    };
-    for (const auto& [real, imaginary] : kFields) {
-      const auto [narrower, wider] = std::minmax({float_size(real), float_size(imaginary)});
-      if (h5_.H5Tget_nmembers(stored.get()) != 2 || narrower == 0 || wider > 8) continue;
-      header_.type = wider <= 4 ? ElementType::complex64 : ElementType::complex128;
-      memory_type_ = make_hdf5_type(h5_, header_.type, real, imaginary);
-      return true;
-    }
-    return false;
-  }
-
   // A dataset stored in chunks is read in panels of whole ones, as many as fill a chunk of ours.
   void choose_panel() {
-    panel_ = {0, 0, header_.rows, header_.cols};
+    panel_ = stored_;
     const Hdf5Id creation(h5_, h5_.H5Dget_create_plist(dataset_.get()));
-    std::array<hsize_t, 2> stored = {1, 1};
-    if (h5_.H5Pget_chunk(creation.get(), 2, stored.data()) < 0 || header_.cols == 0) return;
+    std::array<hsize_t, 2> extents = {1, 1};
+    if (h5_.H5Pget_chunk(creation.get(), 2, extents.data()) < 0 || stored_.cols == 0) return;
     const Index most = kMatrixChunkBytes / size_of(header_.type);
-    const auto height = static_cast<Index>(std::clamp<hsize_t>(stored[0], 1, hsize_t{1} << 32));
-    const auto width = static_cast<Index>(std::clamp<hsize_t>(stored[1], 1, hsize_t{1} << 32));
-    panel_.cols = std::min(header_.cols, width * std::max<Index>(1, most / height / width));
+    const auto height = static_cast<Index>(std::clamp<hsize_t>(extents[0], 1, hsize_t{1} << 32));
+    const auto width = static_cast<Index>(std::clamp<hsize_t>(extents[1], 1, hsize_t{1} << 32));
+    panel_.cols = std::min(stored_.cols, width * std::max<Index>(1, most / height / width));
     panel_.rows = height * std::max<Index>(1, most / height / panel_.cols);
   }
 
@@ -195,12 +190,14 @@ class Hdf5Reader final : public MatrixReader {
   Hdf5Id file_;
   Hdf5Parts parts_;
   Hdf5Id dataset_;
-  Hdf5Id memory_type_;
+  Hdf5Elements elements_;
   Hdf5Id transfer_;
-  bool uint64_ = false;
   bool changed_number_ = false;
   MatrixHeader header_;
-  // The next one.
+  // The elements that the dataset holds. MATLAB's are the transpose of what `header_` describes.
+  Rectangle stored_;
+  bool transposed_ = false;
+  // The next one, within `stored_`.
   Rectangle panel_;
   Raster raster_;
 };
@@ -208,11 +205,10 @@ class Hdf5Reader final : public MatrixReader {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<MatrixReader>> open_hdf5(const MatrixPath& path) {
-  if (absl::Status readable = open_input(path.file).status(); !readable.ok()) return readable;
   const absl::StatusOr<const Hdf5Library*> h5 = Hdf5Library::load(path.file);
   if (!h5.ok()) return h5.status();
   auto reader = std::make_unique<Hdf5Reader>(**h5, path.file);
-  if (absl::Status opened = reader->open_dataset(path.dataset); !opened.ok()) return opened;
+  if (absl::Status opened = reader->open_dataset(path); !opened.ok()) return opened;
   return reader;
 }
 

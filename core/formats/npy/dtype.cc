@@ -20,7 +20,6 @@ void convert_run(const std::byte* from, Index count, bool swap, std::byte* to) {
     std::array<std::byte, sizeof(From)> raw;
     std::memcpy(raw.data(), from, sizeof(From));
     if (swap) std::ranges::reverse(raw);
-    // NOLINTNEXTLINE(bugprone-signed-char-misuse): int8 is a number here
     const auto value = static_cast<To>(std::bit_cast<From>(raw));
     std::memcpy(to, &value, sizeof(To));
   }
@@ -29,7 +28,7 @@ void convert_run(const std::byte* from, Index count, bool swap, std::byte* to) {
 // Any byte but 0 is true, as in NumPy.
 struct Truth {
   std::uint8_t byte;
-  explicit operator std::int32_t() const { return byte != 0 ? 1 : 0; }
+  explicit operator bool() const { return byte != 0; }
 };
 
 }  // namespace
@@ -44,12 +43,13 @@ std::optional<NpyDtype> NpyDtype::parse(std::string_view description) {
 }
 
 NpyDtype NpyDtype::of(ElementType type) {
-  if (is_integer(type)) return {'i', size_of(type)};
+  if (type == ElementType::boolean) return {'b', 1};
+  if (is_integer(type)) return {is_unsigned(type) ? 'u' : 'i', size_of(type)};
   return {is_complex(type) ? 'c' : 'f', size_of(type)};
 }
 
 std::string NpyDtype::description() const {
-  return std::string{big_endian ? '>' : '<', kind} + std::to_string(size);
+  return std::string{size == 1 ? '|' : (big_endian ? '>' : '<'), kind} + std::to_string(size);
 }
 
 ElementType NpyDtype::element_type() const {
@@ -58,14 +58,20 @@ ElementType NpyDtype::element_type() const {
       return size == 8 ? ElementType::float64 : ElementType::float32;
     case 'c':
       return size == 16 ? ElementType::complex128 : ElementType::complex64;
+    case 'b':
+      return ElementType::boolean;
     case 'u':
-      return size >= 4 ? ElementType::int64 : ElementType::int32;
+      if (size >= 4) return ElementType::int64;
+      return size == 2 ? ElementType::uint16 : ElementType::uint8;
     default:
-      return size == 8 ? ElementType::int64 : ElementType::int32;
+      if (size >= 4) return size == 8 ? ElementType::int64 : ElementType::int32;
+      return size == 2 ? ElementType::int16 : ElementType::int8;
   }
 }
 
-bool NpyDtype::is_plain_copy() const { return !big_endian && kind != 'u' && size >= 4; }
+bool NpyDtype::is_plain_copy() const {
+  return kind != 'b' && size == size_of(element_type()) && (size == 1 || !big_endian);
+}
 
 void NpyDtype::convert(const std::byte* from, Index count, std::byte* to) const {
   if (count == 0) return;
@@ -75,22 +81,17 @@ void NpyDtype::convert(const std::byte* from, Index count, std::byte* to) const 
   if (is_plain_copy()) {
     std::memcpy(to, from, count * size);
   } else if (kind == 'b') {
-    run(Truth{}, std::int32_t{});
-  } else if (kind == 'i') {
-    if (size == 1) run(std::int8_t{}, std::int32_t{});
-    if (size == 2) run(std::int16_t{}, std::int32_t{});
-    if (size == 4) run(std::int32_t{}, std::int32_t{});
-    if (size == 8) run(std::int64_t{}, std::int64_t{});
-  } else if (kind == 'u') {
-    if (size == 1) run(std::uint8_t{}, std::int32_t{});
-    if (size == 2) run(std::uint16_t{}, std::int32_t{});
-    if (size == 4) run(std::uint32_t{}, std::int64_t{});
-    if (size == 8) run(std::uint64_t{}, std::int64_t{});
+    run(Truth{}, bool{});
+  } else if (kind == 'u' && size == 4) {
+    run(std::uint32_t{}, std::int64_t{});
+  } else if (kind == 'f' && size == 2) {
+    run(_Float16{}, float{});
   } else {
+    // Only the order of the bytes differs.
     const Index parts = kind == 'c' ? 2 : 1;
-    if (size == 2) run(_Float16{}, float{});
-    if (size == 4 * parts) run(float{}, float{}, parts);
-    if (size == 8 * parts) run(double{}, double{}, parts);
+    if (size == 2 * parts) run(std::uint16_t{}, std::uint16_t{}, parts);
+    if (size == 4 * parts) run(std::uint32_t{}, std::uint32_t{}, parts);
+    if (size == 8 * parts) run(std::uint64_t{}, std::uint64_t{}, parts);
   }
 }
 

@@ -30,7 +30,7 @@ struct NpyDtype {
   ElementType element_type() const;
   // Then `convert` keeps the bits, and its caller must pass them through check_uint64.
   bool is_uint64() const { return kind == 'u' && size == 8; }
-  // Whether the file's bytes are elements of element_type() as they are.
+  // Whether the file's bytes are elements of element_type() as they are. A boolean's need not be 0 or 1.
   bool is_plain_copy() const;
   // Turns `count` elements of the file into element_type(). The two need no alignment and must not overlap.
   void convert(const std::byte* from, Index count, std::byte* to) const;

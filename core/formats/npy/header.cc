@@ -4,9 +4,7 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/strip.h>
-#include <sys/stat.h>
 
-#include <cerrno>
 #include <charconv>
 #include <cstring>
 #include <vector>
@@ -152,42 +150,50 @@ absl::StatusOr<NpyHeader> read_npy_header(const std::string& path) {
 }
 
 absl::StatusOr<NpyHeader> read_npy_header(int descriptor, const std::string& name) {
-  struct stat status = {};
-  if (::fstat(descriptor, &status) != 0) return absl::ErrnoToStatus(errno, "cannot read " + name);
+  const absl::StatusOr<Index> length = length_of_input(descriptor, name);
+  if (!length.ok()) return length.status();
+  const auto read = [&](Index offset, std::span<char> into) {
+    return read_exactly(descriptor, name, offset, into);
+  };
+  return read_npy_header(read, *length, name);
+}
 
+absl::StatusOr<NpyHeader> read_npy_header(absl::FunctionRef<absl::Status(Index, std::span<char>)> read,
+                                          Index length, const std::string& name) {
   // The magic string, two bytes of version, and the dictionary's length in two bytes or, after version 1,
   // four.
-  std::string start(std::min<Index>(status.st_size, 12), '\0');
-  if (absl::Status read = read_exactly(descriptor, name, 0, start); !read.ok()) return read;
+  std::string start(std::min<Index>(length, 10), '\0');
+  if (absl::Status got = read(0, start); !got.ok()) return got;
   if (start.starts_with("PK")) {
-    return bad_file(name, " is a zip archive, as numpy.savez writes. Save one array with numpy.save.");
+    return bad_file(name, " is a zip archive, as numpy.savez writes. End its name in .npz.");
   }
   if (!kMagic.starts_with(start.substr(0, kMagic.size()))) {
     return bad_file(name, " is not a .npy file: it starts with ", quoted_excerpt(start),
                     " at byte 0. Give it the extension of its format.");
   }
   const auto cut_short = [&] {
-    return bad_file(name, " is cut short at byte ", status.st_size,
-                    ", in its header. Copy or save it again.");
+    return bad_file(name, " is cut short at byte ", length, ", in its header. Copy or save it again.");
   };
-  if (start.size() < 12) return cut_short();
+  if (length < 12) return cut_short();
   const int version = static_cast<unsigned char>(start[6]);
   if (version < 1 || version > 3) {
     return bad_file(name, " has .npy version ", version, " at byte 6. Save it in version 1, 2 or 3.");
   }
   const Index text_offset = version == 1 ? 10 : 12;
+  start.resize(text_offset);
+  if (absl::Status got = read(10, std::span<char>(start).subspan(10)); !got.ok()) return got;
   Index text_size = 0;
   std::memcpy(&text_size, &start[8], text_offset - 8);
   if (text_size > kLongestHeader) {
     return bad_file(name, " has a damaged header at byte 8. Save it again with numpy.save.");
   }
-  if (text_offset + text_size > status.st_size) return cut_short();
+  if (text_offset + text_size > length) return cut_short();
 
   std::string text(text_size, '\0');
-  if (absl::Status read = read_exactly(descriptor, name, text_offset, text); !read.ok()) return read;
+  if (absl::Status got = read(text_offset, text); !got.ok()) return got;
   absl::StatusOr<NpyHeader> header = interpret(text, text_offset + text_size, name);
   if (!header.ok()) return header;
-  if (absl::Status length = check_length(*header, status.st_size, name); !length.ok()) return length;
+  if (absl::Status whole = check_length(*header, length, name); !whole.ok()) return whole;
   return header;
 }
 

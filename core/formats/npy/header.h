@@ -1,9 +1,11 @@
 // The header and the element types of NumPy's .npy format, for those who read or write the data themselves.
 #pragma once
 
+#include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 
 #include <cstddef>
+#include <span>
 #include <string>
 
 #include "core/formats/matrix_header.h"
@@ -32,6 +34,10 @@ absl::StatusOr<NpyHeader> read_npy_header(const std::string& path);
 
 // The same for a file that is open already, whose position it does not use. Errors call it `name`.
 absl::StatusOr<NpyHeader> read_npy_header(int descriptor, const std::string& name);
+
+// The same for `length` bytes from anywhere. It asks `read` for those of the header only, and in order.
+absl::StatusOr<NpyHeader> read_npy_header(absl::FunctionRef<absl::Status(Index, std::span<char>)> read,
+                                          Index length, const std::string& name);
 
 // All that comes before the elements, which then follow in `matrix.type`. Its size is a multiple of 64. With
 // more than two dimensions, `column_major` must be false.

@@ -7,11 +7,27 @@
 namespace tileyard {
 namespace {
 
+class FileBytes final : public ByteSource {
+ public:
+  FileBytes(std::string path, Descriptor file, Index size)
+      : path_(std::move(path)), file_(std::move(file)), size_(size) {}
+
+  Index size() const override { return size_; }
+  absl::Status read(Index offset, std::span<char> into) override {
+    return read_exactly(file_.number(), path_, offset, into);
+  }
+
+ private:
+  std::string path_;
+  Descriptor file_;
+  Index size_;
+};
+
 class NpyReader final : public MatrixReader {
  public:
-  NpyReader(std::string path, Descriptor file, const NpyHeader& header)
-      : path_(std::move(path)),
-        file_(std::move(file)),
+  NpyReader(std::string name, std::unique_ptr<ByteSource> source, const NpyHeader& header)
+      : name_(std::move(name)),
+        source_(std::move(source)),
         header_(header),
         raster_({0, 0, header.matrix.rows, header.matrix.cols}, header.column_major, header.matrix.type),
         offset_(header.data_offset) {}
@@ -19,40 +35,45 @@ class NpyReader final : public MatrixReader {
   const MatrixHeader& header() const override { return header_.matrix; }
 
   absl::StatusOr<bool> next(MatrixChunk& chunk) override {
-    if (raster_.done()) return false;
+    const bool more = !raster_.done();
+    absl::Status status = more ? read_chunk(chunk) : absl::OkStatus();
+    // With the last chunk already, since a caller that then has all it wants may ask for no more.
+    if (status.ok() && raster_.done()) status = source_->finish();
+    if (!status.ok()) return status;
+    return more;
+  }
+
+ private:
+  absl::Status read_chunk(MatrixChunk& chunk) {
     raster_.advance(chunk);
     const bool plain = header_.dtype.is_plain_copy();
     std::string& bytes = plain ? chunk.data : unconverted_;
     bytes.resize(chunk.area.size() * header_.dtype.size);
-    absl::Status read = header_.shuffles_columns() ? read_columns(chunk.area, bytes)
-                                                   : read_exactly(file_.number(), path_, offset_, bytes);
+    absl::Status read =
+        header_.shuffles_columns() ? read_columns(chunk.area, bytes) : source_->read(offset_, bytes);
     if (!read.ok()) return read;
     offset_ += std::ssize(bytes);
     if (!plain) {
       header_.dtype.convert(reinterpret_cast<const std::byte*>(bytes.data()), chunk.area.size(),
                             reinterpret_cast<std::byte*>(chunk.data.data()));
     }
-    if (header_.dtype.is_uint64())
-      read = check_uint64(chunk.data.data(), chunk.area, chunk.column_major, path_);
-    if (!read.ok()) return read;
-    return true;
+    if (!header_.dtype.is_uint64()) return absl::OkStatus();
+    return check_uint64(chunk.data.data(), chunk.area, chunk.column_major, name_);
   }
 
- private:
-  absl::Status read_columns(const Rectangle& area, std::string& bytes) const {
-    std::string column(area.rows * header_.dtype.size, '\0');
+  absl::Status read_columns(const Rectangle& area, std::span<char> bytes) {
+    const Index column_bytes = area.rows * header_.dtype.size;
     for (Index j = 0; j < area.cols; ++j) {
       const Index first = area.row + header_.place_of_column(area.col + j) * header_.matrix.rows;
-      absl::Status read =
-          read_exactly(file_.number(), path_, header_.data_offset + first * header_.dtype.size, column);
+      absl::Status read = source_->read(header_.data_offset + first * header_.dtype.size,
+                                        bytes.subspan(j * column_bytes, column_bytes));
       if (!read.ok()) return read;
-      column.copy(&bytes[j * column.size()], column.size());
     }
     return absl::OkStatus();
   }
 
-  std::string path_;
-  Descriptor file_;
+  std::string name_;
+  std::unique_ptr<ByteSource> source_;
   NpyHeader header_;
   Raster raster_;
   Index offset_;
@@ -64,9 +85,17 @@ class NpyReader final : public MatrixReader {
 absl::StatusOr<std::unique_ptr<MatrixReader>> open_npy(const std::string& path) {
   absl::StatusOr<Descriptor> file = open_input(path);
   if (!file.ok()) return file.status();
-  const absl::StatusOr<NpyHeader> header = read_npy_header(file->number(), path);
+  const absl::StatusOr<Index> length = length_of_input(file->number(), path);
+  if (!length.ok()) return length.status();
+  return open_npy(std::make_unique<FileBytes>(path, *std::move(file), *length), path);
+}
+
+absl::StatusOr<std::unique_ptr<MatrixReader>> open_npy(std::unique_ptr<ByteSource> bytes,
+                                                       const std::string& name) {
+  const auto read = [&](Index offset, std::span<char> into) { return bytes->read(offset, into); };
+  const absl::StatusOr<NpyHeader> header = read_npy_header(read, bytes->size(), name);
   if (!header.ok()) return header.status();
-  return std::make_unique<NpyReader>(path, *std::move(file), *header);
+  return std::make_unique<NpyReader>(name, std::move(bytes), *header);
 }
 
 }  // namespace tileyard

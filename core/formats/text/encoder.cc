@@ -35,7 +35,7 @@ class TextEncoder final : public Encoder {
   }
 
   absl::Status write(std::string_view elements) override {
-    return with_type(header_.type, [&]<class T>() {
+    return with_any_type(header_.type, [&]<class T>() {
       for (; !elements.empty(); elements.remove_prefix(sizeof(T))) {
         T value;
         elements.copy(reinterpret_cast<char*>(&value), sizeof(T));

@@ -93,7 +93,7 @@ void LineReader::fill() {
     status_ = error_at(line_of(zero),
                        "there are binary data where text should be. If the file is in UTF-16, save it as "
                        "UTF-8. Tileyard reads ",
-                       kKnownExtensions, " files.");
+                       kReadExtensions, " files.");
   }
 }
 

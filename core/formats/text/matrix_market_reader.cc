@@ -61,7 +61,7 @@ class EntryReader : public MatrixReader {
         return lines_.error(quoted_excerpt(text.real), " is not an integer. Make the banner say \"real\".");
     }
     if (!parser_.parse(text, value.data())) return refusal(text, parts);
-    if (header().symmetry == Symmetry::skew && is_least_integer(value)) {
+    if (header().symmetry == Symmetry::skew && has_no_negative(value)) {
       return lines_.error("the mirror image of ", text.real, " does not fit in ", name_of(header().type),
                           ". Read it as float64.");
     }
@@ -69,7 +69,7 @@ class EntryReader : public MatrixReader {
   }
 
   absl::Status check_diagonal(const Element& element) const {
-    const Complex value = with_type(header().type, [&]<class T>() {
+    const Complex value = with_any_type(header().type, [&]<class T>() {
       return Complex(std::real(number_in<T>(element)), std::imag(number_in<T>(element)));
     });
     if (header().symmetry == Symmetry::skew && value != 0.0) {
@@ -83,9 +83,9 @@ class EntryReader : public MatrixReader {
   }
 
   Element mirror_of(Element element) const {
-    with_type(header().type, [&]<class T>() {
+    with_any_type(header().type, [&]<class T>() {
       auto value = number_in<T>(element);
-      if (header().symmetry == Symmetry::skew) value = T{} - value;
+      if (header().symmetry == Symmetry::skew) value = static_cast<T>(T{} - value);
       if (header().symmetry == Symmetry::hermitian && header_.field == Field::complex)
         value = conjugate(value);
       std::memcpy(element.data(), &value, sizeof(T));
@@ -106,8 +106,9 @@ class EntryReader : public MatrixReader {
   MatrixMarketWords line_;
 
  private:
-  bool is_least_integer(const Element& element) const {
-    return with_type(header().type, [&]<class T>() {
+  bool has_no_negative(const Element& element) const {
+    return with_any_type(header().type, [&]<class T>() {
+      if (std::is_unsigned_v<T>) return number_in<T>(element) != T{};
       return std::is_integral_v<T> && number_in<T>(element) == std::numeric_limits<T>::min();
     });
   }

@@ -56,9 +56,8 @@ std::optional<T> parse_digits(std::string_view text) {
 }
 
 // Any spelling of a whole number, such as 3e10 or 12.0, by its digits and not by way of a double.
-template <class T>
-std::optional<T> parse_whole(std::string_view text, char decimal_mark) {
-  if (is_integer_text(text)) return parse_digits<T>(text);
+std::optional<std::int64_t> parse_whole(std::string_view text, char decimal_mark) {
+  if (is_integer_text(text)) return parse_digits<std::int64_t>(text);
   const std::optional<double> rough = parse_real(text, decimal_mark);
   if (!rough || std::isnan(*rough) || std::abs(*rough) > 0x1p63) return std::nullopt;
   const std::string_view number = without_sign(text);
@@ -75,7 +74,7 @@ std::optional<T> parse_whole(std::string_view text, char decimal_mark) {
   const Index length = static_cast<Index>(before_mark) + shift.value_or(0);
   if (!shift || static_cast<Index>(last) >= length) return std::nullopt;
   digits.resize(length, '0');
-  return parse_digits<T>(text.starts_with('-') ? "-" + digits : digits);
+  return parse_digits<std::int64_t>(text.starts_with('-') ? "-" + digits : digits);
 }
 
 // Whether `text` is an integer, and `value`, which was parsed from it, is another.
@@ -91,7 +90,12 @@ bool rounds_integer(std::string_view text, R value) {
 template <class R>
 std::optional<R> parse_part(std::string_view text, const ElementParser& parser) {
   if constexpr (std::is_integral_v<R>) {
-    return parse_whole<R>(text, parser.decimal_mark);
+    const std::optional<std::int64_t> whole = parse_whole(text, parser.decimal_mark);
+    if (!whole || *whole < std::int64_t{std::numeric_limits<R>::min()} ||
+        *whole > std::int64_t{std::numeric_limits<R>::max()}) {
+      return std::nullopt;
+    }
+    return static_cast<R>(*whole);
   } else {
     const std::optional<R> value = parse_floating<R>(text, parser.decimal_mark);
     return value && (parser.all_real || !rounds_integer(text, *value)) ? value : std::nullopt;
@@ -148,10 +152,10 @@ bool is_rounded_integer(std::string_view text) {
 }
 
 bool ElementParser::parse(const NumberText& text, void* element) const {
-  return with_type(type, [&]<class T>() {
+  return with_any_type(type, [&]<class T>() {
     using R = Real<T>;
     const std::optional<R> real = parse_part<R>(text.real, *this);
-    std::optional<R> imaginary = 0;
+    std::optional<R> imaginary = R{};
     if (text.imaginary != "0") {
       if constexpr (is_complex(type_of<T>))
         imaginary = parse_part<R>(text.imaginary, *this);

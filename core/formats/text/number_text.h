@@ -49,6 +49,7 @@ struct ElementParser {
 void append_number(std::string& text, double value);
 void append_number(std::string& text, float value);
 void append_number(std::string& text, std::int64_t value);
+// Booleans and narrower integers are promoted to this one.
 inline void append_number(std::string& text, std::int32_t value) { append_number(text, std::int64_t{value}); }
 
 }  // namespace tileyard

@@ -32,7 +32,8 @@ Array sums_down(Flow& flow, const Array& x) {
   return y;
 }
 
-Array cumsum(Flow& flow, const NdArray& a, const Value& axis) {
+Array cumsum(Flow& flow, const NdArray& given, const Value& axis) {
+  const Array a = widened(flow, given);
   if (axis.empty()) return sums_down(flow, reshaped(flow, a, {a.rows() * a.cols()}));
   const Index along = resolve_axis(a, axis.integer());
   return from_lines(flow, sums_down(flow, lines_of(flow, a, along)), a.shape(), along);

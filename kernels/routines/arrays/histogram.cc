@@ -93,11 +93,12 @@ Record histogram(Flow& flow, const NdArray& given, const Value& bins, const Valu
     throw invalid_input("the edges of the bins give the range, so leave out low and high");
   ArraySpec full = given.spec();
   full.structure = Structure::full;
+  if (is_narrow(full.type)) full.type = ElementType::int32;
   const Array a = conform(flow, given, full);
   const bool weighted = !given_weights.empty();
   const Array weights = weighted ? fit_weights(flow, a, given_weights.array()) : a;
-  const Array edges =
-      bins.is_array() ? take_edges(flow, bins.array()) : make_edges(flow, a, whole_number(bins), low, high);
+  const Array edges = bins.is_array() ? take_edges(flow, widened(flow, bins.array()))
+                                      : make_edges(flow, a, whole_number(bins), low, high);
 
   const bool whole = is_integer(a.type()) && is_integer(edges.type());
   const Array wide =

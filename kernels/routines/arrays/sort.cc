@@ -40,6 +40,10 @@ Array sort_along(Flow& flow, const Array& a, Index axis, bool indices) {
     throw invalid_input(a.name(), " holds ", name_of(a.type()),
                         ", but only integers and floats can be sorted: take real, imag or abs first");
   }
+  if (is_narrow(a.type())) {
+    const Array sorted = sort_along(flow, widened(flow, a), axis, indices);
+    return indices ? sorted : conform(flow, sorted, a.type(), sorted.tile_height(), sorted.tile_width());
+  }
   const std::vector<Index> shape = a.shape();
   if (shape[axis] == a.rows() * a.cols())
     return reshaped(flow, sample_sort(flow, reshaped(flow, a, {shape[axis]}), indices), shape);

@@ -10,8 +10,8 @@
 #include "kernels/routines/basics/conform.h"
 #include "kernels/routines/basics/diagonal.h"
 #include "kernels/routines/basics/element.h"
-#include "kernels/routines/basics/promotion.h"
 #include "kernels/routines/basics/reduce.h"
+#include "kernels/tile/numbers/promotion.h"
 
 namespace tileyard {
 namespace {

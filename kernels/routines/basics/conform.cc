@@ -1,8 +1,8 @@
 #include "kernels/routines/basics/conform.h"
 
-#include "kernels/routines/basics/promotion.h"
 #include "kernels/tile/copies/progression.h"
 #include "kernels/tile/elementwise/handles.h"
+#include "kernels/tile/numbers/promotion.h"
 
 namespace tileyard {
 namespace {
@@ -116,6 +116,10 @@ Array conform(Flow& flow, const Array& a, ElementType type, Index tile_height, I
   if (suits(a, spec)) return a;
   if (tile_height != tile_width) spec.structure = Structure::full;
   return copy_as(flow, a, spec);
+}
+
+Array widened(Flow& flow, const Array& a) {
+  return is_narrow(a.type()) ? conform(flow, a, ElementType::int32, a.tile_height(), a.tile_width()) : a;
 }
 
 ArraySpec square_tiled(const Array& a) {

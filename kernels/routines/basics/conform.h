@@ -36,6 +36,9 @@ Array conform(Flow& flow, const Array& a, const ArraySpec& spec);
 // The same, changing only the type and the tile size. A triangle becomes full if the tiles are not square.
 Array conform(Flow& flow, const Array& a, ElementType type, Index tile_height, Index tile_width);
 
+// `a` itself, unless its type is narrow: then a copy in int32.
+Array widened(Flow& flow, const Array& a);
+
 // a.spec() with a floating-point type and square tiles.
 ArraySpec square_tiled(const Array& a);
 

@@ -5,6 +5,8 @@
 #include "kernels/routines/basics/checks.h"
 #include "kernels/routines/basics/conform.h"
 #include "kernels/routines/basics/element.h"
+#include "kernels/tile/formulas/formula.h"
+#include "kernels/tile/numbers/promotion.h"
 
 namespace tileyard {
 namespace {
@@ -25,7 +27,7 @@ void for_each_tile_on_diagonal(const Array& a, const Visit& visit) {
 
 void add_diagonal(Flow& flow, const InPlace& a, const Value& d) {
   if (!d.is_number() && !d.is_array()) throw invalid_input("add_diagonal needs a number or a vector as D");
-  const ElementType type = d.is_number() ? type_beside(d, a.type()) : d.array().type();
+  const ElementType type = d.is_number() ? type_beside(formula::own_type(d), a.type()) : d.array().type();
   require_holds(a, type, "add_diagonal");
   if (a.structure() == Structure::symmetric && (d.is_number() ? d.complex().imag() != 0 : is_complex(type))) {
     throw invalid_input(a.name(), " is Hermitian, so only real numbers can be added to its diagonal");

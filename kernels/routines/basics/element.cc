@@ -3,16 +3,12 @@
 #include <tileyard/routine.h>
 
 #include "kernels/routines/basics/checks.h"
-#include "kernels/routines/basics/promotion.h"
-#include "kernels/tile/elementwise/handles.h"
+#include "kernels/tile/formulas/formula.h"
+#include "kernels/tile/formulas/handles.h"
+#include "kernels/tile/numbers/promotion.h"
 #include "kernels/tile/shapes/triangle.h"
 
 namespace tileyard {
-namespace {
-
-constinit const Kernel set_integer("set_integer");
-
-}  // namespace
 
 Value element(Flow& flow, const Array& a, Index row, Index col) {
   if (row < 0 || row >= a.rows() || col < 0 || col >= a.cols()) {
@@ -20,7 +16,7 @@ Value element(Flow& flow, const Array& a, Index row, Index col) {
   }
   const bool stored =
       a.structure() == Structure::full || (a.structure() == Structure::upper ? row <= col : row >= col);
-  return with_type(a.type(), [&]<class T>() -> Value {
+  return with_any_type(a.type(), [&]<class T>() -> Value {
     T value = 0;
     if (stored) value = flow.read(a, row, col, T(1));
     if (!stored && a.structure() == Structure::symmetric) value = mirror_image(flow.read(a, col, row, T(1)));
@@ -32,22 +28,12 @@ Value element(Flow& flow, const Array& a, Index row, Index col) {
 }
 
 Array constant(Flow& flow, const Value& number, ElementType type) {
-  if (type == ElementType::int32 && !std::in_range<std::int32_t>(number.integer())) {
-    throw invalid_input(number.integer(), " does not fit in int32: convert the array to int64 first");
-  }
+  const std::string text = concat(formula::word_for(number), " ", name_of(type));
+  formula::Formula(text, {}).at_zero();  // refuses a number that does not fit
   Array one = flow.create(
       {.rows = 1, .cols = 1, .type = type, .distribution = Distribution::replicated, .dimensions = 1});
-  if (is_integer(type)) {
-    flow.call(set_integer, one(0, 0), number.integer());
-  } else {
-    flow.call(tile::laset, one(0, 0), 0, number.complex());
-  }
+  flow.call(tile::formulas[0], one(0, 0), text);
   return one;
-}
-
-ElementType type_beside(const Value& number, ElementType type) {
-  if (number.is_complex()) return promote(type, ElementType::complex64);
-  return number.is_integer() ? type : floating(type);
 }
 
 TILEYARD_ROUTINE(element, .parameters = "A, row, col=0",

@@ -11,7 +11,4 @@ Value element(Flow& flow, const Array& a, Index row, Index col);
 // A replicated vector of one element. The number must be of a kind that `type` holds.
 Array constant(Flow& flow, const Value& number, ElementType type);
 
-// The type of a number beside an array of `type`: as in NumPy, it widens the kind but not the precision.
-ElementType type_beside(const Value& number, ElementType type);
-
 }  // namespace tileyard

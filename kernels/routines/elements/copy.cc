@@ -21,7 +21,9 @@ constinit const Kernel find_complex_symmetry("find_complex_symmetry");
 enum class TypeChoice {};
 enum class StructureChoice { same };
 enum class DistributionChoice { same };
-constexpr const char* choices(TypeChoice) { return "float32|float64|complex64|complex128|int32|int64"; }
+constexpr const char* choices(TypeChoice) {
+  return "float32|float64|complex64|complex128|int32|int64|bool|int8|int16|uint8|uint16";
+}
 constexpr const char* choices(StructureChoice) { return "same|full|lower|upper|symmetric"; }
 constexpr const char* choices(DistributionChoice) {
   return "same|block_cyclic|row_cyclic|column_cyclic|blocks|single|replicated";

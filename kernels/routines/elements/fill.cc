@@ -24,6 +24,8 @@ void fill(Flow& flow, const InPlace& a, Pattern kind, Index seed) {
     throw invalid_input(a.name(), " is ", a.rows(), " x ", a.cols(),
                         ", but a positive definite matrix must be square");
   }
+  if (kind == Pattern::spd && is_narrow(a.type()))
+    throw invalid_input(a.name(), " holds ", name_of(a.type()), ", but spd needs int32 or a wider type");
   if (kind == Pattern::normal && is_integer(a.type())) {
     throw invalid_input(a.name(), " holds ", name_of(a.type()),
                         ", but normal numbers need a floating-point type");

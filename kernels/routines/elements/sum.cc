@@ -7,10 +7,10 @@
 #include "kernels/routines/basics/checks.h"
 #include "kernels/routines/basics/conform.h"
 #include "kernels/routines/basics/element.h"
-#include "kernels/routines/basics/promotion.h"
 #include "kernels/routines/basics/reduce.h"
 #include "kernels/routines/elements/norm.h"
 #include "kernels/routines/elements/reshape.h"
+#include "kernels/tile/numbers/promotion.h"
 
 namespace tileyard {
 namespace {
@@ -138,6 +138,11 @@ Value sum(Flow& flow, const NdArray& given, const Value& axis, Total how) {
     throw invalid_input(
         "the axis of a sum over ", describe(given), " must be ",
         given.is_vector() ? "0" : concat(dimensions == 2 ? "0 or " : "0 to ", dimensions - 1));
+  }
+  if (how == Total::mean && is_narrow(given.type())) {  // whose sums are exact, and need no copy in float64
+    const Index count =
+        axis.empty() ? given.rows() * given.cols() : given.shape()[resolve_axis(given, axis.integer())];
+    return flow.invoke("divide", {sum(flow, given, axis, Total::plain), count});
   }
   const bool norms = how == Total::fro || how == Total::max;
   const ElementType type = how == Total::mean ? floating(given.type()) : given.type();

@@ -1,12 +1,12 @@
 // The Cholesky factorisation as a record, to keep and to solve with.
 #include <tileyard/routine.h>
 
-#include "kernels/routines/basics/promotion.h"
 #include "kernels/routines/cholesky.h"
 #include "kernels/routines/elements/norm.h"
 #include "kernels/routines/solvers/checks/condition.h"
 #include "kernels/routines/solvers/inputs/coefficients.h"
 #include "kernels/routines/sparse_kinds.h"
+#include "kernels/tile/numbers/promotion.h"
 #include "kernels/tile/solvers/conditioning/handles.h"
 
 namespace tileyard {

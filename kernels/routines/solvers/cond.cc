@@ -6,13 +6,13 @@
 #include "kernels/command.h"
 #include "kernels/routines/basics/checks.h"
 #include "kernels/routines/basics/conform.h"
-#include "kernels/routines/basics/promotion.h"
 #include "kernels/routines/solvers/checks/condition.h"
 #include "kernels/routines/solvers/decompositions/svd.h"
 #include "kernels/routines/solvers/factor.h"
 #include "kernels/routines/solvers/inputs/operands.h"
 #include "kernels/routines/solvers/inputs/range.h"
 #include "kernels/routines/solvers/kept_factors.h"
+#include "kernels/tile/numbers/promotion.h"
 
 namespace tileyard {
 namespace {

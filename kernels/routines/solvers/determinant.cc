@@ -6,13 +6,13 @@
 #include <cmath>
 
 #include "kernels/command.h"
-#include "kernels/routines/basics/promotion.h"
 #include "kernels/routines/solvers/checks/condition.h"
 #include "kernels/routines/solvers/checks/rebalance.h"
 #include "kernels/routines/solvers/factor.h"
 #include "kernels/routines/solvers/inputs/operands.h"
 #include "kernels/routines/solvers/kept_factors.h"
 #include "kernels/routines/sparse_kinds.h"
+#include "kernels/tile/numbers/promotion.h"
 #include "kernels/tile/solvers/diagonals/handles.h"
 
 namespace tileyard {

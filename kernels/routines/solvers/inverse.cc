@@ -5,13 +5,13 @@
 
 #include "kernels/command.h"
 #include "kernels/routines/basics/conform.h"
-#include "kernels/routines/basics/promotion.h"
 #include "kernels/routines/matmul.h"
 #include "kernels/routines/solvers/factor.h"
 #include "kernels/routines/solvers/inputs/operands.h"
 #include "kernels/routines/solvers/inputs/range.h"
 #include "kernels/routines/solvers/kept_factors.h"
 #include "kernels/tile/dense/handles.h"
+#include "kernels/tile/numbers/promotion.h"
 
 namespace tileyard {
 namespace {

@@ -8,7 +8,6 @@
 #include "kernels/command.h"
 #include "kernels/routines/basics/checks.h"
 #include "kernels/routines/basics/conform.h"
-#include "kernels/routines/basics/promotion.h"
 #include "kernels/routines/elements/norm.h"
 #include "kernels/routines/matmul.h"
 #include "kernels/routines/solve_triangular.h"
@@ -20,6 +19,7 @@
 #include "kernels/routines/solvers/inputs/coefficients.h"
 #include "kernels/routines/solvers/inputs/operands.h"
 #include "kernels/routines/solvers/inputs/range.h"
+#include "kernels/tile/numbers/promotion.h"
 
 namespace tileyard {
 namespace {
@@ -115,7 +115,7 @@ Array shortest_solution(Flow& flow, const ScaledQr& adjoint, const UpperFactor& 
 // Of A, or of Aᴴ if it is wide.
 ScaledQr factor_for(Flow& flow, const Array& a, const Array& b, bool given_up, Checks checks) {
   ArraySpec spec = working_spec(a);
-  spec.type = floating(promote(a.type(), b.type()));
+  spec.type = floating(a.type(), b.type());
   if (a.rows() >= a.cols()) return factor(flow, a, working_copy(flow, a, spec, given_up), checks);
   std::swap(spec.rows, spec.cols);
   spec.grid_rows = spec.grid_cols = 0;

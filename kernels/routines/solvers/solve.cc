@@ -3,7 +3,6 @@
 
 #include "kernels/command.h"
 #include "kernels/routines/basics/checks.h"
-#include "kernels/routines/basics/promotion.h"
 #include "kernels/routines/solvers/checks/rebalance.h"
 #include "kernels/routines/solvers/checks/residual.h"
 #include "kernels/routines/solvers/factor.h"
@@ -12,6 +11,7 @@
 #include "kernels/routines/solvers/kept_factors.h"
 #include "kernels/routines/solvers/refine.h"
 #include "kernels/routines/sparse_kinds.h"
+#include "kernels/tile/numbers/promotion.h"
 
 namespace tileyard {
 namespace {
@@ -78,7 +78,7 @@ Array solve(Flow& flow, const Value& a_or_factors, const Array& b, Assume assume
   if (checks.input) require_finite(flow, b);
 
   const bool given_up = is_given_up(overwrite, given, b);
-  const ElementType type = floating(promote(given.type(), b.type()));
+  const ElementType type = floating(given.type(), b.type());
   Coefficients a = coefficients(flow, given, type, assume, given_up, checks, "solve", pivoting);
   residual = residual && !given_up;
   if (residual || (check && assume == Assume::gen && !given_up)) a.writable = false;

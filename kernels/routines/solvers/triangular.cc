@@ -5,13 +5,13 @@
 
 #include "kernels/routines/basics/checks.h"
 #include "kernels/routines/basics/conform.h"
-#include "kernels/routines/basics/promotion.h"
 #include "kernels/routines/solve_triangular.h"
 #include "kernels/routines/solvers/checks/condition.h"
 #include "kernels/routines/solvers/checks/rebalance.h"
 #include "kernels/routines/solvers/factors/solution.h"
 #include "kernels/routines/solvers/inputs/coefficients.h"
 #include "kernels/routines/solvers/inputs/operands.h"
+#include "kernels/tile/numbers/promotion.h"
 #include "kernels/tile/solvers/conditioning/handles.h"
 
 namespace tileyard {
@@ -64,7 +64,7 @@ Array solve_triangular(Flow& flow, const Array& a, const Array& b, Triangle uplo
     require_finite(flow, b);
   }
   if (diag == Diag::nonunit) require_nonzero_diagonal(flow, a);
-  Factors factors = as_factors(flow, a, floating(promote(a.type(), b.type())), upper, diag);
+  Factors factors = as_factors(flow, a, floating(a.type(), b.type()), upper, diag);
   const MatrixView t(factors.matrix, factors.triangle);
   Warnings warnings(flow);
   const bool judged = check && judge(flow, warnings, factors, t);

@@ -5,7 +5,6 @@
 
 #include "kernels/routines/basics/checks.h"
 #include "kernels/routines/basics/conform.h"
-#include "kernels/routines/basics/promotion.h"
 #include "kernels/routines/elements/norm.h"
 #include "kernels/routines/solvers/checks/condition.h"
 #include "kernels/routines/solvers/checks/residual.h"
@@ -14,6 +13,7 @@
 #include "kernels/routines/sparse/measures.h"
 #include "kernels/routines/sparse/product.h"
 #include "kernels/routines/sparse_kinds.h"
+#include "kernels/tile/numbers/promotion.h"
 
 namespace tileyard::sparse {
 namespace {
@@ -50,7 +50,7 @@ void require_side(Flow& flow, const std::string& name, Index order, const Array&
 // A⁻¹ B, in the tiles of `b`.
 Array substitute(Flow& flow, Factor factor, const Array& b) {
   ArraySpec spec = b.spec();
-  spec.type = promote(factor.panels.type(), b.type());
+  spec.type = floating(factor.panels.type(), b.type());
   spec.structure = Structure::full;
   factor.panels = conform(flow, factor.panels, spec.type, factor.panels.tile_height(), 1);
   const Array x = factor.side_from(flow, b);
@@ -85,12 +85,12 @@ Array sparse_solve(Flow& flow, const Record& given, const Array& given_b, bool c
   } else {
     a = square_matrix(given, "solve");
     require_side(flow, a->name, a->rows, given_b, check && check_finite);
-    a = converted(flow, *a, promote(a->data.type(), given_b.type()));
+    a = converted(flow, *a, floating(a->data.type(), given_b.type()));
     factor = factor_of(flow, *a, check, check_finite);
   }
   Warnings warnings(flow);
   if (check && !factor.condition.empty()) require_regular(flow, warnings, conditioning_of(factor));
-  const double part = check ? safe_part_of(flow, given_b, promote(factor.panels.type(), given_b.type())) : 1;
+  const double part = check ? safe_part_of(flow, given_b, floating(factor.panels.type(), given_b.type())) : 1;
   const Array b = times(flow, given_b, part);
   Array x = substitute(flow, factor, b);
   if (a && residual) {

@@ -5,9 +5,9 @@
 #include "kernels/routines/basics/checks.h"
 #include "kernels/routines/basics/conform.h"
 #include "kernels/routines/basics/estimate.h"
-#include "kernels/routines/basics/promotion.h"
 #include "kernels/routines/solvers/inputs/operands.h"
 #include "kernels/routines/sparse_kinds.h"
+#include "kernels/tile/numbers/promotion.h"
 #include "kernels/tile/sparse/compressed_rows.h"
 
 namespace tileyard::sparse {

@@ -5,9 +5,9 @@
 #include "kernels/routines/basics/checks.h"
 #include "kernels/routines/basics/conform.h"
 #include "kernels/routines/basics/estimate.h"
-#include "kernels/routines/basics/promotion.h"
 #include "kernels/routines/operand.h"
 #include "kernels/routines/solvers/inputs/operands.h"
+#include "kernels/tile/numbers/promotion.h"
 
 namespace tileyard::sparse {
 namespace {
@@ -69,7 +69,7 @@ TILEYARD_ROUTINE(sparse_matmul, .parameters = "A, B, trans_a=n, trans_b=n",
 }  // namespace
 
 Array multiply(Flow& flow, const Matrix& given_a, const Array& given_b) {
-  const Matrix a = converted(flow, given_a, promote(given_a.data.type(), given_b.type()));
+  const Matrix a = converted(flow, given_a, floating(given_a.data.type(), given_b.type()));
   ArraySpec spec = given_b.spec();
   spec.type = a.data.type();
   spec.structure = Structure::full;

@@ -32,7 +32,20 @@ extern "C" {
 #define TY_SUBTASK_BYTES 48
 #define TY_MAX_DIMENSIONS 6
 
-enum ty_element_type { TY_FLOAT32 = 1, TY_FLOAT64, TY_COMPLEX64, TY_COMPLEX128, TY_INT32, TY_INT64 };
+enum ty_element_type {
+  TY_FLOAT32 = 1,
+  TY_FLOAT64,
+  TY_COMPLEX64,
+  TY_COMPLEX128,
+  TY_INT32,
+  TY_INT64,
+  /* The narrow types, from version 2. */
+  TY_BOOL, /* a byte that is 0 or 1 */
+  TY_INT8,
+  TY_INT16,
+  TY_UINT8,
+  TY_UINT16
+};
 
 /* All but TY_FULL store one triangle of square tiles, and the other half of a diagonal tile means nothing.
  * TY_SYMMETRIC stores the lower one, and is Hermitian when complex. */

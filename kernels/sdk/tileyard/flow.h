@@ -113,10 +113,16 @@ class Flow {
     ty_value* next = values;
     (detail::pack(*next++, arguments), ...);
     const ty_steps steps[] = {detail::steps_of(arguments)...};
+    call_each_packed(loop, kernel, values, steps);
+  }
+  // The same for arguments whose number is known only when it runs. Each has its steps.
+  void call_each_packed(const Loop& loop, const Kernel& kernel, std::span<const ty_value> values,
+                        const ty_steps* steps) {
     const CallOptions options{loop.priority, loop.place.origin};
     const ty_loop raw{loop.i.begin,   loop.i.end,    loop.j.begin, loop.j.end,
                       loop.least_gap, loop.most_gap, steps,        loop.place.steps};
-    detail::check(host().call_each(flow_, kernel.find(flow_), values, sizeof...(Arguments), &options, &raw));
+    detail::check(host().call_each(flow_, kernel.find(flow_), values.data(),
+                                   static_cast<std::int32_t>(values.size()), &options, &raw));
   }
 
   // Runs a routine, built in or from any plugin: `flow.invoke("cholesky", {a, {"overwrite", true}})`.

@@ -14,7 +14,20 @@ namespace tileyard {
 using Index = std::int64_t;
 using Complex = std::complex<double>;
 
-enum class ElementType : std::int32_t { float32 = TY_FLOAT32, float64, complex64, complex128, int32, int64 };
+enum class ElementType : std::int32_t {
+  float32 = TY_FLOAT32,
+  float64,
+  complex64,
+  complex128,
+  int32,
+  int64,
+  boolean,
+  int8,
+  int16,
+  uint8,
+  uint16
+};
+inline constexpr ElementType kLastElementType = ElementType::uint16;
 enum class Structure : std::int32_t { full = TY_FULL, lower, upper, symmetric };
 enum class Distribution : std::int32_t {
   block_cyclic = TY_BLOCK_CYCLIC,
@@ -54,6 +67,16 @@ template <>
 struct ElementTraits<std::int32_t> : ElementTraitsOf<ElementType::int32, std::int32_t> {};
 template <>
 struct ElementTraits<std::int64_t> : ElementTraitsOf<ElementType::int64, std::int64_t> {};
+template <>
+struct ElementTraits<bool> : ElementTraitsOf<ElementType::boolean, bool> {};
+template <>
+struct ElementTraits<std::int8_t> : ElementTraitsOf<ElementType::int8, std::int8_t> {};
+template <>
+struct ElementTraits<std::int16_t> : ElementTraitsOf<ElementType::int16, std::int16_t> {};
+template <>
+struct ElementTraits<std::uint8_t> : ElementTraitsOf<ElementType::uint8, std::uint8_t> {};
+template <>
+struct ElementTraits<std::uint16_t> : ElementTraitsOf<ElementType::uint16, std::uint16_t> {};
 
 template <class T>
 inline constexpr ElementType type_of = ElementTraits<std::remove_const_t<T>>::type;
@@ -63,17 +86,22 @@ using Real = typename ElementTraits<std::remove_const_t<T>>::Real;
 constexpr bool is_complex(ElementType type) {
   return type == ElementType::complex64 || type == ElementType::complex128;
 }
-constexpr bool is_integer(ElementType type) {
-  return type == ElementType::int32 || type == ElementType::int64;
+// Booleans count as unsigned integers.
+constexpr bool is_integer(ElementType type) { return type >= ElementType::int32; }
+constexpr bool is_unsigned(ElementType type) {
+  return type == ElementType::boolean || type >= ElementType::uint8;
 }
+// Of one or two bytes.
+constexpr bool is_narrow(ElementType type) { return type >= ElementType::boolean; }
 
 constexpr Index size_of(ElementType type) {
-  if (type == ElementType::float32 || type == ElementType::int32) return 4;
-  return type == ElementType::complex128 ? 16 : 8;
+  constexpr Index sizes[] = {4, 8, 8, 16, 4, 8, 1, 1, 2, 1, 2};
+  return sizes[static_cast<int>(type) - TY_FLOAT32];
 }
 
 constexpr std::string_view name_of(ElementType type) {
-  constexpr std::string_view names[] = {"float32", "float64", "complex64", "complex128", "int32", "int64"};
+  constexpr std::string_view names[] = {"float32", "float64", "complex64", "complex128", "int32", "int64",
+                                        "bool",    "int8",    "int16",     "uint8",      "uint16"};
   return names[static_cast<int>(type) - TY_FLOAT32];
 }
 constexpr std::string_view name_of(Structure structure) {
@@ -112,12 +140,25 @@ decltype(auto) with_floating_type(ElementType type, F&& f) {
   }
 }
 
-// The same, integers included.
+// The same, int32 and int64 included.
 template <class F>
 decltype(auto) with_type(ElementType type, F&& f) {
   if (type == ElementType::int32) return f.template operator()<std::int32_t>();
   if (type == ElementType::int64) return f.template operator()<std::int64_t>();
+  if (is_narrow(type))
+    throw invalid_input("this does not take ", name_of(type), ": convert it to int32 first");
   return with_floating_type(type, f);
+}
+
+// The same, the narrow types included.
+template <class F>
+decltype(auto) with_any_type(ElementType type, F&& f) {
+  if (type == ElementType::boolean) return f.template operator()<bool>();
+  if (type == ElementType::int8) return f.template operator()<std::int8_t>();
+  if (type == ElementType::int16) return f.template operator()<std::int16_t>();
+  if (type == ElementType::uint8) return f.template operator()<std::uint8_t>();
+  if (type == ElementType::uint16) return f.template operator()<std::uint16_t>();
+  return with_type(type, f);
 }
 
 }  // namespace tileyard

@@ -46,7 +46,7 @@ void find_nonfinite(Tile<const T> a, Tile<double> out) {
 
 void find_zero_on_diagonal(Tile<const void> any, Tile<double> out) {
   out[0] = kNowhere;
-  with_type(any.type(), [&]<class T>() {
+  with_any_type(any.type(), [&]<class T>() {
     const Tile<const T> d = any.as<T>();
     const T* zero = std::find(d.begin(), d.end(), T(0));
     if (zero != d.end()) out[0] = position(d, zero - d.begin(), 0);
@@ -75,7 +75,7 @@ bool is_adjoint(Block<const T> a, Block<const T> mirror) {
 // NaN and infinity count as bad too.
 void find_asymmetry(Tile<const void> lower, Tile<const void> upper, Tile<const void> row_diagonal,
                     Tile<const void> col_diagonal, Tile<double> out) {
-  out[0] = with_type(lower.type(), [&]<class T>() {
+  out[0] = with_any_type(lower.type(), [&]<class T>() {
     const Tile<const T> a = lower.as<T>();
     const Tile<const T> mirror = upper.as<T>();
     if (is_adjoint<T>(a, mirror)) return kNowhere;

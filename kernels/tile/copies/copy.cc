@@ -14,9 +14,9 @@ namespace {
 // The offset of the first element that `type` does not hold.
 std::optional<Index> first_unfit(Tile<const void> x, ElementType type, bool exact) {
   if (!may_not_fit(x.type(), type)) return std::nullopt;
-  return with_type(x.type(), [&]<class From>() {
+  return with_any_type(x.type(), [&]<class From>() {
     const Tile<const From> from = x.as<From>();
-    return with_type(type, [&]<class To>() -> std::optional<Index> {
+    return with_any_type(type, [&]<class To>() -> std::optional<Index> {
       for (Index j = 0; j < from.cols(); ++j) {
         const RowRange rows = meaningful_rows(from, j);
         for (Index i = rows.begin; i < rows.end; ++i) {
@@ -39,7 +39,8 @@ void find_unfit(Tile<const void> x, Tile<double> out, Index type, bool exact) {
 }
 
 double inspect_unfit(TileShape /*x*/, TileShape /*out*/, Index type) {
-  if (type < TY_FLOAT32 || type > TY_INT64) throw invalid_input("there is no element type ", type);
+  if (type < TY_FLOAT32 || type > static_cast<Index>(kLastElementType))
+    throw invalid_input("there is no element type ", type);
   return 0;
 }
 
@@ -70,9 +71,9 @@ struct Part {
 };
 
 void copy_rectangle(Tile<const void> x, Tile<void> y, const Part& part) {
-  with_type(x.type(), [&]<class From>() {
+  with_any_type(x.type(), [&]<class From>() {
     const Dense<From> dense(x.as<From>());
-    with_type(y.type(), [&]<class To>() {
+    with_any_type(y.type(), [&]<class To>() {
       const Block<To> to = Block<To>(y.as<To>()).part(part.row, part.col, part.rows, part.cols);
       gather(dense.block().data + part.offset, part.down, part.across, to);
       for (Index j = 0; is_complex(type_of<To>) && j < to.cols; ++j) {
@@ -115,6 +116,11 @@ void copy_part(Tile<const void> x, Tile<void> y, Index row, Index col, Index row
        rows.size() > 1 ? down * row_step : 1, cols.size() > 1 ? across * col_step : 0, conjugated, mirrored});
 }
 
+void complete_symmetric(Tile<void> a) {
+  require_fit(a.rows() == a.cols());
+  with_any_type(a.type(), [&]<class T>() { complete<T>(a.as<T>(), Structure::symmetric); });
+}
+
 double inspect_part(TileShape x, TileShape /*y*/, Index row, Index col, Index row_step, Index col_step) {
   const Index most = std::max(x.array().rows, x.array().cols);
   const auto is_step = [&](Index step) { return step != 0 && step >= -most && step <= most; };
@@ -130,6 +136,8 @@ TILEYARD_KERNEL(copy_part,
                     "mirror=false",
                 .summary = "Copies the elements that a slice of X's array, as Y's array, has in both tiles.",
                 .inspect = inspector<inspect_part>);
+TILEYARD_KERNEL(complete_symmetric, .parameters = "A",
+                .summary = "Sets the upper triangle of a tile to the mirror image of the lower.");
 TILEYARD_KERNEL(find_unfit, .parameters = "X, out, type, exact=false",
                 .summary = "The position of the first element that another type does not hold.",
                 .inspect = inspector<inspect_unfit>);

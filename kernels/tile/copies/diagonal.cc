@@ -9,7 +9,7 @@ namespace tileyard {
 namespace {
 
 void get_diagonal(Tile<const void> any, Tile<void> vector) {
-  with_type(any.type(), [&]<class T>() {
+  with_any_type(any.type(), [&]<class T>() {
     const Tile<const T> a = any.as<T>();
     const Tile<T> d = vector.as<T>();
     for_each_on_diagonal(a, [&](Index i, Index j) { d[i] = a(i, j); });
@@ -23,7 +23,7 @@ double inspect_get(TileShape a, TileShape d) {
 
 // A vector of one element stands for a number.
 void add_to_diagonal(Tile<const void> vector, Tile<void> any) {
-  with_type(any.type(), [&]<class T>() {
+  with_any_type(any.type(), [&]<class T>() {
     const Tile<T> a = any.as<T>();
     const Tile<const T> d = vector.as<T>();
     for_each_on_diagonal(a, [&](Index i, Index j) {

@@ -52,7 +52,7 @@ void copy_shared_runs(Tile<const T> x, Tile<T> y) {
 }
 
 void reshape_part(Tile<const void> x, Tile<void> y) {
-  with_type(x.type(), [&]<class T>() { copy_shared_runs(x.as<T>(), y.as<T>()); });
+  with_any_type(x.type(), [&]<class T>() { copy_shared_runs(x.as<T>(), y.as<T>()); });
 }
 
 TILEYARD_KERNEL(reshape_part, .parameters = "X, Y",

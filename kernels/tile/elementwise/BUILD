@@ -1,4 +1,4 @@
 load("//kernels/tile:tile_kernels.bzl", "tile_kernels")
 
-# Arithmetic and functions, element by element.
+# Scaling, adding and setting whole tiles.
 tile_kernels(name = "elementwise")

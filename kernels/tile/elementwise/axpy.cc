@@ -48,7 +48,7 @@ double inspect_scal(TileShape x, Complex alpha) {
 }
 
 void laset(Tile<void> any, Complex alpha, Complex beta) {
-  with_type(any.type(), [&]<class T>() {
+  with_any_type(any.type(), [&]<class T>() {
     const Tile<T> a = any.as<T>();
     std::fill(a.begin(), a.end(), element_cast<T>(alpha));
     for_each_on_diagonal(a, [&](Index i, Index j) { a(i, j) = element_cast<T>(beta); });
@@ -60,7 +60,7 @@ double inspect_laset(TileShape a, Complex alpha, Complex beta) {
     require_factor_fits(a, number);
     // A larger integer may have been rounded on its way into a double.
     const bool rounded = is_integer(a.type()) && std::abs(number.real()) >= 0x1p53;
-    if (rounded || !with_type(a.type(), [&]<class T>() { return fits<T>(number, true); })) {
+    if (rounded || !with_any_type(a.type(), [&]<class T>() { return fits<T>(number, true); })) {
       throw invalid_input(a.array().name, " holds ", name_of(a.type()), ", so laset cannot set it to ",
                           number.imag() == 0 ? concat(number.real()) : concat(number),
                           rounded ? " exactly: add the number to an array of zeros" : "");
@@ -70,13 +70,8 @@ double inspect_laset(TileShape a, Complex alpha, Complex beta) {
   return 0;
 }
 
-// A number that passes through a double would lose its last digits.
-void set_integer(Tile<void> any, Index value) {
-  with_type(any.type(), [&]<class T>() { std::ranges::fill(any.as<T>(), element_cast<T>(value)); });
-}
-
 void tril(Tile<void> any) {
-  with_type(any.type(), [&]<class T>() {
+  with_any_type(any.type(), [&]<class T>() {
     const Tile<T> a = any.as<T>();
     for (Index j = 0; j < a.cols(); ++j) {
       std::fill_n(a.column(j), std::clamp<Index>(a.first_col() + j - a.first_row(), 0, a.rows()), T(0));
@@ -99,7 +94,6 @@ TILEYARD_GENERIC_KERNEL(scal, .parameters = "X, alpha=1", .summary = "X = alpha 
 TILEYARD_KERNEL(laset, .parameters = "A, alpha=0, beta=0",
                 .summary = "Sets elements on the array's diagonal to beta, and the others to alpha.",
                 .inspect = inspector<inspect_laset>);
-TILEYARD_KERNEL(set_integer, .parameters = "A, value", .summary = "Sets every element to an integer.");
 TILEYARD_KERNEL(tril, .parameters = "A", .summary = "Sets the elements above the array's diagonal to zero.",
                 .inspect = inspector<inspect_tril>);
 

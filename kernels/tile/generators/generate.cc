@@ -116,7 +116,7 @@ void generate_as(Tile<T> a, Pattern kind, Index seed) {
 }
 
 void generate(Tile<void> a, Pattern kind, Index seed) {
-  with_type(a.type(), [&]<class T>() { generate_as(a.as<T>(), kind, seed); });
+  with_any_type(a.type(), [&]<class T>() { generate_as(a.as<T>(), kind, seed); });
 }
 
 TILEYARD_KERNEL(generate, .parameters = "A, kind, seed=0",

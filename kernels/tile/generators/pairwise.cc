@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "kernels/tile/formulas/formula.h"
 #include "kernels/tile/generators/covariance.h"
 #include "kernels/tile/generators/matern.h"
 #include "kernels/tile/numbers/element_cast.h"
@@ -162,14 +163,38 @@ void pairwise(Tile<const double> x, Tile<const double> y, Tile<const double> len
   });
 }
 
-double inspect_pairwise(TileShape x, TileShape y, TileShape lengths, TileShape table, TileShape k,
-                        Covariance kernel, double nu, double /*variance*/, double /*nugget*/, Metric metric) {
+// The formula's one operand is the distance. It gives float64, or complex128 for a complex tile.
+void pairwise_formula(Tile<const double> x, Tile<const double> y, Tile<const double> lengths,
+                      OutTile<void> any, std::string_view text, double nugget, Metric metric) {
+  Distances distances(x, y, lengths, metric);
+  formula::Formula formula(text, std::array{ElementType::float64});
+  with_floating_type(any.type(), [&]<class T>() {
+    using Wide = std::conditional_t<is_complex(type_of<T>), Complex, double>;
+    require_fit(formula.type() == type_of<Wide>);
+    const Tile<T> k = any.as<T>();
+    std::vector<Wide> values(k.rows());
+    for (Index j = 0; j < k.cols(); ++j) {
+      formula.evaluate(std::array{formula::Elements{distances.to(j).data(), k.rows(), 1}}, k.rows(), 1,
+                       values.data());
+      std::ranges::transform(values, k.column(j), element_cast<T, Wide>);
+    }
+    for_each_on_diagonal(k, [&](Index i, Index j) { k(i, j) += element_cast<T>(nugget); });
+  });
+}
+
+double inspect_points(TileShape x, TileShape y, TileShape lengths, TileShape k, std::string_view /*formula*/,
+                      double /*nugget*/, Metric metric) {
   require_fit(x.rows() == k.rows() && y.rows() == k.cols() && x.cols() == y.cols());
   require_fit(lengths.size() == 1 || lengths.size() == x.cols());
   require_fit(metric == Metric::euclidean || x.cols() == 2);
+  return 3 * volume(k.rows(), k.cols(), x.cols());
+}
+
+double inspect_pairwise(TileShape x, TileShape y, TileShape lengths, TileShape table, TileShape k,
+                        Covariance kernel, double nu, double /*variance*/, double nugget, Metric metric) {
   require_fit(kernel != Covariance::matern || matern::has_closed_form(nu) ||
               table.size() == matern::kTableSize);
-  return 3 * volume(k.rows(), k.cols(), x.cols());
+  return inspect_points(x, y, lengths, k, "", nugget, metric);
 }
 
 void matern_table(Tile<double> table, double nu) { matern::make_table(nu, {table.begin(), table.end()}); }
@@ -183,6 +208,9 @@ double inspect_table(TileShape table, double nu) {
 TILEYARD_KERNEL(pairwise, .parameters = "X, Y, lengths, table, K, kernel, nu, variance, nugget, metric",
                 .summary = "One tile of the routine of the same name.",
                 .inspect = inspector<inspect_pairwise>);
+TILEYARD_KERNEL(pairwise_formula, .parameters = "X, Y, lengths, K, formula, nugget, metric",
+                .summary = "One tile of the routine pairwise, with a formula for its kernel.",
+                .inspect = inspector<inspect_points>);
 TILEYARD_KERNEL(matern_table, .parameters = "table, nu",
                 .summary = "Tabulates the Matern function for pairwise.",
                 .inspect = inspector<inspect_table>);

@@ -2,6 +2,7 @@
 #include <tileyard/kernel.h>
 
 #include <functional>
+#include <memory>
 
 #include "kernels/tile/numbers/lanes.h"
 #include "kernels/tile/shapes/inspection.h"
@@ -43,24 +44,24 @@ double euclidean(const std::complex<R>* x, Index n) {
 
 void max_norm(Tile<const void> a, Tile<double> out) {
   out[0] =
-      with_type(a.type(), [&]<class T>() { return largest(Dense<T>(a.as<T>()).block().data, a.size()); });
+      with_any_type(a.type(), [&]<class T>() { return largest(Dense<T>(a.as<T>()).block().data, a.size()); });
 }
 
 void frobenius_norm(Tile<const void> a, Tile<double> out) {
-  out[0] =
-      with_type(a.type(), [&]<class T>() { return euclidean(Dense<T>(a.as<T>()).block().data, a.size()); });
+  out[0] = with_any_type(a.type(),
+                         [&]<class T>() { return euclidean(Dense<T>(a.as<T>()).block().data, a.size()); });
   if (a.structure() == Structure::symmetric && !is_half_stored(a)) out[0] *= std::sqrt(2.0);
 }
 
 void partial_norms(Tile<const void> any, Tile<double> norms, Index axis, bool max) {
-  with_type(any.type(), [&]<class T>() {
+  with_any_type(any.type(), [&]<class T>() {
     const Dense<T> dense(any.as<T>());
     const Block<const T>& a = dense.block();
     const Index length = axis == 0 ? a.rows : a.cols;
-    std::vector<T> row(axis == 0 ? 0 : length);
+    const auto row = std::make_unique<T[]>(length);
     for (Index k = 0; k < (axis == 0 ? a.cols : a.rows); ++k) {
-      for (Index j = 0; j < std::ssize(row); ++j) row[j] = a(k, j);
-      const T* line = axis == 0 ? a.column(k) : row.data();
+      for (Index j = 0; axis != 0 && j < length; ++j) row[j] = a(k, j);
+      const T* line = axis == 0 ? a.column(k) : row.get();
       norms[k] = max ? largest(line, length) : euclidean(line, length);
     }
   });

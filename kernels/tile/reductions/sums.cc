@@ -28,7 +28,7 @@ void sum_block(Block<const T> a, Tile<Total> sums, Index axis, const Term& term)
 }
 
 void partial_sums(Tile<const void> a, Tile<void> sums, Index axis, bool absolute, double scale) {
-  with_type(a.type(), [&]<class T>() {
+  with_any_type(a.type(), [&]<class T>() {
     const Dense<T> dense(a.as<T>());
     if (absolute) return sum_block(dense.block(), sums.as<double>(), axis, [](T x) { return magnitude(x); });
     sum_block(dense.block(), sums.as<Wide<T>>(), axis, [=](T x) {

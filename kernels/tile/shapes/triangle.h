@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <memory>
 #include <vector>
 
 #include "kernels/tile/shapes/block.h"
@@ -54,9 +55,10 @@ class Dense {
  public:
   explicit Dense(Tile<const T> tile) : block_(tile) {
     if (!is_half_stored(tile)) return;
-    copy_.assign(tile.begin(), tile.end());
-    complete(Block<T>(copy_.data(), tile.rows(), tile.cols(), tile.rows()), tile.structure());
-    block_.data = copy_.data();
+    copy_ = std::make_unique_for_overwrite<T[]>(tile.size());
+    std::ranges::copy(tile, copy_.get());
+    complete(Block<T>(copy_.get(), tile.rows(), tile.cols(), tile.rows()), tile.structure());
+    block_.data = copy_.get();
   }
   Dense(const Dense&) = delete;
   Dense& operator=(const Dense&) = delete;
@@ -65,7 +67,7 @@ class Dense {
 
  private:
   Block<const T> block_;
-  std::vector<T> copy_;
+  std::unique_ptr<T[]> copy_;
 };
 
 // Calls visit(i, j) for the elements of a tile that lie on the diagonal of its array.

@@ -5,6 +5,7 @@ import math
 
 import numpy as np
 
+from tileyard._arrays.part import Part
 from tileyard._connection.stored import View
 from tileyard._errors import TileyardError
 from tileyard._terminal import plain_text
@@ -24,9 +25,14 @@ def format_bytes(count: float) -> str:
     return f"{count:.3g} TiB"
 
 
-def as_text(view: View) -> str:
-    name = f" '{plain_text(view.path)}'" if view.stored.named else ""
-    return f"<tileyard.Array{name} shape={view.shape} dtype={view.dtype}>"
+def _stored_view(part: Part) -> View | None:
+    return part.own_view() if part.contents.stored else None
+
+
+def as_text(part: Part) -> str:
+    view = _stored_view(part)
+    name = f" '{plain_text(view.path)}'" if view and view.stored.named else ""
+    return f"<tileyard.Array{name} shape={part.shape} dtype={part.dtype}>"
 
 
 def _corner(view: View) -> Host:
@@ -43,8 +49,16 @@ def _table(rows: list[list[str]]) -> str:
     return "<table>" + "".join(f"<tr>{row}</tr>" for row in cells) + "</table>"
 
 
-def as_html(view: View) -> str:
-    facts = [["size", format_bytes(math.prod(view.shape) * view.dtype.itemsize)]]
+def as_html(part: Part) -> str:
+    facts = [["size", format_bytes(math.prod(part.shape) * part.dtype.itemsize)]]
+    if view := _stored_view(part):
+        tables = _describe(view, facts)
+    else:
+        tables = _table([*facts, ["state", "a view" if part.contents.stored else "deferred"]])
+    return f"<div><code>{html.escape(as_text(part))}</code>{tables}</div>"
+
+
+def _describe(view: View, facts: list[list[str]]) -> str:
     elements: list[list[str]] = []
     try:
         description = view.stored.describe(wait=False)
@@ -58,8 +72,8 @@ def as_html(view: View) -> str:
                 ["distribution", array_pb2.Distribution.Name(layout.distribution).lower()],
             ]
             more_rows, more_cols = (extent > _CORNER for extent in matrix_shape(view.shape))
-            elements = [[f"{x:.5g}" for x in row] + ["…"] * more_cols for row in _corner(view)]
+            elements = [[f"{x + 0:.5g}" for x in row] + ["…"] * more_cols for row in _corner(view)]
             elements += [["⋮"] * len(elements[0])] if more_rows else []
     except TileyardError as error:
         facts.append(["error", str(error)])
-    return f"<div><code>{html.escape(as_text(view))}</code>{_table(facts)}{_table(elements)}</div>"
+    return _table(facts) + _table(elements)

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from tileyard._arrays.array import Array, operand
 from tileyard._connection.stored import View
-from tileyard._operations import shaping
+from tileyard._operations import along_axis
 from tileyard._operations.operation import Operation, call, connection_of
 from tileyard._values.scalars import literal
 
@@ -16,21 +16,28 @@ def sort(
     a: ArrayLike, axis: int | None = -1, kind: str | None = None, *, stable: bool | None = None
 ) -> Array:
     """A sorted copy, with NaN last. There is one algorithm, whatever `kind` and `stable` say."""
-    return Array(shaping.sort(operand(a), axis, indices=False))
+    return Array(along_axis.sort(operand(a), axis, indices=False))
 
 
 def argsort(
-    a: ArrayLike, axis: int | None = -1, kind: str | None = None, *, stable: bool | None = None
+    a: ArrayLike,
+    axis: int | None = -1,
+    kind: str | None = None,
+    order: None = None,
+    *,
+    stable: bool | None = None,
 ) -> Array:
     """The indices that sort `a`. It is always stable."""
-    return Array(shaping.sort(operand(a), axis, indices=True))
+    if order is not None:
+        raise ValueError("a remote array has no fields, so argsort cannot take `order`")
+    return Array(along_axis.sort(operand(a), axis, indices=True))
 
 
 def cumsum(a: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = None) -> Array:
     """Running sums. Floats are added in NumPy's order, so the bits are NumPy's."""
-    if isinstance(a, Array):
-        return a.cumsum(axis, dtype)
-    sums = Array(shaping.cumsum(operand(a if dtype is None else np.asarray(a).astype(dtype)), axis))
+    if dtype is not None:
+        a = (a if isinstance(a, Array) else np.asarray(a)).astype(dtype)
+    sums = Array(along_axis.cumsum(operand(a), axis))
     return sums if dtype is None or sums.dtype == np.dtype(dtype) else sums.astype(dtype)
 
 

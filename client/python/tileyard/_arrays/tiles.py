@@ -33,8 +33,6 @@ class TileGrid:
     """`grid[i, j]` is one tile, and slices give a range. A vector's tiles take one index."""
 
     def __init__(self, view: View) -> None:
-        if not view.whole:
-            raise ValueError("a transpose or a part of a record has no tiles of its own: take a copy()")
         layout = view.layout()
         rows, cols = matrix_shape(view.shape)
         self.tile_shape = (layout.tile_height, layout.tile_width)

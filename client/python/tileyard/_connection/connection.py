@@ -1,6 +1,7 @@
 """One client's connection to one cluster, which submits jobs and waits for them. Any thread may call."""
 
 import contextlib
+import functools
 import itertools
 import secrets
 import threading
@@ -18,11 +19,20 @@ from tileyard._errors import ClusterError, TileyardError, exception_for
 from tileyard.v1.cluster_pb2 import Cluster
 from tileyard.v1.error_pb2 import Error
 from tileyard.v1.job_pb2 import Job
-from tileyard.v1.tileyard_pb2 import CancelJobRequest, GetClusterRequest, SubmitJobRequest, WaitJobRequest
+from tileyard.v1.tileyard_pb2 import (
+    CancelJobRequest,
+    GetClusterRequest,
+    ListFunctionsRequest,
+    SubmitJobRequest,
+    WaitJobRequest,
+)
+from tileyard.v1.workflow_pb2 import Function
 
 _FINAL_STATES = (Job.SUCCEEDED, Job.FAILED, Job.CANCELLED)
 _RETRY_SECONDS = 0.05
 _CANCEL_SECONDS = 5
+_SHORT_JOB_SECONDS = 0.1
+_LONGEST_CHAIN = 10_000
 
 _open: list["Connection"] = []
 
@@ -41,6 +51,7 @@ class Connection:
             bar_type()  # fails now if tqdm is missing
         self.progress = progress
         self.download_limit = 256 << 20
+        self.downloaded_for: set[str] = set()  # the functions that have said so
         self.channel = Channel(access)
         try:
             self.cluster: Cluster = self.channel.wait("GetCluster", GetClusterRequest(wait=True))
@@ -57,26 +68,55 @@ class Connection:
         self._closing = threading.Lock()
         _open.append(self)
 
+    def __repr__(self) -> str:
+        return f"<the tileyard cluster at {self.channel.access.address}>"
+
+    @functools.cached_property
+    def functions(self) -> list[Function]:
+        pages = self.channel.pages("ListFunctions", ListFunctionsRequest())
+        return [function for page in pages for function in page.functions]
+
+    @functools.cached_property
+    def elementwise_functions(self) -> frozenset[str]:
+        """The cluster's table, which are the choices of the routine `elementwise`."""
+        (table,) = (
+            f for f in self.functions if f.name.removeprefix("builtin.") == "elementwise" and not f.plugin
+        )
+        return frozenset(table.signature.partition("function: ")[2].partition(",")[0].split("|"))
+
     def new_name(self) -> str:
         return f"{self._prefix}{next(self._names)}"
 
     def submit(self, request: SubmitJobRequest, inputs: Iterable[JobChain]) -> JobChain:
+        """With the request's `wait`, a short job ends within this call, and `wait` then needs no other."""
         self.lease.delete_dropped()
-        request.request_id = self.new_name()
+        request.request_id, waits = self.new_name(), request.wait
         try:
             job = self._submit_when_there_is_room(request)
         except KeyboardInterrupt:
             # The daemon may have accepted the job. Sending the same request id again gives the job's id.
             with contextlib.suppress(TileyardError):
-                self.cancel([self.channel.call("SubmitJob", request, _CANCEL_SECONDS).id])
+                accepted = self.channel.call("SubmitJob", request, _CANCEL_SECONDS)
+                self.cancel(JobChain(accepted.id, inputs if waits else ()).jobs())
             raise
-        return JobChain(job.id, inputs)
+        chain = JobChain(job.id, inputs, job if waits and job.state in _FINAL_STATES else None)
+        if chain.length > _LONGEST_CHAIN:  # which bounds the memory of a loop that never waits
+            self.wait(chain)
+        return chain
 
     def _submit_when_there_is_room(self, request: SubmitJobRequest) -> Job:
         """Waits while the queue is full, which holds back a program that is far ahead of the cluster."""
         # The daemon answers once the job's files have been read.
         reads_files = any(source.file for source in request.workflow.arrays.values())
         send: Callable[[str, object], Any] = self.channel.wait if reads_files else self.channel.call
+        if request.wait:
+            try:
+                # If this fails or times out, the same request id below finds the job, or else the error.
+                with contextlib.suppress(TileyardError):
+                    ended: Job = self.channel.call("SubmitJob", request, _SHORT_JOB_SECONDS)
+                    return ended
+            finally:
+                request.wait = False
         while True:
             try:
                 job: Job = send("SubmitJob", request)
@@ -89,7 +129,7 @@ class Connection:
     def wait(self, chain: JobChain) -> Job:
         """Waits for the job, and returns it in its final state."""
         with self.waiting_for(chain):
-            job: Job = self.channel.wait("WaitJob", WaitJobRequest(id=chain.job))
+            job: Job = chain.take_ended() or self.channel.wait("WaitJob", WaitJobRequest(id=chain.job))
         return job
 
     def result(self, chain: JobChain) -> Job:

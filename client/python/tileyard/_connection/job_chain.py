@@ -2,16 +2,25 @@
 
 from collections.abc import Iterable
 
+from tileyard.v1.job_pb2 import Job
+
 
 class JobChain:
     """A job and those that make its inputs. Any thread may call."""
 
-    __slots__ = ("_inputs", "job", "pending")
+    __slots__ = ("_ended", "_inputs", "job", "length", "pending")
 
-    def __init__(self, job: int, inputs: Iterable["JobChain"]) -> None:
+    def __init__(self, job: int, inputs: Iterable["JobChain"], ended: Job | None = None) -> None:
         self.job = job
+        self._ended = ended
         self.pending = True
         self._inputs = tuple(chain for chain in inputs if chain.pending)
+        self.length: int = 1 + max((chain.length for chain in self._inputs), default=0)
+
+    def take_ended(self) -> Job | None:
+        """The job in its final state, once, if its submission gave that."""
+        ended, self._ended = self._ended, None
+        return ended
 
     def _unsettled(self) -> set["JobChain"]:
         found, unvisited = set(), [self]

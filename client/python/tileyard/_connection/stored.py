@@ -3,7 +3,7 @@
 import threading
 import weakref
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, Protocol
 
 from tileyard._connection.connection import Connection
 from tileyard._connection.job_chain import JobChain
@@ -13,6 +13,10 @@ from tileyard.v1 import array_pb2
 from tileyard.v1.tileyard_pb2 import GetArrayRequest
 
 Trans = Literal["n", "t", "c"]
+
+
+class Deferred(Protocol):
+    def stop_reading(self, stored: "Stored") -> None: ...
 
 
 class Stored:
@@ -25,18 +29,27 @@ class Stored:
         self.chain: JobChain | None = None  # of the last job that writes it
         self.triangle: bool | None = None  # whether it stores only one, if that is known without asking
         self.streaming_thread: int | None = None
-        self._gone = ""
+        self.changes = 0
+        self.readers: weakref.WeakValueDictionary[int, Deferred] = weakref.WeakValueDictionary()
+        self.gone = ""
         self._finalizer = None if self.named else weakref.finalize(self, connection.lease.drop, self.name)
+
+    def before_change(self) -> None:
+        """Starts the deferred work that reads it, which then sees the present elements."""
+        self.changes += 1
+        for reference in self.readers.valuerefs():
+            if (reader := reference()) is not None:
+                reader.stop_reading(self)
 
     def give_up(self, why: str) -> None:
         """From now on, using it is an error that ends with `why`."""
-        self._gone = why
+        self.gone = why
         if self._finalizer is not None:
             self._finalizer()
 
     def check_usable(self) -> None:
-        if self._gone:
-            raise StateError(f"this array is gone: {self._gone}")
+        if self.gone:
+            raise StateError(f"this array is gone: {self.gone}")
         if self.streaming_thread == threading.get_ident():
             raise StateError("this array belongs to an open stream of tasks: use it after the `with` block")
 

@@ -23,7 +23,12 @@ FilePath = str | os.PathLike[str]
 
 def agents_can_use(connection: Connection, path: FilePath) -> bool:
     resolved = Path(path).resolve()
-    return resolved.suffix == ".npy" and any(map(resolved.is_relative_to, connection.cluster.data_roots))
+    is_member = ".npz:/" in os.fspath(path)
+    return (
+        resolved.suffix == ".npy"
+        and not is_member
+        and any(map(resolved.is_relative_to, connection.cluster.data_roots))
+    )
 
 
 def pass_umask(workflow: Workflow) -> None:

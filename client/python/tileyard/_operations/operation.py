@@ -2,7 +2,7 @@
 
 import inspect
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from tileyard._connection.connection import Connection, latest_connection
@@ -48,7 +48,7 @@ class Operation:
         self.workflow = self.request.workflow
         self.workflow.name = name
         self.workflow.params["workflow_functions"] = "builtin"  # whatever names the plugins have taken
-        self._variables: dict[str, str] = {}
+        self._variables: dict[object, str] = {}
         self._inputs: list[Stored] = []
         self._written: list[Stored] = []
         self._given_up: list[Stored] = []
@@ -78,6 +78,7 @@ class Operation:
     def use_in_place(self, label: str, view: View) -> str:
         if not view.whole:
             raise ValueError(f"{label} is a transpose or part of a record: change a copy of it")
+        view.stored.before_change()
         self._written.append(view.stored)
         return self.use(label, view)
 
@@ -88,6 +89,7 @@ class Operation:
         shared = any(isinstance(other, View) and other.stored is operand.stored for other in others)
         if not allowed or not operand.whole or shared:
             return False
+        operand.stored.before_change()
         self._given_up.append(operand.stored)
         return True
 
@@ -100,9 +102,7 @@ class Operation:
 
     def declare(self, label: str, source: ArraySource) -> str:
         """The variable of a new entry of the workflow's arrays. Error messages call it `label`."""
-        variable = label
-        while variable in self.workflow.arrays:
-            variable += "_"
+        variable = f"{label}_{len(self.workflow.arrays)}" if label in self.workflow.arrays else label
         self.workflow.arrays[variable].CopyFrom(source)
         self.workflow.arrays[variable].label = label
         return variable
@@ -117,6 +117,19 @@ class Operation:
         stored = upload(self.connection, array, dtype, tiling).stored
         self._inputs.append(stored)
         return self.declare(label, ArraySource(use=stored.name, consume=True))
+
+    def temporary(self, expression: str) -> str:
+        """The variable of a new step, so that no expression grows too long or too deep."""
+        variable = f"value{len(self.workflow.steps)}"
+        self.step(f"{variable} = {expression}")
+        return variable
+
+    def once(self, key: object, express: Callable[["Operation"], str]) -> str:
+        """The variable for an expression that may be used several times."""
+        if key not in self._variables:
+            text = express(self)
+            self._variables[key] = text if text.isidentifier() else self.temporary(text)
+        return self._variables[key]
 
     def step(self, text: str) -> None:
         self.workflow.steps.add(call=text)
@@ -148,6 +161,7 @@ class Operation:
 
     def run(self) -> Job:
         """Waits, and raises the job's error. If it fails, the operands to be overwritten stay usable."""
+        self.request.wait = True
         job = self.connection.result(self._submit())
         self._release()
         if "warning" in job.scalars:
@@ -170,13 +184,12 @@ class Operation:
         self.finish(wait)
         return view
 
-    def replace(self, target: View, expression: str, dtype: DType) -> None:
-        """Gives `target`, and so every view of its name, the value of an expression of its shape. It waits.
+    def replace(self, target: View, expression: str) -> None:
+        """Gives `target`, and so every view of its name, the value of an expression like it. It waits.
 
         The name changes over only if the job succeeds, and earlier jobs keep the value that they were given.
         """
-        if dtype != target.dtype:
-            expression = call("convert", expression, type=target.dtype.name)
+        target.stored.before_change()
         if target.trans != "n":
             expression = call("transpose", expression, conjugate=target.trans == "c")
         self.step(f"result = {expression}")

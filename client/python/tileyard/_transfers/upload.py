@@ -1,17 +1,21 @@
 """From NumPy to the cluster, in bounded memory. Only the part that the array stores is sent."""
 
 import contextlib
+import math
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from tileyard._connection.connection import Connection
 from tileyard._connection.job_chain import JobChain
 from tileyard._connection.shared_folder import SLAB_BYTES, SLABS_IN_FLIGHT
 from tileyard._connection.stored import Stored, View
 from tileyard._errors import InputError, OutOfMemoryError
+from tileyard._transfers import chunked
 from tileyard._transfers.wire import encode_upload
-from tileyard._values.elements import DType, Host, matrix_shape
+from tileyard._values.elements import DType, Host, Shape, as_host, matrix_shape, stored_dtype
 from tileyard._values.tiling import Tiling
 from tileyard.v1.array_pb2 import Array, Block
 from tileyard.v1.tileyard_pb2 import SubmitJobRequest, UploadArrayRequest
@@ -32,19 +36,49 @@ def upload(connection: Connection, array: Host, dtype: DType, tiling: Tiling) ->
         with contextlib.suppress(OSError, InputError, OutOfMemoryError):
             if view := _upload_by_files(connection, array, dtype, tiling):
                 return view
+    if array.ndim > 2:
+        return _stream(connection, array.shape, dtype, tiling, lambda: _blocks_in_c_order(array, dtype))
+    return _stream(connection, array.shape, dtype, tiling, lambda: _blocks(array, dtype, tiling))
+
+
+def upload_chunked(connection: Connection, source: Any, dtype: DTypeLike | None, tiling: Tiling) -> View:
+    """Reads the source a piece at a time."""
+    shape, held = tuple(source.shape), stored_dtype(source.dtype if dtype is None else dtype)
+    if not all(isinstance(extent, int | np.integer) for extent in shape):
+        raise ValueError(f"the shape {shape} is not known: call compute_chunk_sizes() first")
+
+    def blocks() -> Iterator[bytes]:
+        for piece in chunked.pieces(source):
+            part = as_host(source[piece], dtype)
+            col = piece[1].start * math.prod(shape[2:]) if len(piece) > 1 else 0
+            yield from _blocks(part.reshape(matrix_shape(part.shape)), held, Tiling(), piece[0].start, col)
+
+    return _stream(connection, shape, held, tiling, blocks)
+
+
+def _stream(
+    connection: Connection, shape: Shape, dtype: DType, tiling: Tiling, blocks: Callable[[], Iterator[bytes]]
+) -> View:
     stored = Stored(connection)
-    target = Array(name=stored.name, lease=connection.lease.id, layout=tiling.layout(array.shape, dtype))
-    first = UploadArrayRequest(array=target).SerializeToString()
+    target = Array(name=stored.name, lease=connection.lease.id, layout=tiling.layout(shape, dtype))
     connection.lease.delete_dropped()
+    failures: list[Exception] = []
 
     def requests() -> Iterator[bytes]:
-        yield first
-        yield from _blocks(array, dtype, tiling) if array.ndim <= 2 else _blocks_in_c_order(array, dtype)
+        yield UploadArrayRequest(array=target).SerializeToString()
+        try:
+            yield from blocks()
+        except Exception as failure:  # which gRPC would only log
+            failures.append(failure)
 
     channel = connection.channel
-    channel.persist(lambda: channel.finish(channel.start("UploadArray", requests())))
+    try:
+        channel.persist(lambda: channel.finish(channel.start("UploadArray", requests())))
+    finally:
+        if failures:
+            raise failures[0]
     stored.triangle = tiling.triangle
-    return View(stored, array.shape, dtype)
+    return View(stored, shape, dtype)
 
 
 def refuse_complex_symmetry(array: Host, dtype: DType) -> None:
@@ -77,11 +111,13 @@ def _as_matrix(array: Host) -> tuple[Host, bool]:
     return matrix, cols == 1 or (rows > 1 and abs(matrix.strides[0]) < abs(matrix.strides[1]))
 
 
-def _blocks(array: Host, dtype: DType, tiling: Tiling) -> Iterator[bytes]:
+def _blocks(array: Host, dtype: DType, tiling: Tiling, row: int = 0, col: int = 0) -> Iterator[bytes]:
     matrix, by_column = _as_matrix(array)
     for rows, cols in tiling.pieces(matrix.shape, by_column, _BLOCK_BYTES // dtype.itemsize):
         part = matrix[rows.start : rows.stop, cols.start : cols.stop]
-        block = Block(row=rows.start, col=cols.start, rows=len(rows), cols=len(cols), column_major=by_column)
+        block = Block(
+            row=row + rows.start, col=col + cols.start, rows=len(rows), cols=len(cols), column_major=by_column
+        )
         yield encode_upload(block, np.ascontiguousarray(part.T if by_column else part, dtype).data)
 
 

@@ -16,9 +16,9 @@ MAX_DIMENSIONS = 6
 
 # The cluster's types for each of NumPy's kinds, the narrowest first.
 _HOLDERS = {
-    "b": ("int32",),
-    "i": ("int32", "int64"),
-    "u": ("int32", "int64"),
+    "b": ("bool",),
+    "i": ("int8", "int16", "int32", "int64"),
+    "u": ("uint8", "uint16", "int64"),
     "f": ("float32", "float64"),
     "c": ("complex64", "complex128"),
 }
@@ -44,8 +44,7 @@ def stored_dtype(dtype: DTypeLike) -> DType:
 
 def floating(*dtypes: DType) -> DType:
     """The type in which linear algebra on these types computes."""
-    dtype = np.result_type(*map(stored_dtype, dtypes))
-    return np.dtype(dtype.name if dtype.kind in "fc" else "float64")
+    return np.result_type(*(x if x.kind in "fc" else "float64" for x in map(stored_dtype, dtypes)))
 
 
 def _require_fit(array: Host, dtype: DType) -> None:
@@ -69,8 +68,11 @@ def _require_fit(array: Host, dtype: DType) -> None:
             raise ValueError(f"{ends[0]} does not fit in {dtype}: choose a dtype that holds it")
 
 
-def as_host(value: Any, dtype: DTypeLike | None = None) -> Host:
-    """An array to upload, whose elements fit `dtype`. The upload converts it if it can, to save a copy."""
+def as_host(value: Any, dtype: DTypeLike | None = None, fewest: int = 1) -> Host:
+    """An array to upload, whose elements fit `dtype`. The upload converts it if it can, to save a copy.
+
+    It has at least `fewest` dimensions.
+    """
     rows = value if isinstance(value, list | tuple) else ()
     if any(isinstance(part, np.ma.MaskedArray) for part in (value, *rows)):
         raise TypeError("a masked array would lose its mask: pass a.filled(value)")
@@ -87,8 +89,8 @@ def as_host(value: Any, dtype: DTypeLike | None = None) -> Host:
         elif all(isinstance(x, int | np.integer) for x in np.asarray(value, object).flat):
             raise ValueError("these integers have no integer type in common: convert them to float64")
     stored_dtype(array.dtype)
-    if not 1 <= array.ndim <= MAX_DIMENSIONS:
-        raise ValueError(f"an array in the cluster has 1 to {MAX_DIMENSIONS} dimensions, not {array.ndim}")
+    if not fewest <= array.ndim <= MAX_DIMENSIONS:
+        raise ValueError(f"this needs an array of {fewest} to {MAX_DIMENSIONS} dimensions, not {array.ndim}")
     if dtype is not None:
         _require_fit(array, np.dtype(dtype))
         if stored_dtype(dtype) == np.dtype(dtype):

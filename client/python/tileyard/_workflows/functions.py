@@ -97,9 +97,7 @@ class Routine(Function):
         texts = [f"{name}={self._expression(operation, name, value)}" for name, value in arguments.items()]
         first = arguments.get(next(iter(self.kinds), ""))
         if arguments.get("overwrite") and isinstance(first, Array):
-            if not first._view.whole:
-                raise ValueError("a transpose or a part of a record cannot be overwritten")
-            operation.overwrite(first._view, True)
+            operation.overwrite(first._in_place(), True)
         operation.step(("result = " if self.result else "") + call(f"user.{self.name}", *texts))
         stored = operation.keep("result") if keep else None
         job = operation.run()
@@ -111,9 +109,11 @@ class Routine(Function):
         if self.kinds[name].startswith("inout"):
             if not isinstance(value, Array):
                 raise TypeError(f"{self.name} changes {name} in place, so it must be a remote array")
-            return operation.use_in_place(name, value._view)
+            return operation.use_in_place(name, value._in_place())
         if isinstance(value, Record):
             return operation.use_record(name, value._stored)
+        if isinstance(value, Array) and value.ndim == 0:
+            value = value.to_numpy()
         if value is None or isinstance(value, str) or is_number(plain(value)):
             return literal(value)
         return operation.use(name, operand(value))

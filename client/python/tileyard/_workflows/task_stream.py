@@ -43,13 +43,15 @@ class TaskStream:
                 raise TypeError("tasks work in place on remote arrays: make one with yard.asarray")
             _ = array.tiles  # looking this up later would wait for the stream itself
             label = chr(ord("A") + position) if position < 26 else f"A{position}"
-            self._variables[array._view.stored] = operation.use_in_place(label, array._view)
+            self._variables[array._view.stored] = operation.use_in_place(label, array._in_place())
         self._batch: StreamJobRequest | None = None
 
     def __enter__(self) -> "TaskStream":
         if hasattr(self, "job"):
             raise StateError("a stream can be opened only once")
         connection = self._connection
+        for stored in self._variables:
+            stored.before_change()
         connection.lease.delete_dropped()
         self._opening.request_id = connection.new_name()
         self._feed = feed = StreamFeed(connection.channel, self._opening)

@@ -80,14 +80,13 @@ def _bind(operation: Operation, variable: str, value: object) -> None:
             source.ClearField(option)
         stored, source.use = value._stored, value._stored.name
     else:
-        view = operand(value)
+        view = operand(value.copy() if isinstance(value, Array) and not value._part.is_whole() else value)
         if not isinstance(view, View):
             view = upload(operation.connection, view, stored_dtype(view.dtype), Tiling())
             source.consume = True
-        elif view.trans != "n":
-            view = Array(view).copy()._view
         view.check_usable()
         stored, source.use = view.stored, view.path
+    stored.before_change()
     operation.depend_on(stored)
 
 

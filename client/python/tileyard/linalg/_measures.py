@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tileyard._arrays.array import Array, operand, wrap
+from tileyard._arrays.array import Array, operand
 from tileyard._arrays.sparse import SparseFactor
-from tileyard._operations import arithmetic
 from tileyard._operations.operation import Operation, call, connection_of
 from tileyard._values.elements import floating
 from tileyard._values.scalars import from_scalar
@@ -100,7 +99,7 @@ def _matrix_norm(a: Array, order: float | str | None) -> Any:
     if order == -2:
         return svdvals(a).min()
     if order in (-1, -np.inf):
-        return abs(a).sum(axis=0 if order == -1 else 1).to_numpy().min()
+        return abs(a).sum(axis=0 if order == -1 else 1).min()
     names: dict[object, str] = {None: "fro", "fro": "fro", "f": "fro", 1: "one", np.inf: "inf"}
     names |= {2: "two", "nuc": "nuclear"}
     if order not in names:
@@ -108,12 +107,20 @@ def _matrix_norm(a: Array, order: float | str | None) -> Any:
     return _whole_norm(a, names[order])
 
 
+def _line_norms(a: Array, axis: int, how: str) -> Any:
+    dtype = np.finfo(a.dtype).dtype
+    if a.ndim == 1:
+        return a._part.number("sum", dtype, how=how)
+    lines, along = (a.T, 1 - axis) if a._part.is_turned() else (a, axis)
+    return Array(lines._part.array("sum", (a.shape[1 - axis],), dtype, axis=along, how=how))
+
+
 def _norms_of_any_order(sizes: Array, order: float, axis: int) -> Any:
     """Each line is divided by the element that weighs most in it, so that no power overflows or vanishes."""
     dtype, limits = sizes.dtype, np.finfo("float64")
     if dtype != np.float64:
         sizes = sizes.astype("float64")
-    heaviest = wrap(arithmetic.total((sizes if order > 0 else 1 / sizes)._view, axis, "max"))
+    heaviest = _line_norms(sizes if order > 0 else 1 / sizes, axis, "max")
     scale = np.minimum(np.maximum(heaviest, limits.smallest_subnormal), limits.max)
     scale = scale if order > 0 else 1 / scale
     totals = ((sizes / (scale[:, None] if axis else scale)) ** order).sum(axis)
@@ -126,11 +133,11 @@ def _vector_norms(a: Array, order: float | str | None, axis: int) -> Any:
         raise ValueError(f"Invalid norm order {order!r} for vectors")
     order = 2 if order is None else order
     if order in (2, np.inf):
-        return wrap(arithmetic.total(a._view, axis, "fro" if order == 2 else "max"))
-    if order in (0, -np.inf):
-        if a.ndim == 2:
-            raise NotImplementedError(f"the norm of order {order} along an axis is not offered")
-        return np.linalg.norm(a.to_numpy(), order)
+        return _line_norms(a, axis, "fro" if order == 2 else "max")
+    if order == 0:
+        return (a != 0).sum(axis).astype(np.finfo(a.dtype).dtype)
+    if order == -np.inf:
+        return abs(a).min(axis)
     if order == 1:
         return abs(a).sum(axis)
     return _norms_of_any_order(abs(a), order, axis)
@@ -146,7 +153,7 @@ def norm(
     """A number, or an Array along an axis of a matrix."""
     given = operand(a)
     array = remote(given, connection_of([given]))
-    if array.dtype.kind == "i":
+    if array.dtype.kind in "biu":
         array = array.astype("float64")
     listed = range(array.ndim) if axis is None else axis if isinstance(axis, tuple) else [axis]
     if any(not -array.ndim <= one < array.ndim for one in listed):

@@ -4,9 +4,9 @@
 #include <iomanip>
 
 #include "kernels/routines/basics/conform.h"
-#include "kernels/routines/basics/promotion.h"
 #include "kernels/routines/solvers/inputs/operands.h"
 #include "kernels/routines/solvers/inputs/range.h"
+#include "kernels/tile/numbers/promotion.h"
 #include "kernels/tile/solvers/conditioning/handles.h"
 
 namespace tileyard {

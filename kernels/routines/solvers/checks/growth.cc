@@ -5,12 +5,12 @@
 
 #include "kernels/routines/basics/checks.h"
 #include "kernels/routines/basics/conform.h"
-#include "kernels/routines/basics/promotion.h"
 #include "kernels/routines/elements/fill.h"
 #include "kernels/routines/matmul.h"
 #include "kernels/routines/solvers/checks/condition.h"
 #include "kernels/routines/solvers/inputs/operands.h"
 #include "kernels/tile/elementwise/handles.h"
+#include "kernels/tile/numbers/promotion.h"
 #include "kernels/tile/solvers/conditioning/handles.h"
 
 namespace tileyard {

@@ -6,7 +6,6 @@
 
 #include "kernels/command.h"
 #include "kernels/routines/basics/conform.h"
-#include "kernels/routines/basics/promotion.h"
 #include "kernels/routines/basics/reduce.h"
 #include "kernels/routines/elements/norm.h"
 #include "kernels/routines/matmul.h"
@@ -14,6 +13,7 @@
 #include "kernels/routines/solvers/decompositions/results.h"
 #include "kernels/routines/solvers/inputs/operands.h"
 #include "kernels/routines/warnings.h"
+#include "kernels/tile/numbers/promotion.h"
 
 namespace tileyard {
 namespace {

@@ -3,8 +3,8 @@
 #include <limits>
 
 #include "kernels/routines/basics/conform.h"
-#include "kernels/routines/basics/promotion.h"
 #include "kernels/routines/elements/norm.h"
+#include "kernels/tile/numbers/promotion.h"
 
 namespace tileyard {
 namespace {

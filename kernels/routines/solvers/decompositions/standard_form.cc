@@ -2,12 +2,12 @@
 
 #include "kernels/routines/basics/checks.h"
 #include "kernels/routines/basics/conform.h"
-#include "kernels/routines/basics/promotion.h"
 #include "kernels/routines/cholesky.h"
 #include "kernels/routines/matmul.h"
 #include "kernels/routines/solve_triangular.h"
 #include "kernels/routines/solvers/inputs/operands.h"
 #include "kernels/routines/solvers/inputs/range.h"
+#include "kernels/tile/numbers/promotion.h"
 #include "kernels/tile/solvers/diagonals/handles.h"
 
 namespace tileyard {
@@ -37,7 +37,7 @@ StandardForm::StandardForm(Flow& flow, Array a, const Value& b, Pencil pencil, b
   if (check) require_hermitian(flow, a_);
   if (b.empty()) return;
 
-  type_ = floating(promote(a_.type(), given.type()));
+  type_ = floating(a_.type(), given.type());
   ArraySpec spec = spec_beside(a_, a_.rows(), a_.rows(), type_);
   spec.tile_height = spec.tile_width = square_tiled(a_).tile_height;
   spec.structure = Structure::lower;

@@ -5,12 +5,12 @@
 #include "kernels/command.h"
 #include "kernels/routines/basics/checks.h"
 #include "kernels/routines/basics/conform.h"
-#include "kernels/routines/basics/promotion.h"
 #include "kernels/routines/solvers/decompositions/decomposition.h"
 #include "kernels/routines/solvers/decompositions/results.h"
 #include "kernels/routines/solvers/factors/geqrf.h"
 #include "kernels/routines/solvers/inputs/operands.h"
 #include "kernels/routines/solvers/inputs/range.h"
+#include "kernels/tile/numbers/promotion.h"
 
 namespace tileyard {
 namespace {

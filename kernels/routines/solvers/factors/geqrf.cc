@@ -3,9 +3,9 @@
 #include <bit>
 
 #include "kernels/routines/basics/conform.h"
-#include "kernels/routines/basics/promotion.h"
 #include "kernels/routines/look_ahead.h"
 #include "kernels/routines/solvers/inputs/operands.h"
+#include "kernels/tile/numbers/promotion.h"
 #include "kernels/tile/solvers/qr/handles.h"
 
 namespace tileyard {
@@ -135,7 +135,7 @@ Reflectors qr_in_place(Flow& flow, const Array& a) {
 Array operand_for(Flow& flow, const Reflectors& q, const Array& b) {
   ArraySpec spec = q.v.spec();
   spec.cols = b.cols();
-  spec.type = floating(promote(q.v.type(), b.type()));
+  spec.type = floating(q.v.type(), b.type());
   spec.tile_width = spec.tile_height;
   spec.dimensions = b.info().dimensions;
   spec.name = b.name();

@@ -3,7 +3,7 @@
 #include <limits>
 
 #include "kernels/routines/basics/conform.h"
-#include "kernels/routines/basics/promotion.h"
+#include "kernels/tile/numbers/promotion.h"
 #include "kernels/tile/solvers/spectra/handles.h"
 
 namespace tileyard {
@@ -39,7 +39,7 @@ ArraySpec spec_beside(const Array& a, Index rows, Index cols, ElementType type) 
 }
 
 Array solution_from(Flow& flow, const Array& a, const Array& b) {
-  ArraySpec spec = spec_beside(a, b.rows(), b.cols(), floating(promote(a.type(), b.type())));
+  ArraySpec spec = spec_beside(a, b.rows(), b.cols(), floating(a.type(), b.type()));
   spec.dimensions = b.info().dimensions;
   spec.name = b.name();
   return copy_as(flow, b, spec);

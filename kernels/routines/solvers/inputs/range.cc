@@ -5,9 +5,9 @@
 
 #include "kernels/routines/basics/checks.h"
 #include "kernels/routines/basics/conform.h"
-#include "kernels/routines/basics/promotion.h"
 #include "kernels/routines/elements/norm.h"
 #include "kernels/routines/solvers/inputs/operands.h"
+#include "kernels/tile/numbers/promotion.h"
 #include "kernels/tile/solvers/conditioning/handles.h"
 
 namespace tileyard {

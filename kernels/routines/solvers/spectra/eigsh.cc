@@ -6,13 +6,13 @@
 #include "kernels/command.h"
 #include "kernels/routines/basics/checks.h"
 #include "kernels/routines/basics/conform.h"
-#include "kernels/routines/basics/promotion.h"
 #include "kernels/routines/solvers/inputs/operands.h"
 #include "kernels/routines/solvers/spectra/block_krylov.h"
 #include "kernels/routines/solvers/spectra/dense_spectrum.h"
 #include "kernels/routines/solvers/spectra/pencils.h"
 #include "kernels/routines/solvers/spectra/sparse_operators.h"
 #include "kernels/routines/sparse/measures.h"
+#include "kernels/tile/numbers/promotion.h"
 
 namespace tileyard {
 namespace {
@@ -72,7 +72,7 @@ Record eigsh(Flow& flow, const Value& a, Index k, double tol, Which which, Index
       throw invalid_input("the shapes of ", shape.name, " (", shape.rows, " x ", shape.cols, ") and ", m.name,
                           " (", m.rows, " x ", m.cols, ") do not match");
     }
-    shape.type = promote(shape.type, m.type);
+    shape.type = floating(shape.type, m.type);
   }
   require_valid(flow, shape, request);
   if (!a.is_array() && !mass.is_array() && (sigma || !is_small(shape, request)))

@@ -5,7 +5,6 @@
 
 #include "kernels/routines/basics/checks.h"
 #include "kernels/routines/basics/conform.h"
-#include "kernels/routines/basics/promotion.h"
 #include "kernels/routines/solvers/decompositions/results.h"
 #include "kernels/routines/solvers/inputs/operands.h"
 #include "kernels/routines/solvers/inputs/scaling.h"
@@ -13,6 +12,7 @@
 #include "kernels/routines/sparse/matrix.h"
 #include "kernels/routines/sparse_kinds.h"
 #include "kernels/tile/lapack/lapack.h"
+#include "kernels/tile/numbers/promotion.h"
 
 namespace tileyard {
 namespace {

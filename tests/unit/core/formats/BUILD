@@ -7,5 +7,6 @@ unity_test(
         "//core/formats",
         "//core/formats/npy",
         "@conda//:catch2",
+        "@conda//:zlib",
     ],
 )

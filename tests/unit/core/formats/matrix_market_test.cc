@@ -48,6 +48,17 @@ TEST_CASE("each symmetry is mirrored, in both formats") {
   CHECK(matrix("coordinate complex symmetric\n2 2 1\n2 1 2 3\n").elements == Elements{0, {2, 3}, {2, 3}, 0});
 }
 
+TEST_CASE("a mirror image must fit in the type that is asked for") {
+  const auto skew = [](const std::string& value, ElementType type) {
+    return load_bytes("A.mtx", "%%MatrixMarket matrix array integer skew-symmetric\n2 2\n" + value, type);
+  };
+  CHECK(skew("127", ElementType::int8).elements == Elements{0, -127, 127, 0});
+  CHECK(skew("0", ElementType::uint8).elements == Elements{0, 0, 0, 0});
+  CHECK_THAT(skew("-128", ElementType::int8).error, StartsWith("A.mtx, line 3: the mirror image of -128"));
+  for (const ElementType type : {ElementType::boolean, ElementType::uint8, ElementType::uint16})
+    CHECK_THAT(skew("1", type).error, StartsWith("A.mtx, line 3: the mirror image of 1 does not fit"));
+}
+
 TEST_CASE("a Matrix Market file may come from Windows or Fortran, under any name") {
   const char* text =
       "\xEF\xBB\xBF%%matrixmarket MATRIX Array Real General\r\n 3\t1 \r\n+1.5D+01\r\n\r\n0.1-100\r\n1e-999";

@@ -25,7 +25,7 @@ std::unique_ptr<MatrixWriter> begin(const std::string& path, const MatrixHeader&
 void save(const std::string& path, const MatrixHeader& header, const Elements& elements) {
   const std::unique_ptr<MatrixWriter> writer = begin(path, header);
   std::string bytes;
-  with_type(header.type, [&]<class T>() {
+  with_any_type(header.type, [&]<class T>() {
     for (Index k = 0; k < std::ssize(elements); ++k) {
       const Complex value =
           elements[writer->column_major() ? k % header.rows * header.cols + k / header.rows : k];
@@ -45,7 +45,9 @@ void save(const std::string& path, const MatrixHeader& header, const Elements& e
 Elements random_elements(const MatrixHeader& header) {
   std::mt19937 random(2);
   const bool wide = header.type == ElementType::float64 || header.type == ElementType::complex128;
-  const auto part = [&] { return (static_cast<double>(random() % 2001) - 1000) / (wide ? 7e5 : 1); };
+  const int values = header.type == ElementType::boolean ? 2 : (size_of(header.type) == 1 ? 256 : 2001);
+  const int least = is_unsigned(header.type) ? 0 : -values / 2;
+  const auto part = [&] { return (static_cast<double>(random() % values) + least) / (wide ? 7e5 : 1); };
   Elements elements(header.rows * header.cols);
   for (Complex& value : elements) value = {part(), is_complex(header.type) ? part() : 0};
   return elements;
@@ -59,6 +61,7 @@ void check_round_trip(const std::string& name, const MatrixHeader& header) {
   const Loaded loaded = load(folder.path(name));
   CHECK(loaded.error.empty());
   CHECK(loaded.header.rows == header.rows);
+  if (name == "A.npy" || name.starts_with("A.h5")) CHECK(loaded.header.type == header.type);
   CHECK(loaded.header.vector == (header.vector && name.find(".mtx") == std::string::npos));
   CHECK((loaded.elements == elements));
   CHECK(folder.names().size() == 1);
@@ -66,10 +69,8 @@ void check_round_trip(const std::string& name, const MatrixHeader& header) {
 
 TEST_CASE("what is written reads back exactly, in every format and type") {
   for (const char* name : {"A.npy", "A.mtx", "A.mtx.gz", "A.csv", "A.tsv", "A.txt.gz", "A.h5", "A.h5:/g/A"}) {
-    for (const ElementType type : {ElementType::float32, ElementType::float64, ElementType::complex64,
-                                   ElementType::complex128, ElementType::int32, ElementType::int64}) {
-      check_round_trip(name, {.rows = 7, .cols = 5, .type = type});
-    }
+    for (int type = TY_FLOAT32; type <= static_cast<int>(kLastElementType); ++type)
+      check_round_trip(name, {.rows = 7, .cols = 5, .type = static_cast<ElementType>(type)});
     check_round_trip(name, {.rows = 9, .cols = 1, .vector = true});
   }
 }
@@ -117,6 +118,8 @@ TEST_CASE("a path that cannot be written is refused before any work") {
   std::filesystem::create_directory(folder.path("folder.npy"));
   CHECK_THAT(refusal(folder.path("no/A.npy")), ContainsSubstring("no/A.npy: its directory does not exist"));
   CHECK_THAT(refusal(folder.path("A.xlsx")), ContainsSubstring("cannot tell what format"));
+  CHECK_THAT(refusal(folder.path("A.npz:/A")), ContainsSubstring("only reads .npz files"));
+  CHECK_THAT(refusal(folder.path("A.mat")), ContainsSubstring("only reads .mat files"));
   CHECK_THAT(refusal(folder.path("folder.npy")), ContainsSubstring("it is a directory"));
   CHECK_THAT(refusal(folder.put("text.h5", "not HDF5")), ContainsSubstring("as HDF5"));
   save(folder.path("A.h5:/group/A"), {.rows = 1, .cols = 1}, {1});

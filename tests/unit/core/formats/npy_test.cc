@@ -28,18 +28,20 @@ TEST_CASE("a .npy file may be in C or Fortran order") {
   CHECK(read(npy("'<f8'", "(0, 5)", "")).header.cols == 5);
 }
 
-TEST_CASE("each .npy type widens to one that holds its values") {
+TEST_CASE("each .npy type becomes the narrowest that holds its values") {
   const struct {
     const char* type;
     std::string bytes;
     ElementType ours;
     Complex value;
   } cases[] = {
-      {"'|b1'", "\2", ElementType::int32, 1},
-      {"'|i1'", "\xFF", ElementType::int32, -1},
-      {"'|u1'", "\xFF", ElementType::int32, 255},
-      {"'>i2'", "\xFF\xFE", ElementType::int32, -2},
-      {"'<u2'", "\xFE\xFF", ElementType::int32, 65534},
+      {"'|b1'", "\2", ElementType::boolean, 1},
+      {"'|i1'", "\xFF", ElementType::int8, -1},
+      {"'|u1'", "\xFF", ElementType::uint8, 255},
+      {"'>i2'", "\xFF\xFE", ElementType::int16, -2},
+      {"'<u2'", "\xFE\xFF", ElementType::uint16, 65534},
+      {"'>u2'", "\xFF\xFE", ElementType::uint16, 65534},
+      {"'>i4'", "\xFF\xFF\xFF\xFE", ElementType::int32, -2},
       {"'<u4'", "\xFF\xFF\xFF\xFF", ElementType::int64, 4294967295.0},
       {"'>i8'", "\0\0\0\0\0\0\1\0"s, ElementType::int64, 256},
       {"'<u8'", "\0\0\0\0\0\0\0\x40"s, ElementType::int64, 0x1p62},

@@ -37,6 +37,24 @@ TEST_CASE("an integer type refuses what it would change") {
   CHECK_FALSE(parsed<std::int64_t>("9223372036854775808"));
 }
 
+template <class T>
+void check_range(int least, int most) {
+  CAPTURE(least, most);
+  CHECK((parsed<T>(std::to_string(least)) == std::numeric_limits<T>::min()));
+  CHECK((parsed<T>(std::to_string(most) + ".0") == std::numeric_limits<T>::max()));
+  CHECK((parsed<T>("-0") == T{}));
+  for (const std::string& text : {std::to_string(least - 1), std::to_string(most + 1), std::string("0.5")})
+    CHECK_FALSE(parsed<T>(text).has_value());
+}
+
+TEST_CASE("a narrow type takes exactly its range") {
+  check_range<bool>(0, 1);
+  check_range<std::int8_t>(-128, 127);
+  check_range<std::uint8_t>(0, 255);
+  check_range<std::int16_t>(-32768, 32767);
+  check_range<std::uint16_t>(0, 65535);
+}
+
 TEST_CASE("a floating-point type rounds real numbers, and no integer") {
   // By way of a double, this one would be rounded twice.
   CHECK(parsed<float>("7.038531e-26") == 7.038531e-26F);

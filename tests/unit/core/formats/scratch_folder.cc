@@ -13,7 +13,7 @@ namespace tileyard {
 namespace {
 
 Complex element(const MatrixChunk& chunk, ElementType type, Index k) {
-  return with_type(type, [&]<class T>() {
+  return with_any_type(type, [&]<class T>() {
     T value;
     std::memcpy(&value, &chunk.data[k * sizeof(T)], sizeof(T));
     return Complex(static_cast<double>(std::real(value)), static_cast<double>(std::imag(value)));
@@ -38,8 +38,8 @@ void apply(const MatrixChunk& chunk, Loaded& into) {
 
 }  // namespace
 
-Loaded load(const std::string& path) {
-  const absl::StatusOr<std::unique_ptr<MatrixReader>> reader = MatrixReader::open(path);
+Loaded load(const std::string& path, std::optional<ElementType> type) {
+  const absl::StatusOr<std::unique_ptr<MatrixReader>> reader = MatrixReader::open(path, type);
   if (!reader.ok()) return {.error = std::string(reader.status().message())};
   Loaded loaded{.header = (*reader)->header(), .remarks = (*reader)->remarks()};
   if (loaded.header.bytes() < 1e7) loaded.elements.resize(loaded.header.rows * loaded.header.cols);
@@ -51,10 +51,10 @@ Loaded load(const std::string& path) {
   }
 }
 
-Loaded load_bytes(std::string_view name, std::string_view bytes) {
+Loaded load_bytes(std::string_view name, std::string_view bytes, std::optional<ElementType> type) {
   static const ScratchFolder folder;
   const std::string path = folder.put(name, bytes);
-  Loaded loaded = load(path);
+  Loaded loaded = load(path, type);
   std::filesystem::remove(path);
   if (const std::size_t at = loaded.error.find(path); at != std::string::npos) {
     loaded.error.replace(at, path.size(), name);

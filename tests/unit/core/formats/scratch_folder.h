@@ -1,6 +1,7 @@
 // Files for the tests of the formats, and what a reader makes of them.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,7 +22,7 @@ struct Loaded {
 };
 
 // Also checks that each chunk keeps the reader's promises.
-Loaded load(const std::string& path);
+Loaded load(const std::string& path, std::optional<ElementType> type = {});
 
 class ScratchFolder {
  public:
@@ -40,6 +41,6 @@ class ScratchFolder {
 };
 
 // Errors call the file just `name`.
-Loaded load_bytes(std::string_view name, std::string_view bytes);
+Loaded load_bytes(std::string_view name, std::string_view bytes, std::optional<ElementType> type = {});
 
 }  // namespace tileyard

@@ -1,14 +1,14 @@
-"""Reshaping, and the routines that work along an axis. Each returns at once."""
+"""The routines that work along an axis. Each returns at once."""
 
 import math
 import operator
-from collections.abc import Sequence
 
 import numpy as np
 
 from tileyard._connection.stored import View
 from tileyard._operations.operation import Operand, Operation, call, connection_of
-from tileyard._values.elements import MAX_DIMENSIONS, DType, Shape, stored_dtype
+from tileyard._operations.selection import reshaped
+from tileyard._values.elements import DType, stored_dtype
 
 
 def axis_index(axis: int, ndim: int) -> int:
@@ -17,26 +17,13 @@ def axis_index(axis: int, ndim: int) -> int:
     return operator.index(axis) % ndim
 
 
-def reshaped(expression: str, shape: Shape) -> str:
-    return call("reshape", expression, *map(str, shape))
-
-
-def reshape(view: View, shape: int | Sequence[int]) -> View:
-    # An array without memory lets NumPy resolve a -1, and complain in its own words.
-    extents = np.broadcast_to(np.int8(0), view.shape).reshape(shape).shape
-    if not 1 <= len(extents) <= MAX_DIMENSIONS:
-        raise ValueError(f"an array in the cluster has 1 to {MAX_DIMENSIONS} dimensions, not {len(extents)}")
-    operation = Operation("reshape", view.stored.connection)
-    return operation.array(reshaped(operation.use("a", view), extents), extents, view.dtype)
-
-
 def _along(routine: str, a: Operand, axis: int | None, dtype: DType) -> View:
     """Without an axis, along all elements in C order."""
     along = 0 if axis is None else axis_index(axis, a.ndim)
     shape = (math.prod(a.shape),) if axis is None else a.shape
     operation = Operation(routine, connection_of([a]))
     given = operation.use("a", a)
-    expression = call(routine, given if shape == a.shape else reshaped(given, shape), axis=along)
+    expression = call(routine, reshaped(given, a.shape, shape), axis=along)
     return operation.array(expression, shape, dtype)
 
 
@@ -52,4 +39,4 @@ def cumsum(a: Operand, axis: int | None) -> View:
     # NumPy adds unsigned integers in uint64, which wraps around later than int64 does.
     if not isinstance(a, View) and a.dtype.kind == "u" and np.any(a.sum(axis, "float64") >= 2.0**63):
         raise ValueError("the sums of these unsigned integers do not fit in int64: convert them to float64")
-    return _along("cumsum", a, axis, np.dtype("int64") if dtype.kind == "i" else dtype)
+    return _along("cumsum", a, axis, np.dtype("int64") if dtype.kind in "biu" else dtype)
