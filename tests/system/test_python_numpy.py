@@ -103,6 +103,7 @@ EXPRESSIONS = {
 }
 
 ASSIGNMENTS = r"""
+    z.real[0] = 3; z.imag[k, 1:] += 1; z.T.real[z.T.imag > 0] = 0; r = z.imag[1]\nz *= 2j\nv = r; z[2].imag -= 1
     a[2:5] = v; a[:4] -= v; a[1:] = a[:-1]; a[:, 0] = 1; a[2, 3] = 9; a[...] = b; a[::-2, 1::2] *= 2
     a.T[1] += 1; a[:] = 3; a[a < 0] = 0; a[a > 0] *= 2; a[:, v > 0] = 7; a[k] = s; a[k, k] += 1
     a[np.ix_(k[1:], k[1:])] = s[1:, 1:]; a[[0, 1]] = [[1], [2]]; g[g < 0] = 2.7; g[0] = v * 3; g //= 2; g &= 1
@@ -198,10 +199,9 @@ def test_a_triangle_widens_only_for_a_write_that_it_cannot_hold(yard, structure)
 
 
 def test_a_write_is_never_dropped(yard):
-    a, z = yard.asarray(GIVEN["a"]), yard.asarray(GIVEN["z"])
+    a = yard.asarray(GIVEN["a"])
     factor, _ = ty.linalg.cho_factor(yard.asarray(GIVEN["s"]))
     writes = [
-        lambda: z.real.__setitem__(0, 1),
         lambda: factor.__setitem__(0, 1),
         lambda: np.add.at(a, [0], 1),
         lambda: np.place(a, a > 0, 1),

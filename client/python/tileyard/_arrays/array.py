@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from tileyard._arrays import display
-from tileyard._arrays.contents import Contents
 from tileyard._arrays.indexing import Key
 from tileyard._arrays.part import Part
 from tileyard._arrays.tiles import TileGrid
@@ -27,6 +26,7 @@ from tileyard._transfers.download import download
 from tileyard._values.elements import DType, Host, Shape, as_host, is_sparse, stored_dtype
 from tileyard._values.scalars import is_number
 from tileyard._values.tiling import Tiling, TilingOptions
+from tileyard._values.windows import Window
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -312,28 +312,26 @@ class Array(np.lib.mixins.NDArrayOperatorsMixin):
             raise ValueError("matrix transpose with ndim < 2 is undefined")
         return self.T if self.ndim == 2 else Array(self._part.moved(lambda whole: whole.swapaxes(-1, -2)))
 
-    def _component(self, name: str) -> "Array":
-        node = function(name, self.dtype.type(0).real.dtype, self._part.node())
-        why = f"the {name} part of this array is read-only: assign to the array itself, or change a copy()"
-        return Array(Part(Contents(node, why)))
-
     @property
     def real(self) -> "Array":
-        return self._component("real") if self.dtype.kind == "c" else self
+        return Array(self._part.with_component("real")) if self.dtype.kind == "c" else self
 
     @real.setter
     def real(self, value: ArrayLike) -> None:
-        self[...] = _numpy().from_components(value, self.imag) if self.dtype.kind == "c" else value
+        self.real[...] = value
 
     @property
     def imag(self) -> "Array":
-        return self._component("imag")
+        if self.dtype.kind == "c":
+            return Array(self._part.with_component("imag"))
+        zero = Part.of(Constant(self.dtype.type(0), self.device))
+        return Array(zero.through(Window.of(self.shape, (0,) * self.ndim, writeable=False)))
 
     @imag.setter
     def imag(self, value: ArrayLike) -> None:
         if self.dtype.kind != "c":
             raise TypeError("array does not have imaginary part to set")
-        self[...] = _numpy().from_components(self.real, value)
+        self.imag[...] = value
 
     def conj(self) -> "Array":
         return Array(function("conj", self.dtype, self._part.node())) if self.dtype.kind == "c" else self

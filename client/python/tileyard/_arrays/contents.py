@@ -13,13 +13,11 @@ class Contents:
     Any thread may call.
     """
 
-    def __init__(self, value: Node | View, read_only: str = "") -> None:
-        """`read_only` says why nothing may write to it."""
+    def __init__(self, value: Node | View) -> None:
         self.stored = value if isinstance(value, View) else None
         self._node = stored_leaf(value) if isinstance(value, View) else value
         assert self._node.connection is not None
         self.shape, self.dtype, self.connection = value.shape, value.dtype, self._node.connection
-        self.read_only = read_only
         self._lock = threading.RLock()
         self._freed = False
         if isinstance(value, Node):

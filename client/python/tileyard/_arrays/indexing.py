@@ -159,7 +159,7 @@ class Key:
         if self.is_basic:
             return self.part
         node = self.selection().read(self.part.contents.view())
-        chosen = Part.of(function("conj", node.dtype, node) if self.part.conjugated else node)
+        chosen = Part.of(self.part.shown(node))
         chosen.contents.view()
         return chosen
 

@@ -18,11 +18,15 @@ _FEW_NODES = 8
 
 
 class Part:
-    def __init__(self, contents: Contents, window: Window | None = None, conjugated: bool = False) -> None:
-        self.contents = contents
+    def __init__(
+        self, contents: Contents, window: Window | None = None, conjugated: bool = False, component: str = ""
+    ) -> None:
+        """`component` is "real" or "imag" for that part of complex elements, after any conjugation."""
+        self.contents, self.connection = contents, contents.connection
         self.window = window or Window.of(contents.shape)
-        self.conjugated = conjugated and contents.dtype.kind == "c"
-        self.shape, self.dtype, self.connection = self.window.shape, contents.dtype, contents.connection
+        self.conjugated, self.component = conjugated and contents.dtype.kind == "c", component
+        self.shape = self.window.shape
+        self.dtype: DType = np.finfo(contents.dtype).dtype if component else contents.dtype
         self._transpose: Part | None = None  # that this is the transpose of, which may have a copy
         self._copy: tuple[int, View] | None = None  # and the number of changes before it
         self._leaf: Node | None = None  # so that a formula copies it only once
@@ -33,37 +37,54 @@ class Part:
             return Part(Contents(value))
         return Part(Contents(value.base())).transposed(value.trans == "c")
 
+    def through(self, window: Window) -> "Part":
+        return Part(self.contents, window, self.conjugated, self.component)
+
     def moved(self, make_view: Callable[[Host], Host]) -> "Part":
-        return Part(self.contents, self.window.moved(make_view), self.conjugated)
+        return self.through(self.window.moved(make_view))
+
+    def with_component(self, component: str) -> "Part":
+        return Part(self.contents, self.window, self.conjugated, component)
 
     def transposed(self, conjugate: bool = False) -> "Part":
         window = Window.of(
             self.shape[::-1], self.window.strides[::-1], self.window.offset, self.window.writeable
         )
-        part = Part(self.contents, window, self.conjugated != conjugate)
+        part = Part(
+            self.contents, window, self.conjugated != (conjugate and not self.component), self.component
+        )
         if len(self.shape) == 2 and self._transpose is None:
             part._transpose = self
         return part
 
     def is_whole(self) -> bool:
-        return self.window == Window.of(self.contents.shape) and not self.conjugated
+        return self.window == Window.of(self.contents.shape) and not (self.conjugated or self.component)
 
     def is_turned(self) -> bool:
         """Whether it is the transpose or the adjoint of a whole matrix."""
         shape = self.contents.shape
-        return (
-            len(shape) == 2 and not self.is_whole() and self.window == Window.of(shape[::-1], (1, shape[1]))
-        )
+        if len(shape) != 2 or self.component or self.is_whole():
+            return False
+        return self.window == Window.of(shape[::-1], (1, shape[1]))
 
     def shows_same(self, other: "Part") -> bool:
-        return (self.contents, self.window, self.conjugated) == (
-            other.contents,
-            other.window,
-            other.conjugated,
-        )
+        mine, theirs = ((x.contents, x.window, x.conjugated, x.component) for x in (self, other))
+        return mine == theirs
 
     def _conjugate(self, node: Node) -> Node:
         return function("conj", node.dtype, node) if self.conjugated else node
+
+    def shown(self, stored: Node) -> Node:
+        """What it makes of elements of its contents."""
+        node = self._conjugate(stored)
+        return function(self.component, self.dtype, node) if self.component else node
+
+    def _completed(self, value: Node, old: Node) -> Node:
+        """The complex elements `old`, with `value` for their component."""
+        parts = (
+            value if name == self.component else function(name, self.dtype, old) for name in ("real", "imag")
+        )
+        return function("complex", old.dtype, *parts)
 
     def own_view(self) -> View | None:
         """The stored array or its transpose, if it is one of those."""
@@ -97,7 +118,7 @@ class Part:
         # Broadcasting puts axes in front by itself.
         if window != Window.of((1,) * (len(once) - len(whole.shape)) + whole.shape):
             whole = self._leaf = self._leaf or Selection(whole.shape, window).read(self.contents.view())
-        return broadcast(self._conjugate(whole), self.shape)
+        return broadcast(self.shown(whole), self.shape)
 
     def view(self) -> View:
         """Its present elements in the cluster, only to be read. A copy serves until they change."""
@@ -128,20 +149,22 @@ class Part:
 
     def item(self) -> Any:
         """Waits for its one element."""
+        dtype = self.contents.dtype
         if isinstance(node := self.contents.node(), Constant):
-            number = self.dtype.type(node.value)
+            number = dtype.type(node.value)
         elif len(self.contents.shape) > 2:
-            return Part(self.contents, Window.of((1,), offset=self.window.offset), self.conjugated).number(
+            return self.through(Window.of((1,), offset=self.window.offset)).number(
                 "element", self.dtype, row=0
             )
         else:
             row, col = divmod(self.window.offset, matrix_shape(self.contents.view().shape)[1])
-            number = Part(self.contents).number("element", self.dtype, row=row, col=col)
-        return number.conjugate() if self.conjugated else number
+            number = Part(self.contents).number("element", dtype, row=row, col=col)
+        number = number.conjugate() if self.conjugated else number
+        return getattr(number, self.component) if self.component else number
 
     def require_writeable(self) -> None:
-        if not self.window.writeable or self.contents.read_only:
-            raise ValueError(self.contents.read_only or "assignment destination is read-only")
+        if not self.window.writeable:
+            raise ValueError("assignment destination is read-only")
         if self.contents.stored and self.contents.stored.field:
             raise ValueError(
                 "a part of a record, such as a factorisation, cannot change: change a copy() of it"
@@ -150,9 +173,13 @@ class Part:
     def write(self, value: Node) -> None:
         """Sets its elements, or else changes nothing. It waits, unless the contents are still a formula."""
         self.require_writeable()
+        broadcast(value, self.shape)
         value = cast(value, self.dtype)
         spread = broadcast(value, self.shape)
-        if self.is_whole() and self.contents.stored is None and not value.may_fail:
+        if self.component:
+            both = self.with_component("")
+            both.write(self._completed(value, both.node()))
+        elif self.is_whole() and self.contents.stored is None and not value.may_fail:
             self.contents.node()
             self.contents.defer(spread)
         elif self.is_whole() or self.is_turned():
@@ -175,6 +202,8 @@ class Part:
         broadcast(value, selection.shape)
         if 0 in selection.shape:
             return
+        if self.component:
+            value = self._completed(value, self._conjugate(selection.read(self.contents.view())))
         # The job that writes in place must find nothing that could fail.
         if value.may_fail:
             value = stored_leaf(value.start(), value.shape)
@@ -185,7 +214,7 @@ class Part:
         if (
             base.ndim == 2
             and base.stores_triangle()
-            and not (selection.is_diagonal() and self.dtype.kind != "c")
+            and not (selection.is_diagonal() and base.dtype.kind != "c")
         ):
             operation = Operation("assign", self.connection)
             operation.replace(base, call("redistribute", operation.use("a", base), structure="full"))

@@ -3,8 +3,7 @@
 from tileyard._numpy import creation, elements, joining, searching, statistics, transforms  # noqa: F401
 from tileyard._numpy import linear_algebra as linear_algebra
 from tileyard._numpy.dispatch import call_function, call_ufunc
-from tileyard._numpy.elements import from_components
 from tileyard._numpy.products import stacked_matmul
 from tileyard._numpy.views import reshape
 
-__all__ = ["call_function", "call_ufunc", "from_components", "reshape", "stacked_matmul"]
+__all__ = ["call_function", "call_ufunc", "reshape", "stacked_matmul"]

@@ -170,7 +170,13 @@ def _above_diagonal(rows: int, cols: int, device: Any) -> Array:
 @implements(np.eye)
 @_anew
 def eye(
-    N: int, M: int | None = None, k: int = 0, dtype: DTypeLike | None = None, *, device: Any = None
+    N: int,
+    M: int | None = None,
+    k: int = 0,
+    dtype: DTypeLike | None = None,
+    order: str = "C",
+    *,
+    device: Any = None,
 ) -> Array:
     rows, cols = np.broadcast_shapes((N, N if M is None else M))
     return remote(_above_diagonal(rows, cols, device) == operator.index(k)).astype(

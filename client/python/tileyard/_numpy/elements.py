@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from tileyard._arrays.array import Array, connection_for, node_of
-from tileyard._arrays.part import Part
 from tileyard._numpy.creation import count_to
 from tileyard._numpy.registry import implements, lift, remote
 from tileyard._operations.formulas import cast, function
@@ -192,4 +191,4 @@ def fill_diagonal(a: Any, val: Any, wrap: bool = False) -> None:
     if wrap and part.shape[0] > length + 1:
         raise NotImplementedError("wrap=True")
     diagonal = Window.of((length,), (sum(window.strides),), window.offset, window.writeable)
-    Array(Part(part.contents, diagonal, part.conjugated))[...] = val
+    Array(part.through(diagonal))[...] = val

@@ -145,14 +145,14 @@ def matrix_rank(
 
 
 @implements(np.linalg.lstsq)
-def lstsq(a: Any, b: Any, rcond: float | None = None) -> tuple[Array, Array, int, Array]:
+def lstsq(a: Any, b: Any, rcond: float | None = None) -> tuple[Array, Array, np.int32, Array]:
     x, y = lift(a, b)
     if x.ndim != 2 or y.ndim not in (1, 2) or len(x) != len(y):
         raise np.linalg.LinAlgError("Incompatible dimensions")
     cutoff = float(np.finfo(floating(x.dtype, y.dtype)).eps) * max(x.shape) if rcond is None else rcond
     solution, residues, rank, values = linalg.lstsq(x, y, cutoff)
     sums = np.atleast_1d(residues)[: None if rank == x.shape[1] else 0]
-    return solution, remote(sums, x), rank, remote(values, x)
+    return solution, remote(sums, x), np.int32(rank), remote(values, x)
 
 
 @implements(np.linalg.cond)

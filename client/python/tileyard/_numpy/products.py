@@ -10,7 +10,6 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from tileyard._arrays.array import Array, matmul
-from tileyard._arrays.part import Part
 from tileyard._numpy.registry import Function, implements, lift, remote
 from tileyard._numpy.views import moveaxis
 from tileyard._values.elements import Shape, floating
@@ -154,7 +153,7 @@ def _with_distinct_labels(a: Array, labels: str, wanted: str) -> tuple[Array, st
         for label in distinct
     )
     shape = tuple(a.shape[labels.index(label)] for label in distinct)
-    view = Array(Part(a._part.contents, Window.of(shape, strides, window.offset), a._part.conjugated))
+    view = Array(a._part.through(Window.of(shape, strides, window.offset, window.writeable)))
     spare = tuple(axis for axis, label in enumerate(distinct) if label not in wanted)
     return remote(view.sum(spare), a) if spare else view, "".join(
         label for label in distinct if label in wanted

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from tileyard._arrays.array import Array
-from tileyard._arrays.part import Part
 from tileyard._numpy.registry import FUNCTIONS, Function, implements, in_c_order, lift, remote
 from tileyard._values.elements import Host
 
@@ -97,7 +96,7 @@ def reshape(a: Any, /, shape: Any, order: Any = "C", *, copy: bool | None = None
     like: Host = stand_in(given)  # which lets NumPy resolve a -1, and complain in its own words
     extents, part = like.reshape(shape).shape, given._part
     if not copy and (window := part.window.reshaped(extents)):
-        return Array(Part(part.contents, window, part.conjugated))
+        return Array(part.through(window))
     if copy is False:
         raise ValueError("Unable to avoid creating a copy while reshaping.")
     return reshape(given.copy(), extents)
