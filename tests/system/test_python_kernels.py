@@ -41,6 +41,14 @@ def test_a_function_of_the_distance_is_numpys(yard, kernel):
     assert_same(yard.pairwise(X, Y, kernel=kernel), kernel(cdist(X, Y)) + np.zeros((23, 11)))
 
 
+def stretched(p, q):
+    d = p - q
+    d /= [1, 2, 3]
+    d[..., 0] *= 2
+    d[..., 1] = 5
+    return d.sum(-1)
+
+
 def double_layer(p, q):
     r = np.linalg.norm(p - q, axis=-1)
     return np.exp(2j * r) * np.sum((p - q) / r[..., None] * Y, axis=-1) / r**2
@@ -57,6 +65,7 @@ def double_layer(p, q):
         lambda p, q: np.linalg.norm(np.cross(p, q), 1, -1),
         lambda p, q: p[..., 1],
         double_layer,
+        stretched,
     ],
 )
 def test_a_function_of_two_points_is_numpys(yard, function):

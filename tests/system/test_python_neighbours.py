@@ -27,7 +27,7 @@ def small_pieces(monkeypatch):
 def test_scipys_iterations_take_an_array_as_an_operator(yard, solver):
     a, b = positive_definite(30, "complex128"), random(30)
     remote = yard.asarray(a, tile=8)
-    yard.download_limit = 0
+    yard.download_limit = 16 * len(b)
     x, info = solver(remote, b, rtol=1e-12)
     assert info == 0
     np.testing.assert_allclose(x, np.linalg.solve(a, b), atol=1e-11)

@@ -1,6 +1,7 @@
 """Everyday NumPy, as it is written, runs in the cluster and gives NumPy's results."""
 
 import gc
+import itertools
 import tracemalloc
 import warnings
 
@@ -39,6 +40,8 @@ EXPRESSIONS = {
         a[0, 0, ...] * 2; e + v; np.float_power(g, 2)
     """,
     "reductions": """
+        np.nanmedian(n, 0); np.nanmedian(n); np.nanpercentile(n, [10, 75], 1, keepdims=True); np.median(a > 0)
+        np.nancumsum(n, 0); np.nancumprod(n); np.median(np.where(a > 0, np.inf, a)[:4], 0); g.round(-1)
         a.sum(); a.sum(0, keepdims=True); c.sum((0, 2)); c.sum(()); g.sum(1); (a > 0).sum(); a.T.sum(1)
         z.T.conj().sum(0); g.mean(0); c.mean((1, 2), keepdims=True); a.std(ddof=1); z.var(1); g.var(0)
         a.prod(1); g.prod(); e.sum(0); e.prod(0); a.max(); c.min(1); n.max(0); g.min(1, keepdims=True)
@@ -51,13 +54,14 @@ EXPRESSIONS = {
         np.cov(z, rowvar=False); np.cov(v, k); np.corrcoef(a.T); np.histogram(g, 3)
     """,
     "views": """
-        a[1:6:2, ::-1]; a[3]; a[:, -1]; a[2, 3]; v[:, None]; a.T[1:]; c[1]; c[:, 1:3, ::2]; c[..., 0]
-        c[1, 2, 3]; c.T; c.mT; a.reshape(5, 7); a.ravel()[3:20]; a.T.ravel(); a[1:5].reshape(2, -1, 5)
-        a.reshape(5, 7, order="F"); a.flatten(); e.T; c.transpose(1, 0, 2); np.moveaxis(c, 1, 2); np.flip(c)
-        np.rot90(a); a[:1].squeeze(); np.expand_dims(a, (0, 2)); a.diagonal(); a.diagonal(-1)
-        c.diagonal(0, 1, 2); np.broadcast_to(v, (3, 5)); np.atleast_2d(v); np.split(a, [2, 3])
-        np.hsplit(z, 2); np.unstack(c, axis=1); list(a); np.meshgrid(v, k[:2]); np.shape(c)
-        np.result_type(a, z); np.iscomplexobj(z)
+        a.T.ravel("K"); a.T.flatten("A"); c.transpose(1, 0, 2).ravel("K"); a.T.flat[2:9]; a.item(3)
+        c.item(1, 2, 3); a[1:6:2, ::-1]; a[3]; a[:, -1]; a[2, 3]; v[:, None]; a.T[1:]; c[1]; c[:, 1:3, ::2]
+        c[..., 0]; c[1, 2, 3]; c.T; c.mT; a.reshape(5, 7); a.ravel()[3:20]; a.T.ravel()
+        a[1:5].reshape(2, -1, 5); a.reshape(5, 7, order="F"); a.flatten(); e.T; c.transpose(1, 0, 2)
+        np.moveaxis(c, 1, 2); np.flip(c); np.rot90(a); a[:1].squeeze(); np.expand_dims(a, (0, 2))
+        a.diagonal(); a.diagonal(-1); c.diagonal(0, 1, 2); np.broadcast_to(v, (3, 5)); np.atleast_2d(v)
+        np.split(a, [2, 3]); np.hsplit(z, 2); np.unstack(c, axis=1); list(a); np.meshgrid(v, k[:2])
+        np.shape(c); np.result_type(a, z); np.iscomplexobj(z)
     """,
     "indexing": """
         a[[5, 0, 5]]; a[:, k]; a[k, k]; a[np.ix_(k, k)]; a[k[:, None], 1]; a[a > 0]; a[:, v > 0]
@@ -103,17 +107,20 @@ EXPRESSIONS = {
 }
 
 ASSIGNMENTS = r"""
-    z.real[0] = 3; z.imag[k, 1:] += 1; z.T.real[z.T.imag > 0] = 0; r = z.imag[1]\nz *= 2j\nv = r; z[2].imag -= 1
-    a[2:5] = v; a[:4] -= v; a[1:] = a[:-1]; a[:, 0] = 1; a[2, 3] = 9; a[...] = b; a[::-2, 1::2] *= 2
-    a.T[1] += 1; a[:] = 3; a[a < 0] = 0; a[a > 0] *= 2; a[:, v > 0] = 7; a[k] = s; a[k, k] += 1
-    a[np.ix_(k[1:], k[1:])] = s[1:, 1:]; a[[0, 1]] = [[1], [2]]; g[g < 0] = 2.7; g[0] = v * 3; g //= 2; g &= 1
-    c[1] = a[:4]; c[:, 1:3, ::2] = -1; c[[0, 2], :, [1, 4]] = 5; c.T[0] += 1; c -= v; np.fill_diagonal(s, 0)
-    np.fill_diagonal(a, [1, 2]); s[np.diag_indices(5)] += v; np.add(a, b, out=a); np.exp(v, out=a[3]); s @= s
-    np.sqrt(a, out=a, where=a > 0); np.sum(a, 0, out=v); np.matmul(a, s, out=b); np.copyto(a, v, where=b > 0)
-    np.put(a, k, v); a.fill(2); a.sort(0); z.real = 1; z.imag *= 2; a.real += 1; a.reshape(5, 7)[1] = 0
-    a.ravel()[::3] = 1; a[0][1] = 4; a[1, 1, ...] += 1; e[:] = v; row = a[0]\na += 1\nv = row
-    old = a * 2\na[0] = 0\nb = old; new = a + 1\nnew[1:] *= 2\nnew += 1\na = new
-    copy = a.T.ravel()\ncopy[:] = 0
+    s.flat[::6] += 1; a.T.flat[k] = [1, 2]; a.flat[3] = 0; np.putmask(a, a > 0, v); np.place(a, a > 0, v)
+    np.put(a, k * 20, 1, "wrap"); np.put_along_axis(a, a.argmax(1, keepdims=True), 0, 1)
+    np.divmod(a, b, out=(b, a)); np.fill_diagonal(a, v, wrap=True); np.power(k, k, out=k, where=k >= 0)
+    np.copyto(g, n, "unsafe", n == n); z.real[0] = 3; z.imag[k, 1:] += 1; z.T.real[z.T.imag > 0] = 0
+    r = z.imag[1]\nz *= 2j\nv = r; z[2].imag -= 1; a[2:5] = v; a[:4] -= v; a[1:] = a[:-1]; a[:, 0] = 1
+    a[2, 3] = 9; a[...] = b; a[::-2, 1::2] *= 2; a.T[1] += 1; a[:] = 3; a[a < 0] = 0; a[a > 0] *= 2
+    a[:, v > 0] = 7; a[k] = s; a[k, k] += 1; a[np.ix_(k[1:], k[1:])] = s[1:, 1:]; a[[0, 1]] = [[1], [2]]
+    g[g < 0] = 2.7; g[0] = v * 3; g //= 2; g &= 1; c[1] = a[:4]; c[:, 1:3, ::2] = -1; c[[0, 2], :, [1, 4]] = 5
+    c.T[0] += 1; c -= v; np.fill_diagonal(s, 0); np.fill_diagonal(a, [1, 2]); s[np.diag_indices(5)] += v
+    np.add(a, b, out=a); np.exp(v, out=a[3]); s @= s; np.sqrt(a, out=a, where=a > 0); np.sum(a, 0, out=v)
+    np.matmul(a, s, out=b); np.copyto(a, v, where=b > 0); np.put(a, k, v); a.fill(2); a.sort(0); z.real = 1
+    z.imag *= 2; a.real += 1; a.reshape(5, 7)[1] = 0; a.ravel()[::3] = 1; a[0][1] = 4; a[1, 1, ...] += 1
+    e[:] = v; row = a[0]\na += 1\nv = row; old = a * 2\na[0] = 0\nb = old
+    new = a + 1\nnew[1:] *= 2\nnew += 1\na = new; copy = a.T.ravel()\ncopy[:] = 0
 """
 
 
@@ -198,13 +205,30 @@ def test_a_triangle_widens_only_for_a_write_that_it_cannot_hold(yard, structure)
     assert_same(a, expected)
 
 
+@pytest.mark.parametrize("structure", ["lower", "upper"])
+def test_numpy_reads_the_triangle_that_it_is_told_to(yard, structure):
+    host = (np.tril if structure == "lower" else np.triu)(GIVEN["s"])
+    a = yard.asarray(host, tile=2, structure=structure)
+    for (ours, theirs), upper in itertools.product([(a, host), (a.T, host.T)], [False, True]):
+        assert_same(np.linalg.eigvalsh(ours, "LU"[upper]), np.linalg.eigvalsh(theirs, "LU"[upper]))
+        assert_same(np.linalg.cholesky(ours, upper=upper), np.linalg.cholesky(theirs, upper=upper))
+
+
+def test_a_file_loads_in_the_type_that_is_asked_for(yard, tmp_path):
+    np.save(tmp_path / "g.npy", GIVEN["g"])
+    assert_same(yard.load(tmp_path / "g.npy"), GIVEN["g"])
+    assert_same(yard.load(tmp_path / "g.npy", "float32"), GIVEN["g"].astype("float32"))
+    with pytest.raises(ty.InputError, match="uint8"):
+        yard.load(tmp_path / "g.npy", "uint8")
+
+
 def test_a_write_is_never_dropped(yard):
     a = yard.asarray(GIVEN["a"])
     factor, _ = ty.linalg.cho_factor(yard.asarray(GIVEN["s"]))
     writes = [
         lambda: factor.__setitem__(0, 1),
         lambda: np.add.at(a, [0], 1),
-        lambda: np.place(a, a > 0, 1),
+        lambda: np.modf(a, out=(a, a), where=a > 0),
         lambda: yard.routines.add_diagonal(a[1:], 1),
         lambda: yard.stream(a[1:]),
         lambda: a.__setitem__(slice(2), (a[:2] * np.nan).astype(int)),
@@ -280,6 +304,14 @@ def test_a_long_loop_of_deferred_work_uses_bounded_memory(yard):
     for _ in range(100):  # a tree of 2^100 leaves, and then more operands than a formula takes
         x = (x + x) / 2
     assert sum(x * np.full(8, k) for k in range(60))[0] == 6000 * 1770
+
+
+def test_a_numpy_array_as_out_gets_only_the_result(yard):
+    a, total = yard.asarray(GIVEN["a"]), np.zeros(5)
+    yard.download_limit = 0
+    np.sum(a, 0, out=total)
+    total += a[0]
+    assert_same(total, GIVEN["a"].sum(0) + GIVEN["a"][0])
 
 
 def test_a_function_that_the_cluster_lacks_says_once_that_it_downloads(yard):

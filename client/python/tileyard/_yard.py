@@ -114,9 +114,12 @@ class Yard:
             refuse_complex_symmetry(host, wanted)
         return Array(upload(self._connection, host, wanted, Tiling(**tiling)))
 
-    def load(self, path: files.FilePath, **tiling: "Unpack[TilingOptions]") -> Array:
+    def load(
+        self, path: files.FilePath, dtype: DTypeLike | None = None, **tiling: "Unpack[TilingOptions]"
+    ) -> Array:
         """Reads any file that the command line reads. Agents read a .npy under a data root themselves."""
-        return Array(files.load(self._connection, path, Tiling(**tiling)))
+        type_name = "" if dtype is None else stored_dtype(dtype).name
+        return Array(files.load(self._connection, path, Tiling(**tiling), type_name))
 
     def sparse(self, a: Any, dtype: DTypeLike | None = None, *, tile: int | None = None) -> SparseMatrix:
         """Uploads a scipy.sparse matrix, or reads a Matrix Market file of coordinates. Duplicates add up."""

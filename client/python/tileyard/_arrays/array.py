@@ -189,7 +189,10 @@ class Array(np.lib.mixins.NDArrayOperatorsMixin):
             )
         return self._part.item()
 
-    def item(self) -> Any:
+    def item(self, *index: Any) -> Any:
+        if index:
+            key = index[0] if len(index) == 1 else index
+            return (self if isinstance(key, tuple) else self.ravel())[key].item()
         if self.size != 1:
             raise ValueError("can only convert an array of size 1 to a Python scalar")
         return self._part.item().item()
@@ -344,7 +347,12 @@ class Array(np.lib.mixins.NDArrayOperatorsMixin):
         return reshaped
 
     def flatten(self, order: Any = "C") -> "Array":
-        return self.copy().reshape(-1, order=order)
+        flattened: Array = self.ravel(order)
+        return flattened.copy()
+
+    @property
+    def flat(self) -> Any:
+        return _numpy().Flat(self)
 
     def transpose(self, *axes: Any) -> "Array":
         return Array(self._part.moved(lambda whole: whole.transpose(*axes))) if axes else self.T

@@ -1,5 +1,6 @@
 """Where NumPy's calls on remote arrays arrive."""
 
+import contextlib
 import inspect
 import warnings
 from collections.abc import Mapping, Sequence
@@ -11,7 +12,7 @@ from tileyard._arrays.array import Array, connection_for, matmul, node_of
 from tileyard._errors import DownloadWarning
 from tileyard._numpy.points import Points
 from tileyard._numpy.registry import FUNCTIONS, Function, lift
-from tileyard._operations.formulas import broadcast, cast
+from tileyard._operations.formulas import Constant, broadcast, cast
 from tileyard._operations.operation import user_stacklevel
 from tileyard._operations.ufuncs import apply_ufunc, choose, is_offered
 
@@ -47,7 +48,12 @@ def _in_numpy(
         message = f"{name} does not run in the cluster{why and f' ({why})'}, so it downloads its operands"
         warnings.warn(message, DownloadWarning, stacklevel=user_stacklevel())
         owner.device.downloaded_for.add(name)
-    return function(*args, **kwargs)
+    try:
+        return function(*args, **kwargs)
+    except ValueError as error:
+        if "read-only" not in str(error):
+            raise
+        raise ValueError(f"{name} cannot change a remote array: assign with an index instead") from error
 
 
 def _takes(function: Function, args: Any, kwargs: Mapping[str, Any]) -> bool:
@@ -56,6 +62,10 @@ def _takes(function: Function, args: Any, kwargs: Mapping[str, Any]) -> bool:
     except TypeError:
         return False
     return True
+
+
+def _on_host(value: Any) -> Any:
+    return value.to_numpy() if isinstance(value, Array) else value
 
 
 def _assigned(out: Any, result: Any) -> Any:
@@ -67,7 +77,7 @@ def _assigned(out: Any, result: Any) -> Any:
         )
     if not np.can_cast(result.dtype, out.dtype, "same_kind"):
         raise TypeError(f"an array of {out.dtype} cannot hold a result of {result.dtype}")
-    out[...] = result
+    out[...] = result if isinstance(out, Array) else _on_host(result)
     return out
 
 
@@ -76,8 +86,9 @@ def _call(
 ) -> Any:
     options = {key: value for key, value in kwargs.items() if value is not np._NoValue}
     out = options.pop("out", None)
-    if out is not None and not isinstance(out := out[0] if isinstance(out, tuple) else out, Array):
-        return _in_numpy(owner, name, theirs, args, kwargs, "its `out` is a NumPy array")
+    if isinstance(out, tuple) and len(out) > 1:
+        return _in_numpy(owner, name, theirs, args, kwargs, "it has several `out`")
+    out = out[0] if isinstance(out, tuple) else out
     why = ""
     if ours is not None:
         try:
@@ -88,6 +99,8 @@ def _call(
             if _takes(ours, args, options):
                 raise
             why = "with these arguments"
+    if isinstance(out, np.ndarray):
+        return _in_numpy(owner, name, theirs, args, kwargs, why)
     if out is not None and "where" in options:
         raise TypeError(f"{name} cannot take both `out` and `where` for a remote array")
     return _assigned(out, _in_numpy(owner, name, theirs, args, options, why))
@@ -119,9 +132,11 @@ def elementwise(
     if np.broadcast_shapes(node.shape, out.shape) != out.shape:
         raise ValueError(f"a result of shape {node.shape} cannot be put in place of one of shape {out.shape}")
     if where is not True:
-        node = choose(
-            node_of(where, connection), broadcast(cast(node, out.dtype), out.shape), out._part.node()
-        )
+        mask = node_of(where, connection)
+        if node.may_fail or cast(node, out.dtype).may_fail:  # but not for an element that is left out
+            nodes = [choose(mask, x, Constant(x.dtype.type(1))) if x.shape else x for x in nodes]
+            node = apply_ufunc(ufunc, nodes, out.dtype, **options)
+        node = choose(mask, broadcast(cast(node, out.dtype), out.shape), out._part.node())
     out._part.write(node)
     return out
 
@@ -148,22 +163,18 @@ def call_ufunc(ufunc: np.ufunc, method: str, inputs: Sequence[Any], options: dic
     outs = options.get("out", ())
     if any(isinstance(x, Points) for x in inputs):
         return NotImplemented
-    if (method == "at" and isinstance(inputs[0], Array)) or (
-        len(outs) > 1 and any(isinstance(x, Array) for x in outs)
-    ):
-        raise TypeError(
-            f"{ufunc.__name__} cannot change a remote array in this way: assign its result instead"
-        )
-    if (
-        method == "__call__"
-        and ufunc.signature is None
-        and ufunc.nout == 1
-        and all(isinstance(x, Array) for x in outs)
-    ):
-        try:
+    if method == "at" and isinstance(inputs[0], Array):
+        raise TypeError(f"{ufunc.__name__}.at cannot change a remote array: assign with an index instead")
+    if len(outs) > 1 and "where" not in options:
+        others = {key: value for key, value in options.items() if key != "out"}
+        return tuple(map(_assigned, outs, getattr(ufunc, method)(*inputs, **others)))
+    if method == "__call__" and ufunc.signature is None and ufunc.nout == 1:
+        if outs and not isinstance(outs[0], Array):
+            # The user asks for a download, as in `host += a`, and no operand has more elements than that.
+            here = {key: _on_host(value) for key, value in options.items()}
+            return ufunc(*map(_on_host, inputs), **here)
+        with contextlib.suppress(NotImplementedError):
             return elementwise(ufunc, *inputs, **(options | {"out": outs[0] if outs else None}))
-        except NotImplementedError:
-            pass
     owner = next(x for x in (*inputs, *outs, options.get("where")) if isinstance(x, Array))
     name = ufunc.__name__ if method == "__call__" else f"{ufunc.__name__}.{method}"
     return _call(owner, name, _for_method(ufunc, method), getattr(ufunc, method), inputs, options)

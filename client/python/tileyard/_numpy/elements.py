@@ -1,15 +1,13 @@
-"""Elementwise functions that are no ufuncs, and functions that change an array in place."""
+"""Elementwise functions that are no ufuncs."""
 
 from typing import Any
 
 import numpy as np
 
 from tileyard._arrays.array import Array, connection_for, node_of
-from tileyard._numpy.creation import count_to
 from tileyard._numpy.registry import implements, lift, remote
 from tileyard._operations.formulas import cast, function
 from tileyard._operations.ufuncs import choose
-from tileyard._values.windows import Window
 
 
 @implements(np.where)
@@ -82,6 +80,8 @@ def round(a: Any, decimals: int = 0) -> Any:
         return x.copy()
     if decimals == 0:
         return np.rint(x)
+    if x.dtype.kind in "iu" and x.dtype != "int64":  # which may wrap around
+        return round(x.astype("int64"), decimals).astype(x.dtype)
     scale = 10.0 ** abs(decimals)
     return (np.rint(x * scale) / scale if decimals > 0 else np.rint(x / scale) * scale).astype(x.dtype)
 
@@ -148,47 +148,3 @@ def array_equal(a1: Any, a2: Any, equal_nan: bool = False) -> bool:
         return False
     x, y = lift(a1, a2)
     return bool(np.all((x == y) | (np.isnan(x) & np.isnan(y)) if equal_nan else x == y))
-
-
-def _target(a: Any) -> Array:
-    if not isinstance(a, Array):
-        raise NotImplementedError("it changes a NumPy array")
-    return a
-
-
-@implements(np.copyto)
-def copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) -> None:
-    target = _target(dst)
-    sample: Any = src if np.isscalar(src) else np.empty(0, remote(src, target).dtype)
-    np.copyto(np.empty(0, target.dtype), sample, casting)
-    values = remote(src, target).astype(target.dtype)
-    target[...] = values if where is True else np.where(where, values, target)
-
-
-@implements(np.put)
-def put(a: Any, ind: Any, v: Any) -> None:
-    target = _target(a)
-    places, values = (x.ravel() for x in lift(ind, v, target)[:2])
-    if not target._part.window.is_contiguous():
-        raise ValueError(
-            "put needs a whole remote array, or a contiguous part of one: assign with an index instead"
-        )
-    if values.size:
-        target.ravel()[places] = values[count_to(places.size, target.device) % values.size]
-
-
-@implements(np.fill_diagonal)
-def fill_diagonal(a: Any, val: Any, wrap: bool = False) -> None:
-    part = _target(a)._part
-    if len(part.shape) < 2:
-        raise ValueError("array must be at least 2-d")
-    if len(part.shape) > 2 and len(set(part.shape)) > 1:
-        raise ValueError("All dimensions of input must be of equal length")
-    length, window = min(part.shape), part.window
-    if not np.isscalar(val) and np.shape(val) not in ((), (length,)):
-        values = remote(val, a).ravel()
-        val = values[count_to(length, a.device) % values.size]
-    if wrap and part.shape[0] > length + 1:
-        raise NotImplementedError("wrap=True")
-    diagonal = Window.of((length,), (sum(window.strides),), window.offset, window.writeable)
-    Array(part.through(diagonal))[...] = val

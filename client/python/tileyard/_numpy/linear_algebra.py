@@ -11,10 +11,11 @@ from tileyard._arrays.array import Array, matmul
 from tileyard._numpy.creation import eye
 from tileyard._numpy.products import for_each_matrix
 from tileyard._numpy.reductions import Axes, axes_of, count_along
-from tileyard._numpy.registry import implements, lift, remote
+from tileyard._numpy.registry import Function, implements, lift, remote
 from tileyard._numpy.views import moveaxis
 from tileyard._values.elements import floating
 from tileyard.linalg._measures import SlogdetResult
+from tileyard.v1 import array_pb2
 
 
 class EighResult(NamedTuple):
@@ -56,9 +57,21 @@ def _is_lower(uplo: str) -> bool:
     return uplo.upper() == "L"
 
 
+def _by_triangle(function: Function, a: Array, lower: bool) -> Any:
+    """Ours would read a stored triangle, where NumPy reads the zeros of the other."""
+
+    def of_matrix(x: Array) -> Any:
+        view = x._view
+        unread = array_pb2.UPPER if lower == (view.trans == "n") else array_pb2.LOWER
+        is_other = view.stores_triangle() and view.layout().structure == unread
+        return function(x.copy(structure="full") if is_other else x, lower=lower)
+
+    return for_each_matrix(of_matrix, a)
+
+
 @implements(np.linalg.cholesky)
 def cholesky(a: Any, /, *, upper: bool = False) -> Any:
-    return for_each_matrix(lambda x: _own(linalg.cholesky(x, lower=not upper)), _matrices(a, True))
+    return _by_triangle(lambda x, lower: _own(linalg.cholesky(x, lower)), _matrices(a, True), not upper)
 
 
 @implements(np.linalg.inv)
@@ -87,14 +100,14 @@ def slogdet(a: Any) -> SlogdetResult:
 @implements(np.linalg.eigh)
 def eigh(a: Any, UPLO: str = "L") -> EighResult:
     x = _matrices(a, True)
-    values, vectors = for_each_matrix(lambda each: linalg.eigh(each, lower=_is_lower(UPLO)), x)
+    values, vectors = _by_triangle(linalg.eigh, x, _is_lower(UPLO))
     return EighResult(remote(values, x), vectors)
 
 
 @implements(np.linalg.eigvalsh)
 def eigvalsh(a: Any, UPLO: str = "L") -> Array:
     x = _matrices(a, True)
-    return remote(for_each_matrix(lambda each: linalg.eigvalsh(each, lower=_is_lower(UPLO)), x), x)
+    return remote(_by_triangle(linalg.eigvalsh, x, _is_lower(UPLO)), x)
 
 
 @implements(np.linalg.svdvals)

@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from tileyard._arrays.array import Array
+from tileyard._numpy.registry import remote
 from tileyard._values.elements import DType, Shape
 
 _ADVICE = (
@@ -29,6 +30,13 @@ def _refuse(what: str) -> NoReturn:
     raise TypeError(f"{what} cannot be traced. {_ADVICE}")
 
 
+def _coordinates_in(key: Any) -> Any:
+    *lead, last = key if isinstance(key, tuple) else (key,)
+    if lead not in ([Ellipsis], [slice(None)] * 2):
+        _refuse(f"the index {key}")
+    return last
+
+
 def _as_method(function: Any) -> Callable[..., Any]:
     return lambda self, *arguments, **options: function(self, *arguments, **options)
 
@@ -43,10 +51,14 @@ class Points(np.lib.mixins.NDArrayOperatorsMixin):
         self.shape: Shape = (*np.broadcast_shapes(*(x.shape for x in coordinates)), len(coordinates))
         self.dtype: DType = np.result_type(*{x.dtype for x in coordinates})
 
+    def __setitem__(self, key: Any, value: Any) -> None:
+        last = _coordinates_in(key)
+        if not isinstance(last, int | np.integer):
+            _refuse("an assignment to several coordinates")
+        self._coordinates[last] = remote(value, self._coordinates[last]).astype(self.dtype)
+
     def __getitem__(self, key: Any) -> Any:
-        *lead, last = key if isinstance(key, tuple) else (key,)
-        if lead not in ([Ellipsis], [slice(None)] * 2):
-            _refuse(f"the index {key}")
+        last = _coordinates_in(key)
         if isinstance(last, int | np.integer):
             return self._coordinates[last]
         return Points([self._coordinates[k] for k in np.arange(self.shape[-1])[last]])
@@ -77,7 +89,7 @@ class Points(np.lib.mixins.NDArrayOperatorsMixin):
         result = self._map(ufunc, inputs, **options)
         if out is not None:
             vars(out).update(vars(result))
-        return out or result
+        return result if out is None else out
 
     def _fold(
         self, function: Any, axis: int | None = None, *, keepdims: bool = False, ord: Any = None

@@ -1,5 +1,6 @@
 """Sorting, and finding and taking elements."""
 
+import functools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,10 +11,25 @@ from tileyard._arrays.array import Array
 from tileyard._arrays.indexing import flat_nonzero, unravelled
 from tileyard._numpy.creation import count_to, full
 from tileyard._numpy.joining import concatenate, diff
-from tileyard._numpy.registry import FUNCTIONS, implements, lift, remote
+from tileyard._numpy.registry import FUNCTIONS, Function, implements, lift, remote
 from tileyard._numpy.views import along
 
-FUNCTIONS[np.sort], FUNCTIONS[np.argsort] = ordering.sort, ordering.argsort
+
+def _require_real(*arrays: Any) -> None:
+    if any(map(np.iscomplexobj, arrays)):
+        raise NotImplementedError("complex numbers cannot be sorted")
+
+
+def _of_reals(function: Function) -> Function:
+    @functools.wraps(function)
+    def call(a: Any, *arguments: Any, **options: Any) -> Any:
+        _require_real(a)
+        return function(a, *arguments, **options)
+
+    return call
+
+
+FUNCTIONS[np.sort], FUNCTIONS[np.argsort] = map(_of_reals, (ordering.sort, ordering.argsort))
 
 
 @implements(np.flatnonzero)
@@ -48,15 +64,22 @@ def _axis_or_all(a: Array, axis: int | None) -> tuple[Array, int]:
     return (a.ravel(), 0) if axis is None else (a, normalize_axis_index(axis, a.ndim))
 
 
+def within(indices: Array, extent: int, mode: str) -> Any:
+    """By the `mode` of take and put."""
+    if mode not in ("raise", "wrap", "clip"):
+        raise ValueError(f"clipmode must be one of 'clip', 'raise', or 'wrap' (got {mode!r})")
+    if indices.dtype.kind in "biu" or indices.size == 0:
+        indices = indices.astype("int64", copy=False)
+    if mode == "raise":
+        return indices
+    return indices % extent if mode == "wrap" else indices.clip(0, extent - 1)
+
+
 @implements(np.take)
 def take(a: Any, indices: Any, axis: int | None = None, *, mode: str = "raise") -> Any:
     x, chosen = lift(a, indices)
     x, axis = _axis_or_all(x, axis)
-    if chosen.dtype.kind == "b" or chosen.size == 0:
-        chosen = chosen.astype("int64")
-    if mode != "raise":
-        chosen = chosen % x.shape[axis] if mode == "wrap" else chosen.clip(0, x.shape[axis] - 1)
-    return x[along(axis, chosen)].copy()[()]
+    return x[along(axis, within(chosen, x.shape[axis], mode))].copy()[()]
 
 
 @implements(np.compress)
@@ -64,15 +87,19 @@ def compress(condition: Any, a: Any, axis: int | None = None) -> Any:
     return take(a, flatnonzero(lift(condition, a)[0]), axis)
 
 
+def index_along_axis(a: Array, indices: Array, axis: int) -> tuple[Array, ...]:
+    if indices.ndim != a.ndim:
+        raise ValueError("`indices` and `arr` must have the same number of dimensions")
+    key = list(ix_(*(count_to(extent, a.device) for extent in a.shape)))
+    key[normalize_axis_index(axis, a.ndim)] = indices
+    return tuple(key)
+
+
 @implements(np.take_along_axis)
 def take_along_axis(arr: Any, indices: Any, axis: int | None = -1) -> Any:
     x, chosen = lift(arr, indices)
     x, axis = _axis_or_all(x, axis)
-    if chosen.ndim != x.ndim:
-        raise ValueError("`indices` and `arr` must have the same number of dimensions")
-    key = list(ix_(*(count_to(extent, x.device) for extent in x.shape)))
-    key[axis] = chosen
-    return x[tuple(key)]
+    return x[index_along_axis(x, chosen, axis)]
 
 
 @implements(np.searchsorted)
@@ -99,6 +126,7 @@ def searchsorted(a: Any, v: Any, side: str = "left", sorter: Any = None) -> Any:
 @implements(np.isin)
 def isin(element: Any, test_elements: Any, assume_unique: bool = False, invert: bool = False) -> Any:
     x, tests = lift(element, test_elements)
+    _require_real(x, tests)
     if tests.size == 0:
         return full(x.shape, bool(invert), device=x.device)
     ordered = ordering.sort(tests.ravel())
@@ -132,8 +160,7 @@ def unique(
     equal_nan: bool = True,
 ) -> Any:
     x = remote(ar)
-    if x.dtype.kind == "c":
-        raise NotImplementedError("complex numbers cannot be sorted")
+    _require_real(x)
     order = ordering.argsort(x.ravel()) if return_index or return_inverse else None
     ordered = ordering.sort(x.ravel()) if order is None else x.ravel()[order]
     differs = (ordered[1:] != ordered[:-1]) & ~(np.isnan(ordered[:-1]) & bool(equal_nan))

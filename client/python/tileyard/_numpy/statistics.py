@@ -1,4 +1,4 @@
-"""Spreads, averages, quantiles and covariances, and the reductions that pass over NaN."""
+"""Spreads, averages and covariances, and the reductions that pass over NaN."""
 
 from typing import Any
 
@@ -10,7 +10,6 @@ from tileyard._arrays.array import Array
 from tileyard._numpy import reductions
 from tileyard._numpy.reductions import Axes, axes_of, count_along
 from tileyard._numpy.registry import FUNCTIONS, Function, implements, lift, remote
-from tileyard._numpy.views import moveaxis
 from tileyard._values.elements import floating
 
 FUNCTIONS[np.histogram] = ordering.histogram
@@ -85,39 +84,14 @@ def average(a: Any, axis: Axes = None, weights: Any = None, *, keepdims: bool = 
     return reductions.sum(x.astype(dtype) * w, axis, keepdims=keepdims) / scale
 
 
-@implements(np.quantile)
-def quantile(a: Any, q: Any, axis: Axes = None, *, keepdims: bool = False) -> Any:
-    x, shares = remote(a), np.asarray(q)
-    if not np.all((shares >= 0) & (shares <= 1)):
-        raise ValueError("Quantiles must be in the range [0, 1]")
-    axes, length = axes_of(x, axis), count_along(x, axis)
-    if length == 0 or x.dtype.kind in "bc":
-        raise NotImplementedError("it takes real numbers, and at least one")
-    others = [extent for one, extent in enumerate(x.shape) if one not in axes]
-    lines = ordering.sort(moveaxis(x, axes, range(len(axes))).reshape(length, *others), 0)
-    places = shares * (length - 1)
-    below = np.floor(places).astype(int)
-    low, high = (
-        lines[np.atleast_1d(k)].astype(floating(x.dtype)) for k in (below, np.ceil(places).astype(int))
-    )
-    weight = (places - below).reshape(low.shape[: low.ndim - len(others)] + (1,) * len(others))
-    weight = weight.astype(low.dtype) if isinstance(q, int | float) else weight
-    between = np.where(weight < 0.5, low + (high - low) * weight, high - (high - low) * (1 - weight))
-    found = np.where(np.isnan(lines[-1, ...]), np.nan, np.where(low == high, low, between))
-    kept = [1 if one in axes else extent for one, extent in enumerate(x.shape)]
-    return found.reshape([*shares.shape, *(kept if keepdims else others)])[()]
+@implements(np.nancumsum)
+def nancumsum(a: Any, axis: int | None = None, dtype: DTypeLike | None = None) -> Array:
+    return reductions.cumsum(np.where(np.isnan(a), False, a), axis, dtype)
 
 
-@implements(np.percentile)
-def percentile(a: Any, q: Any, axis: Axes = None, *, keepdims: bool = False) -> Any:
-    return quantile(
-        a, q / 100 if isinstance(q, int | float) else np.asarray(q) / 100, axis, keepdims=keepdims
-    )
-
-
-@implements(np.median)
-def median(a: Any, axis: Axes = None, *, keepdims: bool = False) -> Any:
-    return quantile(a, 0.5, axis, keepdims=keepdims)
+@implements(np.nancumprod)
+def nancumprod(a: Any, axis: int | None = None, dtype: DTypeLike | None = None) -> Array:
+    return reductions.cumprod(np.where(np.isnan(a), True, a), axis, dtype)
 
 
 @implements(np.cov)

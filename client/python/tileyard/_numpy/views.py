@@ -87,10 +87,15 @@ def expand_dims(a: Any, axis: int | tuple[int, ...] = 0) -> Array:
     return reshape(a, np.expand_dims(stand_in(remote(a)), axis).shape)
 
 
+def _is_turned(a: Array) -> bool:
+    """Whether NumPy would find it in Fortran order."""
+    return a.T._part.window.is_contiguous() and not a._part.window.is_contiguous()
+
+
 @implements(np.reshape)
 def reshape(a: Any, /, shape: Any, order: Any = "C", *, copy: bool | None = None) -> Array:
     given = remote(a)
-    if order == "F":
+    if order == "F" or (order == "A" and _is_turned(given)):
         return reshape(given.T, np.atleast_1d(shape).tolist()[::-1], copy=copy).T
     in_c_order(order)
     like: Host = stand_in(given)  # which lets NumPy resolve a -1, and complain in its own words
@@ -105,8 +110,12 @@ def reshape(a: Any, /, shape: Any, order: Any = "C", *, copy: bool | None = None
 @implements(np.ravel)
 def ravel(a: Any, order: Any = "C") -> Array:
     given = remote(a)
-    is_view = (given.T if order == "F" else given)._part.window.is_contiguous()
-    return reshape(given, -1, order, copy=not is_view)
+    in_c_order(None if order == "F" else order)
+    if order == "K":
+        given = given.transpose(np.argsort(-np.abs(given._part.window.strides), stable=True))
+    elif order == "F" or (order == "A" and _is_turned(given)):
+        given = given.T
+    return reshape(given, -1, copy=not given._part.window.is_contiguous())
 
 
 @implements(np.broadcast_arrays)
