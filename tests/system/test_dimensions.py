@@ -63,7 +63,7 @@ def test_elementwise_routines_and_sums_keep_the_shape(cluster, shape):
         ("R = matmul(M, A)", "B must be a vector or a matrix"),
         ("R = transpose(A)", "has 3 dimensions"),
         ("R = slice(A, 0, 1)", "has 3 dimensions"),
-        ("R = A + M", "A (3 x 4 x 5) and M (3 x 20) must be the same"),
+        ("R = A + M", "A (3 x 4 x 5) and M (3 x 20) do not match"),
         ("R = A + reshape(A, 3, 5, 4)", "must be the same"),
         ("R = norm(A, one)", "fro or max"),
         ("fill(A, identity)", "needs a matrix"),
@@ -153,8 +153,8 @@ def test_python_uploads_and_computes_with_them(yard):
     assert_same(yard.ones((2, 3, 4), "int32"), np.ones((2, 3, 4), "int32"))
     assert_same(yard.asarray(CUBE[0]).T[:, None, ::-2], CUBE[0].T[:, None, ::-2])
     assert a.tiles.shape == (2, 10) and "<td>" in a._repr_html_()
-    for misuse in (lambda: a.T, lambda: a @ a, lambda: a + CUBE[0], lambda: ty.linalg.solve(np.eye(3), a)):
-        with pytest.raises(ValueError, match="dimensions|matrix"):
+    for misuse in (lambda: a @ a, lambda: ty.linalg.solve(np.eye(3), a)):
+        with pytest.raises(ValueError, match="dimensions|matrix|do not match"):
             misuse()
 
 

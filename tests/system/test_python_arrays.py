@@ -46,7 +46,7 @@ def test_awkward_arrays_work(yard):
     for given, dtype in AWKWARD.values():
         expected = np.asarray(given).astype(dtype)
         assert_same(yard.asarray(given), expected, slack=0)
-        assert_same(yard.zeros(expected.shape, dtype) + given, np.zeros_like(expected) + given, slack=0)
+        assert_same(yard.zeros(expected.shape, dtype) + given, np.zeros_like(expected) + expected, slack=0)
 
 
 def test_unsuitable_arrays_are_refused(yard):

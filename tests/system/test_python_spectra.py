@@ -64,7 +64,7 @@ def test_an_overwritten_matrix_is_gone_but_a_refused_one_is_not(yard):
         ty.linalg.eigh(remote, np.diag(1.0 - 2 * (np.arange(N) == 4)), overwrite_a=True)
     assert caught.value.index == 5
     assert_same(ty.linalg.eigvalsh(remote, remote, overwrite_a=True, overwrite_b=True), np.ones(N))
-    tall = remote[:, :5]
+    tall = remote[:, :5].copy()
     for b in np.full(N, np.nan), yard.asarray(np.full(N, np.inf)):
         with pytest.raises(ValueError, match="b has"):
             ty.linalg.lstsq(tall, b, overwrite_a=True)

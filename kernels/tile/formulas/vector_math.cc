@@ -26,7 +26,8 @@ template <Vectorised kFunction>
 HWY_INLINE Vector of_vector(Vector x) {
   if constexpr (kFunction == Vectorised::exp) return hn::Exp(Lanes(), x);
   if constexpr (kFunction == Vectorised::log) return hn::Log(Lanes(), x);
-  if constexpr (kFunction == Vectorised::sin) return hn::IfThenElse(hn::Eq(x, hn::Zero(Lanes())), x, hn::Sin(Lanes(), x));  // which keeps -0
+  if constexpr (kFunction == Vectorised::sin)
+    return hn::IfThenElse(hn::Eq(x, hn::Zero(Lanes())), x, hn::Sin(Lanes(), x));  // which keeps -0
   if constexpr (kFunction == Vectorised::cos) return hn::Cos(Lanes(), x);
   return hn::Tanh(Lanes(), x);
 }

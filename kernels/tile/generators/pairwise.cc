@@ -174,9 +174,13 @@ void pairwise_formula(Tile<const double> x, Tile<const double> y, Tile<const dou
     const Tile<T> k = any.as<T>();
     std::vector<Wide> values(k.rows());
     for (Index j = 0; j < k.cols(); ++j) {
-      formula.evaluate(std::array{formula::Elements{distances.to(j).data(), k.rows(), 1}}, k.rows(), 1,
-                       values.data());
-      std::ranges::transform(values, k.column(j), element_cast<T, Wide>);
+      const std::array operands{formula::Elements{distances.to(j).data(), k.rows(), 1}};
+      if constexpr (std::is_same_v<T, Wide>) {
+        formula.evaluate(operands, k.rows(), 1, k.column(j));
+      } else {
+        formula.evaluate(operands, k.rows(), 1, values.data());
+        std::ranges::transform(values, k.column(j), element_cast<T, Wide>);
+      }
     }
     for_each_on_diagonal(k, [&](Index i, Index j) { k(i, j) += element_cast<T>(nugget); });
   });

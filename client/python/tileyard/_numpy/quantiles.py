@@ -7,6 +7,7 @@ import numpy as np
 from tileyard._arrays import ordering
 from tileyard._numpy.reductions import Axes, axes_of, count_along, count_nonzero
 from tileyard._numpy.registry import FUNCTIONS, Function, remote
+from tileyard._numpy.searching import take_along_axis
 from tileyard._numpy.views import moveaxis
 from tileyard._values.elements import floating
 
@@ -32,7 +33,7 @@ def _quantiles(a: Any, q: Any, axis: Axes, keepdims: bool, between: Function, sk
     places = shares.reshape(-1, *[1] * len(others)) * last
     ends = (end(places).astype("int64") for end in (np.floor, np.ceil))
     low, high = (
-        (np.take_along_axis(lines, k, 0) if skips_nan else lines[k.ravel()]).astype(floating(x.dtype))
+        (take_along_axis(lines, k, 0) if skips_nan else lines[k.ravel()]).astype(floating(x.dtype))
         for k in ends
     )
     weight = places - np.floor(places)
