@@ -71,7 +71,7 @@ def others(a, b):
         "fold(real(A), minimum, 1)": a.real.min(1),
         "fold(A, logical_and, 0)": a.all(0),
         "elementwise(equal, A, B)": a == b,
-        "evaluate('A B add 1 subtract', A, B)": a + b - 1,
+        "evaluate('D E add C subtract', 0, 0, 1, A, B)": a + b - 1,
         "element(A, 1, 6)": a[1, 6],
         "element(A, 6, 1)": a[6, 1],
         "reshape(A, -1)": a.ravel(),
