@@ -172,6 +172,13 @@ def test_a_bad_plugin_is_refused_at_start_up(cli, build_plugin, old, new, cause)
     assert cause in done.stderr
 
 
+def test_a_plugin_of_the_first_abi_gets_no_narrow_type(new_cluster, build_plugin):
+    source = CLIP.read_text().replace("return TY_ABI_VERSION", "return 1").replace("tile<float64>", "tile")
+    cluster = new_cluster("--agents", 1, "--plugin", build_plugin(source, name="old.c"))
+    assert cluster.run("clip(X[0, 0])", ["X"], X=np.array([-1.0, 0.5]))["X"].tolist() == [0, 0.5]
+    assert "build it against" in cluster.fail("clip(X[0, 0])", X=np.ones(2, "int8")).message
+
+
 NAMED_BY_THE_ENVIRONMENT = """
 #include <stdio.h>
 #include <stdlib.h>

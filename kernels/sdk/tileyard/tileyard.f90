@@ -13,11 +13,13 @@ module tileyard
   implicit none
   private :: c_text, tile_of
 
-  integer(c_int32_t), parameter :: TY_ABI_VERSION = 1
+  integer(c_int32_t), parameter :: TY_ABI_VERSION = 2
 
   ! Element types.
   integer(c_int32_t), parameter :: TY_TYPE_FLOAT32 = 1, TY_TYPE_FLOAT64 = 2, TY_TYPE_COMPLEX64 = 3, &
-                                   TY_TYPE_COMPLEX128 = 4, TY_TYPE_INT32 = 5, TY_TYPE_INT64 = 6
+                                   TY_TYPE_COMPLEX128 = 4, TY_TYPE_INT32 = 5, TY_TYPE_INT64 = 6, &
+                                   TY_TYPE_BOOL = 7, TY_TYPE_INT8 = 8, TY_TYPE_INT16 = 9, &
+                                   TY_TYPE_UINT8 = 10, TY_TYPE_UINT16 = 11
   ! Why a kernel fails.
   integer(c_int32_t), parameter :: TY_FAILED = 1, TY_INVALID_INPUT = 2, TY_NOT_POSITIVE_DEFINITE = 3, &
                                    TY_SINGULAR = 4, TY_NOT_CONVERGED = 5, TY_OUT_OF_MEMORY = 6
