@@ -168,7 +168,7 @@ def chunked_upload_memory(rows, cols):
             folder, shape=(rows, cols), chunks=(1024, 1024), dtype="f8"
         )
         for row in range(0, rows, 1024):
-            store[row : row + 1024] = np.arange(cols)
+            store[row : row + 1024] = np.broadcast_to(np.arange(cols), (min(1024, rows - row), cols))
         for kind in ("zarr", "dask"):
             with cluster_of("2x1", "--memory", f"{5 * rows * cols + 2**26}", "--no-journal") as cluster:
                 paths = [ROOT / "client/python", neighbours_folder(), cluster.directory, folder, kind]

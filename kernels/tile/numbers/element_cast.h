@@ -15,8 +15,8 @@ namespace tileyard {
 template <class To, class From>
 bool lies_within(From x) {
   using Limits = std::numeric_limits<To>;
-  return std::trunc(x) >= static_cast<From>(Limits::min()) &&
-         x < static_cast<From>(Limits::max() / 2 + 1) * 2;
+  constexpr auto kHalf = Limits::max() / 2 + 1;
+  return std::trunc(x) >= static_cast<From>(Limits::min()) && x < static_cast<From>(kHalf) * 2;
 }
 
 // A complex number loses its imaginary part. A real one is cut towards zero to become an integer, and one

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-_PIECE_BYTES = 16 << 20
+_PIECE_BYTES = 8 << 20
 
 
 def is_chunked(array: object) -> bool:

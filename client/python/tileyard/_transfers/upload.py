@@ -52,6 +52,7 @@ def upload_chunked(connection: Connection, source: Any, dtype: DTypeLike | None,
             part = as_host(source[piece], dtype)
             col = piece[1].start * math.prod(shape[2:]) if len(piece) > 1 else 0
             yield from _blocks(part.reshape(matrix_shape(part.shape)), held, Tiling(), piece[0].start, col)
+            del part  # before the next is read
 
     return _stream(connection, shape, held, tiling, blocks)
 
