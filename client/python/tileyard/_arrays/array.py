@@ -73,8 +73,8 @@ def _numpy() -> ModuleType:
     return importlib.import_module("tileyard._numpy")
 
 
-def _as_method(numpy_function: Any) -> Callable[..., Any]:
-    def method(self: "Array", /, *arguments: Any, **options: Any) -> Any:
+def as_method(numpy_function: Any) -> Callable[..., Any]:
+    def method(self: object, /, *arguments: Any, **options: Any) -> Any:
         return numpy_function(self, *arguments, **options)
 
     method.__doc__ = f"As numpy.{numpy_function.__name__}."
@@ -401,13 +401,13 @@ class Array(np.lib.mixins.NDArrayOperatorsMixin):
 
     # NumPy's functions.
 
-    all, any, sum, prod, mean = map(_as_method, (np.all, np.any, np.sum, np.prod, np.mean))
-    std, var, min, max = map(_as_method, (np.std, np.var, np.min, np.max))
-    argmin, argmax, argsort, nonzero = map(_as_method, (np.argmin, np.argmax, np.argsort, np.nonzero))
-    cumsum, cumprod, clip, round = map(_as_method, (np.cumsum, np.cumprod, np.clip, np.round))
-    ravel, squeeze, swapaxes, diagonal = map(_as_method, (np.ravel, np.squeeze, np.swapaxes, np.diagonal))
-    trace, take, repeat, dot = map(_as_method, (np.trace, np.take, np.repeat, np.dot))
-    searchsorted = _as_method(np.searchsorted)
+    all, any, sum, prod, mean = map(as_method, (np.all, np.any, np.sum, np.prod, np.mean))
+    std, var, min, max = map(as_method, (np.std, np.var, np.min, np.max))
+    argmin, argmax, argsort, nonzero = map(as_method, (np.argmin, np.argmax, np.argsort, np.nonzero))
+    cumsum, cumprod, clip, round = map(as_method, (np.cumsum, np.cumprod, np.clip, np.round))
+    ravel, squeeze, swapaxes, diagonal = map(as_method, (np.ravel, np.squeeze, np.swapaxes, np.diagonal))
+    trace, take, repeat, dot = map(as_method, (np.trace, np.take, np.repeat, np.dot))
+    searchsorted = as_method(np.searchsorted)
 
     def __matmul__(self, other: Any) -> Any:
         return matmul(self, other)

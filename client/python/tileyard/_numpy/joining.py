@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 from tileyard._arrays.array import Array
 from tileyard._numpy.creation import count_to, full
 from tileyard._numpy.registry import implements, lift, remote
-from tileyard._numpy.views import along, expand_dims
+from tileyard._numpy.views import along, axis_or_all, expand_dims
 from tileyard._operations.operation import Operation
 from tileyard._operations.selection import Selection
 from tileyard._values.elements import DType, Shape, stored_dtype
@@ -187,7 +187,7 @@ def tile(A: Any, reps: Any) -> Array:
 @implements(np.repeat)
 def repeat(a: Any, repeats: Any, axis: int | None = None) -> Any:
     x, counts = lift(a, repeats)
-    x, axis = (x.ravel(), 0) if axis is None else (x, normalize_axis_index(axis, x.ndim))
+    x, axis = axis_or_all(x, axis)
     if counts.size and np.min(counts) < 0:
         raise ValueError("repeats may not contain negative values.")
     if counts.size == 1:
@@ -199,7 +199,7 @@ def repeat(a: Any, repeats: Any, axis: int | None = None) -> Any:
 @implements(np.delete)
 def delete(arr: Any, obj: Any, axis: int | None = None) -> Any:
     x = remote(arr)
-    x, axis = (x.ravel(), 0) if axis is None else (x, normalize_axis_index(axis, x.ndim))
+    x, axis = axis_or_all(x, axis)
     kept = full(x.shape[axis], True, device=x.device)
     kept[obj if isinstance(obj, slice | Array) else np.atleast_1d(obj).tolist()] = False
     return x[along(axis, kept)]

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from tileyard._arrays.array import Array
+from tileyard._arrays.array import Array, as_method
 from tileyard._numpy.registry import remote
 from tileyard._values.elements import DType, Shape
 
@@ -35,10 +35,6 @@ def _coordinates_in(key: Any) -> Any:
     if lead not in ([Ellipsis], [slice(None)] * 2):
         _refuse(f"the index {key}")
     return last
-
-
-def _as_method(function: Any) -> Callable[..., Any]:
-    return lambda self, *arguments, **options: function(self, *arguments, **options)
 
 
 class Points(np.lib.mixins.NDArrayOperatorsMixin):
@@ -140,7 +136,7 @@ class Points(np.lib.mixins.NDArrayOperatorsMixin):
         _refuse(f"{function.__name__} of points")
 
     sum, prod, mean, min, max, any, all = map(
-        _as_method, (np.sum, np.prod, np.mean, np.min, np.max, np.any, np.all)
+        as_method, (np.sum, np.prod, np.mean, np.min, np.max, np.any, np.all)
     )
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> NoReturn:

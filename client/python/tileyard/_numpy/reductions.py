@@ -12,7 +12,7 @@ from tileyard._arrays.array import Array
 from tileyard._numpy.creation import count_to, full
 from tileyard._numpy.joining import concatenate
 from tileyard._numpy.registry import FUNCTIONS, Function, implements, remote
-from tileyard._numpy.views import along
+from tileyard._numpy.views import along, axis_or_all
 from tileyard._values.elements import DType, Shape, floating, stored_dtype
 
 Axes = int | Shape | None
@@ -183,8 +183,8 @@ def cumsum(a: Any, axis: int | None = None, dtype: DTypeLike | None = None) -> A
 @implements(np.cumprod)
 def cumprod(a: Any, axis: int | None = None, dtype: DTypeLike | None = None) -> Array:
     """Each pass doubles the number of factors in every element."""
-    x = np.atleast_1d(_only(a, True, 1, dtype))
-    x, axis = (x.ravel(), 0) if axis is None else (x, normalize_axis_index(axis, x.ndim))
+    x = remote(np.atleast_1d(_only(a, True, 1, dtype)))
+    x, axis = axis_or_all(x, axis)
     products = remote(x.astype(_wide(x.dtype)))
     for gap in (2**k for k in range(max(x.shape[axis] - 1, 0).bit_length())):
         later = products[along(axis, slice(gap, None))] * products[along(axis, slice(-gap))]

@@ -12,7 +12,7 @@ from tileyard._arrays.indexing import flat_nonzero, unravelled
 from tileyard._numpy.creation import count_to, full
 from tileyard._numpy.joining import concatenate, diff
 from tileyard._numpy.registry import FUNCTIONS, Function, implements, lift, remote
-from tileyard._numpy.views import along
+from tileyard._numpy.views import along, axis_or_all
 
 
 def _require_real(*arrays: Any) -> None:
@@ -60,10 +60,6 @@ def ix_(*vectors: Any) -> tuple[Array, ...]:
     )
 
 
-def _axis_or_all(a: Array, axis: int | None) -> tuple[Array, int]:
-    return (a.ravel(), 0) if axis is None else (a, normalize_axis_index(axis, a.ndim))
-
-
 def within(indices: Array, extent: int, mode: str) -> Any:
     """By the `mode` of take and put."""
     if mode not in ("raise", "wrap", "clip"):
@@ -78,7 +74,7 @@ def within(indices: Array, extent: int, mode: str) -> Any:
 @implements(np.take)
 def take(a: Any, indices: Any, axis: int | None = None, *, mode: str = "raise") -> Any:
     x, chosen = lift(a, indices)
-    x, axis = _axis_or_all(x, axis)
+    x, axis = axis_or_all(x, axis)
     return x[along(axis, within(chosen, x.shape[axis], mode))].copy()[()]
 
 
@@ -98,7 +94,7 @@ def index_along_axis(a: Array, indices: Array, axis: int) -> tuple[Array, ...]:
 @implements(np.take_along_axis)
 def take_along_axis(arr: Any, indices: Any, axis: int | None = -1) -> Any:
     x, chosen = lift(arr, indices)
-    x, axis = _axis_or_all(x, axis)
+    x, axis = axis_or_all(x, axis)
     return x[index_along_axis(x, chosen, axis)]
 
 

@@ -125,6 +125,11 @@ def broadcast_arrays(*arrays: Any) -> tuple[Array, ...]:
     return tuple(a if a.shape == shape else FUNCTIONS[np.broadcast_to](a, shape) for a in given)
 
 
+def axis_or_all(a: Array, axis: int | None) -> tuple[Array, int]:
+    """The array and its axis, counted from 0. Without an axis, all its elements as a vector."""
+    return (a.ravel(), 0) if axis is None else (a, np.lib.array_utils.normalize_axis_index(axis, a.ndim))
+
+
 def along(axis: int, key: Any) -> tuple[Any, ...]:
     """The index that applies `key` to one axis, counted from 0."""
     return (*[slice(None)] * axis, key, ...)
