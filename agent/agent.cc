@@ -35,6 +35,7 @@ class Agent {
       : options_(options),
         registry_(registry),
         topology_(options.slot, options.slots, options.cores),
+        scratch_(choose_scratch(options.scratch, options.disk, options.cluster, options.slots)),
         inheritance_(std::move(inheritance)) {}
 
   [[noreturn]] void run() {
@@ -84,6 +85,10 @@ class Agent {
   void describe(const std::string& daemon_address) {
     daemon_address_ = daemon_address;
     registration_ = describe_agent(options_, registry_, topology_);
+    if (scratch_.ok()) {
+      registration_.mutable_agent()->set_scratch(printable(scratch_->directory));
+      registration_.mutable_agent()->set_disk(scratch_->budget);
+    }
     registration_.set_identity(inheritance_.identity);
     if (const std::optional<Inheritance::Crash>& crash = inheritance_.crash) {
       registration_.mutable_crash()->set_job(crash->job);
@@ -157,7 +162,8 @@ class Agent {
         {AgentId{configuration.id()}, configuration.agents(), {}, patience + kPeerGrace},
         !options_.no_shared_memory,
         budget,
-        [this](AgentId peer, const std::string& why) { report_fault(why, peer); }};
+        [this](AgentId peer, const std::string& why) { report_fault(why, peer); },
+        need(scratch_)};
     const std::string& secret = configuration.secret();
     if (secret.size() != options.membership.secret.size()) fail("the daemon sent no cluster secret");
     std::memcpy(options.membership.secret.data(), secret.data(), secret.size());
@@ -252,7 +258,7 @@ class Agent {
         exit(0, "it was told to stop by a signal");
       }
       const bool idle = std::exchange(seen, activity_.load()) == seen;
-      if (idle && jobs_ != nullptr && jobs_.load()->empty()) executor_->partition().trim();
+      if (idle && jobs_ != nullptr && jobs_.load()->empty()) executor_->memory().trim();
     }
   }
 
@@ -299,6 +305,7 @@ class Agent {
   const AgentOptions& options_;
   const Registry& registry_;
   const Topology topology_;
+  const absl::StatusOr<Scratch> scratch_;
   Inheritance inheritance_;
   internal::Register registration_;
   std::string daemon_address_;

@@ -39,12 +39,21 @@ int take_standard_output() {
 
 // Runs the survey, and writes its prediction as one line, which is empty if the job has a fault.
 internal::SurveyResult survey_and_predict(const AgentOptions& options, const Registry& registry,
-                                          const WorkflowSetting& setting, const internal::Survey& request,
+                                          const WorkflowSetting& setting, internal::Survey request,
                                           int output) {
   Conditions conditions = options.conditions;
   conditions.agents = std::max(request.agents(), 1);
   conditions.cores = options.cores > 0 ? options.cores : Topology(0, 1, 0).workers();
   conditions.memory = options.memory;
+  if (conditions.memory > 0) {
+    // As the daemon does, a first survey finds out which order of calls the job would have.
+    internal::Survey quick = request;
+    quick.set_thorough(false);
+    JobSurvey first(registry, setting, quick, conditions.agents);
+    first.run();
+    if (const std::optional<PagingShares> paging = paging_of(first.counts(), conditions))
+      request.mutable_submission()->set_cache_bytes(paging->cache * conditions.agents);
+  }
   Predictor predictor(registry, conditions);
   JobSurvey survey(registry, setting, request, conditions.agents);
   survey.report_to(predictor);
@@ -57,12 +66,7 @@ internal::SurveyResult survey_and_predict(const AgentOptions& options, const Reg
       workflow.putting_out = [](const std::string&, bool, const FlowArray&) {};
       workflow.run(host);
     };
-    const v1::Estimate& found = result.estimate();
-    line = to_json(predictor.predict({{found.array_bytes().begin(), found.array_bytes().end()},
-                                      found.task_bytes(),
-                                      found.exact(),
-                                      survey.saves_files()},
-                                     program));
+    line = to_json(predictor.predict({survey.counts(), survey.saves_files()}, program));
   }
   dprintf(output, "%s\n", line.c_str());
   return result;

@@ -30,6 +30,15 @@ AgentOptions parse_agent_options(int argc, char** argv) {
           throw CLI::ValidationError("--memory", "'" + text + "' is not a size such as 8G");
       },
       "The budget for tiles; by default an even share of three quarters of the memory");
+  app.add_option("--scratch", options.scratch,
+                 "Where tiles go that do not fit in memory; by default a local disk for temporary files");
+  app.add_option_function<std::string>(
+      "--disk",
+      [&](const std::string& text) {
+        options.disk = parse_bytes(text);
+        if (!options.disk) throw CLI::ValidationError("--disk", "'" + text + "' is not a size such as 8G");
+      },
+      "The budget for them; by default an even share of half of what is free there");
   app.add_option("--slot", options.slot, "Which of this host's agents it is, from 0")
       ->check(CLI::Range(0, 4095));
   app.add_option("--slots", options.slots, "How many agents share this host's cores and memory")
@@ -51,6 +60,7 @@ AgentOptions parse_agent_options(int argc, char** argv) {
   for (CLI::Option* option :
        {app.add_option("--network-gbps", conditions.network_gbps)->check(CLI::PositiveNumber),
         app.add_option("--network-latency", conditions.network_latency)->check(CLI::NonNegativeNumber),
+        app.add_option("--disk-rate", conditions.disk_rate)->check(CLI::PositiveNumber),
         app.add_option("--core-gflops", conditions.core_gflops)->check(CLI::PositiveNumber),
         app.add_flag("--thorough", conditions.thorough),
         app.add_flag_callback("--no-journal", [&] { conditions.journalled = false; })}) {

@@ -16,6 +16,8 @@ struct AgentOptions {
   std::optional<std::int32_t> rank;
   int cores = 0;            // 0 for an even share
   std::int64_t memory = 0;  // likewise
+  std::string scratch;
+  std::optional<std::int64_t> disk;
   int slot = 0;
   int slots = 1;
   std::string provider;
@@ -27,7 +29,7 @@ struct AgentOptions {
   std::vector<std::string> plugin_files;  // what is loaded for each of them
   bool survey = false;
   bool predict = false;
-  Conditions conditions;  // but for the agents, the cores and the memory
+  Conditions conditions;  // but for the agents, the cores, the memory and the disk
   bool describe = false;
   bool doctor = false;
 };

@@ -5,6 +5,6 @@ namespace tileyard {
 
 inline constexpr const char* kVersion = "0.2.0";
 // Of proto/tileyard/internal and the fabric's messages.
-inline constexpr int kProtocolVersion = 3;
+inline constexpr int kProtocolVersion = 4;
 
 }  // namespace tileyard

@@ -47,7 +47,7 @@ ClusterDisks::ClusterDisks(const DaemonOptions& options)
     : directory_(options.directory),
       journalled_(options.journal),
       checkpoints_{false, options.checkpoints},
-      scratch_{true, options.scratch} {}
+      scratch_{true} {}
 
 absl::StatusOr<std::unique_ptr<ClusterDisks>> ClusterDisks::open(DaemonOptions& options) {
   Settings& settings = options.settings;
@@ -178,8 +178,9 @@ std::string ClusterDisks::find_missing_file() const {
     const TileFolder& folder = *(files.scratch() ? scratch_ : checkpoints_).tiles;
     const absl::Status status = folder.check({files.names().begin(), files.names().end()});
     if (!status.ok()) {
-      return absl::StrCat(status.message(), ": put it back, or name the new place of its folder with ",
-                          files.scratch() ? "--scratch" : "--checkpoint-dir");
+      return absl::StrCat(status.message(), ": put it back, or ",
+                          files.scratch() ? "move it to the folder 'scratch' of the cluster directory"
+                                          : "name the new place of its folder with --checkpoint-dir");
     }
   }
   return "";
@@ -199,11 +200,10 @@ fs::path ClusterDisks::usual_path(const Folder& folder) const {
   return directory_ / (folder.scratch ? kScratchFolder : kCheckpointFolder);
 }
 
-// Clusters may share a root, and so may the two folders. Unless a root is given, a folder stays where it was
+// Clusters may share a root. Unless a root is given, a folder stays where it was
 // for as long as it holds any of the work.
 fs::path ClusterDisks::choose_path(const Folder& folder) const {
-  if (!folder.root.empty() && !cluster_id_.empty())
-    return folder.root / (folder.scratch ? cluster_id_ : cluster_id_ + "-checkpoints");
+  if (!folder.root.empty() && !cluster_id_.empty()) return folder.root / (cluster_id_ + "-checkpoints");
   if (folder.scratch && !journalled_ && Journal::exists(directory_)) return directory_ / kSecondScratchFolder;
   const std::vector<std::string> names = names_in(folder);
   // A folder that is out of reach for now must not be forgotten, unless its files have been brought here.

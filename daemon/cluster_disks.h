@@ -1,5 +1,4 @@
-// The files in which a cluster's work outlives its daemon: the journal, the spool, checkpoints and spilled
-// arrays.
+// The files in which a cluster's work outlives its daemon: the journal, the spool and saved tiles.
 #pragma once
 
 #include <absl/status/statusor.h>
@@ -30,7 +29,8 @@ class ClusterDisks {
   absl::Status discard();
 
  private:
-  // The folder of checkpoints, or that of spilled arrays.
+  // The folder of checkpoints, or that of arrays which are saved without a journal, or were spilled in
+  // format 1.
   struct Folder {
     bool scratch;
     std::filesystem::path root;     // as the options give it; empty for a folder in the directory

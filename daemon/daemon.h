@@ -15,7 +15,6 @@ struct DaemonOptions {
   std::string token_file;      // a random token if empty
   std::string tls_certificate;
   std::string tls_key;
-  std::string scratch;      // a folder in the directory if empty
   std::string checkpoints;  // likewise
   int lifeline = -1;
   bool temporary = false;

@@ -83,9 +83,6 @@ void declare_options(CLI::App& app, DaemonOptions& options) {
   app.add_option("--checkpoint-dir", options.checkpoints,
                  "Where checkpoints go; all nodes must see it [in the cluster directory]")
       ->type_name("DIR");
-  app.add_option("--scratch", options.scratch,
-                 "Where arrays spill to; all nodes must see it [in the cluster directory]")
-      ->type_name("DIR");
 }
 
 void prepare_process() {

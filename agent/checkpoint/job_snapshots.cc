@@ -46,8 +46,7 @@ struct SnapshotWriter::Draft {
       if (!saves(array.layout(), self, i, j) || !has_contents(array, i, j)) return;
       const auto old = base->tiles.find({array.id(), tile});
       const bool same = old != base->tiles.end() && old->second.version == array.own(i, j).writes;
-      visit(tile, elements_of(array.layout(), tile, array.own(i, j).data),
-            same ? &old->second.place : nullptr);
+      visit(i, j, same ? &old->second.place : nullptr);
     });
   }
 
@@ -55,8 +54,8 @@ struct SnapshotWriter::Draft {
   std::vector<std::uint32_t> choose_files() {
     std::vector<Index> needed(base->files.size());
     for (const PlannedArray* array : arrays) {
-      for_each_tile(*array, [&](std::uint32_t, std::span<std::byte> elements, const TilePlace* old) {
-        if (old != nullptr) needed[old->file] += std::ssize(elements);
+      for_each_tile(*array, [&](Index, Index, const TilePlace* old) {
+        if (old != nullptr) needed[old->file] += old->length;
       });
     }
     std::vector<std::uint32_t> numbers(needed.size());
@@ -76,17 +75,17 @@ struct SnapshotWriter::Draft {
     for (const PlannedArray* array : arrays) {
       tile_file::IndexedArray& indexed =
           add_array(index, static_cast<std::uint64_t>(array->id()), array->layout());
-      for_each_tile(*array, [&](std::uint32_t tile, std::span<std::byte> elements, const TilePlace* old) {
+      for_each_tile(*array, [&](Index i, Index j, const TilePlace* old) {
+        const std::uint32_t tile = array->tile_at(i, j);
         if (flow.told_to_stop()) throw Error(kDiskFailed, kStopped);
         const TilePlace place = old != nullptr && numbers[old->file] != 0
-                                    ? TilePlace{numbers[old->file], old->offset, old->checksum}
-                                    : file.add(elements);
-        const std::uint64_t version = array->own(array->row_of(tile), array->col_of(tile)).writes;
+                                    ? TilePlace{numbers[old->file], old->offset, old->checksum, old->length}
+                                    : file.add(*array->tiles(), i, j);
+        const std::uint64_t version = array->own(i, j).writes;
         add_tile(indexed, tile, version, place);
         snapshot->tiles[{array->id(), tile}] = {version, place};
       });
     }
-    file.flush();
   }
 
   SavedFiles finish() {
@@ -199,13 +198,11 @@ void SnapshotReader::restore(JobFlow& flow) const {
     Index missing = 0;
     array->for_each_own([&](Index i, Index j) { missing += has_contents(*array, i, j) ? 1 : 0; });
     const std::optional<Index> saved = files->read(
-        static_cast<std::uint64_t>(id), array->layout(), [&](std::uint32_t tile, std::uint64_t version) {
-          const Index i = array->row_of(tile), j = array->col_of(tile);
-          if (!array->holds(i, j)) return nullptr;
+        static_cast<std::uint64_t>(id), *array->tiles(), [&](Index i, Index j, std::uint64_t version) {
           --missing;
           if (std::exchange(array->own(i, j).writes, version) != version && counted)
             throw mismatch(array->name);
-          return nullptr;
+          return false;
         });
     if (saved ? counted && missing != 0 : in_snapshot(*array)) throw mismatch(array->name);
     array->changed |= saved.has_value();
@@ -216,10 +213,8 @@ void SnapshotReader::restore(JobFlow& flow) const {
 
   flow.run_aside([&] {
     for (const auto& [id, array] : flow.live_arrays()) {
-      files->read(static_cast<std::uint64_t>(id), array->layout(), [&](std::uint32_t tile, std::uint64_t) {
-        const Index i = array->row_of(tile), j = array->col_of(tile);
-        return flow.told_to_stop() || !array->holds(i, j) ? nullptr : array->own(i, j).data;
-      });
+      files->read(static_cast<std::uint64_t>(id), *array->tiles(),
+                  [&](Index, Index, std::uint64_t) { return !flow.told_to_stop(); });
     }
   });
 }

@@ -17,7 +17,7 @@ SavedFiles save_arrays(const NumberedTiles& arrays, const std::string& prefix, A
     layout.for_each_tile([&](Index i, Index j) {
       if (!saves(layout, self, i, j)) return;
       const auto tile = static_cast<std::uint32_t>(i + j * layout.tile_rows());
-      add_tile(indexed, tile, 0, writer.add(elements_of(layout, tile, stored->tile(i, j))));
+      add_tile(indexed, tile, 0, writer.add(*stored, i, j));
     });
   }
   writer.finish(index);
@@ -30,8 +30,8 @@ void load_arrays(const NumberedTiles& arrays, SharedReads& reads, std::int64_t u
   for (const auto& [id, stored] : arrays) {
     Index wanted = 0;
     stored->layout().for_each_tile([&](Index, Index) { ++wanted; });
-    const auto destination = [&](std::uint32_t tile, std::uint64_t) { return stored->tiles()[tile]; };
-    if (files.read(static_cast<std::uint64_t>(id), stored->layout(), destination) != wanted)
+    if (files.read(static_cast<std::uint64_t>(id), *stored,
+                   [](Index, Index, std::uint64_t) { return true; }) != wanted)
       throw Error(kDataLost, concat("the checkpoint of ", paths.front(), " lacks tiles of the array"));
   }
 }

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "agent/checkpoint/shared_reads.h"
-#include "agent/memory/store.h"
+#include "agent/memory/kept_arrays.h"
 
 namespace tileyard {
 
@@ -15,8 +15,6 @@ struct SavedFiles {
   Index bytes = 0;
   Index written_bytes = 0;
 };
-
-using NumberedTiles = std::vector<std::pair<StorageId, std::shared_ptr<StoredTiles>>>;
 
 SavedFiles save_arrays(const NumberedTiles& arrays, const std::string& prefix, AgentId self,
                        std::int32_t agents);

@@ -74,17 +74,13 @@ bool fits(const tile_file::IndexedArray& array, const Layout& layout) {
   return array.rows() == a.rows && array.cols() == a.cols && array.tile_height() == a.tile_height &&
          array.tile_width() == a.tile_width && array.type() == a.type && array.version_size() == count &&
          array.file_size() == count && array.offset_size() == count && array.checksum_size() == count &&
+         array.length_size() == (layout.packed() ? count : 0) &&
          std::ranges::all_of(array.tile(), [&](Index tile) {
            return tile < a.tile_rows * a.tile_cols && layout.stores(tile % a.tile_rows, tile / a.tile_rows);
          });
 }
 
 }  // namespace
-
-std::span<std::byte> elements_of(const Layout& layout, std::uint32_t tile, std::byte* data) {
-  const Index count = layout.height(tile % layout.tile_rows()) * layout.width(tile / layout.tile_rows());
-  return {data, static_cast<std::size_t>(count * size_of(layout.type()))};
-}
 
 bool saves(const Layout& layout, AgentId agent, Index i, Index j) {
   return (layout.replicated() ? AgentId{0} : layout.owner(i, j)) == agent;
@@ -108,12 +104,12 @@ void add_tile(tile_file::IndexedArray& array, std::uint32_t tile, std::uint64_t 
   array.add_file(place.file);
   array.add_offset(place.offset);
   array.add_checksum(place.checksum);
+  if (array.type() == TY_PACKED) array.add_length(place.length);
 }
 
 TileFileWriter::TileFileWriter(const std::string& prefix, AgentId agent)
     : path_(concat(prefix, "-", index_of(agent), ".tiles")),
       file_(path_, O_WRONLY | O_CREAT | O_EXCL),
-      written_(kFirstTileOffset),
       end_(kFirstTileOffset) {
   if (!file_) fail();
 }
@@ -122,45 +118,39 @@ TileFileWriter::~TileFileWriter() {
   if (!finished_) unlink(path_.c_str());
 }
 
-TilePlace TileFileWriter::add(std::span<std::byte> elements) {
-  const TilePlace place{0, end_, checksum_of(elements)};
-  pending_.push_back({elements.data(), elements.size()});
-  end_ += std::ssize(elements);
-  write_up_to(end_ / kBytesAtOnce * kBytesAtOnce);
+TilePlace TileFileWriter::add(TileSet& tiles, Index i, Index j) {
+  return add(PinnedTile(tiles, i, j, PinnedTile::Use::read).elements());
+}
+
+TilePlace TileFileWriter::add(std::span<const std::byte> bytes) {
+  const TilePlace place{0, end_, checksum_of(bytes), std::ssize(bytes)};
+  while (!bytes.empty()) {
+    const Index count = std::min(std::ssize(bytes), kBytesAtOnce - end_ % kBytesAtOnce);
+    pending_.insert(pending_.end(), bytes.begin(), bytes.begin() + count);
+    bytes = bytes.subspan(count);
+    end_ += count;
+    if (end_ % kBytesAtOnce == 0) flush();
+  }
   return place;
 }
 
-void TileFileWriter::flush() { write_up_to(end_); }
-
-void TileFileWriter::write_up_to(Index end) {
-  const Index begin = written_;
-  if (end <= begin) return;
-  std::span<iovec> rest = pending_;
-  while (written_ < end) {
-    std::size_t pieces = 0;
-    Index bytes = 0;
-    while (written_ + bytes < end && pieces < IOV_MAX) bytes += static_cast<Index>(rest[pieces++].iov_len);
-    const std::size_t beyond = std::max<Index>(written_ + bytes - end, 0);
-    rest[pieces - 1].iov_len -= beyond;
-    ssize_t count = pwritev(file_.number(), rest.data(), static_cast<int>(pieces), written_);
-    rest[pieces - 1].iov_len += beyond;
-    if (count < 0 && errno == EINTR) continue;
-    if (count <= 0) fail();
-    written_ += count;
-    for (; !rest.empty() && std::cmp_greater_equal(count, rest[0].iov_len); rest = rest.subspan(1))
-      count -= static_cast<ssize_t>(rest[0].iov_len);
-    if (!rest.empty()) rest[0] = {static_cast<std::byte*>(rest[0].iov_base) + count, rest[0].iov_len - count};
+void TileFileWriter::flush() {
+  const Index begin = end_ - std::ssize(pending_);
+  for (Index done = 0; done < std::ssize(pending_);) {
+    const ssize_t count = pwrite(file_.number(), &pending_[done], pending_.size() - done, begin + done);
+    if (count == 0 || (count < 0 && errno != EINTR)) fail();
+    done += std::max<ssize_t>(count, 0);
   }
-  pending_.erase(pending_.begin(), pending_.end() - std::ssize(rest));
   // The disk works while the next tiles are copied.
-  sync_file_range(file_.number(), begin, end - begin, SYNC_FILE_RANGE_WRITE);
+  sync_file_range(file_.number(), begin, end_ - begin, SYNC_FILE_RANGE_WRITE);
+  pending_.clear();
 }
 
 void TileFileWriter::finish(const tile_file::TileIndex& index) {
   std::string bytes;
   errno = EFBIG;
   if (!index.SerializeToString(&bytes)) fail();
-  const TilePlace place = add(std::as_writable_bytes(std::span(bytes)));
+  const TilePlace place = add(std::as_bytes(std::span(bytes)));
   flush();
   const Header header{kMagic, kFormatVersion, place.checksum, place.offset, std::ssize(bytes)};
   if (pwrite(file_.number(), &header, sizeof header, 0) != sizeof header || !file_.sync_and_close() ||
@@ -221,8 +211,9 @@ TileFileSet::TileFileSet(SharedReads& reads, std::int64_t use, const std::vector
   }
 }
 
-std::optional<Index> TileFileSet::read(std::uint64_t key, const Layout& layout,
-                                       const Destination& destination) {
+std::optional<Index> TileFileSet::read(std::uint64_t key, TileSet& tiles, const Wanted& wanted) {
+  const Layout& layout = tiles.layout();
+  const absl::Cleanup drop_late_answers = [this] { reader_.abandon(); };
   std::vector<std::pair<const Part*, const tile_file::IndexedArray*>> holders;
   for (auto [entry, end] = arrays_.equal_range(key); entry != end; ++entry) holders.push_back(entry->second);
   if (holders.empty()) return std::nullopt;
@@ -233,12 +224,17 @@ std::optional<Index> TileFileSet::read(std::uint64_t key, const Layout& layout,
     if (!fits(*array, layout)) throw damaged(part->path, "it holds an array of another shape");
     count += array->tile_size();
     for (int k = 0; k < array->tile_size(); ++k) {
-      std::byte* data = destination(array->tile(k), array->version(k));
-      if (data == nullptr) continue;
+      const Index i = array->tile(k) % layout.tile_rows(), j = array->tile(k) / layout.tile_rows();
+      if (!tiles.holds(i, j) || !wanted(i, j, array->version(k))) continue;
       const std::string path = path_of(*part, array->file(k));
-      const std::span<std::byte> elements = elements_of(layout, array->tile(k), data);
-      reader_.read(path, array->offset(k), elements, [path, elements, checksum = array->checksum(k)] {
-        if (checksum_of(elements) != checksum) throw damaged(path, "a tile fails its checksum");
+      const auto tile = std::make_shared<PinnedTile>(tiles, i, j, PinnedTile::Use::overwrite);
+      if (layout.packed()) {
+        if (array->length(k) <= 0 || array->length(k) > layout.longest_packed(i, j))
+          throw damaged(path, "a tile has a length that it cannot have");
+        tile->resize(array->length(k));
+      }
+      reader_.read(path, array->offset(k), tile->elements(), [path, tile, checksum = array->checksum(k)] {
+        if (checksum_of(tile->elements()) != checksum) throw damaged(path, "a tile fails its checksum");
       });
     }
   }

@@ -1,13 +1,11 @@
 // A file of tiles: a header, the tiles' elements, and an index. docs/internals/formats.md gives the format.
 #pragma once
 
-#include <sys/uio.h>
-
 #include <map>
 
 #include "agent/checkpoint/shared_reads.h"
 #include "agent/checkpoint/tile_index.pb.h"
-#include "core/layout/layout.h"
+#include "agent/memory/pinned_tile.h"
 
 namespace tileyard {
 
@@ -16,10 +14,9 @@ struct TilePlace {
   std::uint32_t file = 0;  // as in IndexedArray
   Index offset = 0;
   std::uint32_t checksum = 0;
+  Index length = 0;
 };
 
-// The elements of tile number `tile`, without the padding that follows them in a partition.
-std::span<std::byte> elements_of(const Layout& layout, std::uint32_t tile, std::byte* data);
 // Whether `agent` is the one to write tile (i, j).
 bool saves(const Layout& layout, AgentId agent, Index i, Index j);
 tile_file::IndexedArray& add_array(tile_file::TileIndex& index, std::uint64_t key, const Layout& layout);
@@ -35,9 +32,8 @@ class TileFileWriter {
   TileFileWriter& operator=(const TileFileWriter&) = delete;
   ~TileFileWriter();
 
-  // The elements must not change before `flush`.
-  TilePlace add(std::span<std::byte> elements);
-  void flush();
+  // It also passes on the errors of the tile store.
+  TilePlace add(TileSet& tiles, Index i, Index j);
   // Adds the index, and waits until the file is on disk.
   void finish(const tile_file::TileIndex& index);
 
@@ -45,13 +41,13 @@ class TileFileWriter {
   Index bytes() const { return end_; }
 
  private:
-  void write_up_to(Index end);
+  TilePlace add(std::span<const std::byte> bytes);
+  void flush();
   [[noreturn]] void fail() const;
 
   std::string path_;
   Descriptor file_;
-  std::vector<iovec> pending_;
-  Index written_;
+  std::vector<std::byte> pending_;
   Index end_;
   bool finished_ = false;
 };
@@ -74,10 +70,11 @@ class TileFileSet {
   // By the agent that wrote them.
   const std::vector<Part>& parts() const { return parts_; }
 
-  // `destination` gives the memory of each saved tile of the array, or null to pass it over. Returns how many
-  // were saved, or nothing if the set does not have the array.
-  using Destination = std::function<std::byte*(std::uint32_t tile, std::uint64_t version)>;
-  std::optional<Index> read(std::uint64_t key, const Layout& layout, const Destination& destination);
+  // Reads those of the array's saved tiles that this agent holds, and that `wanted` is true of. Returns how
+  // many were saved, or nothing if the set does not have the array. It also passes on the errors of the tile
+  // store.
+  using Wanted = std::function<bool(Index i, Index j, std::uint64_t version)>;
+  std::optional<Index> read(std::uint64_t key, TileSet& tiles, const Wanted& wanted);
 
  private:
   static std::string path_of(const Part& part, std::uint32_t number);

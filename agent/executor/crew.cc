@@ -90,7 +90,7 @@ Worker& Crew::run_batch(Worker& first) {
 Worker& Crew::run(WorkerLane& lane, JobTask& task, const JobTask& copy) {
   lane.last_kernel.store(copy.call.kernel, std::memory_order_relaxed);
   const Nanoseconds began = trace_ ? now() : 0;
-  const double flops = job_.run(copy);
+  const double flops = job_.run(copy, task);
   Worker& worker = *Worker::current();
   WorkerLane& last = lanes_[worker.index];
   if (trace_) last.events.add({copy.call.kernel, worker.index, began, now() - began, flops});

@@ -16,19 +16,21 @@ absl::StatusOr<std::unique_ptr<Executor>> Executor::open(const Options& options,
     topology.bind(pages);
     Segment::commit(pages, static_cast<int>(topology.numa_domains().size()));
   };
-  executor->partition_ = std::make_unique<Partition>(
-      executor->network_->partition_range(), options.budget,
-      Partition::Hooks{commit, std::bind_front(&Network::enrol, executor->network_.get())});
+  executor->memory_ = std::make_unique<TileMemory>(
+      options.membership.self, executor->network_->partition_range(), options.budget,
+      Partition::Hooks{commit, std::bind_front(&Network::enrol, executor->network_.get())}, options.scratch);
   return executor;
 }
 
 Executor::~Executor() {
   if (network_) network_->disconnect();
+  if (memory_) memory_->stop_disk();  // which may still answer through the pager
 }
 
 std::optional<AgentId> Executor::connect(const std::vector<Contact>& contacts) {
   if (const std::optional<AgentId> unreached = network_->connect(contacts)) return unreached;
   pool_ = std::make_unique<Pool>(topology_, network_->doorbell(), network_.get());
+  pager_ = std::make_unique<Pager>(*network_);
   questions_->start();
   const std::scoped_lock lock(mutex_);
   note_jobs();
@@ -42,8 +44,8 @@ void Executor::note_jobs() {
 
 std::shared_ptr<Job> Executor::start(JobSpec spec) {
   const std::uint64_t run = spec.run;
-  auto job = std::make_shared<Job>(JobResources{self(), agents(), registry_, *partition_, *network_, *pool_},
-                                   std::move(spec));
+  auto job = std::make_shared<Job>(
+      JobResources{self(), agents(), registry_, *memory_, *pager_, *network_, *pool_}, std::move(spec));
   std::vector<std::pair<AgentId, Notice>> early;
   {
     const std::scoped_lock lock(mutex_);

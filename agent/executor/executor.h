@@ -1,4 +1,4 @@
-// An agent without its link to the daemon: the partition, the network, the pool, and the jobs that run on
+// An agent without its link to the daemon: the tiles, the network, the pool, and the jobs that run on
 // them.
 #pragma once
 
@@ -8,7 +8,7 @@
 
 #include "agent/executor/job.h"
 #include "agent/fabric/peer_questions.h"
-#include "agent/memory/store.h"
+#include "agent/memory/kept_arrays.h"
 #include "core/plan/tuning.h"
 
 namespace tileyard {
@@ -22,6 +22,7 @@ class Executor {
     bool shared_memory = true;
     Index budget = 0;
     std::function<void(AgentId peer, const std::string& why)> lost;  // on the progress thread
+    Scratch scratch;
   };
 
   // `registry` and `topology` must outlive the executor.
@@ -43,8 +44,9 @@ class Executor {
   AgentId self() const { return membership_.self; }
   std::int32_t agents() const { return membership_.agents; }
   const Registry& registry() const { return registry_; }
-  Partition& partition() { return *partition_; }
-  Store& store() { return *store_; }
+  TileMemory& memory() { return *memory_; }
+  TileStore& store() { return memory_->store(); }
+  KeptArrays& kept() { return *kept_; }
   Network& network() { return *network_; }
   PeerQuestions& questions() { return *questions_; }
   Pool& pool() { return *pool_; }
@@ -63,8 +65,8 @@ class Executor {
   const Topology& topology_;
   std::unique_ptr<Network> network_;
   std::unique_ptr<PeerQuestions> questions_;
-  std::unique_ptr<Partition> partition_;
-  std::unique_ptr<Store> store_ = std::make_unique<Store>();
+  std::unique_ptr<TileMemory> memory_;
+  std::unique_ptr<KeptArrays> kept_ = std::make_unique<KeptArrays>();
 
   std::mutex mutex_;
   absl::flat_hash_map<std::uint64_t, std::shared_ptr<Job>> jobs_;
@@ -73,6 +75,7 @@ class Executor {
   absl::flat_hash_map<std::uint64_t, std::vector<std::pair<AgentId, Notice>>> early_;
 
   std::unique_ptr<Pool> pool_;
+  std::unique_ptr<Pager> pager_;
 };
 
 }  // namespace tileyard

@@ -18,14 +18,14 @@ Job::Job(const JobResources& resources, JobSpec spec)
       refill_(kTuning.refill(spec_.limits.window)),
       crew_(std::make_unique<Crew>(*this, resources, spec_.trace)),
       port_(*this, resources, spec_.run),
-      team_({index_of(resources.self), resources.agents, spec_.run, resources.network, resources.partition,
-             resources.pool, stopping, outside_waits,
+      team_({index_of(resources.self), resources.agents, spec_.run, resources.network,
+             resources.memory.partition(), resources.pool, stopping, outside_waits,
              [this](Reason reason, const std::string& message) { fail_task({reason, message}); },
              std::bind_front(&JobPort::allocate, &port_), std::bind_front(&JobPort::free, &port_)}),
       planner_(std::make_unique<Planner>(port_, resources.self, resources.agents, spec_.limits, &port_)),
       flow_(*this, port_, resources, spec_.program) {
   pool = &resources.pool;
-  port_.reserve(spec_.limits.array_bytes + spec_.limits.copy_bytes);
+  if (planner_->pages()) traffic_at_start_ = traffic_since({});
   weight = std::exp2(spec_.priority);
   if (spec_.trace) port_.transfers.capacity = kMaxTracedTransfers;
 }
@@ -45,10 +45,10 @@ bool Job::needs_driver() const {
          !driving_.load();
 }
 
-double Job::run(const JobTask& task) {
+double Job::run(const JobTask& task, const JobTask& record) {
   if (stopping.load(std::memory_order_relaxed)) return 0;
   static constexpr Access kNoTiles{};
-  return TaskHost(*this, task.call).run(task.accesses.empty() ? &kNoTiles : task.accesses.data());
+  return TaskHost(*this, task.call, &record).run(task.accesses.empty() ? &kNoTiles : task.accesses.data());
 }
 
 const ty_kernel* Job::kernel_on(const Worker& worker) const { return crew_->kernel_on(worker); }
@@ -131,8 +131,10 @@ void Job::retire(absl::FunctionRef<void()> last) {
   empty_inbox();  // its commands may owe answers
   last();
   team_.memory().clear();
-  port_.reserve(0);
   planner_.reset();  // the turn is never given up again
+  spec_.inputs.clear();
+  port_.team_claim().close();
+  port_.claim().close();
 }
 
 // The driver's side.
@@ -234,6 +236,18 @@ void Job::hand_out(int queue, const Worker* worker, Turn turn) {
   ready.clear();
 }
 
+Claim::Wish Job::take_wish() {
+  const PlannerLimits& limits = spec_.limits;
+  if (!planner_->pages()) return {limits.array_bytes + limits.copy_bytes, 0, std::move(spec_.inputs)};
+  return {limits.copy_bytes + spec_.team_bytes, limits.pin_bytes + limits.served_bytes};
+}
+
+DiskTraffic Job::traffic_since(const DiskTraffic& start) const {
+  const TileStore::Totals totals = port_.store().totals();
+  return {totals.read_bytes - start.read_bytes, totals.written_bytes - start.written_bytes,
+          resources_.memory.disk_busy() - start.busy};
+}
+
 void Job::fail(const Failure& failure) {
   if (!std::exchange(failed_, true) && !reported_) spec_.failed(failure);
   stop();
@@ -253,8 +267,9 @@ JobProgress Job::measure() const {
   const bool tasks_idle =
       planner_->running() == 0 || (pool->asleep() && outside_waits == 0 && !crew_->has_ready_tasks() &&
                                    !crew_->short_tasks().has_finished() && !inbox_filled_);
-  const bool idle = tasks_idle && planner_->transfers() == 0 && !flow_.runnable() &&
-                    !flow_.awaits_outside() && draining_.notices.empty() && draining_.finished.empty();
+  const bool idle = tasks_idle && planner_->transfers() == 0 && planner_->loading() == 0 &&
+                    !flow_.runnable() && !flow_.awaits_outside() && draining_.notices.empty() &&
+                    draining_.finished.empty();
   return {flow_.finished().tasks,
           flow_.finished().flops,
           port_.fabric_bytes + team_.fabric_bytes,
@@ -263,7 +278,8 @@ JobProgress Job::measure() const {
           idle,
           port_.notices_sent + team_.greetings_sent,
           notices_received_ + team_.greetings_received,
-          flow_.scalars()};
+          flow_.scalars(),
+          planner_->pages() ? traffic_since(traffic_at_start_) : DiskTraffic{}};
 }
 
 Index Job::take_trace(std::vector<TaskEvent>& tasks, std::vector<TransferEvent>& transfers) {

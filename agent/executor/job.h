@@ -10,6 +10,12 @@ namespace tileyard {
 
 class Crew;
 
+struct DiskTraffic {
+  Index read_bytes = 0;
+  Index written_bytes = 0;
+  Nanoseconds busy = 0;
+};
+
 struct JobProgress {
   Index tasks = 0;
   double flops = 0;
@@ -20,6 +26,7 @@ struct JobProgress {
   Index notices_sent = 0;
   Index notices_received = 0;
   JobScalars::Map scalars;
+  DiskTraffic traffic;  // of the agent since the job began, if that pages
 };
 
 struct JobSpec {
@@ -35,6 +42,8 @@ struct JobSpec {
   // The window once the job has large tiles, if not 0. A checkpoint must wait for all that is in the window.
   Index window_of_long_tasks = 0;
   bool records_reads = false;  // for JobFlow::reads
+  TileSets inputs;
+  Index team_bytes = 0;  // for a job that pages, whose `array_bytes` are not in memory
 };
 
 // One thread at a time drives a job, which means that it alone touches the planner, the program and the port.
@@ -74,8 +83,8 @@ class Job final : public WorkSource, public TaskGround, public std::enable_share
   void hand_in(Worker& worker, std::vector<FinishedTask>& finished, Turn turn);
   // Whether a worker that tried now would get the turn, and have something to do in it.
   bool needs_driver() const;
-  // Returns the flops.
-  double run(const JobTask& task);
+  // Returns the flops. `task` may be a copy of the `record`.
+  double run(const JobTask& task, const JobTask& record);
 
   // Driver.
   void expect_long_tasks() {
@@ -86,6 +95,8 @@ class Job final : public WorkSource, public TaskGround, public std::enable_share
   JobFlow& flow() { return flow_; }
   JobTask* take_spare();
   Index refill() const { return refill_; }
+  // Once, before the program runs.
+  Claim::Wish take_wish();
   bool records_reads() const { return spec_.records_reads; }
   void fail(const Failure& failure);
   // Driver, once the job is quiet. Returns how many events were not recorded.
@@ -110,9 +121,10 @@ class Job final : public WorkSource, public TaskGround, public std::enable_share
   void hand_out(int queue, const Worker* worker, Turn turn);
   void stop();
   JobProgress measure() const;
+  DiskTraffic traffic_since(const DiskTraffic& start) const;
 
   const JobResources resources_;
-  const JobSpec spec_;
+  JobSpec spec_;
   const Index refill_;
   const std::unique_ptr<Crew> crew_;
   alignas(kCacheLine) std::atomic<bool> wants_worker_{true};
@@ -130,6 +142,7 @@ class Job final : public WorkSource, public TaskGround, public std::enable_share
   TeamPost team_;  // any thread's
   std::unique_ptr<Planner> planner_;
   JobFlow flow_;
+  DiskTraffic traffic_at_start_;
   Index notices_received_ = 0;
   int next_queue_ = 0;
   bool failed_ = false;

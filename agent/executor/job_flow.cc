@@ -39,11 +39,18 @@ JobFlow::JobFlow(Job& job, JobPort& port, const JobResources& resources, Program
       reads_(resources.self == AgentId{0}) {}
 
 void JobFlow::run(const Program& program) {
+  await_claim(port_.claim(), job_.take_wish());
   program(*this);
   if (skipping()) fail(kStaleSnapshot, 0, kOtherFlow);
   stops_.end();
   forget_records();
   planner_.end();
+}
+
+void JobFlow::await_claim(Claim& claim, Claim::Wish wish) {
+  const auto granted = std::make_shared<bool>(false);
+  if (!claim.ask(std::move(wish), port_.on_stored([granted] { *granted = true; })))
+    await([&] { return *granted; });
 }
 
 // Calls.
@@ -190,22 +197,44 @@ void JobFlow::team_step(const ty_step& step) {
     });
   }
   if (skipped || fence() != 0) return;
-
+  const Index pins = pages() ? hold_arrays_of(step) : 0;
+  if (stopped_) return;
   const MemberTask member(job_.team(), step, planner_.hash());
   add_task(member.call(line()));
   stack_.wait_regardless([&] { return planner_.running() == 0; });
   // A job that has stopped keeps the memory until it is retired, when no other member can be using it.
-  if (fence() == 0) job_.team().memory().clear();
+  if (fence() != 0) return;
+  job_.team().memory().clear();
+  if (!pages()) return;
+  port_.team_claim().close();
+  port_.claim().set_pins(pins);
+}
+
+// They take the place of the window's pins, of which this returns the bytes.
+Index JobFlow::hold_arrays_of(const ty_step& step) {
+  const std::span arrays(step.arrays, step.count);
+  TileSets held;
+  for (const ty_step_array& named : arrays) {
+    std::shared_ptr<TileSet> tiles = tiles_of(FlowArray::of(named.array));
+    if (std::ranges::count(held, tiles) == 0) held.push_back(std::move(tiles));
+  }
+  const Index pins = port_.claim().set_pins(1);
+  await_claim(port_.team_claim(), {.held = std::move(held), .patient = false});
+  if (fence() != 0) return pins;
+  for (const ty_step_array& named : arrays) {
+    if (named.written != 0) port_.store().change(*tiles_of(FlowArray::of(named.array)));
+  }
+  return pins;
 }
 
 // Arrays and results.
 
-FlowArray& JobFlow::borrow(const Layout& layout, std::string_view name, std::span<std::byte* const> tiles) {
-  return *track(&planner_.borrow(layout, name, tiles));
+FlowArray& JobFlow::borrow(const Layout& layout, std::string_view name, std::shared_ptr<TileSet> tiles) {
+  return *track(&planner_.borrow(layout, name, std::move(tiles)));
 }
 
-std::vector<std::byte*> JobFlow::tile_data_of(const FlowArray& array) const {
-  return static_cast<const PlannedArray&>(array).tile_data();
+std::shared_ptr<TileSet> JobFlow::tiles_of(const FlowArray& array) const {
+  return static_cast<const PlannedArray&>(array).tiles();
 }
 
 FlowArray* JobFlow::add_array(const Layout& layout, std::string_view name) {
@@ -218,7 +247,8 @@ FlowArray* JobFlow::add_array(const Layout& layout, std::string_view name) {
 PlannedArray* JobFlow::track(PlannedArray* array) {
   if (array == nullptr) return nullptr;
   const Layout& layout = array->layout();
-  if (layout.tile_rows() > 0 && layout.tile_cols() > 0 && layout.tile_bytes(0, 0) >= kTuning.large_tile_bytes)
+  if (layout.tile_rows() > 0 && layout.tile_cols() > 0 &&
+      (layout.packed() || layout.tile_bytes(0, 0) >= kTuning.large_tile_bytes))
     job_.expect_long_tasks();
   live_[array->id()] = array;
   return array;
@@ -240,7 +270,8 @@ void JobFlow::publish(const char* name, Value scalar) {
 // The calls before a snapshot have succeeded once, so if they fail now, other code is making them.
 void JobFlow::failed(Failure failure) {
   const Reason reason = failure.reason;
-  if (skipping() && reason != Reason::out_of_memory && reason != kDataLost && reason != kPermissionDenied)
+  if (skipping() && reason != Reason::out_of_memory && reason != kDataLost && reason != kPermissionDenied &&
+      reason != kDiskFailed && reason != kDamagedPage)
     failure.reason = kStaleSnapshot;
   job_.fail(failure);
 }

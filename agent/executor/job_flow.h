@@ -35,8 +35,9 @@ class JobFlow final : public FlowHost {
            const ty_call_options* options) override;
   int fence() override;
   int remember(Index& number) override;
-  FlowArray& borrow(const Layout& layout, std::string_view name, std::span<std::byte* const> tiles) override;
-  std::vector<std::byte*> tile_data_of(const FlowArray& array) const override;
+  FlowArray& borrow(const Layout& layout, std::string_view name, std::shared_ptr<TileSet> tiles) override;
+  std::shared_ptr<TileSet> tiles_of(const FlowArray& array) const override;
+  bool pages() const override { return planner_.pages(); }
   bool breathe() override;
   void await(absl::FunctionRef<bool()> done) override;
   void await_at_step(absl::FunctionRef<bool()> done) override;
@@ -91,6 +92,8 @@ class JobFlow final : public FlowHost {
   void team_step(const ty_step& step) override;
 
   void run(const Program& program);
+  void await_claim(Claim& claim, Claim::Wish wish);
+  Index hold_arrays_of(const ty_step& step);
   // Until `enter`, which gives the planner this call, returns true.
   template <class Enter>
   void submit(const KernelCall& call, const Enter& enter);

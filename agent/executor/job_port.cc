@@ -33,7 +33,7 @@ void JobPort::flush() {
 
 RemoteAddress JobPort::expose(AgentId peer, std::byte* data) {
   if (resources_.network.mapped_by(peer)) return {resources_.network.offset_of(data)};
-  return resources_.partition.registration_of(data).remote_address_of(data);
+  return partition().registration_of(data).remote_address_of(data);
 }
 
 std::byte* JobPort::map(const Copy& copy) {
@@ -66,8 +66,41 @@ void JobPort::transfer(Copy& copy, bool write) {
                                      copy.source,
                                      copy.at_source,
                                      {copy.data, static_cast<std::size_t>(copy.bytes)},
-                                     &resources_.partition.registration_of(copy.data),
+                                     &partition().registration_of(copy.data),
                                      done});
+}
+
+std::shared_ptr<TileSet> JobPort::create(const Layout& layout) {
+  if (job_.planner().pages()) return store().create(layout);
+  if (std::shared_ptr<TileSet> tiles = store().create(layout, claim_)) return tiles;
+  const Index bytes = layout.bytes_by_agent(resources_.agents)[index_of(resources_.self)];
+  return make_room(bytes) ? store().create(layout, claim_) : nullptr;
+}
+
+std::byte* JobPort::allocate(Index bytes) {
+  std::byte* data = claim_.allocate(bytes);
+  return data == nullptr && make_room(bytes) ? claim_.allocate(bytes) : data;
+}
+
+bool JobPort::make_room(Index bytes) try {
+  if (!claim_.widen_room(bytes)) return false;
+  await_store(std::bind_front(&Claim::await_room, &claim_));
+  return true;
+} catch (const Error&) {
+  return false;
+}
+
+StoreAnswer JobPort::on_stored(std::function<void()> then) {
+  return [&pager = resources_.pager, weak = job_.weak_from_this(),
+          then = std::move(then)](const StoreFault* fault) {
+    std::optional<Error> error = fault != nullptr ? std::optional(error_of(*fault)) : std::nullopt;
+    pager.post([weak, then, error = std::move(error)] {
+      const std::shared_ptr<Job> job = weak.lock();
+      if (job == nullptr) return;
+      if (error) return job->fail_task({error->reason(), error->what()});
+      job->post(then);
+    });
+  };
 }
 
 PlannedTask* JobPort::take_spare() { return job_.take_spare(); }
@@ -94,7 +127,7 @@ void JobPort::fail(Trouble trouble, const std::string& message) {
   } else if (trouble == Trouble::diverged) {
     job_.fail({kDiverged, message});
   } else {
-    const bool locked = resources_.partition.refused_by_fabric();
+    const bool locked = partition().refused_by_fabric();
     job_.fail({Reason::out_of_memory,
                message + (locked ? ", because the fabric will register no more: raise ulimit -l" : "")});
   }

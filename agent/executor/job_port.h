@@ -2,8 +2,8 @@
 #pragma once
 
 #include "agent/executor/job_task.h"
-#include "agent/fabric/network.h"
-#include "agent/memory/partition.h"
+#include "agent/executor/pager.h"
+#include "agent/memory/tile_memory.h"
 #include "core/plan/planned_array.h"
 #include "core/plan/port.h"
 #include "core/plan/recycler.h"
@@ -17,7 +17,8 @@ struct JobResources {
   AgentId self;
   std::int32_t agents;
   const Registry& registry;
-  Partition& partition;
+  TileMemory& memory;
+  Pager& pager;
   Network& network;
   Pool& pool;
 };
@@ -26,7 +27,12 @@ struct JobResources {
 class JobPort final : public Port, public LoanPort {
  public:
   JobPort(Job& job, const JobResources& resources, std::uint64_t run)
-      : job_(job), resources_(resources), run_(run), outboxes_(resources.agents) {}
+      : job_(job),
+        resources_(resources),
+        run_(run),
+        claim_(store()),
+        team_claim_(store()),
+        outboxes_(resources.agents) {}
 
   PlannedTask* new_task(bool grant) override;
   void delete_task(PlannedTask& task) override { tasks_.give_back(static_cast<JobTask&>(task)); }
@@ -37,8 +43,12 @@ class JobPort final : public Port, public LoanPort {
   std::byte* map(const Copy& copy) override;
   void fetch(Copy& copy) override { transfer(copy, false); }
   void write_back(Copy& copy) override { transfer(copy, true); }
-  std::byte* allocate(Index bytes) override { return resources_.partition.allocate(bytes, &reservation_); }
-  void free(std::byte* data, Index bytes) override { resources_.partition.free(data, bytes, &reservation_); }
+  // Beyond the job's claim, these two wait until idle tiles have made way. Any thread may allocate and free.
+  std::shared_ptr<TileSet> create(const Layout& layout) override;
+  std::byte* allocate(Index bytes) override;
+  void free(std::byte* data, Index bytes) override { claim_.free(data, bytes); }
+  StoreAnswer on_stored(std::function<void()> then) override;
+  bool widen_pins(Index bytes) override { return claim_.widen_pins(bytes); }
   void fail(Trouble trouble, const std::string& message) override;
 
   PlannedTask* take_spare() override;
@@ -47,8 +57,10 @@ class JobPort final : public Port, public LoanPort {
   std::string describe(const PlannedTask& task) override;
   PlannedTask* new_borrowed(std::string_view description) override;
 
-  // Keeps this much of the budget from other jobs, until it is set to 0.
-  void reserve(Index bytes) { resources_.partition.resize(reservation_, bytes); }
+  TileStore& store() const { return resources_.memory.store(); }
+  Claim& claim() { return claim_; }
+  // For the arrays of one team step at a time.
+  Claim& team_claim() { return team_claim_; }
   // Sends the notices gathered since the last time, in one batch to each peer.
   void flush();
 
@@ -60,11 +72,13 @@ class JobPort final : public Port, public LoanPort {
 
  private:
   void transfer(Copy& copy, bool write);
+  bool make_room(Index bytes);
+  Partition& partition() const { return resources_.memory.partition(); }
 
   Job& job_;
   const JobResources resources_;
   const std::uint64_t run_;
-  Partition::Reservation reservation_;
+  Claim claim_, team_claim_;
   double link_rate_ = 1e9 / 8;  // until a transfer has shown more than that of a slow Ethernet
   Recycler<JobTask> tasks_;
   std::vector<std::vector<Notice>> outboxes_;

@@ -7,6 +7,15 @@
 #include "agent/team/step.h"
 
 namespace tileyard {
+namespace {
+
+std::vector<std::byte*> addresses_of(const PlannedArray& array) {
+  std::vector<std::byte*> data(array.tile_rows * array.tile_cols);
+  array.for_each_own([&](Index i, Index j) { data[array.tile_at(i, j)] = array.tiles()->at(i, j).data; });
+  return data;
+}
+
+}  // namespace
 
 const ty_kernel& MemberTask::kernel_of(const ty_step& step) {
   static std::mutex mutex;
@@ -28,7 +37,7 @@ MemberTask::MemberTask(TeamPost& post, const ty_step& step, std::uint64_t hash)
   for (const ty_step_array& named : std::span(step.arrays, step.count)) {
     auto& array = static_cast<PlannedArray&>(FlowArray::of(named.array));
     auto known = std::ranges::find(arrays_, &array, &StepArray::array);
-    if (known == arrays_.end()) known = arrays_.insert(known, {&array, false, array.tile_data()});
+    if (known == arrays_.end()) known = arrays_.insert(known, {&array, false, addresses_of(array)});
     known->written |= named.written != 0;
     digest_ = digest_ * 31 + static_cast<std::uint64_t>(array.id());
   }

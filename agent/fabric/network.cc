@@ -53,8 +53,8 @@ absl::Status Network::open_fabric() {
   return absl::OkStatus();
 }
 
-Doorbell& Network::doorbell_of(const Segment& segment) {
-  return *reinterpret_cast<Doorbell*>(segment.memory().data());
+Network::Doorbells& Network::doorbells_of(const Segment& segment) {
+  return *reinterpret_cast<Doorbells*>(segment.memory().data());
 }
 
 Mailbox& Network::mailbox_in(const Segment& segment, AgentId sender) {
@@ -159,6 +159,7 @@ void Network::send(AgentId to, std::span<const Notice> notices) {
   if (!peer.writer) return fabric_->send(to, notices);
   peer.writer->put(notices);
   doorbell_of(*peer.segment).ring();
+  if (std::ranges::any_of(notices, &Notice::is_about_a_pin)) doorbells_of(*peer.segment).pager.ring();
   if (peer.writer->has_backlog()) doorbell().ring();  // a sleeper here must learn of the deadline
 }
 

@@ -20,7 +20,7 @@ struct Contact {
 // larger one each has a few dozen such peers, which shows a bad card or cable, and meets the rest on demand.
 bool greet_each_other(AgentId one, AgentId other, std::int32_t agents);
 
-// Owns the agent's segment, which holds its doorbell, a mailbox and a ring of packets for each peer, and
+// Owns the agent's segment, which holds its doorbells, a mailbox and a ring of packets for each peer, and
 // then its partition.
 // Any thread may call, once `connect` has returned. Workers poll the mailboxes.
 class Network final : public Poller {
@@ -51,7 +51,9 @@ class Network final : public Poller {
   void expect_traffic(bool expected);
   void leave_fabric();
 
-  Doorbell& doorbell() { return doorbell_of(*segment_); }
+  Doorbell& doorbell() { return doorbells_of(*segment_).workers; }
+  // It also rings for the notices of a job that pages, which must not wait until a worker is free.
+  Doorbell& pager_doorbell() { return doorbells_of(*segment_).pager; }
   std::span<std::byte> partition_range() const { return segment_->memory().subspan(control_bytes_); }
 
   void send(AgentId to, std::span<const Notice> notices);
@@ -75,6 +77,10 @@ class Network final : public Poller {
   Nanoseconds deadline() const override;
 
  private:
+  struct Doorbells {
+    alignas(kCacheLine) Doorbell workers;
+    alignas(kCacheLine) Doorbell pager;
+  };
   struct Peer {
     std::unique_ptr<Segment> segment;
     std::optional<MailboxWriter> writer;
@@ -86,7 +92,8 @@ class Network final : public Poller {
   };
 
   Network(const Options& options, Fabric::Handlers handlers);
-  static Doorbell& doorbell_of(const Segment& segment);
+  static Doorbells& doorbells_of(const Segment& segment);
+  static Doorbell& doorbell_of(const Segment& segment) { return doorbells_of(segment).workers; }
   static Mailbox& mailbox_in(const Segment& segment, AgentId sender);
   PacketRing& ring_in(const Segment& segment, AgentId sender) const;
   absl::Status open_fabric();

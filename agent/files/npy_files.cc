@@ -58,7 +58,7 @@ Array NpyFiles::load(FlowHost& host, const std::string& path, ArraySpec spec) {
   OpenFile file = inputs_.open(path);
   const absl::StatusOr<NpyHeader> header = read_npy_header(file.descriptor(), path);
   if (!header.ok()) throw invalid_input(header.status().message());
-  const NpySource& source = sources_.emplace_back(std::move(file), *header);
+  const NpySource& source = sources_.emplace_back(std::move(file), *header, host.pages());
   spec.rows = header->matrix.rows;
   spec.cols = header->matrix.cols;
   spec.type = header->matrix.type;
@@ -94,6 +94,8 @@ void NpyFiles::save(FlowHost& host, const Array& array, const std::string& path,
   if (host.skipping()) return;
   Flow flow(&host);
   require_npy(path, "write");
+  if (array.type() == ElementType::packed)
+    throw invalid_input("the packed tiles of a compressed matrix cannot be written to ", path);
   const fs::path target_path = behind_links(path);
   OpenFile directory = roots_.open_directory_of(target_path);
   const int at = directory.descriptor();
@@ -116,8 +118,8 @@ void NpyFiles::save(FlowHost& host, const Array& array, const std::string& path,
   host.unbroken = true;
   if (leads) create_part(output, header, array.rows() * array.cols() * size_of(array.type()));
   std::optional<NpyWriter> writer;
-  if (const FlowArray& saved = FlowArray::of(&array.info()); place)
-    writer.emplace(*place, saved.layout(), host.tile_data_of(saved), std::ssize(header));
+  if (place)
+    writer.emplace(*place, host.tiles_of(FlowArray::of(&array.info())), std::ssize(header), host.pages());
   flow.fence();
   if (writer && writer->has_share()) write_share(host, *writer);
   flow.fence();

@@ -75,13 +75,14 @@ void read_shuffled_columns(const NpySource& source, Tile<void> tile) {
 
 }  // namespace
 
-NpySource::NpySource(OpenFile opened, const NpyHeader& parsed) : file(std::move(opened)), header(parsed) {
+NpySource::NpySource(OpenFile opened, const NpyHeader& parsed, bool vast)
+    : file(std::move(opened)), header(parsed), vast(vast) {
   const Index bytes = header.matrix.rows * header.matrix.cols * header.dtype.size;
   if (file.checksums != nullptr) {
     file.checksums->data_begin = header.data_offset;
     file.checksums->data_end = header.data_offset + bytes;
   }
-  if (!header.column_major && header.matrix.cols > 1 && header.dtype.is_plain_copy() &&
+  if (!vast && !header.column_major && header.matrix.cols > 1 && header.dtype.is_plain_copy() &&
       bytes >= kFewestBytesToMap) {
     mapped = MappedFile::map(file, header.data_offset + bytes);
   }
@@ -90,7 +91,7 @@ NpySource::NpySource(OpenFile opened, const NpyHeader& parsed) : file(std::move(
 namespace {
 
 void read_elements(const NpySource& source, Tile<void> tile) {
-  const auto& [file, header, mapped] = source;
+  const auto& [file, header, vast, mapped] = source;
   if (header.shuffles_columns()) return read_shuffled_columns(source, tile);
   const bool by_column = header.column_major || header.matrix.cols == 1;
   const Index lines = by_column ? tile.cols() : tile.rows();
@@ -100,6 +101,9 @@ void read_elements(const NpySource& source, Tile<void> tile) {
                                 : tile.first_col() + tile.first_row() * line_length;
   Runs runs{header.data_offset + first * header.dtype.size, run * header.dtype.size,
             line_length * header.dtype.size};
+  // The disk then has all the runs to work on at once.
+  for (Index line = 0; vast && runs.bytes < runs.stride && line < lines; ++line)
+    posix_fadvise(file.descriptor(), runs.offset + line * runs.stride, runs.bytes, POSIX_FADV_WILLNEED);
   auto* const data = static_cast<std::byte*>(tile.data());
   const bool plain = header.dtype.is_plain_copy();
   if ((by_column || lines == 1) && plain) return read_runs(runs, lines, data, file);

@@ -10,10 +10,12 @@ namespace tileyard {
 
 // An open .npy file.
 struct NpySource {
-  NpySource(OpenFile opened, const NpyHeader& parsed);
+  // A `vast` one may be larger than the host's memory.
+  NpySource(OpenFile opened, const NpyHeader& parsed, bool vast);
 
   OpenFile file;
   NpyHeader header;
+  bool vast;
   // Of a large file in C order, whose tiles are then transposed straight from the page cache. May be null.
   std::unique_ptr<MappedFile> mapped;
 };

@@ -6,6 +6,7 @@ unity_library(
     linkopts = ["-ldl"],
     visibility = ["//agent:parts"],
     deps = [
+        "//agent/memory",
         "//agent/pool",
         "//agent/team",
         "//core:causes",

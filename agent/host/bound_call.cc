@@ -1,6 +1,7 @@
 #include "agent/host/bound_call.h"
 
 #include "agent/host/task_host.h"
+#include "core/plan/pins.h"
 
 namespace tileyard {
 namespace {
@@ -8,7 +9,7 @@ namespace {
 // `shared` is the type that <T> has stood for so far.
 bool type_fits(const Parameter& parameter, const ty_array& array, const ty_array*& shared) {
   const auto type = static_cast<ElementType>(array.type);
-  if (!parameter.generic) return !parameter.type || *parameter.type == type;
+  if (!parameter.generic) return parameter.type ? *parameter.type == type : type != ElementType::packed;
   if (shared == nullptr) shared = &array;
   return !is_integer(type) && shared->type == array.type;
 }
@@ -19,7 +20,7 @@ std::string type_complaint(const Parameter& parameter, const ty_array& array, co
   };
   if (parameter.type)
     return concat(parameter.name, " must hold ", name_of(*parameter.type), ", but ", holding(array));
-  if (shared->type == array.type)
+  if (!parameter.generic || shared->type == array.type)
     return concat(parameter.name, " must hold floating-point numbers, but ", holding(array));
   return concat("its tiles must have one element type, but ", holding(*shared), " and ", holding(array));
 }
@@ -114,10 +115,11 @@ double TaskHost::run(const Access* accesses) {
   for (const ty_kernel::TileParameter& parameter : kernel.tile_parameters) {
     count += call.values[parameter.position].as.tiles.rows * call.values[parameter.position].as.tiles.cols;
   }
-  boost::container::small_vector<ty_tile, 8> tiles(count, boost::container::default_init);
+  boost::container::small_vector<ty_tile, 8> views(count, boost::container::default_init);
   std::array<ty_argument, Signature::kMaxParameters> arguments;
   const bool with_data = accesses != nullptr;
-  ty_tile* next = tiles.data();
+  ty_tile* next = views.data();
+  tiles = next;
   ty_argument* argument = arguments.data();
   for (const ty_value& value : call.values) {
     if (value.kind == TY_TILES) {
@@ -142,6 +144,23 @@ double TaskHost::run(const Access* accesses) {
   if (status == 0 && with_data) status = kernel.run(this, arguments.data());
   if (status != 0 && !ground.stopping) fail(Reason::failed, 0, concat("the kernel returned ", status));
   return flops;
+}
+
+void* TaskHost::resize(const ty_tile& tile, Index bytes) try {
+  const Access* access = record != nullptr && !inspecting && !record->borrowed && &tile >= tiles &&
+                                 &tile < tiles + record->accesses.size()
+                             ? &record->accesses[&tile - tiles]
+                             : nullptr;
+  if (access == nullptr || !access->written || tile.array->type != TY_PACKED)
+    throw Error(Reason::failed, "only a packed tile that the task writes can be resized");
+  const PlannedArray& array = *access->version->array;
+  const std::uint32_t number = access->version->tile;
+  if (bytes < 0 || bytes > array.layout().longest_packed(array.row_of(number), array.col_of(number)))
+    throw Error(Reason::failed, concat("a packed tile of this size cannot hold ", bytes, " bytes"));
+  return resize_pinned(stored_tile_of(*access->version), bytes);
+} catch (const Error& error) {
+  fail(error.reason(), 0, error.what());
+  return nullptr;
 }
 
 int TaskHost::fail(Reason reason, std::int64_t index, std::string message) {

@@ -4,6 +4,8 @@
 #include <tileyard/error.h>
 
 #include <string>
+
+#include "agent/memory/pinned_tile.h"
 #include "core/causes.h"
 
 namespace tileyard {
@@ -12,7 +14,6 @@ namespace tileyard {
 inline constexpr Reason kDiverged{12};
 inline constexpr Reason kPermissionDenied{14};
 inline constexpr Reason kDataLost{15};
-inline constexpr Reason kDiskFailed{16};
 // These two stop at the daemon, as JobFailure.snapshot.
 inline constexpr Reason kStaleSnapshot{101};
 inline constexpr Reason kDamagedSnapshot{102};

@@ -295,6 +295,8 @@ void FlowHost::release(const ty_value& value) {
 
 int FlowHost::read(FlowArray& array, Index row, Index col, Index count, void* elements) {
   if (stopped_ || count == 0) return stopped_ ? 1 : 0;
+  if (array.layout().packed())
+    return refuse(concat("the packed tiles of ", array.name, " have no elements to read"));
   if (row < 0 || col < 0 || count < 0 || count > array.rows - row || col >= array.cols) {
     return refuse(concat("element (", row, ", ", col, ") is outside ", array.name, ", which is ", array.rows,
                          " x ", array.cols));
@@ -363,6 +365,8 @@ int FlowHost::run_team(const ty_step& step) {
     if (named.array == nullptr) return refuse(concat("the team step ", step.name, " names an empty Array"));
     if (FlowArray::of(named.array).view().whole != nullptr)
       return refuse(concat("the team step ", step.name, " names a view of ", named.array->name));
+    if (named.array->type == TY_PACKED)
+      return refuse(concat("the team step ", step.name, " names the packed tiles of ", named.array->name));
     if (named.written != 0 && !FlowArray::of(named.array).writable) {
       return refuse(concat("the team step ", step.name, " writes ", named.array->name,
                            ", which the job may only read: take it as InPlace, or write to a copy"));

@@ -60,10 +60,11 @@ class FlowHost : public ty_flow {
   // As `call`, and the task finds `context` in its BoundCall. That is no part of the flow's hash.
   int call_with_context(const ty_kernel& kernel, std::span<const ty_value> arguments, const void* context);
   // An array of the store, with one reference. A survey has no use for the tiles.
-  virtual FlowArray& borrow(const Layout& layout, std::string_view name,
-                            std::span<std::byte* const> tiles) = 0;
-  // Where this agent holds the array's tiles, column by column. They are settled only between two fences.
-  virtual std::vector<std::byte*> tile_data_of(const FlowArray& /*array*/) const { return {}; }
+  virtual FlowArray& borrow(const Layout& layout, std::string_view name, std::shared_ptr<TileSet> tiles) = 0;
+  // This agent's tiles of the array, which are settled only between two fences.
+  virtual std::shared_ptr<TileSet> tiles_of(const FlowArray& /*array*/) const { return nullptr; }
+  // Whether it pins tiles one by one, and may have most of them on disk.
+  virtual bool pages() const { return false; }
   // As WorkflowRuntime::breathe.
   virtual bool breathe() = 0;
   // Suspends the job until something from outside it makes `done` true, or it stops.
@@ -88,6 +89,8 @@ class FlowHost : public ty_flow {
   bool unbroken = false;
   // A grid that does not fit gives way to the default, since the job began on more agents.
   bool regrid = false;
+  // As in ty_host.
+  Index cache_bytes = 0;
   // Says where steps stand in their file. May be null.
   const WorkflowRuntime* origin = nullptr;
   // As Flow::input_file; throws Error. May be empty.

@@ -22,7 +22,8 @@ const char* text_of(const char* text) { return text != nullptr ? text : ""; }
 Reason reason_of(std::int32_t number) {
   const auto reason = static_cast<Reason>(number);
   const bool passed_on = reason == kPermissionDenied || reason == kDataLost || reason == kStaleSnapshot ||
-                         reason == kDamagedSnapshot || reason == kResultIsScalar || reason == kNotSymmetric;
+                         reason == kDamagedSnapshot || reason == kDiskFailed || reason == kDamagedPage ||
+                         reason == kResultIsScalar || reason == kNotSymmetric;
   return (number >= TY_FAILED && number <= TY_OUT_OF_MEMORY) || passed_on ? reason : Reason::failed;
 }
 
@@ -162,6 +163,9 @@ constexpr ty_host kTable = {
     .view = [](ty_flow* flow, const ty_tile_range* tiles,
                const ty_array** view) { return FlowHost::of(flow).view(*tiles, *view); },
     .remember = [](ty_flow* flow, Index* number) { return FlowHost::of(flow).remember(*number); },
+    .cache_bytes = [](ty_flow* flow) { return FlowHost::of(flow).cache_bytes; },
+    .resize = [](ty_task* task, const ty_tile* tile,
+                 Index bytes) { return TaskHost::of(task).resize(*tile, bytes); },
 };
 
 }  // namespace

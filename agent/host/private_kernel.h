@@ -16,7 +16,7 @@ class PrivateKernel : private ty_kernel {
   using Function = void (*)(const Context&, Tile<Element>);
 
   PrivateKernel(const char* name, Function function)
-      : ty_kernel(concat(name, "(A: ", std::is_const_v<Element> ? "in" : "inout", " tile)"), run_on_tile),
+      : ty_kernel(concat(name, "(A: ", std::is_const_v<Element> ? "in" : "out", " tile)"), run_on_tile),
         function_(function) {}
 
   // Each agent passes its own `context`, which must outlive the tasks.

@@ -10,6 +10,7 @@
 namespace tileyard {
 
 class Pool;
+struct PlannedTask;
 
 // What the tasks of one job have in common. Any thread may call.
 class TaskGround {
@@ -26,15 +27,21 @@ class TaskGround {
 
 // Lives on the task's stack, and is shared with its subtasks.
 struct TaskHost : ty_task {
-  TaskHost(TaskGround& ground, const BoundCall& call) : ty_task{&host_table()}, ground(ground), call(call) {}
+  // A kernel that is to run needs its task's `record`, which is read only if it resizes a tile.
+  TaskHost(TaskGround& ground, const BoundCall& call, const PlannedTask* record = nullptr)
+      : ty_task{&host_table()}, ground(ground), call(call), record(record) {}
   static TaskHost& of(ty_task* task) { return *static_cast<TaskHost*>(task); }
 
   // Runs the kernel's inspector, and then the kernel too unless `accesses` is null. Returns the flops.
   double run(const Access* accesses);
   int fail(Reason reason, std::int64_t index, std::string message);
+  // As in ty_host.
+  void* resize(const ty_tile& tile, Index bytes);
 
   TaskGround& ground;
   const BoundCall& call;
+  const PlannedTask* record;
+  const ty_tile* tiles = nullptr;  // one for each access
   bool inspecting = true;
 };
 

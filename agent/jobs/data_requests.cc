@@ -11,30 +11,36 @@ namespace tileyard {
 namespace {
 
 struct Place {
+  PinnedTile tile;
   std::byte* data;
   Strides strides;
 };
 
-Place find_in_tile(const StoredTiles& stored, const Rectangle& area) {
+Place find_in_tile(TileSet& stored, const Rectangle& area, PinnedTile::Use use) {
   const Layout& layout = stored.layout();
   const Index height = layout.info().tile_height;
   const Index width = layout.info().tile_width;
   const bool in_one_tile = contains(layout, area) && area.size() > 0 &&
                            area.row % height + area.rows <= height && area.col % width + area.cols <= width;
-  std::byte* tile = in_one_tile ? stored.tile(area.row / height, area.col / width) : nullptr;
-  if (tile == nullptr)
+  const Index i = area.row / height, j = area.col / width;
+  if (!in_one_tile || !stored.holds(i, j) || layout.packed())
     throw invalid_input("element (", area.row, ", ", area.col, ") is not in a tile of this agent");
-  const Strides strides{1, layout.height(area.row / height)};
-  return {tile + strides.offset(area.row % height, area.col % width) * size_of(layout.type()), strides};
+  const bool whole = use != PinnedTile::Use::read && area.size() == layout.height(i) * layout.width(j);
+  PinnedTile tile(stored, i, j, whole && area.size() > 1 ? PinnedTile::Use::overwrite : use);
+  const Strides strides{1, layout.height(i)};
+  std::byte* data =
+      tile.data() + strides.offset(area.row % height, area.col % width) * size_of(layout.type());
+  return {std::move(tile), data, strides};
 }
 
-void copy_pieces(const internal::DataRequest& request, const StoredTiles& stored, std::string& reply) {
+void copy_pieces(const internal::DataRequest& request, TileSet& stored, std::string& reply) {
   const ElementType type = stored.layout().type();
-  std::vector<std::pair<Rectangle, Place>> pieces;
+  std::vector<Rectangle> pieces;
   std::size_t bytes = 0;
   for (const internal::Piece& piece : request.pieces()) {
     const Rectangle area{piece.row(), piece.col(), piece.rows(), piece.cols()};
-    pieces.emplace_back(area, find_in_tile(stored, area));
+    if (!contains(stored.layout(), area)) throw invalid_input("a piece lies outside its array");
+    pieces.push_back(area);
     bytes += area.size() * size_of(type);
   }
   if (request.read())
@@ -43,7 +49,9 @@ void copy_pieces(const internal::DataRequest& request, const StoredTiles& stored
     throw invalid_input("a block's data do not fit its pieces");
 
   Index offset = 0;
-  for (const auto& [area, place] : pieces) {
+  for (const Rectangle& area : pieces) {
+    const Place place =
+        find_in_tile(stored, area, request.read() ? PinnedTile::Use::read : PinnedTile::Use::change);
     const Strides packed = Strides::packed(area.rows, area.cols, request.column_major());
     if (request.read()) {
       copy_elements(type, area.rows, area.cols, place.data, place.strides,
@@ -58,7 +66,7 @@ void copy_pieces(const internal::DataRequest& request, const StoredTiles& stored
 }
 
 template <class T>
-void add_entries(const v1::Entries& entries, const StoredTiles& stored) {
+void add_entries(const v1::Entries& entries, TileSet& stored) {
   if (entries.cols_size() != entries.rows_size() ||
       entries.data().size() != entries.rows_size() * sizeof(T)) {
     throw invalid_input("entries have unequal numbers of rows, columns and values");
@@ -66,23 +74,23 @@ void add_entries(const v1::Entries& entries, const StoredTiles& stored) {
   for (int k = 0; k < entries.rows_size(); ++k) {
     T value;
     std::memcpy(&value, entries.data().data() + k * sizeof(T), sizeof(T));
-    T& element = *reinterpret_cast<T*>(find_in_tile(stored, {entries.rows(k), entries.cols(k), 1, 1}).data);
+    const Place place =
+        find_in_tile(stored, {entries.rows(k), entries.cols(k), 1, 1}, PinnedTile::Use::change);
+    T& element = *reinterpret_cast<T*>(place.data);
     if (!add_entry_to(element, value)) throw invalid_input(kEntriesOverflow);
   }
 }
 
 }  // namespace
 
-std::shared_ptr<StoredTiles> allocate_tiles(const v1::Layout& layout, Executor& executor) {
+std::shared_ptr<TileSet> zero_tiles(const v1::Layout& layout, Executor& executor) {
   const absl::StatusOr<Layout> resolved = layout_from(layout, executor.agents());
   if (!resolved.ok()) throw invalid_input(resolved.status().message());
-  if (auto tiles = StoredTiles::zeros(executor.partition(), *resolved, executor.self())) return tiles;
-  throw Error(Reason::out_of_memory,
-              concat("agent ", index_of(executor.self()), " has no room for the array"));
+  return executor.store().create(*resolved);
 }
 
-std::shared_ptr<StoredTiles> stored_tiles(std::uint64_t storage, Executor& executor) {
-  if (auto tiles = executor.store().find(StorageId{storage})) return tiles;
+std::shared_ptr<TileSet> stored_tiles(std::uint64_t storage, Executor& executor) {
+  if (auto tiles = executor.kept().find(StorageId{storage})) return tiles;
   throw Error(Reason::failed, concat("agent ", index_of(executor.self()), " does not have the array"));
 }
 
@@ -91,9 +99,9 @@ internal::DataReply serve(const internal::DataRequest& request, Executor& execut
   reply.set_agent(index_of(executor.self()));
   try {
     if (request.has_create())
-      executor.store().put(StorageId{request.storage()}, allocate_tiles(request.create(), executor));
+      executor.kept().put(StorageId{request.storage()}, zero_tiles(request.create(), executor));
     if (request.pieces().empty() && !request.has_entries()) return reply;
-    const std::shared_ptr<StoredTiles> stored = stored_tiles(request.storage(), executor);
+    const std::shared_ptr<TileSet> stored = stored_tiles(request.storage(), executor);
     copy_pieces(request, *stored, *reply.mutable_data());
     with_any_type(stored->layout().type(), [&]<class T>() { add_entries<T>(request.entries(), *stored); });
   } catch (const Error& error) {

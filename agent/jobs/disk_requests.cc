@@ -101,11 +101,11 @@ void ArrayDisk::load(const internal::LoadArrays& request) {
   start(request.request(), [this, request] {
     NumberedTiles arrays;
     for (int k = 0; k < request.arrays_size(); ++k)
-      arrays.emplace_back(StorageId{request.keys(k)}, allocate_tiles(request.arrays(k).layout(), executor_));
+      arrays.emplace_back(StorageId{request.keys(k)}, zero_tiles(request.arrays(k).layout(), executor_));
     if (!request.files().empty())
       load_arrays(arrays, reads_, request.request(), {request.files().begin(), request.files().end()});
     for (int k = 0; k < request.arrays_size(); ++k)
-      executor_.store().put(StorageId{request.arrays(k).storage()}, std::move(arrays[k].second));
+      executor_.kept().put(StorageId{request.arrays(k).storage()}, std::move(arrays[k].second));
     return SavedFiles{};
   });
 }

@@ -17,9 +17,10 @@ v1::Error to_message(const Failure& failure) {
   v1::Error error;
   if (failure.reason == kResultIsScalar) error.set_cause(v1::Error::RESULT_IS_SCALAR);
   if (failure.reason == kNotSymmetric) error.set_cause(v1::Error::NOT_SYMMETRIC);
-  error.set_reason(error.cause() == v1::Error::CAUSE_UNSPECIFIED
-                       ? static_cast<v1::Error::Reason>(failure.reason)
-                       : v1::Error::INVALID_INPUT);
+  error.set_reason(
+      error.cause() == v1::Error::CAUSE_UNSPECIFIED
+          ? static_cast<v1::Error::Reason>(failure.reason == kDamagedPage ? kDataLost : failure.reason)
+          : v1::Error::INVALID_INPUT);
   error.set_message(printable(failure.message));
   error.set_index(failure.index);
   error.set_task(printable(failure.task));
@@ -31,6 +32,7 @@ internal::AgentMessage failure_message(std::int64_t job, Failure failure) {
   internal::AgentMessage message;
   internal::JobFailure& news = *message.mutable_job_failure();
   news.set_job(job);
+  news.set_damaged_page(failure.reason == kDamagedPage);
   if (failure.reason == kStaleSnapshot) news.set_snapshot(internal::JobFailure::STALE);
   if (failure.reason == kDamagedSnapshot) news.set_snapshot(internal::JobFailure::DAMAGED);
   if (news.snapshot() != internal::JobFailure::SOUND) failure.reason = kDataLost;
@@ -53,6 +55,11 @@ internal::JobProgress to_message(std::int64_t job, const JobProgress& progress, 
   message.set_idle(progress.idle);
   message.set_notices_sent(progress.notices_sent);
   message.set_notices_received(progress.notices_received);
+  if (progress.traffic.busy > 0) {
+    message.mutable_paging()->set_read_bytes(progress.traffic.read_bytes);
+    message.mutable_paging()->set_written_bytes(progress.traffic.written_bytes);
+    message.mutable_paging()->set_disk_seconds(static_cast<double>(progress.traffic.busy) / kSecond);
+  }
   if (self != AgentId{0}) return message;
   for (const auto& [name, scalar] : progress.scalars)
     (*message.mutable_scalars())[printable(name)] = scalar_message(scalar);

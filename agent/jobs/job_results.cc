@@ -44,6 +44,9 @@ void add_results(const WorkflowHost& workflow, internal::JobReport& report) {
           field.empty() ? *value.mutable_array() : (*value.mutable_arrays())[printable(field)];
       stored.set_storage(static_cast<std::uint64_t>(storage.at(array)));
       *stored.mutable_layout() = to_message(*array);
+      if (!array->layout().packed()) continue;
+      const TileSet& tiles = *static_cast<PlannedArray&>(*array).tiles();
+      (*report.mutable_packed_bytes())[stored.storage()] = tiles.store().state_of(tiles).bytes;
     }
     for (const auto& [field, scalar] : output.scalars)
       (*value.mutable_scalars())[printable(field)] = scalar_message(scalar);

@@ -68,15 +68,21 @@ void JobTable::start(internal::StartJob& start, Nanoseconds clock_offset) {
       *workflow, reads_, start.run(), std::vector(start.snapshot().begin(), start.snapshot().end()));
 
   JobSpec spec{start.run(),
-               {executor_.default_window(), start.array_bytes(), start.copy_bytes(), executor_.pool().size()},
+               {executor_.default_window(), start.array_bytes(), start.copy_bytes(), executor_.pool().size(),
+                start.pin_bytes(), start.served_bytes()},
                start.priority(),
                start.trace()};
   // The table keeps the workflow until the job is retired, after which none of these is called.
   spec.program = [&checkpoints = *checkpoints](JobFlow& flow) { checkpoints.run(flow); };
   spec.id = id;
+  spec.inputs = workflow->input_tiles();
+  spec.team_bytes = start.team_bytes();
   if (setting_.checkpoints) spec.window_of_long_tasks = kTuning.window_of_long_tasks(executor_.pool().size());
   spec.records_reads = setting_.checkpoints;
-  spec.failed = [this, id](const Failure& failure) { tell(id, failure_message(id, failure)); };
+  spec.failed = [this, id](const Failure& failure) {
+    if (failure.reason == kDamagedPage) places_.tell();
+    tell(id, failure_message(id, failure));
+  };
   spec.quiet = [this, id, &workflow = *workflow, trace = start.trace(),
                 origin = start.daemon_nanoseconds() + clock_offset](Job& job, const JobProgress& progress,
                                                                     bool finished) {
@@ -113,9 +119,10 @@ void JobTable::stop(std::int64_t id) {
 }
 
 void JobTable::drop(const internal::DropArray& drop) {
-  Store& store = executor_.store();
-  if (drop.heir() != 0) store.put(StorageId{drop.heir()}, store.find(StorageId{drop.storage()}));
-  store.drop(StorageId{drop.storage()});
+  KeptArrays& kept = executor_.kept();
+  if (drop.heir() != 0) kept.put(StorageId{drop.heir()}, kept.find(StorageId{drop.storage()}));
+  kept.drop(StorageId{drop.storage()});
+  places_.note_arrays();
 }
 
 void JobTable::hold(std::int64_t id) {
@@ -184,8 +191,9 @@ void JobTable::retire(const internal::RetireJob& retire) {
       for (const auto& [array, id] : storage_of_arrays(*entry->workflow, retire.keep_file_outputs())) {
         auto& planned = static_cast<PlannedArray&>(*array);
         if (planned.borrowed) continue;
-        executor_.store().put(id, std::make_shared<StoredTiles>(executor_.partition(), planned.layout(),
-                                                                Planner::take_tiles(planned)));
+        executor_.store().let_go(*planned.tiles());
+        executor_.kept().put(id, planned.tiles());
+        places_.note_arrays();
       }
     }
   });
@@ -213,7 +221,8 @@ std::optional<internal::Standing> JobTable::leave() {
   if (!disk_.finish()) return std::nullopt;
   internal::Standing standing;
   standing.set_last_run(last_run_);
-  for (const StorageId id : executor_.store().ids()) standing.add_storages(static_cast<std::uint64_t>(id));
+  executor_.kept().for_each(
+      [&](StorageId id, const TileSet&) { standing.add_storages(static_cast<std::uint64_t>(id)); });
   const std::scoped_lock lock(mutex_);
   connected_ = false;
   for (const auto& [id, entry] : jobs_) {
@@ -224,6 +233,7 @@ std::optional<internal::Standing> JobTable::leave() {
 }
 
 void JobTable::rejoin() {
+  places_.tell_again();
   const std::scoped_lock lock(mutex_);
   connected_ = true;
   for (const auto& [id, messages] : told_) {
@@ -232,6 +242,7 @@ void JobTable::rejoin() {
 }
 
 std::vector<internal::Heartbeat> JobTable::heartbeats() {
+  places_.tell();
   std::vector<internal::Heartbeat> parts(1);
   std::size_t bytes = 0;
   v1::Agent load;
@@ -252,7 +263,11 @@ std::vector<internal::Heartbeat> JobTable::heartbeats() {
     load.set_tasks(load.tasks() + progress.tasks);
     load.set_fabric_bytes(load.fabric_bytes() + progress.fabric_bytes);
   }
-  load.set_memory_used(executor_.partition().used());
+  const TileStore::Totals totals = executor_.store().totals();
+  load.set_memory_used(totals.used);
+  load.set_disk_used(totals.disk_used);
+  load.set_disk_read_bytes(totals.read_bytes);
+  load.set_disk_written_bytes(totals.written_bytes);
   load.set_busy_seconds(static_cast<double>(executor_.pool().busy()) / kSecond);
   for (internal::Heartbeat& part : parts) *part.mutable_load() = load;
   return parts;

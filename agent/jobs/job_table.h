@@ -3,6 +3,7 @@
 #pragma once
 
 #include "agent/executor/executor.h"
+#include "agent/jobs/array_places.h"
 #include "agent/jobs/checksum_queue.h"
 #include "agent/jobs/survey_queue.h"
 
@@ -58,6 +59,7 @@ class JobTable {
   ChecksumQueue checksums_{setting_, executor_.self(), executor_.agents(), send_};
   SharedReads reads_{executor_.questions(), executor_.self(), executor_.agents()};
   ArrayDisk disk_{executor_, reads_, send_};
+  ArrayPlaces places_{executor_, send_};
   std::uint64_t last_run_ = 0;
 
   mutable std::mutex mutex_;

@@ -31,7 +31,13 @@ internal::SurveyResult JobSurvey::run() {
   estimate.set_tasks(counts.tasks);
   estimate.set_flops(counts.flops);
   estimate.mutable_array_bytes()->Assign(counts.array_bytes.begin(), counts.array_bytes.end());
-  estimate.set_task_bytes(counts.task_bytes);
+  estimate.mutable_input_bytes()->Assign(counts.input_bytes.begin(), counts.input_bytes.end());
+  estimate.set_task_bytes(counts.needs.copied_bytes);
+  estimate.set_largest_task_bytes(counts.needs.task_bytes);
+  estimate.set_largest_tile_bytes(counts.needs.tile_bytes);
+  estimate.set_team_bytes(counts.needs.team_bytes);
+  estimate.set_team_array_bytes(counts.needs.team_array_bytes);
+  estimate.set_compressed(counts.packed);
   estimate.set_moved_bytes(counts.moved_bytes);
   estimate.set_exact(counts.exact && workflow_.exact());
   return result;

@@ -15,6 +15,7 @@ class JobSurvey {
   // Before `run`.
   void report_to(FlowObserver& observer) { surveyor_.observer = &observer; }
   internal::SurveyResult run();
+  const SurveyCounts& counts() const { return surveyor_.counts; }
   bool saves_files() { return workflow_.files().has_saved(); }
   void stop() { surveyor_.stopping = true; }
 

@@ -31,13 +31,21 @@ WorkflowHost::WorkflowHost(const WorkflowSetting& setting, internal::Submission 
     files_.follow_umask(mask->second);
   if (executor == nullptr) return;
   writing_place_.emplace(executor->questions(), submission_.job(), executor->self(), executor->agents());
-  const auto pin = [&](const internal::StoredArray& array) {
-    pinned_[StorageId{array.storage()}] = executor->store().find(StorageId{array.storage()});
+  const auto keep = [&](const internal::StoredArray& array) {
+    input_tiles_[StorageId{array.storage()}] = executor->kept().find(StorageId{array.storage()});
   };
   for (const auto& [use, value] : submission_.inputs()) {
-    if (value.has_array()) pin(value.array());
-    for (const auto& [field, array] : value.arrays()) pin(array);
+    if (value.has_array()) keep(value.array());
+    for (const auto& [field, array] : value.arrays()) keep(array);
   }
+}
+
+TileSets WorkflowHost::input_tiles() const {
+  TileSets sets;
+  for (const auto& [id, tiles] : input_tiles_) {
+    if (tiles != nullptr) sets.push_back(tiles);
+  }
+  return sets;
 }
 
 void WorkflowHost::run(FlowHost& host) noexcept {
@@ -45,6 +53,7 @@ void WorkflowHost::run(FlowHost& host) noexcept {
   flow_ = Flow(&host);
   host.origin = this;
   host.regrid = submission_.restarted();
+  host.cache_bytes = submission_.cache_bytes();
   host.find_file = std::bind_front(&InputFiles::find, &inputs_);
   host.check_files = [this] { inputs_.check(*host_); };
   if (const auto* error = std::get_if<WorkflowError>(&program_)) {
@@ -80,13 +89,10 @@ Value WorkflowHost::borrow(const internal::StoredArray& stored, const std::strin
   if (known == borrowed_.end()) {
     const absl::StatusOr<Layout> layout = layout_from(stored.layout(), host_->agents());
     if (!layout.ok()) throw invalid_input(label, ": ", layout.status().message());
-    const std::shared_ptr<StoredTiles>& tiles = pinned_[id];
+    const std::shared_ptr<TileSet>& tiles = input_tiles_[id];
     if (!tiles && !flow_.surveying())
       throw Error(Reason::failed, concat("agent ", index_of(host_->self()), " has no tiles of ", label));
-    known = borrowed_
-                .emplace(id, &host_->borrow(*layout, label,
-                                            tiles ? tiles->tiles() : std::span<std::byte* const>()))
-                .first;
+    known = borrowed_.emplace(id, &host_->borrow(*layout, label, tiles)).first;
     known->second->writable = writable;
   } else if (writable || known->second->writable) {
     throw invalid_input(label, " and ", known->second->name,
@@ -151,6 +157,9 @@ void WorkflowHost::output(const std::string& key, const Value& value) {
        value.is_record() ? value.record().fields() : std::vector{std::pair(std::string(), value)}) {
     if (part.is_array()) {
       FlowArray& array = FlowArray::of(part.raw().as.array);
+      if (value.is_array() && array.layout().packed())
+        throw invalid_input(key,
+                            " is only the packed tiles of a compressed matrix: put out the whole record");
       putting_out(key, value.is_array(), array);
       output.arrays.emplace_back(field, &array);
     } else {

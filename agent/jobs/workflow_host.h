@@ -36,9 +36,10 @@ class WorkflowHost final : public WorkflowRuntime {
     bool only_to_file = false;
   };
 
-  // Checks the workflow, and pins its inputs. A survey has no `executor`.
+  // Checks the workflow, and takes a share in its inputs. A survey has no `executor`.
   WorkflowHost(const WorkflowSetting& setting, internal::Submission submission, Executor* executor);
 
+  TileSets input_tiles() const;
   // The job's program.
   void run(FlowHost& host) noexcept;
 
@@ -91,7 +92,7 @@ class WorkflowHost final : public WorkflowRuntime {
 
   const internal::Submission submission_;
   std::variant<std::unique_ptr<Program>, WorkflowError> program_;
-  std::map<StorageId, std::shared_ptr<StoredTiles>> pinned_;
+  std::map<StorageId, std::shared_ptr<TileSet>> input_tiles_;
   InputFiles inputs_;
   NpyFiles files_;
   std::optional<NpyWriter::Place> writing_place_;

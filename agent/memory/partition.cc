@@ -22,42 +22,31 @@ Partition::Partition(std::span<std::byte> range, Index budget, Hooks hooks)
   unmapped_.give(0, std::ssize(range), 0, std::ssize(range));
 }
 
-void Partition::resize(Reservation& reservation, Index bytes) {
-  const std::scoped_lock lock(mutex_);
-  reserved_ -= reservation.unused();
-  reservation.size = bytes;
-  reserved_ += reservation.unused();
-}
-
-void Partition::account(Index bytes, Reservation* reservation) {
-  used_ += bytes;
-  if (reservation == nullptr) return;
-  reserved_ -= reservation->unused();
-  reservation->held += bytes;
-  reserved_ += reservation->unused();
-}
-
-std::byte* Partition::allocate(Index bytes, Reservation* reservation) {
+std::byte* Partition::allocate(Index bytes, Index coming) {
   std::unique_lock lock(mutex_);
-  const Index own = reservation != nullptr ? reservation->unused() : 0;
-  if (bytes > budget_ - used_ - (bytes <= own ? 0 : reserved_ - own)) return nullptr;
-  account(bytes, reservation);
+  used_ += bytes;
   std::optional<Index> offset = free_.take(bytes);
-  if (!offset && add_slab(bytes, lock)) offset = free_.take(bytes);
+  while (!offset && add_slab(bytes, coming, lock)) offset = free_.take(bytes);
   if (!offset) {
-    account(-bytes, reservation);
+    used_ -= bytes;
     return nullptr;
   }
   std::prev(slabs_.upper_bound(*offset))->second.used += bytes;
   return &range_[*offset];
 }
 
-void Partition::free(std::byte* data, Index bytes, Reservation* reservation) {
+void Partition::free(std::byte* data, Index bytes) {
   const std::scoped_lock lock(mutex_);
   auto& [begin, slab] = *std::prev(slabs_.upper_bound(offset_of(data)));
   free_.give(offset_of(data), bytes, begin, begin + std::ssize(slab.registration.memory));
   slab.used -= bytes;
-  account(-bytes, reservation);
+  used_ -= bytes;
+}
+
+bool Partition::has_place_for(Index bytes) {
+  const std::scoped_lock lock(mutex_);
+  return free_.has(bytes) || committed_ + bytes <= budget_ + largest_usual_slab(budget_) ||
+         std::ranges::any_of(slabs_, [](const auto& slab) { return slab.second.used == 0; });
 }
 
 void Partition::trim() {
@@ -71,11 +60,11 @@ const Registration& Partition::registration_of(const std::byte* data) const {
 }
 
 // Slabs start small, for small jobs, and hold a whole number of the tile that asks for them.
-bool Partition::add_slab(Index tile_bytes, std::unique_lock<std::mutex>& lock) {
+bool Partition::add_slab(Index tile_bytes, Index coming, std::unique_lock<std::mutex>& lock) {
   release_empty_slabs(lock);  // none of them is large enough
   const Index usual = std::min(committed_ / 8, largest_usual_slab(budget_));
   // Towards the end of what jobs have reserved, a whole slab would be resident and mostly unused.
-  const Index expected = std::clamp(reserved_ + tile_bytes, usual / 4, usual);
+  const Index expected = std::clamp(coming + tile_bytes, usual / 4, usual);
   const Index wanted = std::max(std::min(expected, budget_ - used_), kHugePage);
   const Index bytes = whole_huge_pages(std::max<Index>(wanted / tile_bytes, 1) * tile_bytes);
   const std::optional<Index> offset = unmapped_.take(bytes);

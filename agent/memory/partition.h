@@ -1,4 +1,4 @@
-// The agent's memory for tiles, and its budget.
+// The agent's memory for tiles.
 #pragma once
 
 #include <atomic>
@@ -7,8 +7,8 @@
 #include <mutex>
 #include <shared_mutex>
 
-#include "agent/memory/free_ranges.h"
 #include "agent/memory/registration.h"
+#include "core/store/free_ranges.h"
 
 namespace tileyard {
 
@@ -28,18 +28,12 @@ class Partition {
   // `range` is aligned to huge pages, and outlives the partition.
   Partition(std::span<std::byte> range, Index budget, Hooks hooks);
 
-  // Bytes of the budget that only its holder may allocate. One thread at a time uses a reservation.
-  struct Reservation {
-    Index size = 0;
-    Index held = 0;  // may exceed the size, from memory that nobody has reserved
-    Index unused() const { return std::max<Index>(size - held, 0); }
-  };
-  // Set it to 0 before it goes. What it holds then stays allocated.
-  void resize(Reservation& reservation, Index bytes);
-
-  // `bytes` is a multiple of kTileAlignment. Null if it would exceed the budget, or cannot be registered.
-  std::byte* allocate(Index bytes, Reservation* reservation = nullptr);
-  void free(std::byte* data, Index bytes, Reservation* reservation = nullptr);
+  // `bytes` is a multiple of kTileAlignment, and about `coming` more will follow. The tile store keeps to the
+  // budget. Null if the range is full, or cannot be registered.
+  std::byte* allocate(Index bytes, Index coming = 0);
+  void free(std::byte* data, Index bytes);
+  // False if it would take a new slab, and the slabs already hold much more than the budget.
+  bool has_place_for(Index bytes);
   // Gives the memory of empty slabs back to the system.
   void trim();
 
@@ -59,9 +53,8 @@ class Partition {
 
   // These let go of the lock while they wait for the kernel, so that the progress thread is never held up
   // long.
-  bool add_slab(Index tile_bytes, std::unique_lock<std::mutex>& lock);
+  bool add_slab(Index tile_bytes, Index coming, std::unique_lock<std::mutex>& lock);
   void release_empty_slabs(std::unique_lock<std::mutex>& lock);
-  void account(Index bytes, Reservation* reservation);
   Index offset_of(const std::byte* data) const { return data - range_.data(); }
 
   const std::span<std::byte> range_;
@@ -72,7 +65,6 @@ class Partition {
   std::atomic<bool> refused_by_fabric_{false};
 
   std::mutex mutex_;
-  Index reserved_ = 0;  // and not used
   FreeRanges unmapped_;
   FreeRanges free_;
   // Changed under both locks, so that look-ups need not take turns.

@@ -35,7 +35,7 @@ class Bystander final : public FlowHost, private Port {
     return FlowHost::call(kernel, arguments, options);
   }
   int fence() override { return stopped_ ? 1 : 0; }
-  FlowArray& borrow(const Layout& layout, std::string_view name, std::span<std::byte* const>) override {
+  FlowArray& borrow(const Layout& layout, std::string_view name, std::shared_ptr<TileSet>) override {
     return *add_array(layout, name);
   }
   bool breathe() override {
@@ -91,6 +91,11 @@ class Bystander final : public FlowHost, private Port {
   std::byte* map(const Copy& /*copy*/) override { return nullptr; }
   void fetch(Copy& /*copy*/) override {}
   void write_back(Copy& /*copy*/) override {}
+  std::shared_ptr<TileSet> create(const Layout& layout) override {
+    return std::make_shared<TileSet>(layout, AgentId{agents()});
+  }
+  StoreAnswer on_stored(std::function<void()> /*then*/) override { return nullptr; }
+  bool widen_pins(Index /*bytes*/) override { return false; }
   std::byte* allocate(Index /*bytes*/) override { return &tile_; }
   void free(std::byte* /*data*/, Index /*bytes*/) override {}
   void fail(Trouble /*trouble*/, const std::string& /*message*/) override { stop(); }

@@ -41,12 +41,14 @@ std::string to_json(const Prediction& p) {
       R"({"method":"%s","complete":%s,"seconds":%.9g,"efficiency":%.9g,"cores":%d,"network_gbps":%.9g,)"
       R"("network_latency_seconds":%.9g,"work_seconds":%.9g,"critical_path_seconds":%.9g,)"
       R"("expansion_seconds":%.9g,"survey_seconds":%.9g,"memory_with_copies":%d,"moved_bytes_per_agent":%d,)"
+      R"("disk_read_bytes":%d,"disk_written_bytes":%d,"disk_seconds":%.9g,)"
       R"("tile_state_bytes":%d,"busiest_link":%s,"kernels":[%s],"caveats":[%s]})",
       p.simulated ? "simulated" : "lower_bound", truth(p.complete), p.seconds,
       ratio(kernel_seconds, p.seconds * given.agents * given.cores), given.cores, given.network_gbps,
       given.network_latency, p.work_seconds, p.critical_path_seconds, p.expansion_seconds, p.survey_seconds,
-      p.memory, moved / given.agents, sizeof(TileState), busiest_link(p),
-      absl::StrJoin(p.kernels, ",", append_kernel), absl::StrJoin(p.caveats, ",", append_caveat));
+      p.memory, moved / given.agents, p.disk_read_bytes, p.disk_written_bytes, p.disk_seconds,
+      kTileStateBytes, busiest_link(p), absl::StrJoin(p.kernels, ",", append_kernel),
+      absl::StrJoin(p.caveats, ",", append_caveat));
 }
 
 }  // namespace tileyard

@@ -3,8 +3,12 @@
 
 #include "agent/simulation/kernel_times.h"
 #include "agent/simulation/links.h"
+#include "core/plan/planned_array.h"
 
 namespace tileyard {
+
+// What an agent keeps for each of its tiles, outside the budget.
+inline constexpr Index kTileStateBytes = sizeof(TileState) + sizeof(StoredTile);
 
 struct Prediction {
   Conditions conditions;
@@ -19,6 +23,10 @@ struct Prediction {
   double work_seconds = 0;  // in kernels, for each core
   double expansion_seconds = 0;
   Index memory = 0;
+  double disk_seconds = 0;
+  // Of all agents together.
+  Index disk_read_bytes = 0;
+  Index disk_written_bytes = 0;
   std::vector<Traffic> traffic;  // by agent
   std::vector<KernelTotals> kernels;
   // Sentences on what the figures leave out or assume.

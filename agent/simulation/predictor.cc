@@ -23,22 +23,27 @@ bool has_too_many_cores(const Conditions& conditions) {
 
 }  // namespace
 
+std::optional<PagingShares> paging_of(const SurveyCounts& counts, const Conditions& conditions) {
+  if (conditions.memory == 0) return std::nullopt;
+  for (std::int32_t agent = 0; agent < conditions.agents; ++agent) {
+    if (counts.input_bytes[agent] + counts.array_bytes[agent] + counts.needs.copied_bytes > conditions.memory)
+      return PagingShares(counts.needs, conditions.agents, conditions.memory);
+  }
+  return std::nullopt;
+}
+
 Predictor::Predictor(const Registry& registry, const Conditions& conditions)
     : registry_(registry),
       conditions_(conditions),
       times_(registry, conditions.core_gflops),
       flow_(conditions.agents, conditions.thorough),
       path_(conditions),
-      input_bytes_(conditions.agents),
       work_seconds_(conditions.agents),
       traffic_(conditions.agents) {}
 
-void Predictor::array_added(const FlowArray& array, bool input) {
+void Predictor::array_added(const FlowArray& array) {
   flow_.create(array.layout());
   path_.create(array);
-  if (!input) return;
-  std::ranges::transform(input_bytes_, array.layout().bytes_by_agent(conditions_.agents),
-                         input_bytes_.begin(), std::plus<>());
 }
 
 void Predictor::array_dropped(const FlowArray& array) {
@@ -102,21 +107,31 @@ void Predictor::moved(AgentId from, AgentId to, Index bytes) {
 
 // As the daemon would grant them. The replay creates the inputs too, so they count among the arrays.
 PlannerLimits Predictor::limits_of(std::int32_t agent, const Surveyed& surveyed) const {
-  const Index arrays = input_bytes_[agent] + surveyed.array_bytes[agent];
+  const Index arrays = surveyed.input_bytes[agent] + surveyed.array_bytes[agent];
+  if (const std::optional<PagingShares> shares = paging_of(surveyed, conditions_))
+    return {kTuning.window(conditions_.cores),
+            arrays,
+            shares->copies,
+            conditions_.cores,
+            shares->pins,
+            shares->served};
   Index slack =
-      conditions_.agents > 1 ? kTuning.copy_slack(arrays, surveyed.task_bytes, conditions_.cores) : 0;
+      conditions_.agents > 1 ? kTuning.copy_slack(arrays, surveyed.needs.copied_bytes, conditions_.cores) : 0;
   if (conditions_.memory > 0)
-    slack = std::min(slack, kTuning.most_copy_slack(conditions_.memory - arrays - surveyed.task_bytes));
-  return {kTuning.window(conditions_.cores), arrays, surveyed.task_bytes + slack, conditions_.cores};
+    slack =
+        std::min(slack, kTuning.most_copy_slack(conditions_.memory - arrays - surveyed.needs.copied_bytes));
+  return {kTuning.window(conditions_.cores), arrays, surveyed.needs.copied_bytes + slack, conditions_.cores};
 }
 
 Prediction Predictor::predict(const Surveyed& surveyed, SurveyableProgram program) const {
   const bool measuring = conditions_.core_gflops == 0;
   const double call_seconds =
       measuring ? measure_call_seconds(registry_, conditions_.agents, program) : kAssumedCallSeconds;
+  const std::optional<PagingShares> paging = paging_of(surveyed, conditions_);
+  const bool can_run = !paging || paging->least <= conditions_.memory;
   Prediction prediction{
       .conditions = conditions_,
-      .simulated = flow_.whole() && !has_too_many_cores(conditions_),
+      .simulated = flow_.whole() && !has_too_many_cores(conditions_) && can_run && !surveyed.packed,
       .critical_path_seconds = path_.seconds(),
       .work_seconds = (std::ranges::max(work_seconds_) + replicated_seconds_) / conditions_.cores,
       .kernels = times_.totals()};
@@ -127,7 +142,8 @@ Prediction Predictor::predict(const Surveyed& surveyed, SurveyableProgram progra
   prediction.survey_seconds = measuring ? measure_survey_seconds(registry_, conditions_.agents, program)
                                         : static_cast<double>(looks_) * kAssumedCallSeconds;
   prediction.seconds += prediction.survey_seconds;
-  prediction.memory += flow_.most_tiles() / conditions_.agents * static_cast<Index>(sizeof(TileState));
+  if (paging) prediction.memory = std::max(conditions_.memory, paging->least);
+  prediction.memory += flow_.most_tiles() / conditions_.agents * kTileStateBytes;
   add_caveats(surveyed, prediction);
   return prediction;
 }
@@ -148,6 +164,11 @@ void Predictor::bound(const Surveyed& surveyed, double call_seconds, Prediction&
     prediction.seconds = std::max(prediction.seconds, conditions_.seconds_to_move(traffic_[agent].received));
     const PlannerLimits limits = limits_of(agent, surveyed);
     prediction.memory = std::max(prediction.memory, limits.array_bytes + limits.copy_bytes);
+    if (limits.pin_bytes == 0) continue;
+    const Index beyond = std::max<Index>(limits.array_bytes - conditions_.memory, 0);
+    prediction.disk_written_bytes += beyond;
+    prediction.disk_seconds = std::max(prediction.disk_seconds, conditions_.seconds_on_disk(beyond));
+    prediction.seconds = std::max(prediction.seconds, prediction.disk_seconds);
   }
 }
 
@@ -166,13 +187,18 @@ void Predictor::simulate(const Surveyed& surveyed, double call_seconds, Predicti
     prediction.expansion_seconds = std::max(prediction.expansion_seconds, agent.expansion_seconds());
     prediction.memory =
         std::max(prediction.memory, limits_of(id, surveyed).array_bytes + agent.most_copy_bytes());
+    const TileStore::Totals disk = agent.disk_traffic();
+    prediction.disk_read_bytes += disk.read_bytes;
+    prediction.disk_written_bytes += disk.written_bytes;
+    prediction.disk_seconds =
+        std::max(prediction.disk_seconds, conditions_.seconds_on_disk(disk.read_bytes + disk.written_bytes));
     prediction.traffic.push_back(cluster.links.traffic(AgentId{id}));
   }
 }
 
 void Predictor::add_caveats(const Surveyed& surveyed, Prediction& prediction) const {
   const auto add = [&](const auto&... parts) { prediction.caveats.push_back(concat(parts...)); };
-  if (!prediction.simulated) {
+  if (!flow_.whole() || has_too_many_cores(conditions_)) {
     add("The time is only a lower bound, from the work, the busiest link and the critical path: ",
         flow_.too_large() || has_too_many_cores(conditions_)
             ? "the job is too large to simulate."
@@ -212,12 +238,18 @@ void Predictor::add_caveats(const Surveyed& surveyed, Prediction& prediction) co
   if (loads) add("Files are taken to be read as fast as memory.");
   if (surveyed.saves) add("The time leaves out the writing of files.");
 
+  const std::optional<PagingShares> paging = paging_of(surveyed, conditions_);
+  if (!paging) return;
+  const auto size = [](Index bytes) { return format_bytes(static_cast<double>(bytes)); };
   Index need = 0;
   for (std::int32_t agent = 0; agent < conditions_.agents; ++agent)
-    need = std::max(need, input_bytes_[agent] + surveyed.array_bytes[agent] + surveyed.task_bytes);
-  if (conditions_.memory > 0 && need > conditions_.memory) {
-    add("The job does not fit: an agent needs ", format_bytes(static_cast<double>(need)), ", and has ",
-        format_bytes(static_cast<double>(conditions_.memory)), ".");
+    need = std::max(need, surveyed.input_bytes[agent] + surveyed.array_bytes[agent]);
+  if (paging->least > conditions_.memory) {
+    add("The job does not fit: even to page, an agent needs ", size(paging->least), ", and has ",
+        size(conditions_.memory), ".");
+  } else {
+    add("The job pages: an agent has ", size(conditions_.memory), " of memory for ", size(need),
+        " of arrays. Its disk is taken to move ", conditions_.disk_rate, " GB/s, which --disk-rate changes.");
   }
 }
 

@@ -5,19 +5,19 @@
 #include "agent/simulation/critical_path.h"
 #include "agent/simulation/prediction.h"
 #include "agent/simulation/recorded_flow.h"
-#include "agent/survey/flow_observer.h"
+#include "agent/survey/surveyor.h"
 
 namespace tileyard {
 
 struct PlannerLimits;
 
 // What a thorough survey has found.
-struct Surveyed {
-  std::vector<Index> array_bytes;  // by agent
-  Index task_bytes = 0;
-  bool exact = true;
+struct Surveyed : SurveyCounts {
   bool saves = false;  // to files
 };
+
+// For a job that does not fit the memory of those conditions, how it would page.
+std::optional<PagingShares> paging_of(const SurveyCounts& counts, const Conditions& conditions);
 
 // It belongs to the survey's thread.
 class Predictor final : public FlowObserver {
@@ -28,7 +28,7 @@ class Predictor final : public FlowObserver {
   Prediction predict(const Surveyed& surveyed, SurveyableProgram program) const;
 
  private:
-  void array_added(const FlowArray& array, bool input) override;
+  void array_added(const FlowArray& array) override;
   void array_dropped(const FlowArray& array) override;
   void task(const BoundCall& bound, const Call& call, AgentId place, double flops) override;
   void zone(int number, const BoundCall& bound, double flops, Index count) override;
@@ -49,7 +49,6 @@ class Predictor final : public FlowObserver {
   RecordedFlow flow_;
   CriticalPath path_;
   // By agent.
-  std::vector<Index> input_bytes_;
   std::vector<double> work_seconds_;
   std::vector<Traffic> traffic_;
   double replicated_seconds_ = 0;

@@ -128,9 +128,7 @@ bool Replay::create(Stint& stint) {
     return false;
   }
   const Layout& layout = flow_.layout(form_->array);
-  creating_ = true;
   arrays_.push_back(planner_.create(layout, ""));
-  creating_ = false;
   const Index tiles = layout.tile_rows() * layout.tile_cols();
   if (tiles > 0 && layout.tile_bytes(0, 0) >= kTuning.large_tile_bytes) planner_.narrow_window(long_window_);
   stint.looks += layout.tile_rows() + layout.tile_cols();

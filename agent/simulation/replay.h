@@ -23,10 +23,8 @@ class Replay {
   Stint expand();
   bool ended() const { return wait_ == Wait::ever; }
 
-  // For the port: the call being submitted, which is a read if it has no cost, and whether an array is being
-  // created.
+  // For the port: the call being submitted, which is a read if it has no cost.
   const TaskCost* cost() const { return cost_; }
-  bool creating() const { return creating_; }
   // The task of the read that the program waits for has run here.
   void answer_read();
 
@@ -46,7 +44,6 @@ class Replay {
   const Index long_window_;
   std::size_t position_ = 0;  // in words
   Wait wait_ = Wait::nothing;
-  bool creating_ = false;
   const Form* form_ = nullptr;
   std::vector<Operand> operands_;
   Call call_;

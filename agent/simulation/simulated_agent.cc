@@ -19,11 +19,19 @@ SimulatedAgent::SimulatedAgent(SimulatedCluster& cluster, AgentId self, const Pl
     : cluster_(cluster),
       self_(self),
       workers_(cluster.conditions.cores),
+      disk_(cluster.agenda, self, limits.pin_bytes > 0 ? cluster.conditions.memory : SimulatedDisk::kEndless,
+            cluster.conditions.disk_rate * 1e9,
+            [this] {
+              hand_out(nullptr);
+              wake_workers();
+            }),
+      claim_(disk_.store()),
       planner_(*this, self, cluster.conditions.agents, limits, this),
       replay_(cluster.flow, planner_, self, limits.window,
               cluster.conditions.journalled ? kTuning.window_of_long_tasks(cluster.conditions.cores)
                                             : limits.window) {
   cluster.links.attach(self, *this);
+  if (planner_.pages()) claim_.ask({limits.copy_bytes, limits.pin_bytes + limits.served_bytes}, [](auto*) {});
   for (Worker& worker : workers_) {
     worker.agent = this;
     idle_.push_back(&worker);
@@ -37,13 +45,12 @@ PlannedTask* SimulatedAgent::new_task(bool /*grant*/) {
 }
 
 std::byte* SimulatedAgent::allocate(Index bytes) {
-  if (replay_.creating()) return &own_tile_;
   most_copy_bytes_ = std::max(most_copy_bytes_, copy_bytes_ += bytes);
-  return &copied_tile_;
+  return &every_copy_;
 }
 
-void SimulatedAgent::free(std::byte* data, Index bytes) {
-  if (data == &copied_tile_) copy_bytes_ -= bytes;
+StoreAnswer SimulatedAgent::on_stored(std::function<void()> then) {
+  return [this, then = std::move(then)](const StoreFault* /*fault*/) { answers_.push_back(then); };
 }
 
 void SimulatedAgent::fail(Trouble /*trouble*/, const std::string& message) {
@@ -106,6 +113,9 @@ void SimulatedAgent::finish(Worker& worker) {
 
 void SimulatedAgent::hand_out(Worker* worker) {
   const auto queue_ready = [&] {
+    while (!answers_.empty()) {
+      for (const std::function<void()>& then : std::exchange(answers_, {})) then();
+    }
     for (std::size_t next = 0; next < ready_.size(); ++next) {  // a read can add to it
       Task& task = *ready_[next];
       if (task.cost == nullptr) {
@@ -121,7 +131,9 @@ void SimulatedAgent::hand_out(Worker* worker) {
   };
   queue_ready();
   planner_.balance();
-  queue_ready();
+  do {
+    queue_ready();
+  } while (!answers_.empty());
 }
 
 void SimulatedAgent::wake_workers() {

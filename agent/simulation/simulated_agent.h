@@ -3,6 +3,7 @@
 
 #include "agent/simulation/links.h"
 #include "agent/simulation/replay.h"
+#include "agent/simulation/simulated_disk.h"
 #include "core/plan/ready_line.h"
 
 namespace tileyard {
@@ -29,6 +30,7 @@ class SimulatedAgent final : private Port, private LoanPort, private Links::Node
   void start() { wake_workers(); }
   bool done() const { return replay_.ended() && planner_.quiet(); }
   double expansion_seconds() const { return expansion_seconds_; }
+  TileStore::Totals disk_traffic() const { return disk_.store().totals(); }
   Index most_copy_bytes() const { return most_copy_bytes_; }
 
  private:
@@ -55,8 +57,11 @@ class SimulatedAgent final : private Port, private LoanPort, private Links::Node
   std::byte* map(const Copy& /*copy*/) override { return nullptr; }
   void fetch(Copy& copy) override { cluster_.links.transfer(self_, copy, false); }
   void write_back(Copy& copy) override { cluster_.links.transfer(self_, copy, true); }
+  std::shared_ptr<TileSet> create(const Layout& layout) override { return disk_.store().create(layout); }
   std::byte* allocate(Index bytes) override;
-  void free(std::byte* data, Index bytes) override;
+  void free(std::byte* /*data*/, Index bytes) override { copy_bytes_ -= bytes; }
+  StoreAnswer on_stored(std::function<void()> then) override;
+  bool widen_pins(Index /*bytes*/) override { return true; }
   void fail(Trouble trouble, const std::string& message) override;
 
   PlannedTask* take_spare() override;
@@ -95,11 +100,12 @@ class SimulatedAgent final : private Port, private LoanPort, private Links::Node
   std::size_t next_worker_ = 0;
   bool expanding_ = false;
   double expansion_seconds_ = 0;
-  // Every tile has one of these addresses.
-  std::byte own_tile_{};
-  std::byte copied_tile_{};
+  std::byte every_copy_{};
   Index copy_bytes_ = 0;
   Index most_copy_bytes_ = 0;
+  SimulatedDisk disk_;
+  Claim claim_;
+  std::vector<std::function<void()>> answers_;  // of the store
   Planner planner_;
   Replay replay_;
 };

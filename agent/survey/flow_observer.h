@@ -10,8 +10,8 @@ class FlowObserver {
  public:
   virtual ~FlowObserver() = default;
 
-  // An `input` is an array that the cluster keeps. Ids count up from 1.
-  virtual void array_added(const FlowArray& array, bool input) = 0;
+  // Ids count up from 1.
+  virtual void array_added(const FlowArray& array) = 0;
   virtual void array_dropped(const FlowArray& array) = 0;
   // Only a call that has passed all checks.
   virtual void task(const BoundCall& bound, const Call& call, AgentId place, double flops) = 0;

@@ -1,5 +1,9 @@
 #include "agent/survey/surveyor.h"
 
+#include <tileyard/team/abi.h>
+
+#include <set>
+
 #include "core/plan/agent_tree.h"
 
 namespace tileyard {
@@ -22,7 +26,7 @@ constexpr Index kMaxLiveTiles = kMaxTiles;
 constexpr Index kBytesForANeighbour = Index{273} << 10;
 constexpr std::int32_t kMostNeighbours = 127;
 
-Index tiles_of(const Layout& layout) {
+Index tile_count(const Layout& layout) {
   return std::max<Index>(layout.tile_rows(), 1) * std::max<Index>(layout.tile_cols(), 1);
 }
 
@@ -34,7 +38,7 @@ Surveyor::Surveyor(const Registry& registry, std::int32_t agents, bool thorough,
       graph_(graph),
       patience_(thorough || graph != nullptr ? kThoroughPatience : kUsualPatience),
       live_bytes_(agents, 0) {
-  counts.array_bytes = live_bytes_;
+  counts.array_bytes = counts.input_bytes = live_bytes_;
   if (!thorough || agents == 1) return;
   moves_.emplace(agents, [this](AgentId from, AgentId to, Index bytes) {
     counts.moved_bytes += bytes;
@@ -59,28 +63,35 @@ int Surveyor::fence() {
   return stopped_ ? 1 : 0;
 }
 
-FlowArray& Surveyor::borrow(const Layout& layout, std::string_view name,
-                            std::span<std::byte* const> /*tiles*/) {
-  return track(layout, name, true);
+FlowArray& Surveyor::borrow(const Layout& layout, std::string_view name, std::shared_ptr<TileSet> /*tiles*/) {
+  SurveyedArray& array = track(layout, name, true);
+  std::ranges::transform(counts.input_bytes, array.bytes, counts.input_bytes.begin(), std::plus());
+  return array;
 }
 
 Surveyor::SurveyedArray& Surveyor::track(const Layout& layout, std::string_view name, bool input) {
   auto array = std::make_unique<SurveyedArray>(static_cast<ArrayId>(++arrays_added_), layout, name);
   SurveyedArray& handle = *array;
   arrays_[&handle] = std::move(array);
-  if (observer != nullptr) observer->array_added(handle, input);
+  handle.bytes = layout.bytes_by_agent(agents());
+  handle.own = !input;
+  counts.packed |= layout.packed();
+  if (layout.tile_rows() > 0 && layout.tile_cols() > 0) {
+    counts.needs.tile_bytes = std::max(
+        counts.needs.tile_bytes, layout.packed() ? layout.longest_packed(0, 0) : layout.tile_bytes(0, 0));
+  }
+  if (observer != nullptr) observer->array_added(handle);
   return handle;
 }
 
 FlowArray* Surveyor::add_array(const Layout& layout, std::string_view name) {
-  if ((live_tiles_ += tiles_of(layout)) > kMaxLiveTiles) {
+  if ((live_tiles_ += tile_count(layout)) > kMaxLiveTiles) {
     fail(Reason::invalid_input, 0,
          concat("with ", name, ", the job's arrays have more than ", kMaxLiveTiles,
                 " tiles: use larger tiles"));
     return nullptr;
   }
   SurveyedArray& array = track(layout, name, false);
-  array.bytes = layout.bytes_by_agent(agents());
   for (std::size_t agent = 0; agent < live_bytes_.size(); ++agent) {
     if (__builtin_add_overflow(live_bytes_[agent], array.bytes[agent], &live_bytes_[agent])) {
       fail(Reason::out_of_memory, 0, "the job's arrays are too large for any cluster");
@@ -91,9 +102,10 @@ FlowArray* Surveyor::add_array(const Layout& layout, std::string_view name) {
 }
 
 void Surveyor::drop_array(FlowArray& array) {
-  const std::vector<Index>& bytes = static_cast<SurveyedArray&>(array).bytes;
-  for (std::size_t agent = 0; agent < bytes.size() && !stopped_; ++agent) live_bytes_[agent] -= bytes[agent];
-  if (!bytes.empty()) live_tiles_ -= tiles_of(array.layout());
+  if (const auto& surveyed = static_cast<SurveyedArray&>(array); surveyed.own && !stopped_) {
+    std::ranges::transform(live_bytes_, surveyed.bytes, live_bytes_.begin(), std::minus());
+    live_tiles_ -= tile_count(array.layout());
+  }
   if (observer != nullptr) observer->array_dropped(array);
   if (moves_) moves_->drop(array);
   arrays_.erase(&array);
@@ -108,7 +120,7 @@ void Surveyor::add_task(const KernelCall& call) {
     return;
   }
   ++counts.tasks;
-  if (agents() > 1) count_bytes(call.plan.operands, *place);
+  count_bytes(call.plan.operands, *place);
   if (!closely && thorough_) counts.exact = false;  // the flops go uncounted
   if (!closely) return;
   const double flops = inspect(call);
@@ -154,13 +166,15 @@ void Surveyor::add_range(const KernelRange& range) {
     if (flops >= kWorthyFlops) patience_ += kPatienceForAWorthyTask;
   }
   spend(1);
-  Index bytes = 0;
+  Index all = 0, copied = 0;
   for (const RangeOperand& operand : plan.operands) {
-    if (lies_with(operand, *runner, plan.space)) continue;
-    bytes += operand.origin.array->layout().tile_bytes(operand.rows_in(plan.space).begin,
-                                                       operand.cols_in(plan.space).begin);
+    if (operand.origin.empty()) continue;
+    const Index bytes = operand.origin.array->layout().tile_bytes(operand.rows_in(plan.space).begin,
+                                                                  operand.cols_in(plan.space).begin);
+    all += bytes;
+    copied += lies_with(operand, *runner, plan.space) ? 0 : bytes;
   }
-  counts.task_bytes = std::max(counts.task_bytes, bytes);
+  note_task(all, copied);
   if (moves_) moves_->range(plan, *runner);
   if (observer != nullptr) observer->range(plan);
 }
@@ -179,7 +193,14 @@ void Surveyor::team_step(const ty_step& step) {
   ++counts.tasks;
   if (observer != nullptr) observer->team_step();
   const Index needed = team_bytes(step) + std::min(agents() - 1, kMostNeighbours) * kBytesForANeighbour;
+  counts.needs.team_bytes = std::max(counts.needs.team_bytes, needed);
+  std::set<const ty_array*> named;
+  for (const ty_step_array& array : std::span(step.arrays, step.count)) named.insert(array.array);
   for (std::size_t agent = 0; agent < live_bytes_.size(); ++agent) {
+    Index held = 0;
+    for (const ty_array* array : named)
+      held += static_cast<SurveyedArray&>(FlowArray::of(array)).bytes[agent];
+    counts.needs.team_array_bytes = std::max(counts.needs.team_array_bytes, held);
     Index bytes = 0;
     if (__builtin_add_overflow(live_bytes_[agent], needed, &bytes))
       fail(Reason::out_of_memory, 0, "the job's arrays are too large for any cluster");
@@ -197,16 +218,24 @@ void Surveyor::note_call() {
   if (plugin_has_read_ && in_plugin_routine()) counts.exact = false;
 }
 
+void Surveyor::note_task(Index bytes, Index copied_bytes) {
+  counts.needs.task_bytes = std::max(counts.needs.task_bytes, bytes);
+  counts.needs.copied_bytes = std::max(counts.needs.copied_bytes, copied_bytes);
+}
+
 void Surveyor::count_bytes(std::span<const Operand> operands, AgentId place) {
-  Index bytes = 0;
+  Index all = 0, copied = 0;
   for (const Operand& operand : operands) {
     const Layout& layout = operand.array->layout();
-    if (layout.replicated() || agents() == 1) continue;
+    const bool near = layout.replicated() || agents() == 1;
     operand.for_each_tile([&](Index i, Index j) {
-      if (operand.array->owner(i, j) != place) bytes += layout.tile_bytes(i, j);
+      const Index bytes =
+          layout.packed() && operand.blank ? layout.longest_packed(i, j) : layout.tile_bytes(i, j);
+      all += bytes;
+      copied += near || operand.array->owner(i, j) == place ? 0 : bytes;
     });
   }
-  counts.task_bytes = std::max(counts.task_bytes, bytes);
+  note_task(all, copied);
   if (moves_) moves_->call(operands, place);
 }
 

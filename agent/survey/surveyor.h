@@ -6,6 +6,7 @@
 #include "agent/survey/flow_observer.h"
 #include "agent/survey/graph_writer.h"
 #include "agent/survey/tile_moves.h"
+#include "core/plan/paging_shares.h"
 
 namespace tileyard {
 
@@ -13,7 +14,9 @@ struct SurveyCounts {
   Index tasks = 0;
   double flops = 0;
   std::vector<Index> array_bytes;  // the peak, by agent
-  Index task_bytes = 0;
+  std::vector<Index> input_bytes;  // by agent
+  PagingNeeds needs;
+  bool packed = false;
   Index moved_bytes = 0;
   bool exact = true;
 };
@@ -26,7 +29,7 @@ class Surveyor final : public FlowHost, public TaskGround {
   ~Surveyor() override { forget_records(); }
 
   int fence() override;
-  FlowArray& borrow(const Layout& layout, std::string_view name, std::span<std::byte* const> tiles) override;
+  FlowArray& borrow(const Layout& layout, std::string_view name, std::shared_ptr<TileSet> tiles) override;
   bool breathe() override;
   void await(absl::FunctionRef<bool()> /*done*/) override {}
   void fail_task(Failure failure) override { fail(failure.reason, failure.index, failure.message); }
@@ -38,7 +41,8 @@ class Surveyor final : public FlowHost, public TaskGround {
  private:
   struct SurveyedArray : FlowArray {
     using FlowArray::FlowArray;
-    std::vector<Index> bytes;  // by agent; empty if it is not the job's own
+    std::vector<Index> bytes;  // by agent
+    bool own = false;          // the job has created it
   };
 
   FlowArray* add_array(const Layout& layout, std::string_view name) override;
@@ -54,6 +58,7 @@ class Surveyor final : public FlowHost, public TaskGround {
   // Binds the call, and gives its flops. The job fails if it is at fault.
   double inspect(const KernelCall& call);
   void count_bytes(std::span<const Operand> operands, AgentId place);
+  void note_task(Index bytes, Index copied_bytes);
   void note_call();
   // Whether there is patience left for looking closely.
   bool spend(Index effort);

@@ -49,8 +49,7 @@ absl::Status resolve_kinds(ty_array& a) {
   if (a.structure == 0) a.structure = TY_FULL;
   if (a.distribution == 0) a.distribution = TY_BLOCK_CYCLIC;
   if (a.dimensions == 0) a.dimensions = 2;
-  if (a.type < TY_FLOAT32 || a.type > static_cast<int>(kLastElementType))
-    return invalid("element type ", a.type, " is unknown");
+  if (a.type < TY_FLOAT32 || a.type > TY_PACKED) return invalid("element type ", a.type, " is unknown");
   if (a.structure < TY_FULL || a.structure > TY_SYMMETRIC)
     return invalid("structure ", a.structure, " is unknown");
   if (a.distribution < TY_BLOCK_CYCLIC || a.distribution > TY_REPLICATED) {

@@ -16,6 +16,9 @@ inline constexpr AgentId kEveryAgent{-1};
 constexpr std::int32_t index_of(AgentId agent) { return static_cast<std::int32_t>(agent); }
 
 inline constexpr Index kTileAlignment = 64;
+constexpr Index aligned_for_tiles(Index bytes) {
+  return (bytes + kTileAlignment - 1) / kTileAlignment * kTileAlignment;
+}
 // Every agent keeps a few words for each tile of an array, stored or not.
 inline constexpr Index kMaxTiles = Index{1} << 24;
 // BLAS counts in 32 bits.
@@ -39,13 +42,20 @@ class Layout {
   Index tile_cols() const { return info_.tile_cols; }
   ElementType type() const { return static_cast<ElementType>(info_.type); }
   Structure structure() const { return static_cast<Structure>(info_.structure); }
+  // Whether each tile has a length of its own.
+  bool packed() const { return info_.type == TY_PACKED; }
   bool replicated() const { return info_.distribution == TY_REPLICATED; }
 
   Index height(Index i) const { return std::min(info_.tile_height, rows() - i * info_.tile_height); }
   Index width(Index j) const { return std::min(info_.tile_width, cols() - j * info_.tile_width); }
-  // What tile (i, j) takes in a partition, alignment included.
+  // What tile (i, j) takes in a partition, alignment included. For a packed tile that is a guess, and the
+  // second is the most.
   Index tile_bytes(Index i, Index j) const {
-    return (height(i) * width(j) * size_of(type()) + kTileAlignment - 1) / kTileAlignment * kTileAlignment;
+    const Index bytes = height(i) * width(j) * size_of(type());
+    return aligned_for_tiles(packed() ? bytes / kUsualCompression + 1 : bytes);
+  }
+  Index longest_packed(Index i, Index j) const {
+    return aligned_for_tiles(height(i) * width(j) * size_of(type())) + 4096;
   }
   // Whether a tile of the grid lies in the stored triangle.
   bool stores(Index i, Index j) const {
@@ -76,6 +86,8 @@ class Layout {
   std::vector<Index> bytes_by_agent(std::int32_t agents) const;
 
  private:
+  static constexpr Index kUsualCompression = 64;
+
   explicit Layout(const ty_array& info) : info_(info) {}
 
   ty_array info_;

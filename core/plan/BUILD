@@ -7,6 +7,7 @@ unity_library(
     deps = [
         "//core:basics",
         "//core/layout",
+        "//core/store",
         "@conda//:absl",
         "@conda//:boost_headers",
     ],

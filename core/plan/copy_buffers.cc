@@ -44,6 +44,7 @@ bool CopyBuffers::arm_waiting(std::vector<PlannedTask*>& runnable) {
     if (!allocated) return false;
     if (task.pending == 0) runnable.push_back(&task);
   }
+  fetch_ahead();
   return true;
 }
 
@@ -51,16 +52,25 @@ void CopyBuffers::disarm(PlannedTask& task) {
   armed_.erase(&task);
   for_each_buffered(task, [&](Access&, Copy& copy) {
     if (!copy.exclusive) return unpin(copy);
-    ++transfers_;
-    copy.source = copy.owner;
-    copy.at_source = copy.where;
-    port_.write_back(copy);
+    transfer_with(copy, copy.owner, copy.where);
   });
 }
 
 void CopyBuffers::prefetch(Copy& copy) {
+  if (paging_) return ahead_.push_back(&copy);
   if (copy.data == nullptr && !copy.blank && waiting_.empty() && allocated_ + copy.bytes <= budget_ / 2)
     start_fetch(copy);
+}
+
+// In the order of the window, and in place of copies that it does not read.
+void CopyBuffers::fetch_ahead() {
+  for (; !ahead_.empty(); ahead_.pop_front()) {
+    Copy& copy = *ahead_.front();
+    if (copy.holds == 0 || !copy.ready || copy.data != nullptr || copy.blank || copy.array == nullptr)
+      continue;
+    if (allocated_ + copy.bytes > budget_) evict_unwanted(allocated_ + copy.bytes - budget_);
+    if (allocated_ + copy.bytes > budget_ || !start_fetch(copy)) return;
+  }
 }
 
 void CopyBuffers::evict_unwanted(Index bytes) {
@@ -90,19 +100,32 @@ bool CopyBuffers::start_fetch(Copy& copy) {
   if (copy.crowded)
     port_.send(copy.owner, {.kind = Notice::Kind::ask, .tile = copy.tile, .array = copy.array->id()});
   else
-    fetch_from(copy, copy.owner, copy.where);
+    transfer_with(copy, copy.owner, copy.where);
   return true;
 }
 
-void CopyBuffers::fetch_from(Copy& copy, AgentId source, RemoteAddress where) {
+void CopyBuffers::transfer_with(Copy& copy, AgentId source, RemoteAddress where) {
   copy.source = source;
+  if (!needs_pin_at_source(copy)) return transfer(copy, where);
+  port_.send(source, {.kind = Notice::Kind::need,
+                      .tile = copy.tile,
+                      .array = copy.array->id(),
+                      .where = {.key = copy.loaded ? 1U : 0U}});
+}
+
+void CopyBuffers::transfer(Copy& copy, RemoteAddress where) {
   copy.at_source = where;
   ++transfers_;
-  port_.fetch(copy);
+  if (copy.loaded)
+    port_.write_back(copy);
+  else
+    port_.fetch(copy);
 }
 
 void CopyBuffers::transferred(Copy& copy) {
   --transfers_;
+  if (needs_pin_at_source(copy))
+    port_.send(copy.owner, {.kind = Notice::Kind::done, .tile = copy.tile, .array = copy.array->id()});
   copy.loaded = true;
   unpin(copy);
 }

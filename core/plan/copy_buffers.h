@@ -4,6 +4,7 @@
 #include <absl/container/btree_set.h>
 
 #include <boost/intrusive/list.hpp>
+#include <deque>
 #include <queue>
 
 #include "core/plan/planned_array.h"
@@ -18,7 +19,7 @@ namespace tileyard {
 // task in the window reads, until the job shows that it comes back to such copies.
 class CopyBuffers {
  public:
-  CopyBuffers(Port& port, Index budget) : port_(port), budget_(budget) {}
+  CopyBuffers(Port& port, Index budget, bool paging) : port_(port), budget_(budget), paging_(paging) {}
 
   void enqueue(PlannedTask& task) { waiting_.push(&task); }
   // Arms waiting tasks, most urgent first, while there is room. Those with nothing to fetch go on `runnable`.
@@ -27,10 +28,12 @@ class CopyBuffers {
   // Its tiles have been used. The pin of each exclusive copy passes to its write-back, which starts here.
   void disarm(PlannedTask& task);
 
-  // Starts fetching ahead of need, if there is room to spare.
+  // Starts fetching ahead of need, if there is room to spare. A job that pages does so once there is.
   void prefetch(Copy& copy);
-  // Begins the transfer of a crowded copy, whose owner has been asked where to find it.
-  void fetch_from(Copy& copy, AgentId source, RemoteAddress where);
+  // Fetches the copy from its owner or a relay, or if it is loaded, writes it back.
+  void transfer_with(Copy& copy, AgentId source, RemoteAddress where);
+  // Begins the fetch or the write-back for which the owner has pinned its tile.
+  void transfer(Copy& copy, RemoteAddress where);
   // Ends a fetch or a write-back.
   void transferred(Copy& copy);
   // Frees the buffer, if there is one. No pin may be left.
@@ -43,7 +46,7 @@ class CopyBuffers {
   // Whether a task that is more urgent than all waiting ones would be armed at once.
   bool has_room_for(Index bytes) const { return pinned_ + bytes <= budget_ / 2; }
   Index transfers() const { return transfers_; }
-  bool any_waiting() const { return !waiting_.empty(); }
+  bool any_waiting() const { return !waiting_.empty() || !ahead_.empty(); }
 
  private:
   struct LessUrgent {
@@ -53,9 +56,14 @@ class CopyBuffers {
   bool allocate(Copy& copy);
   bool start_fetch(Copy& copy);
   void evict_unwanted(Index bytes);
+  void fetch_ahead();
+  bool needs_pin_at_source(const Copy& copy) const {
+    return paging_ && copy.array != nullptr && copy.source == copy.owner;
+  }
 
   Port& port_;
   Index budget_;
+  const bool paging_;
   Index allocated_ = 0;
   Index pinned_ = 0;
   Index transfers_ = 0;
@@ -63,6 +71,7 @@ class CopyBuffers {
   std::priority_queue<PlannedTask*, std::vector<PlannedTask*>, LessUrgent> waiting_;
   absl::btree_set<PlannedTask*, LessUrgent> armed_;
   boost::intrusive::list<Copy> cache_;  // least recently used first
+  std::deque<Copy*> ahead_;             // bounded by the window; some may have been fetched or recycled since
 };
 
 }  // namespace tileyard

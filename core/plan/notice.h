@@ -7,7 +7,8 @@
 
 namespace tileyard {
 
-// Where a peer finds a tile. The planner only carries it.
+// Where a peer finds a tile. The planner only carries it. The offers of a job that pages have no address, and
+// the tile's length as the key.
 struct RemoteAddress {
   std::uint64_t address = 0;
   std::uint64_t key = 0;
@@ -31,12 +32,18 @@ struct Notice {
     direct,   // either of them to the asker: fetch it from the owner
     relayed,  // asker to that reader: I have it
 
+    need,  // to the owner, in a job that pages: pin this version, to be overwritten if `where.key` is set
+    here,  // the owner's answer: it is at this address
+    done,  // to the owner: the transfer is over
+
     appetite,  // borrower to lender: you may lend me tasks until you have lent `where.key` in all
     loan,      // lender to borrower, as a parcel: run this task
     repaid,    // borrower to lender: its results are in place
     declined,  // borrower to lender: I cannot run it
     closed,    // lender to borrower: all my tasks have finished
   };
+
+  bool is_about_a_pin() const { return kind >= Kind::need && kind <= Kind::done; }
 
   Kind kind = Kind::ready;
   std::uint8_t piece = 0, pieces = 0;  // of a parcel, whose bytes take the place of `array` and `where`

@@ -5,6 +5,7 @@
 #include <tileyard/loop.h>
 
 #include "core/plan/records.h"
+#include "core/store/tile_set.h"
 
 namespace tileyard {
 
@@ -15,37 +16,32 @@ struct Versions {
 };
 
 struct TileState : Versions {
-  std::uint64_t writes = 0;  // expanded so far
-  std::byte* data = nullptr;
+  std::uint64_t writes = 0;   // expanded so far
+  std::byte* data = nullptr;  // unless the job pages, and so pins its tiles one by one
 };
 
 // Its memory follows the agent's share of the tiles, and the sides of the array.
 class PlannedArray : public FlowArray {
  public:
-  PlannedArray(ArrayId id, const Layout& layout, std::string_view label, AgentId self);
+  PlannedArray(ArrayId id, const Layout& layout, std::string_view label, std::shared_ptr<TileSet> tiles);
 
   // Notices and files name a tile by this number.
   std::uint32_t tile_at(Index i, Index j) const { return static_cast<std::uint32_t>(i + j * tile_rows); }
   Index row_of(std::uint32_t tile) const { return tile % static_cast<std::uint32_t>(tile_rows); }
   Index col_of(std::uint32_t tile) const { return tile / static_cast<std::uint32_t>(tile_rows); }
 
-  // This agent holds the stored tiles that lie in such a row and such a column.
-  bool holds_row(Index i) const { return row_slots_[i] >= 0; }
-  bool holds_col(Index j) const { return col_slots_[j] >= 0; }
-  bool holds(Index i, Index j) const { return (row_slots_[i] | col_slots_[j]) >= 0; }
-  TileState& own(Index i, Index j) { return own_[row_slots_[i] + col_slots_[j]]; }
-  const TileState& own(Index i, Index j) const { return own_[row_slots_[i] + col_slots_[j]]; }
-  // Calls visit(i, j), column by column.
+  // As in OwnTiles.
+  bool holds_row(Index i) const { return slots_.holds_row(i); }
+  bool holds_col(Index j) const { return slots_.holds_col(j); }
+  bool holds(Index i, Index j) const { return slots_.holds(i, j); }
+  TileState& own(Index i, Index j) { return own_[slots_.slot_of(i, j)]; }
+  const TileState& own(Index i, Index j) const { return own_[slots_.slot_of(i, j)]; }
   template <class Visit>
   void for_each_own(const Visit& visit) const {
-    for (const Index j : own_cols_) {
-      for (const Index i : own_rows_) {
-        if (layout().stores(i, j)) visit(i, j);
-      }
-    }
+    slots_.for_each(layout(), visit);
   }
-  // In the order of tile_at, with null for the tiles of other agents.
-  std::vector<std::byte*> tile_data() const;
+  const std::shared_ptr<TileSet>& tiles() const { return tiles_; }
+  StoredTile& stored(const TileState& state) const { return tiles_->in_slot(&state - own_.data()); }
 
   // Other agents' tiles. A result lasts until the next of these calls that adds or forgets.
   bool has_copies() const { return copied_tiles_ > 0; }
@@ -68,16 +64,16 @@ class PlannedArray : public FlowArray {
     }
   }
 
-  Index bytes = 0;        // that the planner allocated for it
+  Index bytes = 0;        // that it counts for, if the job has created it
   Index versions = 0;     // records that exist
   bool changed = false;   // by a call so far, on any agent
-  bool borrowed = false;  // its tiles are not the planner's to free
-  bool kept = false;      // its tiles stay until the planner goes, or someone takes them
+  bool borrowed = false;  // its tiles were there before the job
+  bool kept = false;      // its tiles stay until the planner goes
   bool dropped = false;   // no later call names it
 
  private:
-  std::vector<Index> own_rows_, own_cols_;
-  std::vector<std::int32_t> row_slots_, col_slots_;  // whose sum is a place in `own_`; or -1
+  const std::shared_ptr<TileSet> tiles_;
+  const OwnTiles slots_;  // a copy, which is nearer
   std::vector<TileState> own_;
   std::vector<absl::btree_map<std::int32_t, Versions>> copies_;  // by column and row
   Index copied_tiles_ = 0;

@@ -1,6 +1,8 @@
 // The half of the planner that follows events: notices, finished tasks and finished transfers.
 #include "core/plan/planner.h"
 
+#include "core/store/tile_store.h"
+
 #include <utility>
 
 namespace tileyard {
@@ -10,9 +12,17 @@ Planner::Planner(Port& port, AgentId self, std::int32_t agents, const PlannerLim
       self_(self),
       agents_(agents),
       limits_(limits),
-      buffers_(port, limits.copy_bytes),
+      buffers_(port, limits.copy_bytes, limits.pin_bytes > 0),
       tree_(port, self, agents),
-      relays_(port, buffers_) {
+      relays_(port, buffers_),
+      servings_(port, limits.served_bytes) {
+  if (limits.pin_bytes > 0) {
+    pins_ = std::make_unique<Pins>(port, limits.pin_bytes, [this](PlannedTask& task) {
+      if (stopped_) return;
+      satisfy(task);
+      settle();
+    });
+  }
   if (loans != nullptr && agents > 1)
     loans_ = std::make_unique<Loans>(port, *loans, buffers_, copies_, self, agents, limits.workers);
 }
@@ -21,17 +31,14 @@ Planner::~Planner() {
   for (const Copy& copy : copies_.all()) {
     if (!copy.mapped && copy.data != nullptr) port_.free(copy.data, copy.bytes);
   }
-  for (const auto& [id, array] : arrays_) free_tiles(*array);
+  for (const auto& [id, array] : arrays_) {
+    if (!pages() && array->borrowed && array->written) array->tiles()->store().change(*array->tiles());
+  }
 }
 
 bool Planner::quiet() const {
   if (stopped_) return running_ == 0 && transfers() == 0;
   return ended_ && in_window_ == 0 && dropping_ == 0 && (!lending_ || loans_->over());
-}
-
-std::vector<std::byte*> Planner::take_tiles(PlannedArray& array) {
-  array.borrowed = true;
-  return array.tile_data();
 }
 
 void Planner::receive(AgentId from, const Notice& notice) {
@@ -67,7 +74,7 @@ bool Planner::receive_of_tile(AgentId from, const Notice& notice) {
   }
   if (oldest != nullptr && oldest->own) return receive_as_owner(from, notice, static_cast<Supply&>(*oldest));
   auto* copy = static_cast<Copy*>(oldest);
-  if (notice.kind != Notice::Kind::forward) return copy != nullptr && receive_of_relay(from, notice, *copy);
+  if (notice.kind != Notice::Kind::forward) return copy != nullptr && receive_as_reader(from, notice, *copy);
   relays_.forward(notice, copy);
   return true;
 }
@@ -83,6 +90,7 @@ bool Planner::receive_offer(AgentId from, const Notice& notice, PlannedArray& ar
   copy.ready = true;
   copy.crowded = notice.kind == Notice::Kind::crowded;
   copy.where = notice.where;
+  if (pages()) copy.bytes = static_cast<Index>(notice.where.key);
   if (copy.mapped) {
     copy.data = port_.map(copy);
     if (copy.data == nullptr) return false;
@@ -94,6 +102,17 @@ bool Planner::receive_offer(AgentId from, const Notice& notice, PlannedArray& ar
 
 bool Planner::receive_as_owner(AgentId from, const Notice& notice, Supply& supply) {
   if (notice.kind == Notice::Kind::ask) return supply.ready && relays_.ask(from, notice, supply);
+  // A serving holds its version, since the notices that follow `done` may overtake it.
+  if (notice.kind == Notice::Kind::need) {
+    if (!pages() || supply.holds++ == 0) return false;
+    servings_.begin(from, supply, notice.where.key != 0);
+    return true;
+  }
+  if (notice.kind == Notice::Kind::done) {
+    if (!servings_.end(from, supply)) return false;
+    unhold(supply);
+    return true;
+  }
   if (notice.kind == Notice::Kind::release) {
     const auto reader = std::ranges::find(supply.readers, from, &Supply::Reader::agent);
     if (!supply.ready || supply.holds == 0 || reader == supply.readers.end() || reader->mark != notice.mark)
@@ -111,15 +130,20 @@ bool Planner::receive_as_owner(AgentId from, const Notice& notice, Supply& suppl
   return true;
 }
 
-bool Planner::receive_of_relay(AgentId from, const Notice& notice, Copy& copy) {
+bool Planner::receive_as_reader(AgentId from, const Notice& notice, Copy& copy) {
+  if (notice.kind == Notice::Kind::here) {
+    if (!pages() || copy.pins == 0 || from != copy.owner) return false;
+    buffers_.transfer(copy, notice.where);
+    return true;
+  }
   if (!copy.crowded || copy.pins == 0 || copy.loaded != (notice.kind == Notice::Kind::relayed)) return false;
   if (notice.kind == Notice::Kind::relayed) {
     buffers_.unpin(copy);
     unhold(copy);
   } else if (notice.kind == Notice::Kind::relay) {
-    buffers_.fetch_from(copy, from, notice.where);
+    buffers_.transfer_with(copy, from, notice.where);
   } else {
-    buffers_.fetch_from(copy, copy.owner, copy.where);
+    buffers_.transfer_with(copy, copy.owner, copy.where);
   }
   return true;
 }
@@ -160,6 +184,10 @@ void Planner::complete(PlannedTask& task) {
   if (task.armed) buffers_.disarm(task);
   if (task.borrowed) [[unlikely]]
     return loans_->finished(task);
+  if (pages()) [[unlikely]] {
+    pins_->give_back(task);
+    shut_ = 0;
+  }
   for (const Access& access : task.accesses) {
     Version& version = *access.version;
     if (access.written && version.own)
@@ -208,6 +236,8 @@ void Planner::run(PlannedTask& task) {
       if (!access.version->own) access.data = static_cast<const Copy&>(*access.version).data;
     }
   }
+  if (pages()) [[unlikely]]
+    pins_->prepare(task);
   ++running_;
   port_.run(task);
 }
@@ -269,11 +299,13 @@ void Planner::offer(const Supply& supply, const Supply::Reader& reader) {
 }
 
 void Planner::offer(Notice::Kind kind, AgentId to, const Supply& supply, std::uint64_t mark) {
-  port_.send(to, {.kind = kind,
-                  .tile = supply.tile,
-                  .mark = mark,
-                  .array = supply.array->id(),
-                  .where = port_.expose(to, supply.state->data)});
+  port_.send(
+      to, {.kind = kind,
+           .tile = supply.tile,
+           .mark = mark,
+           .array = supply.array->id(),
+           .where = pages() ? RemoteAddress{.key = static_cast<std::uint64_t>(stored_tile_of(supply).bytes)}
+                            : port_.expose(to, supply.state->data)});
 }
 
 void Planner::settle_slowly() {
@@ -282,7 +314,6 @@ void Planner::settle_slowly() {
     --dropping_;
     if (array->kept || array->borrowed) continue;
     array_bytes_ -= array->bytes;
-    free_tiles(*array);
     arrays_.erase(array->id());
   }
   spent_.clear();
@@ -296,13 +327,6 @@ void Planner::settle_slowly() {
   runnable_.clear();
 
   if (tree_.draining() && in_window_ == 0) tree_.drained();
-}
-
-void Planner::free_tiles(PlannedArray& array) {
-  if (array.borrowed) return;
-  array.for_each_own([&](Index i, Index j) {
-    if (std::byte* data = array.own(i, j).data) port_.free(data, array.layout().tile_bytes(i, j));
-  });
 }
 
 void Planner::fail(Port::Trouble trouble, const std::string& message) {

@@ -11,7 +11,9 @@
 #include "core/plan/call.h"
 #include "core/plan/loans.h"
 #include "core/plan/mixed.h"
+#include "core/plan/pins.h"
 #include "core/plan/relays.h"
+#include "core/plan/servings.h"
 #include "core/plan/stamps.h"
 
 namespace tileyard {
@@ -39,8 +41,8 @@ class Planner {
   }
   // Null, with the job failed, if the agent's memory is spent.
   PlannedArray* create(const Layout& layout, std::string_view name);
-  // An array whose tiles exist, in the order of PlannedArray::tile_at.
-  PlannedArray& borrow(const Layout& layout, std::string_view name, std::span<std::byte* const> tiles);
+  // An array whose tiles exist. Unless the job pages, they must be held.
+  PlannedArray& borrow(const Layout& layout, std::string_view name, std::shared_ptr<TileSet> tiles);
   // No later call names the array. Its memory is freed when its last task has finished on every agent.
   void drop(PlannedArray& array);
   // False, with nothing changed, if the call needs a place in the window and there is none.
@@ -86,15 +88,16 @@ class Planner {
   bool quiet() const;
   Index running() const { return running_; }
   Index transfers() const { return buffers_.transfers(); }
-  Index window_free() const { return window_ - in_window_; }
+  // Tiles that it awaits from the store.
+  Index loading() const { return pins_ ? pins_->loading() + servings_.loading() : 0; }
+  bool pages() const { return pins_ != nullptr; }
+  Index window_free() const { return window_ - in_window_ - shut_; }
   std::uint64_t position() const { return position_; }
   // Of the arrays, the calls and the recorded values, whether the calls were run or skipped. It is the same
   // on any number of agents.
   std::uint64_t digest() const { return digest_; }
   // Of those, and of owners, places, drops and fences too. All agents of one run must agree on it.
   std::uint64_t hash() const { return mixed(aside_, digest_); }
-  // Hands over the tiles of a kept array, in the order of PlannedArray::tile_at, once every agent is quiet.
-  static std::vector<std::byte*> take_tiles(PlannedArray& array);
 
  private:
   friend class RangeExpansion;
@@ -108,10 +111,12 @@ class Planner {
   void record_range(const RangeCall& range);
   void record_aside(std::uint64_t value) { aside_ = mixed(aside_, value); }
 
-  PlannedArray& add_array(const Layout& layout, std::string_view name);
+  PlannedArray& add_array(const Layout& layout, std::string_view name, std::shared_ptr<TileSet> tiles);
   void receive_early(const PlannedArray& array);
   // Takes in the call, or the turn of a range, that has just been recorded. As `submit`.
   bool enter(const Call& call, std::uint64_t turn);
+  // For a job that pages. False if the call must wait for room, or the job has failed.
+  bool can_pin(const Call& call);
   void count_writes(const Call& call);
   void expand_local(const Call& call, PlannedTask& task);
   void expand_remote(const Call& call, AgentId place, PlannedTask* grant);
@@ -133,7 +138,7 @@ class Planner {
   bool receive_of_tile(AgentId from, const Notice& notice);
   bool receive_offer(AgentId from, const Notice& notice, PlannedArray& array, Index i, Index j);
   bool receive_as_owner(AgentId from, const Notice& notice, Supply& supply);
-  bool receive_of_relay(AgentId from, const Notice& notice, Copy& copy);
+  bool receive_as_reader(AgentId from, const Notice& notice, Copy& copy);
   bool receive_of_loan(AgentId from, const Notice& notice);
   void complete(PlannedTask& task);
   void satisfy(PlannedTask& task) {
@@ -156,7 +161,6 @@ class Planner {
     if (buffers_.any_waiting() || !spent_.empty() || tree_.draining()) settle_slowly();
   }
   void settle_slowly();
-  void free_tiles(PlannedArray& array);
   void fail(Port::Trouble trouble, const std::string& message);
 
   Port& port_;
@@ -169,6 +173,7 @@ class Planner {
   std::uint64_t digest_ = 0;
   std::uint64_t aside_ = 0;
   Index in_window_ = 0;
+  Index shut_ = 0;      // places that stay empty until a task gives its pins back
   Index running_ = 0;   // tasks that the port has
   Index fetching_ = 0;  // and that wait only for their copies
   bool stopped_ = false;
@@ -192,6 +197,10 @@ class Planner {
   std::vector<PlannedArray*> spent_;  // and those that have just lost their last
   // Offers for arrays that the flow here has not got to: at most one for each tile.
   absl::flat_hash_map<ArrayId, std::vector<std::pair<AgentId, Notice>>> early_;
+
+  // They go before the arrays do.
+  std::unique_ptr<Pins> pins_;  // null unless the job pages
+  Servings servings_;
 };
 
 template <class Parameters, class OperandOf>

@@ -41,7 +41,8 @@ bool is_plain(const Call& call) {
 
 }  // namespace
 
-PlannedArray& Planner::add_array(const Layout& layout, std::string_view name) {
+PlannedArray& Planner::add_array(const Layout& layout, std::string_view name,
+                                 std::shared_ptr<TileSet> tiles) {
   const auto id = static_cast<ArrayId>(++arrays_added_);
   const ty_array& a = layout.info();
   for (const Index part : {a.rows, a.cols, a.tile_height, a.tile_width, Index{a.type}, Index{a.structure}})
@@ -49,7 +50,10 @@ PlannedArray& Planner::add_array(const Layout& layout, std::string_view name) {
   for (const std::int32_t part : {a.distribution, a.grid_rows, a.grid_cols}) record_aside(part);
   lending_ |=
       loans_ != nullptr && a.tile_rows * a.tile_cols > 1 && layout.tile_bytes(0, 0) >= limits_.lent_bytes;
-  return *(arrays_[id] = std::make_unique<PlannedArray>(id, layout, name, self_));
+  PlannedArray& array = *(arrays_[id] = std::make_unique<PlannedArray>(id, layout, name, std::move(tiles)));
+  if (!pages())
+    array.for_each_own([&](Index i, Index j) { array.own(i, j).data = array.tiles()->at(i, j).data; });
+  return array;
 }
 
 void Planner::receive_early(const PlannedArray& array) {
@@ -59,32 +63,23 @@ void Planner::receive_early(const PlannedArray& array) {
 }
 
 PlannedArray* Planner::create(const Layout& layout, std::string_view name) {
-  PlannedArray& array = add_array(layout, name);
-  Index missing = 0;
-  array.for_each_own([&](Index i, Index j) {
-    const Index bytes = layout.tile_bytes(i, j);
-    std::byte* data = missing == 0 ? port_.allocate(bytes) : nullptr;
-    array.own(i, j).data = data;
-    (data != nullptr ? array.bytes : missing) += bytes;
-  });
-  array_bytes_ += array.bytes;
-  if (missing > 0) {
+  const Index bytes = layout.bytes_by_agent(agents_)[index_of(self_)];
+  std::shared_ptr<TileSet> tiles = layout.packed() && !pages() ? nullptr : port_.create(layout);
+  if (tiles == nullptr) {
     fail(Port::Trouble::out_of_memory,
-         concat(name, " needs ", format_bytes(static_cast<double>(array.bytes + missing)), " on agent ",
-                index_of(self_), ", which has only ", format_bytes(static_cast<double>(array.bytes)),
-                " free"));
+         concat(name, " needs ", format_bytes(static_cast<double>(bytes)), " on agent ", index_of(self_),
+                ", which has not that much free"));
     return nullptr;
   }
+  PlannedArray& array = add_array(layout, name, std::move(tiles));
+  array_bytes_ += array.bytes = bytes;
   receive_early(array);
   return &array;
 }
 
-PlannedArray& Planner::borrow(const Layout& layout, std::string_view name,
-                              std::span<std::byte* const> tiles) {
-  PlannedArray& array = add_array(layout, name);
+PlannedArray& Planner::borrow(const Layout& layout, std::string_view name, std::shared_ptr<TileSet> tiles) {
+  PlannedArray& array = add_array(layout, name, std::move(tiles));
   array.borrowed = true;
-  if (!tiles.empty())
-    array.for_each_own([&](Index i, Index j) { array.own(i, j).data = tiles[array.tile_at(i, j)]; });
   receive_early(array);
   return array;
 }
@@ -182,6 +177,8 @@ bool Planner::enter(const Call& call, std::uint64_t turn) {
     return true;
   }
   if (in_window_ >= window_) return false;
+  if (pages() && local && !can_pin(call)) [[unlikely]]
+    return stopped_;
   PlannedTask* task = port_.new_task(!local);
   if (task == nullptr) {
     stop();
@@ -201,10 +198,36 @@ bool Planner::enter(const Call& call, std::uint64_t turn) {
   else
     expand_remote(call, place, task);
   if (!stopped_) {
+    if (pages() && local) [[unlikely]]
+      pins_->take(*task, call);
     satisfy(*task);
     settle();
   }
   return true;
+}
+
+bool Planner::can_pin(const Call& call) {
+  for (const Operand& o : call.operands) {
+    if (!o.written || o.empty() || !o.array->layout().packed()) continue;
+    o.for_each_tile([&](Index i, Index j) {
+      if (!static_cast<PlannedArray&>(*o.array).holds(i, j))
+        fail(Port::Trouble::bad_call,
+             concat("a packed tile of ", o.array->name, " must be written where it lies"));
+    });
+  }
+  const Index bytes = pins_->bytes_for(call);
+  if (pins_->has_room_for(bytes)) return !stopped_;
+  if (!pins_->empty()) {
+    shut_ = window_ - in_window_;
+  } else if (pins_->make_room_for(bytes)) {
+    return !stopped_;
+  } else {
+    fail(Port::Trouble::out_of_memory,
+         concat("one task needs ", format_bytes(static_cast<double>(bytes)), " of tiles on agent ",
+                index_of(self_),
+                ", which has not that much memory free: use smaller tiles, or more --memory"));
+  }
+  return false;
 }
 
 void Planner::skip(const Call& call) {
@@ -344,7 +367,7 @@ Copy& Planner::new_copy(PlannedArray& array, Index i, Index j, Versions& version
   copy.mark = mark;
   copy.owner = array.owner(i, j);
   copy.bytes = array.layout().tile_bytes(i, j);
-  copy.mapped = port_.maps(copy.owner);
+  copy.mapped = !pages() && port_.maps(copy.owner);
   copy.data = nullptr;
   copy.loaded = copy.fetched = copy.claimed = copy.blank = copy.crowded = false;
   copy.exclusive = exclusive;
@@ -356,7 +379,10 @@ Copy& Planner::claim_copy(PlannedArray& array, Index i, Index j, const Operand& 
   if (exclusive) written_elsewhere(array, i, j);
   Versions& versions = array.add_copies(i, j);
   auto* copy = static_cast<Copy*>(versions.newest);
-  if (copy != nullptr && copy->open) return *copy;
+  if (copy != nullptr && copy->open) {
+    if (pages() && copy->data == nullptr && copy->holds == 0) buffers_.prefetch(*copy);
+    return *copy;
+  }
   if (copy == nullptr || copy->claimed) copy = &new_copy(array, i, j, versions, call_, exclusive);
   if (copy->mark != call_ || copy->exclusive != exclusive) {
     fail(Port::Trouble::diverged,
@@ -366,6 +392,7 @@ Copy& Planner::claim_copy(PlannedArray& array, Index i, Index j, const Operand& 
   copy->claimed = true;
   copy->open = !exclusive;
   copy->blank = operand.blank;
+  if (pages() && copy->ready) buffers_.prefetch(*copy);
   return *copy;
 }
 

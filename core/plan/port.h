@@ -4,6 +4,7 @@
 #include <string>
 
 #include "core/plan/records.h"
+#include "core/store/store_port.h"
 
 namespace tileyard {
 
@@ -32,9 +33,15 @@ class Port {
   virtual void fetch(Copy& copy) = 0;
   virtual void write_back(Copy& copy) = 0;
 
-  // Null if the agent's budget is spent.
+  // These two are null if the agent's budget is spent. Unless the job pages, a new array is in memory.
+  virtual std::shared_ptr<TileSet> create(const Layout& layout) = 0;
   virtual std::byte* allocate(Index bytes) = 0;
   virtual void free(std::byte* data, Index bytes) = 0;
+
+  // For a job that pages. An answer for the store, which later runs `then` as an event of the planner, or
+  // else stops the job; and whether the job may pin so much more than it was given.
+  virtual StoreAnswer on_stored(std::function<void()> then) = 0;
+  virtual bool widen_pins(Index bytes) = 0;
 
   // The planner has stopped itself.
   virtual void fail(Trouble trouble, const std::string& message) = 0;

@@ -35,6 +35,12 @@ struct RuntimeTuning {
   Index most_copy_slack_per_worker = Index{64} << 20;
   Index spare_memory_divisor = 4;  // the slack takes no more than this share of the memory that is left
 
+  // A job that pages leaves this share of the memory to small jobs. Of what it claims beyond its least, these
+  // shares are for copies and for tiles that others are fetching, and the rest is for its window.
+  Index memory_left_by_paging_divisor = 4;
+  Index paged_copies_divisor = 5;
+  Index served_divisor = 8;
+
   // Transfers go in chunks, few at a time, so that a notice never waits long behind them, and so that one
   // stuck peer cannot fill the provider's queue.
   Index chunk_bytes = Index{512} << 10;

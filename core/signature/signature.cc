@@ -33,7 +33,7 @@ bool is_name(std::string_view text) {
 
 bool parse_element_type(std::string_view text, Parameter& p) {
   p.generic = text == "T";
-  for (int type = TY_FLOAT32; type <= static_cast<int>(kLastElementType); ++type) {
+  for (int type = TY_FLOAT32; type <= TY_PACKED; ++type) {
     if (name_of(static_cast<ElementType>(type)) == text) p.type = static_cast<ElementType>(type);
   }
   return p.generic || p.type;
@@ -106,6 +106,11 @@ const ty_array* too_narrow(const Parameter& p, const ty_value& value) {
   return array != nullptr && is_narrow(static_cast<ElementType>(array->type)) ? array : nullptr;
 }
 
+// Only kernels that are made for them can read such tiles.
+bool is_packed_array(const ty_value& value) {
+  return value.kind == TY_ARRAY && value.as.array != nullptr && value.as.array->type == TY_PACKED;
+}
+
 // A routine that was written for matrices would take such an array for the matrix under it.
 bool has_too_many_dimensions(const Parameter& p, const ty_value& value) {
   return value.kind == TY_ARRAY && (p.kind == Kind::array || p.kind == Kind::any) && !p.generic &&
@@ -120,7 +125,7 @@ ty_value Parameter::fallback() const {
 }
 
 bool Parameter::coerce(ty_value& value) const {
-  if (too_narrow(*this, value) != nullptr) return false;
+  if (too_narrow(*this, value) != nullptr || is_packed_array(value)) return false;
   if (value.kind == TY_NONE) {
     value = fallback();
     return default_text.has_value();
@@ -171,6 +176,8 @@ std::string Parameter::complaint(const ty_value& value) const {
         array->name, " holds ", name_of(static_cast<ElementType>(array->type)),
         ", which this plugin does not know: build it against this release's SDK, or convert to int32");
   }
+  if (is_packed_array(value))
+    return name + " is given the tiles of a compressed matrix: pass the whole record";
   if (has_too_many_dimensions(*this, value)) {
     const ty_array& array = *value.as.array;
     return concat(name, " must be a vector or a matrix, but ", array.name != nullptr ? array.name : "it",
@@ -181,7 +188,8 @@ std::string Parameter::complaint(const ty_value& value) const {
   std::string given = kGiven[value.kind];
   if (value.kind == TY_TEXT && value.as.text != nullptr) given = concat("'", value.as.text, "'");
   if (value.kind == TY_TILES && kind == Kind::tile) given = "a range";
-  if (value.kind == TY_RECORD && kind == Kind::array) given += ", such as a sparse matrix or a factorisation";
+  if (value.kind == TY_RECORD && kind == Kind::array)
+    given += ", such as a sparse or compressed matrix, or a factorisation";
   return concat(name, " must be ", wanted, ", not ", given);
 }
 

@@ -26,7 +26,7 @@ constexpr Seconds kLongestWaitForMemory{30};
 std::unique_ptr<Admission::Claim> claim_for_transfer(Cluster& cluster, std::string subject, BytesByAgent need,
                                                      ArraysInUse& in_use, Wake wake) {
   Admission::Request request{.subject = std::move(subject),
-                             .need = std::move(need),
+                             .need = {.total = std::move(need)},
                              .priority = kMaxPriority,
                              .since = cluster.strand().now(),
                              .arrays = &in_use};
@@ -69,6 +69,7 @@ class UploadArray : public HandlerOf<v1::UploadArrayRequest> {
   absl::Status claim_memory() {
     layout_ = layout_from(requested_, cluster().links().agents());
     if (!layout_.ok()) return with_cluster_size(layout_.status());
+    if (layout_->packed()) return bad_input("packed tiles cannot be uploaded: only routines make them");
     const std::string shape =
         absl::StrCat(layout_->rows(), " x ", layout_->cols(), " ", name_of(layout_->type()));
     epochs_ended_ = cluster().membership().epochs_ended();
@@ -80,7 +81,7 @@ class UploadArray : public HandlerOf<v1::UploadArrayRequest> {
 
   void limit_wait() {
     alarm_ = cluster().strand().after(kLongestWaitForMemory, [this] {
-      if (cluster().spiller().spilling() || cluster().admission().paused()) return limit_wait();
+      if (cluster().admission().paused()) return limit_wait();
       finish(claim_->shortage());
     });
   }
@@ -163,7 +164,7 @@ class UploadArray : public HandlerOf<v1::UploadArrayRequest> {
   v1::Layout requested_;
   absl::StatusOr<Layout> layout_;
   std::int64_t epochs_ended_ = 0;
-  ArraysInUse in_use_{cluster().storages(), cluster().spiller(), {}};
+  ArraysInUse in_use_{cluster().storages(), cluster().loader(), {}};
   std::shared_ptr<ArrayVersion> version_;
   std::unique_ptr<Admission::Claim> claim_;
   Handle alarm_;
@@ -199,7 +200,7 @@ class DownloadArray : public HandlerOf<v1::DownloadArrayRequest> {
     return !rebuild_ || rebuild_->done;
   }
 
-  // Checks the request, and asks for the array to be in memory.
+  // Checks the request, and asks for the array to be on the agents.
   absl::Status claim_array() {
     if (absl::Status error = version_->error(); !error.ok()) return error;
     const auto value = version_->contents->select(path_.name, path_.field);
@@ -213,6 +214,8 @@ class DownloadArray : public HandlerOf<v1::DownloadArrayRequest> {
     }
     layout_ = layout_from(value->array().layout(), cluster().links().agents());
     if (!layout_.ok()) return layout_.status();
+    if (layout_->packed())
+      return bad_input(in_quotes(request_.name()), " has compressed tiles: make the matrix dense first");
     const Layout* layout = &*layout_;
     Rectangle area{request_.row(), request_.col(), 0, 0};
     if (contains(*layout, area))
@@ -228,9 +231,9 @@ class DownloadArray : public HandlerOf<v1::DownloadArrayRequest> {
     if (delivered_ == 0) *response_.mutable_layout() = value->array().layout();
     const auto storage = cluster().storages().find(value->array().storage());
     if (absl::Status lost = storage->loss(path_.name); !lost.ok()) return lost;
-    in_use_ = std::make_unique<ArraysInUse>(cluster().storages(), cluster().spiller(), StorageList{storage});
-    if (storage->in_memory() && !cluster().admission().paused()) {
-      in_use_->bring_into_memory();
+    in_use_ = std::make_unique<ArraysInUse>(cluster().storages(), cluster().loader(), StorageList{storage});
+    if (storage->on_agents() && !cluster().admission().paused()) {
+      in_use_->take();
       return absl::OkStatus();
     }
     claim_ = claim_for_transfer(cluster(), "reading back " + in_quotes(request_.name()),

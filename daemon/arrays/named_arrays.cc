@@ -200,7 +200,7 @@ BytesByAgent NamedArrays::named_bytes(std::int32_t agents) const {
   for (const auto& [name, version] : entries_) {
     if (!version->contents) continue;
     for (const auto& storage : version->contents->storages) {
-      if (storage->in_memory() && counted.insert(storage.get()).second) add_to(total, storage->bytes);
+      if (storage->on_agents() && counted.insert(storage.get()).second) add_to(total, storage->bytes);
     }
   }
   return total;

@@ -15,7 +15,7 @@
 #include "daemon/membership/membership.h"
 #include "daemon/memory/admission.h"
 #include "daemon/memory/array_save.h"
-#include "daemon/memory/spiller.h"
+#include "daemon/memory/loader.h"
 #include "daemon/memory/storage.h"
 #include "daemon/rebuild/rebuild_action.h"
 #include "daemon/rebuild/rebuilder.h"
@@ -59,7 +59,7 @@ class Cluster {
   Membership& membership() { return membership_; }
   Admission& admission() { return admission_; }
   StorageTable& storages() { return storages_; }
-  Spiller& spiller() { return spiller_; }
+  Loader& loader() { return loader_; }
   Leases& leases() { return leases_; }
   NamedArrays& arrays() { return arrays_; }
   Rebuilder& rebuilder() { return rebuilder_; }
@@ -108,7 +108,7 @@ class Cluster {
   Admission admission_;
   StorageTable storages_;
   ArraySaver saver_;
-  Spiller spiller_;
+  Loader loader_;
   Leases leases_;
   NamedArrays arrays_;
   Dispatcher dispatcher_;
@@ -116,6 +116,7 @@ class Cluster {
   Rebuilder rebuilder_;
   Jobs jobs_;
   Checkpoints checkpoints_;
+  Safekeeping safekeeping_;
   Recovery recovery_;
   JoinAndDrain join_and_drain_;
 

@@ -56,6 +56,10 @@ void add_agents(MetricsText& out, const v1::Cluster& cluster) {
   each("agent_cores", "Workers.", &v1::Agent::cores);
   each("agent_memory_bytes", "The memory budget.", &v1::Agent::memory);
   each("agent_memory_used_bytes", "The part of the budget in use.", &v1::Agent::memory_used);
+  each("agent_disk_bytes", "The budget for tiles on disk.", &v1::Agent::disk);
+  each("agent_disk_used_bytes", "The part of that in use.", &v1::Agent::disk_used);
+  each("agent_disk_read_bytes_total", "Bytes of tiles read from disk.", &v1::Agent::disk_read_bytes);
+  each("agent_disk_written_bytes_total", "Bytes of tiles written to disk.", &v1::Agent::disk_written_bytes);
   each("agent_busy_seconds_total", "Time that workers have spent in tasks.", &v1::Agent::busy_seconds);
   each("agent_tasks_total", "Tasks finished.", &v1::Agent::tasks);
   each("agent_fabric_bytes_total", "Bytes of tiles moved over libfabric.", &v1::Agent::fabric_bytes);
@@ -97,9 +101,9 @@ std::string prometheus_text(Cluster& cluster) {
   out.metric("checkpoints_total", "Checkpoints completed.").sample(description.checkpoint().id());
   add_agents(out, description);
   add_jobs(out, cluster.jobs());
-  const BytesByAgent& reserved = cluster.admission().used();
+  const BytesByAgent reserved = cluster.admission().used();
   out.metric("arrays", "Named arrays and records.").sample(cluster.arrays().entries().size());
-  out.metric("reserved_bytes", "Memory that arrays and running jobs hold or may take.")
+  out.metric("reserved_bytes", "Memory and disk that arrays and running jobs hold or may take.")
       .sample(std::accumulate(reserved.begin(), reserved.end(), Index{0}));
   return out.text();
 }

@@ -22,7 +22,10 @@ class Dispatcher {
   std::unique_ptr<Survey> survey(const internal::Submission& submission, Wake on_result) const {
     return std::make_unique<Survey>(links_, submission, false, std::move(on_result));
   }
-  JobSize size_of(const v1::Estimate& estimate) const { return {estimate, membership_}; }
+  JobSize size_of(const v1::Estimate& estimate, const BytesByAgent& input_bytes,
+                  JobSize::Paging paging) const {
+    return {estimate, input_bytes, membership_, paging};
+  }
   // The caller starts it, unless the job is on the agents already.
   std::unique_ptr<Execution> follow(std::int64_t job, Wake wake,
                                     Steering::Record record_steer = nullptr) const {

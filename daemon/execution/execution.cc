@@ -29,8 +29,7 @@ Execution::Execution(AgentLinks& links, const Membership& membership, JournalWri
       steering_(links_, journal, job_, std::move(record_steer)),
       listening_(links_.listen(job_, *this)) {}
 
-void Execution::start(internal::StartJob start, const BytesByAgent& array_bytes,
-                      const BytesByAgent& copy_bytes) {
+void Execution::start(internal::StartJob start, const JobSize& size, const BytesByAgent& slack) {
   stream_open_ = start.submission().streamed();
   replicated_bytes_ = static_cast<std::int64_t>(start.submission().ByteSizeLong());
   start.set_run(record_.next_run());
@@ -38,8 +37,7 @@ void Execution::start(internal::StartJob start, const BytesByAgent& array_bytes,
   internal::DaemonMessage message;
   *message.mutable_start_job() = std::move(start);
   for (std::int32_t agent = 0; agent < links_.agents(); ++agent) {
-    message.mutable_start_job()->set_array_bytes(array_bytes[agent]);
-    message.mutable_start_job()->set_copy_bytes(copy_bytes[agent]);
+    size.describe(AgentId{agent}, slack, *message.mutable_start_job());
     links_.send(AgentId{agent}, message);
   }
 }
@@ -80,7 +78,10 @@ void Execution::send(internal::Batch batch) {
 
 void Execution::on_message(AgentId agent, internal::AgentMessage& message) {
   if (message.has_job_failure()) {
-    if (first_error_.ok()) snapshot_fault_ = message.job_failure().snapshot();
+    if (first_error_.ok()) {
+      snapshot_fault_ = message.job_failure().snapshot();
+      damaged_page_ = message.job_failure().damaged_page();
+    }
     fail(as_status(message.job_failure().error()));
   }
   if (message.has_job_report()) take_report(agent, *message.mutable_job_report());
@@ -104,6 +105,7 @@ void Execution::take_report(AgentId agent, internal::JobReport& report) {
   computed_ = computed_ || report.computed();
   written_.insert(report.written().begin(), report.written().end());
   given_up_.insert(report.consumed().begin(), report.consumed().end());
+  for (const auto& [storage, bytes] : report.packed_bytes()) packed_bytes_[storage] += bytes;
   if (agent == AgentId{0}) first_report_ = std::move(report);
   --reports_due_;
   if (!state.finished && first_error_.ok()) {
@@ -179,11 +181,19 @@ bool Execution::only_failed_to_write() const {
   return failed_ && computed_ && std::ranges::all_of(agents_, agrees);
 }
 
-std::map<std::string, internal::StoredValue> Execution::outputs(bool with_file_outputs) const {
+absl::StatusOr<std::map<std::string, std::shared_ptr<const Contents>>> Execution::adopt_outputs(
+    StorageTable& storages, bool with_file_outputs) const {
   std::map outputs(first_report_.outputs().begin(), first_report_.outputs().end());
   if (with_file_outputs)
     outputs.insert(first_report_.file_outputs().begin(), first_report_.file_outputs().end());
-  return outputs;
+  std::map<std::string, std::shared_ptr<const Contents>> adopted;
+  for (const auto& [key, value] : outputs) {
+    auto contents = storages.adopt(value);
+    if (!contents.ok()) return contents.status();
+    adopted[key] = *std::move(contents);
+  }
+  for (const auto& [id, bytes] : packed_bytes_) storages.measure(*storages.find(id), bytes);
+  return adopted;
 }
 
 stored::Code Execution::code() const {
@@ -207,10 +217,20 @@ void Execution::describe(v1::Job& job) const {
   job.set_tasks(0);
   job.set_flops(0);
   job.set_fabric_bytes(0);
+  Index read = 0, written = 0;
+  double seconds = 0;
   for (const AgentState& state : agents_) {
     job.set_tasks(job.tasks() + state.progress.tasks());
     job.set_flops(job.flops() + state.progress.flops());
     job.set_fabric_bytes(job.fabric_bytes() + state.progress.fabric_bytes());
+    read += state.progress.paging().read_bytes();
+    written += state.progress.paging().written_bytes();
+    seconds = std::max(seconds, state.progress.paging().disk_seconds());
+  }
+  if (job.has_paging() || read + written > 0) {
+    job.mutable_paging()->set_read_bytes(read);
+    job.mutable_paging()->set_written_bytes(written);
+    job.mutable_paging()->set_disk_seconds(seconds);
   }
   *job.mutable_scalars() = agents_.front().progress.scalars();
   job.set_replicated_bytes(replicated_bytes_);

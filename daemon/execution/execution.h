@@ -5,10 +5,11 @@
 
 #include "daemon/durability/cluster_record.h"
 #include "daemon/durability/journal_writer.h"
+#include "daemon/execution/job_size.h"
 #include "daemon/execution/steering.h"
 #include "daemon/membership/agent_links.h"
 #include "daemon/membership/membership.h"
-#include "daemon/memory/admission.h"
+#include "daemon/memory/storage.h"
 #include "daemon/strand/handle.h"
 #include "daemon/strand/wake.h"
 
@@ -30,7 +31,7 @@ class Execution : private JobListener {
   Execution& operator=(const Execution&) = delete;
 
   // Sends `start` to each agent with its own byte counts. Do not call it for a job that is on them already.
-  void start(internal::StartJob start, const BytesByAgent& array_bytes, const BytesByAgent& copy_bytes);
+  void start(internal::StartJob start, const JobSize& size, const BytesByAgent& slack);
   // While its snapshot is being written, the job stands still without being taken for stuck.
   void set_saving(bool saving) { saving_ = saving; }
   bool saving() const { return saving_; }
@@ -52,9 +53,12 @@ class Execution : private JobListener {
   // Whether it has failed only while it wrote the files of its outputs, which are whole.
   bool only_failed_to_write() const;
   internal::JobFailure::Snapshot snapshot_fault() const { return snapshot_fault_; }
+  bool met_damaged_page() const { return damaged_page_; }
   // As the first agent reported them.
   const internal::JobReport& report() const { return first_report_; }
-  std::map<std::string, internal::StoredValue> outputs(bool with_file_outputs) const;
+  // Takes them into the table.
+  absl::StatusOr<std::map<std::string, std::shared_ptr<const Contents>>> adopt_outputs(
+      StorageTable& storages, bool with_file_outputs) const;
   // What its results depend on.
   stored::Code code() const;
   const std::set<std::uint64_t>& written() const { return written_; }
@@ -100,6 +104,8 @@ class Execution : private JobListener {
   internal::JobFailure::Snapshot snapshot_fault_ = internal::JobFailure::SOUND;
   internal::JobReport first_report_;
   bool computed_ = false;
+  bool damaged_page_ = false;
+  std::map<std::uint64_t, Index> packed_bytes_;
   std::set<std::uint64_t> written_;
   std::set<std::string> given_up_;
   Trace trace_;

@@ -1,49 +1,40 @@
-// From a survey to a claim for memory, and from what was granted to the figures in StartJob.
+// From a survey to a claim for memory and disk, and from what was granted to the figures in StartJob.
 #pragma once
 
-#include "core/plan/tuning.h"
+#include "core/plan/paging_shares.h"
 #include "daemon/membership/membership.h"
 #include "daemon/memory/admission.h"
-#include "daemon/memory/arrays_in_use.h"
 
 namespace tileyard {
 
-// The memory that one job needs on each agent. Immutable.
+// What one job needs on each agent. It pages only if it would not fit in memory even alone. Immutable.
 class JobSize {
  public:
-  JobSize(const v1::Estimate& estimate, const Membership& membership)
-      : array_bytes_(estimate.array_bytes().begin(), estimate.array_bytes().end()),
-        copies_(!membership.all_share_memory()),  // agents that map each other's memory make none
-        task_bytes_(copies_ ? estimate.task_bytes() : 0) {
-    array_bytes_.resize(membership.agent_count());
-    for (std::int32_t agent = 0; agent < membership.agent_count(); ++agent)
-      workers_.push_back(membership.cores_of(AgentId{agent}));
-  }
+  enum class Paging : std::uint8_t { if_needed, refused, forced };
 
-  // Sets `need` and `slack`.
-  Admission::Request request(const ArraysInUse& inputs) const {
-    BytesByAgent input_bytes = inputs.present();
-    add_to(input_bytes, inputs.absent());
-    Admission::Request request{.need = array_bytes_, .slack = BytesByAgent(array_bytes_.size())};
-    for (std::size_t agent = 0; copies_ && agent < array_bytes_.size(); ++agent) {
-      request.slack[agent] =
-          kTuning.copy_slack(input_bytes[agent] + array_bytes_[agent], task_bytes_, workers_[agent]);
-      request.need[agent] += task_bytes_;
-    }
-    return request;
-  }
+  JobSize(const v1::Estimate& estimate, const BytesByAgent& input_bytes, const Membership& membership,
+          Paging paging);
 
-  const BytesByAgent& array_bytes() const { return array_bytes_; }
-  BytesByAgent copy_bytes(BytesByAgent slack) const {
-    for (Index& bytes : slack) bytes += task_bytes_;
-    return slack;
-  }
+  // Whether it pins its tiles one by one, which a job with compressed tiles does even if it fits.
+  bool pins() const { return !shares_.empty(); }
+  // For a job that does not fit: what its users are told.
+  const std::optional<v1::Paging>& paging() const { return paging_; }
+  // As in Submission.
+  Index cache_bytes() const;
+
+  // Sets `need`, `slack` and `why_in_memory`.
+  Admission::Request request() const;
+  // Sets the byte counts.
+  void describe(AgentId agent, const BytesByAgent& granted_slack, internal::StartJob& start) const;
 
  private:
   BytesByAgent array_bytes_;
-  std::vector<Index> workers_;
-  bool copies_;
-  Index task_bytes_;
+  PagingNeeds needs_;
+  Index copied_bytes_;                // of one task, if the job is in memory
+  BytesByAgent slack_;                // likewise
+  std::vector<PagingShares> shares_;  // by agent
+  std::optional<v1::Paging> paging_;
+  bool refused_ = false;
 };
 
 }  // namespace tileyard

@@ -95,6 +95,7 @@ JobAttempt::Outcome JobAttempt::await_rebuild() {
     return failed(std::move(status));
   *submission.mutable_files() = job_.files.marks();
   submission.set_restarted(job_.record.get().regrouped());
+  submission.set_cache_bytes(job_.record.get().cache_bytes());
   work_ = uses_.admission.note_work();
   survey_ = uses_.dispatcher.survey(submission, job_.wake);
   return phase_done();
@@ -110,8 +111,12 @@ JobAttempt::Outcome JobAttempt::await_survey() {
         AttemptState::snapshot_unusable,
         absl::FailedPreconditionError("its snapshot was taken with another build of the plugin " + plugin)};
   }
-  if (!job_.inherited) job_.submission->clear_accepted();
   const internal::SurveyResult& result = **answer;
+  memory_.emplace(uses_.admission, uses_.storages, uses_.loader, job_.arrays.inputs().storages(),
+                  job_.snapshot.storages());
+  JobSize needs = uses_.dispatcher.size_of(result.estimate(), memory_->inputs().bytes(), paging());
+  if (!settle_order(needs)) return waiting();
+  if (!job_.inherited) job_.submission->clear_accepted();
   absl::Status size =
       Replies::check_size(job_.workflow(), {result.outputs().begin(), result.outputs().end()});
   if (!size.ok()) return failed(std::move(size));
@@ -120,13 +125,30 @@ JobAttempt::Outcome JobAttempt::await_survey() {
   if (estimate.exact() && !job_.stream) job_.description.set_total_tasks(estimate.tasks());
   job_.files.take_survey(result);
 
-  memory_.emplace(uses_.admission, uses_.storages, uses_.spiller, job_.arrays.inputs().storages(),
-                  job_.snapshot.storages());
-  memory_->claim(uses_.dispatcher.size_of(estimate), job_.description, job_.submitted, job_.wake);
+  job_.description.clear_paging();
+  if (const std::optional<v1::Paging>& sizes = needs.paging()) *job_.description.mutable_paging() = *sizes;
+  memory_->claim(std::move(needs), job_.description, job_.submitted, job_.wake);
   job_.description.set_waiting_for(uses_.admission.paused() ? "agents to join or leave" : "memory");
   survey_ = nullptr;
   work_ = {};
   return phase_done();
+}
+
+JobSize::Paging JobAttempt::paging() const {
+  if (job_.description.no_paging()) return JobSize::Paging::refused;
+  return job_.record.get().outgrown() ? JobSize::Paging::forced : JobSize::Paging::if_needed;
+}
+
+// A snapshot lies in the order of the run that took it, whatever cluster goes on from there.
+bool JobAttempt::settle_order(const JobSize& size) {
+  if (std::exchange(ordered_, true) || job_.snapshot.usable().has_files() ||
+      size.cache_bytes() == job_.submission->cache_bytes())
+    return true;
+  job_.record.edit().set_cache_bytes(size.cache_bytes());
+  job_.submission->set_cache_bytes(size.cache_bytes());
+  survey_ = nullptr;
+  survey_ = uses_.dispatcher.survey(*job_.submission, job_.wake);
+  return false;
 }
 
 JobAttempt::Outcome JobAttempt::await_memory() {
@@ -138,9 +160,10 @@ JobAttempt::Outcome JobAttempt::await_memory() {
 
 JobAttempt::Outcome JobAttempt::await_loading() {
   job_.description.set_waiting_for("arrays that are being read from disk or written to it");
-  if (const auto settled = memory_->inputs().settled(job_.wake); !settled.value_or(false))
-    return outcome_of(settled);
-  if (!memory_->has_made_room(job_.wake) || being_saved(job_.arrays.writable(), job_.wake)) return waiting();
+  const auto settled = memory_->inputs().settled(job_.wake);
+  if (!settled.ok() && memory_->inputs().outdated()) return {AttemptState::page_damaged, settled.status()};
+  if (!settled.value_or(false)) return outcome_of(settled);
+  if (being_saved(job_.arrays.writable(), job_.wake)) return waiting();
   if (job_.files.reading()) {
     job_.description.set_waiting_for("the checksums of its files");
     return waiting();
@@ -165,27 +188,24 @@ void JobAttempt::start() {
     *message.add_steers() = to_message(job_.id(), steer);
   *message.mutable_snapshot() = job_.snapshot.paths();
   if (job_.stream) job_.stream->feed().rewind(job_.snapshot.usable().batches());
-  BytesByAgent bytes = memory_->copy_bytes();
   job_.arrays.mark_all_writing();
   follow_agents();
-  execution_->start(std::move(message), memory_->array_bytes(), bytes);
+  execution_->start(std::move(message), memory_->size(), **memory_->decision());
 
   description.set_state(v1::Job::RUNNING);
   description.set_agents(uses_.links.agents());
   description.clear_waiting_for();
   *description.mutable_start_time() = wall_time();
-  add_to(bytes, memory_->array_bytes());
   stored::Placement& placement = *job_.record.edit().mutable_placement();
-  placement.mutable_bytes()->Assign(bytes.begin(), bytes.end());
+  memory_->describe(placement);
   *placement.mutable_description() = description;
 }
 
 void JobAttempt::take_over(const internal::JobStanding& standing) {
   const stored::Progress& progress = job_.record.get();
-  const auto& bytes = progress.placement().bytes();
-  memory_.emplace(uses_.admission, uses_.storages, uses_.spiller, job_.arrays.inputs().storages(),
+  memory_.emplace(uses_.admission, uses_.storages, uses_.loader, job_.arrays.inputs().storages(),
                   std::set<std::uint64_t>());
-  memory_->take_over({bytes.begin(), bytes.end()});
+  memory_->take_over(progress.placement());
   job_.arrays.inputs()
       .fill(*job_.submission)
       .IgnoreError();  // it cannot fail, since it did not for the last daemon
@@ -231,41 +251,31 @@ JobAttempt::Outcome JobAttempt::await_agents() {
   if (!execution_->quiet()) return waiting();
   absl::Status verdict = execution_->verdict();
   if (verdict.ok() && !fed) return waiting();
-  if (may_run_with_more_room(verdict)) {
-    if (!execution_->saving()) run_with_more_room(verdict);
-    return waiting();
-  }
-  const internal::JobFailure::Snapshot fault = execution_->snapshot_fault();
-  if (fault == internal::JobFailure::SOUND || !job_.stop_reason.ok()) return take_outputs(std::move(verdict));
+  const std::optional<AttemptState> reason = reason_to_start_again(verdict);
+  if (!reason) return take_outputs(std::move(verdict));
   if (execution_->saving()) return waiting();
   execution_->retire(false);
-  return {fault == internal::JobFailure::DAMAGED ? AttemptState::snapshot_damaged
-                                                 : AttemptState::snapshot_unusable,
-          std::move(verdict)};
+  return {*reason, std::move(verdict)};
 }
 
-// It must have left its inputs as they were.
-bool JobAttempt::may_run_with_more_room(const absl::Status& verdict) const {
-  return is_out_of_memory(verdict) && !job_.stream && job_.stop_reason.ok() && written().empty() &&
-         execution_->given_up().empty() && !execution_->only_failed_to_write() &&
-         memory_->can_have_more_room();
-}
-
-void JobAttempt::run_with_more_room(const absl::Status& verdict) {
-  uses_.settings.log(
-      absl::StrCat("job ", job_.id(), " is run again, with idle arrays spilled: ", verdict.message()));
-  execution_->retire(false);
-  execution_ = nullptr;
-  job_.snapshot.forget_base();
-  job_.record.edit().clear_placement();
-  memory_->want_more_room();
-  phase_ = Phase::loading;
-  job_.wake();
+std::optional<AttemptState> JobAttempt::reason_to_start_again(const absl::Status& verdict) const {
+  if (verdict.ok() || !job_.stop_reason.ok()) return std::nullopt;
+  if (execution_->snapshot_fault() == internal::JobFailure::DAMAGED) return AttemptState::snapshot_damaged;
+  if (execution_->snapshot_fault() == internal::JobFailure::STALE) return AttemptState::snapshot_unusable;
+  if (job_.stream || !job_.arrays.can_undo_writes(execution_->written(), job_.snapshot.storages()))
+    return std::nullopt;
+  if (execution_->met_damaged_page() && !job_.record.get().repeated()) return AttemptState::page_damaged;
+  const bool can_page = !memory_->pins() && !job_.description.no_paging() &&
+                        std::ranges::min(uses_.membership.disk_budgets()) > 0;
+  if (is_out_of_memory(verdict) && can_page && !execution_->only_failed_to_write())
+    return AttemptState::outgrown;
+  return std::nullopt;
 }
 
 JobAttempt::Outcome JobAttempt::take_outputs(absl::Status verdict) {
   absl::Status unwritten;
-  if (job_.stop_reason.ok() && execution_->only_failed_to_write()) std::swap(unwritten, verdict);
+  if (job_.stop_reason.ok() && execution_->only_failed_to_write() && !execution_->met_damaged_page())
+    std::swap(unwritten, verdict);
   if (verdict.ok()) verdict = job_.files.status();
   if (verdict.ok()) verdict = JobOutputs::check(job_.workflow(), execution_->report());
   // A job that outgrows its survey shows only now that the agents which remain are too small.

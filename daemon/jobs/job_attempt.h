@@ -10,7 +10,7 @@
 #include "daemon/membership/agent_links.h"
 #include "daemon/membership/membership.h"
 #include "daemon/memory/admission.h"
-#include "daemon/memory/spiller.h"
+#include "daemon/memory/loader.h"
 #include "daemon/memory/storage.h"
 #include "daemon/rebuild/rebuilder.h"
 #include "daemon/settings/settings.h"
@@ -31,7 +31,7 @@ class JobAttempt {
     const Membership& membership;
     Admission& admission;
     StorageTable& storages;
-    Spiller& spiller;
+    Loader& loader;
     NamedArrays& arrays;
     const Dispatcher& dispatcher;
     Rebuilder& rebuilder;
@@ -48,6 +48,8 @@ class JobAttempt {
       input_held,  // by a paused job
       refused,     // before it ran, perhaps for something that this cluster lacks
       does_not_fit,
+      outgrown,           // it has needed more memory than its survey found, and can page
+      page_damaged,       // and it can start again
       snapshot_damaged,   // one of its files cannot be read
       snapshot_unusable,  // as after a change of the code
     };
@@ -88,8 +90,10 @@ class JobAttempt {
   void start();
   void follow_agents();
   bool feed_agents();
-  bool may_run_with_more_room(const absl::Status& verdict) const;
-  void run_with_more_room(const absl::Status& verdict);
+  // False if the job's order has changed, so that it is surveyed again.
+  bool settle_order(const JobSize& size);
+  JobSize::Paging paging() const;
+  std::optional<Outcome::State> reason_to_start_again(const absl::Status& verdict) const;
   Outcome take_outputs(absl::Status verdict);
 
   const Uses& uses_;
@@ -98,6 +102,7 @@ class JobAttempt {
   Handle work_;
   std::shared_ptr<RebuildOrder> rebuild_;
   std::unique_ptr<Survey> survey_;
+  bool ordered_ = false;
   std::optional<JobMemory> memory_;
   std::unique_ptr<Execution> execution_;
   std::optional<JobOutputs> outputs_;

@@ -3,7 +3,9 @@
 namespace tileyard {
 
 void JobMemory::claim(JobSize size, const v1::Job& job, Seconds since, const Wake& wake) {
-  Admission::Request request = size.request(inputs_);
+  Admission::Request request = size.request();
+  pins_ = size.pins();
+  if (!pins_) inputs_.hold();
   request.subject = absl::StrCat("job ", job.id());
   request.priority = job.priority();
   request.since = since;
@@ -12,9 +14,12 @@ void JobMemory::claim(JobSize size, const v1::Job& job, Seconds since, const Wak
   claim_ = std::make_unique<Admission::Claim>(admission_, std::move(request), wake);
 }
 
-void JobMemory::take_over(BytesByAgent bytes) {
-  inputs_.bring_into_memory();
-  taken_over_ = admission_.charge(std::move(bytes));
+void JobMemory::take_over(const stored::Placement& placement) {
+  pins_ = placement.pins();
+  if (!pins_) inputs_.hold();
+  inputs_.take();
+  taken_over_ = admission_.charge(Demand{{placement.bytes().begin(), placement.bytes().end()},
+                                         {placement.total().begin(), placement.total().end()}});
 }
 
 void JobMemory::release() {
@@ -22,15 +27,12 @@ void JobMemory::release() {
   taken_over_ = {};
 }
 
-bool JobMemory::has_made_room(const Wake& wake) {
-  if (room_ == Room::wanted && !spiller_.spilling()) {
-    if (!spiller_.all_idle_can_go(wake)) return false;
-    inputs_.make_room(admission_.budgets());
-    room_ = Room::made;
-  }
-  if (room_ == Room::as_surveyed || !spiller_.spilling()) return true;
-  spiller_.spilled().wait(wake);
-  return false;
+void JobMemory::describe(stored::Placement& placement) const {
+  Demand demand = size().request().need;
+  for (BytesByAgent* bytes : {&demand.memory, &demand.total}) add_to(*bytes, **decision());
+  placement.mutable_bytes()->Assign(demand.memory.begin(), demand.memory.end());
+  placement.mutable_total()->Assign(demand.total.begin(), demand.total.end());
+  placement.set_pins(pins_);
 }
 
 }  // namespace tileyard

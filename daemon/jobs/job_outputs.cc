@@ -25,10 +25,10 @@ absl::Status JobOutputs::check(const v1::Workflow& workflow, const internal::Job
 }
 
 absl::Status JobOutputs::adopt(StorageTable& storages, const Execution& execution) {
-  for (const auto& [key, value] : execution.outputs(!unwritten_.ok())) {
-    auto contents = storages.adopt(value);
-    if (!contents.ok()) return contents.status();
-    if (job_.workflow().outputs().contains(key)) outputs_[key] = *std::move(contents);
+  const auto adopted = execution.adopt_outputs(storages, !unwritten_.ok());
+  if (!adopted.ok()) return adopted.status();
+  for (const auto& [key, contents] : *adopted) {
+    if (job_.workflow().outputs().contains(key)) outputs_[key] = contents;
   }
   return absl::OkStatus();
 }
@@ -70,6 +70,7 @@ void JobOutputs::describe_job(const Execution& execution, stored::Recipe& recipe
   *recipe.mutable_files() = job_.files.marks();
   if (execution.report().replaced_input()) *recipe.mutable_input_links() = progress.input_links();
   *recipe.mutable_code() = execution.code();
+  recipe.set_outgrown(progress.outgrown());
   recipe.set_keep_file_outputs(!unwritten_.ok());
   const auto& since =
       progress.restarts() > 0 ? job_.description.create_time() : job_.description.start_time();

@@ -97,6 +97,15 @@ absl::Status JobRun::react_to(const JobAttempt::Outcome& outcome) {
       return react_to_refusal(cause);
     case does_not_fit:
       return react_to_shortage(cause);
+    case outgrown:
+      job_.record.edit().set_outgrown(true);
+      run_again(absl::StrCat("runs again, and pages: ", cause.message()));
+      break;
+    case page_damaged:
+      job_.record.edit().set_repeated(true);
+      job_.record.edit().set_warning(absl::StrCat("The job was repeated, because ", cause.message(), "."));
+      run_again(absl::StrCat("is repeated: ", cause.message()));
+      break;
     case snapshot_damaged:
       // The file may be mended, so it is given up only when somebody resumes the job all the same.
       if (job_.snapshot.take_inherited()) {
@@ -131,8 +140,8 @@ absl::Status JobRun::react_to_refusal(const absl::Status& refusal) {
   return absl::OkStatus();
 }
 
-// If a job fitted before agents were lost, the cluster fails instead of the job. The journal then keeps the
-// job for a cluster that is large enough.
+// If a job fitted before agents were lost, and cannot even page now, the cluster fails instead of the job.
+// The journal then keeps the job for a cluster that is large enough.
 absl::Status JobRun::react_to_shortage(const absl::Status& shortage) {
   if (job_.inherited && uses_.settings.start != Settings::Start::resume) {
     pause(shortage.message());
@@ -152,6 +161,13 @@ void JobRun::start_over() {
   job_.record.edit().clear_placement();
   job_.description.set_state(paused() ? v1::Job::PAUSED : v1::Job::QUEUED);
   job_.description.set_restarts(job_.record.get().restarts());
+}
+
+void JobRun::run_again(std::string_view news) {
+  uses_.settings.log(absl::StrCat("job ", job_.id(), " ", news));
+  job_.arrays.undo_writes(attempt_->written());
+  start_over();
+  job_.wake();
 }
 
 void JobRun::drop_snapshot(std::string_view why) {

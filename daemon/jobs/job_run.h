@@ -98,6 +98,7 @@ class JobRun {
   absl::Status react_to_shortage(const absl::Status& shortage);
 
   void start_over();
+  void run_again(std::string_view news);
   void drop_snapshot(std::string_view why);
   void pause(std::string_view why);
   void show_paused();

@@ -80,6 +80,7 @@ absl::StatusOr<std::shared_ptr<Job>> Jobs::submit(v1::SubmitJobRequest request, 
   description.set_name(workflow->submission->workflow().name());
   description.set_state(v1::Job::QUEUED);
   description.set_priority(request.priority());
+  description.set_no_paging(request.no_paging());
   description.set_agents(uses_.membership.agent_count());
   *description.mutable_labels() = std::move(*request.mutable_labels());
   *description.mutable_create_time() = wall_time();

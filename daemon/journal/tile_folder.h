@@ -1,4 +1,4 @@
-// A folder into which agents write tiles, for checkpoints or for spilling. A file may belong to several
+// A folder into which agents write tiles that outlive them. A file may belong to several
 // checkpoints, so files are kept by name, and all that nobody names are swept away.
 #pragma once
 

@@ -26,6 +26,7 @@ std::int64_t job_of(const internal::AgentMessage& message) {
 }
 
 std::pair<AgentLinks::Topic, std::int64_t> subject_of(const internal::AgentMessage& message) {
+  if (message.has_array_places()) return {AgentLinks::Topic::places, 0};
   if (message.has_paused()) return {AgentLinks::Topic::pause, message.paused().job()};
   if (message.has_disk_result()) return {AgentLinks::Topic::disk, message.disk_result().request()};
   if (message.has_file_checksums()) return {AgentLinks::Topic::files, message.file_checksums().job()};

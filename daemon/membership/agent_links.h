@@ -28,7 +28,7 @@ class AgentLinks {
  public:
   using OnReply = std::function<void(internal::DataReply&)>;
 
-  enum class Topic : std::uint8_t { job, pause, disk, files };
+  enum class Topic : std::uint8_t { job, pause, disk, files, places };
 
   AgentLinks();
 
@@ -53,7 +53,8 @@ class AgentLinks {
   // False if no reply was due.
   bool take_reply(AgentId agent, internal::DataReply& reply);
 
-  // One listener for each, for as long as the handle lives. `id` is a job's, or with `disk` a request's.
+  // One listener for each, for as long as the handle lives. `id` is a job's, with `disk` a request's, and
+  // with `places` 0.
   Handle listen(std::int64_t id, JobListener& listener, Topic topic = Topic::job);
   void deliver(AgentId agent, internal::AgentMessage& message);
 

@@ -33,6 +33,9 @@ void send_restart(Rpc& call, const std::string& reason) {
 
 void Member::take_heartbeat(const internal::Heartbeat& heartbeat, AgentLinks& links) {
   description.set_memory_used(heartbeat.load().memory_used());
+  description.set_disk_used(heartbeat.load().disk_used());
+  description.set_disk_read_bytes(heartbeat.load().disk_read_bytes());
+  description.set_disk_written_bytes(heartbeat.load().disk_written_bytes());
   description.set_busy_seconds(heartbeat.load().busy_seconds());
   description.set_tasks(heartbeat.load().tasks());
   description.set_fabric_bytes(heartbeat.load().fabric_bytes());

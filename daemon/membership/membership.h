@@ -86,7 +86,8 @@ class Membership {
   std::int32_t agent_count() const { return links_.agents(); }
   // These three need the epoch to have formed.
   Index cores_of(AgentId agent) const { return roster_.members()[index_of(agent)]->description.cores(); }
-  std::vector<Index> budgets() const { return roster_.budgets(); }
+  std::vector<Index> budgets() const { return roster_.budgets(false); }
+  std::vector<Index> disk_budgets() const { return roster_.budgets(true); }
   bool all_share_memory() const { return roster_.all_share_memory(); }
   // These three need the cluster to take work.
   const stored::Code& code() const { return epoch_.get().code(); }

@@ -127,10 +127,11 @@ void Roster::refuse_change(const absl::Status& why) {
   for (const auto& member : members_) member->description.set_state(v1::Agent::READY);
 }
 
-std::vector<Index> Roster::budgets() const {
+std::vector<Index> Roster::budgets(bool disk) const {
   std::vector<Index> budgets;
   budgets.reserve(members_.size());
-  for (const auto& member : members_) budgets.push_back(member->description.memory());
+  for (const auto& member : members_)
+    budgets.push_back(disk ? member->description.disk() : member->description.memory());
   return budgets;
 }
 

@@ -44,7 +44,8 @@ class Roster {
   bool wants_change() const;
   void refuse_change(const absl::Status& why);
 
-  std::vector<Index> budgets() const;
+  // Of memory, or of disk.
+  std::vector<Index> budgets(bool disk) const;
   bool all_share_memory() const;
   // Adds the agents, and their warnings.
   void describe(v1::Cluster& cluster) const;

@@ -1,6 +1,6 @@
 load("//tools:unity.bzl", "unity_library")
 
-# The agents' memory: budgets, the tiles in it, saving and spilling.
+# The agents' memory and disks: budgets, the tiles there, saving and loading.
 
 unity_library(
     name = "memory",

@@ -1,5 +1,8 @@
 #include "daemon/memory/admission.h"
 
+#include <numeric>
+#include <ranges>
+
 #include <algorithm>
 
 #include "core/byte_count.h"
@@ -24,7 +27,7 @@ Admission::Claim::Claim(Admission& admission, Request request, Wake on_decided)
       request_(std::move(request)),
       on_decided_(std::move(on_decided)),
       key_(request_.since - request_.priority * kAgePerPriority, ++admission.claims_made_) {
-  request_.slack.resize(request_.need.size());
+  request_.slack.resize(admission.agents());
   admission_.waiting_.emplace(key_, this);
   admission_.reconsider_();
 }
@@ -36,9 +39,9 @@ Admission::Claim::~Claim() {
   if (!admission_.waiting_.empty()) admission_.reconsider_();
 }
 
-BytesByAgent Admission::Claim::need() const {
-  BytesByAgent need = request_.need;
-  if (request_.arrays != nullptr) add_to(need, request_.arrays->absent());
+Admission::Amounts Admission::Claim::need() const {
+  Amounts need = admission_.in_one_row(request_.need);
+  if (request_.arrays != nullptr) add_to(need, admission_.in_one_row(request_.arrays->demand()));
   return need;
 }
 
@@ -52,13 +55,22 @@ Admission::Admission(Strand& strand, std::function<BytesByAgent()> lasting)
         }
       }) {}
 
-void Admission::set_budgets(BytesByAgent budgets) {
-  budgets_ = std::move(budgets);
+void Admission::set_budgets(const BytesByAgent& memory, BytesByAgent disk) {
+  add_to(disk, memory);
+  budgets_ = memory;
+  budgets_.insert(budgets_.end(), disk.begin(), disk.end());
   used_.assign(budgets_.size(), 0);
   ++epoch_;
 }
 
-Handle Admission::charge(BytesByAgent bytes) {
+Admission::Amounts Admission::in_one_row(const Demand& demand) const {
+  Amounts amounts(budgets_.size(), 0);
+  std::ranges::copy(demand.memory, amounts.begin());
+  std::ranges::copy(demand.total, amounts.begin() + agents());
+  return amounts;
+}
+
+Handle Admission::charge(Amounts bytes) {
   add_used(bytes, 1);
   return Handle([this, epoch = epoch_, bytes = std::move(bytes)] {
     if (epoch == epoch_) add_used(bytes, -1);
@@ -82,24 +94,27 @@ Handle Admission::pause() {
   });
 }
 
-void Admission::add_used(const BytesByAgent& bytes, Index sign) {
+void Admission::add_used(const Amounts& bytes, Index sign) {
   for (std::size_t agent = 0; agent < bytes.size(); ++agent) used_[agent] += sign * bytes[agent];
   if (sign < 0 && !waiting_.empty()) reconsider_();
 }
 
-BytesByAgent Admission::left_by(const BytesByAgent& taken) const {
-  BytesByAgent left = budgets_;
+Admission::Amounts Admission::left_by(const Amounts& taken) const {
+  Amounts left = budgets_;
   subtract(left, taken);
   return left;
 }
 
-bool Admission::has_room_for(const BytesByAgent& bytes) const { return fits(bytes, left_by(used_)); }
+bool Admission::has_memory_for(const BytesByAgent& bytes) const {
+  BytesByAgent left(budgets_.begin(), budgets_.begin() + agents());
+  subtract(left, used());
+  return fits(bytes, left);
+}
 
 void Admission::decide() {
   if (paused()) return;
-  BytesByAgent room = left_by(used_);
-  BytesByAgent lasting;  // worked out only if something does not fit
-  BytesByAgent room_at_best;
+  Amounts room = left_by(used_);
+  Amounts lasting;  // worked out only if something does not fit
   Claim* blocked = nullptr;
   for (auto next = waiting_.begin(); next != waiting_.end();) {
     Claim& claim = *(next++)->second;
@@ -107,14 +122,13 @@ void Admission::decide() {
       grant(claim, room);
       continue;
     }
-    if (lasting.empty()) {
-      lasting = lasting_();
-      room_at_best = left_by(lasting);
+    if (lasting.empty()) lasting = in_one_row({.total = lasting_()});
+    if (!fits(claim.need(), left_by(lasting))) {
+      refuse(claim, lasting);
+      continue;
     }
-    const bool will_fit = fits(claim.need(), room_at_best);
-    if ((!will_fit && refuse_if_hopeless(claim, lasting)) || blocked != nullptr) continue;
+    if (blocked != nullptr) continue;
     blocked = &claim;
-    if (!will_fit) make_room(claim, room_at_best);
     std::ranges::transform(room, room_beside(claim, lasting), room.begin(),
                            [](Index now, Index later) { return std::min(now, later); });
   }
@@ -124,31 +138,13 @@ void Admission::decide() {
   const auto small =
       std::ranges::find_if(waiting_, [&](const auto& w) { return fits(w.second->need(), room); });
   if (small != waiting_.end()) return grant(*small->second, room);
-  make_room(*blocked, room);
-  if (quiet()) refuse(*blocked, used_);
-}
-
-// For a claim that does not fit beside the lasting arrays.
-bool Admission::refuse_if_hopeless(Claim& claim, const BytesByAgent& lasting) {
-  const ClaimedArrays* arrays = claim.request_.arrays;
-  const BytesByAgent fixed = arrays != nullptr && arrays->obstacle().ok() ? arrays->present() : lasting;
-  if (fits(claim.need(), left_by(fixed))) return false;
-  refuse(claim, fixed);
-  return true;
-}
-
-void Admission::make_room(const Claim& claim, const BytesByAgent& room) {
-  ClaimedArrays* arrays = claim.request_.arrays;
-  if (arrays == nullptr || !arrays->obstacle().ok()) return;
-  BytesByAgent lack = claim.need();
-  subtract(lack, room);
-  arrays->make_room(lack);
+  refuse(*blocked, used_);
 }
 
 // What others may take, and still leave `blocked` its need once the work that it waits for has ended.
-BytesByAgent Admission::room_beside(Claim& blocked, const BytesByAgent& lasting) {
+Admission::Amounts Admission::room_beside(Claim& blocked, const Amounts& lasting) {
   if (!blocked.blocked_after_) blocked.blocked_after_ = grants_made_;
-  BytesByAgent room = left_by(lasting);
+  Amounts room = left_by(lasting);
   subtract(room, blocked.need());
   for (auto passer = granted_.upper_bound(*blocked.blocked_after_); passer != granted_.end(); ++passer) {
     subtract(room, passer->second->granted_);
@@ -156,17 +152,18 @@ BytesByAgent Admission::room_beside(Claim& blocked, const BytesByAgent& lasting)
   return room;
 }
 
-void Admission::grant(Claim& claim, BytesByAgent& room) {
+void Admission::grant(Claim& claim, Amounts& room) {
   BytesByAgent slack = claim.request_.slack;
   if (ClaimedArrays* arrays = claim.request_.arrays) {
-    subtract(room, arrays->absent());
-    arrays->bring_into_memory();
+    subtract(room, in_one_row(arrays->demand()));
+    arrays->take();
   }
-  claim.granted_ = claim.request_.need;
-  for (std::size_t agent = 0; agent < room.size(); ++agent) {
-    slack[agent] = std::min(slack[agent], kTuning.most_copy_slack(room[agent] - claim.granted_[agent]));
-    claim.granted_[agent] += slack[agent];
+  claim.granted_ = in_one_row(claim.request_.need);
+  for (Index agent = 0, total = agents(); agent < agents(); ++agent, ++total) {
+    const Index spare = std::min(room[agent] - claim.granted_[agent], room[total] - claim.granted_[total]);
+    slack[agent] = std::min(slack[agent], kTuning.most_copy_slack(spare));
   }
+  add_to(claim.granted_, in_one_row({slack, slack}));
   subtract(room, claim.granted_);
   claim.charge_ = charge(claim.granted_);
   waiting_.erase(claim.key_);
@@ -176,35 +173,36 @@ void Admission::grant(Claim& claim, BytesByAgent& room) {
   claim.on_decided_();
 }
 
-void Admission::refuse(Claim& claim, const BytesByAgent& taken) {
+void Admission::refuse(Claim& claim, const Amounts& taken) {
   waiting_.erase(claim.key_);
   claim.decision_ = shortage(claim, taken);
   claim.on_decided_();
 }
 
-absl::Status Admission::shortage(const Claim& claim, const BytesByAgent& taken) const {
-  const Request& request = claim.request_;
-  const BytesByAgent need = claim.need();
-  const absl::Status obstacle = request.arrays != nullptr ? request.arrays->obstacle() : absl::OkStatus();
-  const BytesByAgent left = left_by(taken);
-  std::size_t worst = 0;
-  double need_in_all = 0;
-  double budget_in_all = 0;
-  for (std::size_t agent = 0; agent < left.size(); ++agent) {
-    if (need[agent] - left[agent] > need[worst] - left[worst]) worst = agent;
-    need_in_all += static_cast<double>(need[agent]);
-    budget_in_all += static_cast<double>(budgets_[agent]);
-  }
-  const auto size = [](Index bytes) { return format_bytes(static_cast<double>(std::max<Index>(bytes, 0))); };
-  const std::string in_all = left.size() == 1
-                                 ? ""
-                                 : absl::StrCat(" (", format_bytes(need_in_all), " of the cluster's ",
-                                                format_bytes(budget_in_all), " in all)");
-  return failure(v1::Error::OUT_OF_MEMORY, request.subject, " needs ", size(need[worst]), " on agent ", worst,
-                 in_all, ", which has ", size(left[worst]), " free of its ", size(budgets_[worst]), ": ",
-                 need[worst] <= budgets_[worst] ? "remove some arrays, or " : "",
-                 "start the cluster with more --memory or --agents",
-                 obstacle.message().empty() ? "" : absl::StrCat("; ", obstacle.message()));
+// It is about the total if that is short, and otherwise about the memory.
+absl::Status Admission::shortage(const Claim& claim, const Amounts& taken) const {
+  const Amounts need = claim.need(), left = left_by(taken);
+  const auto worst_from = [&](Index first) {
+    return std::ranges::max(std::views::iota(first, first + agents()), {},
+                            [&](Index place) { return need[place] - std::max<Index>(left[place], 0); });
+  };
+  const Index worst_total = worst_from(agents());
+  const bool in_memory = need[worst_total] <= std::max<Index>(left[worst_total], 0);
+  const Index first = in_memory ? 0 : agents(), worst = worst_from(first), agent = worst - first;
+  const auto size = [](auto bytes) { return format_bytes(std::max(static_cast<double>(bytes), 0.0)); };
+  const auto sum = [&](const Amounts& amounts) {
+    return size(std::reduce(amounts.begin() + first, amounts.begin() + first + agents(), 0.0));
+  };
+  const std::string in_all =
+      agents() == 1 ? "" : absl::StrCat(" (", sum(need), " of the cluster's ", sum(budgets_), " in all)");
+  const std::string& why = claim.request_.why_in_memory;
+  return failure(v1::Error::OUT_OF_MEMORY, claim.request_.subject, " needs ", size(need[worst]), " on agent ",
+                 agent, in_all, ", which has ", size(left[worst]), " free of its ", size(budgets_[agent]),
+                 " of memory",
+                 in_memory ? absl::StrCat(why.empty() ? "" : ", and ", why)
+                           : absl::StrCat(" and ", size(budgets_[worst] - budgets_[agent]), " of disk"),
+                 ": ", need[worst] <= budgets_[worst] && !in_memory ? "remove some arrays, or " : "",
+                 "start the cluster with more --memory", in_memory ? "" : ", --disk", " or --agents");
 }
 
 }  // namespace tileyard

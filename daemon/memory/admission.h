@@ -1,4 +1,4 @@
-// The agents' memory budgets, and the queue of those who wait for a part of them.
+// The agents' budgets of memory and disk, and the queue of those who wait for a part of them.
 #pragma once
 
 #include <absl/status/statusor.h>
@@ -20,37 +20,41 @@ inline void add_to(BytesByAgent& total, const BytesByAgent& bytes) {
   std::ranges::transform(total, bytes, total.begin(), std::plus());
 }
 
-// The stored arrays that a claim needs in memory. Admission has them read back, and other arrays spilled.
+// What something takes on each agent.
+struct Demand {
+  BytesByAgent memory;  // that nothing else can have meanwhile
+  BytesByAgent total;   // of memory and disk together
+};
+
+// The stored arrays that a claim needs on the agents.
 class ClaimedArrays {
  public:
   virtual ~ClaimedArrays() = default;
 
-  // The bytes of its own arrays that are in memory, and of those that are not.
-  virtual BytesByAgent present() const = 0;
-  virtual BytesByAgent absent() const = 0;
-  // Keeps them in memory from now on, and charges the absent ones.
-  virtual void bring_into_memory() = 0;
-  // Why no other array can be spilled. The message may be empty.
-  virtual absl::Status obstacle() const = 0;
-  // Begins work that frees up to `lack`, unless such work is under way or no other array is idle.
-  virtual void make_room(const BytesByAgent& lack) = 0;
+  // What `take` would add to the charges now.
+  virtual Demand demand() const = 0;
+  virtual void take() = 0;
 };
 
 // Claims are served by age, and each level of priority counts as kAgePerPriority of age, so none starves. One
-// may pass a claim that does not fit only by taking memory which that claim will not need. Owned by the
-// strand.
+// may pass a claim that does not fit only by taking memory which that claim will not need. Idle arrays count
+// only towards the total, since the agents page them out. Owned by the strand.
 class Admission {
  public:
   static constexpr Seconds kAgePerPriority{30};
 
   struct Request {
     std::string subject;  // such as "job 7", for errors
-    BytesByAgent need;
-    BytesByAgent slack;  // wanted on top; at most a quarter of what is left is granted
+    Demand need;
+    BytesByAgent slack;  // memory that is wanted on top; at most a quarter of what is left is granted
     int priority = 0;
     Seconds since{0};
     ClaimedArrays* arrays = nullptr;  // outlives the claim
+    std::string why_in_memory;        // for the error if the memory can never be had
   };
+
+  // A Demand in one row: the memory of each agent, and then the totals.
+  using Amounts = std::vector<Index>;
 
   // Waits, and then holds what it was granted until it is destroyed.
   class Claim {
@@ -69,14 +73,14 @@ class Admission {
     friend class Admission;
     using Key = std::pair<Seconds, std::uint64_t>;
 
-    BytesByAgent need() const;  // with its absent arrays
+    Amounts need() const;  // with its arrays
 
     Admission& admission_;
     Request request_;
     Wake on_decided_;
     Key key_;
     std::optional<absl::StatusOr<BytesByAgent>> decision_;
-    BytesByAgent granted_;
+    Amounts granted_;
     Handle charge_;
     std::uint64_t grant_ = 0;                     // its number, once granted
     std::optional<std::uint64_t> blocked_after_;  // the grants made before it first had to wait
@@ -86,10 +90,10 @@ class Admission {
   Admission(Strand& strand, std::function<BytesByAgent()> lasting);
 
   // Begins an epoch. There is no claim, and earlier charges are forgotten.
-  void set_budgets(BytesByAgent budgets);
+  void set_budgets(const BytesByAgent& memory, BytesByAgent disk);
 
-  // Counts memory that is in use already, until the handle goes.
-  Handle charge(BytesByAgent bytes);
+  // Counts what is in use already, until the handle goes. Either part may be empty.
+  Handle charge(const Demand& demand) { return charge(in_one_row(demand)); }
   // Says that work is under way whose end may free memory. With none, a claim that does not fit is refused.
   Handle note_work();
 
@@ -101,24 +105,26 @@ class Admission {
   bool quiet() const { return work_ == 0 && granted_.empty(); }
   Signal& quieted() { return quieted_; }
   bool idle() const { return work_ == 0 && waiting_.empty(); }
-  bool has_room_for(const BytesByAgent& bytes) const;
-  const BytesByAgent& used() const { return used_; }
-  const BytesByAgent& budgets() const { return budgets_; }
+  // Whether arrays of so many bytes would fit in memory with nothing paged out.
+  bool has_memory_for(const BytesByAgent& bytes) const;
+  // Of memory and disk together.
+  BytesByAgent used() const { return {used_.begin() + agents(), used_.end()}; }
 
  private:
+  Index agents() const { return std::ssize(budgets_) / 2; }
+  Amounts in_one_row(const Demand& demand) const;
+  Handle charge(Amounts amounts);
   void decide();
-  BytesByAgent room_beside(Claim& blocked, const BytesByAgent& lasting);
-  void grant(Claim& claim, BytesByAgent& room);
-  void refuse(Claim& claim, const BytesByAgent& taken);
-  bool refuse_if_hopeless(Claim& claim, const BytesByAgent& lasting);
-  void make_room(const Claim& claim, const BytesByAgent& room);
-  absl::Status shortage(const Claim& claim, const BytesByAgent& taken) const;
-  void add_used(const BytesByAgent& bytes, Index sign);
-  BytesByAgent left_by(const BytesByAgent& taken) const;
+  Amounts room_beside(Claim& blocked, const Amounts& lasting);
+  void grant(Claim& claim, Amounts& room);
+  void refuse(Claim& claim, const Amounts& taken);
+  absl::Status shortage(const Claim& claim, const Amounts& taken) const;
+  void add_used(const Amounts& amounts, Index sign);
+  Amounts left_by(const Amounts& taken) const;
 
   std::function<BytesByAgent()> lasting_;
-  BytesByAgent budgets_;
-  BytesByAgent used_;
+  Amounts budgets_;
+  Amounts used_;
   std::map<Claim::Key, Claim*> waiting_;  // bounded by the limits on jobs and transfers
   std::map<std::uint64_t, Claim*> granted_;
   std::uint64_t claims_made_ = 0;

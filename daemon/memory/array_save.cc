@@ -42,6 +42,7 @@ ArraySave::~ArraySave() {
     for (const auto& storage : part.storages) {
       --storage->saves;
       storage->changed.notify();
+      storages_.drop_if_damaged(*storage);
     }
   }
 }

@@ -1,4 +1,4 @@
-// Writes arrays to files of tiles, for a checkpoint or to spill them.
+// Writes arrays to files of tiles, which outlive the agents.
 #pragma once
 
 #include <list>

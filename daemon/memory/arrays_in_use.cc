@@ -6,30 +6,45 @@
 namespace tileyard {
 
 ArraysInUse::~ArraysInUse() {
-  if (!in_memory_) return;
+  if (!taken_) return;
   for (const auto& storage : storages_) {
     --storage->users;
-    table_.note_use(*storage);
+    if (held_ && --storage->holders == 0) storage->held_charge = {};
+    table_.drop_if_damaged(*storage);
   }
 }
 
-BytesByAgent ArraysInUse::bytes(bool in_memory) const {
+BytesByAgent ArraysInUse::bytes() const {
   BytesByAgent total(table_.agent_count(), 0);
-  for (const auto& storage : storages_) {
-    if (storage->in_memory() == in_memory) add_to(total, storage->bytes);
-  }
+  for (const auto& storage : storages_) add_to(total, storage->bytes);
   return total;
 }
 
-void ArraysInUse::bring_into_memory() {
-  in_memory_ = true;
+Demand ArraysInUse::demand() const {
+  const BytesByAgent nothing(table_.agent_count(), 0);
+  Demand demand{nothing, nothing};
+  for (const auto& storage : storages_) {
+    if (held_ && storage->holders == 0) add_to(demand.memory, storage->bytes);
+    if (!storage->on_agents()) add_to(demand.total, storage->bytes);
+  }
+  return demand;
+}
+
+void ArraysInUse::take() {
+  taken_ = true;
   std::map<const Origin*, StorageList> absent;
   for (const auto& storage : storages_) {
     ++storage->users;
-    if (!storage->in_memory())
-      absent[blank_.contains(storage->id) ? nullptr : storage->origin.get()].push_back(storage);
+    if (held_ && storage->holders++ == 0) table_.charge_memory(*storage);
+    if (storage->on_agents()) continue;
+    if (blank_.contains(storage->id))
+      absent[nullptr].push_back(storage);
+    else if (storage->origin->saved())
+      absent[storage->origin.get()].push_back(storage);
+    else
+      outdated_ = true;
   }
-  for (auto& [origin, group] : absent) spiller_.load(std::move(group), origin);
+  for (auto& [origin, group] : absent) loader_.load(std::move(group), origin);
 }
 
 bool ArraysInUse::loading(const Wake& wake) const {
@@ -40,16 +55,13 @@ bool ArraysInUse::loading(const Wake& wake) const {
 
 absl::StatusOr<bool> ArraysInUse::settled(const Wake& wake) const {
   if (loading(wake)) return false;
+  if (outdated_) return failure(v1::Error::DATA_LOST, "a page of an array was damaged: try again");
   for (const auto& storage : storages_) {
-    if (storage->in_memory()) continue;
+    if (storage->on_agents()) continue;
     return failure(as_error(storage->error).reason(),
                    "an array on disk cannot be read back: ", storage->error.message());
   }
   return true;
 }
-
-absl::Status ArraysInUse::obstacle() const { return spiller_.obstacle(); }
-
-void ArraysInUse::make_room(const BytesByAgent& lack) { spiller_.spill(lack, storages_); }
 
 }  // namespace tileyard

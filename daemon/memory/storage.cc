@@ -7,7 +7,7 @@
 namespace tileyard {
 
 absl::Status Storage::loss(const std::string& name) const {
-  if (error.ok() || in_memory()) return absl::OkStatus();
+  if (error.ok() || on_agents()) return absl::OkStatus();
   if (as_error(error).reason() == v1::Error::OUT_OF_MEMORY) {
     return failure(v1::Error::OUT_OF_MEMORY, "the array ", in_quotes(name),
                    " cannot be brought back: ", error.message());
@@ -82,8 +82,7 @@ absl::StatusOr<std::shared_ptr<const Contents>> StorageTable::adopt(const intern
     Storage& storage = *adopted.emplace_back(find_or_make(array->storage()));
     const auto layout = layout_from(array->layout(), links_.agents());
     if (layout.ok()) lay_out(storage, *layout);
-    move(storage, Storage::Place::memory);
-    note_use(storage);
+    move(storage, Storage::Place::agents);
     if (!layout.ok()) return layout.status();
   }
   return contents_of(value);
@@ -96,6 +95,8 @@ StorageList StorageTable::restore(const JournalContents& contents, Origins& orig
     Storage& storage = *restored.emplace_back(find_or_make(row.storage().id()));
     storage.layout = row.storage().layout();
     storage.bytes = layout_for_agents(storage.layout, agents).bytes_by_agent(agents);
+    storage.packed_bytes = row.storage().packed_bytes();
+    if (storage.packed_bytes > 0) storage.bytes.assign(agents, storage.packed_bytes / agents);
     storage.wanted = !row.storage().spilled();
     if (row.storage().has_error()) storage.error = as_status(row.storage().error());
     set_origin(storage, by_number.at(row.storage().origin()));
@@ -129,7 +130,8 @@ void StorageTable::set_origin(Storage& storage, std::shared_ptr<Origin> origin) 
     stored::Storage& record = *row.mutable_storage();
     record.set_id(storage.id);
     record.set_origin(storage.origin->number());
-    record.set_spilled(storage.spilled());
+    record.set_spilled(storage.left_away());
+    record.set_packed_bytes(storage.packed_bytes);
     if (!storage.error.ok()) *record.mutable_error() = as_error(storage.error);
     *record.mutable_layout() = storage.layout;
   });
@@ -138,13 +140,43 @@ void StorageTable::set_origin(Storage& storage, std::shared_ptr<Origin> origin) 
 void StorageTable::lay_out(Storage& storage, const Layout& layout) {
   storage.layout = to_message(layout.info());
   storage.bytes = layout.bytes_by_agent(links_.agents());
+  if (storage.packed_bytes > 0) storage.bytes.assign(links_.agents(), storage.packed_bytes / links_.agents());
+}
+
+void StorageTable::measure(Storage& storage, Index packed_bytes) {
+  storage.packed_bytes = packed_bytes;
+  lay_out(storage, layout_for_agents(storage.layout, links_.agents()));
+  move(storage, storage.place);
+}
+
+void StorageTable::on_message(AgentId agent, internal::AgentMessage& message) {
+  const internal::ArrayPlaces& places = message.array_places();
+  const std::set<std::uint64_t> paged_out(places.paged_out().begin(), places.paged_out().end());
+  for (const auto& storage : all()) {
+    if (!storage->on_agents()) continue;
+    storage->paged_out_on.erase(agent);
+    if (paged_out.contains(storage->id)) storage->paged_out_on.insert(agent);
+    storage->damaged = storage->damaged || std::ranges::count(places.damaged(), storage->id) > 0;
+    drop_if_damaged(*storage);
+  }
+  paged_.notify();
+}
+
+void StorageTable::drop_if_damaged(Storage& storage) {
+  if (storage.damaged && storage.place == Storage::Place::agents && storage.origin && !storage.temporary() &&
+      storage.users == 0 && storage.saves == 0)
+    drop_from_agents(storage);
 }
 
 void StorageTable::move(Storage& storage, Storage::Place place) {
   storage.place = place;
-  storage.charge = storage.in_memory() ? admission_.charge(storage.bytes) : Handle();
+  storage.charge = storage.on_agents() ? admission_.charge({.total = storage.bytes}) : Handle();
+  if (!storage.on_agents()) {
+    storage.paged_out_on.clear();
+    storage.damaged = false;
+  }
   if (place == Storage::Place::nowhere) return;
-  if (place == Storage::Place::memory) {
+  if (place == Storage::Place::agents) {
     storage.error = absl::OkStatus();
     storage.lost_with.clear();
   }
@@ -158,8 +190,8 @@ void StorageTable::drop(std::uint64_t id) {
   links_.broadcast(message);
 }
 
-void StorageTable::drop_from_memory(Storage& storage) {
-  if (!storage.in_memory()) return;
+void StorageTable::drop_from_agents(Storage& storage) {
+  if (!storage.on_agents()) return;
   drop(storage.id);
   move(storage, Storage::Place::away);
 }
@@ -180,9 +212,9 @@ void StorageTable::rename(Storage& temporary, Storage& target) {
   links_.broadcast(message);
   target.layout = temporary.layout;
   target.bytes = temporary.bytes;
+  target.packed_bytes = std::max(target.packed_bytes, temporary.packed_bytes);
   move(temporary, Storage::Place::away);
-  move(target, Storage::Place::memory);
-  note_use(target);
+  move(target, Storage::Place::agents);
 }
 
 std::shared_ptr<Storage> StorageTable::find_or_make(std::uint64_t id) {
@@ -192,7 +224,7 @@ std::shared_ptr<Storage> StorageTable::find_or_make(std::uint64_t id) {
   known_[id] = storage;
   storage->drop = Handle([this, id, &dying = *storage] {
     known_.erase(id);
-    if (dying.in_memory()) drop(id);
+    if (dying.on_agents()) drop(id);
   });
   return storage;
 }

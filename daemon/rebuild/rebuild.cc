@@ -107,7 +107,7 @@ absl::StatusOr<std::unique_ptr<RebuildAction>> Rebuild::begin(const Item& item) 
   StorageList absent;
   BytesByAgent bytes(membership_.agent_count(), 0);
   for (const Version* version : versions_of(origin)) {
-    if (!version->target || version->target->in_memory()) continue;
+    if (!version->target || version->target->on_agents()) continue;
     absent.push_back(version->target);
     add_to(bytes, version->target->bytes);
   }
@@ -162,7 +162,7 @@ absl::Status Rebuild::fail(const Item& item, const absl::Status& error) {
   if (purpose_ == Purpose::resume && unreadable && reason != v1::Error::OUT_OF_MEMORY)
     return cannot_resume(error);
   for (Version* version : versions_of(origin)) {
-    if (version->target && version->target->in_memory()) continue;
+    if (version->target && version->target->on_agents()) continue;
     version->error = error;
     if (!version->target) continue;
     version->target->error = error;

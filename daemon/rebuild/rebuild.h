@@ -1,6 +1,6 @@
 // Gets some arrays back from their origins, one origin at a time: it repeats the jobs that they come from,
 // oldest first, and reads or uploads what those need just before its first use. What lies on the way is held
-// in temporaries, so other work can go on beside it, and idle ones spill like any array.
+// in temporaries, so other work can go on beside it, and idle ones are paged out like any array.
 #pragma once
 
 #include "daemon/durability/origins.h"

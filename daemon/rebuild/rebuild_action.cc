@@ -19,16 +19,14 @@ constexpr const char* kSubject = "restoring an array";
 
 class Load : public RebuildAction {
  public:
-  Load(std::unique_ptr<Reservation> memory, std::int32_t agents)
-      : memory_(std::move(memory)), agents_(agents) {}
+  explicit Load(std::unique_ptr<Reservation> memory) : memory_(std::move(memory)) {}
 
   absl::StatusOr<bool> advance() override {
-    return memory_->reserve([&] { return Admission::Request{kSubject, BytesByAgent(agents_, 0)}; });
+    return memory_->reserve([] { return Admission::Request{kSubject}; });
   }
 
  private:
   std::unique_ptr<Reservation> memory_;
-  std::int32_t agents_;
 };
 
 class UploadAgain : public RebuildAction {
@@ -68,7 +66,7 @@ class UploadAgain : public RebuildAction {
  private:
   absl::StatusOr<bool> begin() {
     auto granted = memory_->reserve(
-        [&] { return Admission::Request{kSubject, layout_.bytes_by_agent(links_.agents())}; });
+        [&] { return Admission::Request{kSubject, {.total = layout_.bytes_by_agent(links_.agents())}}; });
     if (!granted.value_or(false)) return granted;
     internal::StoredValue value;
     value.mutable_array()->set_storage(storages_.temporary_base());
@@ -155,9 +153,12 @@ class Repeat : public RebuildAction {
     const auto& sized = survey_->result();
     if (!sized) return false;
     if (!sized->ok()) return sized->status();
-    const JobSize size = dispatcher_.size_of((*sized)->estimate());
+    const JobSize size =
+        dispatcher_.size_of((*sized)->estimate(), memory_->inputs().bytes(),
+                            record_.job().outgrown() ? JobSize::Paging::forced : JobSize::Paging::if_needed);
     auto granted = memory_->reserve([&] {
-      Admission::Request request = size.request(memory_->inputs());
+      if (!size.pins()) memory_->inputs().hold();
+      Admission::Request request = size.request();
       request.subject = absl::StrCat("repeating job ", record_.job().job());
       return request;
     });
@@ -165,17 +166,18 @@ class Repeat : public RebuildAction {
     if (being_saved(memory_->inputs().storages(), wake_)) return false;
     survey_->stop_listening();
     execution_ = dispatcher_.follow(record_.job().job(), wake_);
-    execution_->start(std::move(start_), size.array_bytes(), size.copy_bytes(memory_->slack()));
+    start_.mutable_submission()->set_cache_bytes(size.cache_bytes());
+    execution_->start(std::move(start_), size, memory_->slack());
     return true;
   }
 
   absl::Status take_outputs() {
     std::map<std::uint64_t, std::shared_ptr<Storage>> put_out;
     std::size_t listed = 0;  // the new arrays of the workflow's own outputs
-    for (const auto& [key, value] : execution_->outputs(record_.job().keep_file_outputs())) {
-      const auto contents = storages_.adopt(value);
-      if (!contents.ok()) return contents.status();
-      for (const auto& storage : (*contents)->storages) {
+    const auto adopted = execution_->adopt_outputs(storages_, record_.job().keep_file_outputs());
+    if (!adopted.ok()) return adopted.status();
+    for (const auto& [key, contents] : *adopted) {
+      for (const auto& storage : contents->storages) {
         const bool added = put_out.emplace(storage->id, storage).second;
         listed += added && storage->id > base_ && record_.job().workflow().outputs().contains(key) ? 1 : 0;
       }
@@ -212,7 +214,7 @@ class Repeat : public RebuildAction {
 }  // namespace
 
 std::unique_ptr<RebuildAction> RebuildActions::load(StorageList storages, const Wake& wake) const {
-  return std::make_unique<Load>(reservation(std::move(storages), wake), links_.agents());
+  return std::make_unique<Load>(reservation(std::move(storages), wake));
 }
 
 std::unique_ptr<RebuildAction> RebuildActions::upload(const Origin& origin, const Wake& wake) const {

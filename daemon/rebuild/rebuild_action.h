@@ -5,7 +5,7 @@
 #include "daemon/execution/dispatcher.h"
 #include "daemon/membership/agent_links.h"
 #include "daemon/memory/admission.h"
-#include "daemon/memory/spiller.h"
+#include "daemon/memory/loader.h"
 #include "daemon/memory/storage.h"
 #include "daemon/rebuild/reservation.h"
 #include "daemon/strand/strand.h"
@@ -35,12 +35,12 @@ class RebuildAction {
 class RebuildActions {
  public:
   RebuildActions(Strand& strand, AgentLinks& links, Admission& admission, StorageTable& storages,
-                 Spiller& spiller, Dispatcher& dispatcher)
+                 Loader& loader, Dispatcher& dispatcher)
       : strand_(strand),
         links_(links),
         admission_(admission),
         storages_(storages),
-        spiller_(spiller),
+        loader_(loader),
         dispatcher_(dispatcher) {}
 
   // Reads storages whose origin is saved. Each is then in memory, or has an error.
@@ -51,19 +51,19 @@ class RebuildActions {
   std::unique_ptr<RebuildAction> repeat(const Origin& origin, RebuildAction::Arrays inputs,
                                         const Wake& wake) const;
 
-  // Whether an action could have so much memory with nothing spilled.
-  bool has_room_for(const BytesByAgent& bytes) const { return admission_.has_room_for(bytes); }
+  // Whether an action could have so much memory with nothing paged out.
+  bool has_room_for(const BytesByAgent& bytes) const { return admission_.has_memory_for(bytes); }
 
  private:
   std::unique_ptr<Reservation> reservation(StorageList inputs, const Wake& wake) const {
-    return std::make_unique<Reservation>(strand_, admission_, storages_, spiller_, std::move(inputs), wake);
+    return std::make_unique<Reservation>(strand_, admission_, storages_, loader_, std::move(inputs), wake);
   }
 
   Strand& strand_;
   AgentLinks& links_;
   Admission& admission_;
   StorageTable& storages_;
-  Spiller& spiller_;
+  Loader& loader_;
   Dispatcher& dispatcher_;
 };
 

@@ -2,7 +2,7 @@
 
 #include "daemon/memory/admission.h"
 #include "daemon/memory/arrays_in_use.h"
-#include "daemon/memory/spiller.h"
+#include "daemon/memory/loader.h"
 #include "daemon/memory/storage.h"
 #include "daemon/strand/handle.h"
 #include "daemon/strand/strand.h"
@@ -13,12 +13,12 @@ namespace tileyard {
 // The memory of one action of a rebuild, with its inputs in it. Owned by the strand.
 class Reservation {
  public:
-  Reservation(Strand& strand, Admission& admission, StorageTable& storages, Spiller& spiller,
+  Reservation(Strand& strand, Admission& admission, StorageTable& storages, Loader& loader,
               StorageList inputs, Wake wake)
       : strand_(strand),
         admission_(admission),
         wake_(std::move(wake)),
-        inputs_(storages, spiller, std::move(inputs)) {}
+        inputs_(storages, loader, std::move(inputs)) {}
 
   // Whether the memory has been granted, and the inputs are in it. The first call makes the claim, for what
   // `request` gives.
@@ -39,7 +39,7 @@ class Reservation {
   const BytesByAgent& slack() const { return **claim_->decision(); }
   // For when an array has taken the memory, and is counted by itself.
   void release() { claim_ = nullptr; }
-  const ArraysInUse& inputs() const { return inputs_; }
+  ArraysInUse& inputs() { return inputs_; }
 
  private:
   Strand& strand_;

@@ -32,10 +32,11 @@ void Recovery::on_epoch_ended() {
   rebuild_ = nullptr;
   uses_.rebuilder.interrupt();
   uses_.checkpoints.interrupt();
-  uses_.spiller.interrupt();
+  uses_.loader.interrupt();
+  uses_.safekeeping.interrupt();
   for (const auto& [id, job] : uses_.jobs.unfinished()) job->run->leave_agents();
   for (const auto& storage : uses_.storages.all()) {
-    storage->wanted = storage->wanted || storage->in_memory() || !storage->error.ok();
+    storage->wanted = storage->wanted || storage->on_agents() || !storage->error.ok();
     uses_.storages.move(*storage, Storage::Place::nowhere);
   }
 }
@@ -64,14 +65,14 @@ bool Recovery::can_go_on(const Membership::Standings& standings) const {
 
 void Recovery::on_rejoin(const Membership::Standings& standings) {
   const std::int32_t agents = uses_.membership.agent_count();
-  uses_.admission.set_budgets(uses_.membership.budgets());
+  uses_.admission.set_budgets(uses_.membership.budgets(), uses_.membership.disk_budgets());
   auto strays = holders_of(standings);
   for (const auto& storage : uses_.storages.all()) {
     // Tiles that the journal says are not in memory may be those that a failed job has half written.
     const bool held = std::exchange(storage->wanted, false) && strays[storage->id] == standings.size();
     if (held) strays.erase(storage->id);
     uses_.storages.lay_out(*storage, layout_from(storage->layout, agents).value());
-    uses_.storages.move(*storage, held ? Storage::Place::memory : Storage::Place::away);
+    uses_.storages.move(*storage, held ? Storage::Place::agents : Storage::Place::away);
   }
   for (const auto& [storage, holders] : strays) {
     if (holders > 0) uses_.storages.drop(storage);
@@ -90,7 +91,7 @@ void Recovery::on_formed(bool rejoined) {
     uses_.settings.log("the agents have rejoined");
     return open();
   }
-  uses_.admission.set_budgets(uses_.membership.budgets());
+  uses_.admission.set_budgets(uses_.membership.budgets(), uses_.membership.disk_budgets());
   const Settings::Start start = has_opened_ ? Settings::Start::restart : uses_.settings.start;
   if (start == Settings::Start::reopen) {
     since_.reset();
@@ -134,7 +135,7 @@ void Recovery::look() {
 void Recovery::report_losses() {
   double bytes = 0;
   for (const auto& storage : uses_.storages.all()) {
-    if (!std::exchange(storage->wanted, false) || storage->in_memory()) continue;
+    if (!std::exchange(storage->wanted, false) || storage->on_agents()) continue;
     if (as_error(storage->loss("")).reason() != v1::Error::DATA_LOST)
       bytes += static_cast<double>(storage->total());
     uses_.storages.move(*storage, Storage::Place::away);

@@ -8,11 +8,12 @@
 #include "daemon/jobs/jobs.h"
 #include "daemon/membership/membership.h"
 #include "daemon/memory/admission.h"
-#include "daemon/memory/spiller.h"
+#include "daemon/memory/loader.h"
 #include "daemon/memory/storage.h"
 #include "daemon/rebuild/rebuild.h"
 #include "daemon/rebuild/rebuilder.h"
 #include "daemon/recovery/checkpoints.h"
+#include "daemon/recovery/safekeeping.h"
 #include "daemon/settings/settings.h"
 #include "daemon/settings/warnings.h"
 #include "daemon/strand/strand.h"
@@ -34,11 +35,12 @@ class Recovery : private Membership::Observer {
     Membership& membership;
     Admission& admission;
     StorageTable& storages;
-    Spiller& spiller;
+    Loader& loader;
     const NamedArrays& arrays;
     Rebuilder& rebuilder;
     Jobs& jobs;
     Checkpoints& checkpoints;
+    Safekeeping& safekeeping;
   };
 
   explicit Recovery(const Uses& uses);

@@ -7,7 +7,7 @@ namespace tileyard {
 v1::Risk risk_of(const Origins& origins, const NamedArrays& arrays, const Jobs& jobs) {
   v1::Risk risk;
   const auto irreplaceable = [](const auto& storage) {
-    return storage->in_memory() && storage->origin->lost();
+    return storage->on_agents() && storage->origin->lost();
   };
   for (const auto& [name, version] : arrays.entries()) {
     if (!version->contents || std::ranges::none_of(version->contents->storages, irreplaceable)) continue;

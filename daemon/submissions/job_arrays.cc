@@ -69,12 +69,18 @@ std::string JobArrays::input_at_risk(const StorageIds& in_snapshot) const {
   return "";
 }
 
+bool JobArrays::can_undo_writes(const StorageIds& changed, const StorageIds& in_snapshot) const {
+  return std::ranges::none_of(inputs_.storages(), [&](const auto& storage) {
+    return changed.contains(storage->id) && !in_snapshot.contains(storage->id) && storage->origin->lost();
+  });
+}
+
 JobArrays::StorageIds JobArrays::undo_writes(const StorageIds& changed) {
   StorageIds spoilt;
   for (const auto& storage : inputs_.storages()) {
     if (!changed.contains(storage->id)) continue;
     if (storage->origin->lost()) spoilt.insert(storage->id);
-    storages_.drop_from_memory(*storage);
+    storages_.drop_from_agents(*storage);
   }
   return spoilt;
 }

@@ -40,6 +40,8 @@ class JobArrays {
   // empty.
   std::string input_at_risk(const StorageIds& in_snapshot) const;
 
+  // Whether each of the `changed` inputs is in the snapshot, or has an origin to go back to.
+  bool can_undo_writes(const StorageIds& changed, const StorageIds& in_snapshot) const;
   // The `changed` inputs go back to their origins. Returns those that have none to go back to.
   StorageIds undo_writes(const StorageIds& changed);
   // Undoes the writes, withdraws the promises, and returns the job's error.

@@ -6,6 +6,7 @@
 #include "kernels/routines/basics/checks.h"
 #include "kernels/routines/basics/conform.h"
 #include "kernels/routines/look_ahead.h"
+#include "kernels/routines/paging_order.h"
 
 namespace tileyard {
 namespace {
@@ -35,14 +36,34 @@ void update(Flow& flow, const Array& a, Span panel, Span rows, Span cols, Index 
     gemm({.i = panel, .j = {std::max(j + 1, rows.begin), rows.end}, .priority = priority}, kJ, j, kI);
 }
 
-// L_kk = chol(A_kk),  L_ik = A_ik L_kk⁻ᴴ, each column after its update by those before it in the panel.
+// L_kk = chol(A_kk),  L_ik = A_ik L_kk⁻ᴴ, in those of the rows that column k has.
+void factor_column(Flow& flow, const Array& a, Index k, Span rows, const Kernel& potrf) {
+  if (rows.begin <= k) flow.call({.priority = 3}, potrf, a(k, k));
+  flow.call_each({.i = {std::max(k + 1, rows.begin), rows.end}, .priority = 2}, tile::trsm, a(k, k), a(kI, k),
+                 Side::right, Uplo::lower, Trans::c, Diag::nonunit, 1.0, splits_urgent_tasks(a));
+}
+
+// Each column after its update by those before it in the panel.
 void factor(Flow& flow, const Array& a, Span panel, const Kernel& potrf) {
   const Index n = a.tile_rows();
   for (Index k = panel.begin; k < panel.end; ++k) {
     update(flow, a, {panel.begin, k}, {k, n}, {k, k + 1}, 1);
-    flow.call({.priority = 3}, potrf, a(k, k));
-    flow.call_each({.i = {k + 1, n}, .priority = 2}, tile::trsm, a(k, k), a(kI, k), Side::right, Uplo::lower,
-                   Trans::c, Diag::nonunit, 1.0, splits_urgent_tasks(a));
+    factor_column(flow, a, k, {k, n}, potrf);
+  }
+}
+
+// Left-looking, for a job that pages: one block gets all its updates. Those that are urgent in memory, where
+// panels are `width` columns wide, are urgent here, since they may be split.
+void finish_block(Flow& flow, const Array& a, const PagingOrder& order, Span rows, Span cols, Index width,
+                  const Kernel& potrf) {
+  for (Index k = 0; k < cols.end; ++k) {
+    if (k >= cols.begin) factor_column(flow, a, k, rows, potrf);
+    const Index first = std::max(k + 1, cols.begin),
+                far = std::clamp((k / width + 2) * width, first, cols.end);
+    for (const Span band : order.bands({std::max(first, rows.begin), rows.end})) {
+      if (first < far) update(flow, a, {k, k + 1}, band, {first, std::min(far, band.end)}, 1);
+      if (far < cols.end) update(flow, a, {k, k + 1}, band, {far, std::min(cols.end, band.end)}, 0);
+    }
   }
 }
 
@@ -53,6 +74,14 @@ void factor(Flow& flow, const Array& a, Span panel, const Kernel& potrf) {
 void cholesky_in_place(Flow& flow, const Array& a, const Kernel& potrf) {
   const Index n = a.tile_rows();
   const Index width = std::clamp<Index>(kPanelWidth / a.tile_height(), 1, kMostPanelColumns);
+  if (const PagingOrder order(flow, a); order.pages()) {
+    for (const Span cols : order.block_cols({0, n})) {
+      finish_block(flow, a, order, cols, cols, width, potrf);
+      for (const Span rows : order.block_rows({cols.end, n}))
+        finish_block(flow, a, order, rows, cols, width, potrf);
+    }
+    return;
+  }
   const Index band = a.tile_height() <= kPanelWidth ? kBandHeight / a.tile_height() : n;
   const auto from = [&](Index begin, Index size) { return Span{begin, std::min(begin + size, n)}; };
   Span panel = from(0, width);

@@ -7,6 +7,7 @@
 #include "kernels/routines/basics/conform.h"
 #include "kernels/routines/basics/lanes.h"
 #include "kernels/routines/operand.h"
+#include "kernels/routines/paging_order.h"
 #include "kernels/routines/sparse_kinds.h"
 #include "kernels/tile/dense/handles.h"
 #include "kernels/tile/elementwise/handles.h"
@@ -45,6 +46,22 @@ void add_in_chains(Flow& flow, Complex alpha, const TiledOperand& a, const Tiled
   for (Index chain = 0; chain < chains; ++chain) flow.call(tile::axpy, sums(chain, 0), c(i, j));
 }
 
+Span overlap(Span a, Span b) { return {std::max(a.begin, b.begin), std::min(a.end, b.end)}; }
+
+// Calls visit(k, rows, cols) so that every tile of C meets each k, in rising order.
+template <class Visit>
+void for_each_outer_product(Flow& flow, const Array& c, Index steps, const Visit& visit) {
+  const PagingOrder order(flow, c);
+  for (const Span cols : order.block_cols({0, c.tile_cols()})) {
+    for (const Span rows : order.block_rows({0, c.tile_rows()})) {
+      const std::vector<Span> bands = order.bands(rows);
+      for (Index k = 0; k < steps; ++k) {
+        for (const Span band : bands) visit(k, band, cols);
+      }
+    }
+  }
+}
+
 // C = A Aᴴ, or Aᴴ A if `trans` is not n. The lower triangle is computed, and the upper is its mirror image.
 void multiply_by_adjoint(Flow& flow, const Array& given, Trans trans, const Array& c) {
   const Array a = conform(flow, given, c.type(), given.tile_height(), given.tile_width());
@@ -57,12 +74,12 @@ void multiply_by_adjoint(Flow& flow, const Array& given, Trans trans, const Arra
       if (i >= j) add_in_chains(flow, 1, left, right, c, i, j, i == j);
     });
   } else {
-    for (Index k = 0; k < left.tile_cols(); ++k) {
+    for_each_outer_product(flow, c, left.tile_cols(), [&](Index k, Span rows, Span cols) {
       const TiledOperand::Parts x = left(kI, k, 0, k), y = right(k, kJ, k, 0);
       const double beta = k == 0 ? 0 : 1;
-      flow.call_each({all, all, 1}, tile::gemm, x.tiles, y.tiles, c(kI, kJ), 1.0, beta, x.trans, y.trans);
-      flow.call_each({.i = all}, tile::syrk, x.tiles, c(kI, kI), 1.0, beta, x.trans);
-    }
+      flow.call_each({rows, cols, 1}, tile::gemm, x.tiles, y.tiles, c(kI, kJ), 1.0, beta, x.trans, y.trans);
+      flow.call_each({.i = overlap(rows, cols)}, tile::syrk, x.tiles, c(kI, kI), 1.0, beta, x.trans);
+    });
   }
   flow.call_each({.i = all}, complete_symmetric, c(kI, kI));
   for (Index j = 1; j < all.end; ++j)
@@ -90,19 +107,19 @@ void multiply_add(Flow& flow, Complex alpha, const Array& a, Trans trans_a, cons
     });
   }
   Loop loop = stored_tiles(c);
-  for (Index k = 0; k < steps && !chained; ++k) {
+  for_each_outer_product(flow, c, chained ? 0 : steps, [&](Index k, Span some_rows, Span some_cols) {
     for (const Span cols : right.sides(c.tile_cols(), k)) {
       for (const Span rows : left.sides(c.tile_rows(), k)) {
         if (left.is_zero(rows.begin, k) || right.is_zero(k, cols.begin)) continue;
         const TiledOperand::Parts x = left(kI, k, rows.begin, k), y = right(k, kJ, k, cols.begin);
-        loop.i = rows;
-        loop.j = cols;
+        loop.i = overlap(rows, some_rows);
+        loop.j = overlap(cols, some_cols);
         loop.place = c.rows() < c.cols() ? right.place(y.tiles, c) : left.place(x.tiles, c);
         flow.call_each(loop, tile::gemm, x.tiles, y.tiles, c(kI, kJ), alpha, k == 0 ? beta : 1.0, x.trans,
                        y.trans);
       }
     }
-  }
+  });
 }
 
 Array matmul(Flow& flow, const Array& a, const Array& b, Trans trans_a, Trans trans_b) {

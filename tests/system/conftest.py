@@ -100,7 +100,8 @@ def shared_cluster(_shared_clusters, tmp_path_factory):
         if key in _shared_clusters and not _shared_clusters[key].healthy():
             _shared_clusters.pop(key).close()
         if key not in _shared_clusters:
-            options = ["--agents", agents, "--memory", "256M", "--data-root", tmp_path_factory.getbasetemp()]
+            options = ["--agents", agents, "--memory", "256M", "--disk", "128M"]
+            options += ["--data-root", tmp_path_factory.getbasetemp()]
             _shared_clusters[key] = Cluster(tmp_path_factory.mktemp("home"), *options, *TRANSPORTS[transport])
         return _shared_clusters[key]
 

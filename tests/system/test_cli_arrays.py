@@ -146,7 +146,7 @@ def test_a_header_beyond_the_memory_is_refused_with_both_sizes(cluster, tmp_path
     (tmp_path / "huge.mtx").write_text(f"{BANNER}{n} {n} 1\n1 1 1\n")
     for command in (["put", "huge.mtx", "huge"], ["cholesky", "huge.mtx", "-o", "L.npy"]):
         stderr = cluster.cli(*command, exit=2).stderr
-        assert "huge.mtx" in stderr and size in stderr and "512 MiB" in stderr
+        assert "huge.mtx" in stderr and size in stderr and "768 MiB" in stderr
 
 
 def test_a_job_beyond_the_memory_is_refused_before_it_starts(cluster):

@@ -30,23 +30,13 @@ RECORDS = dict(lu=A[::-1], cholesky=A @ A.T, qr=np.vstack([A, A.T]), sparse=A @ 
 
 def leave_work(cluster):
     """One of each thing that is stored. `check_work` must go on accepting what earlier releases left."""
-    leave_a_spilled_array(cluster)
+    cluster.upload("spilled", -B, tile=4)
     cluster.upload("saved", A, tile=4)
     leave_records(cluster)
     leave_unfinished_jobs(cluster)
     leave_what_no_checkpoint_holds(cluster)
     cluster.submit(make_workflow([]), request_id="last")  # which syncs all before it
     cluster.kill()
-
-
-def leave_a_spilled_array(cluster):
-    cluster.upload("spilled", -B, tile=4)
-    ballast = ["first", "second"]  # which do not fit together
-    for name in ballast:
-        cluster.run([], dict(A=dict(keep=name)), tile=500, A=dict(rows=3000, cols=3000, fill="ones"))
-    for name in ballast:
-        cluster.stub.DeleteArray(api.DeleteArrayRequest(name=name))
-    wait_until(lambda: 0 < len(list((cluster.directory / "scratch").iterdir())) <= cluster.agents)
 
 
 def leave_records(cluster):
@@ -103,7 +93,6 @@ def check_work(cluster):
         return cluster.stub.GetArray(api.GetArrayRequest(name=name, wait=True))
 
     assert "--spool-budget" in Path(f"/proc/{cluster.pids()[0]}/cmdline").read_text()
-    assert array("spilled").spilled
     for name, expected in dict(spilled=-B, saved=A, spooled=B, replayed=A.T).items():
         np.testing.assert_array_equal(cluster.download(name), expected)
     np.testing.assert_array_equal(cluster.download("streamed")[::2, ::2], [[8, 1], [1, 1]])
@@ -241,9 +230,8 @@ def test_a_corrupt_journal_is_refused(directory, refused):
         assert "journal.db is corrupt" in refused("--resume", directory)
 
 
-@pytest.mark.parametrize("folder", ["checkpoints", "scratch"])
-def test_a_missing_tile_file_is_named(directory, refused, folder):
-    lost = min((directory / folder).iterdir())
+def test_a_missing_tile_file_is_named(directory, refused):
+    lost = min((directory / "checkpoints").iterdir())
     lost.unlink()
     assert f"{lost} is missing" in refused("--resume", directory)
 

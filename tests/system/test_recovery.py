@@ -162,8 +162,8 @@ def test_agents_keep_computing_while_the_daemon_is_restarted(new_cluster):
     np.testing.assert_array_equal(cluster.download("a"), np.full((8, 8), count))
 
 
-def test_survivors_that_are_too_small_keep_the_work_for_a_resume(new_cluster):
-    cluster = new_cluster("--agents", 2, *SMALL)
+def test_survivors_with_too_little_memory_and_disk_keep_the_work_for_a_resume(new_cluster):
+    cluster = new_cluster("--agents", 2, "--disk", 0, *SMALL)
     cluster.upload("a", np.zeros((8, 8)), tile=2)
     job = start_counting(cluster, "a", Ballast=dict(rows=3000, cols=3000, tile=250))
     cluster.signal(signal.SIGKILL, cluster.pids()[-1:])
@@ -260,17 +260,18 @@ def test_a_checkpoint_goes_ahead_of_a_job_that_is_in_a_long_task(new_cluster, bu
     assert not any("without job" in warning for warning in describe(cluster).warnings)
 
 
-def test_idle_arrays_make_way_for_a_job_that_outgrows_its_survey(new_cluster):
-    cluster = new_cluster("--agents", 2, "--memory", "16M", "--cores", 1)
+def test_idle_arrays_make_way_for_a_job_that_outgrows_its_survey_and_then_it_pages(new_cluster):
+    cluster = new_cluster("--agents", 2, "--memory", "16M", "--disk", "128M", "--cores", 1)
     idle = np.arange(1600.0**2).reshape(1600, 1600)
     cluster.upload("idle", idle, tile=200)
     late = {"if": "k == 4", "do": ["s = sum(matmul(X, X, trans_b=t))"]}
     steps = ["k = 0", "s = 0.0", {"repeat": 5, "do": ["k = k + 1", late], "until": "s + sum(X) > 1e6"}]
     assert cluster.run(steps, X=dict(rows=1600, cols=1, fill="ones", tile=200))["s"] == 1600**2
-    assert "is run again" in (cluster.directory / "daemon.log").read_text()
-    np.testing.assert_array_equal(cluster.download("idle"), idle)
-    error = cluster.fail(steps, X=dict(rows=4000, cols=1, fill="ones", tile=200))
+    paged = cluster.run(steps, X=dict(rows=3000, cols=1, fill="ones", tile=200))
+    assert paged["s"] == 3000**2 and paged.job.paging.written_bytes > 0
+    error = cluster.fail(steps, X=dict(rows=8000, cols=1, fill="ones", tile=200))
     assert error.reason == Error.OUT_OF_MEMORY
+    np.testing.assert_array_equal(cluster.download("idle"), idle)
 
 
 def test_jobs_are_repeated_although_their_inputs_never_fit_together(new_cluster):
@@ -293,20 +294,20 @@ def test_idle_arrays_make_way_and_come_back(new_cluster, options):
     matrices = {name: np.full((1200, 1200), float(k)) for k, name in enumerate("abc", 1)}
     for name, matrix in matrices.items():
         cluster.upload(name, matrix, tile=200)
-    assert [array(cluster, name).spilled for name in "abc"] == [True, False, False]
+    wait_until(lambda: [array(cluster, name).spilled for name in "ac"] == [True, False])
     assert cluster.run("n = norm(A)", A=dict(use="a"))["n"] == pytest.approx(1200)
-    assert [array(cluster, name).spilled for name in "abc"] == [False, True, False]
+    wait_until(lambda: [array(cluster, name).spilled for name in "ab"] == [False, True])
     cluster.run("scal(A[0,0], alpha=5)", A=dict(use="b"))
     matrices["b"][:200, :200] *= 5
 
-    error = cluster.fail([], **{name.upper(): dict(use=name) for name in "abc"})
+    together = make_workflow([], **{name.upper(): dict(use=name) for name in "abc"})
+    error = cluster.submit(together, no_paging=True).error
     assert error.reason == Error.OUT_OF_MEMORY and "of its 16" in error.message
     for name in "cab":
         np.testing.assert_array_equal(cluster.download(name), matrices[name])
 
     # One agent has room for one of them at a time.
     cluster.stub.DrainAgent(api.DrainAgentRequest(id=0))
-    assert any("left on disk" in warning for warning in describe(cluster).warnings)
     for name, matrix in matrices.items():
         np.testing.assert_array_equal(cluster.download(name), matrix)
         cluster.stub.DeleteArray(api.DeleteArrayRequest(name=name))

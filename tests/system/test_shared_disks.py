@@ -157,10 +157,7 @@ def test_up_warns_of_a_disk_too_small_for_checkpoints_which_can_go_elsewhere(sma
         cli("down", *yard)
 
         elsewhere = cli.cwd / "elsewhere"
-        assert (
-            "checkpoints"
-            not in cli("up", *options, "--checkpoint-dir", elsewhere, "--scratch", elsewhere).stderr
-        )
+        assert "checkpoints" not in cli("up", *options, "--checkpoint-dir", elsewhere).stderr
         cli("put", "large.npy", "large", *yard)
         assert cli.json("down", *yard)["bytes"] > large.nbytes
 

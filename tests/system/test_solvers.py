@@ -365,8 +365,8 @@ def test_logdet_does_not_take_units_for_singularity(cluster, name):
 
 @pytest.mark.parametrize("call", ["solve(A, B)", "solve(A, B, refine=true)", "lstsq(A, B)"])
 def test_scratch_that_does_not_fit_is_refused_before_the_start(cluster, call):
-    cluster.run([], {"A": {"keep": "large"}}, A=dict(rows=6000, cols=6000, fill="zeros"))
-    error = cluster.fail(f"X = {call}", A={"use": "large"}, B=np.ones(6000))
+    cluster.run([], {"A": {"keep": "large"}}, A=dict(rows=7400, cols=7400, fill="zeros"))
+    error = cluster.fail(f"X = {call}", A={"use": "large"}, B=np.ones(7400))
     cluster.cli("rm", "large")
     assert error.reason == Error.OUT_OF_MEMORY
     assert "MiB" in error.message

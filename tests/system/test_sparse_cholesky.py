@@ -137,7 +137,7 @@ def test_a_matrix_that_only_rounding_makes_positive_gives_no_answer(cluster):
 
 
 def test_a_factor_too_large_is_refused_with_its_size_and_nothing_is_lost(new_cluster):
-    cluster = new_cluster("--agents", 2, "--memory", "16M")
+    cluster = new_cluster("--agents", 2, "--memory", "16M", "--disk", 0)
     error = cluster.fail(FACTOR, **entries_of(positive(scattered(9000, 9000, 0.0006))))
     size = re.search(r"factor of .*, with (\d+) entries in ([\d.]+) MiB", error.message)
     assert error.reason == Error.OUT_OF_MEMORY and size, error.message

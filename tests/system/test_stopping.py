@@ -63,17 +63,14 @@ def test_down_writes_out_all_that_is_not_generated_and_up_has_it_on_disk(new_clu
     assert names(cluster) == []
 
 
-def test_spilled_arrays_are_found_without_the_scratch_option(new_cluster, tmp_path):
+def test_arrays_that_are_paged_out_are_found_without_the_scratch_option(new_cluster, tmp_path):
     cluster = new_cluster("--memory", "16M", "--cores", 1, "--scratch", tmp_path / "scratch")
     for k in (1, 2):
-        cluster.upload(f"a{k}", np.full((1200, 1200), float(k)))
+        cluster.upload(f"a{k}", np.full((1200, 1200), float(k)), tile=300)
     cluster.down()
-    assert list((tmp_path / "scratch").rglob("*.tiles"))
+    assert not list((tmp_path / "scratch").iterdir())
     up(cluster)
     assert [cluster.cli.json("norm", f"@a{k}")["norm"] for k in (1, 2)] == [1200, 2400]
-    cluster.down()
-    cluster.cli("down", "--discard")
-    assert not list((tmp_path / "scratch").rglob("*.tiles"))
 
 
 def test_unfinished_jobs_are_paused_and_hold_nobody_up(new_cluster, plugin, tmp_path):

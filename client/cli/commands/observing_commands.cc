@@ -59,6 +59,7 @@ Timeline fetch_timeline(const Arguments& arguments, std::int64_t id) {
   }
   Timeline timeline{.job = id, .name = job.name(), .state = state_text(job), .tasks = job.tasks()};
   if (job.has_error()) timeline.error = Failure::from(job.error()).sentence();
+  if (job.has_paging()) timeline.paging = paging_cost(job.paging());
   if (job.has_start_time()) {
     timeline.duration =
         std::max<std::int64_t>((job.end_time().seconds() - job.start_time().seconds()) * 1'000'000'000 +
@@ -162,7 +163,7 @@ Report report(const Arguments& arguments) {
     timeline.cut_at(until);
   }
   const JobProfile profile = JobProfile::of(timeline);
-  const std::vector<Advice> advice = advise(profile);
+  const std::vector<Advice> advice = advise(profile, timeline.paging);
   must_accept(job.file.append(report_page(timeline, profile, advice, caveats)));
   must_accept(job.file.commit());
 

@@ -88,8 +88,9 @@ Json add_job(const v1::Job& job, Rows& rows) {
   if (left) json.set("seconds_left", *left);
   if (job.state() == v1::Job::QUEUED) progress = shortened(progress_text(job), 30);
   rows.push_back({absl::StrCat(job.id()), shortened(job.name(), 18),
-                  state_text(job) + (job.restarts() > 0 && !is_final(job) ? " again" : ""), progress,
-                  format_seconds(job.seconds()), left ? format_seconds(std::ceil(*left)) : "-",
+                  (job.state() == v1::Job::RUNNING && job.has_paging() ? "paging" : state_text(job)) +
+                      (job.restarts() > 0 && !is_final(job) ? " again" : ""),
+                  progress, format_seconds(job.seconds()), left ? format_seconds(std::ceil(*left)) : "-",
                   job.flops() > 0 ? absl::StrFormat("%.1f", job.flops() / job.seconds() * 1e-9) : "-"});
   return json;
 }
@@ -105,11 +106,14 @@ Json add_agent(const v1::Agent& agent, const Sample& before, double seconds, Row
       (agent.busy_seconds() - earlier.busy_seconds()) / seconds / std::max(agent.cores(), 1), 0.0, 1.0);
   const double tasks = static_cast<double>(agent.tasks() - earlier.tasks()) / seconds;
   const double traffic = static_cast<double>(agent.fabric_bytes() - earlier.fabric_bytes()) / seconds;
+  const auto paged = [](const v1::Agent& a) { return a.disk_read_bytes() + a.disk_written_bytes(); };
+  const double paging =
+      static_cast<double>(std::max<std::int64_t>(paged(agent) - paged(earlier), 0)) / seconds;
   const std::string state = absl::AsciiStrToLower(v1::Agent::State_Name(agent.state()));
   rows.push_back({absl::StrCat(agent.id()), shortened(agent.host(), 12), absl::StrCat(agent.cores()),
                   agent.state() == v1::Agent::READY ? meter(load) : state,
                   absl::StrCat(format_bytes(agent.memory_used()), " of ", format_bytes(agent.memory())),
-                  format_bytes(traffic) + "/s"});
+                  format_bytes(traffic) + "/s", paging > 0 ? format_bytes(paging) + "/s" : "-"});
   return JsonObject{{"id", agent.id()},
                     {"host", agent.host()},
                     {"state", state},
@@ -117,6 +121,8 @@ Json add_agent(const v1::Agent& agent, const Sample& before, double seconds, Row
                     {"load", load},
                     {"memory", agent.memory()},
                     {"memory_used", agent.memory_used()},
+                    {"disk_used", agent.disk_used()},
+                    {"disk_bytes_per_s", paging},
                     {"tasks_per_s", tasks},
                     {"fabric_bytes", agent.fabric_bytes()},
                     {"fabric_bytes_per_s", traffic}};
@@ -134,7 +140,7 @@ std::string table_within(Rows rows, std::size_t lines) {
 Report describe(const Sample& before, const Sample& now, std::size_t lines) {
   const double seconds = std::max(std::chrono::duration<double>(now.time - before.time).count(), 1e-9);
   Rows jobs = {{"JOB", "NAME", "STATE", "PROGRESS", "TIME", "LEFT", "GFLOP/S"}};
-  Rows agents = {{"AGENT", "HOST", "CORES", "LOAD", "MEMORY", "FABRIC"}};
+  Rows agents = {{"AGENT", "HOST", "CORES", "LOAD", "MEMORY", "FABRIC", "DISK"}};
   const v1::Cluster& cluster = now.cluster;
   const std::string state = absl::AsciiStrToLower(v1::Cluster::State_Name(cluster.state()));
   const auto agent_json = [&](const v1::Agent& agent) { return add_agent(agent, before, seconds, agents); };
@@ -145,14 +151,19 @@ Report describe(const Sample& before, const Sample& now, std::size_t lines) {
                  {"agents", Json::list(cluster.agents(), agent_json)}}};
 
   constexpr std::size_t kHeadingLines = 5;
-  const std::size_t room = std::max(lines, kHeadingLines + 4) - kHeadingLines;
+  std::string paging;
+  if (const auto job =
+          std::ranges::find_if(now.jobs, [](const v1::Job& j) { return j.has_paging() && !is_final(j); });
+      job != now.jobs.end())
+    paging = absl::StrCat("Job ", job->id(), " pages: ", paging_cost(job->paging()), ".\n");
+  const std::size_t room = std::max(lines, kHeadingLines + 5) - kHeadingLines - (paging.empty() ? 0 : 1);
   const std::size_t for_jobs = std::min(jobs.size() - 1, room - std::min(agents.size() - 1, room / 2));
   report.text =
       absl::StrCat(plain_text(absl::StrCat(
                        "The cluster at ", cluster.address(), " is ", state,
                        cluster.recoveries() > 0 ? ", regrouped " + counted(cluster.recoveries(), "time") : "",
                        cluster.has_error() ? ": " + cluster.error().message() : "", ".")),
-                   "\n\n", now.jobs.empty() ? "No jobs.\n" : table_within(jobs, for_jobs), "\n",
+                   "\n\n", now.jobs.empty() ? "No jobs.\n" : table_within(jobs, for_jobs), paging, "\n",
                    table_within(agents, room - for_jobs));
   return report;
 }

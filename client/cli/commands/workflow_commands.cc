@@ -61,6 +61,7 @@ LocalSurvey survey(const Arguments& arguments, bool graph, std::int64_t& agents)
   if (session && !graph && !options.agents && options.plugins.empty()) {
     LocalSurvey found;
     *found.result.mutable_estimate() = estimate_in(*session, workflow);
+    found.memory = std::ranges::min(session->cluster().agents(), {}, &v1::Agent::memory).memory();
     return found;
   }
   request.set_agents(static_cast<std::int32_t>(agents));
@@ -91,6 +92,13 @@ Report dry_run(const Arguments& arguments) {
                               {"bytes to be moved", bytes(estimate.moved_bytes())}})};
   if (!estimate.exact())
     report.text += "The counts cover only part of the job: it has computed conditions, or very long loops.\n";
+  if (found.memory > 0) {
+    const std::int64_t inputs = estimate.input_bytes().empty() ? 0 : std::ranges::max(estimate.input_bytes());
+    report.json.set("pages", memory + inputs > found.memory);
+    if (memory + inputs > found.memory)
+      absl::StrAppend(&report.text, "It would page to disk, since an agent has ", bytes(found.memory),
+                      " of memory.\n");
+  }
   if (found.prediction.empty())
     report.text += "Give --agents N to have the time predicted.\n";
   else

@@ -31,6 +31,12 @@ std::vector<Setting> settings() {
       {{"--launcher", "L", "What starts the agents: local, slurm, or none if you do."}, launcher},
       {{"--cores", "C", "Cores for each agent. Default: its share of this machine's."}, agents},
       {{"--memory", "SIZE", "Memory for each agent, such as 8G. Default: its share."}, agents, bytes},
+      {{"--scratch", "DIR", "Where each agent pages tiles that do not fit. Default: a local disk."},
+       agents,
+       path},
+      {{"--disk", "SIZE", "Room there for each agent, or 0. Default: its share of half of what is free."},
+       agents,
+       budget},
       {{"--provider", "P", "The libfabric provider, such as tcp or verbs. Default: the fastest."}, both},
       {{"--interface", "IF", "The network interface or RDMA device between agents. Default: the fastest."},
        agents},
@@ -62,7 +68,6 @@ std::vector<Setting> settings() {
       {{"--spool-budget", "SIZE", "Disk for uploads and streamed tasks, or 0 to keep none. Default: 4G."},
        daemon,
        budget},
-      {{"--scratch", "DIR", "Where idle arrays go when memory is short."}, daemon, path},
   };
 }
 

@@ -48,7 +48,8 @@ void write_words(const std::string& path, const std::vector<std::string>& words)
 }
 
 std::vector<std::string> names_to_resume() {
-  return {"--plugin", "--data-root", "--checkpoint-every", "--checkpoint-dir", "--spool-budget", "--scratch"};
+  return {"--plugin",  "--data-root", "--checkpoint-every", "--checkpoint-dir", "--spool-budget",
+          "--scratch", "--disk"};
 }
 
 std::vector<std::string> names_to_join() {

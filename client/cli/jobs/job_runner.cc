@@ -12,20 +12,28 @@ namespace tileyard {
 
 Options submission_options() {
   return {{"--priority", "P", "From -10 to 10. Each step up doubles the job's share of the cores."},
-          {"--trace", "", "Record each task and transfer of the job, for 'trace' and 'report'."}};
+          {"--trace", "", "Record each task and transfer of the job, for 'trace' and 'report'."},
+          {"--no-paging", "", "Refuse a job that does not fit in memory, in place of paging it to disk."}};
 }
 
 v1::SubmitJobRequest submission_from(const Arguments& arguments) {
   v1::SubmitJobRequest request;
   request.set_priority(static_cast<std::int32_t>(arguments.integer("--priority", -10, 10).value_or(0)));
+  request.set_no_paging(arguments.has("--no-paging"));
   request.set_trace(arguments.has("--trace"));
   return request;
 }
 
 absl::StatusOr<v1::Job> follow_job(const Session& session, const v1::Job& job) {
   if (is_final(job)) return job;
+  bool told = false;
+  const auto tell_of_paging = [&](const v1::Job& now) {
+    if (now.paging().array_bytes() > 0 && !std::exchange(told, true)) note(paging_notice(now));
+  };
+  tell_of_paging(job);
   ProgressBar bar(absl::StrCat("job ", job.id()));
   absl::StatusOr<v1::Job> last = session.client().watch_job(job.id(), [&](const v1::Job& now) {
+    tell_of_paging(now);
     std::string detail = progress_text(now);
     if (const auto residual = now.scalars().find("residual"); residual != now.scalars().end()) {
       absl::StrAppend(&detail, ", residual ", scalar_text(residual->second));

@@ -7,7 +7,7 @@
 
 namespace tileyard {
 
-// --priority and --trace, and a request that has them and no workflow yet.
+// --priority, --trace and --no-paging, and a request that has them and no workflow yet.
 Options submission_options();
 v1::SubmitJobRequest submission_from(const Arguments& arguments);
 

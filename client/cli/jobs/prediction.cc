@@ -18,8 +18,10 @@ struct Range {
   const char* option;
   double least, most;
 };
-constexpr std::array<Range, 3> kRanges = {
-    {{"--network-gbps", 0.001, 100'000}, {"--network-latency", 0, 10}, {"--core-gflops", 0.001, 100'000}}};
+constexpr std::array<Range, 4> kRanges = {{{"--network-gbps", 0.001, 100'000},
+                                           {"--network-latency", 0, 10},
+                                           {"--core-gflops", 0.001, 100'000},
+                                           {"--disk-rate", 0.001, 100'000}}};
 
 Json converted(const Answer& value) {
   if (value.is_array()) return Json::list(value, converted);
@@ -43,6 +45,8 @@ Options prediction_options() {
       {"--network-latency", "SECONDS", "From node to node. Default: 2e-6.", Option::optional, heading},
       {"--core-gflops", "G", "One core's rate for every kernel. Default: time them on this machine.",
        Option::optional, heading},
+      {"--disk-rate", "G", "Each node's disk, in GB/s, for a job that pages. Default: 1.", Option::optional,
+       heading},
       {"--thorough", "", "Simulate even a job for which that takes minutes.", Option::optional, heading}};
 }
 
@@ -96,6 +100,11 @@ void add_prediction(const std::string& answer, Report& report) {
       {"expansion", time("expansion_seconds")},
       {"memory, with copies", format_bytes(number("memory_with_copies"))},
       {"traffic per agent", format_bytes(number("moved_bytes_per_agent"))}};
+  if (number("disk_seconds") > 0) {
+    rows.push_back({"paging", absl::StrCat(format_bytes(number("disk_read_bytes")), " read, ",
+                                           format_bytes(number("disk_written_bytes")),
+                                           " written; a disk is busy for ", time("disk_seconds"))});
+  }
   if (const auto bytes = link.at("bytes").get<double>(); bytes > 0) {
     rows.push_back(
         {"busiest link",

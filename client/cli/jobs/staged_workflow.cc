@@ -99,6 +99,7 @@ void StagedWorkflow::stage_inputs(Session& session) {
   }
   v1::SubmitJobRequest loading;
   loading.set_priority(request_.priority());
+  loading.set_no_paging(request_.no_paging());
   loading.mutable_workflow()->set_name("load");
   for (auto& [key, input] : inputs_) {
     v1::ArraySource& source = workflow.mutable_arrays()->at(key);

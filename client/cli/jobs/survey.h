@@ -17,6 +17,8 @@ struct LocalSurvey {
   internal::SurveyResult result;
   // In JSON, if one was asked for.
   std::string prediction;
+  // Of the smallest agent, if the counts are a cluster's.
+  std::int64_t memory = 0;
 };
 
 // `survey` has all but the inputs. Files that only this program can read go as their shapes, and so do kept

@@ -110,9 +110,9 @@ void Session::await_ready(const Arguments& arguments) {
 
 Client Session::client() const { return client_.until(interruption()); }
 
-std::int64_t Session::memory() const {
+std::int64_t Session::capacity() const {
   std::int64_t bytes = 0;
-  for (const v1::Agent& agent : cluster_.agents()) bytes += agent.memory();
+  for (const v1::Agent& agent : cluster_.agents()) bytes += agent.memory() + agent.disk();
   return bytes;
 }
 

@@ -37,8 +37,8 @@ class Session {
   bool is_private() const { return private_cluster_ != nullptr; }
   // A private cluster with a journal, whose jobs an interruption leaves for a later command.
   bool is_resumable() const { return is_private() && !private_cluster_->is_temporary(); }
-  // Of all agents together.
-  std::int64_t memory() const;
+  // The memory and the disk of all agents together.
+  std::int64_t capacity() const;
 
   // The lease that the command's arrays and jobs hang on. Empty in a private cluster, which needs none.
   std::string lease();

@@ -26,6 +26,11 @@ Json agent_json(const v1::Agent& agent) {
                     {"interface", agent.interface()},
                     {"memory", agent.memory()},
                     {"memory_used", agent.memory_used()},
+                    {"scratch", agent.scratch()},
+                    {"disk", agent.disk()},
+                    {"disk_used", agent.disk_used()},
+                    {"disk_read_bytes", agent.disk_read_bytes()},
+                    {"disk_written_bytes", agent.disk_written_bytes()},
                     {"tasks", agent.tasks()},
                     {"busy_seconds", agent.busy_seconds()},
                     {"fabric_bytes", agent.fabric_bytes()},
@@ -56,6 +61,11 @@ void add_risk(const v1::Risk& risk, Report& report) {
                   costs.empty() ? "nothing" : absl::StrJoin(costs, ", and "), ".\n");
 }
 
+std::string share_text(std::int64_t used, std::int64_t budget) {
+  return absl::StrCat(format_bytes(static_cast<double>(used)), " of ",
+                      format_bytes(static_cast<double>(budget)));
+}
+
 std::string transport_of(const v1::Agent& agent) {
   if (agent.provider().empty()) return "";
   if (agent.interface().empty()) return "shared memory";
@@ -68,12 +78,11 @@ std::string transport_of(const v1::Agent& agent) {
 Report describe_cluster(const v1::Cluster& cluster, const std::string& directory) {
   const std::string state = absl::AsciiStrToLower(v1::Cluster::State_Name(cluster.state()));
   std::vector<std::vector<std::string>> rows = {
-      {"AGENT", "HOST", "PID", "STATE", "CORES", "MEMORY", "NETWORK"}};
+      {"AGENT", "HOST", "PID", "STATE", "CORES", "MEMORY", "DISK", "NETWORK"}};
   for (const v1::Agent& agent : cluster.agents()) {
     rows.push_back({absl::StrCat(agent.id()), agent.host(), absl::StrCat(agent.pid()), state_of(agent),
-                    absl::StrCat(agent.cores()),
-                    absl::StrCat(format_bytes(static_cast<double>(agent.memory_used())), " of ",
-                                 format_bytes(static_cast<double>(agent.memory()))),
+                    absl::StrCat(agent.cores()), share_text(agent.memory_used(), agent.memory()),
+                    agent.disk() > 0 ? share_text(agent.disk_used(), agent.disk()) : "none",
                     transport_of(agent)});
   }
   const std::int64_t agents =

@@ -13,6 +13,8 @@ namespace {
 
 constexpr const char* kWarning = "warning";
 
+std::string size_text(std::int64_t bytes) { return format_bytes(static_cast<double>(bytes)); }
+
 JsonObject texts_json(const google::protobuf::Map<std::string, std::string>& texts) {
   JsonObject json;
   for (const auto& [key, text] : sorted(texts)) json.set(key, text);
@@ -39,6 +41,13 @@ JsonObject job_json(const v1::Job& job) {
   if (job.seconds() > 0) {
     if (job.flops() > 0) json.set("gflops", job.flops() / job.seconds() * 1e-9);
     json.set("tasks_per_s", static_cast<double>(job.tasks()) / job.seconds());
+  }
+  if (job.has_paging()) {
+    json.set("paging", JsonObject{{"array_bytes", job.paging().array_bytes()},
+                                  {"memory_bytes", job.paging().memory_bytes()},
+                                  {"read_bytes", job.paging().read_bytes()},
+                                  {"written_bytes", job.paging().written_bytes()},
+                                  {"disk_seconds", job.paging().disk_seconds()}});
   }
   JsonObject scalars;
   for (const auto& [name, scalar] : sorted(job.scalars())) {
@@ -67,7 +76,23 @@ std::string progress_text(const v1::Job& job) {
     absl::StrAppendFormat(&text, ", %.4g GFLOP/s", job.flops() / job.seconds() * 1e-9);
   }
   if (job.restarts() > 0) absl::StrAppend(&text, ", ", counted(job.restarts(), "restart"));
+  if (job.has_paging())
+    absl::StrAppend(&text, is_final(job) ? ", paged: " : ", paging: ", paging_cost(job.paging()));
   return text;
+}
+
+std::string paging_cost(const v1::Paging& paging) {
+  return absl::StrCat(size_text(paging.read_bytes()), " read and ", size_text(paging.written_bytes()),
+                      " written in ", format_seconds(paging.disk_seconds()), " of disk time");
+}
+
+std::string paging_notice(const v1::Job& job) {
+  const v1::Paging& paging = job.paging();
+  const std::int64_t beyond = paging.array_bytes() - paging.memory_bytes();
+  return absl::StrCat(
+      "job ", job.id(), " pages to disk: its arrays take ", size_text(paging.array_bytes()),
+      ", and the agents have ", size_text(paging.memory_bytes()), " of memory",
+      beyond > 0 ? ", so at least " + size_text(beyond) + " must go through their disks" : "");
 }
 
 Report describe_job(const v1::Job& job) {

@@ -16,6 +16,9 @@ JsonObject job_json(const v1::Job& job);
 
 // Such as "120 of 816 tasks, 1.2 s, 71.3 GFLOP/s".
 std::string progress_text(const v1::Job& job);
+// For a job that pages: what that has cost so far, and the sentence that says why it does.
+std::string paging_cost(const v1::Paging& paging);
+std::string paging_notice(const v1::Job& job);
 
 // Its state, figures, scalars and results, whether it has ended or not.
 Report describe_job(const v1::Job& job);

@@ -76,17 +76,28 @@ void explain_idleness(const JobProfile& profile, bool small_tiles, Findings& fin
 
 }  // namespace
 
-std::vector<Advice> advise(const JobProfile& profile) {
+std::vector<Advice> advise(const JobProfile& profile, const std::string& paging) {
   if (profile.tasks == 0) return {{"no_tasks", "The job ran no tasks.", "There is nothing to tune."}};
   const JobProfile::Shares& shares = profile.shares;
   Findings findings;
   const bool small_tiles = judge_tiles(profile, findings);
-  explain_idleness(profile, small_tiles, findings);
-  mention(
-      findings, shares.data,
-      {"waiting_for_data", absl::StrFormat("Cores wait for data %s of the time.", percent_text(shares.data)),
-       "A larger --tile does more work for each byte moved. 'tileyard status' shows whether the agents "
-       "use the fastest network."});
+  if (paging.empty()) {
+    explain_idleness(profile, small_tiles, findings);
+    mention(findings, shares.data,
+            {"waiting_for_data",
+             absl::StrFormat("Cores wait for data %s of the time.", percent_text(shares.data)),
+             "A larger --tile does more work for each byte moved. 'tileyard status' shows whether the agents "
+             "use the fastest network."});
+  } else {
+    const double waiting = shares.data + shares.idle;
+    findings.emplace(
+        waiting,
+        Advice{"paging",
+               absl::StrFormat("The job paged: %s. Cores wait for tiles or tasks %s of the time.", paging,
+                               percent_text(waiting)),
+               waiting < kNotable ? "More memory would gain little."
+                                  : "Give the agents more --memory, or a faster disk with --scratch."});
+  }
   mention(findings, shares.start_and_end,
           {"start_and_end",
            absl::StrFormat("%s of the time passes before the first task or after the last.",

@@ -16,7 +16,8 @@ struct Advice {
   std::string remedy;
 };
 
-// At least one, with the one that costs the most time first.
-std::vector<Advice> advise(const JobProfile& profile);
+// At least one, with the one that costs the most time first. `paging` says what a job that has paged has
+// moved.
+std::vector<Advice> advise(const JobProfile& profile, const std::string& paging);
 
 }  // namespace tileyard

@@ -59,6 +59,8 @@ struct Timeline {
   std::string state;
   // Why it failed, if it did.
   std::string error;
+  // What it has moved to and from the disks, if it has paged.
+  std::string paging;
   // Of the whole job, recorded or not.
   std::int64_t tasks = 0;
   std::int64_t duration = 1;

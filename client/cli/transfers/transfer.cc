@@ -55,12 +55,13 @@ SourceFile::SourceFile(std::string file_path, std::optional<ElementType> wanted)
 void SourceFile::check_fits(const Session& session, v1::Structure structure) const {
   const MatrixHeader& header = reader->header();
   const double bytes = header.bytes() / (structure > v1::FULL ? 2 : 1);
-  const auto memory = static_cast<double>(session.memory());
-  if (bytes <= memory) return;
+  const auto capacity = static_cast<double>(session.capacity());
+  if (bytes <= capacity) return;
   Failure failure(Exit::bad_input, "out_of_memory",
                   absl::StrCat(path, " holds a ", header.rows, " x ", header.cols, " matrix, which needs ",
-                               format_bytes(bytes), ", but the cluster has ", format_bytes(memory)));
-  failure.remedy = "Start one with more --agents or --memory.";
+                               format_bytes(bytes), ", but the cluster has ", format_bytes(capacity),
+                               " of memory and disk"));
+  failure.remedy = "Start one with more --agents, --memory or --disk.";
   throw Failure(failure);
 }
 

@@ -3,6 +3,7 @@
 import concurrent.futures
 import functools
 import importlib
+import inspect
 
 import numpy as np
 
@@ -41,7 +42,7 @@ class NotConvergedError(TileyardError, np.linalg.LinAlgError):
 
 
 class OutOfMemoryError(TileyardError, MemoryError):
-    """The cluster's memory is too small."""
+    """The cluster's memory and disk are too small."""
 
 
 class CancelledError(TileyardError, concurrent.futures.CancelledError):
@@ -69,11 +70,17 @@ class DataLostError(TileyardError, RuntimeError):
 
 
 class DiskError(TileyardError, OSError):
-    """The cluster cannot write its journal, a checkpoint or a spilled array, as on a full disk."""
+    """The cluster cannot write its journal, a checkpoint or a paged tile, as on a full disk."""
 
 
 class DownloadWarning(UserWarning):
     """A function of NumPy's that the cluster lacks has downloaded its operands."""
+
+    __module__ = "tileyard"
+
+
+class PagingWarning(UserWarning):
+    """A job does not fit in memory, and goes through the agents' disks."""
 
     __module__ = "tileyard"
 
@@ -116,3 +123,11 @@ def linalg_warning() -> type[RuntimeWarning]:
     except ImportError:
         category = type("LinAlgWarning", (RuntimeWarning,), {"__module__": "tileyard.linalg"})
     return category
+
+
+def user_stacklevel() -> int:
+    """The `stacklevel` of the nearest caller outside this package."""
+    frame, level = inspect.currentframe(), 0
+    while frame is not None and frame.f_globals.get("__name__", "").partition(".")[0] == "tileyard":
+        frame, level = frame.f_back, level + 1
+    return level

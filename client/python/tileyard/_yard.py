@@ -61,6 +61,15 @@ class Yard:
     def download_limit(self, size: int) -> None:
         self._connection.download_limit = size
 
+    @property
+    def paging(self) -> bool:
+        """Whether a job that does not fit in memory goes through the disks. If not, it is refused."""
+        return self._connection.paging
+
+    @paging.setter
+    def paging(self, allowed: bool) -> None:
+        self._connection.paging = allowed
+
     def status(self) -> cluster_pb2.Cluster:
         """The API's description of the daemon and its agents."""
         self._connection.lease.delete_dropped()

@@ -44,7 +44,10 @@ enum ty_element_type {
   TY_INT8,
   TY_INT16,
   TY_UINT8,
-  TY_UINT16
+  TY_UINT16,
+  /* Each tile holds what its kernel has put there, such as a compressed block, and has a length of its own.
+   * Only a parameter of this very type takes such tiles. From version 2. */
+  TY_PACKED
 };
 
 /* All but TY_FULL store one triangle of square tiles, and the other half of a diagonal tile means nothing.
@@ -238,6 +241,13 @@ struct ty_host {
   int (*view)(ty_flow*, const ty_tile_range*, const ty_array** view);
   /* Leaves a number alone, unless the job is resuming: it then becomes what it was the first time. */
   int (*remember)(ty_flow*, int64_t* number);
+  /* 0 for a job that fits in memory. For one that pages, the bytes of tiles that all agents together keep in
+   * memory. The order of the calls may depend on it, and a job that resumes is given the same. */
+  int64_t (*cache_bytes)(ty_flow*);
+
+  /* In a kernel, from version 2. Gives a packed `out` tile its length, of at most 8 bytes an element and 4096
+   * more, and returns the memory to fill. Null if the job is stopping. */
+  void* (*resize)(ty_task*, const ty_tile*, int64_t bytes);
 };
 
 /* What a plugin exports. The first returns TY_ABI_VERSION, and the second adds kernels and routines. */

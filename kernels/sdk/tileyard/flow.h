@@ -204,6 +204,9 @@ class Flow {
     return number;
   }
 
+  // 0 for a job that fits in memory. For one that pages, the bytes of tiles that all agents together keep in
+  // memory, by which a routine may order its calls so that it reads less from disk.
+  Index cache_bytes() const { return host().cache_bytes(flow_); }
   // Waits until every earlier task has finished on every agent.
   void fence() { detail::check(host().fence(flow_)); }
 

@@ -25,6 +25,12 @@ class Task {
 
   // True once the job has failed or was cancelled. A long kernel may return early then.
   bool stopping() const { return task_->host->stopping(task_) != 0; }
+  // Gives the tile its length, and returns the memory to fill. Its `data()` means nothing in this task.
+  std::byte* resize(OutTile<Packed> tile, Index bytes) const {
+    void* data = task_->host->resize(task_, &tile.raw(), bytes);
+    if (data == nullptr) throw Stopped{};
+    return static_cast<std::byte*>(data);
+  }
   ty_task* raw() const { return task_; }
 
  private:

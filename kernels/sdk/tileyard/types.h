@@ -25,8 +25,10 @@ enum class ElementType : std::int32_t {
   int8,
   int16,
   uint8,
-  uint16
+  uint16,
+  packed
 };
+// Of those that hold numbers.
 inline constexpr ElementType kLastElementType = ElementType::uint16;
 enum class Structure : std::int32_t { full = TY_FULL, lower, upper, symmetric };
 enum class Distribution : std::int32_t {
@@ -77,6 +79,10 @@ template <>
 struct ElementTraits<std::uint8_t> : ElementTraitsOf<ElementType::uint8, std::uint8_t> {};
 template <>
 struct ElementTraits<std::uint16_t> : ElementTraitsOf<ElementType::uint16, std::uint16_t> {};
+// For tiles whose contents, and length, are up to their kernels: see Task::resize.
+enum class Packed : std::uint64_t {};
+template <>
+struct ElementTraits<Packed> : ElementTraitsOf<ElementType::packed, Packed> {};
 
 template <class T>
 inline constexpr ElementType type_of = ElementTraits<std::remove_const_t<T>>::type;
@@ -92,16 +98,18 @@ constexpr bool is_unsigned(ElementType type) {
   return type == ElementType::boolean || type >= ElementType::uint8;
 }
 // Of one or two bytes.
-constexpr bool is_narrow(ElementType type) { return type >= ElementType::boolean; }
+constexpr bool is_narrow(ElementType type) {
+  return type >= ElementType::boolean && type <= kLastElementType;
+}
 
 constexpr Index size_of(ElementType type) {
-  constexpr Index sizes[] = {4, 8, 8, 16, 4, 8, 1, 1, 2, 1, 2};
+  constexpr Index sizes[] = {4, 8, 8, 16, 4, 8, 1, 1, 2, 1, 2, 8};
   return sizes[static_cast<int>(type) - TY_FLOAT32];
 }
 
 constexpr std::string_view name_of(ElementType type) {
-  constexpr std::string_view names[] = {"float32", "float64", "complex64", "complex128", "int32", "int64",
-                                        "bool",    "int8",    "int16",     "uint8",      "uint16"};
+  constexpr std::string_view names[] = {"float32", "float64", "complex64", "complex128", "int32",  "int64",
+                                        "bool",    "int8",    "int16",     "uint8",      "uint16", "packed"};
   return names[static_cast<int>(type) - TY_FLOAT32];
 }
 constexpr std::string_view name_of(Structure structure) {

@@ -34,7 +34,7 @@ class Round:
     tcp: bool = False
     checkpoint_every: float = 0.15
     spool: bool = True
-    ballast: int = 0  # so many large arrays, which the agents have no room for
+    ballast: int = 0  # so many large arrays, which the agents have no room for, and jobs that page
     changing_files: bool = False
 
     @staticmethod

@@ -52,8 +52,8 @@ def mirrored(a):
     return a.reshape(TILES, TILE, TILES, TILE).transpose(2, 1, 0, 3).reshape(N, N)
 
 
-def on_each_tile(call):
-    return {"for": f"i in 0..{TILES}", "do": [{"for": f"j in 0..{TILES}", "do": [call]}]}
+def on_each_tile(call, tiles=TILES):
+    return {"for": f"i in 0..{tiles}", "do": [{"for": f"j in 0..{tiles}", "do": [call]}]}
 
 
 def turning(rounds):
@@ -95,7 +95,10 @@ class Work:
     def step(self):
         actions = [self.upload, self.upload, self.read_file, self.combine, self.add_in_place, self.turn]
         actions += [self.turn, self.stream, self.solve, self.checkpoint, self.delete, self.write_file]
-        actions += [self.fail_in_place, *[self.add_ballast, self.upload_ballast] * bool(self.most_ballast)]
+        actions += [
+            self.fail_in_place,
+            *[self.add_ballast, self.upload_ballast, self.page] * bool(self.most_ballast),
+        ]
         actions += [self.change_file, self.change_file, self.replace_file] * self.changing_files
         action = self.upload if len(self.arrays) < 3 else actions[self.random.integers(len(actions))]
         self.history.append(action.__name__)
@@ -366,10 +369,21 @@ class Work:
         del self.arrays[name]
 
     def add_ballast(self):
-        """Large arrays, which make checkpoints take a while and others spill."""
+        """Large arrays, which make checkpoints take a while and send others to the disk."""
         name, value = f"ballast{self.random.integers(self.most_ballast)}", int(self.random.integers(2, 999))
         self.run(make_workflow(f"B = multiply(A, {value})", dict(B=dict(keep=name)), A=BALLAST))
         self.ballast[name] = value
+
+    def page(self):
+        """A job that is larger than the memory of four agents, and adds in place."""
+        side, rounds = 3072, int(self.random.integers(1, 3))
+        steps = [{"for": f"r in 0..{rounds}", "do": [on_each_tile("axpy(A[j,i], B[i,j])", 12)]}, "s = sum(B)"]
+        square = dict(rows=side, cols=side, tile=side // 12, fill="ones")
+        expected = (rounds + 1) * side**2
+        self.run(
+            make_workflow(steps, A=square, B=square),
+            lambda result: np.testing.assert_equal(result["s"], expected),
+        )
 
     def upload_ballast(self):
         if self.may_lose:

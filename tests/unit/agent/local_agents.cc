@@ -43,7 +43,7 @@ LocalAgents::LocalAgents(int agents, int cores, Path path) : topology_(0, agents
 
 Index LocalAgents::memory_used() const {
   Index used = 0;
-  for (const auto& executor : executors_) used += executor->partition().used();
+  for (const auto& executor : executors_) used += executor->store().totals().used;
   return used;
 }
 

@@ -107,9 +107,9 @@ class Channel:
 
         return self.persist(attempt, timeout)
 
-    def wait(self, method: str, request: object) -> Any:
+    def wait(self, method: str, request: object, meanwhile: Callable[[], None] = lambda: None) -> Any:
         """Makes a call that may take long. Ctrl-C ends it, and it may be sent twice."""
-        return self.persist(lambda: self.finish(self.start(method, request)))
+        return self.persist(lambda: self.finish(self.start(method, request), meanwhile))
 
     def persist(self, attempt: Callable[[], T], timeout: float | None = None) -> T:
         """Makes the attempt, and again after each restart of the daemon or recovery that breaks it."""
@@ -160,11 +160,12 @@ class Channel:
         """Starts a call, and returns a grpc.Future to pass to `finish`."""
         return self._invoke(getattr(self._stub, method).future, request, None)
 
-    def finish(self, future: Any) -> Any:
+    def finish(self, future: Any, meanwhile: Callable[[], None] = lambda: None) -> Any:
         try:
             while True:
                 with DeferredInterrupt(), contextlib.suppress(grpc.FutureTimeoutError):
                     return future.result(_INTERRUPT_SECONDS)
+                meanwhile()
         except (grpc.RpcError, grpc.FutureCancelledError) as error:
             raise self.failure(error) from None
         finally:

@@ -13,6 +13,7 @@ from tileyard._channel.access import Access
 from tileyard._channel.channel import Channel
 from tileyard._connection.job_chain import JobChain
 from tileyard._connection.lease import Lease
+from tileyard._connection.paging_notice import PagingNotice
 from tileyard._connection.progress import REFRESH_SECONDS, ProgressBar, bar_type
 from tileyard._connection.shared_folder import SharedFolder
 from tileyard._errors import ClusterError, TileyardError, exception_for
@@ -52,7 +53,9 @@ class Connection:
         self.progress = progress
         self.download_limit = 256 << 20
         self.downloaded_for: set[str] = set()  # the functions that have said so
+        self.paging = True
         self.channel = Channel(access)
+        self.paging_notice = PagingNotice(self.channel)
         try:
             self.cluster: Cluster = self.channel.wait("GetCluster", GetClusterRequest(wait=True))
             if self.cluster.state not in (Cluster.READY, Cluster.RECOVERING):
@@ -90,7 +93,7 @@ class Connection:
     def submit(self, request: SubmitJobRequest, inputs: Iterable[JobChain]) -> JobChain:
         """With the request's `wait`, a short job ends within this call, and `wait` then needs no other."""
         self.lease.delete_dropped()
-        request.request_id, waits = self.new_name(), request.wait
+        request.request_id, request.no_paging, waits = self.new_name(), not self.paging, request.wait
         try:
             job = self._submit_when_there_is_room(request)
         except KeyboardInterrupt:
@@ -129,7 +132,10 @@ class Connection:
     def wait(self, chain: JobChain) -> Job:
         """Waits for the job, and returns it in its final state."""
         with self.waiting_for(chain):
-            job: Job = chain.take_ended() or self.channel.wait("WaitJob", WaitJobRequest(id=chain.job))
+            job: Job = chain.take_ended() or self.channel.wait(
+                "WaitJob", WaitJobRequest(id=chain.job), self.paging_notice.watch(chain)
+            )
+        self.paging_notice.consider(job)
         return job
 
     def result(self, chain: JobChain) -> Job:

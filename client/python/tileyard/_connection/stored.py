@@ -61,7 +61,7 @@ class Stored:
         if wait and description.state == array_pb2.Array.PENDING:
             request.wait = True
             with self.connection.waiting_for(chain):
-                description = channel.wait("GetArray", request)
+                description = channel.wait("GetArray", request, self.connection.paging_notice.watch(chain))
         elif description.state == array_pb2.Array.READY and chain is not None:
             chain.settle()
         if description.state == array_pb2.Array.FAILED:

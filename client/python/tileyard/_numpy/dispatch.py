@@ -9,11 +9,10 @@ from typing import Any
 import numpy as np
 
 from tileyard._arrays.array import Array, connection_for, matmul, node_of
-from tileyard._errors import DownloadWarning
+from tileyard._errors import DownloadWarning, user_stacklevel
 from tileyard._numpy.points import Points
 from tileyard._numpy.registry import FUNCTIONS, Function, lift
 from tileyard._operations.formulas import Constant, broadcast, cast
-from tileyard._operations.operation import user_stacklevel
 from tileyard._operations.ufuncs import apply_ufunc, choose, is_offered
 
 # What the methods of ufuncs are called as functions. Unlike those, they work along axis 0 by default.

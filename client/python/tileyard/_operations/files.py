@@ -10,9 +10,9 @@ from pathlib import Path
 
 from tileyard._connection.connection import Connection
 from tileyard._connection.stored import Stored, View
-from tileyard._errors import TileyardError
+from tileyard._errors import TileyardError, user_stacklevel
 from tileyard._launching.command_line import run_cli
-from tileyard._operations.operation import Operation, user_stacklevel
+from tileyard._operations.operation import Operation
 from tileyard._terminal import plain_text
 from tileyard._values.tiling import Tiling
 from tileyard.v1.tileyard_pb2 import DeleteArrayRequest

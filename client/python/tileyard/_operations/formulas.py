@@ -13,7 +13,8 @@ import numpy as np
 
 from tileyard._connection.connection import Connection
 from tileyard._connection.stored import Stored, View
-from tileyard._operations.operation import Operation, call, user_stacklevel
+from tileyard._errors import user_stacklevel
+from tileyard._operations.operation import Operation, call
 from tileyard._transfers.upload import upload
 from tileyard._values.elements import MAX_DIMENSIONS, DType, Host, Shape, stored_dtype
 from tileyard._values.scalars import Number, literal

@@ -1,6 +1,5 @@
 """One call of the package as a small workflow."""
 
-import inspect
 import warnings
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 from tileyard._connection.connection import Connection, latest_connection
 from tileyard._connection.job_chain import JobChain
 from tileyard._connection.stored import Stored, View
-from tileyard._errors import linalg_warning
+from tileyard._errors import linalg_warning, user_stacklevel
 from tileyard._terminal import plain_text
 from tileyard._transfers.upload import upload
 from tileyard._values.elements import DType, Host, Shape, stored_dtype, to_inline
@@ -222,11 +221,3 @@ class Operation:
     def number(self, expression: str, dtype: DType) -> Any:
         self.step(f"result = {expression}")
         return dtype.type(from_scalar(self.run().scalars["result"]))
-
-
-def user_stacklevel() -> int:
-    """The `stacklevel` of the nearest caller outside this package."""
-    frame, level = inspect.currentframe(), 0
-    while frame is not None and frame.f_globals.get("__name__", "").partition(".")[0] == "tileyard":
-        frame, level = frame.f_back, level + 1
-    return level

@@ -4,10 +4,12 @@ and arrays of more dimensions in C order.
 
 import collections
 import contextlib
+import functools
 import itertools
 import math
 import os
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
@@ -16,11 +18,13 @@ from tileyard._connection.shared_folder import SLAB_BYTES, SLABS_IN_FLIGHT
 from tileyard._connection.stored import View, layout_in
 from tileyard._errors import InputError, OutOfMemoryError, TileyardError
 from tileyard._transfers.wire import download_data, download_layout
-from tileyard._values.elements import Host
+from tileyard._values.elements import Host, matrix_shape
 from tileyard._values.tiling import Tiling
 from tileyard.v1.array_pb2 import Array
 from tileyard.v1.tileyard_pb2 import DownloadArrayRequest, SubmitJobRequest
 from tileyard.v1.workflow_pb2 import ArraySource, Output, Step, Workflow
+
+_PATCH_BYTES = 8 << 20
 
 
 def download(view: View) -> Host:
@@ -29,17 +33,42 @@ def download(view: View) -> Host:
     base = view.base()
     elements = np.empty(math.prod(base.shape), base.dtype)
     into = elements.view(np.uint8).data
-    by_files = view.ndim <= 2 and view.stored.connection.shared_folder.suits(len(into))
-    if not (by_files and _download_by_files(base, description, into)):
-        view.stored.connection.channel.persist(lambda: _download_by_stream(base, into))
+    connection = view.stored.connection
+    by_files = view.ndim <= 2 and connection.shared_folder.suits(len(into))
+    if description.spilled and view.ndim > 1:
+        _download_by_patches(base, description, elements)
+    elif not (by_files and _download_by_files(base, description, into)):
+        connection.channel.persist(lambda: _download_by_stream(base, into))
     if view.trans == "c":
         np.conjugate(elements, out=elements)
     return elements.reshape(view.shape, order="F" if view.trans == "n" and view.ndim <= 2 else "C")
 
 
-def _download_by_stream(view: View, into: memoryview) -> None:
+def _download_by_patches(view: View, before: Array, elements: Host) -> None:
+    """Whole lines of an array that is paged out would bring each tile from the disk again and again."""
+    layout, channel = layout_in(before, view.field), view.stored.connection.channel
+    order: Literal["F", "C"] = "F" if view.ndim <= 2 else "C"
+    matrix = elements.reshape(matrix_shape(view.shape), order=order)
+    height, width = layout.tile_height, layout.tile_width
+    tiles = -(-len(matrix) // height), -(-matrix.shape[1] // width)
+    most = max(1, _PATCH_BYTES // (height * width * elements.itemsize))
+    while True:
+        for rows, cols in Tiling().pieces(tiles, True, most):
+            row, col = rows.start * height, cols.start * width
+            target = matrix[row : rows.stop * height, col : cols.stop * width]
+            patch = np.empty(target.size, elements.dtype)
+            area = dict(row=row, col=col, rows=len(target), cols=target.shape[1])
+            channel.persist(functools.partial(_download_by_stream, view, patch.view(np.uint8).data, **area))
+            target[...] = patch.reshape(target.shape, order=order)
+        now = view.stored.describe()
+        if now.update_time == before.update_time:
+            return
+        before = now
+
+
+def _download_by_stream(view: View, into: memoryview, **area: int) -> None:
     connection = view.stored.connection
-    request = DownloadArrayRequest(name=view.path, column_major=view.ndim <= 2).SerializeToString()
+    request = DownloadArrayRequest(name=view.path, column_major=view.ndim <= 2, **area).SerializeToString()
     filled = 0
     with contextlib.closing(connection.channel.replies("DownloadArray", request)) as responses:
         for count, response in enumerate(responses):

@@ -22,6 +22,7 @@ from tileyard.v1.tileyard_pb2 import SubmitJobRequest, UploadArrayRequest
 from tileyard.v1.workflow_pb2 import ArraySource, Output, Step, Workflow
 
 _BLOCK_BYTES = 1 << 20
+_PATCH_SIDE = 1024
 
 
 def upload(connection: Connection, array: Host, dtype: DType, tiling: Tiling) -> View:
@@ -38,7 +39,8 @@ def upload(connection: Connection, array: Host, dtype: DType, tiling: Tiling) ->
                 return view
     if array.ndim > 2:
         return _stream(connection, array.shape, dtype, tiling, lambda: _blocks_in_c_order(array, dtype))
-    return _stream(connection, array.shape, dtype, tiling, lambda: _blocks(array, dtype, tiling))
+    blocks = _blocks_by_patches if _lines_would_page(connection, array, dtype) else _blocks
+    return _stream(connection, array.shape, dtype, tiling, lambda: blocks(array, dtype, tiling))
 
 
 def upload_chunked(connection: Connection, source: Any, dtype: DTypeLike | None, tiling: Tiling) -> View:
@@ -120,6 +122,23 @@ def _blocks(array: Host, dtype: DType, tiling: Tiling, row: int = 0, col: int = 
             row=row + rows.start, col=col + cols.start, rows=len(rows), cols=len(cols), column_major=by_column
         )
         yield encode_upload(block, np.ascontiguousarray(part.T if by_column else part, dtype).data)
+
+
+def _lines_would_page(connection: Connection, array: Host, dtype: DType) -> bool:
+    """Whether the tiles that one line goes through may be too many to stay in memory."""
+    matrix, by_column = _as_matrix(array)
+    lines, length = matrix.shape[::-1] if by_column else matrix.shape
+    memory = sum(agent.memory for agent in connection.cluster.agents)
+    return bool(4 * min(lines, _PATCH_SIDE) * length * dtype.itemsize > memory)
+
+
+def _blocks_by_patches(array: Host, dtype: DType, tiling: Tiling) -> Iterator[bytes]:
+    matrix, _ = _as_matrix(array)
+    for rows, cols in tiling.pieces(tuple(-(-extent // _PATCH_SIDE) for extent in matrix.shape), True, 1):
+        row, col = rows.start * _PATCH_SIDE, cols.start * _PATCH_SIDE
+        yield from _blocks(
+            matrix[row : row + _PATCH_SIDE, col : col + _PATCH_SIDE], dtype, Tiling(), row, col
+        )
 
 
 def _blocks_in_c_order(array: Host, dtype: DType) -> Iterator[bytes]:

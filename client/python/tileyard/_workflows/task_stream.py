@@ -53,7 +53,7 @@ class TaskStream:
         for stored in self._variables:
             stored.before_change()
         connection.lease.delete_dropped()
-        self._opening.request_id = connection.new_name()
+        self._opening.request_id, self._opening.no_paging = connection.new_name(), not connection.paging
         self._feed = feed = StreamFeed(connection.channel, self._opening)
         try:
             chain = JobChain(feed.open(), filter(None, (s.chain for s in self._variables)))

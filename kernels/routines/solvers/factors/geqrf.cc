@@ -4,6 +4,7 @@
 
 #include "kernels/routines/basics/conform.h"
 #include "kernels/routines/look_ahead.h"
+#include "kernels/routines/paging_order.h"
 #include "kernels/routines/solvers/inputs/operands.h"
 #include "kernels/tile/numbers/promotion.h"
 #include "kernels/tile/solvers/qr/handles.h"
@@ -78,7 +79,7 @@ void reflect(Flow& flow, const Reflectors& q, Index k, bool adjoint, const Array
              bool urgent = false) {
   std::vector<Round> rounds = rounds_of(q, k);
   if (!adjoint) std::ranges::reverse(rounds);
-  for_each_block(columns, [&](Span block) {
+  for_each_part(flow, columns, [&](Span block) {
     for (const Round& round : rounds) reflect(flow, q, k, round, adjoint, c, block, urgent);
   });
 }
@@ -100,8 +101,10 @@ Index panel_count(const Array& a) { return std::min(a.tile_rows(), a.tile_cols()
 
 // With `triangular`, C is zero below its diagonal, which the later panels then need not touch.
 void apply_backwards(Flow& flow, const Reflectors& q, const Array& c, bool triangular) {
-  for (Index k = panel_count(q.v) - 1; k >= 0; --k)
-    reflect(flow, q, k, false, c, {triangular ? k : 0, c.tile_cols()});
+  for (const Span block : PagingOrder(flow, c).whole_cols({0, c.tile_cols()})) {
+    for (Index k = panel_count(q.v) - 1; k >= 0; --k)
+      reflect(flow, q, k, false, c, {std::max(triangular ? k : 0, block.begin), block.end});
+  }
 }
 
 Array block_factors(Flow& flow, const Array& a, Index tile_rows) {
@@ -121,13 +124,10 @@ Array block_factors(Flow& flow, const Array& a, Index tile_rows) {
 //   [A_pk; A_ik] = H [R; 0],   [A_pj; A_ij] = Hᴴ [A_pj; A_ij]  for j > k.
 Reflectors qr_in_place(Flow& flow, const Array& a) {
   Reflectors q{a, block_factors(flow, a, a.tile_rows()), block_factors(flow, a, group_count(a))};
-  const Index panels = panel_count(a);
-  if (panels > 0) factor_panel(flow, q, 0);
-  for (Index k = 0; k < panels; ++k) {
-    const Index rest = std::min(k + 2, a.tile_cols());
-    reflect(flow, q, k, true, a, {k + 1, rest}, true);
-    if (k + 1 < panels) factor_panel(flow, q, k + 1);
-    reflect(flow, q, k, true, a, {rest, a.tile_cols()});
+  for (const Span block : PagingOrder(flow, a).whole_cols({0, a.tile_cols()})) {
+    eliminate(
+        panel_count(a), block, [&](Index k) { factor_panel(flow, q, k); },
+        [&](Index k, Span columns, bool urgent) { reflect(flow, q, k, true, a, columns, urgent); });
   }
   return q;
 }
@@ -149,7 +149,9 @@ void multiply_by_q(Flow& flow, const Reflectors& q, bool adjoint, const Array& c
   };
   const Reflectors typed{promoted(q.v), promoted(q.t), promoted(q.t_tree)};
   if (!adjoint) return apply_backwards(flow, typed, c, false);
-  for (Index k = 0; k < panel_count(q.v); ++k) reflect(flow, typed, k, true, c, {0, c.tile_cols()});
+  for (const Span block : PagingOrder(flow, c).whole_cols({0, c.tile_cols()})) {
+    for (Index k = 0; k < panel_count(q.v); ++k) reflect(flow, typed, k, true, c, block);
+  }
 }
 
 Array economic_q(Flow& flow, const Reflectors& q) {

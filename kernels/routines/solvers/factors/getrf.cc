@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "kernels/routines/look_ahead.h"
+#include "kernels/routines/paging_order.h"
 #include "kernels/routines/solvers/factors/permutation.h"
 #include "kernels/routines/solvers/factors/row_exchange.h"
 #include "kernels/routines/solvers/factors/tournament.h"
@@ -25,26 +26,31 @@ Array create_pivots(Flow& flow, const Array& a) {
 }
 
 // U_kj = L_kk⁻¹ A_kj,  A_ij -= L_ik U_kj.
-void update_columns(Flow& flow, const Array& a, Index k, Span columns, Index priority) {
+void update_columns(Flow& flow, const Array& a, const PagingOrder& order, Index k, Span columns,
+                    Index priority) {
   const bool next = priority == kLookAhead, split = next && splits_urgent_tasks(a);
   flow.call_each({.j = columns, .priority = priority}, tile::lu_trsm, a(k, k), a(k, kJ), Side::left, split);
-  flow.call_each({.i = {k + 1, a.tile_rows()}, .j = columns, .priority = next ? priority : 0}, tile::gemm,
-                 a(kI, k), a(k, kJ), a(kI, kJ), -1.0, 1.0, Trans::n, Trans::n, split);
+  for (const Span rows : order.bands({k + 1, a.tile_rows()})) {
+    flow.call_each({.i = rows, .j = columns, .priority = next ? priority : 0}, tile::gemm, a(kI, k), a(k, kJ),
+                   a(kI, kJ), -1.0, 1.0, Trans::n, Trans::n, split);
+  }
 }
 
-// Panel k + 1 enters the flow as soon as its column is up to date, so that it is inside any window.
-// factor_panel(k) gives what `update` needs to know of that panel.
-template <class FactorPanel, class Update>
-void eliminate(const Array& a, const FactorPanel& factor_panel, const Update& update) {
-  const Index panels = std::min(a.tile_rows(), a.tile_cols());
-  if (panels == 0) return;
-  auto next = factor_panel(0);
-  for (Index k = 0; k < panels; ++k) {
-    const auto panel = next;
-    const Index rest = std::min(k + 2, a.tile_cols());
-    update(panel, {k + 1, rest}, kLookAhead);
-    if (k + 1 < panels) next = factor_panel(k + 1);
-    for_each_block({rest, a.tile_cols()}, [&](Span columns) { update(panel, columns, kRowOfU); });
+// exchange_rows(k, columns, priority) comes before each update.
+template <class FactorPanel, class ExchangeRows>
+void eliminate_all(Flow& flow, const Array& a, const FactorPanel& factor_panel,
+                   const ExchangeRows& exchange_rows) {
+  const PagingOrder order(flow, a);
+  const auto update = [&](Index k, Span columns, Index priority) {
+    exchange_rows(k, columns, priority);
+    update_columns(flow, a, order, k, columns, priority);
+  };
+  for (const Span block : order.whole_cols({0, a.tile_cols()})) {
+    eliminate(std::min(a.tile_rows(), a.tile_cols()), block, factor_panel,
+              [&](Index k, Span columns, bool urgent) {
+                if (urgent) return update(k, columns, kLookAhead);
+                for_each_part(flow, columns, [&](Span part) { update(k, part, kRowOfU); });
+              });
   }
 }
 
@@ -81,11 +87,11 @@ Array lu_in_place(Flow& flow, const Array& a, Pivoting pivoting, ZeroPivot zero)
                    splits_urgent_tasks(a));
     return plan;
   };
-  const auto update = [&](const RowExchange::Plan& plan, Span columns, Index priority) {
-    exchange.apply(plan, columns, priority);
-    update_columns(flow, a, plan.k, columns, priority);
-  };
-  eliminate(a, factor_panel, update);
+  std::vector<RowExchange::Plan> plans;
+  eliminate_all(
+      flow, a, [&](Index k) { plans.push_back(factor_panel(k)); },
+      [&](Index k, Span columns, Index priority) { exchange.apply(plans[k], columns, priority); });
+  plans.clear();
   permute_multipliers(flow, pivots, a);
   return pivots;
 }
@@ -97,10 +103,8 @@ Array unpivoted_lu_in_place(Flow& flow, const Array& a) {
     flow.call({.priority = kLookAhead}, tile::getrf, a(k, k), pivots(k, 0), false, ZeroPivot::fail);
     flow.call_each({.i = {k + 1, a.tile_rows()}, .priority = kLookAhead}, tile::lu_trsm, a(k, k), a(kI, k),
                    Side::right, splits_urgent_tasks(a));
-    return k;
   };
-  eliminate(a, factor_panel,
-            [&](Index k, Span columns, Index priority) { update_columns(flow, a, k, columns, priority); });
+  eliminate_all(flow, a, factor_panel, [](Index /*k*/, Span /*columns*/, Index /*priority*/) {});
   return pivots;
 }
 

@@ -5,6 +5,7 @@ unity_test(
     size = "medium",
     deps = [
         "//core/plan",
+        "//core/store",
         "@conda//:catch2",
     ],
 )

@@ -151,6 +151,7 @@ void require_sequential_result(const Cluster& cluster, int job, const Script& sc
   REQUIRE(cluster.failures == Failures{});
   REQUIRE(cluster.quiet(job));
   REQUIRE(cluster.hashes_agree(job));
+  REQUIRE(cluster.excess() == 0);
   REQUIRE(cluster.contents(job) == run_sequentially(script));
 }
 
@@ -174,17 +175,43 @@ TEST_CASE("random flows give the sequential result in the least memory, whatever
   }
 }
 
-TEST_CASE("two jobs share one budget, and cancelling one leaves the other right") {
-  for (std::uint64_t seed = 0; seed < 150; ++seed) {
+TEST_CASE(
+    "flows that page give the sequential result with the least cache, whatever the order of the disks") {
+  std::uint64_t seed = 1000;
+  Index read_bytes = 0;
+  for (const int agents : {1, 2, 3, 5, 8, 17, 64}) {
+    for (const Index window : {1, 2, 7, 1000}) {
+      for (int round = 0; round < (agents > 8 ? 3 : 30); ++round) {
+        CAPTURE(agents, window, ++seed);
+        Script script = RandomScript(agents, seed).make(200);
+        script.pages = true;
+        Cluster cluster(agents, 1 + round % 3, seed);
+        cluster.lending = round % 4 < 3;
+        cluster.relaying = round % 5 < 4;
+        const int job = cluster.add_job(script, window, round % 2 == 0 ? 0 : 512);
+        cluster.run();
+        require_sequential_result(cluster, job, script);
+        read_bytes += cluster.read_bytes();
+        cluster.retire(job);
+        REQUIRE(cluster.allocated() == 0);
+      }
+    }
+  }
+  CHECK(read_bytes > 1 << 20);
+}
+
+TEST_CASE("two jobs share one budget, in memory or paging, and cancelling one leaves the other right") {
+  for (std::uint64_t seed = 0; seed < 450; ++seed) {
     CAPTURE(seed);
     const int agents = 2 + static_cast<int>(seed % 5);
-    const Script first = RandomScript(agents, seed).make(120);
-    const Script second = RandomScript(agents, ~seed).make(120);
+    Script first = RandomScript(agents, seed).make(120), second = RandomScript(agents, ~seed).make(120);
+    first.pages = seed >= 150;
+    second.pages = seed >= 300;
     Cluster cluster(agents, 1 + static_cast<int>(seed % 2), seed);
     cluster.lending = cluster.relaying = seed % 4 < 3;
     const int a = cluster.add_job(first, 1 + static_cast<Index>(seed % 7));
     const int b = cluster.add_job(second, 3);
-    cluster.run(static_cast<Index>(seed) * 13);
+    cluster.run(static_cast<Index>(seed % 150) * 13);
     const bool cancelled = seed % 3 != 0;
     if (cancelled) cluster.cancel(a);
     cluster.run();

@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "core/plan/paging_shares.h"
+
 namespace tileyard::simulation {
 namespace {
 
@@ -70,8 +72,13 @@ class Participant final : public Port, public LoanPort {
         cluster_(cluster),
         job_(job),
         self_(self),
-        script_(script) {
-    expand_later();
+        script_(script),
+        wish_(script.pages ? Claim::Wish{limits.copy_bytes, limits.pin_bytes + limits.served_bytes}
+                           : Claim::Wish{limits.array_bytes + limits.copy_bytes}) {
+    later([this] {
+      claim_.emplace(memory().store);
+      granted_ = claim_->ask(wish_, on_stored([this] { granted_ = true; }));
+    });
   }
 
   PlannedTask* new_task(bool /*grant*/) override {
@@ -136,21 +143,23 @@ class Participant final : public Port, public LoanPort {
     ++cluster_.served[copy.source];
     transfer(copy, std::bit_cast<std::byte*>(copy.at_source.address), copy.data);
   }
-  void write_back(Copy& copy) override { transfer(copy, copy.data, map(copy)); }
-
-  std::byte* allocate(Index bytes) override {
-    Index& free_bytes = cluster_.free_bytes_[index_of(self_)];
-    if (bytes > free_bytes) return nullptr;
-    free_bytes -= bytes;
-    std::vector<std::byte> block(bytes);
-    std::byte* data = block.data();
-    cluster_.memory_[data] = std::move(block);
-    return data;
+  void write_back(Copy& copy) override {
+    transfer(copy, copy.data, std::bit_cast<std::byte*>(copy.at_source.address));
   }
-  void free(std::byte* data, Index bytes) override {
-    cluster_.free_bytes_[index_of(self_)] += bytes;
-    store(data, 0xdead);
-    cluster_.memory_.erase(data);
+
+  SimulatedMemory& memory() { return cluster_.memory_of(self_); }
+  std::shared_ptr<TileSet> create(const Layout& layout) override {
+    return script_.pages ? memory().store.create(layout) : memory().store.create(layout, *claim_);
+  }
+  std::byte* allocate(Index bytes) override { return claim_->allocate(bytes); }
+  void free(std::byte* data, Index bytes) override { claim_->free(data, bytes); }
+  bool widen_pins(Index /*bytes*/) override { return false; }
+  StoreAnswer on_stored(std::function<void()> then) override {
+    return [this, &cluster = cluster_, alive = std::weak_ptr(alive_), then](const StoreFault* fault) {
+      if (alive.expired()) return;
+      if (fault != nullptr) return cluster.failures.push_back(fault->message);
+      later(then);
+    };
   }
   void fail(Trouble /*trouble*/, const std::string& message) override {
     cluster_.failures.push_back(message);
@@ -174,6 +183,7 @@ class Participant final : public Port, public LoanPort {
     bool is_read = false;
   };
 
+  std::optional<Claim> claim_;
   Recycler<Task> tasks_;
   std::vector<Task*> waiting_;
 
@@ -232,7 +242,7 @@ class Participant final : public Port, public LoanPort {
 
   // False if the flow cannot go on now.
   bool expand() {
-    if (planner.stopped() || planner.at_fence() || next_ > script_.steps.size()) return false;
+    if (!granted_ || planner.stopped() || planner.at_fence() || next_ > script_.steps.size()) return false;
     if (next_ > 0 && script_.steps[next_ - 1].kind == Step::Kind::fence) check_fence();
     if (reading_) {
       const std::uint64_t mark = planner.position() - 1;
@@ -276,7 +286,7 @@ class Participant final : public Port, public LoanPort {
       const Layout& layout = script_.layouts[step.array];
       if (!planner.has_room_for(layout.bytes_by_agent(cluster_.agents_)[index_of(self_)])) return false;
       PlannedArray* array = arrays[step.array] = planner.create(layout, "A" + std::to_string(step.array));
-      if (array == nullptr) return true;
+      if (array == nullptr || script_.pages) return true;
       array->for_each_own([&](Index i, Index j) {
         store(array->own(i, j).data, first_value(step.array, array->tile_at(i, j)));
       });
@@ -311,6 +321,9 @@ class Participant final : public Port, public LoanPort {
   int job_;
   AgentId self_;
   const Script& script_;
+  const Claim::Wish wish_;
+  const std::shared_ptr<bool> alive_ = std::make_shared<bool>();
+  bool granted_ = false;
   std::size_t next_ = 0;
   bool expanding_ = false;
   bool reading_ = false;
@@ -328,7 +341,7 @@ Contents run_sequentially(const Script& script) {
     if (step.kind == Step::Kind::create) {
       const Layout& layout = script.layouts[step.array];
       layout.for_each_tile([&](Index i, Index j) {
-        at(step.array, i, j) = first_value(step.array, i + j * layout.tile_rows());
+        at(step.array, i, j) = script.pages ? 0 : first_value(step.array, i + j * layout.tile_rows());
       });
     } else if (step.kind == Step::Kind::drop) {
       std::erase_if(contents, [&](const auto& entry) { return entry.first.first == step.array; });
@@ -352,6 +365,7 @@ Contents run_sequentially(const Script& script) {
 
 PlannerLimits least_memory(const Script& script, AgentId agent, int agents) {
   PlannerLimits limits;
+  PagingNeeds needs;
   Index live = 0;
   for (const Step& step : script.steps) {
     if (step.kind == Step::Kind::create || step.kind == Step::Kind::drop) {
@@ -360,21 +374,46 @@ PlannerLimits least_memory(const Script& script, AgentId agent, int agents) {
     }
     limits.array_bytes = std::max(limits.array_bytes, live);
     for_each_call(step, [&](const Step& call, std::uint64_t) {
-      Index copies = 0;
+      Index copies = 0, all = 0;
       for_each_tile(call, [&](const Use& use, Index i, Index j) {
-        if (!script.layouts[use.array].holds(agent, i, j))
-          copies += script.layouts[use.array].tile_bytes(i, j);
+        const Index bytes = script.layouts[use.array].tile_bytes(i, j);
+        all += bytes;
+        copies += script.layouts[use.array].holds(agent, i, j) ? 0 : bytes;
+        needs.tile_bytes = std::max(needs.tile_bytes, bytes);
       });
-      limits.copy_bytes = std::max(limits.copy_bytes, copies);
+      needs.task_bytes = std::max(needs.task_bytes, all);
+      needs.copied_bytes = std::max(needs.copied_bytes, copies);
     });
   }
+  limits.copy_bytes = needs.copied_bytes;
+  if (!script.pages) return limits;
+  const PagingShares shares(needs, agents, 0);
+  limits.pin_bytes = shares.pins;
+  limits.served_bytes = shares.served;
   return limits;
 }
 
 Cluster::Cluster(int agents, int agents_per_host, std::uint64_t seed)
-    : agents_(agents), agents_per_host_(agents_per_host), random_(seed), free_bytes_(agents, 0) {}
+    : agents_(agents),
+      agents_per_host_(agents_per_host),
+      random_(seed),
+      budgets_(agents, 0),
+      memories_(agents) {}
 
-Cluster::~Cluster() = default;
+Cluster::~Cluster() {
+  run();
+  jobs_.clear();
+  run();
+}
+
+SimulatedMemory& Cluster::memory_of(AgentId agent) {
+  auto& memory = memories_[index_of(agent)];
+  if (memory == nullptr) {
+    memory = std::make_unique<SimulatedMemory>(agent, budgets_[index_of(agent)], Index{1} << 40,
+                                               [this](auto event) { events_.push_back(std::move(event)); });
+  }
+  return *memory;
+}
 
 int Cluster::add_job(const Script& script, Index window, Index slack, int odd_one, const Script* odd_script) {
   const int job = static_cast<int>(jobs_.size());
@@ -385,7 +424,9 @@ int Cluster::add_job(const Script& script, Index window, Index slack, int odd_on
     limits.copy_bytes += slack;
     limits.lent_bytes = 0;
     if (relaying) limits.relayed_bytes = 0;
-    free_bytes_[agent] += limits.array_bytes + limits.copy_bytes;
+    limits.pin_bytes += script.pages ? slack : 0;
+    budgets_[agent] +=
+        limits.copy_bytes + (script.pages ? limits.pin_bytes + limits.served_bytes : limits.array_bytes);
     jobs_[job].push_back(std::make_unique<Participant>(*this, job, AgentId{agent},
                                                        agent == odd_one ? *odd_script : script, limits));
   }
@@ -427,8 +468,9 @@ Contents Cluster::contents(int job) const {
     };
     for (const auto& entry : agent->arrays) {
       const PlannedArray& array = *entry.second;
-      array.for_each_own(
-          [&](Index i, Index j) { add(entry.first, array.tile_at(i, j), load(array.own(i, j).data)); });
+      array.for_each_own([&](Index i, Index j) {
+        add(entry.first, array.tile_at(i, j), agent->memory().peek(array.tiles()->at(i, j)));
+      });
     }
     for (const auto& [number, text] : agent->values_read)
       add(kReads, static_cast<Index>(number), std::hash<std::string>()(text));
@@ -436,6 +478,23 @@ Contents Cluster::contents(int job) const {
   return contents;
 }
 
-Index Cluster::allocated() const { return std::ssize(memory_); }
+Index Cluster::allocated() {
+  run();
+  Index count = 0;
+  for (const auto& memory : memories_) count += memory->blocks() + memory->store.totals().disk_used;
+  return count;
+}
+
+Index Cluster::excess() const {
+  Index most = 0;
+  for (const auto& memory : memories_) most = std::max(most, memory->peak - memory->store.budget());
+  return most;
+}
+
+Index Cluster::read_bytes() const {
+  Index bytes = 0;
+  for (const auto& memory : memories_) bytes += memory->store.totals().read_bytes;
+  return bytes;
+}
 
 }  // namespace tileyard::simulation

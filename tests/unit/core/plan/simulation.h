@@ -7,6 +7,7 @@
 #include <random>
 
 #include "core/plan/range_expansion.h"
+#include "tests/unit/core/plan/simulated_memory.h"
 
 namespace tileyard::simulation {
 
@@ -37,13 +38,15 @@ RangeCall range_of(const Step& step, const std::function<FlowArray*(int)>& array
 struct Script {
   std::vector<Layout> layouts;
   std::vector<Step> steps;
+  bool pages = false;  // its arrays then begin as zeros
 };
 
 // By array and tile, for the arrays that are never dropped.
 using Contents = std::map<std::pair<int, Index>, std::uint64_t>;
 
 Contents run_sequentially(const Script& script);
-// The least that admission allows: the peak of the arrays on `agent`, and the largest task's copies.
+// The least that admission allows: the peak of the arrays on `agent`, or the pins of a job that pages, and
+// the largest task's copies.
 PlannerLimits least_memory(const Script& script, AgentId agent, int agents);
 
 class Participant;
@@ -54,8 +57,8 @@ class Cluster {
   Cluster(int agents, int agents_per_host, std::uint64_t seed);
   ~Cluster();
 
-  // Adds its least memory, plus `slack` for copies, to each agent's budget. Agent `odd_one` runs
-  // `odd_script`.
+  // Adds its least memory, plus `slack` for copies and for pins, to each agent's budget. Agent `odd_one` runs
+  // `odd_script`. All jobs come before the first event.
   int add_job(const Script& script, Index window, Index slack = 0, int odd_one = -1,
               const Script* odd_script = nullptr);
   // Delivers events until there are none, or `most` have been.
@@ -68,7 +71,11 @@ class Cluster {
   bool quiet(int job) const;
   bool hashes_agree(int job) const;
   Contents contents(int job) const;
-  Index allocated() const;
+  // Blocks of memory and bytes of disk, once the disks have come to rest.
+  Index allocated();
+  // By how much the worst agent has gone beyond its budget.
+  Index excess() const;
+  Index read_bytes() const;
 
   std::vector<std::string> failures;  // of planners, and of the rules that the simulation checks
   Index notices = 0;
@@ -84,12 +91,14 @@ class Cluster {
  private:
   friend class Participant;
 
+  SimulatedMemory& memory_of(AgentId agent);
+
   int agents_;
   int agents_per_host_;
   std::mt19937_64 random_;
   std::vector<std::function<void()>> events_;
-  std::vector<Index> free_bytes_;
-  std::map<std::byte*, std::vector<std::byte>> memory_;
+  std::vector<Index> budgets_;
+  std::vector<std::unique_ptr<SimulatedMemory>> memories_;
   std::map<std::uint64_t, std::uint64_t> stamped_;  // what each stamp's tile held when it was first read
   std::vector<std::vector<std::unique_ptr<Participant>>> jobs_;
 };

@@ -1,4 +1,4 @@
-#include "agent/memory/free_ranges.h"
+#include "core/store/free_ranges.h"
 
 namespace tileyard {
 

@@ -1,0 +1,261 @@
+"""Jobs that are larger than memory give the same bits, say that they page, and keep to their budgets."""
+
+import contextlib
+import json
+import os
+import signal
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import tileyard as ty
+from conftest import TRANSPORTS
+from harness import Cluster, make_workflow, wait_until
+from harness.disks import fill
+from recovery_steps import checkpoint, describe, finish, finish_after_losing_agents, kill_agent, look
+from tileyard.v1 import tileyard_pb2 as api
+from tileyard.v1.error_pb2 import Error
+from tileyard.v1.job_pb2 import Job
+
+N, TILE = 1500, 96  # 17 MiB
+TIGHT = ("--memory", "4M", "--cores", 1)
+GENERAL = dict(rows=N, cols=N, fill="random", tile=TILE)
+POSITIVE = dict(rows=N, cols=N, fill="spd", tile=TILE)
+COLUMNS = dict(rows=N, cols=150, fill="random", seed=1, tile=TILE)
+WORK = {
+    "product": (["X = matmul(A, B)"], dict(A=GENERAL, B=GENERAL | dict(seed=2))),
+    "gram": (["X = matmul(A, A, trans_b=t)"], dict(A=GENERAL)),
+    "cholesky": (["X = cholesky(A)"], dict(A=POSITIVE)),
+    "positive solve": (["X = solve(A, B, assume=pos)"], dict(A=POSITIVE, B=COLUMNS)),
+    "lu": (["F = lu(A)", "X = F.LU"], dict(A=GENERAL)),
+    "solve": (["X = solve(A, B)"], dict(A=GENERAL, B=COLUMNS)),
+    "inverse": (["X = inv(A)"], dict(A=GENERAL)),
+    "least squares": (["X = lstsq(A, B)"], dict(A=GENERAL | dict(cols=1100), B=COLUMNS)),
+    "elements": (["T = transpose(A)", "S = add(A, T)", "s = sum(S)", "X = multiply(S, s)"], dict(A=GENERAL)),
+    "own loops": (
+        [{"for": "i in 0..15", "do": [{"for": "j in 0..15", "do": ["gemm(A[j,i], A[i,i], X[i,j])"]}]}],
+        dict(A=GENERAL, X=GENERAL | dict(seed=3)),
+    ),
+}
+
+
+@pytest.fixture(scope="module", params=[(1, "shm"), (2, "shm"), (3, "tcp")], ids=lambda p: f"{p[0]}-{p[1]}")
+def tight(request, tmp_path_factory):
+    agents, transport = request.param
+    options = ["--agents", agents, *TIGHT, *TRANSPORTS[transport]]
+    with contextlib.closing(Cluster(tmp_path_factory.mktemp("tight"), *options)) as cluster:
+        yield cluster
+
+
+def kept(cluster, steps, **arrays):
+    job = cluster.run(steps, dict(X=dict(keep="paged-result")), **arrays).job
+    result = cluster.download("paged-result")
+    cluster.stub.DeleteArray(api.DeleteArrayRequest(name="paged-result"))
+    return job, result
+
+
+def page_files(pid):
+    links = Path(f"/proc/{pid}/fd").iterdir()
+    return [link for link in links if link.exists() and "tileyard-pages-" in os.readlink(link)]
+
+
+@pytest.mark.parametrize("name", WORK)
+def test_a_job_that_pages_gives_the_bits_of_one_that_fits(tight, shared_cluster, name):
+    steps, arrays = WORK[name]
+    arrays = {key: source | dict(grid=f"1x{tight.agents}") for key, source in arrays.items()}
+    roomy, expected = kept(shared_cluster(tight.agents), steps, **arrays)
+    job, result = kept(tight, steps, **arrays)
+    assert not roomy.HasField("paging") and job.paging.read_bytes > 0 and job.paging.written_bytes > 0
+    np.testing.assert_array_equal(result, expected)
+
+
+def test_cholesky_reads_little_more_than_any_order_must(new_cluster):
+    n, memory = 4096, 2 * 8 << 20
+    cluster = new_cluster("--agents", 2, "--memory", "8M", "--cores", 1)
+    job = cluster.run(
+        "L = cholesky(A, overwrite=true)", A=dict(rows=n, cols=n, fill="spd", structure="symmetric", tile=128)
+    ).job
+    assert 0 < job.paging.read_bytes / 8 < n**3 / np.sqrt(2 * memory / 8)
+
+
+def test_the_command_line_solves_four_times_its_memory_with_no_option(cli, tmp_path):
+    random = np.random.default_rng(1)
+    a, b = random.standard_normal((2900, 2900)), random.standard_normal(2900)
+    np.save(tmp_path / "a.npy", a)
+    np.save(tmp_path / "b.npy", b)
+    solved = cli("solve", "a.npy", "b.npy", "-o", "x.npy", "--memory", "16M")
+    assert "pages to disk" in solved.stderr
+    np.testing.assert_allclose(np.load(tmp_path / "x.npy"), np.linalg.solve(a, b), atol=1e-8)
+    refused = cli("solve", "a.npy", "b.npy", "-o", "y.npy", "--memory", "16M", "--no-paging", exit=2)
+    assert "16 MiB" in refused.stderr.replace(".0", "") and not (tmp_path / "y.npy").exists()
+
+
+@pytest.mark.parametrize("shape", [(1800, 1700), (300_000, 9), (7, 400_000), (200, 120, 100)])
+@pytest.mark.parametrize("order", "CF")
+def test_python_is_told_once_and_moves_arrays_that_do_not_fit(shape, order):
+    a = np.asarray(np.random.default_rng(2).standard_normal(shape), order=order)
+    with ty.local(2, cores=1, memory="8M") as yard:
+        remote = yard.asarray(a)
+        with pytest.warns(ty.PagingWarning, match="pages to disk") as told:
+            assert (remote + remote).max() == 2 * a.max() and remote.min() == a.min()
+        assert len(told) == 1 and told[0].filename == __file__
+        np.testing.assert_array_equal(remote.to_numpy(), a)
+        yard.paging = False
+        with pytest.raises(ty.OutOfMemoryError, match="not to page"):
+            remote.sum()
+
+
+def test_top_the_report_and_a_dry_run_tell_of_paging(new_cluster, tmp_path):
+    cluster = new_cluster("--agents", 2, *TIGHT)
+    flow = dict(arrays=dict(A=POSITIVE), steps=["L = cholesky(A)"])
+    (tmp_path / "flow.yaml").write_text(json.dumps(flow))
+    job = cluster.cli.json("submit", "flow.yaml", "--trace")
+    advice = cluster.cli.json("report", job["id"], "-o", "report.html")["advice"]
+    assert (
+        "paging" in [item["kind"] for item in advice]
+        and "The job paged" in (tmp_path / "report.html").read_text()
+    )
+
+    assert "would page" in cluster.cli("submit", "flow.yaml", "--dry-run").stdout
+    predicted = cluster.cli.json("submit", "flow.yaml", "--dry-run", "--agents", 2, *TIGHT)["prediction"]
+    assert predicted["disk_read_bytes"] == pytest.approx(job["paging"]["read_bytes"], rel=0.5)
+    assert predicted["seconds"] >= predicted["disk_seconds"] > 0
+
+    endless = cluster.submit(make_workflow([{"repeat": 10**9, "do": ["s = sum(A)"]}], A=GENERAL), wait=False)
+    wait_until(lambda: look(cluster, endless).paging.read_bytes > 0)
+    top = cluster.cli("top", "--once").stdout
+    assert "paging" in top and f"Job {endless.id} pages:" in top
+
+
+def test_what_cannot_be_paged_is_refused_with_the_figures(new_cluster):
+    cluster = new_cluster("--agents", 2, "--disk", "32M", *TIGHT)
+    for steps, source, words in [
+        ([], dict(rows=4000, cols=4000, tile=100), ["of memory and 32", "needs 6"]),
+        ([], dict(rows=1000, cols=1000, tile=1000, fill="ones"), ["within one task", "7.6"]),
+        (["S = sort(A)"], dict(rows=2_000_000, tile=10_000, fill="random"), ["team step", "at once"]),
+    ]:
+        error = cluster.fail(steps, A=source)
+        assert error.reason == Error.OUT_OF_MEMORY and not error.task
+        assert all(part in error.message for part in words), error.message
+
+
+def test_a_job_that_fits_waits_for_memory_and_does_not_page(new_cluster):
+    cluster = new_cluster("--memory", "24M", "--cores", 1)
+    holding = [{"repeat": 10**9, "do": ["s = sum(A)"], "until": "stop"}]
+    first = cluster.submit(make_workflow(holding, params=dict(stop=0), A=GENERAL), wait=False)
+    wait_until(lambda: look(cluster, first).state == Job.RUNNING)
+    second = cluster.submit(make_workflow("s = sum(A)", A=GENERAL), wait=False)
+    wait_until(lambda: look(cluster, second).waiting_for == "memory")
+    cluster.stub.SteerJob(api.SteerJobRequest(id=first.id, params=dict(stop="1")))
+    assert not finish(cluster, second).HasField("paging")
+
+
+def test_pages_are_private_direct_and_nameless(new_cluster, tmp_path):
+    cluster = new_cluster("--scratch", tmp_path / "pages", *TIGHT)
+    cluster.run([], dict(A=dict(keep="a")), A=GENERAL)
+    (file,) = page_files(cluster.pids()[1])
+    assert file.stat().st_mode & 0o777 == 0o600 and file.stat().st_nlink == 0
+    flags = (file.parent.with_name("fdinfo") / file.name).read_text().split()[3]
+    assert int(flags, 8) & os.O_DIRECT and not list((tmp_path / "pages").iterdir())
+    cluster.stub.DeleteArray(api.DeleteArrayRequest(name="a"))
+    wait_until(lambda: file.stat().st_blocks == 0, timeout=60)
+
+
+def test_memory_is_never_taken_for_a_disk_unless_it_is_named(small_disk, new_cluster):
+    cluster = new_cluster(*TIGHT, env=dict(TMPDIR=str(small_disk), SLURM_TMPDIR=str(small_disk)))
+    assert describe(cluster).agents[0].scratch != str(small_disk)
+
+
+def test_a_disk_that_fills_fails_that_job_alone(small_disk, new_cluster):
+    cluster = new_cluster("--agents", 2, "--scratch", small_disk, "--disk", "1G", *TIGHT)
+    a = np.random.default_rng(3).random((1100, 1100))
+    cluster.upload("a", a, tile=TILE)
+    error = cluster.fail("X = matmul(A, A)", A=dict(use="a"), Ballast=GENERAL)
+    assert error.reason == Error.DISK_FAILED and str(small_disk) in error.message
+    np.testing.assert_array_equal(cluster.download("a"), a)
+    fill(small_disk / "filler")
+    assert cluster.run("s = sum(A)", A=np.ones(5))["s"] == 5
+    (small_disk / "filler").unlink()
+    assert cluster.run("s = sum(A)", A=dict(use="a"))["s"] == pytest.approx(a.sum())
+
+
+@pytest.mark.parametrize("fault", ["damage", "death"])
+def test_an_array_that_is_paged_out_outlives_its_pages(new_cluster, fault):
+    cluster = new_cluster("--agents", 2, "--spool-budget", 0, "--checkpoint-every", 0, *TIGHT)
+    a = np.random.default_rng(4).random((N, N))
+    cluster.upload("a", a, tile=TILE)
+    wait_until(lambda: describe(cluster).agents[1].disk_used > 0 and describe(cluster).risk.array_count == 0)
+    if fault == "death":
+        kill_agent(cluster)
+    else:
+        (file,) = page_files(cluster.pids()[2])
+        with file.open("r+b") as pages:
+            pages.write(b"?" * file.stat().st_size)
+    assert cluster.run("s = sum(A)", A=dict(use="a"))["s"] == pytest.approx(a.sum())
+    np.testing.assert_array_equal(cluster.download("a"), a)
+
+
+@pytest.mark.parametrize(
+    "memory", ["4M", "24M"], ids=["paging from the start", "paging once agents are lost"]
+)
+def test_a_job_resumes_on_survivors_that_are_too_small_with_the_same_bits(new_cluster, memory):
+    cluster = new_cluster("--agents", 3, "--memory", memory, "--cores", 1)
+    body = ["X = solve(A, B, assume=pos)"]
+    compare = ["D = subtract(X, First)", "d = norm(D, ord=max)", "drift = drift + d", "rounds = rounds + 1"]
+    loop = {"repeat": 10**9, "do": body + compare, "until": "stop > 0"}
+    steps = [*body, "First = copy(X)", "drift = 0.0", "rounds = 0", loop]
+    job = cluster.submit(make_workflow(steps, params=dict(stop=0), A=POSITIVE, B=COLUMNS), wait=False)
+    job = finish_after_losing_agents(cluster, job, 2)
+    assert (job.restarts, job.agents, job.scalars["drift"].real) == (2, 1, 0)
+    assert job.paging.read_bytes > 0
+
+
+def test_a_job_that_paged_resumes_in_memory_on_a_larger_cluster(new_cluster):
+    cluster = new_cluster("--agents", 2, *TIGHT)
+    loop = {"repeat": 10**9, "do": ["L = cholesky(A)", "n = norm(L)", "rounds = rounds + 1"], "until": "stop"}
+    job = cluster.submit(make_workflow(["rounds = 0", loop], params=dict(stop=0), A=POSITIVE), wait=False)
+    wait_until(lambda: look(cluster, job).scalars["rounds"].integer > 1)
+    norm = look(cluster, job).scalars["n"].real
+    assert checkpoint(cluster).jobs == 1
+    cluster.signal(signal.SIGKILL)
+    cluster.kill()
+    cluster.resume("--agents", 3, "--memory", "128M", "--cores", 1)
+    wait_until(lambda: look(cluster, job).state == Job.RUNNING)
+    cluster.stub.SteerJob(api.SteerJobRequest(id=job.id, params=dict(stop="1")))
+    job = finish(cluster, job)
+    assert job.scalars["n"].real == norm and not job.HasField("paging")
+
+
+def test_a_cgroup_that_is_smaller_than_the_matrix_is_enough(new_cluster, memory_cgroup):
+    cluster = new_cluster("--agents", 2, "--memory", "32M", "--cores", 1, "--no-journal")
+    memory_cgroup(cluster.pids()[1:], 2 * (32 + 100) << 20)
+    result = cluster.run(["B = add(A, A)", "s = sum(B)"], A=dict(rows=7000, cols=7000, fill="ones"))
+    assert result["s"] == 2 * 7000**2 and describe(cluster).recoveries == 0
+
+
+@pytest.fixture
+def memory_cgroup():
+    """memory_cgroup(pids, bytes) puts the processes under one limit."""
+    line = next(
+        l for l in Path("/proc/self/cgroup").read_text().splitlines() if ":memory:" in l or l.startswith("0:")
+    )
+    first = ":memory:" in line
+    parent = Path("/sys/fs/cgroup/memory" if first else "/sys/fs/cgroup") / line.split(":")[2].lstrip("/")
+    group = parent / f"tileyard-test-{os.getpid()}"
+    limit = group / ("memory.limit_in_bytes" if first else "memory.max")
+    with contextlib.ExitStack() as stack:
+        with contextlib.suppress(OSError):
+            group.mkdir()
+            stack.callback(group.rmdir)
+        if not limit.exists():
+            pytest.skip("this user cannot make a cgroup with a memory limit")
+
+        def confine(pids, size):
+            limit.write_text(str(size))
+            for pid in pids:
+                (group / "cgroup.procs").write_text(str(pid))
+
+        yield confine
+        for pid in (group / "cgroup.procs").read_text().split():
+            (parent / "cgroup.procs").write_text(pid)
