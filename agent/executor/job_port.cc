@@ -45,7 +45,7 @@ std::byte* JobPort::map(const Copy& copy) {
 void JobPort::transfer(Copy& copy, bool write) {
   const TransferEvent begun{write ? resources_.self : copy.source, write ? copy.source : resources_.self,
                             now(), 0, copy.bytes};
-  const bool near = maps(copy.source);  // a relay on this host
+  const bool near = maps(copy.source);  // a relay on this host, or an owner that pages
   const auto done = [this, job = job_.shared_from_this(), &copy, begun, near] {
     TransferEvent event = begun;
     event.duration = std::max<Nanoseconds>(now() - begun.start, 1);
@@ -57,8 +57,8 @@ void JobPort::transfer(Copy& copy, bool write) {
     });
   };
   if (near) {
-    std::memcpy(copy.data, resources_.network.mapped(copy.source, copy.at_source.address, copy.bytes),
-                copy.bytes);
+    std::byte* there = resources_.network.mapped(copy.source, copy.at_source.address, copy.bytes);
+    std::memcpy(write ? there : copy.data, write ? copy.data : there, copy.bytes);
     return done();
   }
   fabric_bytes += copy.bytes;

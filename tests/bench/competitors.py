@@ -65,6 +65,7 @@ _PEERS = {
     "dask": ([HOME / "dask/bin/python", SOURCES / "dask_tasks.py"], {}),
     "python_solve": ([sys.executable, SOURCES / "python_solve.py"], _THREADED),
     "dask_solve": ([HOME / "dask/bin/python", SOURCES / "python_solve.py"], {}),
+    "dask_paging": ([HOME / "dask/bin/python", SOURCES / "dask_paging.py"], {}),
     "grpcio": ([sys.executable, SOURCES / "bare_grpcio.py"], {}),
 }
 
@@ -104,6 +105,7 @@ _CHOICES = {
     ("numpy_sort", "sort"): {"NPY_DISABLE_CPU_FEATURES": ("", "X86_V4 AVX512_ICL AVX512_SPR")},
     ("python_solve", "scipy"): {"PEERS_ORDER": ("C", "F"), "PEERS_TRIANGLE": ("upper", "lower")},
     ("dask_solve", "dask"): {"tile": (1024, 2048)},
+    **{("dask_paging", job): {"tile": (1024, 2048)} for job in ("product", "cholesky")},
 }
 
 

@@ -10,6 +10,7 @@ import cluster_runs
 import competitors
 import numpy_runs
 import overhead_runs
+import paging_runs
 import python_runs
 import recovery_runs
 import routine_runs
@@ -22,9 +23,9 @@ import team_runs
 # Memory hardly varies, so one run of these does.
 ONCE = {"memory_2x1", "memory_tcp", "memory_many_tasks", "memory_few_tasks", "upload_memory"}
 ONCE |= {"sort_memory", "likelihoods", "peer_memory", "save", "eigh_memory"}
-ONCE |= {"expression_memory", "covariance_memory", "chunked_upload"}
+ONCE |= {"expression_memory", "covariance_memory", "chunked_upload", "paged_memory"}
 # These take minutes, and their targets are multiples.
-ONCE |= {"small_pdgesvd", "scipy_modes"}
+ONCE |= {"small_pdgesvd", "scipy_modes", "dask_paged_product"}
 # This only waits for a timer.
 ONCE |= {"frozen_agent"}
 
@@ -145,6 +146,7 @@ def measurements(size):
         **team_runs.measurements(toy=size == TOY_SIZES),
         **sparse_runs.measurements(toy=size == TOY_SIZES),
         **spectrum_runs.measurements(toy=size == TOY_SIZES),
+        **paging_runs.measurements(toy=size == TOY_SIZES),
         "memory_2x1": partial(routine_runs.cholesky_memory, "2x1", size.n),
         "memory_tcp": partial(routine_runs.cholesky_memory, "tcp", size.n),
         "memory_few_tasks": partial(runtime_runs.loop_memory, size.many_tasks // 100),

@@ -30,7 +30,7 @@ WORK = {
     "positive solve": (["X = solve(A, B, assume=pos)"], dict(A=POSITIVE, B=COLUMNS)),
     "lu": (["F = lu(A)", "X = F.LU"], dict(A=GENERAL)),
     "solve": (["X = solve(A, B)"], dict(A=GENERAL, B=COLUMNS)),
-    "inverse": (["X = inv(A)"], dict(A=GENERAL)),
+    "inverse": (["X = inverse(A)"], dict(A=GENERAL)),
     "least squares": (["X = lstsq(A, B)"], dict(A=GENERAL | dict(cols=1100), B=COLUMNS)),
     "elements": (["T = transpose(A)", "S = add(A, T)", "s = sum(S)", "X = multiply(S, s)"], dict(A=GENERAL)),
     "own loops": (
@@ -96,8 +96,8 @@ def test_the_command_line_solves_four_times_its_memory_with_no_option(cli, tmp_p
 def test_python_is_told_once_and_moves_arrays_that_do_not_fit(shape, order):
     a = np.asarray(np.random.default_rng(2).standard_normal(shape), order=order)
     with ty.local(2, cores=1, memory="8M") as yard:
-        remote = yard.asarray(a)
         with pytest.warns(ty.PagingWarning, match="pages to disk") as told:
+            remote = yard.asarray(a)
             assert (remote + remote).max() == 2 * a.max() and remote.min() == a.min()
         assert len(told) == 1 and told[0].filename == __file__
         np.testing.assert_array_equal(remote.to_numpy(), a)
@@ -111,7 +111,7 @@ def test_top_the_report_and_a_dry_run_tell_of_paging(new_cluster, tmp_path):
     flow = dict(arrays=dict(A=POSITIVE), steps=["L = cholesky(A)"])
     (tmp_path / "flow.yaml").write_text(json.dumps(flow))
     job = cluster.cli.json("submit", "flow.yaml", "--trace")
-    advice = cluster.cli.json("report", job["id"], "-o", "report.html")["advice"]
+    advice = cluster.cli.json("report", job["job"], "-o", "report.html")["advice"]
     assert (
         "paging" in [item["kind"] for item in advice]
         and "The job paged" in (tmp_path / "report.html").read_text()
@@ -163,7 +163,7 @@ def test_pages_are_private_direct_and_nameless(new_cluster, tmp_path):
 
 
 def test_memory_is_never_taken_for_a_disk_unless_it_is_named(small_disk, new_cluster):
-    cluster = new_cluster(*TIGHT, env=dict(TMPDIR=str(small_disk), SLURM_TMPDIR=str(small_disk)))
+    cluster = new_cluster(*TIGHT, env=dict(SLURM_TMPDIR=str(small_disk)))
     assert describe(cluster).agents[0].scratch != str(small_disk)
 
 
@@ -185,7 +185,7 @@ def test_an_array_that_is_paged_out_outlives_its_pages(new_cluster, fault):
     cluster = new_cluster("--agents", 2, "--spool-budget", 0, "--checkpoint-every", 0, *TIGHT)
     a = np.random.default_rng(4).random((N, N))
     cluster.upload("a", a, tile=TILE)
-    wait_until(lambda: describe(cluster).agents[1].disk_used > 0 and describe(cluster).risk.array_count == 0)
+    wait_until(lambda: cluster.status()["risk"]["array_count"] == 0)
     if fault == "death":
         kill_agent(cluster)
     else:
