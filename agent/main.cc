@@ -48,7 +48,7 @@ internal::SurveyResult survey_and_predict(const AgentOptions& options, const Reg
   if (conditions.memory > 0) {
     // As the daemon does, a first survey finds out which order of calls the job would have.
     internal::Survey quick = request;
-    quick.set_thorough(false);
+    quick.set_thorough(request.rehearse());
     JobSurvey first(registry, setting, quick, conditions.agents);
     first.run();
     if (const std::optional<PagingShares> paging = paging_of(first.counts(), conditions))

@@ -10,6 +10,7 @@ cc_library(
         "//kernels/routines",
         "//kernels/routines/arrays",
         "//kernels/routines/basics",
+        "//kernels/routines/covariance",
         "//kernels/routines/elements",
         "//kernels/routines/solvers",
         "//kernels/routines/solvers/decompositions",

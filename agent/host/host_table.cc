@@ -39,6 +39,8 @@ void spawn_subtask(ty_task* raw, ty_group* group, ty_subtask_fn run, const void*
     task.fail(
         Reason::failed, 0,
         concat("only a running kernel can spawn, with a closure of at most ", TY_SUBTASK_BYTES, " bytes"));
+  } else if (task.ground.pool == nullptr) {
+    run(const_cast<void*>(closure));
   } else if (!spawn(*task.ground.pool, counter_of(group), run,
                     {static_cast<const std::byte*>(closure), static_cast<std::size_t>(bytes)})) {
     fail_for_waiting(task);
@@ -96,7 +98,8 @@ constexpr ty_host kTable = {
     .spawn = spawn_subtask,
     .join =
         [](ty_task* task, ty_group* group) {
-          if (!TaskHost::of(task).inspecting) join(*TaskHost::of(task).ground.pool, counter_of(group));
+          const TaskHost& host = TaskHost::of(task);
+          if (!host.inspecting && host.ground.pool != nullptr) join(*host.ground.pool, counter_of(group));
         },
     .signal_create =
         [](ty_task* task, std::int32_t external) {

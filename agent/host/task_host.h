@@ -20,7 +20,7 @@ class TaskGround {
   // Sets `stopping`. Only the first failure counts.
   virtual void fail_task(Failure failure) = 0;
 
-  Pool* pool = nullptr;  // null in a survey, where only inspectors run
+  Pool* pool = nullptr;  // null in a survey, where subtasks run at once
   std::atomic<bool> stopping{false};
   std::atomic<int> outside_waits{0};  // tasks that wait for a time, or for something outside the job
 };

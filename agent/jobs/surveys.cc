@@ -9,7 +9,9 @@ JobSurvey::JobSurvey(const Registry& registry, const WorkflowSetting& setting,
                      const internal::Survey& request, std::int32_t agents)
     : job_(request.submission().job()),
       workflow_(setting, request.submission(), nullptr),
-      surveyor_(registry, agents, request.thorough(), request.graph() ? &graph_.emplace() : nullptr) {}
+      surveyor_(registry, agents, request.thorough(), request.graph() ? &graph_.emplace() : nullptr) {
+  if (request.rehearse()) surveyor_.rehearsal.emplace();
+}
 
 internal::SurveyResult JobSurvey::run() {
   internal::SurveyResult result;
@@ -26,7 +28,10 @@ internal::SurveyResult JobSurvey::run() {
   const InputFiles& files = workflow_.input_files();
   result.mutable_files()->insert(files.marks().begin(), files.marks().end());
   for (const std::string& link : files.links()) result.add_input_links(printable(link));
-  const SurveyCounts& counts = surveyor_.counts;
+  SurveyCounts& counts = surveyor_.counts;
+  counts.exact = counts.exact && workflow_.exact();
+  for (const auto& figures : counts.forecasts)
+    result.add_forecasts()->mutable_figures()->insert(figures.begin(), figures.end());
   v1::Estimate& estimate = *result.mutable_estimate();
   estimate.set_tasks(counts.tasks);
   estimate.set_flops(counts.flops);
@@ -39,7 +44,7 @@ internal::SurveyResult JobSurvey::run() {
   estimate.set_team_array_bytes(counts.needs.team_array_bytes);
   estimate.set_compressed(counts.packed);
   estimate.set_moved_bytes(counts.moved_bytes);
-  estimate.set_exact(counts.exact && workflow_.exact());
+  estimate.set_exact(counts.exact);
   return result;
 }
 

@@ -204,7 +204,8 @@ void Predictor::add_caveats(const Surveyed& surveyed, Prediction& prediction) co
             ? "the job is too large to simulate."
             : "give --thorough to simulate a job this large.");
   }
-  prediction.complete = surveyed.exact && team_steps_ == 0;
+  prediction.complete = surveyed.exact && team_steps_ == 0 && !surveyed.packed;
+  if (surveyed.packed) add("The time leaves out all work on compressed tiles that depends on their ranks.");
   if (!surveyed.exact) {
     add("The time covers only part of the job: a loop with a computed condition counts two iterations, a "
         "computed branch counts both sides, and a very long flow is cut short.");

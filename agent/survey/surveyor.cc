@@ -2,6 +2,8 @@
 
 #include <tileyard/team/abi.h>
 
+#include <cmath>
+#include <numeric>
 #include <set>
 
 #include "core/plan/agent_tree.h"
@@ -75,6 +77,12 @@ Surveyor::SurveyedArray& Surveyor::track(const Layout& layout, std::string_view 
   arrays_[&handle] = std::move(array);
   handle.bytes = layout.bytes_by_agent(agents());
   handle.own = !input;
+  if (layout.packed() && !forecast_.empty()) {
+    const double scale = forecast_["bytes"] / std::reduce(handle.bytes.begin(), handle.bytes.end(), 1.0);
+    for (Index& bytes : handle.bytes) bytes = std::llround(scale * static_cast<double>(bytes));
+    counts.forecasts.push_back(std::exchange(forecast_, {}));
+  }
+  if (rehearsal && !input) rehearsal->created(handle);
   counts.packed |= layout.packed();
   if (layout.tile_rows() > 0 && layout.tile_cols() > 0) {
     counts.needs.tile_bytes = std::max(
@@ -108,6 +116,7 @@ void Surveyor::drop_array(FlowArray& array) {
   }
   if (observer != nullptr) observer->array_dropped(array);
   if (moves_) moves_->drop(array);
+  if (rehearsal) rehearsal->forget(array);
   arrays_.erase(&array);
 }
 
@@ -126,6 +135,7 @@ void Surveyor::add_task(const KernelCall& call) {
   const double flops = inspect(call);
   if (stopped_) return;
   counts.flops += flops;
+  if (rehearsal) rehearsal->run(*this, bound_, call.plan.operands);
   if (observer != nullptr) observer->task(bound_, call.plan, *place, flops);
   if (flops >= kWorthyFlops && counts.tasks < kMostWorthyTasks) patience_ += kPatienceForAWorthyTask;
   if (graph_ != nullptr && !graph_->add(bound_.describe(), call.plan, *place)) {
@@ -147,7 +157,11 @@ void Surveyor::add_range(const KernelRange& range) {
   const RangeCall& plan = range.plan;
   const RangeOperand* runner = plan.regular_place();
   TurnArguments arguments(range);
-  if (runner == nullptr || graph_ != nullptr || plan.space.count() <= kLongestWalkedRange) {
+  const auto is_rehearsed = [&](const RangeOperand& o) {
+    return rehearsal && o.origin.written && rehearsal->knows(*o.origin.array);
+  };
+  if (runner == nullptr || graph_ != nullptr || std::ranges::any_of(plan.operands, is_rehearsed) ||
+      plan.space.count() <= kLongestWalkedRange) {
     RangeCalls calls(plan);
     plan.space.for_each([&](Turn turn) {
       if (!stopped_) add_task({range.kernel, arguments.at(turn), calls.at(turn), range.line});
@@ -179,7 +193,8 @@ void Surveyor::add_range(const KernelRange& range) {
   if (observer != nullptr) observer->range(plan);
 }
 
-void Surveyor::read_bytes(const Operand& tile, Index /*offset*/, std::span<std::byte> into) {
+void Surveyor::read_bytes(const Operand& tile, Index offset, std::span<std::byte> into) {
+  if (rehearsal) rehearsal->read(tile, offset, into);
   spend(1);
   plugin_has_read_ = plugin_has_read_ || in_plugin_routine();
   const AgentId reader = reader_of(tile, std::ssize(into));
@@ -196,6 +211,9 @@ void Surveyor::team_step(const ty_step& step) {
   counts.needs.team_bytes = std::max(counts.needs.team_bytes, needed);
   std::set<const ty_array*> named;
   for (const ty_step_array& array : std::span(step.arrays, step.count)) named.insert(array.array);
+  for (const ty_step_array& array : std::span(step.arrays, step.count)) {
+    if (rehearsal && array.written != 0) rehearsal->forget(FlowArray::of(array.array));
+  }
   for (std::size_t agent = 0; agent < live_bytes_.size(); ++agent) {
     Index held = 0;
     for (const ty_array* array : named)
@@ -211,6 +229,9 @@ void Surveyor::team_step(const ty_step& step) {
 // A built-in routine says so if its calls follow from what it reads. Most only check what they read.
 void Surveyor::publish(const char* name, Value scalar) {
   if (std::string_view(name) == "exact" && scalar.is_integer() && scalar.integer() == 0) counts.exact = false;
+  constexpr std::string_view kForecast = "forecast_";
+  if (rehearsal && scalar.is_number() && std::string_view(name).starts_with(kForecast))
+    forecast_[name + kForecast.size()] = scalar.complex().real();
 }
 
 // Any call that a plugin makes after a read may follow from it.

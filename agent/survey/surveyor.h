@@ -1,10 +1,13 @@
 // Follows a job's program without running a task, to find its faults early and what it needs on every agent.
 #pragma once
 
+#include <map>
+
 #include "agent/host/flow_host.h"
 #include "agent/host/task_host.h"
 #include "agent/survey/flow_observer.h"
 #include "agent/survey/graph_writer.h"
+#include "agent/survey/rehearsal.h"
 #include "agent/survey/tile_moves.h"
 #include "core/plan/paging_shares.h"
 
@@ -17,6 +20,8 @@ struct SurveyCounts {
   std::vector<Index> input_bytes;  // by agent
   PagingNeeds needs;
   bool packed = false;
+  // Of each compressed matrix that a rehearsal has sampled, the figures by their names.
+  std::vector<std::map<std::string, double>> forecasts;
   Index moved_bytes = 0;
   bool exact = true;
 };
@@ -37,6 +42,7 @@ class Surveyor final : public FlowHost, public TaskGround {
   SurveyCounts counts;
   std::optional<Failure> failure;
   FlowObserver* observer = nullptr;
+  std::optional<Rehearsal> rehearsal;
 
  private:
   struct SurveyedArray : FlowArray {
@@ -67,6 +73,7 @@ class Surveyor final : public FlowHost, public TaskGround {
   GraphWriter* const graph_;
   Index patience_;
   bool plugin_has_read_ = false;
+  std::map<std::string, double> forecast_;  // for the next packed array
   BoundCall bound_;
   std::optional<TileMoves> moves_;  // in a thorough survey
   std::vector<Index> live_bytes_;

@@ -222,9 +222,12 @@ bool Planner::can_pin(const Call& call) {
   } else if (pins_->make_room_for(bytes)) {
     return !stopped_;
   } else {
+    const Operand largest = std::ranges::max(call.operands, {}, [](const Operand& o) {
+      return o.empty() ? 0 : o.rows * o.cols * o.array->layout().tile_bytes(0, 0);
+    });
     fail(Port::Trouble::out_of_memory,
-         concat("one task needs ", format_bytes(static_cast<double>(bytes)), " of tiles on agent ",
-                index_of(self_),
+         concat("one task on ", largest.array->name, " needs ", format_bytes(static_cast<double>(bytes)),
+                " of tiles on agent ", index_of(self_),
                 ", which has not that much memory free: use smaller tiles, or more --memory"));
   }
   return false;

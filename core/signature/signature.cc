@@ -189,7 +189,7 @@ std::string Parameter::complaint(const ty_value& value) const {
   if (value.kind == TY_TEXT && value.as.text != nullptr) given = concat("'", value.as.text, "'");
   if (value.kind == TY_TILES && kind == Kind::tile) given = "a range";
   if (value.kind == TY_RECORD && kind == Kind::array)
-    given += ", such as a sparse or compressed matrix, or a factorisation";
+    given += ", such as a sparse matrix, a compressed one or a factorisation";
   return concat(name, " must be ", wanted, ", not ", given);
 }
 

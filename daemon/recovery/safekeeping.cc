@@ -6,6 +6,8 @@ namespace tileyard {
 namespace {
 
 constexpr Seconds kRestAfterFailedSave{60};
+// An array may come to be at risk long after it was paged out: when it gets its name, or its origin is lost.
+constexpr Seconds kBetweenLooks{1};
 
 }  // namespace
 
@@ -27,6 +29,9 @@ void Safekeeping::look() {
         status.ok() ? "" : absl::StrCat("arrays that are paged out could not be saved: ", status.message()));
     save_ = nullptr;
   }
+  const bool any =
+      std::ranges::any_of(uses_.storages.all(), [](const auto& s) { return !s->paged_out_on.empty(); });
+  next_look_ = any ? uses_.strand.after(kBetweenLooks, [this] { waker_(); }) : Handle();
   const bool scratch = !uses_.journal.enabled();
   if (save_ || rest_ || !uses_.cluster_files.has_folder(scratch)) return;
   if (const StorageList list = at_risk(); !list.empty())

@@ -33,6 +33,7 @@ class Safekeeping {
   const Uses uses_;
   std::unique_ptr<ArraySave> save_;
   Handle rest_;  // after a failure
+  Handle next_look_;
   Waker waker_;
 };
 

@@ -1,6 +1,6 @@
 load("//tools:unity.bzl", "unity_library")
 
-# Products, Cholesky, triangular solves, covariances, stencils, and the routines that measure the runtime.
+# Products, Cholesky, triangular solves, stencils, and the routines that measure the runtime.
 unity_library(
     name = "routines",
     visibility = [

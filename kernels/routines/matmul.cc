@@ -6,6 +6,7 @@
 #include "kernels/routines/basics/checks.h"
 #include "kernels/routines/basics/conform.h"
 #include "kernels/routines/basics/lanes.h"
+#include "kernels/routines/compressed_kinds.h"
 #include "kernels/routines/operand.h"
 #include "kernels/routines/paging_order.h"
 #include "kernels/routines/sparse_kinds.h"
@@ -153,6 +154,8 @@ namespace {
 // As in NumPy, a vector on the left is a row, and the result is then a vector. With trans_b, though, two
 // vectors give their outer product.
 Array numpy_matmul(Flow& flow, const Value& left, const Value& right, Trans trans_a, Trans trans_b) {
+  if (is_compressed(left) || is_compressed(right))
+    return flow.invoke("compressed_matmul", {left, right, trans_a, trans_b}).array();
   if (is_sparse(left) || is_sparse(right)) {
     return flow.invoke("sparse_matmul", {left, right, trans_a, trans_b}).array();
   }

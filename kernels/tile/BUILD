@@ -13,6 +13,7 @@ cc_library(
         "//kernels/tile/elementwise",
         "//kernels/tile/formulas",
         "//kernels/tile/generators",
+        "//kernels/tile/low_rank",
         "//kernels/tile/reductions",
         "//kernels/tile/solvers",
         "//kernels/tile/sparse",

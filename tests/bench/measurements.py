@@ -8,6 +8,7 @@ import array_runs
 import busy_runs
 import cluster_runs
 import competitors
+import compressed_runs
 import numpy_runs
 import overhead_runs
 import paging_runs
@@ -24,7 +25,9 @@ import team_runs
 ONCE = {"memory_2x1", "memory_tcp", "memory_many_tasks", "memory_few_tasks", "upload_memory"}
 ONCE |= {"sort_memory", "likelihoods", "peer_memory", "save", "eigh_memory"}
 ONCE |= {"expression_memory", "covariance_memory", "chunked_upload", "paged_memory"}
+ONCE |= {"compressed_memory", "doubled_compressed_memory", "largest_compressed_memory"}
 # These take minutes, and their targets are multiples.
+ONCE |= {"dense_covariance", "largest_compressed"}
 ONCE |= {"small_pdgesvd", "scipy_modes", "dask_paged_product"}
 # This only waits for a timer.
 ONCE |= {"frozen_agent"}
@@ -146,6 +149,7 @@ def measurements(size):
         **team_runs.measurements(toy=size == TOY_SIZES),
         **sparse_runs.measurements(toy=size == TOY_SIZES),
         **spectrum_runs.measurements(toy=size == TOY_SIZES),
+        **compressed_runs.measurements(toy=size == TOY_SIZES),
         **paging_runs.measurements(toy=size == TOY_SIZES),
         "memory_2x1": partial(routine_runs.cholesky_memory, "2x1", size.n),
         "memory_tcp": partial(routine_runs.cholesky_memory, "tcp", size.n),

@@ -65,7 +65,9 @@ def routine(job, n, pages, meter=False):
         "per_s": 1 / done.seconds,
         "read_mib": done.paging.read_bytes / MIB,
         "written_mib": done.paging.written_bytes / MIB,
-        "disk_gb_per_s": (done.paging.read_bytes + done.paging.written_bytes) / 1e9 / max(done.paging.disk_seconds, 1e-9),
+        "disk_gb_per_s": (done.paging.read_bytes + done.paging.written_bytes)
+        / 1e9
+        / max(done.paging.disk_seconds, 1e-9),
         "least_mib": 8 * n**3 / (3 * math.sqrt(2 * (2 * memory / 8))) / MIB,
     }
 

@@ -182,7 +182,9 @@ def test_an_array_that_cannot_fit_is_refused_with_both_sizes(cluster, name, side
     request = api.UploadArrayRequest(array=dict(name=name, layout=dict(shape=[side, side])))
     code, error = refusal(cluster.stub.UploadArray, iter([request]))
     assert (code, error.reason) == (Code.RESOURCE_EXHAUSTED, Error.OUT_OF_MEMORY)
-    assert "768" in error.message and ("GiB" in error.message or "EiB" in error.message)
+    assert ("768" if side < 10**9 else "512") in error.message and (
+        "GiB" in error.message or "EiB" in error.message
+    )
     assert name not in names(cluster)
 
 

@@ -148,7 +148,7 @@ def test_a_dry_run_counts_what_the_job_then_does(cli, cluster, flow, tmp_path):
     assert not list(tmp_path.glob("**/*.npy"))
     assert alone["moved_bytes"] == 0 < shared["moved_bytes"] and alone["array_bytes"] == [10 * 16 * 16 * 8]
     del shared["prediction"]
-    assert cluster.cli.json("submit", path, *sizes, "--dry-run") == shared
+    assert cluster.cli.json("submit", path, *sizes, "--dry-run") == shared | {"pages": False}
     job = cluster.cli.json("submit", path, *sizes)
     assert (job["tasks"], job["flops"]) == (shared["tasks"], pytest.approx(shared["flops"]))
 

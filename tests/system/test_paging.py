@@ -74,7 +74,8 @@ def test_cholesky_reads_little_more_than_any_order_must(new_cluster):
     n, memory = 4096, 2 * 8 << 20
     cluster = new_cluster("--agents", 2, "--memory", "8M", "--cores", 1)
     job = cluster.run(
-        "L = cholesky(A, overwrite=true)", A=dict(rows=n, cols=n, fill="spd", structure="symmetric", tile=128)
+        "L = cholesky(A, overwrite=true, check=false)",
+        A=dict(rows=n, cols=n, fill="spd", structure="symmetric", tile=128),
     ).job
     assert 0 < job.paging.read_bytes / 8 < n**3 / np.sqrt(2 * memory / 8)
 

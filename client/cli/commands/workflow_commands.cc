@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "client/cli/commands/groups.h"
+#include "client/cli/jobs/forecast.h"
 #include "client/cli/jobs/job_runner.h"
 #include "client/cli/jobs/prediction.h"
 #include "client/cli/jobs/resumable_submission.h"
@@ -58,16 +59,27 @@ LocalSurvey survey(const Arguments& arguments, bool graph, std::int64_t& agents)
                                    : options.agents ? std::nullopt
                                                     : running_cluster(arguments);
   agents = options.agents.value_or(session ? std::max(session->cluster().agents_size(), 1) : 1);
-  if (session && !graph && !options.agents && options.plugins.empty()) {
-    LocalSurvey found;
-    *found.result.mutable_estimate() = estimate_in(*session, workflow);
-    found.memory = std::ranges::min(session->cluster().agents(), {}, &v1::Agent::memory).memory();
-    return found;
-  }
   request.set_agents(static_cast<std::int32_t>(agents));
   request.set_thorough(true);
   request.set_graph(graph);
-  return survey_locally(request, session ? &*session : nullptr, options.plugins, predict);
+  const Session* cluster = session ? &*session : nullptr;
+  LocalSurvey found;
+  if (session && !graph && !options.agents && options.plugins.empty())
+    *found.result.mutable_estimate() = estimate_in(*session, workflow);
+  else
+    found = survey_locally(request, cluster, options.plugins, predict);
+  if (found.result.estimate().compressed() && !graph &&
+      inline_thin_inputs(*request.mutable_submission()->mutable_workflow(), cluster)) {
+    request.set_rehearse(true);
+    found = survey_locally(request, cluster, options.plugins, predict);
+  }
+  found.cores = agents * options.cores.value_or(0);
+  if (session && !options.agents) {
+    found.memory = std::ranges::min(session->cluster().agents(), {}, &v1::Agent::memory).memory();
+    found.cores = 0;
+    for (const v1::Agent& agent : session->cluster().agents()) found.cores += agent.cores();
+  }
+  return found;
 }
 
 Report dry_run(const Arguments& arguments) {
@@ -92,6 +104,7 @@ Report dry_run(const Arguments& arguments) {
                               {"bytes to be moved", bytes(estimate.moved_bytes())}})};
   if (!estimate.exact())
     report.text += "The counts cover only part of the job: it has computed conditions, or very long loops.\n";
+  if (estimate.compressed()) add_forecasts(found.result, found.cores, report);
   if (found.memory > 0) {
     const std::int64_t inputs = estimate.input_bytes().empty() ? 0 : std::ranges::max(estimate.input_bytes());
     report.json.set("pages", memory + inputs > found.memory);

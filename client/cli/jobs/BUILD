@@ -20,6 +20,7 @@ unity_library(
         "//core:basics",
         "//core:utf8",
         "//core/formats",
+        "//core/layout",
         "//core/workflow:download_label",
         "//core/workflow:unwritten_name",
         "//core/workflow:workflow_file",

@@ -17,8 +17,9 @@ struct LocalSurvey {
   internal::SurveyResult result;
   // In JSON, if one was asked for.
   std::string prediction;
-  // Of the smallest agent, if the counts are a cluster's.
+  // Of the smallest agent, and of all. Each is 0 if it is not known.
   std::int64_t memory = 0;
+  std::int64_t cores = 0;
 };
 
 // `survey` has all but the inputs. Files that only this program can read go as their shapes, and so do kept

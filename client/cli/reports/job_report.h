@@ -9,6 +9,9 @@
 
 namespace tileyard {
 
+// The scalar in which a job that has compressed a matrix gives its ranks, for the report to draw.
+inline constexpr const char* kRankPicture = "rank_picture";
+
 // In lower case.
 std::string state_text(const v1::Job& job);
 

@@ -13,6 +13,10 @@ namespace {
 
 using Part = RoutineCommand::Part;
 
+bool is_one_output(Signature::Result result) {
+  return result == Signature::Result::array || result == Signature::Result::any;
+}
+
 bool is_number(const Part& part) { return part.kind == Part::Kind::number; }
 
 bool has_only_numbers(const RoutineCommand& command) {
@@ -64,7 +68,7 @@ void direct_record(RoutineCall& call, const RoutineCommand& command) {
 }  // namespace
 
 Options result_options(const RoutineCommand& command, Signature::Result result) {
-  if (result == Signature::Result::array)
+  if (is_one_output(result))
     return {{"-o,--output", std::string(command.result), "The result: a file, or @name.", Option::required}};
   if (result != Signature::Result::record || has_only_numbers(command)) return {};
   Options options;
@@ -79,7 +83,7 @@ Options result_options(const RoutineCommand& command, Signature::Result result) 
 }
 
 void direct_outputs(RoutineCall& call, const RoutineCommand& command, Signature::Result result) {
-  if (result == Signature::Result::array) call.send(std::string(command.result), "--output");
+  if (is_one_output(result)) call.send(std::string(command.result), "--output");
   if (result == Signature::Result::record) direct_record(call, command);
 }
 

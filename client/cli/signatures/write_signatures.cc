@@ -86,8 +86,7 @@ std::vector<Help> help_in_order(const RoutineCommand& command, const Signature& 
 
 void check_result(const RoutineCommand& command, const Signature& signature, const ty_registry& registry) {
   using enum Signature::Result;
-  require(signature.result == array || signature.result == record || signature.result == number,
-          signature.name, " must give an array, a record or a number to have a command");
+  require(signature.result != none, signature.name, " must give a result to have a command");
   require(command.parts.empty() || signature.result == record, signature.name, " gives no record with parts");
   for (const Part& part : command.parts) {
     if (!part.made_by.empty()) routine_named(registry, part.made_by);

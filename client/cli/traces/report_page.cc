@@ -191,6 +191,34 @@ std::string traffic_section(const JobProfile& profile) {
                  absl::StrCat("<table>", rows, "</table>", profile.traffic.size() > kMostRoutes ? more : ""));
 }
 
+std::string ranks_section(const std::string& picture) {
+  if (picture.empty()) return "";
+  const auto colour = [](char letter) {
+    return letter == '#'
+               ? "#1c2430"
+               : absl::StrFormat("hsl(%d,70%%,%d%%)", 210 - 10 * (letter - 'a'), 88 - 2 * (letter - 'a'));
+  };
+  std::string cells, legend;
+  int x = 0, y = 0, width = 1;
+  for (const char letter : picture) {
+    if (letter == '/') x = 0, ++y;
+    if (letter != '#' && (letter < 'a' || letter > 'z')) continue;
+    absl::StrAppendFormat(&cells, R"(<rect x="%d" y="%d" width=".94" height=".94" style="--colour:%s"/>)", x,
+                          y, colour(letter));
+    width = std::max(width, ++x);
+  }
+  for (const char letter : std::string_view("aegikmoqs#")) {
+    absl::StrAppendFormat(&legend, R"(<span><i style="--colour:%s"></i>%s</span>)", colour(letter),
+                          letter == '#' ? "dense" : absl::StrCat((1 << (letter - 'a') / 2) - 1));
+  }
+  return section(
+      "Ranks of the compressed tiles",
+      absl::StrFormat(
+          R"(<svg viewBox="0 0 %d %d" style="max-width:420px">%s</svg><div class="legend">%s</div>%s)", width,
+          y, cells, legend,
+          small_print("Where a square stands for several tiles, it shows their largest rank.")));
+}
+
 }  // namespace
 
 std::string report_page(const Timeline& timeline, const JobProfile& profile,
@@ -210,8 +238,8 @@ std::string report_page(const Timeline& timeline, const JobProfile& profile,
   }
   return absl::StrCat(page, timeline_section(timeline, profile), R"(<div class="side">)",
                       shares_section(profile.shares), speed_section(profile), R"(</div><div class="side">)",
-                      kernels_section(timeline, profile), traffic_section(profile),
-                      "</div>\n</body></html>\n");
+                      kernels_section(timeline, profile), traffic_section(profile), "</div>\n",
+                      ranks_section(timeline.ranks), "</body></html>\n");
 }
 
 }  // namespace tileyard

@@ -61,6 +61,9 @@ struct Timeline {
   std::string error;
   // What it has moved to and from the disks, if it has paged.
   std::string paging;
+  // If it has compressed a matrix: lines that end in /, with a letter for the largest rank in each group of
+  // tiles. The a is 0, each later one is √2 times as much, and # is dense.
+  std::string ranks;
   // Of the whole job, recorded or not.
   std::int64_t tasks = 0;
   std::int64_t duration = 1;

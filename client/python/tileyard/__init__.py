@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from tileyard import array_api, fft, linalg
     from tileyard._arrays.array import Array
+    from tileyard._arrays.compressed import CompressedFactor, CompressedMatrix
     from tileyard._arrays.ordering import argsort, cumsum, histogram, sort
     from tileyard._arrays.record import Record
     from tileyard._arrays.sparse import SparseFactor, SparseMatrix
@@ -48,6 +49,8 @@ __all__ = [
     "Array",
     "CancelledError",
     "ClusterError",
+    "CompressedFactor",
+    "CompressedMatrix",
     "DataLostError",
     "DiskError",
     "DownloadWarning",
@@ -81,6 +84,8 @@ __all__ = [
 # Names load at their first use, so that the `tileyard` command does not wait for NumPy and gRPC.
 _MODULES = {
     "Array": "_arrays.array",
+    "CompressedFactor": "_arrays.compressed",
+    "CompressedMatrix": "_arrays.compressed",
     "Job": "_connection.job",
     "Record": "_arrays.record",
     "Result": "_workflows.result",

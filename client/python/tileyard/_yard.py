@@ -5,12 +5,13 @@ import functools
 import operator
 import secrets
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from tileyard._arrays.array import Array, operand
+from tileyard._arrays.compressed import CompressedMatrix
 from tileyard._arrays.described import described
 from tileyard._arrays.record import Record
 from tileyard._arrays.sparse import SparseMatrix
@@ -183,7 +184,17 @@ class Yard:
     ) -> Array:
         return self.generate("identity", (n, n if m is None else m), dtype, **tiling)
 
+    @overload
     def pairwise(
+        self, x: ArrayLike, y: ArrayLike | None = ..., *, tol: float, **options: Any
+    ) -> CompressedMatrix: ...
+
+    @overload
+    def pairwise(
+        self, x: ArrayLike, y: ArrayLike | None = ..., *, tol: None = ..., **options: Any
+    ) -> Array: ...
+
+    def pairwise(  # type: ignore[misc]
         self,
         x: ArrayLike,
         y: ArrayLike | None = None,
@@ -195,12 +206,15 @@ class Yard:
         nugget: float | None = None,
         metric: str | None = None,
         tile: int | None = None,
-    ) -> Array:
+        tol: float | None = None,
+    ) -> Array | CompressedMatrix:
         """Distances or covariances between the rows of x and y. Without y, it stores one triangle.
 
         `kernel` is a name, or a function of the scaled distance, which is called once, on a stand-in.
         `nu` is the smoothness of the kernel "matern". There is no nugget between x and y. What is None has
         the routine's default: `yard.routines.pairwise` shows the defaults and the choices.
+
+        With `tol`, the result is compressed to that relative error, and the dense matrix never exists.
         """
         if nu is not None and kernel != "matern":
             raise ValueError('only kernel="matern" has a smoothness: choose that kernel, or leave out nu')
@@ -220,6 +234,8 @@ class Yard:
             options |= dict(kernel=None, formula=values._part.node().formula()[0])
             dtype = np.result_type(dtype, 1j if values.dtype.kind == "c" else 1.0)
         given = {name: value for name, value in options.items() if value is not None}
+        if tol is not None:
+            return CompressedMatrix(*operation.record(call("pairwise", *arguments, **given, tol=float(tol))))
         shape = (points["x"].shape[0], points.get("y", points["x"]).shape[0])
         view = operation.array(call("pairwise", *arguments, **given), shape, dtype)
         view.stored.triangle = y is None and dtype.kind != "c"
@@ -257,6 +273,7 @@ class Yard:
         """Keeps a copy under this name, until it is deleted."""
         operation = Operation("keep", self._connection)
         if isinstance(value, Record):
+            value._require_whole()
             operation.step(f"kept = {operation.use_record('a', value._stored)}")
         else:
             operation.step(f"kept = {operation.use('a', operand(value))}")

@@ -2,6 +2,7 @@
 #include <tileyard/routine.h>
 
 #include "kernels/routines/cholesky.h"
+#include "kernels/routines/compressed_kinds.h"
 #include "kernels/routines/elements/norm.h"
 #include "kernels/routines/solvers/checks/condition.h"
 #include "kernels/routines/solvers/inputs/coefficients.h"
@@ -13,6 +14,7 @@ namespace tileyard {
 namespace {
 
 Record cho_factor(Flow& flow, const Value& matrix, bool overwrite, bool check, bool check_finite) {
+  if (is_compressed(matrix)) return flow.invoke("compressed_cho_factor", {matrix}).record();
   if (is_sparse(matrix)) return flow.invoke("sparse_cho_factor", {matrix, check, check_finite}).record();
   const Array given = matrix.array();
   const Coefficients a = coefficients(flow, given, floating(given.type()), Assume::pos, overwrite,

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "kernels/command.h"
+#include "kernels/routines/compressed_kinds.h"
 #include "kernels/routines/solvers/checks/condition.h"
 #include "kernels/routines/solvers/checks/rebalance.h"
 #include "kernels/routines/solvers/factor.h"
@@ -76,6 +77,7 @@ void warn_if_nearly_singular(Flow& flow, const Factors& factors) {
 Record logdet(Flow& flow, const Value& a, Assume assume, bool overwrite, bool check, bool check_finite,
               Pivoting pivoting) {
   require_matrix_or_factors(a, "logdet", assume);
+  if (is_compressed(a)) return flow.invoke("compressed_logdet", {a}).record();
   if (is_sparse(a)) {
     require_positive_if_sparse(a, assume, "logdet");
     Record record = flow.invoke("sparse_logdet", {a, check}).record();

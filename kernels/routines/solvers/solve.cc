@@ -3,6 +3,7 @@
 
 #include "kernels/command.h"
 #include "kernels/routines/basics/checks.h"
+#include "kernels/routines/compressed_kinds.h"
 #include "kernels/routines/solvers/checks/rebalance.h"
 #include "kernels/routines/solvers/checks/residual.h"
 #include "kernels/routines/solvers/factor.h"
@@ -54,8 +55,11 @@ Array solve(Flow& flow, const Value& a_or_factors, const Array& b, Assume assume
   if (!pivots.empty() && (!pivots.is_array() || !a_or_factors.is_array() || assume == Assume::pos))
     throw invalid_input(
         "pivots must be an array, and goes only with an array of LU factors and no assumption");
+  if (refine && (is_sparse(a_or_factors) || is_compressed(a_or_factors)))
+    throw invalid_input("refinement needs a dense matrix: leave out refine");
+  if (is_compressed(a_or_factors))
+    return flow.invoke("compressed_solve", {a_or_factors, b, checks.input}).array();
   if (is_sparse(a_or_factors)) {
-    if (refine) throw invalid_input("refinement needs a dense matrix: leave out refine");
     require_positive_if_sparse(a_or_factors, assume, "solve");
     return flow.invoke("sparse_solve", {a_or_factors, b, check, trans, residual, check_finite}).array();
   }

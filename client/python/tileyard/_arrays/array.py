@@ -60,7 +60,10 @@ def node_of(value: Any, connection: Connection) -> Node:
 
 
 def matmul(a: object, b: object) -> Any:
-    """An Array, or a number for two vectors. One operand may be sparse."""
+    """An Array, or a number for two vectors. One operand may be sparse or compressed."""
+    for matrix, other, method in ((a, b, "__matmul__"), (b, a, "__rmatmul__")):
+        if hasattr(matrix, "_start_with_tiles"):
+            return getattr(matrix, method)(other)
     if is_sparse(a) or is_sparse(b):
         return Array(sparse.matmul(*(x if is_sparse(x) else operand(x) for x in (a, b))))
     if any(getattr(x, "ndim", 0) > 2 for x in (a, b)):

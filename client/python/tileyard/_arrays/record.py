@@ -19,9 +19,16 @@ class Record(Mapping[str, Any]):
         self._stored = stored
         self.kind = record.kind
         self._fields = {name: from_scalar(scalar) for name, scalar in record.scalars.items()}
-        self._fields |= {name: Array(View.of(stored, layout, name)) for name, layout in record.arrays.items()}
+        self._fields |= {
+            name: Array(View.of(stored, layout, name))
+            for name, layout in record.arrays.items()
+            if layout.type != array_pb2.PACKED
+        }
         if "values" in self._fields:  # as in the result of eigsh; Mapping's method would hide it
             vars(self)["values"] = self._fields["values"]
+
+    def _require_whole(self) -> None:
+        """Fails for a view that the cluster's record does not stand for."""
 
     def __getitem__(self, field: str) -> Any:
         return self._fields[field]

@@ -111,6 +111,7 @@ class Routine(Function):
                 raise TypeError(f"{self.name} changes {name} in place, so it must be a remote array")
             return operation.use_in_place(name, value._in_place())
         if isinstance(value, Record):
+            value._require_whole()
             return operation.use_record(name, value._stored)
         if isinstance(value, Array) and value.ndim == 0:
             value = value.to_numpy()

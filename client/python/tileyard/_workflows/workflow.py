@@ -76,6 +76,7 @@ def _bind(operation: Operation, variable: str, value: object) -> None:
     if is_sparse(value) and not isinstance(value, Record):
         value = SparseMatrix(*sparse.upload(operation.connection, value))
     if isinstance(value, Record):
+        value._require_whole()
         for option in ("structure", "type", "tile") if is_sparse(value) else ():
             source.ClearField(option)
         stored, source.use = value._stored, value._stored.name

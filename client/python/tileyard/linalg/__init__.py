@@ -10,6 +10,7 @@ from numpy.linalg import LinAlgError
 
 from tileyard._errors import linalg_warning
 from tileyard.linalg._cholesky import cho_factor, cho_solve, cholesky
+from tileyard.linalg._compressed import explained_variance
 from tileyard.linalg._eigh import eigh, eigvalsh
 from tileyard.linalg._lstsq import lstsq
 from tileyard.linalg._lu import lu, lu_factor, lu_solve
@@ -31,6 +32,7 @@ __all__ = [
     "eigh",
     "eigsh",
     "eigvalsh",
+    "explained_variance",
     "inv",
     "lstsq",
     "lu",

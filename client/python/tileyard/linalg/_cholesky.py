@@ -5,11 +5,12 @@ from typing import Any, overload
 from numpy.typing import ArrayLike
 
 from tileyard._arrays.array import Array
+from tileyard._arrays.compressed import CompressedFactor, CompressedMatrix
 from tileyard._arrays.sparse import SparseFactor, SparseMatrix
 from tileyard._connection.stored import View
 from tileyard._operations.operation import Operand, Operation, call, connection_of
 from tileyard._values.elements import floating, is_sparse
-from tileyard.linalg import _sparse_cholesky
+from tileyard.linalg import _compressed, _sparse_cholesky
 from tileyard.linalg._operands import hermitian, right_hand_side, square
 from tileyard.linalg._triangular import Substitution
 
@@ -25,18 +26,37 @@ def _start(routine: str, a: object, lower: bool, overwrite: bool, check: bool) -
     return operation, operation.keep_array(factor, given.shape, dtype)
 
 
+@overload
+def cholesky(a: CompressedMatrix, lower: bool = ..., overwrite_a: bool = ...) -> CompressedFactor: ...  # type: ignore[overload-overlap]
+
+
+@overload
 def cholesky(
-    a: ArrayLike,
+    a: ArrayLike, lower: bool = ..., overwrite_a: bool = ..., check_finite: bool = ..., *, wait: bool = ...
+) -> Array: ...
+
+
+def cholesky(
+    a: ArrayLike | CompressedMatrix,
     lower: bool = False,
     overwrite_a: bool = False,
     check_finite: bool = True,
     *,
     wait: bool = True,
-) -> Array:
+) -> Any:
     """U with a = Uᴴ U, or with `lower` L with a = L Lᴴ."""
+    if isinstance(a, CompressedMatrix):
+        root = _compressed.factor(a)
+        return root if lower else root.T
     operation, factor = _start("cholesky", a, lower, overwrite_a, check_finite)
     operation.finish(wait)
     return Array(factor if lower else factor.transposed("c"))
+
+
+@overload
+def cho_factor(
+    a: CompressedMatrix, lower: bool = ..., overwrite_a: bool = ...
+) -> tuple[CompressedFactor, bool]: ...  # type: ignore[overload-overlap]
 
 
 @overload
@@ -50,7 +70,7 @@ def cho_factor(
 
 
 def cho_factor(
-    a: ArrayLike | SparseMatrix,
+    a: ArrayLike | SparseMatrix | CompressedMatrix,
     lower: bool = False,
     overwrite_a: bool = False,
     check_finite: bool = True,
@@ -59,8 +79,11 @@ def cho_factor(
 ) -> tuple[Any, bool]:
     """(c, lower), for cho_solve, inv, slogdet and cond. With `overwrite_a`, a's tiles become the factor's.
 
-    A sparse matrix has both triangles, and its c is a SparseFactor.
+    A sparse matrix has both triangles, and its c is a SparseFactor. That of a compressed one is a
+    CompressedFactor, and always the lower.
     """
+    if isinstance(a, CompressedMatrix):
+        return _compressed.factor(a), True
     if is_sparse(a):
         return _sparse_cholesky.factor(a, check_finite), lower
     operation, record = _start("cho_factor", a, lower, overwrite_a, check_finite)
@@ -77,7 +100,7 @@ def is_own_factor(c: Operand, lower: bool) -> bool:
 
 
 def cho_solve(
-    c_and_lower: tuple[ArrayLike | SparseFactor, bool],
+    c_and_lower: tuple[ArrayLike | SparseFactor | CompressedFactor, bool],
     b: ArrayLike,
     overwrite_b: bool = False,
     check_finite: bool = True,
@@ -85,6 +108,8 @@ def cho_solve(
     wait: bool = True,
 ) -> Array:
     """Solves a x = b, given a's Cholesky factor."""
+    if isinstance(c_and_lower[0], CompressedFactor):
+        return _compressed.solve(c_and_lower[0], b, check_finite, wait)
     if isinstance(c_and_lower[0], SparseFactor):
         return _sparse_cholesky.solve(c_and_lower[0], b, check_finite, wait)
     factor, lower = square(c_and_lower[0]), c_and_lower[1]

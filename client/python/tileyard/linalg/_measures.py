@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tileyard._arrays.array import Array, operand
+from tileyard._arrays.compressed import CompressedFactor, CompressedMatrix
 from tileyard._arrays.sparse import SparseFactor
 from tileyard._operations.operation import Operation, call, connection_of
 from tileyard._values.elements import floating
@@ -24,7 +25,17 @@ class SlogdetResult(NamedTuple):
 
 def _logdet(a: object, overwrite: bool, check: bool, *fields: str) -> list[Any]:
     """The sign, and then these fields of the routine's record."""
-    if isinstance(a, tuple) and a and isinstance(a[0], SparseFactor):
+    paired = isinstance(a, tuple) and len(a) > 0
+    compressed = a[0] if isinstance(a, tuple) and paired else a
+    if (
+        isinstance(compressed, CompressedFactor)
+        and paired
+        or isinstance(compressed, CompressedMatrix)
+        and not paired
+    ):
+        operation, record = compressed._start("slogdet")
+        dtype, expression = compressed.dtype, call("logdet", record)
+    elif isinstance(a, tuple) and a and isinstance(a[0], SparseFactor):
         operation, record = _sparse_cholesky.start("slogdet", a[0])
         dtype, expression = a[0].dtype, call("logdet", record)
     elif found := factored("slogdet", a):
@@ -44,7 +55,10 @@ def _logdet(a: object, overwrite: bool, check: bool, *fields: str) -> list[Any]:
 
 
 def slogdet(
-    a: MatrixOrFactors | tuple[SparseFactor, bool], *, overwrite_a: bool = False, check_finite: bool = True
+    a: MatrixOrFactors | CompressedMatrix | tuple[SparseFactor | CompressedFactor, bool],
+    *,
+    overwrite_a: bool = False,
+    check_finite: bool = True,
 ) -> SlogdetResult:
     """As numpy.linalg.slogdet, of a matrix or from the result of cho_factor or lu_factor."""
     sign, logarithm = _logdet(a, overwrite_a, check_finite, "logdet")

@@ -3,12 +3,13 @@
 from numpy.typing import ArrayLike
 
 from tileyard._arrays.array import Array
+from tileyard._arrays.compressed import CompressedMatrix
 from tileyard._arrays.sparse import SparseMatrix
 from tileyard._connection.stored import View
 from tileyard._errors import NotConvergedError, SingularError
 from tileyard._operations.operation import Operand, Operation, call, connection_of
 from tileyard._values.elements import DType, floating, is_sparse
-from tileyard.linalg import _sparse_cholesky
+from tileyard.linalg import _compressed, _sparse_cholesky
 from tileyard.linalg._factors import MatrixOrFactors, factored
 from tileyard.linalg._operands import general, hermitian, right_hand_side, square
 
@@ -55,7 +56,7 @@ def _coefficients(
 
 
 def solve(
-    a: ArrayLike | SparseMatrix,
+    a: ArrayLike | SparseMatrix | CompressedMatrix,
     b: ArrayLike,
     lower: bool = False,
     overwrite_a: bool = False,
@@ -71,6 +72,8 @@ def solve(
 
     `refine` factors in single precision, and corrects the solution to double precision.
     """
+    if isinstance(a, CompressedMatrix) and _kind(assume_a) not in _TRIANGLES:
+        return _compressed.solve(a, b, check_finite, wait, refine)
     if is_sparse(a):
         if _kind(assume_a) != "pos":
             raise ValueError(

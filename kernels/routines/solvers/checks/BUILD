@@ -4,6 +4,7 @@ load("//tools:unity.bzl", "unity_library")
 unity_library(
     name = "checks",
     visibility = [
+        "//kernels/routines/covariance:__pkg__",
         "//kernels/routines/solvers:__subpackages__",
         "//kernels/routines/sparse:__pkg__",
     ],

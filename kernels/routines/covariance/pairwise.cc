@@ -7,6 +7,7 @@
 #include "kernels/routines/basics/checks.h"
 #include "kernels/routines/basics/conform.h"
 #include "kernels/routines/basics/element.h"
+#include "kernels/routines/covariance/tolerance.h"
 #include "kernels/tile/formulas/formula.h"
 #include "kernels/tile/generators/covariance.h"
 #include "kernels/tile/generators/matern.h"
@@ -77,9 +78,16 @@ Array in_panels(Flow& flow, const Array& x, Index height) {
   return conform(flow, x, spec);
 }
 
-Array pairwise(Flow& flow, const Array& x, const Value& other, Covariance kernel, double nu,
+compressed::Points ordered(Flow& flow, const Array& x, const compressed::Model& model, Index tile) {
+  if (x.rows() == 0) throw invalid_input("a compressed matrix needs points, but ", describe(x), " has none");
+  require_finite(flow, x);
+  return compressed::Points::of(flow, x, model.lengths, model.metric,
+                                tile != 0 ? tile : compressed::default_tile(x.rows()));
+}
+
+Value pairwise(Flow& flow, const Array& x, const Value& other, Covariance kernel, double nu,
                const Value& length, double variance, double nugget, Metric metric, Index tile,
-               const Value& own_kernel) {
+               const Value& own_kernel, const Value& tol) {
   const Array y = other.empty() ? x : other.array();
   require_points(x, metric);
   require_points(y, metric);
@@ -107,6 +115,21 @@ Array pairwise(Flow& flow, const Array& x, const Value& other, Covariance kernel
       !own_kernel.empty() &&
       is_complex(formula::Formula(own_kernel.text(), std::array{ElementType::float64}).type());
   const ElementType real = floating(x.type(), y.type());
+  const std::string text = own_kernel.empty()
+                               ? ""
+                               : concat(own_kernel.text(), complex ? " complex128" : " float64",
+                                        variance == 1 ? "" : " " + formula::word_for(variance) + " multiply");
+  if (!tol.empty()) {
+    if (complex) throw invalid_input("a complex kernel cannot be compressed: leave out tol");
+    compressed::require_tolerance(tol.real(), real);
+    compressed::Matrix k{.type = real,
+                         .tol = tol.real(),
+                         .symmetric = other.empty(),
+                         .model = {lengths, table, metric, text, kernel, nu, variance, nugget}};
+    k.rows = ordered(flow, x, k.model, tile);
+    k.cols = k.symmetric ? k.rows : ordered(flow, y, k.model, tile);
+    return k.to_record(flow);
+  }
   Array k = flow.create({.rows = x.rows(),
                          .cols = y.rows(),
                          .type = complex ? promote(real, ElementType::complex64) : real,
@@ -118,8 +141,6 @@ Array pairwise(Flow& flow, const Array& x, const Value& other, Covariance kernel
     flow.call_each(stored_tiles(k), pairwise_tile, rows(kI, 0), cols(kJ, 0), lengths(0, 0), table(0, 0),
                    k(kI, kJ), kernel, nu, variance, nugget, metric);
   } else {
-    const std::string text = concat(own_kernel.text(), complex ? " complex128" : " float64",
-                                    variance == 1 ? "" : " " + formula::word_for(variance) + " multiply");
     flow.call_each(stored_tiles(k), pairwise_formula, rows(kI, 0), cols(kJ, 0), lengths(0, 0), k(kI, kJ),
                    text, nugget, metric);
   }
@@ -129,21 +150,23 @@ Array pairwise(Flow& flow, const Array& x, const Value& other, Covariance kernel
 TILEYARD_ROUTINE(pairwise,
                  .parameters =
                      "X, Y=none, kernel=distance, nu=1.5, length=1, variance=1, nugget=0, "
-                     "metric=euclidean, tile=0, formula=none",
+                     "metric=euclidean, tile=0, formula=none, tol=none",
                  .summary = "The distances or covariances between the rows of X and those of Y, or of X.");
-TILEYARD_COMMAND(pairwise,
-                 .parameters = {{"X", "One point in each row."},
-                                {"Y", "Other points, if the result is not to be symmetric."},
-                                {"kernel", "The function of the distance."},
-                                {"nu", "The smoothness of matern."},
-                                {"length",
-                                 "One length, one for each dimension as in 1,2.5, or a vector's file."},
-                                {"variance", "The factor of a covariance."},
-                                {"nugget", "Added to the diagonal; not with Y."},
-                                {"metric", "How distances are measured."},
-                                {"formula", "A kernel of your own, in postfix order, of the distance A."}},
-                 .positional = 2, .result = "K",
-                 .examples = {"points.csv --kernel matern --nu 2.5 --length 0.3 --nugget 1e-2 -o @K"});
+TILEYARD_COMMAND(
+    pairwise,
+    .parameters = {{"X", "One point in each row."},
+                   {"Y", "Other points, if the result is not to be symmetric."},
+                   {"kernel", "The function of the distance."},
+                   {"nu", "The smoothness of matern."},
+                   {"length", "One length, one for each dimension as in 1,2.5, or a vector's file."},
+                   {"variance", "The factor of a covariance."},
+                   {"nugget", "Added to the diagonal; not with Y."},
+                   {"metric", "How distances are measured."},
+                   {"formula", "A kernel of your own, in postfix order, of the distance A."},
+                   {"tol", "Compress it, to this relative error. The result must be kept, as @NAME."}},
+    .positional = 2, .result = "K",
+    .examples = {"points.csv --kernel matern --nu 2.5 --length 0.3 --nugget 1e-2 -o @K",
+                 "points.csv --kernel matern --length 0.3 --nugget 1e-2 --tol 1e-9 -o @K"});
 
 }  // namespace
 }  // namespace tileyard
