@@ -22,6 +22,11 @@ bool CopyBuffers::arm_waiting(std::vector<PlannedTask*>& runnable) {
   while (!waiting_.empty()) {
     PlannedTask& task = *waiting_.top();
     const Index before = pinned_;
+    if (thrifty_) {
+      Index needed = 0;
+      for_each_buffered(task, [&](Access&, Copy& copy) { needed += copy.bytes; });
+      budget_ = std::clamp(kTuning.thrifty_tasks * needed, budget_, largest_budget_);
+    }
     const Index limit = armed_.empty() || task.more_urgent_than(**armed_.rbegin()) ? budget_ : budget_ / 2;
     for_each_buffered(task, [&](Access&, Copy& copy) { pin(copy); });
     // A task that is alone may exceed the budget, if the agent has the memory: a survey can miss a streamed

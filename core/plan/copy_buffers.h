@@ -9,6 +9,7 @@
 
 #include "core/plan/planned_array.h"
 #include "core/plan/port.h"
+#include "core/plan/tuning.h"
 
 namespace tileyard {
 
@@ -19,7 +20,12 @@ namespace tileyard {
 // task in the window reads, until the job shows that it comes back to such copies.
 class CopyBuffers {
  public:
-  CopyBuffers(Port& port, Index budget, bool paging) : port_(port), budget_(budget), paging_(paging) {}
+  CopyBuffers(Port& port, Index budget, bool paging) : port_(port), largest_budget_(budget), budget_(budget), paging_(paging) {}
+
+  // Compressed tiles are read once each, and could all fit. So keep only what a few of the largest tasks need.
+  void be_thrifty() {
+    if (!std::exchange(thrifty_, true)) budget_ = std::min(budget_, kTuning.thrifty_copy_bytes);
+  }
 
   void enqueue(PlannedTask& task) { waiting_.push(&task); }
   // Arms waiting tasks, most urgent first, while there is room. Those with nothing to fetch go on `runnable`.
@@ -62,12 +68,14 @@ class CopyBuffers {
   }
 
   Port& port_;
+  const Index largest_budget_;
   Index budget_;
   const bool paging_;
   Index allocated_ = 0;
   Index pinned_ = 0;
   Index transfers_ = 0;
   bool fetched_again_ = false;
+  bool thrifty_ = false;
   std::priority_queue<PlannedTask*, std::vector<PlannedTask*>, LessUrgent> waiting_;
   absl::btree_set<PlannedTask*, LessUrgent> armed_;
   boost::intrusive::list<Copy> cache_;  // least recently used first

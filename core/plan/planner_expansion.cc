@@ -50,6 +50,7 @@ PlannedArray& Planner::add_array(const Layout& layout, std::string_view name,
   for (const std::int32_t part : {a.distribution, a.grid_rows, a.grid_cols}) record_aside(part);
   lending_ |=
       loans_ != nullptr && a.tile_rows * a.tile_cols > 1 && layout.tile_bytes(0, 0) >= limits_.lent_bytes;
+  if (layout.packed()) buffers_.be_thrifty();
   PlannedArray& array = *(arrays_[id] = std::make_unique<PlannedArray>(id, layout, name, std::move(tiles)));
   if (!pages())
     array.for_each_own([&](Index i, Index j) { array.own(i, j).data = array.tiles()->at(i, j).data; });

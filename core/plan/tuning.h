@@ -40,6 +40,9 @@ struct RuntimeTuning {
   Index memory_left_by_paging_divisor = 4;
   Index paged_copies_divisor = 5;
   Index served_divisor = 8;
+  // A job with compressed tiles keeps the copies of so many of its largest tasks, or at least so many bytes.
+  Index thrifty_tasks = 3;
+  Index thrifty_copy_bytes = Index{24} << 20;
 
   // Transfers go in chunks, few at a time, so that a notice never waits long behind them, and so that one
   // stuck peer cannot fill the provider's queue.

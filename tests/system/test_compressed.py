@@ -264,9 +264,9 @@ def test_the_bits_are_the_same_on_any_cluster(any_cluster, shared_cluster):
 
 def test_a_factor_that_outgrows_memory_pages(new_cluster, cluster):
     steps, points = [f"F = cho_factor({CALL})", "X = solve(F, P)"], uniform(3000, 3)
-    tight = new_cluster("--agents", 2, "--memory", "8M", "--cores", 1)
+    tight = new_cluster("--agents", 2, "--memory", "12M", "--cores", 1)
     found = tight.run(steps, ["X"], P=points)
-    assert found["bytes"] > 16 << 20 and found.job.paging.read_bytes > 0
+    assert found["bytes"] > 24 << 20 and found.job.paging.read_bytes > 0
     np.testing.assert_array_equal(found["X"], cluster.run(steps, ["X"], P=points)["X"])
 
 

@@ -67,7 +67,7 @@ Compression::Compression(Flow& flow, Matrix& a, double error, const Matrix* divi
                          .tile_width = a.cols.tile(),
                          .structure = a.symmetric ? Structure::lower : Structure::full,
                          .distribution = Distribution::row_cyclic,
-                         .name = "tiles"});
+                         .name = "the compressed tiles"});
   const Array l = divisor != nullptr ? divisor->tiles : (a.is_factor ? a.tiles : Array());
   // The next column waits for the first two rows of this one.
   for (Index j = 0; j < cols; ++j) {
@@ -106,7 +106,7 @@ bool Compression::has_broken_down() {
 
 // Xᵀ (K Y), or (Lᵀ X)ᵀ (Lᵀ X), in double precision.
 double Compression::check() {
-  const auto wide = [&](const Array& x) { return conform(flow_, x, ElementType::float64, 0, 0); };
+  const auto wide = [&](const Array& x) { return conform(flow_, x, ElementType::float64, x.tile_height(), x.tile_width()); };
   const Array product = multiply(flow_, a_, a_.is_factor ? Trans::t : Trans::n, wide(col_probes_));
   const Array forms = matmul(flow_, a_.is_factor ? product : wide(row_probes_), product, Trans::t);
   summarise(conform(flow_, forms, ElementType::float64, kProbes, kProbes));

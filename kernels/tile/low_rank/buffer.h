@@ -11,13 +11,15 @@ template <class T>
 class Buffer : public Block<T> {
  public:
   Buffer(Index height, Index width)
-      : Block<T>(nullptr, height, width, ((height + kLine - 1) / kLine | 1) * kLine),
+      : Block<T>(nullptr, height, width, leading_for(height)),
         lines_(std::make_unique_for_overwrite<Line[]>(this->ld / kLine * width)) {
     this->data = reinterpret_cast<T*>(lines_.get());
   }
   explicit Buffer(Block<const T> contents) : Buffer(contents.rows, contents.cols) {
     copy_block<T>(contents, *this);
   }
+
+  static Index leading_for(Index height) { return ((height + kLine - 1) / kLine | 1) * kLine; }
 
  private:
   static constexpr Index kLine = 64 / sizeof(T);

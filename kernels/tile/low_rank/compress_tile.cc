@@ -87,7 +87,7 @@ void compress_tile(Task task, Tile<const double> x, Tile<const double> y, Tile<c
     const auto make = [&] {
       if (ends_broken(left) || ends_broken(right)) return PackedTile<T>::create(task, out, Form::broken);
       Covariances covariances(x, y, {lengths, table, metric, formula, kernel, nu, variance});
-      Remainder<T> s(out.rows(), out.cols(), diagonal);
+      Remainder<T> s(out.rows(), out.cols(), diagonal, left.size() > 0 ? left[0].cols() : 0);
       const double norm = evaluate<T>(covariances, diagonal ? nugget : 0, s.covariances(), row_probes.as<T>(),
                                       col_probes.as<T>(), symmetric && !diagonal, tally);
       s.subtract(left, right, kSlackShare * error);
@@ -115,7 +115,7 @@ double inspect_compression(TileShape x, TileShape y, TileShape lengths, TileShap
               row_probes.cols() == kProbes && col_probes.cols() == kProbes && left.size() == right.size());
   for (Index k = 0; k < left.size(); ++k)
     require_fit(left[k].rows() == out.rows() && right[k].rows() == out.cols() &&
-                left[k].cols() == right[k].cols());
+                left[k].cols() == right[k].cols() && left[k].cols() <= left[0].cols());
   constexpr Index kFewestVectors = 40;
   return inspect_model(x, y, lengths, table, metric, formula, kernel, nu) +
          2 * volume(out.rows(), out.cols(), kFewestVectors);

@@ -6,8 +6,6 @@
 namespace tileyard::low_rank {
 namespace {
 
-// A and B grow to so many times the side of the tile, and are then applied.
-constexpr Index kMostWaiting = 2;
 constexpr Index kBandOfTriangle = 128;
 
 // The leading block of a core outside which it has at most `slack` of its norm.
@@ -34,18 +32,17 @@ Block<const T> trimmed(Block<const T> core, double slack) {
 
 }  // namespace
 
+// A and B grow as wide as a tile, and are then applied.
+template <class T>
+Remainder<T>::Remainder(Index rows, Index cols, bool lower, Index inner)
+    : area_((2 * Buffer<T>::leading_for(rows) + Buffer<T>::leading_for(cols)) * std::max(cols, inner) * sizeof(T)),
+      d_(area_.data<T>(), rows, cols, Buffer<T>::leading_for(rows)),
+      a_(d_.column(cols), rows, std::max(cols, inner), d_.ld),
+      b_(a_.column(a_.cols), cols, a_.cols, Buffer<T>::leading_for(cols)),
+      lower_(lower) {}
+
 template <class T>
 void Remainder<T>::subtract(Tiles<const Packed> left, Tiles<const Packed> right, double slack) {
-  Index waiting = 0;
-  for (Index k = 0; k < left.size(); ++k) {
-    const auto x = PackedTile<T>::of(left[k]), y = PackedTile<T>::of(right[k]);
-    waiting += x.form() == y.form() ? std::min(x.rank(), y.rank()) : x.rank() + y.rank();
-  }
-  waiting =
-      std::min(waiting, kMostWaiting * std::max({rows(), cols(), left.size() > 0 ? left[0].cols() : 0}));
-  a_ = Buffer<T>(rows(), waiting);
-  b_ = Buffer<T>(cols(), waiting);
-
   for (Index k = 0; k < left.size(); ++k) {
     const auto x = PackedTile<T>::of(left[k]), y = PackedTile<T>::of(right[k]);
     if (x.form() == Form::product && y.form() == Form::product) {
@@ -94,7 +91,7 @@ std::pair<Block<T>, Block<T>> Remainder<T>::more(Index count) {
 
 template <class T>
 void Remainder<T>::multiply(Block<const T> x, Block<T> y) const {
-  blas::gemm<T>(Trans::n, Trans::n, 1, d_, x, 0, y);
+  blas::thin_gemm<T>(Trans::n, 1, d_, x, 0, y);
   if (used_ == 0) return;
   const Buffer<T> inner(x.cols, used_);
   blas::thin_gemm<T>(Trans::c, 1, x, columns<T>(b_, 0, used_), 0, inner);

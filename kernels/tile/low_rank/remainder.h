@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/tile/low_rank/packed_tile.h"
+#include "kernels/tile/low_rank/work_area.h"
 
 namespace tileyard::low_rank {
 
@@ -10,7 +11,8 @@ template <class T>
 class Remainder {
  public:
   // With `lower`, it is symmetric, and only that triangle of `whole` means anything.
-  Remainder(Index rows, Index cols, bool lower) : d_(rows, cols), a_(rows, 0), b_(cols, 0), lower_(lower) {}
+  // No tile of the updates is wider than `cols` or `inner`.
+  Remainder(Index rows, Index cols, bool lower, Index inner = 0);
 
   Index rows() const { return d_.rows; }
   Index cols() const { return d_.cols; }
@@ -29,7 +31,8 @@ class Remainder {
   // The next columns of A and B.
   std::pair<Block<T>, Block<T>> more(Index count);
 
-  Buffer<T> d_, a_, b_;
+  WorkArea area_;
+  Block<T> d_, a_, b_;
   Index used_ = 0;
   const bool lower_;
 };

@@ -22,13 +22,12 @@ class PagingNotice:
         self._told = False
 
     def consider(self, job: Job) -> None:
-        if self._told or not job.paging.array_bytes:
+        if self._told or not job.HasField("paging"):
             return
         self._told = True
-        message = (
-            f"job {job.id} ({plain_text(job.name)}) pages to disk: its arrays take "
-            f"{job.paging.array_bytes >> 20:,} MiB, and the agents have {job.paging.memory_bytes >> 20:,} MiB"
-        )
+        arrays, memory = job.paging.array_bytes >> 20, job.paging.memory_bytes >> 20
+        why = f"its arrays take {arrays:,} MiB, and the agents have {memory:,} MiB"
+        message = f"job {job.id} ({plain_text(job.name)}) pages to disk: {why if memory else 'it has outgrown its estimate'}"
         warnings.warn(message, PagingWarning, stacklevel=user_stacklevel())
 
     def watch(self, chain: JobChain | None) -> Callable[[], None]:
