@@ -20,9 +20,11 @@ namespace tileyard {
 // task in the window reads, until the job shows that it comes back to such copies.
 class CopyBuffers {
  public:
-  CopyBuffers(Port& port, Index budget, bool paging) : port_(port), largest_budget_(budget), budget_(budget), paging_(paging) {}
+  CopyBuffers(Port& port, Index budget, bool paging)
+      : port_(port), largest_budget_(budget), budget_(budget), paging_(paging) {}
 
-  // Compressed tiles are read once each, and could all fit. So keep only what a few of the largest tasks need.
+  // Compressed tiles are read once each, and could all fit. So keep only what a few of the largest tasks
+  // need.
   void be_thrifty() {
     if (!std::exchange(thrifty_, true)) budget_ = std::min(budget_, kTuning.thrifty_copy_bytes);
   }

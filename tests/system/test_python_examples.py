@@ -32,6 +32,11 @@ def test_the_gaussian_process_is_fitted_on_a_laptop(tmp_path, launcher):
     assert_fitted(subprocess.check_output(words, env=python_environment(tmp_path), text=True, timeout=120))
 
 
+def test_the_compressed_gaussian_process_is_fitted(tmp_path):
+    words = [*FIT, "--points", "1000", "--tol", "1e-10"]
+    assert_fitted(subprocess.check_output(words, env=python_environment(tmp_path), text=True, timeout=120))
+
+
 def test_the_gaussian_process_is_fitted_under_sbatch(tmp_path, tmp_path_factory):
     need_slurm()
     run = [str(BIN / "tileyard"), "run", "--no-shared-memory", "--memory", "128M", "--"]

@@ -26,6 +26,7 @@ IN_PLACE = {"add_diagonal", "rank_update", "fill", "stencil", "gauss_seidel", "s
 ELSEWHERE = re.compile(
     "cholesky|cho_factor|lu|qr|apply_q|form_q|solve|solve_triangular|lstsq|inverse|logdet|cond|eigsh|svds"
     "|lstsq_fit|eigh|svd|pinvh?|matrix_rank|spectral_norm|sparse.*|map_reduce|gups.*|empty_cholesky.*"
+    "|compress.*|to_dense|explained_variance"
 )
 
 

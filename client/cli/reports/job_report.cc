@@ -88,7 +88,8 @@ std::string paging_cost(const v1::Paging& paging) {
 
 std::string paging_notice(const v1::Job& job) {
   const v1::Paging& paging = job.paging();
-  if (paging.array_bytes() == 0) return absl::StrCat("job ", job.id(), " has outgrown its estimate, and pages to disk");
+  if (paging.array_bytes() == 0)
+    return absl::StrCat("job ", job.id(), " has outgrown its estimate, and pages to disk");
   const std::int64_t beyond = paging.array_bytes() - paging.memory_bytes();
   return absl::StrCat(
       "job ", job.id(), " pages to disk: its arrays take ", size_text(paging.array_bytes()),

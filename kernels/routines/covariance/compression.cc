@@ -106,7 +106,9 @@ bool Compression::has_broken_down() {
 
 // Xᵀ (K Y), or (Lᵀ X)ᵀ (Lᵀ X), in double precision.
 double Compression::check() {
-  const auto wide = [&](const Array& x) { return conform(flow_, x, ElementType::float64, x.tile_height(), x.tile_width()); };
+  const auto wide = [&](const Array& x) {
+    return conform(flow_, x, ElementType::float64, x.tile_height(), x.tile_width());
+  };
   const Array product = multiply(flow_, a_, a_.is_factor ? Trans::t : Trans::n, wide(col_probes_));
   const Array forms = matmul(flow_, a_.is_factor ? product : wide(row_probes_), product, Trans::t);
   summarise(conform(flow_, forms, ElementType::float64, kProbes, kProbes));

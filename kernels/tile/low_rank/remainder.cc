@@ -35,7 +35,8 @@ Block<const T> trimmed(Block<const T> core, double slack) {
 // A and B grow as wide as a tile, and are then applied.
 template <class T>
 Remainder<T>::Remainder(Index rows, Index cols, bool lower, Index inner)
-    : area_((2 * Buffer<T>::leading_for(rows) + Buffer<T>::leading_for(cols)) * std::max(cols, inner) * sizeof(T)),
+    : area_((2 * Buffer<T>::leading_for(rows) + Buffer<T>::leading_for(cols)) * std::max(cols, inner) *
+            sizeof(T)),
       d_(area_.data<T>(), rows, cols, Buffer<T>::leading_for(rows)),
       a_(d_.column(cols), rows, std::max(cols, inner), d_.ld),
       b_(a_.column(a_.cols), cols, a_.cols, Buffer<T>::leading_for(cols)),

@@ -1,4 +1,5 @@
-// The large scratch of one task. It goes on to later tasks, since fresh pages would cost a tenth of their time.
+// The large scratch of one task. It goes on to later tasks, since fresh pages would cost a tenth of their
+// time.
 #pragma once
 
 #include <mutex>

@@ -56,7 +56,8 @@ Operator::Shape shape_of(const Value& given, std::string_view purpose) {
     return {std::string(a.name()), a.rows(), a.cols(), floating(a.type()), square_tiled(a).tile_height};
   }
   if (!given.is_record() || given.record().kind() != kSparseMatrix)
-    throw invalid_input(purpose, " needs a dense or a sparse matrix, not a compressed one or a factorisation");
+    throw invalid_input(purpose,
+                        " needs a dense or a sparse matrix, not a compressed one or a factorisation");
   const sparse::Matrix a = sparse::Matrix::of(given, purpose);
   return {a.name, a.rows, a.cols, a.data.type(), kSparseTile};
 }
