@@ -51,11 +51,13 @@ def fit(covariance: Covariance, x: ty.Array, y: ty.Array, tol: float) -> dict[st
 
     # The nugget's lower bound keeps the covariance positive definite in floating point, and the tolerance tight
     # beside it. Truncation makes the likelihood slightly rough, so its differences then need a longer step.
-    bounds = np.log([(1e-3, 10), (max(1e-6, 100 * tol * len(y)), 10)])
+    bounds = np.log([(1e-3, 10), (max(1e-6, 10 * tol * len(y)), 10)])
     best = scipy.optimize.minimize(
         objective, np.log([0.1, 0.1]), bounds=bounds, options={"eps": 1e-4 if tol else 1e-6}
     )
     print(f"{len(y)} points, {best.nfev} evaluations: {best.message}")
+    if np.isclose(best.x, bounds.T).any():
+        print("The best fit lies on a bound of the search." + (" Try a smaller --tol." if tol else ""))
     length, ratio = np.exp(best.x)
     variance = profile(covariance, x, y, length, ratio)[1]
     return {"length": length, "variance": variance, "nugget": ratio * variance}

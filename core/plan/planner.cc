@@ -1,6 +1,7 @@
 // The half of the planner that follows events: notices, finished tasks and finished transfers.
 #include "core/plan/planner.h"
 
+#include "core/byte_count.h"
 #include "core/store/tile_store.h"
 
 #include <utility>
@@ -321,7 +322,8 @@ void Planner::settle_slowly() {
   if (!buffers_.arm_waiting(runnable_)) {
     return fail(Port::Trouble::out_of_memory,
                 concat("agent ", index_of(self_),
-                       " has no room for the tiles that one task needs from other agents"));
+                       " has no room for the tiles that one task needs from other agents, beyond the ",
+                       format_bytes(static_cast<double>(limits_.copy_bytes)), " that the job has for them: use smaller tiles, or more --memory"));
   }
   for (PlannedTask* task : runnable_) run(*task);
   runnable_.clear();

@@ -234,7 +234,15 @@ Value Evaluator::unshared(const Value& value, const std::function<bool(const ty_
     if (!part.is_array() || (seen.insert(part.raw().as.array).second && !shared(part.raw().as.array)))
       return part;
     copied = routine_ran_ = true;
-    return flow_.invoke("builtin.copy", {part});
+    const Array array = part.array();
+    if (array.type() != ElementType::packed) return flow_.invoke("builtin.copy", {part});
+    // No routine takes such an array by itself.
+    static constinit const Kernel kernel("builtin.compressed_copy");
+    const Array copy = flow_.create(array.spec());
+    Loop stored{.i = {0, array.tile_rows()}, .j = {0, array.tile_cols()}};
+    if (array.structure() == Structure::lower) stored.least_gap = 0;
+    flow_.call_each(stored, kernel, array(kI, kJ), copy(kI, kJ));
+    return Value(copy);
   };
   if (!value.is_record()) return own(value);
   auto fields = value.record().fields();

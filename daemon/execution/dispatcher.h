@@ -23,8 +23,8 @@ class Dispatcher {
     return std::make_unique<Survey>(links_, submission, false, std::move(on_result));
   }
   JobSize size_of(const v1::Estimate& estimate, const BytesByAgent& input_bytes,
-                  JobSize::Paging paging) const {
-    return {estimate, input_bytes, membership_, paging};
+                  JobSize::Paging paging, const BytesByAgent& held_open = {}) const {
+    return {estimate, input_bytes, membership_, paging, held_open};
   }
   // The caller starts it, unless the job is on the agents already.
   std::unique_ptr<Execution> follow(std::int64_t job, Wake wake,

@@ -7,14 +7,18 @@
 namespace tileyard {
 
 JobSize::JobSize(const v1::Estimate& estimate, const BytesByAgent& input_bytes, const Membership& membership,
-                 Paging paging)
+                 Paging paging, const BytesByAgent& held_open)
     : array_bytes_(estimate.array_bytes().begin(), estimate.array_bytes().end()),
       needs_{estimate.largest_task_bytes(), estimate.task_bytes(), estimate.largest_tile_bytes(),
              estimate.team_bytes(), estimate.team_array_bytes()},
       // Agents that map each other's memory make no copies.
       copied_bytes_(membership.all_share_memory() ? 0 : estimate.task_bytes()) {
-  const BytesByAgent memory = membership.budgets();
   const std::int32_t agents = membership.agent_count();
+  BytesByAgent memory = membership.budgets(), beside = memory;
+  for (std::size_t agent = 0; agent < held_open.size(); ++agent) beside[agent] -= held_open[agent];
+  if (paging != Paging::refused && std::ranges::min(membership.disk_budgets()) > 0 &&
+      std::ranges::min(beside) >= PagingShares(needs_, agents, 0).least)
+    memory = beside;
   array_bytes_.resize(agents);
   v1::Paging sizes;
   bool fits = paging != Paging::forced;
@@ -47,14 +51,15 @@ Admission::Request JobSize::request() const {
   const auto size = [](Index bytes) { return format_bytes(static_cast<double>(bytes)); };
   if (!pins()) {
     request.slack = slack_;
-    if (refused_) request.why_in_memory = "it was told not to page";
+    if (refused_) request.why_in_memory = "it was told not to page: allow that, or start the cluster with more --memory or --agents";
   } else if (needs_.team_array_bytes + needs_.team_bytes > needs_.task_bytes) {
     request.why_in_memory = absl::StrCat(
-        "it cannot page a team step, such as those of sort, fft and the sparse routines, which needs ",
-        size(needs_.team_array_bytes + needs_.team_bytes), " at once");
+        "it cannot page a team step, such as those of sort, fft and sparse Cholesky, which needs ",
+        size(needs_.team_array_bytes + needs_.team_bytes), " at once: start the cluster with more --memory or --agents");
   } else {
-    request.why_in_memory = absl::StrCat("it cannot page within one task, whose tiles take ",
-                                         size(needs_.task_bytes), " unless they are made smaller");
+    request.why_in_memory = absl::StrCat("it cannot page within one task, whose tiles take ", size(needs_.task_bytes),
+                                         needs_.copied_bytes > 0 ? " and more for their copies" : "",
+                                         ": use a smaller --tile, for LU --pivoting tournament, or more --memory");
   }
   return request;
 }

@@ -7,13 +7,14 @@
 
 namespace tileyard {
 
-// What one job needs on each agent. It pages only if it would not fit in memory even alone. Immutable.
+// What one job needs on each agent. It pages only if it would not fit in memory even with nothing else there but
+// the open streams, which have `held_open` and may never end before it does. Immutable.
 class JobSize {
  public:
   enum class Paging : std::uint8_t { if_needed, refused, forced };
 
   JobSize(const v1::Estimate& estimate, const BytesByAgent& input_bytes, const Membership& membership,
-          Paging paging);
+          Paging paging, const BytesByAgent& held_open = {});
 
   // Whether it pins its tiles one by one, which a job with compressed tiles does even if it fits.
   bool pins() const { return !shares_.empty(); }

@@ -114,7 +114,8 @@ JobAttempt::Outcome JobAttempt::await_survey() {
   const internal::SurveyResult& result = **answer;
   memory_.emplace(uses_.admission, uses_.storages, uses_.loader, job_.arrays.inputs().storages(),
                   job_.snapshot.storages());
-  JobSize needs = uses_.dispatcher.size_of(result.estimate(), memory_->inputs().bytes(), paging());
+  held_open_ = uses_.admission.held_open();
+  JobSize needs = uses_.dispatcher.size_of(result.estimate(), memory_->inputs().bytes(), paging(), held_open_);
   if (!settle_order(needs)) return waiting();
   if (!job_.inherited) job_.submission->clear_accepted();
   absl::Status size =
@@ -127,7 +128,7 @@ JobAttempt::Outcome JobAttempt::await_survey() {
 
   job_.description.clear_paging();
   if (const std::optional<v1::Paging>& sizes = needs.paging()) *job_.description.mutable_paging() = *sizes;
-  memory_->claim(std::move(needs), job_.description, job_.submitted, job_.wake);
+  memory_->claim(std::move(needs), job_.description, static_cast<bool>(job_.stream), job_.submitted, job_.wake);
   job_.description.set_waiting_for(uses_.admission.paused() ? "agents to join or leave" : "memory");
   survey_ = nullptr;
   work_ = {};
@@ -153,7 +154,16 @@ bool JobAttempt::settle_order(const JobSize& size) {
 
 JobAttempt::Outcome JobAttempt::await_memory() {
   const auto& decision = memory_->decision();
-  if (!decision) return waiting();
+  if (!decision && uses_.admission.held_open() != held_open_) {
+    memory_.reset();
+    ordered_ = false;
+    phase_ = Phase::rebuild;
+    return await_rebuild();
+  }
+  if (!decision) {
+    uses_.admission.held_open_changed().wait(job_.wake);
+    return waiting();
+  }
   if (decision->ok()) return phase_done();
   return {AttemptState::does_not_fit, decision->status()};
 }

@@ -103,6 +103,7 @@ class JobAttempt {
   std::shared_ptr<RebuildOrder> rebuild_;
   std::unique_ptr<Survey> survey_;
   bool ordered_ = false;
+  BytesByAgent held_open_;  // by streams, when it was sized
   std::optional<JobMemory> memory_;
   std::unique_ptr<Execution> execution_;
   std::optional<JobOutputs> outputs_;

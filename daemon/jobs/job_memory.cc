@@ -2,12 +2,13 @@
 
 namespace tileyard {
 
-void JobMemory::claim(JobSize size, const v1::Job& job, Seconds since, const Wake& wake) {
+void JobMemory::claim(JobSize size, const v1::Job& job, bool streamed, Seconds since, const Wake& wake) {
   Admission::Request request = size.request();
   pins_ = size.pins();
   if (!pins_) inputs_.hold();
   request.subject = absl::StrCat("job ", job.id());
   request.priority = job.priority();
+  request.open_ended = streamed;
   request.since = since;
   request.arrays = &inputs_;
   size_ = std::move(size);

@@ -14,7 +14,7 @@ class JobMemory {
       : admission_(admission), inputs_(storages, loader, std::move(inputs), std::move(blank)) {}
 
   // Call one of these two. The second is for a job that an earlier daemon has started.
-  void claim(JobSize size, const v1::Job& job, Seconds since, const Wake& wake);
+  void claim(JobSize size, const v1::Job& job, bool streamed, Seconds since, const Wake& wake);
   void take_over(const stored::Placement& placement);
   // The job has left the agents. Its inputs stay there.
   void release();

@@ -35,6 +35,7 @@ Admission::Claim::Claim(Admission& admission, Request request, Wake on_decided)
 Admission::Claim::~Claim() {
   admission_.waiting_.erase(key_);
   admission_.granted_.erase(grant_);
+  if (request_.open_ended) admission_.held_open_changed_.notify();
   if (admission_.quiet()) admission_.quieted_.notify();
   if (!admission_.waiting_.empty()) admission_.reconsider_();
 }
@@ -111,6 +112,14 @@ bool Admission::has_memory_for(const BytesByAgent& bytes) const {
   return fits(bytes, left);
 }
 
+BytesByAgent Admission::held_open() const {
+  BytesByAgent held(agents(), 0);
+  for (const auto& [number, claim] : granted_) {
+    if (claim->request_.open_ended) add_to(held, claim->memory_);
+  }
+  return held;
+}
+
 void Admission::decide() {
   if (paused()) return;
   Amounts room = left_by(used_);
@@ -154,6 +163,8 @@ Admission::Amounts Admission::room_beside(Claim& blocked, const Amounts& lasting
 
 void Admission::grant(Claim& claim, Amounts& room) {
   BytesByAgent slack = claim.request_.slack;
+  claim.memory_ = claim.need();
+  claim.memory_.resize(agents());
   if (ClaimedArrays* arrays = claim.request_.arrays) {
     subtract(room, in_one_row(arrays->demand()));
     arrays->take();
@@ -165,6 +176,8 @@ void Admission::grant(Claim& claim, Amounts& room) {
   }
   add_to(claim.granted_, in_one_row({slack, slack}));
   subtract(room, claim.granted_);
+  add_to(claim.memory_, slack);
+  if (claim.request_.open_ended) held_open_changed_.notify();
   claim.charge_ = charge(claim.granted_);
   waiting_.erase(claim.key_);
   claim.grant_ = ++grants_made_;
@@ -194,15 +207,17 @@ absl::Status Admission::shortage(const Claim& claim, const Amounts& taken) const
     return size(std::reduce(amounts.begin() + first, amounts.begin() + first + agents(), 0.0));
   };
   const std::string in_all =
-      agents() == 1 ? "" : absl::StrCat(" (", sum(need), " of the cluster's ", sum(budgets_), " in all)");
+      agents() == 1 ? ""
+                    : absl::StrCat(" (in all, ", sum(need), ", with ", sum(left), " free of the cluster's ", sum(budgets_), ")");
   const std::string& why = claim.request_.why_in_memory;
-  return failure(v1::Error::OUT_OF_MEMORY, claim.request_.subject, " needs ", size(need[worst]), " on agent ",
-                 agent, in_all, ", which has ", size(left[worst]), " free of its ", size(budgets_[agent]),
-                 " of memory",
-                 in_memory ? absl::StrCat(why.empty() ? "" : ", and ", why)
-                           : absl::StrCat(" and ", size(budgets_[worst] - budgets_[agent]), " of disk"),
-                 ": ", need[worst] <= budgets_[worst] && !in_memory ? "remove some arrays, or " : "",
-                 "start the cluster with more --memory", in_memory ? "" : ", --disk", " or --agents");
+  const std::string parts =
+      in_memory ? " of memory"
+                : absl::StrCat(", which is ", size(budgets_[agent]), " of memory and ", size(budgets_[worst] - budgets_[agent]), " of disk");
+  const char* remedy = !in_memory && need[worst] <= budgets_[worst] ? "remove any arrays that it does not need, or " : "";
+  return failure(v1::Error::OUT_OF_MEMORY, claim.request_.subject, " needs ", size(need[worst]), " on agent ", agent,
+                 ", which has ", size(left[worst]), " free of its ", size(budgets_[worst]), parts, in_all,
+                 in_memory && !why.empty() ? absl::StrCat(", and ", why)
+                                           : absl::StrCat(": ", remedy, "start the cluster with more --memory", in_memory ? "" : ", --disk", " or --agents"));
 }
 
 }  // namespace tileyard

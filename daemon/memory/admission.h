@@ -48,6 +48,7 @@ class Admission {
     Demand need;
     BytesByAgent slack;  // memory that is wanted on top; at most a quarter of what is left is granted
     int priority = 0;
+    bool open_ended = false;  // a stream of tasks, whose client may be waiting for later work
     Seconds since{0};
     ClaimedArrays* arrays = nullptr;  // outlives the claim
     std::string why_in_memory;        // for the error if the memory can never be had
@@ -81,6 +82,7 @@ class Admission {
     Key key_;
     std::optional<absl::StatusOr<BytesByAgent>> decision_;
     Amounts granted_;
+    BytesByAgent memory_;  // with its arrays, once granted
     Handle charge_;
     std::uint64_t grant_ = 0;                     // its number, once granted
     std::optional<std::uint64_t> blocked_after_;  // the grants made before it first had to wait
@@ -107,6 +109,9 @@ class Admission {
   bool idle() const { return work_ == 0 && waiting_.empty(); }
   // Whether arrays of so many bytes would fit in memory with nothing paged out.
   bool has_memory_for(const BytesByAgent& bytes) const;
+  // The memory that open-ended claims hold, which nobody should wait for. The signal follows a change.
+  BytesByAgent held_open() const;
+  Signal& held_open_changed() { return held_open_changed_; }
   // Of memory and disk together.
   BytesByAgent used() const { return {used_.begin() + agents(), used_.end()}; }
 
@@ -132,7 +137,7 @@ class Admission {
   std::int64_t work_ = 0;
   std::int64_t pauses_ = 0;
   std::int64_t epoch_ = 0;
-  Signal quieted_;
+  Signal quieted_, held_open_changed_;
   Waker reconsider_;
 };
 

@@ -403,7 +403,7 @@ def test_a_job_that_does_not_fit_waits_or_is_refused(cluster, open_stream):
     large = dict(rows=4500, cols=4500, distribution="single")
     stream = open_stream(cluster, make_workflow([], A=large))
     next(job for job in cluster.stub.WatchJob(api.WatchJobRequest(id=stream.id)) if job.state == Job.RUNNING)
-    second = cluster.submit(make_workflow([], A=large), wait=False)
+    second = cluster.submit(make_workflow([], A=large), wait=False, no_paging=True)
     wait_until(lambda: cluster.stub.GetJob(api.GetJobRequest(id=second.id)).waiting_for == "memory")
     assert cluster.run("n = norm(A)", A=ONES)["n"] == 4
     assert cluster.fail([], A=dict(rows=20_000, cols=20_000)).reason == Error.OUT_OF_MEMORY

@@ -208,6 +208,39 @@ def test_truncation_does_not_stop_a_positive_definite_matrix_from_factoring(yard
     assert np.linalg.norm(exact - root @ root.T) <= 1e-3 * np.linalg.norm(exact)
 
 
+def test_the_figures_hold_for_an_oscillating_kernel_and_a_pair_of_near_points(yard):
+    x = uniform(1000, 1)
+    k = yard.pairwise(x, kernel=np.cos, length=0.002, nugget=0.01, tol=1e-8, tile=128)
+    check_factor(yard, k, np.cos(cdist(x, x) / 0.002) + 0.01 * np.eye(1000), 1e-8)
+    x = uniform(1000)
+    x[1] = x[0] + 1e-6
+    model = dict(kernel="matern", nu=0.5, length=0.1)
+    exact = dense(x, **model)
+    root = check_factor(yard, yard.pairwise(x, **model, tol=1e-6, tile=128), exact, 1e-6)
+    dense_root = root.to_dense().to_numpy()
+    assert np.linalg.norm(np.eye(1000) - np.linalg.solve(dense_root @ dense_root.T, exact), 2) < root.solve_error < 0.05
+
+
+@pytest.mark.parametrize("offset", [13, 15, 17, 18, 19])
+def test_covariances_near_underflow_are_not_refused(yard, offset):
+    x, far = uniform(600).astype("float32"), (uniform(300) + [offset, 0]).astype("float32")
+    found = (yard.pairwise(far, x, **MATERN, tol=1e-5, tile=128) @ np.ones(600, "float32")).to_numpy()
+    np.testing.assert_allclose(found, dense(far, x, **MATERN).sum(axis=1), rtol=1e-2, atol=1e-33)
+
+
+def test_kept_records_follow_their_names(yard):
+    x = uniform(600)
+    yard["compressed"] = yard.pairwise(x, **MATERN, nugget=0.01, tol=1e-10, tile=128)
+    k = yard["compressed"]
+    for nugget in (0.01, 5):
+        yard["compressed"] = yard.pairwise(x, **MATERN, nugget=nugget, tol=1e-10, tile=128)
+        np.testing.assert_allclose((k @ x).to_numpy(), dense(x, **MATERN, nugget=nugget) @ x, rtol=1e-8)
+    yard["compressed"] = ty.linalg.cho_factor(k)[0]
+    found = ty.linalg.cho_solve((yard["compressed"], True), x).to_numpy()
+    np.testing.assert_allclose(found, np.linalg.solve(dense(x, **MATERN, nugget=5), x), atol=1e-8)
+    del yard["compressed"]
+
+
 def test_tiles_that_do_not_compress_stay_dense_and_the_job_says_so(yard):
     x = uniform(1000, 12)
     with pytest.warns(scipy.linalg.LinAlgWarning, match="28 of its 28 tiles"):

@@ -4,10 +4,13 @@ import contextlib
 import json
 import os
 import signal
+import warnings
 from pathlib import Path
 
 import numpy as np
 import pytest
+import scipy.io
+import scipy.sparse
 
 import tileyard as ty
 from conftest import TRANSPORTS
@@ -150,6 +153,26 @@ def test_a_job_that_fits_waits_for_memory_and_does_not_page(new_cluster):
     wait_until(lambda: look(cluster, second).waiting_for == "memory")
     cluster.stub.SteerJob(api.SteerJobRequest(id=first.id, params=dict(stop="1")))
     assert not finish(cluster, second).HasField("paging")
+
+
+@pytest.mark.parametrize("orders", [(2000, 2000), (2000, 800), (800, 2000), (1000, 1000)])
+def test_a_stream_can_wait_for_a_job_that_does_not_fit_beside_it(orders):
+    with warnings.catch_warnings(action="ignore", category=ty.PagingWarning), ty.local(2, cores=1, memory="6M") as yard:
+        a, b = (yard.ones((n, n), tile=100) for n in orders)
+        with yard.stream(a) as stream:
+            stream.scal(a.tiles[0, 0], alpha=float(b.sum()))
+        assert a.sum() == orders[0] ** 2 + (orders[1] ** 2 - 1) * 100**2
+
+
+def test_entries_in_no_order_go_through_the_disk_tile_by_tile(new_cluster, tmp_path):
+    cluster = new_cluster("--agents", 2, *TIGHT)
+    matrix = scipy.sparse.random_array((N, N), density=0.005, rng=1)
+    shuffle = np.random.default_rng(1).permutation(matrix.nnz)
+    scipy.io.mmwrite(tmp_path / "m.mtx", scipy.sparse.coo_array((matrix.data[shuffle], [c[shuffle] for c in matrix.coords]), (N, N)))
+    cluster.cli("put", "m.mtx", "m", "--tile", TILE)
+    np.testing.assert_array_equal(cluster.download("m"), matrix.toarray())
+    wait_until(lambda: describe(cluster).agents[0].disk_read_bytes > 0)
+    assert describe(cluster).agents[0].disk_read_bytes < 3 * 8 * N * N
 
 
 def test_pages_are_private_direct_and_nameless(new_cluster, tmp_path):

@@ -59,8 +59,9 @@ Timeline fetch_timeline(const Arguments& arguments, std::int64_t id) {
   }
   Timeline timeline{.job = id, .name = job.name(), .state = state_text(job), .tasks = job.tasks()};
   if (job.has_error()) timeline.error = Failure::from(job.error()).sentence();
-  if (const auto ranks = job.scalars().find(kRankPicture); ranks != job.scalars().end())
-    timeline.ranks = ranks->second.text();
+  for (const auto& [name, scalar] : job.scalars()) {
+    if (name.ends_with(kRankPicture) && (timeline.ranks.empty() || name == kRankPicture)) timeline.ranks = scalar.text();
+  }
   if (job.has_paging()) timeline.paging = paging_cost(job.paging());
   if (job.has_start_time()) {
     timeline.duration =

@@ -28,7 +28,7 @@ absl::StatusOr<v1::Job> follow_job(const Session& session, const v1::Job& job) {
   if (is_final(job)) return job;
   bool told = false;
   const auto tell_of_paging = [&](const v1::Job& now) {
-    if (now.has_paging() && !std::exchange(told, true)) note(paging_notice(now));
+    if (now.has_paging() && now.has_start_time() && !std::exchange(told, true)) note(paging_notice(now));
   };
   tell_of_paging(job);
   ProgressBar bar(absl::StrCat("job ", job.id()));

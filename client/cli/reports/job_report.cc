@@ -110,7 +110,7 @@ Report describe_job(const v1::Job& job) {
   if (job.has_error())
     absl::StrAppend(&text, "error: ", plain_text(Failure::from(job.error()).sentence()), "\n");
   for (const auto& [name, scalar] : sorted(job.scalars())) {
-    if (name != kWarning && name != kRankPicture)
+    if (name != kWarning && !name.ends_with(kRankPicture))
       absl::StrAppend(&text, plain_text(name), " = ", scalar_text(scalar), "\n");
   }
   for (const auto& [name, array] : sorted(job.results()))

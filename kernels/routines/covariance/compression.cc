@@ -126,11 +126,12 @@ void Compression::report(Warnings& warnings) {
                  {"mean_rank", summary_[Summary::kSumOfRanks] / std::max(tiles - dense, 1.0)},
                  {"largest_rank", std::lround(summary_[Summary::kLargestRank])},
                  {"dense_tiles", std::lround(dense)}};
-  for (const auto& [name, value] : a_.findings) flow_.report(name, value);
-  flow_.report("rank_picture", picture_of(std::span(summary_).subspan(Summary::kPicture)));
+  const std::string whose = a_.is_factor ? "" : "matrix_";
+  for (const auto& [name, value] : a_.findings) flow_.report(whose + name, value);
+  flow_.report(whose + "rank_picture", picture_of(std::span(summary_).subspan(Summary::kPicture)));
   constexpr double kFewestJudged = 10;
   if (tiles >= kFewestJudged && 2 * dense > tiles) {
-    warnings.add(a_.name, " hardly compresses: ", std::lround(dense), " of its ", std::lround(tiles),
+    warnings.add(a_.describe(), " hardly compresses: ", std::lround(dense), " of its ", std::lround(tiles),
                  " tiles off the diagonal stay dense. That is usual with many dimensions, few points, or a "
                  "short or rough kernel.");
   }

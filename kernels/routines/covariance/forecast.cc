@@ -66,8 +66,8 @@ Totals sample(Flow& flow, const Matrix& a, double error) {
 void forecast(Flow& flow, const Matrix& a, double tile_error, bool updated) {
   if (!knows_points(flow, a)) return;
   const Totals totals = sample(flow, a, tile_error);
-  const auto height = static_cast<double>(std::min(a.rows.tile(), a.rows.count()));
-  const auto width = static_cast<double>(std::min(a.cols.tile(), a.cols.count()));
+  const auto mean_side = [](const Points& p) { return static_cast<double>(p.count()) / static_cast<double>(p.sorted.tile_rows()); };
+  const double height = mean_side(a.rows), width = mean_side(a.cols);
   const auto columns = static_cast<double>(a.cols.sorted.tile_rows());
   const double tiles = std::max(totals.low + totals.dense, 1.0),
                rank = totals.ranks / std::max(totals.low, 1.0);
@@ -80,6 +80,8 @@ void forecast(Flow& flow, const Matrix& a, double tile_error, bool updated) {
                         2 * height * width * dense * (2 * (1 - dense) * rank + dense * width);
   const double solves = updated ? width * (totals.ranks * width + totals.dense * height * width) : 0;
   const double diagonals = a.is_factor ? columns * width * width * (width / 3 + columns * rank / 2) : 0;
+  flow.report("forecast_rows", a.rows.count());
+  flow.report("forecast_cols", a.cols.count());
   flow.report("forecast_mean_rank", rank);
   flow.report("forecast_largest_rank", totals.largest);
   flow.report("forecast_dense_share", dense);

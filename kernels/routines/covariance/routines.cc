@@ -6,6 +6,7 @@
 #include "kernels/command.h"
 #include "kernels/routines/basics/checks.h"
 #include "kernels/routines/basics/conform.h"
+#include "kernels/routines/covariance/conditioning.h"
 #include "kernels/routines/covariance/sweeps.h"
 #include "kernels/routines/covariance/tolerance.h"
 #include "kernels/routines/elements/norm.h"

@@ -15,7 +15,4 @@ Matrix factor_of(Flow& flow, Warnings& warnings, Matrix a, std::string_view purp
 // The tiles of A L⁻ᵀ, where the columns of A are the factor's points.
 Matrix divided(Flow& flow, Matrix a, const Matrix& l);
 
-// Reports what the factor's error means for a solution. Fails if that may have no correct digit.
-void require_solvable(Flow& flow, Warnings& warnings, const Matrix& l);
-
 }  // namespace tileyard::compressed

@@ -16,6 +16,8 @@ inline constinit const Kernel gauge_covariance("gauge_covariance");
 inline constinit const Kernel least_eigenvalue("least_eigenvalue");
 // (X, Y, MODEL, error, single, out): the rank of a tile, the seconds for finding it, and those for a flop.
 inline constinit const Kernel sample_rank("sample_rank");
+// (rows, cols, MODEL, X, Y): Y += K X.
+inline constinit const Kernel covariance_gemm("covariance_gemm");
 // (X, Y, MODEL, row probes, column probes, left, right, tally, out, error, factor)
 inline constinit const Kernel compress_tile("compress_tile");
 // (L, A): A = A L⁻ᵀ.

@@ -1,4 +1,4 @@
-// Compressed tiles applied to dense ones.
+// What is done with compressed tiles once they are made.
 #include "kernels/tile/low_rank/triangle.h"
 #include "kernels/tile/shapes/inspection.h"
 
@@ -80,6 +80,12 @@ double inspect_squares(TileShape a, TileShape sums) {
   return 0;
 }
 
+void compressed_copy(Task task, Tile<const Packed> from, OutTile<Packed> to) {
+  const Index bytes = with_real_type(PackedTile<float>::type_in(from), [&]<class T>() { return PackedTile<T>::of(from).bytes(); });
+  std::copy_n(reinterpret_cast<const std::byte*>(from.data()), bytes, task.resize(to, bytes));
+}
+
+TILEYARD_KERNEL(compressed_copy, .parameters = "A, B", .summary = "B = A, for compressed tiles.", .inspect = inspector<same_shape>);
 TILEYARD_KERNEL(compressed_gemm, .parameters = "A, X, Y, alpha=1, trans=n",
                 .summary = "Y += alpha op(A) X, for a compressed tile A.",
                 .inspect = inspector<inspect_product>);

@@ -103,7 +103,7 @@ class RangeFinder {
 // S ≈ Q B, and with Bᵀ = Q₂ R and R = W Σ Zᵀ, that is (Q Z) (Bᵀ Z)ᵀ, of which the last columns go.
 template <class T>
 std::optional<Product<T>> truncate(const Remainder<T>& s, double error, RandomBits random) {
-  error = std::max<double>(error, std::numeric_limits<T>::min() / std::numeric_limits<T>::epsilon());
+  error = std::max<double>(error, 16 * std::numeric_limits<T>::min());
   RangeFinder<T> finder(s, kSearchShare * error);
   if (!finder.search(random)) return std::nullopt;
   const Block<const T> q = finder.basis();

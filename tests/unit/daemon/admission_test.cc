@@ -30,7 +30,25 @@ TEST_CASE("a job does not wait for memory that its own consumed input holds") {
   yard.start().upload("a", 600);
   const auto job = yard.submit(reads("a", "consume: true"));
   yard.size(job, 600);
+  yard.size(job, 600);  // in the order for paging
   CHECK(yard.job(job).error().reason() == v1::Error::OUT_OF_MEMORY);
+}
+
+TEST_CASE("a job pages only if it would not fit alone, and then leaves room for a small one") {
+  ScriptedCluster yard({.agents = 1});
+  yard.join(0, absl::StrCat("agent { disk: ", 3 * kBudget, " }"));
+  yard.connect();
+  const auto twice_sized = [&](Index mebibytes) {
+    const auto job = sized(yard, mebibytes);
+    yard.size(job, mebibytes);
+    return job;
+  };
+  const auto large = twice_sized(3000);
+  CHECK((runs(yard, large) && yard.job(large).has_paging()));
+  CHECK(yard.orders(0).back().start_job().pin_bytes() == kBudget / 4 * 3);
+  CHECK(runs(yard, sized(yard, 200)));
+  CHECK(yard.job(sized(yard, 900)).waiting_for() == "memory");
+  CHECK_THAT(yard.job(twice_sized(4001)).error().message(), ContainsSubstring("of memory and 2.93 GiB of disk"));
 }
 
 TEST_CASE("a job waits for a deleted array that a queued job still has to read") {

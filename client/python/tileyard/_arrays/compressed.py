@@ -10,7 +10,7 @@ from tileyard._arrays.array import Array, operand
 from tileyard._arrays.record import Record
 from tileyard._connection.stored import Stored
 from tileyard._operations.operation import Operation, call
-from tileyard._values.elements import DType, dtype_of, floating, require_matrix
+from tileyard._values.elements import DType, Host, dtype_of, floating, require_matrix
 from tileyard.v1 import array_pb2
 
 Self = TypeVar("Self", bound="Compressed")
@@ -20,12 +20,14 @@ class Compressed(Record):
     """What matrices and factors share."""
 
     ndim = 2
+    _uses = "@, cholesky, cho_factor, solve and slogdet"
     __array_ufunc__ = None  # so that NumPy leaves `a @ k` to this class
 
     def __init__(self, stored: Stored, record: array_pb2.Record) -> None:
         super().__init__(stored, record)
         self._transposed = False
-        self._tiled = [stored] if "tiles" in record.arrays else []  # shared with its transpose
+        # The record with the tiles, by the version of this one that they are for. Its transpose shares that.
+        self._tiled: dict[int, Stored] = {}
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -45,7 +47,7 @@ class Compressed(Record):
 
     def _require_whole(self) -> None:
         if self._transposed:
-            raise ValueError("this is only a transposed view of a compressed matrix: pass its .T")
+            raise ValueError("a transposed compressed matrix is only a view: pass the matrix itself")
 
     def _start(self, name: str) -> tuple[Operation, str]:
         """An operation, and its variable for this record."""
@@ -54,11 +56,16 @@ class Compressed(Record):
 
     def _start_with_tiles(self, name: str) -> tuple[Operation, str]:
         """The first product of a matrix makes its tiles, and later ones share them."""
-        if not self._tiled:
-            operation, matrix = self._start("compress")
-            self._tiled.append(operation.record(call("compress", matrix))[0])
+        described = self._stored.describe()
+        version, tiled = described.update_time.ToNanoseconds(), self._stored
+        if "tiles" not in described.record.arrays:
+            if version not in self._tiled:
+                self._tiled.clear()
+                operation, matrix = self._start("compress")
+                self._tiled[version] = operation.record(call("compress", matrix))[0]
+            tiled = self._tiled[version]
         operation = Operation(name, self._stored.connection)
-        return operation, operation.use_record("a", self._tiled[0])
+        return operation, operation.use_record("a", tiled)
 
     def _product(self, other: ArrayLike, on_the_left: bool) -> Array:
         dense = operand(other)
@@ -83,6 +90,13 @@ class Compressed(Record):
 
     dot = __matmul__
 
+    def matvec(self, x: ArrayLike) -> Host:
+        """The product with a NumPy array, as one. It makes this an operator for SciPy's solvers."""
+        return (self @ x).to_numpy()
+
+    def rmatvec(self, x: ArrayLike) -> Host:
+        return self.T.matvec(x)
+
     def to_dense(self) -> Array:
         """A new array in the cluster, with every element."""
         operation, matrix = self._start_with_tiles("to_dense")
@@ -90,10 +104,7 @@ class Compressed(Record):
         return dense.T if self._transposed else dense
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> NoReturn:
-        raise TypeError(
-            f"this needs a dense array, such as a.to_dense(): a {type(self).__name__} is for @, cholesky, "
-            "cho_factor, cho_solve, solve, slogdet and explained_variance"
-        )
+        raise TypeError(f"this needs a dense array, such as a.to_dense(): a {type(self).__name__} is for {self._uses}")
 
     def __repr__(self) -> str:
         rows, cols = self.shape
@@ -110,3 +121,4 @@ class CompressedFactor(Compressed):
     """An L with K ≈ L Lᵀ. In the order of the user's points, it is not triangular. `L @ z` draws a sample."""
 
     __module__ = "tileyard"
+    _uses = "@, and as the pair (a, True) for cho_solve, slogdet and explained_variance"

@@ -108,6 +108,8 @@ def cho_solve(
     wait: bool = True,
 ) -> Array:
     """Solves a x = b, given a's Cholesky factor."""
+    if isinstance(c_and_lower, CompressedFactor):
+        raise TypeError("cho_solve needs the pair (factor, True), as cho_factor gives it")
     if isinstance(c_and_lower[0], CompressedFactor):
         return _compressed.solve(c_and_lower[0], b, check_finite, wait)
     if isinstance(c_and_lower[0], SparseFactor):
