@@ -77,7 +77,8 @@ void add_entries(const v1::Entries& entries, TileSet& stored) {
   order.reserve(entries.rows_size());
   for (int k = 0; k < entries.rows_size(); ++k)
     order.push_back({{entries.cols(k) / a.tile_width, entries.rows(k) / a.tile_height}, k});
-  if (stored.store().state_of(stored).paged_out || stored.store().state_of(stored).bytes > stored.store().budget() / 2)
+  if (stored.store().state_of(stored).paged_out ||
+      stored.store().state_of(stored).bytes > stored.store().budget() / 2)
     std::ranges::sort(order);
   for (const auto& [tile, k] : order) {
     T value;

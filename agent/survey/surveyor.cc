@@ -84,10 +84,9 @@ Surveyor::SurveyedArray& Surveyor::track(const Layout& layout, std::string_view 
   }
   if (rehearsal && !input) rehearsal->created(handle);
   counts.packed |= layout.packed();
-  if (layout.tile_rows() > 0 && layout.tile_cols() > 0) {
-    counts.needs.tile_bytes = std::max(
-        counts.needs.tile_bytes, layout.packed() ? layout.longest_packed(0, 0) : layout.tile_bytes(0, 0));
-  }
+  if (layout.tile_rows() > 0 && layout.tile_cols() > 0)
+    handle.largest_tile = layout.packed() ? layout.longest_packed(0, 0) : layout.tile_bytes(0, 0);
+  counts.needs.tile_bytes = std::max(counts.needs.tile_bytes, handle.largest_tile);
   if (observer != nullptr) observer->array_added(handle);
   return handle;
 }
@@ -244,7 +243,19 @@ void Surveyor::note_task(Index bytes, Index copied_bytes) {
   counts.needs.copied_bytes = std::max(counts.needs.copied_bytes, copied_bytes);
 }
 
+// Nearly every task is no larger than one before, which a bound shows at little cost.
 void Surveyor::count_bytes(std::span<const Operand> operands, AgentId place) {
+  Index all = 0, copied = 0;
+  for (const Operand& o : operands) {
+    const Index bytes = o.rows * o.cols * static_cast<const SurveyedArray*>(o.array)->largest_tile;
+    all += bytes;
+    if (agents() > 1 && (o.rows * o.cols != 1 || o.array->owner(o.row, o.col) != place)) copied += bytes;
+  }
+  if (all > counts.needs.task_bytes || copied > counts.needs.copied_bytes) measure_task(operands, place);
+  if (moves_) moves_->call(operands, place);
+}
+
+void Surveyor::measure_task(std::span<const Operand> operands, AgentId place) {
   Index all = 0, copied = 0;
   for (const Operand& operand : operands) {
     const Layout& layout = operand.array->layout();
@@ -257,7 +268,6 @@ void Surveyor::count_bytes(std::span<const Operand> operands, AgentId place) {
     });
   }
   note_task(all, copied);
-  if (moves_) moves_->call(operands, place);
 }
 
 }  // namespace tileyard

@@ -48,7 +48,8 @@ class Surveyor final : public FlowHost, public TaskGround {
   struct SurveyedArray : FlowArray {
     using FlowArray::FlowArray;
     std::vector<Index> bytes;  // by agent
-    bool own = false;          // the job has created it
+    Index largest_tile = 0;
+    bool own = false;  // the job has created it
   };
 
   FlowArray* add_array(const Layout& layout, std::string_view name) override;
@@ -64,6 +65,7 @@ class Surveyor final : public FlowHost, public TaskGround {
   // Binds the call, and gives its flops. The job fails if it is at fault.
   double inspect(const KernelCall& call);
   void count_bytes(std::span<const Operand> operands, AgentId place);
+  void measure_task(std::span<const Operand> operands, AgentId place);
   void note_task(Index bytes, Index copied_bytes);
   void note_call();
   // Whether there is patience left for looking closely.

@@ -323,7 +323,8 @@ void Planner::settle_slowly() {
     return fail(Port::Trouble::out_of_memory,
                 concat("agent ", index_of(self_),
                        " has no room for the tiles that one task needs from other agents, beyond the ",
-                       format_bytes(static_cast<double>(limits_.copy_bytes)), " that the job has for them: use smaller tiles, or more --memory"));
+                       format_bytes(static_cast<double>(limits_.copy_bytes)),
+                       " that the job has for them: use smaller tiles, or more --memory"));
   }
   for (PlannedTask* task : runnable_) run(*task);
   runnable_.clear();

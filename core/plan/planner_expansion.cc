@@ -229,7 +229,8 @@ bool Planner::can_pin(const Call& call) {
     fail(Port::Trouble::out_of_memory,
          concat("one task on ", largest.array->name, " needs ", format_bytes(static_cast<double>(bytes)),
                 " of tiles on agent ", index_of(self_),
-                ", which has not that much beside the job's copies and other work: use smaller tiles, or more --memory"));
+                ", which has not that much beside the job's copies and other work: use smaller tiles, or "
+                "more --memory"));
   }
   return false;
 }

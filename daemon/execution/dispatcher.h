@@ -22,8 +22,8 @@ class Dispatcher {
   std::unique_ptr<Survey> survey(const internal::Submission& submission, Wake on_result) const {
     return std::make_unique<Survey>(links_, submission, false, std::move(on_result));
   }
-  JobSize size_of(const v1::Estimate& estimate, const BytesByAgent& input_bytes,
-                  JobSize::Paging paging, const BytesByAgent& held_open = {}) const {
+  JobSize size_of(const v1::Estimate& estimate, const BytesByAgent& input_bytes, JobSize::Paging paging,
+                  const BytesByAgent& held_open = {}) const {
     return {estimate, input_bytes, membership_, paging, held_open};
   }
   // The caller starts it, unless the job is on the agents already.

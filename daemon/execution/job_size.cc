@@ -51,15 +51,19 @@ Admission::Request JobSize::request() const {
   const auto size = [](Index bytes) { return format_bytes(static_cast<double>(bytes)); };
   if (!pins()) {
     request.slack = slack_;
-    if (refused_) request.why_in_memory = "it was told not to page: allow that, or start the cluster with more --memory or --agents";
+    if (refused_)
+      request.why_in_memory =
+          "it was told not to page: allow that, or start the cluster with more --memory or --agents";
   } else if (needs_.team_array_bytes + needs_.team_bytes > needs_.task_bytes) {
     request.why_in_memory = absl::StrCat(
         "it cannot page a team step, such as those of sort, fft and sparse Cholesky, which needs ",
-        size(needs_.team_array_bytes + needs_.team_bytes), " at once: start the cluster with more --memory or --agents");
+        size(needs_.team_array_bytes + needs_.team_bytes),
+        " at once: start the cluster with more --memory or --agents");
   } else {
-    request.why_in_memory = absl::StrCat("it cannot page within one task, whose tiles take ", size(needs_.task_bytes),
-                                         needs_.copied_bytes > 0 ? " and more for their copies" : "",
-                                         ": use a smaller --tile, for LU --pivoting tournament, or more --memory");
+    request.why_in_memory =
+        absl::StrCat("it cannot page within one task, whose tiles take ", size(needs_.task_bytes),
+                     needs_.copied_bytes > 0 ? " and more for their copies" : "",
+                     ": use a smaller --tile, for LU --pivoting tournament, or more --memory");
   }
   return request;
 }

@@ -7,8 +7,8 @@
 
 namespace tileyard {
 
-// What one job needs on each agent. It pages only if it would not fit in memory even with nothing else there but
-// the open streams, which have `held_open` and may never end before it does. Immutable.
+// What one job needs on each agent. It pages only if it would not fit in memory even with nothing else there
+// but the open streams, which have `held_open` and may never end before it does. Immutable.
 class JobSize {
  public:
   enum class Paging : std::uint8_t { if_needed, refused, forced };

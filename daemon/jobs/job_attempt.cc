@@ -115,7 +115,8 @@ JobAttempt::Outcome JobAttempt::await_survey() {
   memory_.emplace(uses_.admission, uses_.storages, uses_.loader, job_.arrays.inputs().storages(),
                   job_.snapshot.storages());
   held_open_ = uses_.admission.held_open();
-  JobSize needs = uses_.dispatcher.size_of(result.estimate(), memory_->inputs().bytes(), paging(), held_open_);
+  JobSize needs =
+      uses_.dispatcher.size_of(result.estimate(), memory_->inputs().bytes(), paging(), held_open_);
   if (!settle_order(needs)) return waiting();
   if (!job_.inherited) job_.submission->clear_accepted();
   absl::Status size =
@@ -128,7 +129,8 @@ JobAttempt::Outcome JobAttempt::await_survey() {
 
   job_.description.clear_paging();
   if (const std::optional<v1::Paging>& sizes = needs.paging()) *job_.description.mutable_paging() = *sizes;
-  memory_->claim(std::move(needs), job_.description, static_cast<bool>(job_.stream), job_.submitted, job_.wake);
+  memory_->claim(std::move(needs), job_.description, static_cast<bool>(job_.stream), job_.submitted,
+                 job_.wake);
   job_.description.set_waiting_for(uses_.admission.paused() ? "agents to join or leave" : "memory");
   survey_ = nullptr;
   work_ = {};

@@ -206,18 +206,21 @@ absl::Status Admission::shortage(const Claim& claim, const Amounts& taken) const
   const auto sum = [&](const Amounts& amounts) {
     return size(std::reduce(amounts.begin() + first, amounts.begin() + first + agents(), 0.0));
   };
-  const std::string in_all =
-      agents() == 1 ? ""
-                    : absl::StrCat(" (in all, ", sum(need), ", with ", sum(left), " free of the cluster's ", sum(budgets_), ")");
+  const std::string in_all = agents() == 1 ? ""
+                                           : absl::StrCat(" (in all, ", sum(need), ", with ", sum(left),
+                                                          " free of the cluster's ", sum(budgets_), ")");
   const std::string& why = claim.request_.why_in_memory;
-  const std::string parts =
-      in_memory ? " of memory"
-                : absl::StrCat(", which is ", size(budgets_[agent]), " of memory and ", size(budgets_[worst] - budgets_[agent]), " of disk");
-  const char* remedy = !in_memory && need[worst] <= budgets_[worst] ? "remove any arrays that it does not need, or " : "";
-  return failure(v1::Error::OUT_OF_MEMORY, claim.request_.subject, " needs ", size(need[worst]), " on agent ", agent,
-                 ", which has ", size(left[worst]), " free of its ", size(budgets_[worst]), parts, in_all,
-                 in_memory && !why.empty() ? absl::StrCat(", and ", why)
-                                           : absl::StrCat(": ", remedy, "start the cluster with more --memory", in_memory ? "" : ", --disk", " or --agents"));
+  const std::string parts = in_memory ? " of memory"
+                                      : absl::StrCat(", which is ", size(budgets_[agent]), " of memory and ",
+                                                     size(budgets_[worst] - budgets_[agent]), " of disk");
+  const char* remedy =
+      !in_memory && need[worst] <= budgets_[worst] ? "remove any arrays that it does not need, or " : "";
+  return failure(
+      v1::Error::OUT_OF_MEMORY, claim.request_.subject, " needs ", size(need[worst]), " on agent ", agent,
+      ", which has ", size(left[worst]), " free of its ", size(budgets_[worst]), parts, in_all,
+      in_memory && !why.empty() ? absl::StrCat(", and ", why)
+                                : absl::StrCat(": ", remedy, "start the cluster with more --memory",
+                                               in_memory ? "" : ", --disk", " or --agents"));
 }
 
 }  // namespace tileyard

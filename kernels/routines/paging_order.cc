@@ -6,7 +6,7 @@ namespace tileyard {
 namespace {
 
 // A block leaves room for its row and its column of operands, and for some that are read ahead.
-constexpr double kStreams = 2.4;
+constexpr double kStreams = 2;
 constexpr double kLargestBlockShare = 0.85;
 
 Index rounded_down(double length, Index unit) {

@@ -218,7 +218,11 @@ def test_the_figures_hold_for_an_oscillating_kernel_and_a_pair_of_near_points(ya
     exact = dense(x, **model)
     root = check_factor(yard, yard.pairwise(x, **model, tol=1e-6, tile=128), exact, 1e-6)
     dense_root = root.to_dense().to_numpy()
-    assert np.linalg.norm(np.eye(1000) - np.linalg.solve(dense_root @ dense_root.T, exact), 2) < root.solve_error < 0.05
+    assert (
+        np.linalg.norm(np.eye(1000) - np.linalg.solve(dense_root @ dense_root.T, exact), 2)
+        < root.solve_error
+        < 0.05
+    )
 
 
 @pytest.mark.parametrize("offset", [13, 15, 17, 18, 19])

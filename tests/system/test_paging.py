@@ -157,7 +157,10 @@ def test_a_job_that_fits_waits_for_memory_and_does_not_page(new_cluster):
 
 @pytest.mark.parametrize("orders", [(2000, 2000), (2000, 800), (800, 2000), (1000, 1000)])
 def test_a_stream_can_wait_for_a_job_that_does_not_fit_beside_it(orders):
-    with warnings.catch_warnings(action="ignore", category=ty.PagingWarning), ty.local(2, cores=1, memory="6M") as yard:
+    with (
+        warnings.catch_warnings(action="ignore", category=ty.PagingWarning),
+        ty.local(2, cores=1, memory="6M") as yard,
+    ):
         a, b = (yard.ones((n, n), tile=100) for n in orders)
         with yard.stream(a) as stream:
             stream.scal(a.tiles[0, 0], alpha=float(b.sum()))
@@ -168,7 +171,10 @@ def test_entries_in_no_order_go_through_the_disk_tile_by_tile(new_cluster, tmp_p
     cluster = new_cluster("--agents", 2, *TIGHT)
     matrix = scipy.sparse.random_array((N, N), density=0.005, rng=1)
     shuffle = np.random.default_rng(1).permutation(matrix.nnz)
-    scipy.io.mmwrite(tmp_path / "m.mtx", scipy.sparse.coo_array((matrix.data[shuffle], [c[shuffle] for c in matrix.coords]), (N, N)))
+    scipy.io.mmwrite(
+        tmp_path / "m.mtx",
+        scipy.sparse.coo_array((matrix.data[shuffle], [c[shuffle] for c in matrix.coords]), (N, N)),
+    )
     cluster.cli("put", "m.mtx", "m", "--tile", TILE)
     np.testing.assert_array_equal(cluster.download("m"), matrix.toarray())
     wait_until(lambda: describe(cluster).agents[0].disk_read_bytes > 0)

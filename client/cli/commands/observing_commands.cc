@@ -60,7 +60,8 @@ Timeline fetch_timeline(const Arguments& arguments, std::int64_t id) {
   Timeline timeline{.job = id, .name = job.name(), .state = state_text(job), .tasks = job.tasks()};
   if (job.has_error()) timeline.error = Failure::from(job.error()).sentence();
   for (const auto& [name, scalar] : job.scalars()) {
-    if (name.ends_with(kRankPicture) && (timeline.ranks.empty() || name == kRankPicture)) timeline.ranks = scalar.text();
+    if (name.ends_with(kRankPicture) && (timeline.ranks.empty() || name == kRankPicture))
+      timeline.ranks = scalar.text();
   }
   if (job.has_paging()) timeline.paging = paging_cost(job.paging());
   if (job.has_start_time()) {

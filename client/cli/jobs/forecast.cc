@@ -81,10 +81,11 @@ void add_forecasts(const internal::SurveyResult& result, std::int64_t cores, Rep
     const std::int64_t sharing = std::max<std::int64_t>(cores, 1);
     absl::StrAppendFormat(
         &report.text,
-        "From sample tiles, a compressed %.0f x %.0f matrix has ranks of about %.0f and up to %.0f, and %s dense tiles. "
+        "From sample tiles, a compressed %.0f x %.0f matrix has ranks of about %.0f and up to %.0f, and %s "
+        "dense tiles. "
         "It takes about %s, and %s on %s.\n",
-        figures.at("rows"), figures.at("cols"), figures.at("mean_rank"), figures.at("largest_rank"), percent_text(figures.at("dense_share")),
-        format_bytes(figures.at("bytes")),
+        figures.at("rows"), figures.at("cols"), figures.at("mean_rank"), figures.at("largest_rank"),
+        percent_text(figures.at("dense_share")), format_bytes(figures.at("bytes")),
         brief_time_text(figures.at("core_seconds") / static_cast<double>(sharing)), counted(sharing, "core"));
   }
 }

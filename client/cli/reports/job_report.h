@@ -9,8 +9,8 @@
 
 namespace tileyard {
 
-// The scalar in which a job gives the ranks of a compressed factor, for the report to draw. Those of a matrix have
-// "matrix_" before it.
+// The scalar in which a job gives the ranks of a compressed factor, for the report to draw. Those of a matrix
+// have "matrix_" before it.
 inline constexpr const char* kRankPicture = "rank_picture";
 
 // In lower case.

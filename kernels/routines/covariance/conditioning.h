@@ -11,11 +11,12 @@ struct Eigenvalues {
   double least, largest;
 };
 
-// Waits, and adds `condition` and `solve_error` to the findings. The spectrum reaches at least as far as `known`, and
-// `error` is ‖K - L Lᵀ‖ in the Frobenius norm.
+// Waits, and adds `condition` and `solve_error` to the findings. The spectrum reaches at least as far as
+// `known`, and `error` is ‖K - L Lᵀ‖ in the Frobenius norm.
 void judge(Flow& flow, Matrix& l, Eigenvalues known, double error);
 
-// Both report those two, with a warning if a solution has few correct digits. The second fails if it may have none.
+// Both report those two, with a warning if a solution has few correct digits. The second fails if it may have
+// none.
 void report_solve_error(Flow& flow, Warnings& warnings, const Matrix& l);
 void require_solvable(Flow& flow, Warnings& warnings, const Matrix& l);
 

@@ -66,7 +66,9 @@ Totals sample(Flow& flow, const Matrix& a, double error) {
 void forecast(Flow& flow, const Matrix& a, double tile_error, bool updated) {
   if (!knows_points(flow, a)) return;
   const Totals totals = sample(flow, a, tile_error);
-  const auto mean_side = [](const Points& p) { return static_cast<double>(p.count()) / static_cast<double>(p.sorted.tile_rows()); };
+  const auto mean_side = [](const Points& p) {
+    return static_cast<double>(p.count()) / static_cast<double>(p.sorted.tile_rows());
+  };
   const double height = mean_side(a.rows), width = mean_side(a.cols);
   const auto columns = static_cast<double>(a.cols.sorted.tile_rows());
   const double tiles = std::max(totals.low + totals.dense, 1.0),

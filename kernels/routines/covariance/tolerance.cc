@@ -29,8 +29,8 @@ Error not_positive(const Matrix& a) {
 }
 
 Error out_of_reach(const Matrix& a, double error) {
-  return invalid_input("in ", name_of(a.type), ", the error of ", a.describe(), " stays at ", roughly(error), ", which is more than tol = ",
-                       a.tol, ": use a larger tol, or a variance nearer to 1");
+  return invalid_input("in ", name_of(a.type), ", the error of ", a.describe(), " stays at ", roughly(error),
+                       ", which is more than tol = ", a.tol, ": use a larger tol, or a variance nearer to 1");
 }
 
 // That of a tile on the diagonal is no less than the matrix's, and about the same if the points lie evenly.
@@ -42,16 +42,19 @@ double least_of_a_tile(Flow& flow, const Matrix& a) {
 
 Error too_loose(const Matrix& a, double condition) {
   const double enough = 0.01 / condition;
-  return invalid_input("tol = ", a.tol, " is too loose beside the nugget ", a.model.nugget, ": the condition of ", a.name,
-                       " is about ", roughly(condition), ", so a solution would have no correct digit. Use a larger nugget",
-                       enough > 2 * kLeastRoundings * rounding_of(a.type) ? concat(", or tol = ", roughly(enough))
-                       : is_single(a.type) ? ", or float64 and a smaller tol" : "");
+  return invalid_input(
+      "tol = ", a.tol, " is too loose beside the nugget ", a.model.nugget, ": the condition of ", a.name,
+      " is about ", roughly(condition), ", so a solution would have no correct digit. Use a larger nugget",
+      enough > 2 * kLeastRoundings * rounding_of(a.type) ? concat(", or tol = ", roughly(enough))
+      : is_single(a.type)                                ? ", or float64 and a smaller tol"
+                                                         : "");
 }
 
 // Whether the error is at the lower end of the type's range, where no arithmetic could keep it.
 bool underflows(const Matrix& a, double error) {
   const double least = is_single(a.type) ? 0x1p-126 : 0x1p-1022;
-  return error <= 16 * least * std::sqrt(static_cast<double>(a.rows.count()) * static_cast<double>(a.cols.count()));
+  return error <=
+         16 * least * std::sqrt(static_cast<double>(a.rows.count()) * static_cast<double>(a.cols.count()));
 }
 
 }  // namespace

@@ -81,11 +81,13 @@ double inspect_squares(TileShape a, TileShape sums) {
 }
 
 void compressed_copy(Task task, Tile<const Packed> from, OutTile<Packed> to) {
-  const Index bytes = with_real_type(PackedTile<float>::type_in(from), [&]<class T>() { return PackedTile<T>::of(from).bytes(); });
+  const Index bytes = with_real_type(PackedTile<float>::type_in(from),
+                                     [&]<class T>() { return PackedTile<T>::of(from).bytes(); });
   std::copy_n(reinterpret_cast<const std::byte*>(from.data()), bytes, task.resize(to, bytes));
 }
 
-TILEYARD_KERNEL(compressed_copy, .parameters = "A, B", .summary = "B = A, for compressed tiles.", .inspect = inspector<same_shape>);
+TILEYARD_KERNEL(compressed_copy, .parameters = "A, B", .summary = "B = A, for compressed tiles.",
+                .inspect = inspector<same_shape>);
 TILEYARD_KERNEL(compressed_gemm, .parameters = "A, X, Y, alpha=1, trans=n",
                 .summary = "Y += alpha op(A) X, for a compressed tile A.",
                 .inspect = inspector<inspect_product>);

@@ -55,8 +55,9 @@ void least_eigenvalue(Tile<const double> x, Tile<const double> /*same*/, Tile<co
 }
 
 // Y += K X, with no truncation.
-void covariance_gemm(Tile<const double> rows, Tile<const double> cols, Tile<const double> lengths, Tile<const double> table, Metric metric,
-                     std::string_view formula, Covariance kernel, double nu, double variance, double nugget, Tile<const double> x, Tile<double> y) {
+void covariance_gemm(Tile<const double> rows, Tile<const double> cols, Tile<const double> lengths,
+                     Tile<const double> table, Metric metric, std::string_view formula, Covariance kernel,
+                     double nu, double variance, double nugget, Tile<const double> x, Tile<double> y) {
   require_fit(x.rows() == cols.rows() && y.rows() == rows.rows() && x.cols() == y.cols());
   constexpr Index kFresh = 48;
   Covariances covariances(rows, cols, {lengths, table, metric, formula, kernel, nu, variance});
@@ -64,9 +65,12 @@ void covariance_gemm(Tile<const double> rows, Tile<const double> cols, Tile<cons
   for (Index first = 0; first < cols.rows(); first += kFresh) {
     const Block<double> fresh = columns<double>(k, 0, std::min(kFresh, cols.rows() - first));
     covariances.fill(first, fresh);
-    for (Index j = 0; rows.first_row() == cols.first_row() && nugget != 0 && j < std::min(fresh.cols, fresh.rows - first); ++j)
+    for (Index j = 0;
+         rows.first_row() == cols.first_row() && nugget != 0 && j < std::min(fresh.cols, fresh.rows - first);
+         ++j)
       fresh(first + j, j) += nugget;
-    blas::gemm<double>(Trans::n, Trans::n, 1, fresh, Block<const double>(x).part(first, 0, fresh.cols, x.cols()), 1, y);
+    blas::gemm<double>(Trans::n, Trans::n, 1, fresh,
+                       Block<const double>(x).part(first, 0, fresh.cols, x.cols()), 1, y);
   }
 }
 
@@ -108,9 +112,12 @@ TILEYARD_KERNEL(least_eigenvalue,
                 .parameters = "X, Y, lengths, table, metric, formula, kernel, nu, variance, nugget, out",
                 .summary = "Roughly the least eigenvalue of the covariance of the points X.",
                 .inspect = inspector<inspect_model>);
-TILEYARD_KERNEL(covariance_gemm, .parameters = "rows, cols, lengths, table, metric, formula, kernel, nu, variance, nugget, X, Y",
-                .summary = "Y += K X, for the covariance K of two tiles of points.", .inspect = inspector<inspect_model>);
-TILEYARD_KERNEL(sample_rank,
+TILEYARD_KERNEL(
+    covariance_gemm,
+    .parameters = "rows, cols, lengths, table, metric, formula, kernel, nu, variance, nugget, X, Y",
+    .summary = "Y += K X, for the covariance K of two tiles of points.", .inspect = inspector<inspect_model>);
+TILEYARD_KERNEL(
+    sample_rank,
     .parameters = "X, Y, lengths, table, metric, formula, kernel, nu, variance, nugget, error, single, out",
     .summary = "The rank of a tile of a covariance, and the seconds for finding it.",
     .inspect = inspector<inspect_model>);

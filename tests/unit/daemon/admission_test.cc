@@ -48,7 +48,8 @@ TEST_CASE("a job pages only if it would not fit alone, and then leaves room for 
   CHECK(yard.orders(0).back().start_job().pin_bytes() == kBudget / 4 * 3);
   CHECK(runs(yard, sized(yard, 200)));
   CHECK(yard.job(sized(yard, 900)).waiting_for() == "memory");
-  CHECK_THAT(yard.job(twice_sized(4001)).error().message(), ContainsSubstring("of memory and 2.93 GiB of disk"));
+  CHECK_THAT(yard.job(twice_sized(4001)).error().message(),
+             ContainsSubstring("of memory and 2.93 GiB of disk"));
 }
 
 TEST_CASE("a job waits for a deleted array that a queued job still has to read") {

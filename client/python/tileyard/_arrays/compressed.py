@@ -104,7 +104,9 @@ class Compressed(Record):
         return dense.T if self._transposed else dense
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> NoReturn:
-        raise TypeError(f"this needs a dense array, such as a.to_dense(): a {type(self).__name__} is for {self._uses}")
+        raise TypeError(
+            f"this needs a dense array, such as a.to_dense(): a {type(self).__name__} is for {self._uses}"
+        )
 
     def __repr__(self) -> str:
         rows, cols = self.shape
