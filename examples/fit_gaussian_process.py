@@ -49,8 +49,8 @@ def fit(covariance: Covariance, x: ty.Array, y: ty.Array, tol: float) -> dict[st
     def objective(logarithms: NDArray[np.float64]) -> float:
         return profile(covariance, x, y, *np.exp(logarithms))[0]
 
-    # The nugget's lower bound keeps the covariance positive definite in floating point, and the tolerance tight
-    # beside it. Truncation makes the likelihood slightly rough, so its differences then need a longer step.
+    # The nugget's lower bound keeps the covariance positive definite in floating point, and the tolerance
+    # tight beside it. Truncation makes the likelihood slightly rough, so its differences need a longer step.
     bounds = np.log([(1e-3, 10), (max(1e-6, 10 * tol * len(y)), 10)])
     best = scipy.optimize.minimize(
         objective, np.log([0.1, 0.1]), bounds=bounds, options={"eps": 1e-4 if tol else 1e-6}

@@ -244,12 +244,13 @@ void Surveyor::note_task(Index bytes, Index copied_bytes) {
 }
 
 // Nearly every task is no larger than one before, which a bound shows at little cost.
-void Surveyor::count_bytes(std::span<const Operand> operands, AgentId place) {
+[[gnu::always_inline]] inline void Surveyor::count_bytes(std::span<const Operand> operands, AgentId place) {
+  const bool alone = agents() == 1;
   Index all = 0, copied = 0;
   for (const Operand& o : operands) {
     const Index bytes = o.rows * o.cols * static_cast<const SurveyedArray*>(o.array)->largest_tile;
     all += bytes;
-    if (agents() > 1 && (o.rows * o.cols != 1 || o.array->owner(o.row, o.col) != place)) copied += bytes;
+    if (!alone && (o.rows * o.cols != 1 || o.array->owner(o.row, o.col) != place)) copied += bytes;
   }
   if (all > counts.needs.task_bytes || copied > counts.needs.copied_bytes) measure_task(operands, place);
   if (moves_) moves_->call(operands, place);

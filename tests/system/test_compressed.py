@@ -1,6 +1,8 @@
 """Compressed covariances against dense ones from NumPy and SciPy."""
 
+import contextlib
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -10,7 +12,7 @@ from scipy.spatial.distance import cdist
 from scipy.special import gamma, kv
 
 import tileyard as ty
-from harness import make_workflow
+from harness import ROOT, Cluster, make_workflow
 from recovery_steps import SMALL, checkpoint, finish_after_losing_agents, kill_agent
 
 pytestmark = pytest.mark.filterwarnings("ignore::scipy.linalg.LinAlgWarning")
@@ -323,6 +325,17 @@ def test_a_kept_factor_outlives_agents_and_the_cluster(new_cluster):
     cluster.down()
     cluster.resume("--agents", 2, *SMALL)
     np.testing.assert_array_equal(solved(), expected)
+
+
+def test_a_stored_factor_of_version_1_opens(tmp_path):
+    """It is of these points in float32, with tol 1e-5 and tiles of 48, and has tiles of every form."""
+    shutil.copytree(ROOT / "tests/system/formats/compressed/1", tmp_path / "cluster")
+    x = uniform(200)
+    with contextlib.closing(Cluster(tmp_path, "--agents", 3, *SMALL)) as cluster:
+        found = cluster.run("X = solve(F, P)", ["X"], F=dict(use="F"), P=x)["X"]
+    np.testing.assert_allclose(
+        found, np.linalg.solve(dense(x.astype("float32"), **MATERN, nugget=1), x), atol=1e-3
+    )
 
 
 def test_a_factorisation_resumes_on_fewer_agents_with_the_same_bits(new_cluster):

@@ -87,7 +87,8 @@ class RangeFinder {
     const auto level = [&](Index end) {
       return std::reduce(&sizes_[end - kAveraged], &sizes_[end - 1] + 1) / kAveraged;
     };
-    const double fall = (level(rank_ / 2) - level(rank_)) / static_cast<double>(rank_ - rank_ / 2);
+    const Index half = rank_ / 2;
+    const double fall = (level(half) - level(rank_)) / static_cast<double>(rank_ - half);
     return level(rank_) - fall * static_cast<double>(q_.cols - rank_) > std::log(small_);
   }
 

@@ -1,4 +1,4 @@
-"""A product or a Cholesky factor on Dask distributed, whose two workers spill what PEERS_MEMORY does not hold."""
+"""A product or a Cholesky factor on Dask, whose two workers spill what PEERS_MEMORY does not hold."""
 
 import json
 import logging

@@ -1,4 +1,4 @@
-"""Covariances whose tiles have low rank, and their Cholesky factors. Neither is dense unless it is asked to be."""
+"""Covariances whose tiles have low rank, and their Cholesky factors. Neither is made dense unasked."""
 
 import copy
 from typing import Any, NoReturn, TypeVar

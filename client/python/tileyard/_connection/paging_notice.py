@@ -27,7 +27,9 @@ class PagingNotice:
         self._told = True
         arrays, memory = job.paging.array_bytes >> 20, job.paging.memory_bytes >> 20
         why = f"its arrays take {arrays:,} MiB, and the agents have {memory:,} MiB"
-        message = f"job {job.id} ({plain_text(job.name)}) pages to disk: {why if memory else 'it has outgrown its estimate'}"
+        if not job.paging.array_bytes:
+            why = "it has outgrown its estimate"
+        message = f"job {job.id} ({plain_text(job.name)}) pages to disk: {why}"
         warnings.warn(message, PagingWarning, stacklevel=user_stacklevel())
 
     def watch(self, chain: JobChain | None) -> Callable[[], None]:

@@ -71,7 +71,9 @@ def _by_triangle(function: Function, a: Array, lower: bool) -> Any:
 
 @implements(np.linalg.cholesky)
 def cholesky(a: Any, /, *, upper: bool = False) -> Any:
-    return _by_triangle(lambda x, lower: _own(linalg.cholesky(x, lower)), _matrices(a, True), not upper)
+    return _by_triangle(
+        lambda x, lower: _own(linalg.cholesky(x, lower, wait=True)), _matrices(a, True), not upper
+    )
 
 
 @implements(np.linalg.inv)

@@ -54,9 +54,9 @@ def cholesky(
 
 
 @overload
-def cho_factor(
+def cho_factor(  # type: ignore[overload-overlap]
     a: CompressedMatrix, lower: bool = ..., overwrite_a: bool = ...
-) -> tuple[CompressedFactor, bool]: ...  # type: ignore[overload-overlap]
+) -> tuple[CompressedFactor, bool]: ...
 
 
 @overload
