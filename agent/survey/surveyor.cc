@@ -128,7 +128,8 @@ void Surveyor::add_task(const KernelCall& call) {
     return;
   }
   ++counts.tasks;
-  count_bytes(call.plan.operands, *place);
+  // One agent makes no copies, and a job that pages finds room for a larger task when it comes to it.
+  if (closely || agents() > 1) count_bytes(call.plan.operands, *place);
   if (!closely && thorough_) counts.exact = false;  // the flops go uncounted
   if (!closely) return;
   const double flops = inspect(call);
@@ -244,7 +245,7 @@ void Surveyor::note_task(Index bytes, Index copied_bytes) {
 }
 
 // Nearly every task is no larger than one before, which a bound shows at little cost.
-[[gnu::always_inline]] inline void Surveyor::count_bytes(std::span<const Operand> operands, AgentId place) {
+void Surveyor::count_bytes(std::span<const Operand> operands, AgentId place) {
   const bool alone = agents() == 1;
   Index all = 0, copied = 0;
   for (const Operand& o : operands) {
