@@ -1,7 +1,8 @@
 #include "agent/memory/pinned_tile.h"
 
 #include <absl/cleanup/cleanup.h>
-#include <absl/synchronization/notification.h>
+
+#include <condition_variable>
 
 namespace tileyard {
 
@@ -11,13 +12,19 @@ Error error_of(const StoreFault& fault) {
 }
 
 void await_store(absl::FunctionRef<bool(StoreAnswer)> request) {
-  absl::Notification answered;
+  std::mutex mutex;
+  std::condition_variable changed;
+  bool answered = false;
   std::optional<StoreFault> fault;
   const bool granted = request([&](const StoreFault* found) {
+    const std::scoped_lock lock(mutex);
     if (found != nullptr) fault = *found;
-    answered.Notify();
+    answered = true;
+    changed.notify_one();
   });
-  if (!granted) answered.WaitForNotification();
+  if (granted) return;
+  std::unique_lock lock(mutex);
+  changed.wait(lock, [&] { return answered; });
   if (fault) throw error_of(*fault);
 }
 
