@@ -8,6 +8,7 @@ unity_library(
         "//agent/memory",
         "//agent/pool",
         "//core:basics",
+        "//core/disk",
         "//core/plan",
         "@conda//:absl",
         "@conda//:fabric_headers",

@@ -1,5 +1,6 @@
 #include "agent/fabric/endpoint.h"
 
+#include <absl/strings/str_cat.h>
 #include <poll.h>
 #include <rdma/fi_cm.h>
 #include <rdma/fi_errno.h>
@@ -83,9 +84,21 @@ int Endpoint::open_objects(std::size_t peers) {
   if (status == 0)
     status = open_into(endpoint_,
                        [&](auto** out) { return fi_endpoint(domain_.get(), info_.get(), out, nullptr); });
+  if (status == 0 && std::string_view(info_->fabric_attr->prov_name) == "shm") status = name_shared_file();
   if (status == 0) status = fi_ep_bind(endpoint_.get(), &addresses_->fid, 0);
   if (status == 0) status = fi_ep_bind(endpoint_.get(), &queue_->fid, FI_TRANSMIT | FI_RECV);
   return status == 0 ? fi_enable(endpoint_.get()) : status;
+}
+
+// shm keeps its queues in a file, which it removes only when the endpoint is closed. Its own name for that is
+// the process id, which an agent keeps when it starts afresh, and it refuses a name that it finds taken.
+int Endpoint::name_shared_file() {
+  std::uint64_t unique = 0;
+  if (getrandom(&unique, sizeof unique, 0) != sizeof unique) return -errno;
+  const std::string file = absl::StrCat("tileyard-", absl::Hex(unique, absl::kZeroPad16));
+  shared_file_.emplace("/dev/shm/" + file);
+  std::string name = "fi_ns://" + file;
+  return fi_setname(&endpoint_->fid, name.data(), name.size() + 1);
 }
 
 std::string Endpoint::address() const {

@@ -9,6 +9,7 @@
 
 #include "agent/fabric/routes.h"
 #include "agent/memory/registration.h"
+#include "core/disk/remover.h"
 
 namespace tileyard {
 
@@ -66,6 +67,7 @@ class Endpoint {
   explicit Endpoint(const FabricOffer& offer)
       : library_(*offer.library), info_(offer.info), one_call_at_a_time_(offer.one_call_at_a_time) {}
   int open_objects(std::size_t peers);
+  int name_shared_file();
   // Holds nothing unless the provider needs it.
   std::unique_lock<std::mutex> lock_calls();
 
@@ -73,6 +75,7 @@ class Endpoint {
   const std::shared_ptr<fi_info> info_;
   const bool one_call_at_a_time_;
   std::mutex calls_;
+  std::optional<Remover> shared_file_;
   Handle<fid_fabric> fabric_;
   Handle<fid_domain> domain_;
   Handle<fid_av> addresses_;

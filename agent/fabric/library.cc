@@ -76,6 +76,8 @@ void prepare_fabric_environment(const std::string& path) {
   }
   // A slab's pages are given back and registered anew at the same address, which a cache would miss.
   setenv("FI_MR_CACHE_MAX_COUNT", "0", 1);
+  // The agents of a host have each other's memory already, and efa would leave a file in /dev/shm for each.
+  setenv("FI_EFA_ENABLE_SHM_TRANSFER", "0", 1);
   setenv("FI_OFI_RXM_MSG_TX_SIZE", absl::StrCat(kSendPlaces).c_str(), 1);
   setenv("FI_OFI_RXM_MSG_RX_SIZE", absl::StrCat(kReceivePlaces).c_str(), 1);
   share_receive_buffers(true);

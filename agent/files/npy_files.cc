@@ -6,6 +6,7 @@
 #include <charconv>
 
 #include "agent/host/private_kernel.h"
+#include "core/formats/output/part_files.h"
 #include "core/formats/output/permissions.h"
 
 namespace tileyard {

@@ -8,7 +8,7 @@
 #include "agent/files/npy_tiles.h"
 #include "agent/files/npy_writer.h"
 #include "agent/host/flow_host.h"
-#include "core/formats/output/part_files.h"
+#include "core/disk/remover.h"
 
 namespace tileyard {
 

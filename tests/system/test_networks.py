@@ -15,8 +15,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from harness import BIN, Cli, make_certificate, wait_until
+from harness import BIN, Cli, Cluster, make_certificate, wait_until
 from harness.namespaces import Namespace, need_namespaces
+from recovery_steps import describe, kill_agent
 
 FABRIC = ["--no-shared-memory", "--memory", "128M", "--cores", 1]
 
@@ -141,6 +142,27 @@ def test_a_large_cluster_connects_on_demand(new_cluster):
     assert len(peers) == 16
     keys = np.random.default_rng(1).integers(0, 1000, 5000)
     np.testing.assert_array_equal(cluster.run("S = sort(K)", ["S"], tile=100, K=keys)["S"], np.sort(keys))
+
+
+def shared_files_of(cluster):
+    maps = "".join(Path(f"/proc/{agent.pid}/maps").read_text() for agent in describe(cluster).agents)
+    return set(map(Path, re.findall(r"/dev/shm/\S+", maps)))
+
+
+def test_agents_over_shm_start_again_under_their_old_process_ids(new_cluster):
+    cluster = new_cluster("--agents", 3, *FABRIC, "--provider", "shm")
+    survivors = {agent.pid for agent in describe(cluster).agents[:2]}
+    assert survivors <= {agent.pid for agent in kill_agent(cluster).agents}
+    assert_computes(cluster.cli)
+
+
+@pytest.mark.parametrize("end", [Cluster.down, Cluster.kill, kill_agent])
+def test_the_files_of_shm_go_with_each_life_of_an_agent(new_cluster, end):
+    cluster = new_cluster("--agents", 3, *FABRIC, "--provider", "shm")
+    files = shared_files_of(cluster)
+    assert len(files) == 3 and all(map(Path.exists, files))
+    end(cluster)
+    wait_until(lambda: not any(map(Path.exists, files)))
 
 
 def test_tiles_cross_the_interface_that_was_named(star):

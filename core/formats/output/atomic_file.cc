@@ -9,6 +9,7 @@
 #include <random>
 #include <system_error>
 
+#include "core/formats/output/part_files.h"
 #include "core/formats/output/permissions.h"
 
 namespace tileyard {

@@ -10,7 +10,7 @@
 #include <string_view>
 
 #include "core/disk/descriptor.h"
-#include "core/formats/output/part_files.h"
+#include "core/disk/remover.h"
 
 namespace tileyard {
 

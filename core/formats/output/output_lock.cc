@@ -3,6 +3,8 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include "core/formats/output/part_files.h"
+
 namespace tileyard {
 namespace {
 

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <optional>
 
-#include "core/formats/output/part_files.h"
+#include "core/disk/remover.h"
 
 namespace tileyard {
 

@@ -1,13 +1,9 @@
 // The hidden file in which an output is written before it gets its name, and how none is left behind.
 #pragma once
 
-#include <sys/types.h>
-
 #include <filesystem>
 #include <string>
 #include <string_view>
-
-#include "core/disk/descriptor.h"
 
 namespace tileyard {
 
@@ -21,23 +17,5 @@ void mark_part_in_use(int descriptor);
 // Removes what writers left in the folder of `output` when their machines went down: the parts of this
 // output that are not in use, and those of any output that have also lain untouched for a day.
 void remove_abandoned_parts(const std::filesystem::path& output);
-
-// Removes a file when it is destroyed. If this process is killed first, a small one of its own does so.
-class Remover {
- public:
-  // The small process keeps the descriptor `held` open, and so its lock, until the file has gone.
-  explicit Remover(std::string path, int held = -1);
-  Remover(const Remover&) = delete;
-  Remover& operator=(const Remover&) = delete;
-  ~Remover();
-
-  const std::string& path() const { return path_; }
-
- private:
-  std::string path_;
-  // The small process waits for this pipe to close.
-  Descriptor pipe_;
-  pid_t process_ = 0;
-};
 
 }  // namespace tileyard
