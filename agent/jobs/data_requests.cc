@@ -71,16 +71,7 @@ void add_entries(const v1::Entries& entries, TileSet& stored) {
       entries.data().size() != entries.rows_size() * sizeof(T)) {
     throw invalid_input("entries have unequal numbers of rows, columns and values");
   }
-  // Tile by tile, since those of an array that is paged out must be read for it.
-  const ty_array& a = stored.layout().info();
-  std::vector<std::pair<std::pair<Index, Index>, int>> order;
-  order.reserve(entries.rows_size());
-  for (int k = 0; k < entries.rows_size(); ++k)
-    order.push_back({{entries.cols(k) / a.tile_width, entries.rows(k) / a.tile_height}, k});
-  if (stored.store().state_of(stored).paged_out ||
-      stored.store().state_of(stored).bytes > stored.store().budget() / 2)
-    std::ranges::sort(order);
-  for (const auto& [tile, k] : order) {
+  for (int k = 0; k < entries.rows_size(); ++k) {
     T value;
     std::memcpy(&value, entries.data().data() + k * sizeof(T), sizeof(T));
     const Place place =

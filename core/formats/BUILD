@@ -18,6 +18,7 @@ unity_library(
         "//core/formats/npz",
         "//core/formats/output",
         "//core/formats/text",
+        "//core/layout",
     ],
 )
 

@@ -17,6 +17,8 @@ class ByteSource {
   // Fills `into` from `offset`, which must both lie within size(). It is fastest to go on where the last call
   // has ended.
   virtual absl::Status read(Index offset, std::span<char> into) = 0;
+  // Whether any order is as good as that.
+  virtual bool seeks() const { return false; }
   // Says whether what was read is sound, where there is a way to tell. Only finish() may be called after it.
   virtual absl::Status finish() { return absl::OkStatus(); }
 };

@@ -17,6 +17,8 @@ class Encoder {
  public:
   virtual ~Encoder() = default;
 
+  // Whether the elements go into the file as they are, from where `begin` has left its descriptor.
+  virtual bool raw() const { return false; }
   virtual absl::Status begin(const MatrixHeader& header, AtomicFile& file) = 0;
   virtual absl::Status write(std::string_view elements) = 0;
   // After this, all bytes are in the file.

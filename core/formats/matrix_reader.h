@@ -45,6 +45,8 @@ class MatrixReader {
   virtual const MatrixHeader& header() const = 0;
   // What the user should be told, such as what of the file is left out. Each names the file.
   virtual std::vector<std::string> remarks() const { return {}; }
+  // Before `next`. A file that can be read in any order then keeps to strips of the longest_strip.
+  virtual void suit(const Layout& /*layout*/, Index /*memory*/) {}
   // Overwrites `chunk`, reusing its storage. False at the end, once the whole file has been found sound.
   virtual absl::StatusOr<bool> next(MatrixChunk& chunk) = 0;
 };

@@ -1,5 +1,7 @@
 #include "core/formats/matrix_writer.h"
 
+#include <unistd.h>
+
 #include <optional>
 
 #include "core/formats/hdf5/encoder.h"
@@ -15,6 +17,7 @@ class NpyEncoder final : public Encoder {
     file_ = &file;
     return file.append(make_npy_header(header, /*column_major=*/false));
   }
+  bool raw() const override { return true; }
   absl::Status write(std::string_view elements) override { return file_->append(elements); }
   absl::Status finish() override { return absl::OkStatus(); }
 
@@ -39,7 +42,10 @@ class FileWriter final : public MatrixWriter {
     if (!file.ok()) return file.status();
     element_size_ = size_of(header.type);
     missing_ = header.rows * header.cols;
-    return note(encoder_->begin(header, file_.emplace(*std::move(file))));
+    cols_ = header.cols;
+    absl::Status begun = encoder_->begin(header, file_.emplace(*std::move(file)));
+    start_ = ::lseek(file_->descriptor(), 0, SEEK_CUR);
+    return note(std::move(begun));
   }
 
   absl::Status write(std::string_view elements) override {
@@ -50,6 +56,19 @@ class FileWriter final : public MatrixWriter {
     }
     missing_ -= count;
     return note(encoder_->write(elements));
+  }
+
+  bool takes_blocks() const override { return encoder_->raw(); }
+
+  absl::Status write_block(const Rectangle& area, std::string_view elements) override {
+    if (!open_ || !file_) return misuse("is not open");
+    const Index calls = area.cols < cols_ ? area.rows : 1, each = std::ssize(elements) / calls;
+    for (Index k = 0; k < calls; ++k) {
+      const Index offset = start_ + ((area.row + k) * cols_ + area.col) * element_size_;
+      if (::lseek(file_->descriptor(), offset, SEEK_SET) < 0) return note(file_->system_error());
+      if (absl::Status written = write(elements.substr(k * each, each)); !written.ok()) return written;
+    }
+    return absl::OkStatus();
   }
 
   absl::Status commit() override {
@@ -76,6 +95,8 @@ class FileWriter final : public MatrixWriter {
   std::optional<AtomicFile> file_;
   std::unique_ptr<Encoder> encoder_;
   Index element_size_ = 1;
+  Index cols_ = 0;
+  Index start_ = 0;  // of the elements in the file
   Index missing_ = 0;
   bool open_ = false;
 };

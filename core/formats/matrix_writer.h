@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "core/formats/matrix_header.h"
+#include "core/layout/rectangle.h"
 
 namespace tileyard {
 
@@ -27,6 +28,9 @@ class MatrixWriter {
   virtual absl::Status begin(const MatrixHeader& header) = 0;
   // The next elements, any whole number of them, little-endian, in the header's type.
   virtual absl::Status write(std::string_view elements) = 0;
+  // Whether `write_block` may be used in place of `write`: for blocks in any order, each row by row.
+  virtual bool takes_blocks() const = 0;
+  virtual absl::Status write_block(const Rectangle& area, std::string_view elements) = 0;
   // Fails unless every element has been written.
   virtual absl::Status commit() = 0;
 };

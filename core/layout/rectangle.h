@@ -18,6 +18,8 @@ struct Rectangle {
   bool operator==(const Rectangle&) const = default;
 };
 
+inline Rectangle transposed(const Rectangle& r) { return {r.col, r.row, r.cols, r.rows}; }
+
 // Safe for any numbers, such as those in a request.
 inline bool contains(const Layout& layout, const Rectangle& r) {
   return r.row >= 0 && r.col >= 0 && r.rows >= 0 && r.cols >= 0 && r.rows <= layout.rows() - r.row &&

@@ -227,8 +227,14 @@ class DownloadArray : public HandlerOf<v1::DownloadArrayRequest> {
                        ") does not lie within ", in_quotes(request_.name()), ", which is ", layout->rows(),
                        " x ", layout->cols());
     }
-    area_ = area;
-    if (delivered_ == 0) *response_.mutable_layout() = value->array().layout();
+    if (!begun_) {
+      const bool by_column = request_.column_major();
+      const Index memory = std::ranges::min(cluster().membership().budgets());
+      unsent_ =
+          Download::blocks_of(*layout, area, by_column,
+                              request_.any_order() ? longest_strip(*layout, by_column, memory) : kWholeLines);
+      *response_.mutable_layout() = value->array().layout();
+    }
     const auto storage = cluster().storages().find(value->array().storage());
     if (absl::Status lost = storage->loss(path_.name); !lost.ok()) return lost;
     in_use_ = std::make_unique<ArraysInUse>(cluster().storages(), cluster().loader(), StorageList{storage});
@@ -263,10 +269,9 @@ class DownloadArray : public HandlerOf<v1::DownloadArrayRequest> {
     if (!work_) work_ = cluster().admission().note_work();
     const absl::StatusOr<bool> loaded = in_use_->settled(wake());
     if (refused(loaded.status()) || !*loaded) return false;
-    download_ =
-        std::make_unique<Download>(cluster().links(), version_->contents, in_use_->storages().front()->id,
-                                   *layout_, area_, request_.column_major(), wake(), delivered_);
-    if (area_.size() == 0) call().write(response_);
+    download_ = std::make_unique<Download>(cluster().links(), version_->contents,
+                                           in_use_->storages().front()->id, *layout_, unsent_, wake());
+    if (!begun_ && unsent_.done()) call().write(response_);
     return true;
   }
 
@@ -276,7 +281,8 @@ class DownloadArray : public HandlerOf<v1::DownloadArrayRequest> {
       if (call().unsent() >= kMaxUnsent) return;
       auto block = download_->take();
       if (!block || refused(block->status())) return;
-      delivered_ += (*block)->rows() * (*block)->cols();
+      begun_ = true;
+      unsent_.next();
       *response_.mutable_block() = **std::move(block);
       call().write(response_);
       response_.Clear();
@@ -293,8 +299,8 @@ class DownloadArray : public HandlerOf<v1::DownloadArrayRequest> {
   std::shared_ptr<ArrayVersion> version_;
   Handle pin_;
   absl::StatusOr<Layout> layout_;
-  Rectangle area_{};
-  Index delivered_ = 0;  // elements
+  BlockOrder unsent_;
+  bool begun_ = false;
   std::int64_t epochs_ended_ = 0;
   std::shared_ptr<RebuildOrder> rebuild_;
   std::unique_ptr<ArraysInUse> in_use_;

@@ -5,11 +5,6 @@
 #include "daemon/calls/limits.h"
 
 namespace tileyard {
-namespace {
-
-Rectangle transposed(const Rectangle& r) { return {r.col, r.row, r.cols, r.rows}; }
-
-}  // namespace
 
 // One block on its way. The replies that are due own it, and so keep the tiles alive until they are read.
 struct Download::Assembly {
@@ -70,16 +65,18 @@ struct Download::Assembly {
 };
 
 Download::Download(AgentLinks& links, std::shared_ptr<const Contents> contents, std::uint64_t storage,
-                   const Layout& layout, const Rectangle& area, bool column_major, Wake wake, Index delivered)
+                   const Layout& layout, const BlockOrder& blocks, Wake wake)
     : links_(links),
       contents_(std::move(contents)),
       storage_(storage),
       layout_(layout),
-      area_(area),
-      column_major_(column_major),
-      wake_(std::move(wake)),
-      asked_(delivered) {
+      unasked_(blocks),
+      wake_(std::move(wake)) {
   ask_ahead();
+}
+
+BlockOrder Download::blocks_of(const Layout& layout, const Rectangle& area, bool column_major, Index strip) {
+  return {area, column_major, static_cast<Index>(kBlockBytes) / size_of(layout.type()), strip};
 }
 
 std::optional<absl::StatusOr<v1::Block>> Download::take() {
@@ -94,32 +91,19 @@ std::optional<absl::StatusOr<v1::Block>> Download::take() {
   block.set_col(assembly->area.col);
   block.set_rows(assembly->area.rows);
   block.set_cols(assembly->area.cols);
-  block.set_column_major(column_major_);
+  block.set_column_major(assembly->column_major);
   block.set_data(std::move(assembly->data));
   return block;
 }
 
 void Download::ask_ahead() {
-  while (assemblies_.size() < kBlocksInFlight && asked_ < area_.size()) {
-    const auto assembly =
-        std::make_shared<Assembly>(contents_, layout_.type(), column_major_, next_area(), wake_);
+  while (assemblies_.size() < kBlocksInFlight && !unasked_.done()) {
+    const auto assembly = std::make_shared<Assembly>(contents_, layout_.type(), unasked_.column_major(),
+                                                     unasked_.next(), wake_);
     ask(assembly, false);
     if (layout_.structure() == Structure::symmetric) ask(assembly, true);
     assemblies_.push_back(assembly);
   }
-}
-
-// Whole lines if they are short enough, and otherwise a part of one.
-Rectangle Download::next_area() {
-  const Rectangle lines = column_major_ ? transposed(area_) : area_;
-  const Index most = static_cast<Index>(kBlockBytes) / size_of(layout_.type());
-  const Index line = asked_ / lines.cols;
-  const Index within = asked_ % lines.cols;
-  const Rectangle next{lines.row + line, lines.col + within,
-                       std::clamp<Index>(most / lines.cols, 1, lines.rows - line),
-                       std::min(most, lines.cols - within)};
-  asked_ += next.size();
-  return column_major_ ? transposed(next) : next;
 }
 
 void Download::ask(const std::shared_ptr<Assembly>& assembly, bool mirror) {
@@ -133,7 +117,7 @@ void Download::ask(const std::shared_ptr<Assembly>& assembly, bool mirror) {
     internal::DataRequest request;
     request.set_storage(storage_);
     request.set_read(true);
-    request.set_column_major(column_major_);
+    request.set_column_major(assembly->column_major);
     for (const Rectangle& piece : pieces) {
       internal::Piece& message = *request.add_pieces();
       message.set_row(piece.row);

@@ -35,8 +35,9 @@ Replies::Replies(AgentLinks& links, const v1::Workflow& workflow, const Outputs&
       result.set_type(array->layout().type());
       const Layout layout =
           layout_from(array->layout(), links.agents()).value();  // StorageTable has checked it
-      downloads_.emplace_back(name, Download(links, contents, array->storage(), layout,
-                                             {0, 0, layout.rows(), layout.cols()}, false, wake));
+      downloads_.emplace_back(
+          name, Download(links, contents, array->storage(), layout,
+                         Download::blocks_of(layout, {0, 0, layout.rows(), layout.cols()}, false), wake));
     }
   }
 }

@@ -4,9 +4,11 @@ import contextlib
 import json
 import os
 import signal
+import time
 import warnings
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 import scipy.io
@@ -168,18 +170,59 @@ def test_a_stream_can_wait_for_a_job_that_does_not_fit_beside_it(orders):
         assert a.sum() == orders[0] ** 2 + (orders[1] ** 2 - 1) * 100**2
 
 
+def passes_through_the_disk(cluster, array):
+    """So far. The counts come with the agents' heartbeats."""
+    before, read = None, 0
+    while read != before:
+        time.sleep(0.6)
+        before, read = read, sum(agent.disk_read_bytes for agent in describe(cluster).agents)
+    return read / array.nbytes
+
+
+def save_hdf5(path, array, **options):
+    with h5py.File(path, "w") as file:
+        file.create_dataset("data", data=array, **options)
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "save"),
+    [
+        ("a.npy", (131, 20_003), np.save),
+        ("a.npy", (20_003, 131), lambda path, a: np.save(path, np.asfortranarray(a.astype(">f8")))),
+        ("a.npy", (20_003, 7, 19), lambda path, a: np.save(path, np.asfortranarray(a))),
+        ("a.h5", (131, 20_003), save_hdf5),
+        ("a.h5", (131, 20_003), lambda path, a: save_hdf5(path, a, chunks=(3, 700))),
+    ],
+    ids=["rows", "columns", "three-dimensions", "hdf5", "hdf5-chunks"],
+)
+def test_lines_that_cross_more_tiles_than_fit_go_through_the_disk_once(
+    new_cluster, tmp_path, name, shape, save
+):
+    cluster, a = new_cluster("--agents", 2, *TIGHT), np.random.default_rng(3).standard_normal(shape)
+    save(tmp_path / name, a)
+    cluster.cli("put", name, "a", "--tile", TILE)
+    assert passes_through_the_disk(cluster, a) < 2
+    cluster.cli("get", "a", "back-" + name)
+    with ty.connect(cluster.directory) as yard:
+        np.testing.assert_array_equal(yard["a"].to_numpy(), a)
+    assert 1 < passes_through_the_disk(cluster, a) < 4
+    with contextlib.ExitStack() as stack:
+        back = tmp_path / f"back-{name}"
+        read = np.load(back) if name == "a.npy" else stack.enter_context(h5py.File(back))["data"]
+        np.testing.assert_array_equal(read, a)
+
+
 def test_entries_in_no_order_go_through_the_disk_tile_by_tile(new_cluster, tmp_path):
     cluster = new_cluster("--agents", 2, *TIGHT)
-    matrix = scipy.sparse.random_array((N, N), density=0.005, rng=1)
+    matrix = scipy.sparse.random_array((N, N), density=0.15, rng=1)
     shuffle = np.random.default_rng(1).permutation(matrix.nnz)
     scipy.io.mmwrite(
         tmp_path / "m.mtx",
         scipy.sparse.coo_array((matrix.data[shuffle], [c[shuffle] for c in matrix.coords]), (N, N)),
     )
     cluster.cli("put", "m.mtx", "m", "--tile", TILE)
+    assert passes_through_the_disk(cluster, matrix.toarray()) < 1
     np.testing.assert_array_equal(cluster.download("m"), matrix.toarray())
-    wait_until(lambda: describe(cluster).agents[0].disk_read_bytes > 0)
-    assert describe(cluster).agents[0].disk_read_bytes < 3 * 8 * N * N
 
 
 def test_pages_are_private_direct_and_nameless(new_cluster, tmp_path):

@@ -18,6 +18,7 @@ unity_library(
         "//core:utf8",
         "//core/formats",
         "//core/formats/output",
+        "//core/workflow:messages",
         "//proto:api",
         "@conda//:absl",
     ],

@@ -12,10 +12,12 @@
 #include "client/cli/terminal/console.h"
 #include "client/cli/terminal/failure.h"
 #include "client/cli/terminal/progress_bar.h"
+#include "client/cli/transfers/sorted_entries.h"
 #include "core/byte_count.h"
 #include "core/formats/matrix_path.h"
 #include "core/formats/output/permissions.h"
 #include "core/utf8.h"
+#include "core/workflow/messages.h"
 
 namespace tileyard {
 namespace {
@@ -65,6 +67,17 @@ void SourceFile::check_fits(const Session& session, v1::Structure structure) con
   throw Failure(failure);
 }
 
+// The daemon says what is wrong with a layout.
+void SourceFile::suit_reader(const v1::Cluster& cluster, const v1::Layout& layout) {
+  const absl::StatusOr<Layout> tiles = layout_from(layout, cluster.agents_size());
+  if (cluster.agents().empty() || !tiles.ok()) return;
+  const Index memory = std::ranges::min(cluster.agents(), {}, &v1::Agent::memory).memory();
+  reader->suit(*tiles, memory);
+  const MatrixHeader& header = reader->header();
+  if (header.entries >= 0 && header.bytes() / cluster.agents_size() > static_cast<double>(memory) / 4)
+    reader = sort_entries(std::move(reader), *tiles);
+}
+
 v1::Array SourceFile::upload(const Session& session, v1::Array target) {
   const MatrixHeader header = reader->header();
   v1::Layout& layout = *target.mutable_layout();
@@ -72,6 +85,7 @@ v1::Array SourceFile::upload(const Session& session, v1::Array target) {
     throw bad_input(path, " is skew-symmetric, so the structure symmetric would change it: store it as full");
   for (const Index extent : header.shape()) layout.add_shape(extent);
   layout.set_type(static_cast<v1::ElementType>(header.type));
+  suit_reader(session.cluster(), layout);
 
   ProgressBar bar("reading " + file_name(path));
   MatrixChunk chunk;
@@ -92,7 +106,8 @@ v1::Array SourceFile::upload(const Session& session, v1::Array target) {
     reader = present != nullptr ? present(*std::move(again)) : *std::move(again);
     sent = 0;
     if (shape_text(reader->header()) != shape_text(header))
-      fault = absl::AbortedError(path + " has changed while it was being loaded");
+      return fault = absl::AbortedError(path + " has changed while it was being loaded");
+    suit_reader(session.cluster(), layout);
     return fault;
   };
   absl::StatusOr<v1::Array> stored = session.client().upload_array(target, next_part, reopen);
@@ -110,6 +125,7 @@ v1::Layout OutputFile::download(const Session& session, const std::string& name)
   v1::DownloadArrayRequest request;
   request.set_name(name);
   request.set_column_major(writer->column_major());
+  request.set_any_order(writer->takes_blocks());
   ProgressBar bar("writing " + file_name(path));
   v1::Layout layout;
   double received = 0;
@@ -119,8 +135,13 @@ v1::Layout OutputFile::download(const Session& session, const std::string& name)
       layout = part.layout();
       fault = writer->begin(header_of(layout));
     }
-    if (fault.ok() && !part.block().data().empty()) fault = writer->write(part.block().data());
-    received += static_cast<double>(part.block().data().size());
+    const v1::Block& block = part.block();
+    if (fault.ok() && !block.data().empty()) {
+      fault = request.any_order()
+                  ? writer->write_block({block.row(), block.col(), block.rows(), block.cols()}, block.data())
+                  : writer->write(block.data());
+    }
+    received += static_cast<double>(block.data().size());
     bar.show(received, header_of(layout).bytes(), format_bytes(received));
     return fault;
   };

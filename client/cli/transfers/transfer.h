@@ -26,6 +26,10 @@ struct SourceFile {
   std::unique_ptr<MatrixReader> reader;
   // If `reader` is to present the file in another form. It is applied again when an upload starts over.
   std::unique_ptr<MatrixReader> (*present)(std::unique_ptr<MatrixReader>) = nullptr;
+
+ private:
+  // Has it go through an array that pages in an order that needs each tile from the disk once.
+  void suit_reader(const v1::Cluster& cluster, const v1::Layout& layout);
 };
 
 // Until `download` or the agents have written all of it, what had the path stays as it was.

@@ -66,6 +66,7 @@ class Hdf5Encoder final : public Encoder {
     return absl::OkStatus();
   }
 
+  bool raw() const override { return true; }
   absl::Status write(std::string_view elements) override { return file_->append(elements); }
   absl::Status finish() override { return absl::OkStatus(); }
 

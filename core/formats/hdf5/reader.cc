@@ -78,14 +78,18 @@ class Hdf5Reader final : public MatrixReader {
   const MatrixHeader& header() const override { return header_; }
   std::vector<std::string> remarks() const override { return parts_.remarks(); }
 
+  void suit(const Layout& layout, Index memory) override {
+    if (stored_.size() > 0) choose_panels(longest_strip(layout, transposed_, memory));
+  }
+
   absl::StatusOr<bool> next(MatrixChunk& chunk) override {
     if (raster_.done()) {
-      if (panel_.row >= stored_.rows || stored_.cols == 0) return false;
-      raster_ = Raster({panel_.row, panel_.col, std::min(panel_.rows, stored_.rows - panel_.row),
-                        std::min(panel_.cols, stored_.cols - panel_.col)},
-                       false, header_.type);
-      panel_.col = stored_.cols - panel_.col > panel_.cols ? panel_.col + panel_.cols : 0;
-      if (panel_.col == 0) panel_.row += panel_.rows;
+      if (panels_.done()) return false;
+      const Rectangle place = panels_.next();
+      const Index row = place.row * panel_.rows, col = place.col * panel_.cols;
+      raster_ = Raster(
+          {row, col, std::min(panel_.rows, stored_.rows - row), std::min(panel_.cols, stored_.cols - col)},
+          false, header_.type);
     }
     raster_.advance(chunk);
     const std::array start = {static_cast<hsize_t>(chunk.area.row), static_cast<hsize_t>(chunk.area.col)};
@@ -150,7 +154,7 @@ class Hdf5Reader final : public MatrixReader {
     if (!elements) return bad_file(name_, " does not hold numbers of a type that Tileyard can hold.");
     elements_ = *std::move(elements);
     header_.type = elements_.type;
-    choose_panel();
+    if (stored_.rows > 0 && stored_.cols > 0) choose_panels(kWholeLines);
     transfer_ = Hdf5Id(h5_, h5_.H5Pcreate(h5_.constant("H5P_CLS_DATASET_XFER_ID")));
     h5_.H5Pset_type_conv_cb(transfer_.get(), on_changed_number, this);
     return absl::OkStatus();
@@ -173,16 +177,19 @@ class Hdf5Reader final : public MatrixReader {
   }
 
   // A dataset stored in chunks is read in panels of whole ones, as many as fill a chunk of ours.
-  void choose_panel() {
-    panel_ = stored_;
+  void choose_panels(Index strip) {
+    panel_ = {0, 0, stored_.rows, std::min(stored_.cols, strip)};
     const Hdf5Id creation(h5_, h5_.H5Dget_create_plist(dataset_.get()));
-    std::array<hsize_t, 2> extents = {1, 1};
-    if (h5_.H5Pget_chunk(creation.get(), 2, extents.data()) < 0 || stored_.cols == 0) return;
-    const Index most = kMatrixChunkBytes / size_of(header_.type);
-    const auto height = static_cast<Index>(std::clamp<hsize_t>(extents[0], 1, hsize_t{1} << 32));
-    const auto width = static_cast<Index>(std::clamp<hsize_t>(extents[1], 1, hsize_t{1} << 32));
-    panel_.cols = std::min(stored_.cols, width * std::max<Index>(1, most / height / width));
-    panel_.rows = height * std::max<Index>(1, most / height / panel_.cols);
+    if (std::array<hsize_t, 2> extents = {1, 1}; h5_.H5Pget_chunk(creation.get(), 2, extents.data()) >= 0) {
+      const Index most = kMatrixChunkBytes / size_of(header_.type);
+      const auto height = static_cast<Index>(std::clamp<hsize_t>(extents[0], 1, hsize_t{1} << 32));
+      const auto width = static_cast<Index>(std::clamp<hsize_t>(extents[1], 1, hsize_t{1} << 32));
+      panel_.cols =
+          std::min(stored_.cols, width * std::max<Index>(1, std::min(most / height, strip) / width));
+      panel_.rows = height * std::max<Index>(1, most / height / panel_.cols);
+    }
+    const Rectangle all{0, 0, (stored_.rows - 1) / panel_.rows + 1, (stored_.cols - 1) / panel_.cols + 1};
+    panels_ = BlockOrder(all, false, 1, std::max<Index>(strip / panel_.cols, 1));
   }
 
   const Hdf5Library& h5_;
@@ -197,8 +204,8 @@ class Hdf5Reader final : public MatrixReader {
   // The elements that the dataset holds. MATLAB's are the transpose of what `header_` describes.
   Rectangle stored_;
   bool transposed_ = false;
-  // The next one, within `stored_`.
-  Rectangle panel_;
+  Rectangle panel_;    // the size of each
+  BlockOrder panels_;  // which it counts as elements
   Raster raster_;
 };
 

@@ -16,6 +16,7 @@ class FileBytes final : public ByteSource {
   absl::Status read(Index offset, std::span<char> into) override {
     return read_exactly(file_.number(), path_, offset, into);
   }
+  bool seeks() const override { return true; }
 
  private:
   std::string path_;
@@ -26,13 +27,13 @@ class FileBytes final : public ByteSource {
 class NpyReader final : public MatrixReader {
  public:
   NpyReader(std::string name, std::unique_ptr<ByteSource> source, const NpyHeader& header)
-      : name_(std::move(name)),
-        source_(std::move(source)),
-        header_(header),
-        raster_({0, 0, header.matrix.rows, header.matrix.cols}, header.column_major, header.matrix.type),
-        offset_(header.data_offset) {}
+      : name_(std::move(name)), source_(std::move(source)), header_(header), raster_(raster(kWholeLines)) {}
 
   const MatrixHeader& header() const override { return header_.matrix; }
+
+  void suit(const Layout& layout, Index memory) override {
+    if (source_->seeks()) raster_ = raster(longest_strip(layout, header_.column_major, memory));
+  }
 
   absl::StatusOr<bool> next(MatrixChunk& chunk) override {
     const bool more = !raster_.done();
@@ -44,15 +45,16 @@ class NpyReader final : public MatrixReader {
   }
 
  private:
+  Raster raster(Index strip) const {
+    return {{0, 0, header().rows, header().cols}, header_.column_major, header().type, strip};
+  }
+
   absl::Status read_chunk(MatrixChunk& chunk) {
     raster_.advance(chunk);
     const bool plain = header_.dtype.is_plain_copy();
     std::string& bytes = plain ? chunk.data : unconverted_;
     bytes.resize(chunk.area.size() * header_.dtype.size);
-    absl::Status read =
-        header_.shuffles_columns() ? read_columns(chunk.area, bytes) : source_->read(offset_, bytes);
-    if (!read.ok()) return read;
-    offset_ += std::ssize(bytes);
+    if (absl::Status read = read_lines(chunk.area, bytes); !read.ok()) return read;
     if (!plain) {
       header_.dtype.convert(reinterpret_cast<const std::byte*>(bytes.data()), chunk.area.size(),
                             reinterpret_cast<std::byte*>(chunk.data.data()));
@@ -61,12 +63,17 @@ class NpyReader final : public MatrixReader {
     return check_uint64(chunk.data.data(), chunk.area, chunk.column_major, name_);
   }
 
-  absl::Status read_columns(const Rectangle& area, std::span<char> bytes) {
-    const Index column_bytes = area.rows * header_.dtype.size;
-    for (Index j = 0; j < area.cols; ++j) {
-      const Index first = area.row + header_.place_of_column(area.col + j) * header_.matrix.rows;
-      absl::Status read = source_->read(header_.data_offset + first * header_.dtype.size,
-                                        bytes.subspan(j * column_bytes, column_bytes));
+  // In one call, if they follow each other in the file.
+  absl::Status read_lines(const Rectangle& area, std::span<char> bytes) {
+    const Rectangle lines = header_.column_major ? transposed(area) : area;
+    const Index length = header_.column_major ? header().rows : header().cols;
+    const bool shuffled = header_.shuffles_columns();
+    const Index calls = shuffled || lines.cols < length ? lines.rows : 1, each = std::ssize(bytes) / calls;
+    for (Index k = 0; k < calls; ++k) {
+      const Index line = shuffled ? header_.place_of_column(lines.row + k) : lines.row + k;
+      absl::Status read =
+          source_->read(header_.data_offset + (line * length + lines.col) * header_.dtype.size,
+                        bytes.subspan(k * each, each));
       if (!read.ok()) return read;
     }
     return absl::OkStatus();
@@ -76,7 +83,6 @@ class NpyReader final : public MatrixReader {
   std::unique_ptr<ByteSource> source_;
   NpyHeader header_;
   Raster raster_;
-  Index offset_;
   std::string unconverted_;
 };
 

@@ -4,7 +4,6 @@ and arrays of more dimensions in C order.
 
 import collections
 import contextlib
-import functools
 import itertools
 import math
 import os
@@ -17,14 +16,12 @@ from tileyard._connection.job_chain import JobChain
 from tileyard._connection.shared_folder import SLAB_BYTES, SLABS_IN_FLIGHT
 from tileyard._connection.stored import View, layout_in
 from tileyard._errors import InputError, OutOfMemoryError, TileyardError
-from tileyard._transfers.wire import download_data, download_layout
+from tileyard._transfers.wire import download_area, download_data, download_layout
 from tileyard._values.elements import Host, matrix_shape
 from tileyard._values.tiling import Tiling
 from tileyard.v1.array_pb2 import Array
 from tileyard.v1.tileyard_pb2 import DownloadArrayRequest, SubmitJobRequest
 from tileyard.v1.workflow_pb2 import ArraySource, Output, Step, Workflow
-
-_PATCH_BYTES = 8 << 20
 
 
 def download(view: View) -> Host:
@@ -34,51 +31,29 @@ def download(view: View) -> Host:
     elements = np.empty(math.prod(base.shape), base.dtype)
     into = elements.view(np.uint8).data
     connection = view.stored.connection
-    by_files = view.ndim <= 2 and connection.shared_folder.suits(len(into))
-    if description.spilled and view.ndim > 1:
-        _download_by_patches(base, description, elements)
-    elif not (by_files and _download_by_files(base, description, into)):
-        connection.channel.persist(lambda: _download_by_stream(base, into))
+    by_files = view.ndim <= 2 and not description.spilled and connection.shared_folder.suits(len(into))
+    if not (by_files and _download_by_files(base, description, into)):
+        connection.channel.persist(lambda: _download_by_stream(base, elements))
     if view.trans == "c":
         np.conjugate(elements, out=elements)
     return elements.reshape(view.shape, order="F" if view.trans == "n" and view.ndim <= 2 else "C")
 
 
-def _download_by_patches(view: View, before: Array, elements: Host) -> None:
-    """Whole lines of an array that is paged out would bring each tile from the disk again and again."""
-    layout, channel = layout_in(before, view.field), view.stored.connection.channel
+def _download_by_stream(view: View, elements: Host) -> None:
     order: Literal["F", "C"] = "F" if view.ndim <= 2 else "C"
-    matrix = elements.reshape(matrix_shape(view.shape), order=order)
-    height, width = layout.tile_height, layout.tile_width
-    tiles = -(-len(matrix) // height), -(-matrix.shape[1] // width)
-    most = max(1, _PATCH_BYTES // (height * width * elements.itemsize))
-    while True:
-        for rows, cols in Tiling().pieces(tiles, True, most):
-            row, col = rows.start * height, cols.start * width
-            target = matrix[row : rows.stop * height, col : cols.stop * width]
-            patch = np.empty(target.size, elements.dtype)
-            area = dict(row=row, col=col, rows=len(target), cols=target.shape[1])
-            channel.persist(functools.partial(_download_by_stream, view, patch.view(np.uint8).data, **area))
-            target[...] = patch.reshape(target.shape, order=order)
-        now = view.stored.describe()
-        if now.update_time == before.update_time:
-            return
-        before = now
-
-
-def _download_by_stream(view: View, into: memoryview, **area: int) -> None:
-    connection = view.stored.connection
-    request = DownloadArrayRequest(name=view.path, column_major=view.ndim <= 2, **area).SerializeToString()
+    matrix = elements.reshape(matrix_shape(view.shape or (1,)), order=order)
+    request = DownloadArrayRequest(name=view.path, column_major=order == "F", any_order=True)
     filled = 0
-    with contextlib.closing(connection.channel.replies("DownloadArray", request)) as responses:
+    channel = view.stored.connection.channel
+    with contextlib.closing(channel.replies("DownloadArray", request.SerializeToString())) as responses:
         for count, response in enumerate(responses):
             if count == 0:
                 view.check_matches(download_layout(response))
-            data = download_data(response)
-            into[filled : filled + len(data)] = data
+            data, target = download_data(response), matrix[download_area(response)]
+            target[...] = np.frombuffer(data, elements.dtype).reshape(target.shape, order=order)
             filled += len(data)
-    if filled != len(into):
-        raise TileyardError(f"the download ended after {filled} of {len(into)} bytes")
+    if filled != elements.nbytes:
+        raise TileyardError(f"the download ended after {filled} of {elements.nbytes} bytes")
 
 
 def _download_by_files(view: View, before: Array, into: memoryview) -> bool:

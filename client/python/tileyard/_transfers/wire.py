@@ -5,6 +5,9 @@ protobuf copies each block twice more, and has no public call that avoids it. Wi
 against 1.7 for a download (medians of 12 runs, protobuf 6.33, an AMD EPYC).
 """
 
+import collections
+from collections.abc import Iterator
+
 from tileyard.v1.array_pb2 import Block, Layout
 from tileyard.v1.tileyard_pb2 import DownloadArrayResponse, UploadArrayRequest
 
@@ -38,20 +41,25 @@ def _read_varint(message: memoryview, at: int) -> tuple[int, int]:
     return value | message[at] << shift, at + 1
 
 
-def _find(message: memoryview, field: int) -> memoryview:
-    """The contents of a length-delimited field; empty if it is absent."""
+def _fields(message: memoryview) -> Iterator[tuple[int, int, int]]:
+    """The number of each field, its value or else its length, and where its contents start."""
     at = 0
     while at < len(message):
         key, at = _read_varint(message, at)
         if key & 7 not in (_VARINT, _DELIMITED):
             at += _FIXED_BYTES[key & 7]
             continue
-        size, at = _read_varint(message, at)
+        value, at = _read_varint(message, at)
+        yield key >> 3, value, at
         if key & 7 == _DELIMITED:
-            if key >> 3 == field:
-                return message[at : at + size]
-            at += size
-    return message[:0]
+            at += value
+
+
+def _find(message: memoryview, field: int) -> memoryview:
+    """The contents of a length-delimited field; empty if it is absent."""
+    return next(
+        (message[at : at + size] for found, size, at in _fields(message) if found == field), message[:0]
+    )
 
 
 def download_layout(response: bytes) -> Layout:
@@ -63,3 +71,11 @@ def download_layout(response: bytes) -> Layout:
 def download_data(response: bytes) -> memoryview:
     block = _find(memoryview(response), DownloadArrayResponse.BLOCK_FIELD_NUMBER)
     return _find(block, Block.DATA_FIELD_NUMBER)
+
+
+def download_area(response: bytes) -> tuple[slice, slice]:
+    """The rows and the columns of its block."""
+    block = _find(memoryview(response), DownloadArrayResponse.BLOCK_FIELD_NUMBER)
+    found = collections.defaultdict(int, ((field, value) for field, value, _ in _fields(block)))
+    row, col = found[Block.ROW_FIELD_NUMBER], found[Block.COL_FIELD_NUMBER]
+    return slice(row, row + found[Block.ROWS_FIELD_NUMBER]), slice(col, col + found[Block.COLS_FIELD_NUMBER])
