@@ -25,19 +25,16 @@ class SlogdetResult(NamedTuple):
 
 def _logdet(a: object, overwrite: bool, check: bool, *fields: str) -> list[Any]:
     """The sign, and then these fields of the routine's record."""
-    paired = isinstance(a, tuple) and len(a) > 0
-    compressed = a[0] if isinstance(a, tuple) and paired else a
-    if (
-        isinstance(compressed, CompressedFactor)
-        and paired
-        or isinstance(compressed, CompressedMatrix)
-        and not paired
-    ):
-        operation, record = compressed._start("slogdet")
-        dtype, expression = compressed.dtype, call("logdet", record)
-    elif isinstance(a, tuple) and a and isinstance(a[0], SparseFactor):
-        operation, record = _sparse_cholesky.start("slogdet", a[0])
-        dtype, expression = a[0].dtype, call("logdet", record)
+    first = a[0] if isinstance(a, tuple) and a else None
+    if isinstance(first, CompressedFactor):
+        operation, record = first._start("slogdet")
+        dtype, expression = first.dtype, call("logdet", record)
+    elif isinstance(a, CompressedMatrix):
+        operation, record = a._start("slogdet")
+        dtype, expression = a.dtype, call("logdet", record)
+    elif isinstance(first, SparseFactor):
+        operation, record = _sparse_cholesky.start("slogdet", first)
+        dtype, expression = first.dtype, call("logdet", record)
     elif found := factored("slogdet", a):
         operation, record, factor = found
         dtype, expression = factor.dtype, call("logdet", record)
