@@ -69,7 +69,7 @@ void JobTable::start(internal::StartJob& start, Nanoseconds clock_offset) {
 
   JobSpec spec{start.run(),
                {executor_.default_window(), start.array_bytes(), start.copy_bytes(), executor_.pool().size(),
-                start.pin_bytes(), start.served_bytes()},
+                start.pin_bytes(), start.served_bytes(), start.most_bytes()},
                start.priority(),
                start.trace()};
   // The table keeps the workflow until the job is retired, after which none of these is called.

@@ -13,6 +13,7 @@ struct PlannerLimits {
   // are pinned for the tasks in its window, and for transfers to and from other agents.
   Index pin_bytes = 0;
   Index served_bytes = 0;
+  Index most_bytes = 0;  // if not 0, what packed tiles may make all of the job's arrays grow to
   // The smallest tiles that are relayed, and that make a job lend. They are the same on every agent.
   Index relayed_bytes = kTuning.least_relayed_bytes;
   Index lent_bytes = kTuning.least_lent_bytes;

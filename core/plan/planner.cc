@@ -178,7 +178,21 @@ void Planner::finished(PlannedTask& task) {
   --running_;
   if (stopped_) return;
   complete(task);
+  if (limits_.most_bytes > 0) [[unlikely]]
+    check_growth();
   settle();
+}
+
+void Planner::check_growth() {
+  Index bytes = 0;
+  for (const auto& [id, array] : arrays_) bytes += array->tiles()->store().state_of(*array->tiles()).bytes;
+  if (bytes <= limits_.most_bytes) return;
+  fail(
+      Port::Trouble::out_of_memory,
+      concat("the job's compressed tiles have outgrown the ",
+             format_bytes(static_cast<double>(limits_.most_bytes)), " that it can have on agent ",
+             index_of(self_),
+             ", and it was told not to page: allow that, or use a larger tol, or more --memory or --agents"));
 }
 
 void Planner::complete(PlannedTask& task) {

@@ -141,6 +141,7 @@ class Planner {
   bool receive_as_reader(AgentId from, const Notice& notice, Copy& copy);
   bool receive_of_loan(AgentId from, const Notice& notice);
   void complete(PlannedTask& task);
+  void check_growth();
   void satisfy(PlannedTask& task) {
     if (--task.pending == 0) advance(task);
   }

@@ -12,11 +12,12 @@ JobSize::JobSize(const v1::Estimate& estimate, const BytesByAgent& input_bytes, 
       needs_{estimate.largest_task_bytes(), estimate.task_bytes(), estimate.largest_tile_bytes(),
              estimate.team_bytes(), estimate.team_array_bytes()},
       // Agents that map each other's memory make no copies.
-      copied_bytes_(membership.all_share_memory() ? 0 : estimate.task_bytes()) {
+      copied_bytes_(membership.all_share_memory() ? 0 : estimate.task_bytes()),
+      may_page_(paging != Paging::refused) {
   const std::int32_t agents = membership.agent_count();
   BytesByAgent memory = membership.budgets(), beside = memory;
   for (std::size_t agent = 0; agent < held_open.size(); ++agent) beside[agent] -= held_open[agent];
-  if (paging != Paging::refused && std::ranges::min(membership.disk_budgets()) > 0 &&
+  if (may_page_ && std::ranges::min(membership.disk_budgets()) > 0 &&
       std::ranges::min(beside) >= PagingShares(needs_, agents, 0).least)
     memory = beside;
   array_bytes_.resize(agents);
@@ -30,8 +31,7 @@ JobSize::JobSize(const v1::Estimate& estimate, const BytesByAgent& input_bytes, 
     if (!membership.all_share_memory())
       slack_.push_back(kTuning.copy_slack(arrays, copied_bytes_, membership.cores_of(AgentId{agent})));
   }
-  refused_ = !fits && paging == Paging::refused;
-  if (refused_ || (fits && !estimate.compressed())) return;
+  if (fits ? !estimate.compressed() : !may_page_) return;
   for (const Index bytes : memory) shares_.emplace_back(needs_, agents, bytes);
   if (!fits) paging_ = sizes;
 }
@@ -51,7 +51,7 @@ Admission::Request JobSize::request() const {
   const auto size = [](Index bytes) { return format_bytes(static_cast<double>(bytes)); };
   if (!pins()) {
     request.slack = slack_;
-    if (refused_)
+    if (!may_page_)
       request.why_in_memory =
           "it was told not to page: allow that, or start the cluster with more --memory or --agents";
   } else if (needs_.team_array_bytes + needs_.team_bytes > needs_.task_bytes) {
@@ -76,6 +76,7 @@ void JobSize::describe(AgentId agent, const BytesByAgent& granted_slack, interna
   start.set_pin_bytes(shares_[place].pins);
   start.set_served_bytes(shares_[place].served);
   start.set_team_bytes(needs_.team_bytes);
+  if (!may_page_) start.set_most_bytes(shares_[place].cache);
 }
 
 }  // namespace tileyard

@@ -35,7 +35,7 @@ class JobSize {
   BytesByAgent slack_;                // likewise
   std::vector<PagingShares> shares_;  // by agent
   std::optional<v1::Paging> paging_;
-  bool refused_ = false;
+  bool may_page_;
 };
 
 }  // namespace tileyard

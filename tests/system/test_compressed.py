@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import shutil
 
 import numpy as np
@@ -14,6 +15,8 @@ from scipy.special import gamma, kv
 import tileyard as ty
 from harness import ROOT, Cluster, make_workflow
 from recovery_steps import SMALL, checkpoint, finish_after_losing_agents, kill_agent
+from tileyard.v1.error_pb2 import Error
+from tileyard.v1.job_pb2 import Job
 
 pytestmark = pytest.mark.filterwarnings("ignore::scipy.linalg.LinAlgWarning")
 MATERN = dict(kernel="matern", nu=1.5, length=0.3)
@@ -307,6 +310,11 @@ def test_a_factor_that_outgrows_memory_pages(new_cluster, cluster):
     found = tight.run(steps, ["X"], P=points)
     assert found["bytes"] > 24 << 20 and found.job.paging.read_bytes > 0
     np.testing.assert_array_equal(found["X"], cluster.run(steps, ["X"], P=points)["X"])
+    refused = tight.submit(make_workflow(steps, ["X"], P=points), no_paging=True)
+    assert refused.error.reason == Error.OUT_OF_MEMORY
+    assert re.search(r"outgrown the [\d.]+ MiB.*told not to page", refused.error.message)
+    fitting = tight.submit(make_workflow(steps, ["X"], P=uniform(1000)), no_paging=True)
+    assert fitting.state == Job.SUCCEEDED and not fitting.HasField("paging")
 
 
 def test_a_kept_factor_outlives_agents_and_the_cluster(new_cluster):
