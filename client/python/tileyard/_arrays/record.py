@@ -5,6 +5,7 @@ from typing import Any
 
 from tileyard._arrays.array import Array
 from tileyard._connection.stored import Stored, View
+from tileyard._errors import ClusterError, NotFoundError, StateError
 from tileyard._terminal import plain_text
 from tileyard._values.scalars import from_scalar
 from tileyard.v1 import array_pb2
@@ -30,13 +31,25 @@ class Record(Mapping[str, Any]):
     def _require_whole(self) -> None:
         """Fails for a view that the cluster's record does not stand for."""
 
+    def _follow_name(self, field: str) -> None:
+        """Reads a number or a text again. If the name or the connection has gone, the last one stands."""
+        try:
+            record = self._stored.describe().record
+        except (NotFoundError, StateError, ClusterError):
+            return
+        if record.kind != self.kind or field not in record.scalars:
+            raise StateError(f"'{self._stored.name}' has been replaced by something else: look it up again")
+        self._fields |= {name: from_scalar(scalar) for name, scalar in record.scalars.items()}
+
     def __getitem__(self, field: str) -> Any:
+        if self._stored.named and not isinstance(self._fields[field], Array):
+            self._follow_name(field)
         return self._fields[field]
 
     def __getattr__(self, field: str) -> Any:
         if field not in self.__dict__.get("_fields", ()):
             raise AttributeError(f"this record has no field {field!r}")
-        return self._fields[field]
+        return self[field]
 
     def __iter__(self) -> Iterator[str]:
         return iter(sorted(self._fields))
