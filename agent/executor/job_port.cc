@@ -48,11 +48,14 @@ void JobPort::transfer(Copy& copy, bool write) {
   const bool near = maps(copy.source);  // a relay on this host, or an owner that pages
   const auto done = [this, job = job_.shared_from_this(), &copy, begun, near] {
     TransferEvent event = begun;
-    event.duration = std::max<Nanoseconds>(now() - begun.start, 1);
+    // A trace takes a transfer with no duration to be through shared memory.
+    if (!near) event.duration = std::max<Nanoseconds>(now() - begun.start, 1);
     job->post([this, &copy, event, near] {
       if (transfers.capacity > 0) transfers.add(event);
-      const double rate = static_cast<double>(event.bytes) * kSecond / static_cast<double>(event.duration);
-      if (!near) link_rate_ = std::max(link_rate_, rate);
+      if (!near) {
+        link_rate_ = std::max(
+            link_rate_, static_cast<double>(event.bytes) * kSecond / static_cast<double>(event.duration));
+      }
       job_.planner().transferred(copy);
     });
   };
