@@ -15,9 +15,10 @@ void check_destination(const Destination& destination, const Value& value) {
     if (!to_file && !destination.reply) return;
     for (const auto& [name, field] : value.record().fields()) {
       if (field.is_array())
-        throw invalid_input(
-            key, " is a record, which can only be kept whole: list its arrays as outputs, such as ", key, ".",
-            name);
+        throw invalid_input(key,
+                            " is a record, which can only be kept whole, under a name. Do that, or list its "
+                            "arrays as outputs, such as ",
+                            key, ".", name);
     }
     if (to_file)
       throw invalid_input(key,

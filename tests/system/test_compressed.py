@@ -250,6 +250,22 @@ def test_kept_records_follow_their_names(yard):
     del yard["compressed"]
 
 
+def test_the_figures_of_a_kept_factor_follow_its_name(yard):
+    def factor(nugget):
+        return ty.linalg.cho_factor(yard.pairwise(uniform(300), **MATERN, nugget=nugget, tol=1e-9))[0]
+
+    yard["followed"], second = factor(5), factor(0.01)
+    handle = yard["followed"]
+    assert handle.condition < second.condition / 10
+    yard["followed"] = second
+    assert (handle.condition, handle["logdet"]) == (second.condition, second.logdet)
+    yard["followed"] = np.ones(3)
+    with pytest.raises(ty.StateError, match="replaced"):
+        handle["condition"]
+    del yard["followed"]
+    assert handle.condition == second.condition
+
+
 def test_tiles_that_do_not_compress_stay_dense_and_the_job_says_so(yard):
     x = uniform(1000, 12)
     with pytest.warns(scipy.linalg.LinAlgWarning, match="28 of its 28 tiles"):
@@ -279,6 +295,11 @@ def test_what_cannot_work_is_refused(yard, change, words):
     options = MATERN | dict(nugget=0.01, tol=1e-9) | change
     with pytest.raises(ty.TileyardError, match=words):
         ty.linalg.cho_factor(yard.pairwise(uniform(600).astype(options.pop("dtype", float)), **options))
+
+
+def test_a_compressed_matrix_cannot_be_saved_to_a_file(yard, tmp_path):
+    with pytest.raises(TypeError, match="keep a CompressedMatrix under a name"):
+        yard.save(tmp_path / "k.npy", yard.pairwise(uniform(10), tol=1e-9))
 
 
 def test_other_routines_refuse_it_by_name(yard, cluster):
@@ -315,6 +336,15 @@ def test_a_factor_that_outgrows_memory_pages(new_cluster, cluster):
     assert re.search(r"outgrown the [\d.]+ MiB.*told not to page", refused.error.message)
     fitting = tight.submit(make_workflow(steps, ["X"], P=uniform(1000)), no_paging=True)
     assert fitting.state == Job.SUCCEEDED and not fitting.HasField("paging")
+
+
+def test_many_columns_need_no_more_memory_than_a_few_tiles(new_cluster):
+    tight, x = new_cluster("--agents", 2, "--memory", "16M", "--cores", 1), uniform(3000)
+    b = np.random.default_rng(1).standard_normal((3000, 300))
+    tight.upload("b", b, tile=128)
+    steps = [f"F = cho_factor({CALL})", "X = solve(F, B)"]
+    tight.run(steps, dict(X=dict(keep="x")), P=x, B=dict(use="b"))
+    np.testing.assert_allclose(dense(x, **MATERN, nugget=0.01) @ tight.download("x"), b, atol=1e-3)
 
 
 def test_a_kept_factor_outlives_agents_and_the_cluster(new_cluster):
@@ -374,7 +404,12 @@ def test_the_command_line_forecasts_factors_predicts_and_draws(cluster, tmp_path
     np.testing.assert_allclose(np.load(tmp_path / "v.npy"), (cross.T * solved).sum(axis=0), atol=1e-6)
     assert "rank_picture" not in cli("jobs", job["job"]).stdout
     cli("report", job["job"], "-o", "report.html")
-    assert (tmp_path / "report.html").read_text().count('width=".94"') == 20 * 21 // 2
+    page = (tmp_path / "report.html").read_text()
+    assert page.count('width=".94"') == 20 * 21 // 2 and "read through shared memory" in page
+    assert "not compressed ones" in cli("cond", "@compressed-F", exit=2).stderr
+    cli("pairwise", "new.npy", "--formula", "A negative exp", "--tol", 1e-9, "-o", "@compressed-C")
+    cli("call", "to_dense", "@compressed-C", "-o", "own.npy")
+    np.testing.assert_allclose(np.load(tmp_path / "own.npy"), np.exp(-cdist(new, new)), atol=1e-7)
     assert "record" in cli("pairwise", "x.csv", *model, "-o", "k.npy", exit=2).stderr
     cli("rm", "compressed-K", "compressed-F", "compressed-C")
 

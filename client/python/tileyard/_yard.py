@@ -139,6 +139,8 @@ class Yard:
 
     def save(self, path: files.FilePath, a: Array) -> None:
         """Writes `a` in the format that the path names. The file appears whole or not at all."""
+        if isinstance(a, Record):
+            raise TypeError(f"only an array can be saved to a file: keep a {type(a).__name__} under a name")
         view = (a if a._part.is_whole() else a.copy())._view
         files.save(view.stored, view.path, path)
 

@@ -87,7 +87,8 @@ compressed::Points ordered(Flow& flow, const Array& x, const compressed::Model& 
 
 Value pairwise(Flow& flow, const Array& x, const Value& other, Covariance kernel, double nu,
                const Value& length, double variance, double nugget, Metric metric, Index tile,
-               const Value& own_kernel, const Value& tol) {
+               std::string_view given_formula, const Value& tol) {
+  const std::string own_kernel(given_formula == "none" ? "" : given_formula);
   const Array y = other.empty() ? x : other.array();
   require_points(x, metric);
   require_points(y, metric);
@@ -111,13 +112,12 @@ Value pairwise(Flow& flow, const Array& x, const Value& other, Covariance kernel
   const Array table = tabulated ? make_table(flow, nu) : lengths;
   if (!own_kernel.empty() && kernel != Covariance::distance)
     throw invalid_input("the formula is the kernel, so leave out one of them");
-  const bool complex =
-      !own_kernel.empty() &&
-      is_complex(formula::Formula(own_kernel.text(), std::array{ElementType::float64}).type());
+  const bool complex = !own_kernel.empty() &&
+                       is_complex(formula::Formula(own_kernel, std::array{ElementType::float64}).type());
   const ElementType real = floating(x.type(), y.type());
   const std::string text = own_kernel.empty()
                                ? ""
-                               : concat(own_kernel.text(), complex ? " complex128" : " float64",
+                               : concat(own_kernel, complex ? " complex128" : " float64",
                                         variance == 1 ? "" : " " + formula::word_for(variance) + " multiply");
   if (!tol.empty()) {
     if (complex) throw invalid_input("a complex kernel cannot be compressed: leave out tol");

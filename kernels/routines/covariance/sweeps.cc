@@ -3,14 +3,17 @@
 #include "kernels/routines/basics/conform.h"
 #include "kernels/routines/look_ahead.h"
 #include "kernels/tile/low_rank/handles.h"
+#include "kernels/tile/low_rank/tally.h"
 
 namespace tileyard::compressed {
 namespace {
 
-// A strip has every row, so that one task can permute it. Sides have tiles of the same width.
-constexpr Index kStripElements = Index{1} << 22;
-
-Index strip_width(Index rows) { return std::clamp<Index>(kStripElements / rows, 8, 256); }
+// A strip has every row, so that one task can permute it, and is about as large as four dense tiles. Sides
+// have tiles of the same width.
+Index strip_width(const Points& points) {
+  const Index side = std::max<Index>(points.tile(), 256);
+  return std::clamp<Index>(4 * side * side / points.count(), low_rank::kProbes, 256);
+}
 
 ArraySpec side_spec(const Points& points, Index cols, ElementType type, Index width) {
   return {.rows = points.count(),
@@ -26,7 +29,7 @@ Array permuted(Flow& flow, const Points& points, const Array& a, ElementType typ
                        .cols = a.cols(),
                        .type = type,
                        .tile_height = a.rows(),
-                       .tile_width = strip_width(a.rows()),
+                       .tile_width = strip_width(points),
                        .distribution = Distribution::column_cyclic};
   const Array from = copy_as(flow, a, spec);
   Array to = flow.create(spec);
@@ -61,12 +64,12 @@ void substitute(Flow& flow, const Array& l, Trans trans, const Array& x) {
 }  // namespace
 
 Array new_side(Flow& flow, const Points& points, Index cols, ElementType type) {
-  return flow.create(side_spec(points, cols, type, strip_width(points.count())));
+  return flow.create(side_spec(points, cols, type, strip_width(points)));
 }
 
 Array side_from(Flow& flow, const Points& points, const Array& b, ElementType type) {
   return copy_as(flow, permuted(flow, points, b, type, false),
-                 side_spec(points, b.cols(), type, strip_width(b.rows())));
+                 side_spec(points, b.cols(), type, strip_width(points)));
 }
 
 Array from_side(Flow& flow, const Points& points, const Array& x, const ArraySpec& spec) {

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "kernels/routines/basics/estimate.h"
 #include "kernels/routines/covariance/compression.h"
 #include "kernels/routines/covariance/conditioning.h"
 #include "kernels/routines/solvers/checks/condition.h"
@@ -91,6 +92,7 @@ Matrix factor_of(Flow& flow, Warnings& warnings, Matrix a, std::string_view purp
   const double norm = gauge(flow, a), least = least_of_a_tile(flow, a), nugget = a.model.nugget;
   if (least == 0) throw not_positive(a);
   if (nugget > 0 && a.tol * norm >= least) throw too_loose(a, norm / least);
+  if (nugget == 0) mark_counts_as_estimate(flow);  // a breakdown is likely then
   a.is_factor = true;
   for (double allowed = std::min(kErrorShare * a.tol * norm, least / 2);;) {
     Compression compression(flow, a, allowed);

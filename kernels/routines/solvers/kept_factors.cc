@@ -4,6 +4,7 @@
 
 #include "kernels/routines/basics/checks.h"
 #include "kernels/routines/basics/conform.h"
+#include "kernels/routines/compressed_kinds.h"
 #include "kernels/routines/elements/fill.h"
 #include "kernels/routines/solvers/checks/condition.h"
 #include "kernels/routines/solvers/checks/growth.h"
@@ -87,6 +88,8 @@ void probe_lu(Flow& flow, KeptFactors& factors) {
 KeptFactors factors_of(const Record& record, std::string_view purpose) {
   if (is_sparse(record))
     throw invalid_input(purpose, " needs a dense matrix or its factors, not sparse ones");
+  if (is_compressed(record))
+    throw invalid_input(purpose, " needs a dense matrix or its factors, not compressed ones");
   if (record.kind() != "lu" && record.kind() != "cholesky") {
     throw invalid_input(purpose, " needs a matrix or the result of lu or cho_factor, not a ", record.kind(),
                         " result");
