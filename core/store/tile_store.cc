@@ -86,6 +86,7 @@ bool TileStore::pin(StoredTile& tile, Use use, StoreAnswer answer) {
 
 // Memory that is there for the taking is taken at once, which spares most pins of a new tile their wait.
 bool TileStore::request(StoredTile& tile, Use use, StoreAnswer& answer) {
+  largest_ = std::max(largest_, tile.bytes);
   if (tile.traffic == Traffic::none) {
     if (use.blank) free_page(tile);
     tile.blank = use.blank;
@@ -158,9 +159,8 @@ void TileStore::advance() {
   } while (load_next() || (lack() > 0 && !dirty_.empty() && !write_out(lack()) && refuse_a_claim()));
   if (queue_.empty() && waits_.empty()) trouble_.reset();
   // A changed tile that has lain still while half of the memory has turned over is done with.
-  while (paging_claims_ > 0 && writes_behind_ && !dirty_.empty() &&
-         evicted_ - dirty_.front().last_use > budget_ / 2 && pages_.has_room_for(dirty_.front().bytes) &&
-         start_write())
+  while (writes_behind_ && !dirty_.empty() && evicted_ - dirty_.front().last_use > budget_ / 2 &&
+         pages_.has_room_for(dirty_.front().bytes) && start_write())
     continue;
 }
 
@@ -177,13 +177,19 @@ bool TileStore::load_next() {
   }
   queue_.pop_front();
   queued_bytes_ -= tile.bytes;
-  if (wanted && (fits || dirty_.empty())) {
+  if (wanted && (fits || dirty_.empty() || may_change_places(tile))) {
     load(tile);
   } else {
     const StoreFault fault = shortage();
     end_traffic(tile, &fault);
   }
   return true;
+}
+
+// With memory and disk both full, a tile can only come in before another goes out to its page. So a few may
+// exceed the budget, and whatever was stored can be read.
+bool TileStore::may_change_places(const StoredTile& tile) const {
+  return tile.on_disk() && lack() < kReadsAtOnce * largest_;
 }
 
 void TileStore::load(StoredTile& tile) {
@@ -266,12 +272,12 @@ bool TileStore::write_out(Index bytes) {
   return writes_ > 0;
 }
 
-// When the disk's budget is spent, tiles that are in memory anyway give their pages up.
+// When the disk's budget is spent and somebody waits, tiles that are in memory anyway give their pages up.
 bool TileStore::start_write() {
   if (dirty_.empty() || writes_ == kWritesAtOnce) return false;
   StoredTile& tile = dirty_.front();
   while (!pages_.has_room_for(tile.bytes)) {
-    if (doubled_.empty()) return false;
+    if (doubled_.empty() || (queue_.empty() && waits_.empty())) return false;
     free_page(doubled_.front());
     doubled_.pop_front();
   }

@@ -52,6 +52,13 @@ TEST_CASE("tiles fill memory and disk, and then a new one is refused and the oth
   CHECK(small.memory.peak == 2 * SmallStore::kTile);
 }
 
+TEST_CASE("with memory and disk both full, tiles change places") {
+  SmallStore small(4);
+  for (Index turn = 0; turn < 18; ++turn) REQUIRE_FALSE(small.count_up(turn % 6));
+  for (Index i = 0; i < 6; ++i) CHECK(small.number(i) == 3);
+  CHECK(small.memory.peak == 3 * SmallStore::kTile);
+}
+
 TEST_CASE("a write that fails loses no tile, and the next may succeed") {
   SmallStore small(8);
   small.memory.write_fault = {StoreFault::Kind::disk_failed, "full"};
