@@ -1,5 +1,6 @@
 #include "kernels/routines/basics/conform.h"
 
+#include "kernels/routines/basics/copy_order.h"
 #include "kernels/tile/copies/progression.h"
 #include "kernels/tile/elementwise/handles.h"
 #include "kernels/tile/numbers/promotion.h"
@@ -55,6 +56,12 @@ void assign(Flow& flow, const Array& from, const Array& to, const Selection& sel
       same_cuts(to.rows(), to.tile_height(), transposed ? from.tile_width() : from.tile_height()) &&
       same_cuts(to.cols(), to.tile_width(), transposed ? from.tile_height() : from.tile_width()))
     return assign_tile_by_tile(flow, from, to, selection.trans);
+  CopyOrder order(flow, tile_bytes_of(to), [&](const CopyOrder::Pair& pair) {
+    const auto [i, j, p, q] = pair;
+    const bool mirrored = !from.stores(p, q);
+    flow.call(copy_part, mirrored ? from(q, p) : from(p, q), to(i, j), row_of.start, col_of.start,
+              row_of.step, col_of.step, transposed != mirrored, conjugated, mirrored);
+  });
   std::vector<std::pair<Index, Index>> sources;
   for_each_tile(to, [&](Index i, Index j) {
     const Interval rows{i * to.tile_height(), i * to.tile_height() + to.height(i)};
@@ -69,13 +76,11 @@ void assign(Flow& flow, const Array& from, const Array& to, const Selection& sel
       return !mirrors && !from.stores(source.first, source.second);
     };
     if (std::ranges::any_of(sources, is_zero)) flow.call(tile::laset, to(i, j));
-    for (const auto& [p, q] : sources) {
-      const bool mirrored = !from.stores(p, q);
-      if (mirrored && !mirrors) continue;
-      flow.call(copy_part, mirrored ? from(q, p) : from(p, q), to(i, j), row_of.start, col_of.start,
-                row_of.step, col_of.step, transposed != mirrored, conjugated, mirrored);
+    for (const auto& source : sources) {
+      if (!is_zero(source)) order.add({i, j, source.first, source.second});
     }
   });
+  order.flush();
 }
 
 Array copy_as(Flow& flow, const Array& a, const ArraySpec& spec) {

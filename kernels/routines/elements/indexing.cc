@@ -7,6 +7,7 @@
 
 #include "kernels/routines/basics/checks.h"
 #include "kernels/routines/basics/conform.h"
+#include "kernels/routines/basics/copy_order.h"
 #include "kernels/routines/basics/estimate.h"
 #include "kernels/routines/elements/evaluate.h"
 #include "kernels/tile/copies/places.h"
@@ -96,17 +97,22 @@ class Part {
 
   // Into `chosen`, or with `scatter` out of it. Of equal indices, the last then counts.
   void move(const Array& chosen, bool scatter) const {
+    const Index kept_bytes = tile_bytes_of(chosen) * down_.loop().end * across_.loop().end +
+                             (down_.places.empty() ? 0 : tile_bytes_of(down_.places));
+    CopyOrder order(flow_, kept_bytes, [&](const CopyOrder::Pair& pair) {
+      const Route::Leg row{pair.target_row, pair.source_row}, col{pair.target_col, pair.source_col};
+      const RunningTiles part = chosen(kI + row.chosen, kJ + col.chosen);
+      const RunningTiles whole =
+          flat_ ? RunningTiles(a_(row.indexed % a_.tile_rows(), row.indexed / a_.tile_rows()))
+                : a_(kI + row.indexed, kJ + col.indexed);
+      flow_.call_each({down_.loop(), across_.loop()}, move_elements, scatter ? part : whole,
+                      down_.places_for(row, a_), across_.places_for(col, a_), scatter ? whole : part, flat_,
+                      scatter);
+    });
     for (const Route::Leg& col : across_.legs) {
-      for (const Route::Leg& row : down_.legs) {
-        const RunningTiles part = chosen(kI + row.chosen, kJ + col.chosen);
-        const RunningTiles whole =
-            flat_ ? RunningTiles(a_(row.indexed % a_.tile_rows(), row.indexed / a_.tile_rows()))
-                  : a_(kI + row.indexed, kJ + col.indexed);
-        flow_.call_each({down_.loop(), across_.loop()}, move_elements, scatter ? part : whole,
-                        down_.places_for(row, a_), across_.places_for(col, a_), scatter ? whole : part, flat_,
-                        scatter);
-      }
+      for (const Route::Leg& row : down_.legs) order.add({row.chosen, col.chosen, row.indexed, col.indexed});
     }
+    order.flush();
   }
 
  private:

@@ -7,6 +7,7 @@
 #include "kernels/command.h"
 #include "kernels/routines/basics/checks.h"
 #include "kernels/routines/basics/conform.h"
+#include "kernels/routines/basics/copy_order.h"
 #include "kernels/tile/copies/flat_runs.h"
 
 namespace tileyard {
@@ -44,10 +45,14 @@ Array copy_reshaped(Flow& flow, const Array& a, const ArraySpec& spec) {
   full.structure = Structure::full;
   const Array from = conform(flow, a, full);
   Array to = flow.create(spec);
+  CopyOrder order(flow, tile_bytes_of(to), [&](const CopyOrder::Pair& pair) {
+    flow.call(reshape_part, from(pair.source_row, pair.source_col), to(pair.target_row, pair.target_col));
+  });
   for_each_tile(to, [&](Index i, Index j) {
     const FlatRuns runs(i * to.tile_height(), j * to.tile_width(), to.height(i), to.width(j), to.cols());
-    for (const auto& [p, q] : tiles_holding(from, runs)) flow.call(reshape_part, from(p, q), to(i, j));
+    for (const auto& [p, q] : tiles_holding(from, runs)) order.add({i, j, p, q});
   });
+  order.flush();
   return to;
 }
 
