@@ -75,6 +75,11 @@ class Connection:
         return f"<the tileyard cluster at {self.channel.access.address}>"
 
     @functools.cached_property
+    def memory(self) -> int:
+        """The bytes of all agents, when it connected."""
+        return sum(agent.memory for agent in self.cluster.agents)
+
+    @functools.cached_property
     def functions(self) -> list[Function]:
         pages = self.channel.pages("ListFunctions", ListFunctionsRequest())
         return [function for page in pages for function in page.functions]

@@ -31,7 +31,9 @@ def download(view: View) -> Host:
     elements = np.empty(math.prod(base.shape), base.dtype)
     into = elements.view(np.uint8).data
     connection = view.stored.connection
-    by_files = view.ndim <= 2 and not description.spilled and connection.shared_folder.suits(len(into))
+    # Slabs of an array that pages would each go through many of the same tiles.
+    pages = description.spilled or 2 * len(into) > connection.memory
+    by_files = view.ndim <= 2 and not pages and connection.shared_folder.suits(len(into))
     if not (by_files and _download_by_files(base, description, into)):
         connection.channel.persist(lambda: _download_by_stream(base, elements))
     if view.trans == "c":

@@ -27,9 +27,14 @@ _PATCH_SIDE = 1024
 
 def upload(connection: Connection, array: Host, dtype: DType, tiling: Tiling) -> View:
     """On return, `array` is no longer needed."""
+    if array.ndim > 2 and not array.flags.c_contiguous:
+        return _stream(connection, array.shape, dtype, tiling, lambda: _blocks_in_c_order(array, dtype))
+    matrix = array.reshape(matrix_shape(array.shape)) if array.ndim > 2 else array
+    pages = _lines_would_page(connection, matrix, dtype)
     # A recovery would look for the slabs' files, which are gone by then.
     if (
         array.ndim <= 2
+        and not pages
         and connection.shared_folder.suits(array.size * dtype.itemsize)
         and not connection.channel.access.may_have_journal()
     ):
@@ -37,10 +42,8 @@ def upload(connection: Connection, array: Host, dtype: DType, tiling: Tiling) ->
         with contextlib.suppress(OSError, InputError, OutOfMemoryError):
             if view := _upload_by_files(connection, array, dtype, tiling):
                 return view
-    if array.ndim > 2:
-        return _stream(connection, array.shape, dtype, tiling, lambda: _blocks_in_c_order(array, dtype))
-    blocks = _blocks_by_patches if _lines_would_page(connection, array, dtype) else _blocks
-    return _stream(connection, array.shape, dtype, tiling, lambda: blocks(array, dtype, tiling))
+    blocks = _blocks_by_patches if pages else _blocks
+    return _stream(connection, array.shape, dtype, tiling, lambda: blocks(matrix, dtype, tiling))
 
 
 def upload_chunked(connection: Connection, source: Any, dtype: DTypeLike | None, tiling: Tiling) -> View:
@@ -128,26 +131,24 @@ def _lines_would_page(connection: Connection, array: Host, dtype: DType) -> bool
     """Whether the tiles that one line goes through may be too many to stay in memory."""
     matrix, by_column = _as_matrix(array)
     lines, length = matrix.shape[::-1] if by_column else matrix.shape
-    memory = sum(agent.memory for agent in connection.cluster.agents)
-    return bool(4 * min(lines, _PATCH_SIDE) * length * dtype.itemsize > memory)
+    return bool(lines > 1 and 4 * min(lines, _PATCH_SIDE) * length * dtype.itemsize > connection.memory)
 
 
 def _blocks_by_patches(array: Host, dtype: DType, tiling: Tiling) -> Iterator[bytes]:
     matrix, _ = _as_matrix(array)
-    for rows, cols in tiling.pieces(tuple(-(-extent // _PATCH_SIDE) for extent in matrix.shape), True, 1):
-        row, col = rows.start * _PATCH_SIDE, cols.start * _PATCH_SIDE
-        yield from _blocks(
-            matrix[row : row + _PATCH_SIDE, col : col + _PATCH_SIDE], dtype, Tiling(), row, col
-        )
+    # A thin matrix gets longer patches.
+    height, width = (_PATCH_SIDE * max(_PATCH_SIDE // across, 1) for across in matrix.shape[::-1])
+    for rows, cols in tiling.pieces((-(-len(matrix) // height), -(-matrix.shape[1] // width)), True, 1):
+        row, col = rows.start * height, cols.start * width
+        yield from _blocks(matrix[row : row + height, col : col + width], dtype, Tiling(), row, col)
 
 
 def _blocks_in_c_order(array: Host, dtype: DType) -> Iterator[bytes]:
     """Takes a block at a time, since reshaping an array that is not contiguous would copy all of it."""
     shape = matrix_shape(array.shape)
-    elements = array.reshape(-1) if array.flags.c_contiguous else array.flat
     for rows, cols in Tiling().pieces(shape, False, _BLOCK_BYTES // dtype.itemsize):
         first = rows.start * shape[1] + cols.start
-        part = elements[first : first + len(rows) * len(cols)]
+        part = array.flat[first : first + len(rows) * len(cols)]
         block = Block(row=rows.start, col=cols.start, rows=len(rows), cols=len(cols))
         yield encode_upload(block, np.ascontiguousarray(part, dtype).data)
 
