@@ -69,7 +69,7 @@ std::optional<StoreFault> PageFile::carry_out(const Transfer& transfer, std::byt
   }
   return StoreFault{StoreFault::Kind::damaged,
                     concat("a tile that agent ", index_of(self_), " has paged out to ", directory_,
-                           " is damaged: ", cause)};
+                           " is damaged: ", cause, "; try again, and its array is rebuilt if it can be")};
 }
 
 // A file system that has no direct transfers, and that the user has named, does without.

@@ -21,7 +21,8 @@ struct PagingShares {
     copies = alone ? 0 : needs.copied_bytes;
     served = alone ? 0 : needs.tile_bytes;
     // The arrays of a team step take the place of all pins.
-    least = std::max(needs.task_bytes + served + 1, needs.team_array_bytes) + copies + needs.team_bytes;
+    least = std::max(std::max<Index>(needs.task_bytes, 1) + served, needs.team_array_bytes) + copies +
+            needs.team_bytes;
     claimed = std::max(least, memory - memory / kTuning.memory_left_by_paging_divisor);
     const Index spare = alone ? 0 : claimed - least;
     copies += spare / kTuning.paged_copies_divisor;

@@ -63,7 +63,7 @@ Admission::Request JobSize::request() const {
     request.why_in_memory =
         absl::StrCat("it cannot page within one task, whose tiles take ", size(needs_.task_bytes),
                      needs_.copied_bytes > 0 ? " and more for their copies" : "",
-                     ": use a smaller --tile, for LU --pivoting tournament, or more --memory");
+                     ": use a smaller --tile, or more --memory");
   }
   return request;
 }

@@ -8,6 +8,7 @@ import time
 import warnings
 from pathlib import Path
 
+import grpc
 import h5py
 import numpy as np
 import pytest
@@ -223,6 +224,91 @@ def test_entries_in_no_order_go_through_the_disk_tile_by_tile(new_cluster, tmp_p
     cluster.cli("put", "m.mtx", "m", "--tile", TILE)
     assert passes_through_the_disk(cluster, matrix.toarray()) < 1
     np.testing.assert_array_equal(cluster.download("m"), matrix.toarray())
+
+
+@pytest.mark.parametrize(
+    ("work", "most"),
+    [
+        (lambda a: a.sum(axis=1), 16),
+        (lambda a: a.max(axis=1), 16),
+        (lambda a: a.reshape(130, -1).ravel()[np.random.default_rng(1).integers(0, a.size, 200_000)], 20),
+    ],
+    ids=["sum", "max", "take"],
+)
+def test_work_whose_tiles_draw_on_the_whole_source_takes_few_passes(new_cluster, work, most):
+    cluster = new_cluster("--memory", "16M", "--cores", 1)
+    a = np.random.default_rng(4).integers(-9, 10, (130, 200, 200)).astype(float)
+    with (
+        warnings.catch_warnings(action="ignore", category=ty.PagingWarning),
+        ty.connect(cluster.directory) as yard,
+    ):
+        np.testing.assert_array_equal(work(yard.asarray(a)).to_numpy(), work(a))
+    assert 0.5 < passes_through_the_disk(cluster, a) < most
+
+
+def test_a_tall_array_that_has_just_been_made_is_downloaded_in_one_pass(new_cluster):
+    cluster = new_cluster("--memory", "16M", "--cores", 1, "--data-root", "/dev/shm")
+    with (
+        warnings.catch_warnings(action="ignore", category=ty.PagingWarning),
+        ty.connect(cluster.directory) as yard,
+    ):
+        found = yard.ones((150_001, 101)).wait().to_numpy()
+    assert (found == 1).all() and 0.5 < passes_through_the_disk(cluster, found) < 2
+
+
+def test_python_uploads_long_planes_in_one_pass(new_cluster):
+    cluster, a = new_cluster("--agents", 2, *TIGHT), np.random.default_rng(7).random((30, 300, 400))
+    with ty.connect(cluster.directory) as yard:
+        remote = yard.asarray(a)
+        assert passes_through_the_disk(cluster, a) < 2
+        np.testing.assert_array_equal(remote.to_numpy(), a)
+
+
+def test_scattered_assignments_that_page_let_the_last_count():
+    random = np.random.default_rng(5)
+    a, rows = np.zeros((3000, 700)), random.integers(0, 3000, 2500)
+    values = random.standard_normal((2500, 700))
+    with (
+        warnings.catch_warnings(action="ignore", category=ty.PagingWarning),
+        ty.local(2, cores=1, memory="8M") as yard,
+    ):
+        remote = yard.asarray(a, tile=64)
+        remote[rows] = a[rows] = values
+        np.testing.assert_array_equal(remote.to_numpy(), a)
+
+
+def test_arrays_that_fill_memory_and_disk_can_be_read_and_kept(new_cluster):
+    options = ("--agents", 2, "--memory", "8M", "--disk", "20M", "--cores", 1)
+    cluster, a = new_cluster(*options), np.random.default_rng(6).standard_normal((2000, 2000))
+    parts = {}
+    for rows in (2000, 300, 40):
+        with pytest.raises(grpc.RpcError, match="of disk"):
+            for name in (f"a{rows}-{k}" for k in range(99)):
+                cluster.upload(name, a[:rows])
+                parts[name] = a[:rows]
+    for _ in range(2):
+        for name, part in parts.items():
+            np.testing.assert_array_equal(cluster.download(name), part)
+        cluster.down()
+        cluster.resume(*options)
+
+
+@pytest.mark.parametrize(
+    ("options", "flags", "why"),
+    [
+        (["--memory", "4M", "--disk", "4M"], [], "4 MiB of disk"),
+        (["--memory", "4M", "--disk", 0], [], "0 B of disk"),
+        (["--memory", "1M"], [], "even to page"),
+        (["--memory", "4M"], ["--no-paging"], "not to page"),
+    ],
+)
+def test_a_dry_run_foresees_a_refusal(new_cluster, tmp_path, options, flags, why):
+    cli = new_cluster("--agents", 2, "--cores", 1, *options).cli
+    flow = dict(arrays=dict(A=GENERAL | dict(tile=256)), steps=["X = matmul(A, A)"])
+    (tmp_path / "flow.yaml").write_text(json.dumps(flow))
+    found = cli.json("submit", "flow.yaml", "--dry-run", *flags)
+    assert why in found["refusal"] and not found["pages"]
+    cli("submit", "flow.yaml", *flags, exit=2)
 
 
 def test_pages_are_private_direct_and_nameless(new_cluster, tmp_path):

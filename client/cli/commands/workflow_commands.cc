@@ -8,6 +8,7 @@
 #include "client/cli/commands/groups.h"
 #include "client/cli/jobs/forecast.h"
 #include "client/cli/jobs/job_runner.h"
+#include "client/cli/jobs/paging_outlook.h"
 #include "client/cli/jobs/prediction.h"
 #include "client/cli/jobs/resumable_submission.h"
 #include "client/cli/jobs/staged_workflow.h"
@@ -76,6 +77,7 @@ LocalSurvey survey(const Arguments& arguments, bool graph, std::int64_t& agents)
   found.cores = agents * options.cores.value_or(0);
   if (session && !options.agents) {
     found.memory = std::ranges::min(session->cluster().agents(), {}, &v1::Agent::memory).memory();
+    found.disk = std::ranges::min(session->cluster().agents(), {}, &v1::Agent::disk).disk();
     found.cores = 0;
     for (const v1::Agent& agent : session->cluster().agents()) found.cores += agent.cores();
   }
@@ -105,13 +107,7 @@ Report dry_run(const Arguments& arguments) {
   if (!estimate.exact())
     report.text += "The counts cover only part of the job: it has computed conditions, or very long loops.\n";
   if (estimate.compressed()) add_forecasts(found.result, found.cores, report);
-  if (found.memory > 0) {
-    const std::int64_t inputs = estimate.input_bytes().empty() ? 0 : std::ranges::max(estimate.input_bytes());
-    report.json.set("pages", memory + inputs > found.memory);
-    if (memory + inputs > found.memory)
-      absl::StrAppend(&report.text, "It would page to disk, since an agent has ", bytes(found.memory),
-                      " of memory.\n");
-  }
+  if (found.memory > 0) add_paging(found, agents, !arguments.has("--no-paging"), report);
   if (found.prediction.empty())
     report.text += "Give --agents N to have the time predicted.\n";
   else

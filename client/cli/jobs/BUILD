@@ -21,6 +21,7 @@ unity_library(
         "//core:utf8",
         "//core/formats",
         "//core/layout",
+        "//core/plan",
         "//core/workflow:download_label",
         "//core/workflow:unwritten_name",
         "//core/workflow:workflow_file",

@@ -17,8 +17,9 @@ struct LocalSurvey {
   internal::SurveyResult result;
   // In JSON, if one was asked for.
   std::string prediction;
-  // Of the smallest agent, and of all. Each is 0 if it is not known.
+  // The first two are of the smallest agent, and the last of all. Each is 0 if it is not known.
   std::int64_t memory = 0;
+  std::int64_t disk = 0;
   std::int64_t cores = 0;
 };
 
