@@ -16,7 +16,7 @@ class SortedEntries final : public MatrixReader {
 
   absl::StatusOr<bool> next(MatrixChunk& chunk) override {
     if (order_.empty()) {
-      if (const absl::Status read = read_batch(chunk); !read.ok()) return read;
+      if (absl::Status read = read_batch(chunk); !read.ok()) return read;
       if (order_.empty()) return false;
     }
     chunk = {.kind = MatrixChunk::Kind::entries};
