@@ -18,14 +18,19 @@ class Pages {
 
   explicit Pages(Index budget) : budget_(budget) { free_.give(0, kLongestFile, 0, kLongestFile); }
 
-  bool has_room_for(Index bytes) const { return used_ + length_for(bytes) <= budget_; }
+  // The budget counts tiles as admission does. Their padding may take an eighth more.
+  bool has_room_for(Index bytes) const {
+    return used_ + bytes <= budget_ && padded_ + length_for(bytes) - budget_ <= budget_ / 8;
+  }
   // There must be room.
   Index take(Index bytes) {
-    used_ += length_for(bytes);
+    used_ += bytes;
+    padded_ += length_for(bytes);
     return free_.take(length_for(bytes)).value_or(0);
   }
   void give_back(Index page, Index bytes) {
-    used_ -= length_for(bytes);
+    used_ -= bytes;
+    padded_ -= length_for(bytes);
     free_.give(page, length_for(bytes), 0, kLongestFile);
   }
 
@@ -39,6 +44,7 @@ class Pages {
 
   const Index budget_;
   Index used_ = 0;
+  Index padded_ = 0;
   FreeRanges free_;
 };
 

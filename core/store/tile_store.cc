@@ -86,7 +86,6 @@ bool TileStore::pin(StoredTile& tile, Use use, StoreAnswer answer) {
 
 // Memory that is there for the taking is taken at once, which spares most pins of a new tile their wait.
 bool TileStore::request(StoredTile& tile, Use use, StoreAnswer& answer) {
-  largest_ = std::max(largest_, tile.bytes);
   if (tile.traffic == Traffic::none) {
     if (use.blank) free_page(tile);
     tile.blank = use.blank;
@@ -177,7 +176,7 @@ bool TileStore::load_next() {
   }
   queue_.pop_front();
   queued_bytes_ -= tile.bytes;
-  if (wanted && (fits || dirty_.empty() || may_change_places(tile))) {
+  if (wanted && (fits || dirty_.empty() || may_exceed_budget(tile))) {
     load(tile);
   } else {
     const StoreFault fault = shortage();
@@ -186,10 +185,12 @@ bool TileStore::load_next() {
   return true;
 }
 
-// With memory and disk both full, a tile can only come in before another goes out to its page. So a few may
-// exceed the budget, and whatever was stored can be read.
-bool TileStore::may_change_places(const StoredTile& tile) const {
-  return tile.on_disk() && lack() < kReadsAtOnce * largest_;
+// With memory and disk both full, a tile can only come in before another goes out to its page, and the disk's
+// last gap may be too small for any tile. So a few may exceed the budget, and all that was admitted has a
+// place.
+bool TileStore::may_exceed_budget(const StoredTile& tile) const {
+  const bool fits_in_all = !trouble_ && lack() + tile.bytes <= pages_.budget() - pages_.used();
+  return (tile.on_disk() || fits_in_all) && lack() < kReadsAtOnce * largest_;
 }
 
 void TileStore::load(StoredTile& tile) {
@@ -276,6 +277,7 @@ bool TileStore::write_out(Index bytes) {
 bool TileStore::start_write() {
   if (dirty_.empty() || writes_ == kWritesAtOnce) return false;
   StoredTile& tile = dirty_.front();
+  largest_ = std::max(largest_, tile.bytes);
   while (!pages_.has_room_for(tile.bytes)) {
     if (doubled_.empty() || (queue_.empty() && waits_.empty())) return false;
     free_page(doubled_.front());

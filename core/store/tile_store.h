@@ -116,7 +116,7 @@ class TileStore {
   // Does all that can be done now.
   void advance();
   bool load_next();
-  bool may_change_places(const StoredTile& tile) const;
+  bool may_exceed_budget(const StoredTile& tile) const;
   void load(StoredTile& tile);
   void set_traffic(StoredTile& tile, StoredTile::Traffic traffic);
   void end_traffic(StoredTile& tile, const StoreFault* fault);
@@ -145,7 +145,7 @@ class TileStore {
 
   Tiles clean_, dirty_;  // that may go, the least recently used first
   Tiles doubled_;        // that must stay, and have a page besides
-  Index largest_ = 0;    // of the tiles that have been asked for
+  Index largest_ = 0;    // of the tiles that have had to go out
   Index evicted_ = 0;    // bytes so far: the clock of `last_use`
 
   // Bounded by the pins and the held sets.

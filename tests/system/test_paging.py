@@ -279,18 +279,33 @@ def test_scattered_assignments_that_page_let_the_last_count():
 
 def test_arrays_that_fill_memory_and_disk_can_be_read_and_kept(new_cluster):
     options = ("--agents", 2, "--memory", "8M", "--disk", "20M", "--cores", 1)
-    cluster, a = new_cluster(*options), np.random.default_rng(6).standard_normal((2000, 2000))
+    cluster, random = new_cluster(*options), np.random.default_rng(6)
     parts = {}
-    for rows in (2000, 300, 40):
+    for longest in (1500, 300, 60):
         with pytest.raises(grpc.RpcError, match="of disk"):
-            for name in (f"a{rows}-{k}" for k in range(99)):
-                cluster.upload(name, a[:rows])
-                parts[name] = a[:rows]
-    for _ in range(2):
-        for name, part in parts.items():
-            np.testing.assert_array_equal(cluster.download(name), part)
+            while True:
+                name, part = f"a{len(parts)}", random.random(random.integers(longest // 2, longest, 2))
+                cluster.upload(name, part)
+                parts[name] = part
+    for _ in range(3):
+        for name in random.permutation(list(parts)):
+            np.testing.assert_array_equal(cluster.download(name), parts[name])
         cluster.down()
         cluster.resume(*options)
+
+
+@pytest.mark.filterwarnings("ignore::tileyard.PagingWarning")
+def test_indexing_has_room_for_its_copies_or_is_refused_before_it_starts():
+    a = np.random.default_rng(8).random((962, 762)).view(complex)
+
+    def rolled(memory):
+        with ty.local(2, cores=1, memory=memory) as yard:
+            x = yard.asarray(a, tile=30)
+            return np.concatenate([x[-77:], x[:-77]]).to_numpy()
+
+    np.testing.assert_array_equal(rolled("5M"), np.roll(a, 77, 0))
+    with pytest.raises(ty.OutOfMemoryError, match="cannot page within one task"):
+        rolled("4M")
 
 
 @pytest.mark.parametrize(
