@@ -63,7 +63,8 @@ Route route_of(Flow& flow, const Value& indices, const Tiling& indexed, bool lon
                  indexed.cols, indexed.height, indexed.width, on_diagonal);
   for (Index k = 0; k < wide.tile_rows() && indexed.tiles() > 0; ++k) {
     std::vector<Index> reached(std::min(wide.height(k), indexed.tiles()), Places::kNoMore);
-    reached[0] = on_diagonal ? 0 : k % indexed.tiles();
+    // A survey's guess. Tile k would lie where the indices do, and so leave no room for copies.
+    reached[0] = on_diagonal ? 0 : (k + 1) % indexed.tiles();
     flow.read(route.places, k * route.tile, Places::kTiles, std::span(reached));
     std::erase(reached, Places::kNoMore);
     for (const Index tile : reached) route.legs.push_back({k, tile});
