@@ -16,6 +16,11 @@ class SmallStore {
                [this](auto event) { events_.push_back(std::move(event)); }),
         set(memory.store.create(*Layout::resolve({.rows = kTile, .cols = 1, .tile_height = kTile / 8}, 1))) {}
 
+  SmallStore(const SmallStore&) = delete;
+  SmallStore& operator=(const SmallStore&) = delete;
+  // A set goes only once the disk has done with its tiles.
+  ~SmallStore() { settle(); }
+
   void settle() {
     for (; !events_.empty(); events_.pop_front()) events_.front()();
   }
