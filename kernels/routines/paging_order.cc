@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "kernels/routines/basics/copy_order.h"
+
 namespace tileyard {
 namespace {
 
@@ -21,8 +23,7 @@ PagingOrder::PagingOrder(Flow& flow, const Array& target) {
   grid_rows_ = flow.remember(std::max(target.info().grid_rows, 1));
   grid_cols_ = flow.remember(std::max(target.info().grid_cols, 1));
   const auto rows = static_cast<double>(target.tile_rows()), cols = static_cast<double>(target.tile_cols());
-  const double cached = static_cast<double>(flow.cache_bytes()) /
-                        static_cast<double>(target.height(0) * target.width(0) * size_of(target.type()));
+  const double cached = static_cast<double>(flow.cache_bytes()) / static_cast<double>(tile_bytes_of(target));
   const double block =
       std::max(std::min(cached - kStreams * std::sqrt(cached), kLargestBlockShare * cached), 1.0);
   const double side = std::min(std::max(std::sqrt(block), block / rows), cols);
